@@ -1,0 +1,108 @@
+"""Assign records to the levels of a subgroup variable, and say in words how that was done."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pmxreport.data.table import Ints, Labels, Mask, Table
+from pmxreport.faults import Refusal, listed, suggestion
+from pmxreport.params.coerce import number_text
+from pmxreport.params.subgroup import Subgroup
+
+OVERALL, ALL, MISSING = "Overall", "All", "Missing"
+MOST_LEVELS = 200
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Every record is in exactly one level: `codes` index `levels`."""
+
+    name: str
+    levels: list[str]
+    codes: Ints
+    column: str | None = None
+    """As the table spells it; None for the pooled row."""
+    reference: int = 0
+    definition: str = ""
+    """Sentences for captions, where the levels do not speak for themselves."""
+
+    @classmethod
+    def pooled(cls, records: int) -> "Grouping":
+        return cls(OVERALL, [ALL], np.zeros(records, dtype=np.intp))
+
+    def take(self, rows: Ints | Mask) -> "Grouping":
+        """The same levels for some of the records."""
+        return replace(self, codes=self.codes[rows])
+
+    def members(self) -> list[Ints]:
+        """The positions of each level's records, in their order."""
+        order = np.argsort(self.codes.astype(np.uint16), kind="stable")  # a radix sort
+        return np.split(order, np.cumsum(np.bincount(self.codes, minlength=len(self.levels)))[:-1])
+
+    def compared(self) -> list[int]:
+        """The levels that are set against the reference."""
+        return [i for i, level in enumerate(self.levels) if i != self.reference and level != MISSING]
+
+
+def group(table: Table, variable: Subgroup, kept: Mask, origin: str) -> Grouping:
+    """The levels of the `kept` records, whose codes are returned in the table's order."""
+    place = f"{origin}, subgroups"
+    if variable.cuts:
+        side = "right" if variable.closed == "left" else "left"
+        values = table.numbers(variable.column, kept)[kept]
+        codes = np.where(np.isnan(values), -1, np.searchsorted(variable.cuts, values, side=side))
+        levels = list(variable.labels or variable.intervals())
+        aliases = {interval: i for i, interval in enumerate(variable.intervals())}
+        definition = _intervals_in_words(variable)
+    else:
+        codes, levels, aliases, definition = _categories(table.labels(variable.column).take(kept), variable, place)
+    names = aliases | {level: i for i, level in enumerate(levels)}
+    if variable.reference is not None and variable.reference not in names:
+        raise Refusal(
+            f"{place}: the reference {variable.reference} is not a level of {variable.title}. "
+            f"{suggestion(variable.reference, levels)}"
+        )
+    # A real label must not pass for one of the report's own.
+    levels = [f'"{level}"' if level in (ALL, MISSING) else level for level in levels]
+    if (codes < 0).any():
+        codes, levels = np.where(codes < 0, len(levels), codes), [*levels, MISSING]
+        definition += f" {MISSING}: no value of {variable.column}."
+    reference = 0 if variable.reference is None else names[variable.reference]
+    return Grouping(variable.title, levels, codes, table.resolve(variable.column), reference, definition.strip())
+
+
+def _intervals_in_words(variable: Subgroup) -> str:
+    unit = f" {variable.unit}" if variable.unit else ""
+    cuts = listed(map(number_text, variable.cuts))
+    side = "above" if variable.closed == "left" else "below"
+    text = f"{variable.column} is cut at {cuts}{unit}; a value on a cut point is in the interval {side} it"
+    if variable.labels:
+        pairs = zip(variable.labels, variable.intervals(), strict=True)
+        text += ": " + "; ".join(f"{label}, {interval}" for label, interval in pairs)
+    return text + "."
+
+
+def _categories(labels: Labels, variable: Subgroup, place: str) -> tuple[Ints, list[str], dict[str, int], str]:
+    """Codes, levels, the level of each value, and a definition. Values that share a label are one level."""
+    present = labels.present()
+    if len(present) > MOST_LEVELS:
+        raise Refusal(
+            f"{place}: {variable.column} has {len(present):,} values, and a subgroup may have {MOST_LEVELS}.",
+            f"Give cut points, as in {{column: {variable.column}, cuts: [...]}}.",
+        )
+    given = variable.labels if isinstance(variable.labels, dict) else {}
+    label_of = {labels.code_of(value): label for value, label in given.items()}
+    unlabelled = [labels.text(code) for code in present if code not in label_of]
+    if given and present and (len(unlabelled) == len(present) or set(unlabelled) & set(given.values())):
+        raise Refusal(
+            f"{place}: the labels of {variable.column} are for {listed(given)}, "
+            f"but the data have {listed(map(labels.text, present), most=10)}.",
+            "Write each entry as `value in the data: label`.",
+        )
+    levels = list(dict.fromkeys([*given.values(), *unlabelled]))
+    level_of = np.full(len(labels.values) + 1, -1)  # the last entry serves the missing code, -1
+    for code in present:
+        level_of[code] = levels.index(label_of.get(code) or labels.text(code))
+    aliases = {value: levels.index(label) for value, label in given.items()}
+    renamed = "; ".join(f"{value}, {label}" for value, label in given.items() if value != label)
+    return level_of[labels.codes], levels, aliases, f"Values of {variable.column}: {renamed}." if renamed else ""

@@ -1,0 +1,1 @@
+"""Tables, figures and numbers as documents show them, whatever the format."""

@@ -1,0 +1,84 @@
+"""What a notebook hands to the exporters. All text here is plain text, and all numbers are formatted."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+MIME_TYPE = "application/vnd.pmxreport+json"
+
+
+class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A row of `results.csv`, but for its chapter."""
+
+    analysis: str
+    endpoint: str | None = None
+    prediction: str | None = None
+    landmark: float | None = None
+    horizon: float | None = None
+    subgroup: str | None = None
+    level: str | None = None
+    reference: str | None = None
+    bin: int | None = None
+    statistic: str = ""
+    value: float | None = None
+    reason: str | None = None
+
+
+class InputFile(Struct, frozen=True):
+    path: str
+    sha256: str
+
+
+class Note(Struct, frozen=True):
+    text: str
+    mark: str = ""
+
+
+class Column(Struct, frozen=True):
+    header: str
+    numeric: bool = True
+    spanner: str = ""
+    """A heading over this column and its neighbours that have the same."""
+
+
+class Row(Struct, frozen=True):
+    cells: list[str]
+    kind: Literal["body", "total", "heading"] = "body"
+    """A heading has one cell, across the table."""
+    marks: str = ""
+    """The marks of the notes on this row, which follow its first cell."""
+
+
+class Exhibit(Struct, frozen=True, kw_only=True, tag_field="kind"):
+    name: str
+    """Names the exhibit's file and anchor: lower case, digits and hyphens."""
+    title: str
+    caption: str = ""
+    notes: list[Note] = []
+    inputs: list[InputFile] = []
+    results: list[Result] = []
+
+
+class Table(Exhibit, frozen=True, kw_only=True, tag="table"):
+    columns: list[Column]
+    rows: list[Row]
+
+
+class Figure(Exhibit, frozen=True, kw_only=True, tag="figure"):
+    svg: str = ""
+    width: float = 0
+    """In inches: figures are drawn at their final size."""
+
+
+class Text(Struct, frozen=True, tag_field="kind", tag="text"):
+    """Sentences that were generated from the numbers."""
+
+    paragraphs: list[str]
+    bullets: bool = False
+
+
+class Omitted(Struct, frozen=True, tag_field="kind", tag="omitted"):
+    """An exhibit that is not wanted. A section that has nothing else is left out with it."""
+
+
+Block = Table | Figure | Text | Omitted

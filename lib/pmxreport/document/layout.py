@@ -1,0 +1,53 @@
+"""What every writer needs to lay a table out, decided once."""
+
+import re
+from itertools import groupby
+from pathlib import PureWindowsPath
+
+from pmxreport.document.blocks import Exhibit, Table
+
+TEXT_WIDTH = 6.5  # inches: fits both Letter and A4
+_EM = {".": 0.278, ",": 0.278, " ": 0.278, "t": 0.278, "−": 0.584}  # Liberation Sans and Arial; digits are 0.556
+
+
+def slug(*parts: object) -> str:
+    """A name that is safe as a file name and as an anchor.
+
+    >>> slug("errors", None, "Body weight (kg)")
+    'errors-body-weight-kg'
+    """
+    words = re.findall(r"[a-z0-9]+", " ".join(str(part) for part in parts if part is not None).lower())
+    return "-".join(words)[:80].rstrip("-")
+
+
+def paddings(table: Table) -> list[list[float]]:
+    """For each cell, the space in em to leave on its right, so that right-aligned numbers line up.
+
+    Numbers line up on the decimal point, and intervals on the word "to".
+    """
+    tails = [
+        [_tail(cell) if column.numeric else 0.0 for cell, column in zip(row.cells, table.columns, strict=False)]
+        for row in table.rows
+    ]
+    widest = [max((row[i] for row in tails if i < len(row)), default=0) for i in range(len(table.columns))]
+    return [[round(widest[i] - tail, 3) for i, tail in enumerate(row)] for row in tails]
+
+
+def spanners(table: Table) -> list[tuple[str, int]]:
+    """The upper header row as text and number of columns; empty where there is none."""
+    runs = [(text, len(list(run))) for text, run in groupby(column.spanner for column in table.columns)]
+    return runs if any(text for text, _ in runs) else []
+
+
+def file_name(path: str) -> str:
+    """A path without its folders, which may name a user. Either kind of slash separates them."""
+    return PureWindowsPath(path).name
+
+
+def data_line(exhibit: Exhibit) -> str:
+    return ", ".join(f"{file_name(each.path)} (SHA-256 {each.sha256[:8]})" for each in exhibit.inputs)
+
+
+def _tail(cell: str) -> float:
+    match = re.search(r" to .*", cell) or re.search(r"\.\d*$", cell)
+    return sum(_EM.get(character, 0.556) for character in match[0]) if match else 0.0

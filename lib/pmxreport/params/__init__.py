@@ -1,0 +1,1 @@
+"""Typed parameters, read from YAML files or from a notebook's variables. Imports neither numpy nor pandas."""

@@ -1,0 +1,156 @@
+"""Convert values to the types that their keys call for, collecting every fault on the way."""
+
+import math
+import numbers
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec import inspect as mi
+
+from pmxreport.faults import Refusal, listed, suggestion
+from pmxreport.params.yaml_file import Typed
+
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def number_text(value: float) -> str:
+    """A number as a person would type it, with no digit lost: `1`, not `1.0`."""
+    return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def plain(value: Any) -> Any:
+    """A value whose key has no declared type, read as in YAML 1.2: only true, false and numbers convert."""
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [plain(item) for item in value]
+    if not isinstance(value, Typed):
+        return value
+    if not value.quoted and value.lower() in ("true", "false"):
+        return TRUTHS[value.lower()]
+    if not value.quoted and NUMBER.fullmatch(value) and not re.match(r"[-+]?0\d", value):
+        return int(value) if value.lstrip("+-").isdigit() else float(value)
+    return str(value)
+
+
+@dataclass
+class Coercion:
+    """One pass over the parameters of `origin`. The results are plain JSON types."""
+
+    origin: str
+    faults: list[str] = field(default_factory=list)
+
+    def fault(self, key: str, message: str, at: Any = None) -> None:
+        line = f", line {at.line}" if isinstance(at, Typed) else ""
+        self.faults.append(f"{self.origin}{line}{f', {key}' if key else ''}: {message}")
+
+    def finish(self) -> None:
+        if self.faults:
+            raise Refusal(*self.faults)
+
+    def struct(self, values: Mapping[str, Any], kind: mi.StructType, key: str = "") -> dict[str, Any]:
+        fields = {each.name: each for each in kind.fields}
+        given: dict[str, Any] = {}
+        for name, value in values.items():
+            known = str(name).lower()
+            if known not in fields:
+                self.fault(key, f"{name} is not a known key. {suggestion(str(name), fields)}", name)
+            elif known in given:
+                self.fault(key, f"{known} is given twice. Keep one.", name)
+            elif value is not None:
+                given[known] = self.value(value, fields[known].type, f"{key}.{known}".lstrip("."))
+        for name, each in fields.items():
+            if each.required and name not in given:
+                self.fault(key, f"{name} is required. {help_of(each.type)}")
+        return given
+
+    def value(self, value: Any, kind: mi.Type, key: str) -> Any:
+        while isinstance(kind, mi.Metadata):
+            kind = kind.type
+        if isinstance(kind, mi.AnyType):
+            return plain(value)
+        if hasattr(value, "tolist"):  # a NumPy number or array, typed in a notebook
+            value = value.tolist()
+        if isinstance(kind, mi.UnionType):
+            return self.value(value, _member(value, kind), key)
+        if isinstance(kind, mi.VarTupleType):
+            items = value if isinstance(value, list | tuple) else [value]
+            return [self.value(item, kind.item_type, f"{key}[{i}]") for i, item in enumerate(items, 1)]
+        if isinstance(value, Mapping) and isinstance(kind, mi.StructType):
+            return self.struct(value, kind, key)
+        if isinstance(value, Mapping) and isinstance(kind, mi.DictType):
+            return {
+                self.value(name, kind.key_type, key): self.value(item, kind.value_type, f"{key}.{name}")
+                for name, item in value.items()
+            }
+        converted = _scalar(value, kind)
+        if converted is None:
+            self.fault(key, _mismatch(value, kind), value)
+        return converted
+
+
+def help_of(kind: mi.Type) -> str:
+    """The description that a key is annotated with."""
+    return str((kind.extra_json_schema or {}).get("description", "")) if isinstance(kind, mi.Metadata) else ""
+
+
+def _member(value: Any, union: mi.UnionType) -> mi.Type:
+    """The member of a union that `value` is meant as. Text takes what nothing narrower will."""
+    members = [member for member in union.types if not isinstance(member, mi.NoneType)]
+    if isinstance(value, Mapping | list | tuple):
+        shapes = mi.DictType | mi.StructType if isinstance(value, Mapping) else mi.VarTupleType
+        return next((member for member in members if isinstance(member, shapes)), members[0])
+    members.sort(key=lambda member: isinstance(member, mi.StrType))
+    if isinstance(value, Typed) and value.quoted and isinstance(members[-1], mi.StrType):
+        return members[-1]
+    fitting = (member for member in members if _scalar(value, member) is not None)
+    return next(fitting, union.types[0])
+
+
+def _scalar(value: Any, kind: mi.Type) -> Any:
+    """`value` as `kind`, or None where it is not one."""
+    if isinstance(value, bool):
+        return value if isinstance(kind, mi.BoolType) else None
+    if isinstance(value, numbers.Real):
+        text = str(value) if isinstance(value, int) else number_text(float(value))
+    elif isinstance(value, str | os.PathLike):
+        text = str(value).strip()
+    else:
+        return None
+    if isinstance(kind, mi.StrType):
+        return text or None
+    if isinstance(kind, mi.BoolType):
+        return TRUTHS.get(text.lower())
+    if isinstance(kind, mi.LiteralType):
+        return {_squeezed(str(choice)): choice for choice in kind.values}.get(_squeezed(text))
+    text = text.replace("−", "-")
+    if isinstance(kind, mi.FloatType | mi.IntType) and NUMBER.fullmatch(text) and math.isfinite(float(text)):
+        number = float(text)
+        return int(number) if number.is_integer() else number if isinstance(kind, mi.FloatType) else None
+    return None
+
+
+def _squeezed(choice: str) -> str:
+    return re.sub(r"[\s_\-−–]", "", choice.lower())
+
+
+def _mismatch(value: Any, kind: mi.Type) -> str:
+    if isinstance(value, bool) and isinstance(kind, mi.StrType):
+        return f"expected text, found {value}. YAML reads words such as NO and on that way: put them in quotes."
+    if isinstance(kind, mi.LiteralType):
+        expected = listed(map(str, kind.values), "or")
+    else:
+        words = {
+            mi.StrType: "text",
+            mi.BoolType: "true or false",
+            mi.IntType: "a whole number",
+            mi.FloatType: "a number, with a point for decimals",
+        }
+        expected = words.get(type(kind), "a map such as {key: value}")
+    shapes = {dict: "a map (put text that has a colon in quotes)", list: "a list"}
+    found = shapes.get(type(value)) or ("nothing" if value in (None, "") else str(value))
+    return f"expected {expected}, found {found}."
