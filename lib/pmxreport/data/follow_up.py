@@ -112,7 +112,9 @@ def _events(table: Table, params: Calibration, kept: Mask) -> Mask:
             f"{params.origin} lists only {listed(params.event_codes)} (event_codes) and "
             f"{listed(params.censored_codes) or 'nothing'} (censored_codes). Add {status.text(code)} to one of them."
         )
-        _refuse(table, params.event, unknown & (status.codes == code), f"the code {status.text(code)}", remedy)
+        _refuse(
+            table, params.event, unknown & (status.codes == code), f"the code {status.text(code)}", remedy
+        )
     return np.isin(status.codes, events)
 
 

@@ -55,7 +55,9 @@ def group(table: Table, variable: Subgroup, kept: Mask, origin: str) -> Grouping
         aliases = {interval: i for i, interval in enumerate(variable.intervals())}
         definition = _intervals_in_words(variable)
     else:
-        codes, levels, aliases, definition = _categories(table.labels(variable.column).take(kept), variable, place)
+        codes, levels, aliases, definition = _categories(
+            table.labels(variable.column).take(kept), variable, place
+        )
     names = aliases | {level: i for i, level in enumerate(levels)}
     if variable.reference is not None and variable.reference not in names:
         raise Refusal(
@@ -68,7 +70,9 @@ def group(table: Table, variable: Subgroup, kept: Mask, origin: str) -> Grouping
         codes, levels = np.where(codes < 0, len(levels), codes), [*levels, MISSING]
         definition += f" {MISSING}: no value of {variable.column}."
     reference = 0 if variable.reference is None else names[variable.reference]
-    return Grouping(variable.title, levels, codes, table.resolve(variable.column), reference, definition.strip())
+    return Grouping(
+        variable.title, levels, codes, table.resolve(variable.column), reference, definition.strip()
+    )
 
 
 def _intervals_in_words(variable: Subgroup) -> str:
@@ -82,7 +86,9 @@ def _intervals_in_words(variable: Subgroup) -> str:
     return text + "."
 
 
-def _categories(labels: Labels, variable: Subgroup, place: str) -> tuple[Ints, list[str], dict[str, int], str]:
+def _categories(
+    labels: Labels, variable: Subgroup, place: str
+) -> tuple[Ints, list[str], dict[str, int], str]:
     """Codes, levels, the level of each value, and a definition. Values that share a label are one level."""
     present = labels.present()
     if len(present) > MOST_LEVELS:
@@ -105,4 +111,9 @@ def _categories(labels: Labels, variable: Subgroup, place: str) -> tuple[Ints, l
         level_of[code] = levels.index(label_of.get(code) or labels.text(code))
     aliases = {value: levels.index(label) for value, label in given.items()}
     renamed = "; ".join(f"{value}, {label}" for value, label in given.items() if value != label)
-    return level_of[labels.codes], levels, aliases, f"Values of {variable.column}: {renamed}." if renamed else ""
+    return (
+        level_of[labels.codes],
+        levels,
+        aliases,
+        f"Values of {variable.column}: {renamed}." if renamed else "",
+    )

@@ -68,13 +68,19 @@ def read_measurements(params: Measured, also: Iterable[str] = ()) -> Measurement
         groupings = [group(table, variable, mask, params.origin) for variable in params.variables]
         rows = np.flatnonzero(mask)
         own = None if subjects is None else subjects[rows]
-        endpoints.append(Endpoint(table, value, unit, rows, own, blq[rows], Grouping.pooled(rows.size), groupings))
-    if not any(each.evaluated(params.observation, *[p]).any() for each in endpoints for p in params.predictions):
+        endpoints.append(
+            Endpoint(table, value, unit, rows, own, blq[rows], Grouping.pooled(rows.size), groupings)
+        )
+    if not any(
+        each.evaluated(params.observation, *[p]).any() for each in endpoints for p in params.predictions
+    ):
         raise Refusal(
             f"{table.name}: no record can be evaluated: none has both {params.observation} and "
             f"{listed(params.predictions, 'or')}. Check the columns and the filters."
         )
-    return Measurements(table, int((~observed).sum()), rule, int((observed & ~kept).sum()), blq_rule, endpoints, [])
+    return Measurements(
+        table, int((~observed).sum()), rule, int((observed & ~kept).sum()), blq_rule, endpoints, []
+    )
 
 
 def _observations(table: Table, params: Measured) -> tuple[Mask, str]:
@@ -82,9 +88,13 @@ def _observations(table: Table, params: Measured) -> tuple[Mask, str]:
         mask = passes(table, params.observed_when, f"{params.origin}, observed_when")
         return mask, f"failing {params.observed_when}"
     if flags := [name for name in ("MDV", "EVID") if table.find(name)]:
-        return np.logical_and.reduce([table.numbers(name) == 0 for name in flags]), f"{listed(flags, 'or')} not 0"
+        return np.logical_and.reduce(
+            [table.numbers(name) == 0 for name in flags]
+        ), f"{listed(flags, 'or')} not 0"
     if table.nonmem:
-        raise Refusal(f"{table.name}: nothing tells doses from observations. Table MDV, or give observed_when.")
+        raise Refusal(
+            f"{table.name}: nothing tells doses from observations. Table MDV, or give observed_when."
+        )
     return np.ones(len(table), dtype=bool), "none marked"
 
 
@@ -97,7 +107,9 @@ def _below_limit(table: Table, params: Measured, kept: Mask) -> tuple[Mask, str 
         named = isinstance(params.lloq, str)
         limit = table.numbers(params.lloq, kept) if isinstance(params.lloq, str) else params.lloq
         blq |= table.numbers(params.observation, kept & ~blq) < limit
-        rules.append(f"{params.observation} below {params.lloq if named else number_text(float(params.lloq))}")
+        rules.append(
+            f"{params.observation} below {params.lloq if named else number_text(float(params.lloq))}"
+        )
     return blq, listed(rules, "or") or None
 
 

@@ -77,7 +77,9 @@ class Table:
 
     def resolve(self, name: str) -> str:
         if (found := self.find(name)) is None:
-            raise Refusal(f"{self.name}: there is no column {name}. {suggestion(name, filter(None, self.header))}")
+            raise Refusal(
+                f"{self.name}: there is no column {name}. {suggestion(name, filter(None, self.header))}"
+            )
         return found
 
     def place(self, name: str, row: int) -> str:

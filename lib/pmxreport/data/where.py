@@ -52,7 +52,9 @@ def passes(table: Table, expression: str, place: str) -> Mask:
         if mask.dtype != bool or mask.shape != (len(table),):
             raise SyntaxError
     except (SyntaxError, KeyError, TypeError):
-        raise Refusal(f"{place}: {expression} is not a filter. Compare columns, as in `DOSE >= 100`.") from None
+        raise Refusal(
+            f"{place}: {expression} is not a filter. Compare columns, as in `DOSE >= 100`."
+        ) from None
     return mask
 
 

@@ -7,7 +7,13 @@ from pathlib import PureWindowsPath
 from pmxreport.document.blocks import Exhibit, Table
 
 TEXT_WIDTH = 6.5  # inches: fits both Letter and A4
-_EM = {".": 0.278, ",": 0.278, " ": 0.278, "t": 0.278, "−": 0.584}  # Liberation Sans and Arial; digits are 0.556
+_EM = {
+    ".": 0.278,
+    ",": 0.278,
+    " ": 0.278,
+    "t": 0.278,
+    "−": 0.584,
+}  # Liberation Sans and Arial; digits are 0.556
 
 
 def slug(*parts: object) -> str:
@@ -26,7 +32,10 @@ def paddings(table: Table) -> list[list[float]]:
     Numbers line up on the decimal point, and intervals on the word "to".
     """
     tails = [
-        [_tail(cell) if column.numeric else 0.0 for cell, column in zip(row.cells, table.columns, strict=False)]
+        [
+            _tail(cell) if column.numeric else 0.0
+            for cell, column in zip(row.cells, table.columns, strict=False)
+        ]
         for row in table.rows
     ]
     widest = [max((row[i] for row in tails if i < len(row)), default=0) for i in range(len(table.columns))]

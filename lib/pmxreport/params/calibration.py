@@ -35,7 +35,10 @@ class Calibration(Chapter, frozen=True, kw_only=True):
         if not self.event_codes:
             yield "event_codes", "list at least one status code."
         if (self.horizon is None) == (self.window is None):
-            yield "horizon", "give exactly one of horizon (a time on the study's axis) and window (its length)."
+            yield (
+                "horizon",
+                "give exactly one of horizon (a time on the study's axis) and window (its length).",
+            )
         elif (self.horizon if self.window is None else self.landmark + self.window) <= self.landmark:  # type: ignore[operator]
             yield (
                 "horizon" if self.window is None else "window",

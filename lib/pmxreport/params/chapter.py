@@ -23,14 +23,16 @@ class Chapter(Source, frozen=True, kw_only=True, dict=True):
     title: Annotated[str | None, about("The title of the report, or of its chapter in a study.")] = None
     subject: Annotated[str | None, about("The subject column.")] = None
     predictions: Annotated[
-        tuple[str, ...] | dict[str, str], about("The prediction columns: a list, or a map from column to label.")
+        tuple[str, ...] | dict[str, str],
+        about("The prediction columns: a list, or a map from column to label."),
     ] = ()
     subgroups: Annotated[
         tuple[str | Subgroup, ...],
         about("A list of columns, or of maps with column, cuts, closed, labels, name, unit and reference."),
     ] = ()
     prespecified: Annotated[
-        bool | None, about("Whether subgroups, cut points and horizon were fixed before the results were seen.")
+        bool | None,
+        about("Whether subgroups, cut points and horizon were fixed before the results were seen."),
     ] = None
     exhibits: Annotated[tuple[str, ...] | None, about("Which tables and figures to show.")] = None
 
@@ -73,7 +75,9 @@ class Chapter(Source, frozen=True, kw_only=True, dict=True):
         unset = [key for key in cls.keys() if key not in given]
         own = {*cls.keys(), *variables.get("_own_parameters", ())}
         for name, value in variables.items():
-            candidate = name not in own and name[0] != "_" and isinstance(value, str | float | int | list | dict)
+            candidate = (
+                name not in own and name[0] != "_" and isinstance(value, str | float | int | list | dict)
+            )
             if candidate and (meant := nearest(name, unset, cutoff=0.85)):
                 raise Refusal(f"{name} is not a known parameter. Did you mean {meant}? If not, rename it.")
 

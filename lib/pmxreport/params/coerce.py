@@ -140,7 +140,9 @@ def _squeezed(choice: str) -> str:
 
 def _mismatch(value: Any, kind: mi.Type) -> str:
     if isinstance(value, bool) and isinstance(kind, mi.StrType):
-        return f"expected text, found {value}. YAML reads words such as NO and on that way: put them in quotes."
+        return (
+            f"expected text, found {value}. YAML reads words such as NO and on that way: put them in quotes."
+        )
     if isinstance(kind, mi.LiteralType):
         expected = listed(map(str, kind.values), "or")
     else:

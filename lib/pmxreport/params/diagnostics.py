@@ -11,7 +11,12 @@ Metric = Literal["mean_error", "mae", "rmse", "median_ae"]
 class Diagnostics(Measured, frozen=True, kw_only=True):
     """The parameters of `notebooks/diagnostics.ipynb`. Make them with `from_notebook` or `from_file`."""
 
-    EXHIBITS: ClassVar[tuple[str, ...]] = ("errors", "errors_by_subgroup", "observed_vs_predicted", "residuals")
+    EXHIBITS: ClassVar[tuple[str, ...]] = (
+        "errors",
+        "errors_by_subgroup",
+        "observed_vs_predicted",
+        "residuals",
+    )
 
     error: Annotated[
         Literal["prediction - observation", "observation - prediction"], about("The sign of the error.")

@@ -11,7 +11,9 @@ class Measured(Chapter, frozen=True, kw_only=True):
     unit: Annotated[
         str | dict[str, str] | None, about("The observation's unit, or a map from each endpoint to its unit.")
     ] = None
-    endpoint: Annotated[str | None, about("The column that tells outcomes apart, such as DVID or CMT.")] = None
+    endpoint: Annotated[str | None, about("The column that tells outcomes apart, such as DVID or CMT.")] = (
+        None
+    )
     time: Annotated[str | None, about("The column on the time axis of plots.")] = None
     time_unit: Annotated[str | None, about("The unit of time.")] = None
     observed_when: Annotated[

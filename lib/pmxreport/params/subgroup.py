@@ -46,6 +46,12 @@ class Subgroup(Model, frozen=True, kw_only=True):
             needed = len(self.cuts) + 1
             if isinstance(self.labels, dict) or len(set(self.labels)) != needed or len(self.labels) != needed:
                 made = counted(len(self.cuts), "cut makes", "cuts make")
-                yield "labels", f"for {self.column}, {made} {needed} intervals. List {needed} different labels."
+                yield (
+                    "labels",
+                    f"for {self.column}, {made} {needed} intervals. List {needed} different labels.",
+                )
         elif isinstance(self.labels, tuple):
-            yield "labels", f"{self.column} has no cuts, so its labels must be a map, as in {{0: Male, 1: Female}}."
+            yield (
+                "labels",
+                f"{self.column} has no cuts, so its labels must be a map, as in {{0: Male, 1: Female}}.",
+            )

@@ -33,7 +33,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
     """The file's keys and values: maps, lists, `Typed` text and None."""
     try:
         if path.stat().st_size > MOST_BYTES:
-            raise Refusal(f"{path}: a parameter file may have at most {MOST_BYTES:,} bytes. Is this the data?")
+            raise Refusal(
+                f"{path}: a parameter file may have at most {MOST_BYTES:,} bytes. Is this the data?"
+            )
         root = yaml.compose(path.read_bytes(), yaml.SafeLoader)
     except OSError as error:
         raise Refusal(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
