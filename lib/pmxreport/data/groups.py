@@ -1,6 +1,8 @@
 """Assign records to the levels of a subgroup variable, and say in words how that was done."""
 
+import unicodedata
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -48,7 +50,7 @@ def group(table: Table, variable: Subgroup, kept: Mask, origin: str) -> Grouping
     """The levels of the `kept` records, whose codes are returned in the table's order."""
     place = f"{origin}, subgroups"
     if variable.cuts:
-        side = "right" if variable.closed == "left" else "left"
+        side: Literal["left", "right"] = "right" if variable.closed == "left" else "left"
         values = table.numbers(variable.column, kept)[kept]
         codes = np.where(np.isnan(values), -1, np.searchsorted(variable.cuts, values, side=side))
         levels = list(variable.labels or variable.intervals())
@@ -56,7 +58,7 @@ def group(table: Table, variable: Subgroup, kept: Mask, origin: str) -> Grouping
         definition = _intervals_in_words(variable)
     else:
         codes, levels, aliases, definition = _categories(
-            table.labels(variable.column).take(kept), variable, place
+            table.labels(variable.column, kept).take(kept), variable, place
         )
     names = aliases | {level: i for i, level in enumerate(levels)}
     if variable.reference is not None and variable.reference not in names:
@@ -105,6 +107,7 @@ def _categories(
             f"but the data have {listed(map(labels.text, present), most=10)}.",
             "Write each entry as `value in the data: label`.",
         )
+    _refuse_spellings([labels.text(code) for code in present], unlabelled, variable.column, place)
     levels = list(dict.fromkeys([*given.values(), *unlabelled]))
     level_of = np.full(len(labels.values) + 1, -1)  # the last entry serves the missing code, -1
     for code in present:
@@ -117,3 +120,17 @@ def _categories(
         aliases,
         f"Values of {variable.column}: {renamed}." if renamed else "",
     )
+
+
+def _refuse_spellings(values: list[str], unlabelled: list[str], column: str, place: str) -> None:
+    """`Male` and `male` may be one group typed twice, but the genotypes `AA` and `Aa` are two."""
+    seen: dict[str, str] = {}
+    for value in values:
+        first = seen.setdefault(unicodedata.normalize("NFKC", value).casefold().rstrip("."), value)
+        if first != value and (first in unlabelled or value in unlabelled):
+            raise Refusal(
+                f'{place}: {column} has both "{first}" and "{value}", '
+                "which may be two spellings of one value.",
+                f"Correct the data, or give each a label (the same one, to join them), as in "
+                f'{{column: {column}, labels: {{"{first}": "{first}", "{value}": "{first}"}}}}.',
+            )

@@ -1,31 +1,38 @@
-"""Read the table that a chapter's parameters name: a CSV file or a plain NONMEM table."""
+"""Read the table that a chapter's parameters name, and join the others to it."""
 
-import hashlib
-import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
-import numpy as np
-import pandas as pd
-
-from pmxreport.data.table import Input, Table
-from pmxreport.faults import Refusal
+from pmxreport.data.join import Roles, joined
+from pmxreport.data.read import read_file
+from pmxreport.data.table import Table
+from pmxreport.data.where import columns_in
 from pmxreport.params.chapter import Chapter
 
 
-def load(params: Chapter, numbers: Iterable[str | None] = (), labels: Iterable[str | None] = ()) -> Table:
-    """The chapter's table.
+def load(
+    params: Chapter,
+    numbers: Iterable[str | None] = (),
+    labels: Iterable[str | None] = (),
+    marks: Sequence[list[str]] = (),
+) -> Table:
+    """The chapter's table, with only the columns that are named here or in the keys that every chapter has.
 
-    `numbers` and `labels` name the columns that will be asked for in each way, beside those of the keys that
-    every chapter has. A name that the table lacks is refused only when it is asked for.
+    `numbers` and `labels` name the columns that will be asked for in each way, and may be patterns such as
+    `ETA*`. A name that the table lacks is refused only when it is asked for. `marks` are the columns of
+    each rule that tells observations from other records: see `Roles`.
     """
-    try:
-        content = (params.folder / params.data).read_bytes()
-    except OSError as error:
-        raise Refusal(f"{params.origin}, data: cannot read {params.data} ({error.strerror}).") from None
-    inputs = [Input(params.data, hashlib.sha256(content).hexdigest())]
-    if content.startswith(b"TABLE NO."):
-        header = content.split(b"\n", 2)[1].decode().split()
-        frame = pd.DataFrame(np.loadtxt(io.BytesIO(content), skiprows=2, ndmin=2), columns=header)
-        return Table(params.data, header, frame, True, inputs, lambda row: row + 3)
-    frame = pd.read_csv(io.BytesIO(content), dtype="category", keep_default_na=False)
-    return Table(params.data, list(frame.columns), frame, False, inputs, lambda row: row + 2)
+    compared = [name for key in ("subject", "time", "observation") if (name := getattr(params, key, None))]
+    spelt = {
+        *params.predictions,
+        *(variable.column for variable in params.variables),
+        *columns_in(params.where),
+        *(name for join in params.joins for name in join.key),
+    }
+    roles = Roles(params.subject, compared, marks, spelt)
+    names = {*numbers, *labels, *compared, *chain(*marks), *spelt}
+    table = read_file(params, params.data, names, "data", params)
+    for join in params.joins:
+        theirs = [*join.key.values(), *(names if join.take is None else join.take)]
+        table = joined(table, read_file(params, join.file, theirs, "join", join), join, roles)
+    return table

@@ -1,115 +1,155 @@
 """A table of records, whose columns are asked for by name, as numbers or as labels."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
-from pmxreport.faults import Refusal, counted, suggestion
-from pmxreport.params.coerce import NUMBER, number_text
+from pmxreport.data.cells import Column, clean
+from pmxreport.data.cells import Floats as Floats
+from pmxreport.data.cells import Ints as Ints
+from pmxreport.data.cells import Labels as Labels
+from pmxreport.data.cells import Mask as Mask
+from pmxreport.faults import Refusal, counted, listed, suggestion
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.intp]
-Mask = NDArray[np.bool_]
-
-NO_VALUE = {"", "."}
-NO_NUMBER = {"na", "nan"}  # missing among numbers, but labels among text
+USUAL_CODES = (-99, -999, -9999)
+TRUTHS = {"y": True, "yes": True, "true": True, "n": False, "no": False, "false": False, "na": False}
 
 
 @dataclass(frozen=True)
 class Input:
-    """A file that was read, by the path that the parameters gave."""
+    """A file that was read, by the path that the parameters gave. A DataFrame is not `on_disk`."""
 
     path: str
     sha256: str
-
-
-@dataclass(frozen=True)
-class Labels:
-    """A column as categories: `codes` index the sorted, distinct `values`, and -1 is missing."""
-
-    codes: Ints
-    values: Floats | NDArray[np.object_]
+    on_disk: bool = True
 
     @property
-    def numeric(self) -> bool:
-        return self.values.dtype != object
-
-    def text(self, code: int) -> str:
-        value = self.values[code]
-        return number_text(value) if self.numeric else str(value)
-
-    def code_of(self, text: str) -> int | None:
-        """The code of a value that is written in the parameters; `1.0` finds the number 1."""
-        value = float(text) if self.numeric and NUMBER.fullmatch(text) else text
-        found = np.flatnonzero(self.values == value)
-        return int(found[0]) if found.size else None
-
-    def take(self, rows: Ints | Mask) -> "Labels":
-        return Labels(self.codes[rows], self.values)
-
-    def present(self) -> list[int]:
-        """The codes that occur, in order."""
-        return np.flatnonzero(np.bincount(self.codes + 1, minlength=1)[1:]).tolist()
+    def name(self) -> str:
+        """The path without its folders, which have no place in a document."""
+        return re.split(r"[/\\]", self.path)[-1]
 
 
 @dataclass(frozen=True)
 class Table:
-    """The columns that a chapter asked for. Each is floats, or categories of text as it was written."""
+    """`header` names all the columns, and `columns` holds those that were asked for when it was read."""
 
     name: str
     header: list[str]
-    frame: pd.DataFrame
-    nonmem: bool
-    inputs: list[Input]
-    line_of: Callable[[int], int]
+    columns: dict[str, Column]
+    records: int
+    nonmem: bool = False
+    inputs: list[Input] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    """Sentences for the ledger on how the records were read. Filters and subjects add theirs."""
+    missing: tuple[str, ...] | None = None
+    """The codes that the parameters declare. Their cells are already empty."""
+    blocks: int = 1
+    """How many blocks of a NONMEM table are stacked here."""
 
     def __len__(self) -> int:
-        return len(self.frame)
+        return self.records
 
     def find(self, name: str) -> str | None:
         """The column spelt exactly so, or else the only one that differs in letter case."""
-        alike = [column for column in self.header if column.casefold() == name.casefold()]
+        alike = self.alike(name := clean(name))
         return name if name in alike else alike[0] if len(alike) == 1 else None
 
+    def alike(self, name: str) -> list[str]:
+        """The columns that have this name in some letter case."""
+        return [column for column in self.header if column.casefold() == name.casefold()]
+
     def resolve(self, name: str) -> str:
-        if (found := self.find(name)) is None:
-            raise Refusal(
-                f"{self.name}: there is no column {name}. {suggestion(name, filter(None, self.header))}"
-            )
-        return found
+        if (found := self.find(name)) is not None:
+            return found
+        files = listed(each.path for each in self.inputs) or self.name
+        if alike := self.alike(name):
+            raise Refusal(f"{files}: {name} could be the column {listed(alike, 'or')}. Spell it exactly.")
+        raise Refusal(f"{files}: there is no column {name}. {suggestion(name, self.header)}")
+
+    def require(self, *names: str | None) -> None:
+        """Refuse all the names that find no column at once."""
+        faults = []
+        for name in dict.fromkeys(filter(None, names)):
+            try:
+                self.resolve(name)
+            except Refusal as refusal:
+                faults.append(str(refusal))
+        if faults:
+            raise Refusal(*faults)
+
+    def column(self, name: str) -> Column:
+        if (found := self.resolve(name)) not in self.columns:
+            raise LookupError(f"{found} was not among the columns to be read from {self.name}")
+        return self.columns[found]
 
     def place(self, name: str, row: int) -> str:
         """Where a value stands, for a refusal: the file, line and column."""
-        return f"{self.name}, line {self.line_of(row)}, column {self.resolve(name)}"
+        column = self.column(name)
+        if not column.lines[row]:  # its key found no row in a joined table
+            return f"{self.name}, record {row + 1}, joined column {self.resolve(name)}"
+        return f"{column.where} {column.lines[row]}, column {self.resolve(name)}"
+
+    def remark(self, sentence: str) -> None:
+        if sentence not in self.remarks:
+            self.remarks.append(sentence)
+
+    def refuse(self, name: str, faulty: Mask, fault: str, *remedy: str) -> None:
+        """Refuse any `faulty` records, by the first. `{}` in `fault` stands for its cell."""
+        if (rows := np.flatnonzero(faulty)).size:
+            fault = fault.replace("{}", self.column(name).text(rows[0]), 1)
+            raise Refusal(
+                f"{self.place(name, rows[0])}: {fault} ({counted(rows.size, 'such record')}).", *remedy
+            )
 
     def numbers(self, name: str, needed: Mask | None = None) -> Floats:
         """A column as floats, NaN where missing. Text is refused in the `needed` rows (by default, all)."""
-        column = self.frame[self.resolve(name)]
-        if column.dtype != "category":
-            return column.to_numpy(dtype=float)
-        texts, codes = column.cat.categories.str.strip(), column.cat.codes.to_numpy()
-        values = pd.to_numeric(texts, errors="coerce").to_numpy(dtype=float)
-        is_text = np.isnan(values) & ~texts.str.lower().isin(NO_VALUE | NO_NUMBER)
-        bad = np.flatnonzero(is_text[codes] if needed is None else is_text[codes] & needed)
-        if bad.size:
-            raise Refusal(
-                f'{self.place(name, bad[0])}: "{texts[codes[bad[0]]]}" is not a number '
-                f"({counted(bad.size, 'record')} with text).",
-                "Correct the value, or leave the cell empty if there is none.",
+        values, text = self.column(name).parsed
+        if (faulty := text if needed is None else text & needed).any():
+            row = int(faulty.argmax())
+            self.refuse(name, faulty, '"{}" is not a number', _remedy(self.column(name).text(row), row))
+        if (
+            self.missing != ()
+            and (negative := values < 0).any()
+            and np.isin(values[negative], USUAL_CODES).all()
+        ):
+            self.refuse(
+                name,
+                negative if needed is None else negative & needed,
+                "{} looks like a code for a missing value, since no other value is negative",
+                "If it is, list it under missing, as in `missing: [-99]`. If it is a value, "
+                "write `missing: []`.",
             )
-        return values[codes]
+        return values
 
-    def labels(self, name: str) -> Labels:
+    def labels(self, name: str, needed: Mask | None = None) -> Labels:
         """A column as categories. They are numbers only if all are, and none has a leading zero."""
-        column = self.frame[self.resolve(name)]
-        if column.dtype == "category":
-            texts = column.cat.categories.str.strip()
-            written = texts[~texts.str.lower().isin(NO_VALUE | NO_NUMBER)]
-            if not all(NUMBER.fullmatch(text) and not re.match(r"0\d", text) for text in written):
-                codes, values = pd.factorize(texts.where(~texts.isin(NO_VALUE)), sort=True)
-                return Labels(codes[column.cat.codes.to_numpy()], values.to_numpy(dtype=object))
-        return Labels(*pd.factorize(self.numbers(name), sort=True))
+        labels = self.column(name).labels
+        if labels.numeric:
+            self.numbers(name, needed)
+        elif "\ufffd" in "".join(labels.values):
+            garbled = np.array([*("\ufffd" in value for value in labels.values), False])[labels.codes]
+            self.refuse(
+                name, garbled, '"{}" is not UTF-8 text', "Save the file as UTF-8 (in Excel: CSV UTF-8)."
+            )
+        return labels
+
+    def flags(self, name: str, needed: Mask | None = None) -> Mask:
+        """A column of flags: a number other than 0, or Y, yes or TRUE. An empty cell is not flagged."""
+        if not self.column(name).numeric:
+            labels = self.labels(name)
+            truths = [TRUTHS.get(value.lower()) for value in labels.values]
+            if None not in truths:
+                return np.array([*truths, False])[labels.codes]
+        return np.asarray(np.nan_to_num(self.numbers(name, needed)) != 0)
+
+
+def _remedy(text: str, row: int) -> str:
+    if set(text) == {"*"}:
+        return "Asterisks are an overflow of the table's FORMAT. Use a wider one, such as s1PE15.8."
+    if re.fullmatch(r"[-+]?\d[\d.,' ]*\d", text):
+        return "Save the numbers with one mark for decimals, and none between thousands."
+    if text.startswith("<") or text.upper() in ("BLQ", "BQL", "BLOQ", "LLOQ"):
+        return "Flag such records in a column of their own, and name that column as blq."
+    units = " If this is a row of units, delete it." if row == 0 else ""
+    return f"Correct the value. If it stands for no value, list it under missing.{units}"

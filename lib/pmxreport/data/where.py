@@ -1,63 +1,166 @@
-"""Filters on records. They are evaluated on the syntax tree, so they can run no code."""
+"""Filters on records, in the syntax of pandas queries.
+
+They are worked out here from their syntax tree, and never handed to `eval`, so they can run no code.
+"""
 
 import ast
 import operator
 from collections.abc import Callable
 from functools import reduce
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from pmxreport.data.cells import clean
 from pmxreport.data.table import Mask, Table
-from pmxreport.faults import Refusal
+from pmxreport.faults import Refusal, counted, listed
+from pmxreport.params.coerce import NUMBER, number_text
+from pmxreport.params.filters import Filter
 
-_OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
+_ARITHMETIC: dict[type[ast.AST], Callable[..., Any]] = {
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.FloorDiv: np.floor_divide,
+    ast.Mod: np.mod,
+    ast.Pow: np.power,
+    ast.USub: np.negative,
+    ast.UAdd: np.positive,
+}
+_ORDER: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Lt: operator.lt,
     ast.LtE: operator.le,
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.USub: operator.neg,
-    ast.Not: np.logical_not,
-    ast.And: np.logical_and,
-    ast.Or: np.logical_or,
 }
 
 
-def passes(table: Table, expression: str, place: str) -> Mask:
-    """Which records pass the filter. `place` is its file and key, for refusals."""
+def columns_in(expression: str | None) -> list[str]:
+    return Filter(expression).columns if expression else []
 
-    def value(node: ast.AST) -> Any:
-        match node:
-            case ast.Name(name):
-                labels = table.labels(name)
-                return np.append(labels.values, np.nan if labels.numeric else "")[labels.codes]
-            case ast.Constant(constant):
-                return constant
-            case ast.UnaryOp(op, operand):
-                return _OPERATORS[type(op)](value(operand))
-            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
-                return _OPERATORS[type(op)](value(left), value(right))
-            case ast.BoolOp(op, operands):
-                return reduce(_OPERATORS[type(op)], map(value, operands))
-        raise SyntaxError
 
-    try:
-        mask = np.asarray(value(ast.parse(expression, mode="eval").body))
-        if mask.dtype != bool or mask.shape != (len(table),):
-            raise SyntaxError
-    except (SyntaxError, KeyError, TypeError):
-        raise Refusal(
-            f"{place}: {expression} is not a filter. Compare columns, as in `DOSE >= 100`."
-        ) from None
+def filtered(table: Table, where: str | None, origin: str, among: Mask | None = None) -> Mask:
+    """Which records pass the key `where`: all of them, without it. Only those `among` are of concern."""
+    return passes(table, where, f"{origin}, where", among) if where else np.ones(len(table), dtype=bool)
+
+
+def passes(table: Table, expression: str, place: str, among: Mask | None = None) -> Mask:
+    """Which records pass the filter. `place` is its file and key, for refusals.
+
+    As in pandas, a comparison with a missing value is false, except for `!=` and `not in`. The ledger is
+    told how many records that concerns.
+    """
+    parsed = Filter(expression)
+    among = np.ones(len(table), dtype=bool) if among is None else among
+    evaluation = _Evaluation(table, place, among)
+    with np.errstate(all="ignore"):
+        mask = np.broadcast_to(evaluation.truth(parsed.tree), len(table)).copy()
+    gaps = {name: gap for name in parsed.columns if (gap := among & evaluation.missing(name)).any()}
+    if gaps:
+        met = np.logical_or.reduce(list(gaps.values()))
+        table.remark(
+            f"The filter {expression} met no value of {listed(gaps, 'or')} in "
+            f"{counted(met.sum(), 'record')}, "
+            f"and kept {(met & mask).sum():,} of them."
+        )
     return mask
 
 
-def filtered(table: Table, where: str | None, origin: str) -> Mask:
-    """Which records pass the key `where`: all of them, without it."""
-    return passes(table, where, f"{origin}, where") if where else np.ones(len(table), dtype=bool)
+class _Evaluation:
+    def __init__(self, table: Table, place: str, among: Mask) -> None:
+        self.table, self.place, self.among = table, place, among
+
+    def missing(self, name: str) -> Mask:
+        column = self.table.column(name)
+        return np.isnan(column.parsed[0]) if column.numeric else column.labels.codes < 0
+
+    def truth(self, node: ast.expr) -> Any:
+        match node:
+            case ast.BoolOp(op, operands):
+                return reduce(
+                    np.logical_and if isinstance(op, ast.And) else np.logical_or, map(self.truth, operands)
+                )
+            case ast.UnaryOp(ast.Not() | ast.Invert(), operand):
+                return np.logical_not(self.truth(operand))
+            case ast.Compare(left, ops, rights):
+                steps = zip(ops, pairwise([left, *rights]), strict=True)
+                return reduce(np.logical_and, (self.compare(a, op, b) for op, (a, b) in steps))
+        raise Refusal(
+            f"{self.place}: {ast.unparse(node)} is not a comparison. Write one, as in `DOSE >= 100`."
+        )
+
+    def compare(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Any:
+        if type(op) in _ORDER:
+            if self.is_text(left) and self.is_text(right):  # such as dates written year first
+                a, b = self.text(left), self.text(right)
+                return _ORDER[type(op)](a, b) & (a != "") & (b != "")
+            return _ORDER[type(op)](self.number(left), self.number(right))
+        choices = right.elts if isinstance(right, ast.List | ast.Tuple | ast.Set) else [right]
+        equal = reduce(np.logical_or, (self.equal(left, choice) for choice in choices), np.False_)
+        return equal if isinstance(op, ast.Eq | ast.In) else np.logical_not(equal)
+
+    def equal(self, left: ast.expr, right: ast.expr) -> Any:
+        if isinstance(right, ast.Name) and not isinstance(left, ast.Name):
+            left, right = right, left
+        match left, right:
+            case ast.Name(name), ast.Constant(bool(truth)):
+                return (self.table.flags(name, self.among) == truth) & ~self.missing(name)
+            case ast.Name(name), ast.Constant(str(text)):
+                return self.has(name, clean(text))
+            case ast.Name(name), ast.Name() if self.is_text(left) and self.is_text(right):
+                return (self.text(left) == self.text(right)) & ~self.missing(name)
+        a, b = self.number(left), self.number(right)
+        if np.ndim(b) == 0 and number_text(b) in (self.table.missing or ()):
+            raise Refusal(
+                f"{self.place}: {number_text(b)} is listed under missing, so no record has that value.",
+                f"To keep the records that have a value, write `{ast.unparse(left)} != ''`.",
+            )
+        return a == b
+
+    def has(self, name: str, text: str) -> Mask:
+        """The records with this value. Empty text finds those without one."""
+        if not text:
+            return self.missing(name)
+        labels = self.table.labels(name, self.among)
+        if (code := labels.code_of(text)) is not None:
+            return np.asarray(labels.codes == code)
+        # A label may be absent from one cut of the data. But a near miss would let `!=` keep every record.
+        if labels.numeric and not NUMBER.fullmatch(text) and labels.values.size:
+            raise Refusal(
+                f'{self.place}: {name} holds numbers, so it is never "{text}". Compare it with a number.'
+            )
+        if near := [value for value in labels.values if str(value).casefold() == text.casefold()]:
+            raise Refusal(f'{self.place}: {name} is never "{text}". Did you mean "{near[0]}"?')
+        self.table.remark(f'A filter compares {name} with "{text}", which no record has.')
+        return np.zeros(len(self.table), dtype=bool)
+
+    def is_text(self, node: ast.expr) -> bool:
+        if isinstance(node, ast.Name):
+            return bool(self.table.column(node.id).parsed[1].any()) and not self.table.column(node.id).numeric
+        return (
+            isinstance(node, ast.Constant)
+            and isinstance(node.value, str)
+            and not NUMBER.fullmatch(node.value)
+        )
+
+    def text(self, node: ast.expr) -> Any:
+        if isinstance(node, ast.Name):
+            labels = self.table.labels(node.id)
+            return np.append(labels.values, "")[labels.codes]
+        return clean(ast.literal_eval(node))
+
+    def number(self, node: ast.expr) -> Any:
+        match node:
+            case ast.Name(name):
+                return self.table.numbers(name, self.among)
+            case ast.Constant(value) if NUMBER.fullmatch(str(value)):
+                return np.float64(str(value))
+            case ast.UnaryOp(op, operand) if type(op) in _ARITHMETIC:
+                return _ARITHMETIC[type(op)](self.number(operand))
+            case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
+                return _ARITHMETIC[type(op)](self.number(left), self.number(right))
+        raise Refusal(
+            f"{self.place}: {ast.unparse(node)} stands where a number or a column of numbers should."
+        )

@@ -153,6 +153,6 @@ def _mismatch(value: Any, kind: mi.Type) -> str:
             mi.FloatType: "a number, with a point for decimals",
         }
         expected = words.get(type(kind), "a map such as {key: value}")
-    shapes = {dict: "a map (put text that has a colon in quotes)", list: "a list"}
+    shapes: dict[type, str] = {dict: "a map (put text that has a colon in quotes)", list: "a list"}
     found = shapes.get(type(value)) or ("nothing" if value in (None, "") else str(value))
     return f"expected {expected}, found {found}."

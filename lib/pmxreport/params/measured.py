@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from pmxreport.params.chapter import Chapter
+from pmxreport.params.filters import filter_faults
 from pmxreport.params.model import Faults, about
 
 
@@ -26,6 +27,7 @@ class Measured(Chapter, frozen=True, kw_only=True):
 
     def faults(self) -> Faults:
         yield from super().faults()
+        yield from filter_faults("observed_when", self.observed_when)
         if isinstance(self.unit, dict) and self.endpoint is None:
             yield "unit", "a map of units needs endpoint, the column that tells the outcomes apart."
         if self.blq is True:

@@ -43,7 +43,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise Refusal(
             f"{path}{line}: this is not valid YAML ({error.problem}).",
-            "Indent with spaces, and put quotes around text that contains a colon or starts with % ` * @ [ or {.",
+            "Indent with spaces, and put quotes around text that contains a colon or starts with % ` * @ "
+            "[ or {.",
         ) from None
     except yaml.YAMLError:
         raise Refusal(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None

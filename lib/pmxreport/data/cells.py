@@ -1,0 +1,208 @@
+"""What the cells of a column mean: numbers, labels, or no value."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from pmxreport.params.coerce import NUMBER, number_text
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+Texts: TypeAlias = Any
+"""An Arrow array of strings."""
+
+TEXT = pa.large_string()
+NO_VALUE = ["", "."]
+NO_NUMBER = ["na", "nan", "n/a", "#n/a", "<na>", "null"]  # missing among numbers, but labels among text
+THOUSANDS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # reads as well with either mark for decimals
+OVERFLOW = r"\s*\*{4,}\s*"  # Fortran's number that is too wide for its field
+SAMPLE = 1000  # cells from which a column's printed digits are judged
+_CONTROLS = dict.fromkeys([*range(9), *range(14, 28), 0x7F, 0x200B, 0xFEFF])
+
+
+def clean(text: str) -> str:
+    """A name or label without what cannot be seen: padding, control characters, accents stored apart."""
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", text.translate(_CONTROLS))
+    return " ".join(text.split())
+
+
+def as_array(values: Any) -> NDArray[Any]:
+    return np.asarray(values.to_numpy(zero_copy_only=False))
+
+
+def matches(texts: Texts, pattern: str) -> Mask:
+    """Which cells match the whole pattern, in any letter case."""
+    return as_array(pc.match_substring_regex(texts, f"(?is)^(?:{pattern})$"))
+
+
+def parse(texts: Texts, decimal_comma: bool = False) -> tuple[Floats, Mask]:
+    """Cells as numbers, correctly rounded and NaN where there is none; and which cells hold other text."""
+    if not decimal_comma:
+        try:
+            return as_array(texts.cast(pa.float64())), np.zeros(len(texts), dtype=bool)
+        except pa.ArrowInvalid:
+            pass
+    texts = pc.replace_substring(pc.utf8_trim_whitespace(texts), "−", "-")
+    doubtful = np.zeros(len(texts), dtype=bool)
+    if decimal_comma:
+        doubtful = matches(texts, THOUSANDS.replace(",]", "]"))
+        texts = pc.replace_substring(texts, ",", ".")
+    number = matches(texts, f"{NUMBER.pattern}|[-+]?(inf|infinity|nan)") & ~doubtful
+    absent = as_array(pc.is_in(pc.ascii_lower(texts), pa.array(NO_VALUE + NO_NUMBER, TEXT)))
+    return as_array(pc.if_else(number, texts, None).cast(pa.float64())), ~number & ~absent
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A column as categories: `codes` index the sorted, distinct `values`, and -1 is missing."""
+
+    codes: Ints
+    values: Floats | NDArray[np.object_]
+
+    @property
+    def numeric(self) -> bool:
+        return self.values.dtype != object
+
+    def text(self, code: int) -> str:
+        value = self.values[code]
+        return number_text(value) if self.numeric else str(value)
+
+    def code_of(self, text: str) -> int | None:
+        """The code of a value that is written in the parameters; `1.0` finds the number 1."""
+        value = float(text) if self.numeric and NUMBER.fullmatch(text) else clean(text)
+        found = np.flatnonzero(self.values == value)
+        return int(found[0]) if found.size else None
+
+    def take(self, rows: Ints | Mask) -> "Labels":
+        return Labels(self.codes[rows], self.values)
+
+    def present(self) -> list[int]:
+        """The codes that occur, in order."""
+        return np.flatnonzero(np.bincount(self.codes + 1, minlength=1)[1:]).tolist()
+
+
+@dataclass(frozen=True)
+class Column:
+    """The cells of one column, as floats or as the text that was written, and where each stands."""
+
+    cells: Floats | Texts
+    lines: Ints
+    where: str
+    """The words before a cell's line number, such as `sdtab, line`."""
+    decimal_comma: bool = False
+    printed: tuple[str, ...] = ()
+    """The first cells of a NONMEM column as they were printed, which show its FORMAT."""
+
+    @property
+    def written(self) -> bool:
+        return not isinstance(self.cells, np.ndarray)
+
+    @cached_property
+    def parsed(self) -> tuple[Floats, Mask]:
+        """The numbers, and which cells hold other text. Callers share them, so they are read-only."""
+        values, text = (
+            parse(self.cells, self.decimal_comma)
+            if self.written
+            else (self.cells.view(), np.zeros(len(self.cells), dtype=bool))
+        )
+        values.flags.writeable = False
+        return values, text
+
+    @cached_property
+    def numeric(self) -> bool:
+        """Whether all cells are numbers. A leading zero makes a label, as do more digits than a float has."""
+        if not self.written:
+            return True
+        start = self.cells[:SAMPLE]  # which spares a column of words from being parsed in full
+        if not matches(start.filter(parse(start, self.decimal_comma)[1]), OVERFLOW).all():
+            return False
+        others = self.cells.filter(self.parsed[1])
+        return bool(
+            matches(others, OVERFLOW).all() and not matches(self.cells, r"\s*(0\d+|\d{16,})\s*").any()
+        )
+
+    @cached_property
+    def labels(self) -> Labels:
+        if self.numeric:
+            values = self.parsed[0]
+            encoded = pa.array(values + 0.0, mask=np.isnan(values)).dictionary_encode()  # -0.0 + 0.0 is 0.0
+            distinct = as_array(encoded.dictionary)
+            present = np.ones(len(distinct), dtype=bool)
+        else:
+            encoded = pc.dictionary_encode(self.cells)
+            distinct = np.array([clean(text) for text in encoded.dictionary.to_pylist()], dtype=object)
+            present = ~np.isin(distinct, NO_VALUE)
+        code_of = np.full(len(distinct) + 1, -1)  # the last entry serves cells without a value
+        ordered, code_of[:-1][present] = np.unique(distinct[present], return_inverse=True)
+        return Labels(code_of[as_array(encoded.indices.fill_null(-1))], ordered)
+
+    def text(self, row: int) -> str:
+        """One cell, for a message."""
+        if self.written:
+            return clean(self.cells[int(row)].as_py())[:60] or "empty"
+        return "empty" if np.isnan(self.cells[row]) else number_text(self.cells[row])
+
+    def take(self, rows: Ints) -> "Column":
+        """The cells of some rows, where -1 gives an empty one."""
+        if self.written:
+            cells = pc.take(self.cells, pa.array(rows, mask=rows < 0)).fill_null("")
+        else:
+            cells = np.where(rows < 0, np.nan, self.cells[rows])
+        return replace(self, cells=cells, lines=np.where(rows < 0, 0, self.lines[rows]))
+
+    def without(self, codes: tuple[str, ...]) -> tuple["Column", int]:
+        """The column with the cells that hold one of the codes emptied, and their number."""
+        coded = np.isin(self.parsed[0], [float(code) for code in codes if NUMBER.fullmatch(code)])
+        if self.written:
+            coded |= as_array(pc.is_in(pc.utf8_trim_whitespace(self.cells), pa.array(codes, TEXT)))
+        if not coded.any():
+            return self, 0
+        cells = pc.if_else(coded, "", self.cells) if self.written else np.where(coded, np.nan, self.cells)
+        return replace(self, cells=cells), int(coded.sum())
+
+    @cached_property
+    def digits(self) -> tuple[int, int]:
+        """The most significant digits, and the most decimals, that the numbers were written with."""
+        sample = self.printed or (pc.unique(self.cells)[:SAMPLE].to_pylist() if self.written else ())
+        texts = (text.strip().replace(",", ".") for text in sample)
+        numbers = [Decimal(text).as_tuple() for text in texts if _PLAIN.fullmatch(text)]
+        if not numbers:
+            return 15, 300
+        # A writer may drop zeros at the end, so a short column does not show how few digits it kept.
+        return (
+            max(
+                3,
+                *(
+                    len(number.digits) if any(number.digits) else -int(number.exponent) + 1
+                    for number in numbers
+                ),
+            ),
+            max(1, *(-int(number.exponent) for number in numbers)),
+        )
+
+    def rounding(self) -> Floats:
+        """How far each number may lie from the value that it was rounded from: half its last digit."""
+        significant, decimals = self.digits
+        size = np.abs(np.nan_to_num(self.parsed[0]))
+        power = np.floor(np.log10(size, where=size > 0, out=np.full_like(size, -300)))
+        last = np.maximum(10.0 ** (power + 1 - min(significant, 15)), 10.0**-decimals)
+        return np.asarray(0.5 * last + 1e-14 * size)
+
+    def merged(self) -> Mask:
+        """Which numbers are too large for their FORMAT to tell from the next whole number."""
+        if not any("E" in text.upper() for text in self.printed):
+            return np.zeros(len(self.lines), dtype=bool)
+        return np.abs(self.parsed[0]) > 10.0 ** min(self.digits[0], 16)
+
+
+_PLAIN = re.compile(r"[-+]?(\d{1,30}\.?\d{0,30}|\.\d{1,30})([eE][-+]?\d{1,2})?", re.ASCII)

@@ -1,0 +1,99 @@
+"""The bytes of a file, unpacked if need be, in pieces that are small enough to be worked on in the cache."""
+
+import bz2
+import gzip
+import lzma
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from pmxreport.faults import Refusal, counted
+
+MOST_BYTES = 8_000_000_000  # on disk, and after unpacking
+MOST_EXPANSION = 200  # tables shrink to a tenth or so
+ALWAYS_UNPACKED = 100_000_000
+PIECE = 1 << 21  # also the longest line
+_UNPACKERS: dict[bytes, Callable[[Path], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh9": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+
+
+class Content:
+    """A stream that refuses to give more than `most` bytes."""
+
+    def __init__(self, name: str, stream: IO[bytes], size: int) -> None:
+        self.name, self.stream = name, stream
+        self.most = min(MOST_BYTES, max(ALWAYS_UNPACKED, MOST_EXPANSION * size))
+        self.limit(size)
+        self.start = stream.read(PIECE)
+
+    def limit(self, size: int) -> None:
+        if size > self.most:
+            raise Refusal(
+                f"{self.name}: it holds more than {self.most // 10**6:,} MB. A table may have "
+                f"{MOST_BYTES // 10**9} GB, and may unpack to {MOST_EXPANSION} times its size.",
+                "Write it with fewer columns or records, or unpack it yourself.",
+            )
+
+    def blocks(self) -> Iterator[bytes]:
+        block, size = self.start, 0
+        while block:
+            self.limit(size := size + len(block))
+            yield block
+            block = self.stream.read(PIECE)
+
+    def pieces(self) -> Iterator[bytes]:
+        """Whole lines of UTF-8, which end in a line feed whatever the file has. Only the last may lack it."""
+        rest = b""
+        for i, block in enumerate(self.blocks()):
+            data = rest + block if i else block.removeprefix(b"\xef\xbb\xbf")
+            end = len(data) if len(block) < PIECE else data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
+            if not end and len(block) == PIECE:
+                raise Refusal(f"{self.name}: a line is longer than {PIECE // 10**6} MB. Is this a table?")
+            rest = data[end:]
+            yield _as_text(data[:end])
+        if rest:
+            yield _as_text(rest)
+
+
+def _as_text(piece: bytes) -> bytes:
+    """Bytes that are not UTF-8 are marked, and refused if they are in a label that the report uses."""
+    if b"\r" in piece:
+        piece = piece.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return piece if piece.isascii() else piece.decode("utf-8", "replace").encode()
+
+
+@contextmanager
+def content_of(path: Path, name: str) -> Iterator[Content]:
+    """The file itself, or the one file that is packed in it. A workbook is a zip archive, but stays whole."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        magic = file.peek(8)
+        unpack = next((each for mark, each in _UNPACKERS.items() if magic.startswith(mark)), None)
+        if unpack:
+            with unpack(path) as stream:
+                yield Content(name, stream, size)
+        elif magic.startswith(b"PK\x03\x04") and (member := _only_member(path, name)):
+            with zipfile.ZipFile(file) as archive, archive.open(member) as stream:
+                content = Content(name, stream, size)
+                content.limit(member.file_size)
+                yield content
+        else:
+            yield Content(name, file, size)
+
+
+def _only_member(path: Path, name: str) -> zipfile.ZipInfo | None:
+    with zipfile.ZipFile(path) as archive:
+        members = [
+            each for each in archive.infolist() if not each.is_dir() and "__MACOSX" not in each.filename
+        ]
+    if any(each.filename in ("[Content_Types].xml", "mimetype") for each in members):
+        return None
+    if len(members) != 1 or members[0].flag_bits & 1:
+        holds = counted(len(members), "file") if len(members) != 1 else "an encrypted file"
+        raise Refusal(f"{name}: this archive holds {holds}. Unpack it, and name the table itself.")
+    return members[0]

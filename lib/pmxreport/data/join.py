@@ -1,0 +1,169 @@
+"""Bring the columns of another table to the records. A join never adds, drops or reorders a record."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pmxreport.data.cells import Column
+from pmxreport.data.table import Ints, Mask, Table
+from pmxreport.faults import Refusal, counted, listed
+from pmxreport.params.source import Join
+
+WIDER = "Write the table with more digits, as in FORMAT=s1PE15.8"
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What some columns mean to the chapter, by their names in the parameters."""
+
+    subject: str | None
+    compared: list[str]
+    """They must agree where both tables have them."""
+    marks: Sequence[list[str]]
+    """The columns of each rule that tells observations from other records. The first that applies decides."""
+    spelt: Collection[str]
+    """They are brought even if the main table has their name in another letter case."""
+
+    def vital(self, table: Table) -> list[str]:
+        """The columns that no record can do without."""
+        marks = next((rule for rule in self.marks if any(map(table.find, rule))), [])
+        return [found for name in (self.subject or "", *marks) if (found := table.find(name))]
+
+
+def joined(main: Table, other: Table, join: Join, roles: Roles) -> Table:
+    keys = {main.resolve(ours): other.resolve(theirs) for ours, theirs in join.key.items()}
+    offered = other.header if join.take is None else [other.resolve(name) for name in join.take]
+    shared = {
+        ours: theirs
+        for name in roles.compared
+        if (ours := main.find(name)) and (theirs := other.find(name)) in offered and keys.get(ours) != theirs
+    }
+    new = [
+        name
+        for name in offered
+        if name not in main.header
+        and name not in shared.values()
+        and (name in roles.spelt or not main.alike(name))
+    ]
+    brought = [name for name in new if name in other.columns]
+    rows = _by_key(main, other, keys, [*brought, *shared.values()]) if keys else _row_for_row(main, other)
+    columns = main.columns | {name: other.column(name).take(rows) for name in brought}
+    for ours, theirs in shared.items():
+        column = other.column(theirs).take(rows)
+        _refuse_disagreement(main, ours, column, rows >= 0, bool(keys))
+        if ours == main.find(roles.subject or "") and main.column(ours).merged().any() and rows.min() >= 0:
+            columns[ours] = column  # it has the digits that the main table lost
+    table = replace(
+        main,
+        header=main.header + new,
+        columns=columns,
+        inputs=main.inputs + [each for each in other.inputs if each not in main.inputs],
+        remarks=main.remarks + other.remarks,
+    )
+    if (rows < 0).any():
+        vital = [name for name in roles.vital(table) if name in brought]
+        _account_for_unmatched(table, other, keys, rows < 0, vital)
+    return table
+
+
+def _row_for_row(main: Table, other: Table) -> Ints:
+    if len(main) != len(other):
+        raise Refusal(
+            f"{other.name}: it has {counted(len(other), 'record')} and {main.name} has {len(main):,}, "
+            "so they cannot be joined row for row.",
+            "Join by key: `by: [ID]` for covariates, "
+            "or by a row number that both have if the run ignored records.",
+        )
+    return np.arange(len(main))
+
+
+def _by_key(main: Table, other: Table, keys: dict[str, str], taken: list[str]) -> Ints:
+    """For each record, the first row of `other` that has its key, or -1. A missing key finds nothing."""
+    codes = np.zeros(len(main) + len(other), dtype=np.intp)
+    for ours, theirs in keys.items():
+        for table, name in ((main, ours), (other, theirs)):
+            fault = "{} has too few digits to serve as a key, since its neighbours were rounded to it"
+            table.refuse(name, table.column(name).merged(), fault, f"{WIDER}, or join row for row.")
+        part = _common_codes(main.column(ours), other.column(theirs))
+        combined = np.unique(codes * (part.max() + 1) + part, return_inverse=True)[1]
+        codes = np.where((codes < 0) | (part < 0), -1, combined)
+    own, others = codes[: len(main)], codes[len(main) :]
+    first = np.full(len(codes) + 1, -1)
+    distinct, positions = np.unique(others, return_index=True)
+    first[distinct], first[-1] = positions, -1
+    rows = first[own]
+    if rows.max() < 0:
+        raise Refusal(
+            f"{other.name}: no record of {main.name} finds a row by {listed(keys)}. The first record has "
+            f"{_key_at(main, keys, 0)}, and the first row here has {_key_at(other, keys.values(), 0)}.",
+            "Check the file, and the columns under by.",
+        )
+    used = np.isin(others, own[rows >= 0])
+    for name in taken:
+        values = other.column(name).labels.codes
+        if (differing := np.flatnonzero(used & (values != values[first[others]]))).size:
+            row, column = differing[0], other.column(name)
+            raise Refusal(
+                f"{other.place(name, row)}: the rows with {_key_at(other, keys.values(), row)} differ "
+                f"({column.text(first[others[row]])} and {column.text(row)}), "
+                "so a record would get more than one value.",
+                "Add a column to by, or list under take only the columns that are constant within a key.",
+            )
+    return rows
+
+
+def _common_codes(ours: Column, theirs: Column) -> Ints:
+    """One code for each value, over both columns in turn. Against numbers, `010` is the number 10."""
+    if ours.numeric or theirs.numeric:
+        values = np.concatenate([ours.parsed[0], theirs.parsed[0]])
+        return np.where(np.isnan(values), -1, np.unique(values, return_inverse=True)[1])
+    a, b = ours.labels, theirs.labels
+    codes = np.unique(np.concatenate([a.values, b.values]), return_inverse=True)[1]
+    return np.concatenate(
+        [np.append(codes[: len(a.values)], -1)[a.codes], np.append(codes[len(a.values) :], -1)[b.codes]]
+    )
+
+
+def _key_at(table: Table, names: Collection[str], row: int) -> str:
+    return listed(f"{name} {table.column(name).text(row)}" for name in names)
+
+
+def _refuse_disagreement(main: Table, name: str, theirs: Column, matched: Mask, by_key: bool) -> None:
+    """Numbers agree if one could have been rounded from the other. NONMEM writes a missing value as 0."""
+    ours = main.column(name)
+    a, b = (np.nan_to_num(column.parsed[0]) for column in (ours, theirs))
+    differs = a != b
+    if differs.any():
+        differs = np.abs(a / 2 - b / 2) > np.maximum(ours.rounding(), theirs.rounding()) / 2
+    if not (ours.numeric or theirs.numeric):
+        own, others = np.split(_common_codes(ours, theirs), 2)
+        both_numbers = ~np.isnan(ours.parsed[0]) & ~np.isnan(theirs.parsed[0]) & (np.abs(a) < 1e15)
+        differs = np.where(both_numbers, differs, own != others)
+    if (rows := np.flatnonzero(differs & matched)).size:
+        row = rows[0]
+        raise Refusal(
+            f"{main.place(name, row)}: the value is {ours.text(row)}, but {theirs.text(row)} in "
+            f"{theirs.where} {theirs.lines[row]} "
+            f"({counted(rows.size, 'record disagrees', 'records disagree')}).",
+            "Check that the files belong "
+            f"together{', and that the key tells the records apart' if by_key else ''}. "
+            f"If {name} means something else there, list the columns that you need under take.",
+        )
+
+
+def _account_for_unmatched(
+    table: Table, other: Table, keys: dict[str, str], lost: Mask, vital: list[str]
+) -> None:
+    if vital:
+        row = int(lost.argmax())
+        raise Refusal(
+            f"{table.place(next(iter(keys)), row)}: {other.name} has no row with {_key_at(table, keys, row)} "
+            f"({counted(lost.sum(), 'such record')}), and no record can do without {listed(vital)}.",
+            "Join the file that the run was made from, by a key that was not rounded, such as a row number.",
+        )
+    table.remark(
+        f"{other.inputs[0].name}: {counted(lost.sum(), 'record finds', 'records find')} no row by "
+        f"{listed(keys)}. "
+        "Such records stay, with no value in the columns from that file."
+    )

@@ -1,0 +1,150 @@
+"""Read one file, whose format is known from its content."""
+
+import hashlib
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pmxreport.data.cells import clean
+from pmxreport.data.delimited import read_delimited
+from pmxreport.data.files import Content, content_of
+from pmxreport.data.nonmem import is_nonmem, read_nonmem
+from pmxreport.data.request import Request
+from pmxreport.data.rows import HEAD
+from pmxreport.data.table import Input, Table
+from pmxreport.data.typed import frame_digest, read_frame, read_parquet, read_sas
+from pmxreport.data.workbook import read_workbook
+from pmxreport.faults import Refusal, counted, listed, nearest
+from pmxreport.params.chapter import Chapter
+from pmxreport.params.source import Part
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_SAS7BDAT = bytes(12) + b"\xc2\xea\x81\x60"
+_R_DATA = (b"RDX", b"X\n\x00\x00")
+_DAMAGE = (
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    NotImplementedError,
+    UnicodeError,
+    pa.ArrowException,
+)
+
+
+def read_file(
+    params: Chapter, file: str, names: Iterable[str | None], key: str, part: Part | None = None
+) -> Table:
+    """The columns `names` of one file that the parameters' `key` names, with their missing codes emptied.
+
+    A name may be absent, or a pattern such as `ETA*`. `part` says which block or sheet is meant; without it,
+    the blocks of a NONMEM table are stacked, as the replicates of a simulation should be.
+    """
+    wanted = frozenset(clean(name).casefold() for name in names if name)
+    request = Request(file, wanted, part or Part(), params.subject, stacked=part is None)
+    if (frame := params.frames.get(file)) is not None:
+        table = replace(read_frame(frame, request), inputs=[Input(file, frame_digest(frame), on_disk=False)])
+    else:
+        table = _read_path(params.folder / file.replace("\\", "/"), request, f"{params.origin}, {key}")
+    table = _without_codes(table, params.missing)
+    return replace(table, remarks=[f"{table.inputs[0].name}: {remark}" for remark in table.remarks])
+
+
+def read_whole(path: Path) -> Table:
+    """Every column of a file, with its blocks stacked and no value taken for a missing code."""
+    return replace(_read_path(path, Request(str(path), None, Part(), stacked=True), str(path)), missing=())
+
+
+def _read_path(path: Path, request: Request, place: str) -> Table:
+    try:
+        if not path.is_file():
+            near = nearest(path.name, (each.name for each in path.parent.glob("*") if each.is_file()))
+            hint = f"Did you mean {near}?" if near else "A path starts from the parameter file's folder."
+            raise Refusal(f"{place}: there is no file {request.name}. {hint}")
+        before = _stamp(path)
+        with content_of(path, request.name) as content, ThreadPoolExecutor(1) as pool:
+            digest = pool.submit(_digest, path)
+            table = _read_content(content, request)
+        if _stamp(path) != before:
+            raise Refusal(f"{request.name}: it changed while it was read. Let the run that writes it finish.")
+        return replace(table, inputs=[Input(request.name, digest.result())])
+    except (OSError, *_DAMAGE) as error:
+        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        raise Refusal(
+            f"{place}: cannot read {request.name} ({cause}).",
+            "Check that it is whole, and not open elsewhere.",
+        ) from None
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _read_content(content: Content, request: Request) -> Table:
+    start = content.start
+    if request.part.sheet is not None and not start.startswith(_WORKBOOKS):
+        raise Refusal(f"{request.name}: it is not a workbook, so it has no sheets. Remove the key sheet.")
+    if start.startswith(_WORKBOOKS):
+        table = read_workbook(b"".join(content.blocks()), request)
+    elif start.startswith(b"PAR1\x15"):
+        table = read_parquet(b"".join(content.blocks()), request)
+    elif start.startswith((b"HEADER RECORD*******LIB", _SAS7BDAT)):
+        table = read_sas(b"".join(content.blocks()), request, transport=not start.startswith(_SAS7BDAT))
+    elif start.startswith(_R_DATA):
+        raise Refusal(f"{request.name}: this is R's own format. Save the data frame with write.csv.")
+    elif b"\0" in start[:64]:
+        raise Refusal(
+            f"{request.name}: this is not UTF-8 text, a workbook, a Parquet file or a SAS file.",
+            "Save it as one of these (in Excel: CSV UTF-8).",
+        )
+    else:
+        table = _read_text(content, request)
+    if (request.part.block or 1) > 1 and not table.nonmem:
+        raise Refusal(f"{request.name}: it is not a NONMEM table, so it has no blocks. Remove the key block.")
+    return _without_occasions(table)
+
+
+def _read_text(content: Content, request: Request) -> Table:
+    pieces = content.pieces()
+    first = next(pieces, b"")
+    head = [line.decode() for line in first.split(b"\n", HEAD)[:HEAD]]
+    nonmem = is_nonmem(head)
+    if nonmem and not any(";" in line for line in head[1:]):  # semicolons come from a spreadsheet
+        return read_nonmem(chain([first], pieces), request)
+    return replace(read_delimited(head, chain([first], pieces), request), nonmem=nonmem)
+
+
+def _without_occasions(table: Table) -> Table:
+    """Monolix 2016 writes subject 1053 on occasion 1 as `1053#1`."""
+    name = table.find("ID")
+    if table.find("popPred") and name in table.columns and (column := table.columns[name]).written:
+        cells = pc.replace_substring_regex(column.cells, r"^(\s*[^#\s]+)(#\d+)+\s*$", r"\1")
+        if not cells.equals(column.cells):
+            table.columns[name] = replace(column, cells=cells)
+            table.remark(
+                f"in {name}, the part before # is taken as the subject, and the rest as the occasion."
+            )
+    return table
+
+
+def _without_codes(table: Table, codes: tuple[str, ...] | None) -> Table:
+    if codes:
+        emptied = {name: column.without(codes) for name, column in table.columns.items()}
+        table = replace(table, columns={name: column for name, (column, _) in emptied.items()})
+        if counts := [f"{name} ({counted(n, 'record')})" for name, (_, n) in emptied.items() if n]:
+            table.remark(f"{listed(codes, 'or')} stands for no value in {listed(counts)}.")
+    return replace(table, missing=codes)

@@ -1,0 +1,76 @@
+"""The syntax of filters, which is checked with the other parameters, before any data are read."""
+
+import ast
+import re
+import warnings
+
+from pmxreport.params.model import Faults
+
+MOST_CHARACTERS = 10_000
+MOST_DEPTH = 50
+_ALLOWED = (
+    *(ast.BoolOp, ast.And, ast.Or, ast.UnaryOp, ast.Not, ast.Invert, ast.USub, ast.UAdd),
+    *(ast.Compare, ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.In, ast.NotIn),
+    *(ast.BinOp, ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow),
+    *(ast.Name, ast.Load, ast.Constant, ast.List, ast.Tuple, ast.Set),
+)
+_TOKEN = re.compile(r"""  "[^"]*" | '[^']*' | `[^`]+` | &&? | \|\|? | [#\s] | \b[^\W\d]\w* """, re.VERBOSE)
+_WORDS = ("and", "or", "not", "in")
+
+
+class Filter:
+    """A filter's syntax tree, of only columns, literals, comparisons, arithmetic and boolean operators."""
+
+    def __init__(self, expression: str) -> None:
+        """Raises `SyntaxError` with the cause, if it is no filter."""
+        if len(expression) > MOST_CHARACTERS:
+            raise SyntaxError(f"it is longer than {MOST_CHARACTERS:,} characters")
+        self.columns: list[str] = []
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                self.tree = ast.parse(_TOKEN.sub(self._as_python, expression).strip(), mode="eval").body
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            raise SyntaxError("it is not well formed") from None
+        self._check(self.tree, 0)
+        if not self.columns:
+            raise SyntaxError("it names no column")
+
+    def _as_python(self, match: re.Match[str]) -> str:
+        """As in pandas, & and | bind like `and` and `or`, and backticks hold any name."""
+        token = match[0]
+        if token[0] in "&|":
+            return " and " if token[0] == "&" else " or "
+        if token.isspace() or token == "#":
+            return " " if token.isspace() else "?"  # Python would drop the rest as a comment
+        if token[0] in "\"'" or token in _WORDS or token in ("AND", "OR", "NOT", "IN"):
+            return token if token[0] in "\"'" else token.lower()
+        if token.lower() in ("true", "false"):
+            return token.capitalize()
+        self.columns.append(token.strip("`"))
+        return f" _{len(self.columns) - 1} "
+
+    def _check(self, node: ast.AST, depth: int) -> None:
+        if depth > MOST_DEPTH:
+            raise SyntaxError(f"it is nested more than {MOST_DEPTH} deep")
+        if not isinstance(node, _ALLOWED):
+            raise SyntaxError(
+                "it may hold only columns, values, comparisons, arithmetic, in, and, or and not"
+            )
+        if isinstance(node, ast.Name):
+            if not re.fullmatch(r"_\d+", node.id):
+                raise SyntaxError("it is not well formed")
+            node.id = self.columns[int(node.id[1:])]
+        for child in ast.iter_child_nodes(node):
+            self._check(child, depth + 1)
+
+
+def filter_faults(key: str, expression: str | None) -> Faults:
+    try:
+        if expression:
+            Filter(expression)
+    except SyntaxError as error:
+        yield (
+            key,
+            f"{str(expression)[:200]} is not a filter: {error.msg}. "
+            "Write it like: DOSE >= 100 and SEX == 'F' and `Study no.` in [1, 2]",
+        )
