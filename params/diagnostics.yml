@@ -1,0 +1,22 @@
+# Simulated data. The model leaves out renal function: compare the pooled row with the rows by CRCL.
+notebook: diagnostics
+title: Prediction error of the pharmacokinetic model
+data: data/simulated-sdtab
+subject: ID
+time: TIME
+time_unit: h
+observation: DV
+unit: mg/L
+predictions:
+  PRED: Population prediction
+  IPRED: Individual prediction
+subgroups:
+  - column: CRCL
+    name: Renal function
+    cuts: [60, 90]
+    unit: mL/min
+    labels: [Moderate impairment, Mild impairment, Normal]
+    reference: Normal
+  - {column: WT, name: Body weight, cuts: [60, 90], unit: kg}
+  - {column: SEX, name: Sex, labels: {0: Male, 1: Female}}
+prespecified: true

@@ -39,7 +39,7 @@ class Chapter(Source, frozen=True, kw_only=True, dict=True):
     @classmethod
     def from_file(cls, path: str | Path) -> Self:
         """The parameters in a YAML file, whose paths start from that file's folder."""
-        return cls.convert(read_yaml(Path(path)), str(path))._placed(str(path), Path(path).parent)
+        return cls.convert(read_yaml(Path(path)), str(path)).placed(str(path), Path(path).parent)
 
     @classmethod
     def from_notebook(cls, variables: dict[str, Any]) -> Self:
@@ -48,18 +48,18 @@ class Chapter(Source, frozen=True, kw_only=True, dict=True):
         Where papermill has injected nothing and the `parameters` cell sets no `data`, they are read from
         the file that `parameter_file` names, and its keys for the notebook's own use are set as variables.
         """
-        given = {key: variables[key] for key in cls.keys() if variables.get(key) is not None}
+        given = {key: variables[key] for key in cls.fields() if variables.get(key) is not None}
         cls._refuse_near_misses(variables, given)
         file = variables.get("parameter_file")
         if "data" in given or file is None:
             origin = str(variables.get("_parameter_origin", "the notebook's parameters"))
-            return cls.convert(given, origin)._placed(origin, Path())
+            return cls.convert(given, origin).placed(origin, Path())
         return cls._from_file_and_cell(Path(file), given, variables)
 
     @classmethod
     def _from_file_and_cell(cls, path: Path, given: dict[str, Any], variables: dict[str, Any]) -> Self:
         values = read_yaml(path)
-        own = [key for key in values if key.lower() not in cls.keys() and key in variables]
+        own = [key for key in values if key.lower() not in cls.fields() and key in variables]
         variables.update({str(key): plain(values.pop(key)) for key in own})
         if twice := [key for key in values if key.lower() in given and values[key] is not None]:
             raise Refusal(
@@ -67,13 +67,13 @@ class Chapter(Source, frozen=True, kw_only=True, dict=True):
                 "A build would use the file's value. Change it in the file, and leave None in the notebook.",
             )
         values = {key: value for key, value in values.items() if key.lower() not in given}
-        return cls.convert(values | given, str(path))._placed(str(path), path.parent)
+        return cls.convert(values | given, str(path)).placed(str(path), path.parent)
 
     @classmethod
     def _refuse_near_misses(cls, variables: Mapping[str, Any], given: Mapping[str, Any]) -> None:
         """papermill injects a misspelt key with only a warning, and the real one would keep its default."""
-        unset = [key for key in cls.keys() if key not in given]
-        own = {*cls.keys(), *variables.get("_own_parameters", ())}
+        unset = [key for key in cls.fields() if key not in given]
+        own = {*cls.fields(), *variables.get("_own_parameters", ())}
         for name, value in variables.items():
             candidate = (
                 name not in own and name[0] != "_" and isinstance(value, str | float | int | list | dict)
@@ -81,7 +81,7 @@ class Chapter(Source, frozen=True, kw_only=True, dict=True):
             if candidate and (meant := nearest(name, unset, cutoff=0.85)):
                 raise Refusal(f"{name} is not a known parameter. Did you mean {meant}? If not, rename it.")
 
-    def _placed(self, origin: str, folder: Path) -> Self:
+    def placed(self, origin: str, folder: Path) -> Self:
         self.__dict__.update(origin=origin, folder=folder)
         return self
 

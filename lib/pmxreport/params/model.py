@@ -37,7 +37,7 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         return model
 
     @classmethod
-    def keys(cls) -> dict[str, mi.Field]:
+    def fields(cls) -> dict[str, mi.Field]:
         return {field.name: field for field in type_of(cls).fields}
 
 

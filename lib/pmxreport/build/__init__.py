@@ -1,0 +1,1 @@
+"""From parameter files to report folders: kernels, papermill, staging and the manifest."""

@@ -1,0 +1,94 @@
+"""A notebook before it runs: which file it is, and which parameters it takes."""
+
+import ast
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pmxreport.build.template import TEMPLATE
+from pmxreport.faults import Refusal, listed, suggestion
+from pmxreport.params.chapter import Chapter
+from pmxreport.params.kinds import KINDS
+
+
+@dataclass(frozen=True)
+class Notebook:
+    path: Path
+    shipped: bool
+    content: bytes
+    model: type[Chapter] | None
+    """The type that it hands its parameters to, if it does."""
+    defaults: dict[str, Any]
+    """The variables of its `parameters` cell."""
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.content).hexdigest()
+
+
+def find_notebook(name: Any, parameter_file: Path) -> Notebook:
+    """The notebook that the key `notebook` names. A study's own copy of a shipped one comes first."""
+    folder = parameter_file.parent
+    choices = f"{listed(KINDS, 'or')}, or the path of your own .ipynb file"
+    if not isinstance(name, str):
+        raise Refusal(
+            f"{parameter_file}: notebook is required. Give {choices}. A study file has chapters instead."
+        )
+    if name.lower().endswith(".ipynb"):
+        return _read(folder / name, shipped=False)
+    if (kind := name.strip().lower()) not in KINDS:
+        raise Refusal(
+            f"{parameter_file}, notebook: {name} is not known. {suggestion(name, KINDS)}", f"Give {choices}."
+        )
+    shipped = TEMPLATE / "notebooks" / f"{kind}.ipynb"
+    copies = (place / "notebooks" / shipped.name for place in (folder, folder.resolve().parent))
+    path = next((copy for copy in copies if copy.is_file()), shipped)
+    notebook = _read(path, shipped=path.resolve() == shipped)
+    if notebook.model is not KINDS[kind]:
+        raise Refusal(
+            f"{path} stands in for the notebook {kind}, but does not call {KINDS[kind].__name__}.from_notebook.",
+            "Rename it, or give its path as notebook.",
+        )
+    return notebook
+
+
+def _read(path: Path, shipped: bool) -> Notebook:
+    try:
+        content = path.read_bytes()
+        cells = [cell for cell in json.loads(content)["cells"] if cell["cell_type"] == "code"]
+        sources = [("".join(cell["source"]), cell["metadata"].get("tags", ())) for cell in cells]
+    except OSError as error:
+        raise Refusal(
+            f"{path}: the notebook cannot be read ({error.strerror}). Check the key notebook."
+        ) from None
+    except (ValueError, KeyError, TypeError):
+        raise Refusal(f"{path}: this is not a Jupyter notebook. Open and save it in JupyterLab.") from None
+    tagged = [source for source, tags in sources if "parameters" in tags]
+    if len(tagged) != 1:
+        raise Refusal(f"{path}: exactly one code cell must have the tag parameters, and {len(tagged)} have.")
+    called = re.findall(r"(?m)^[^#\n]*?(\w+)\.from_notebook\(", "\n".join(source for source, _ in sources))
+    model = next((model for model in KINDS.values() if model.__name__ in called), None)
+    return Notebook(path, shipped, content, model, _literals(tagged[0], path))
+
+
+def _literals(source: str, path: Path) -> dict[str, Any]:
+    """Values are injected after this cell, so anything computed in it would keep its default."""
+    defaults = {}
+    try:
+        for statement in ast.parse(source).body:
+            match statement:
+                case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(
+                    ast.Name(name), _, ast.expr() as value
+                ):
+                    defaults[name] = ast.literal_eval(value)
+                case _:
+                    raise ValueError
+    except (SyntaxError, ValueError):
+        raise Refusal(
+            f"{path}: the parameters cell may hold only lines of the form `name = literal value`.",
+            "Move imports and calculations to a later cell.",
+        ) from None
+    return defaults

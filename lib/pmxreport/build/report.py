@@ -1,0 +1,67 @@
+"""Build one report: run its chapters, render them, and put the folder in place."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import nbformat
+
+from pmxreport.build import manifest
+from pmxreport.build.execute import CellFailed, execute
+from pmxreport.build.kernels import Kernels
+from pmxreport.build.plan import ChapterPlan, Plan
+from pmxreport.build.staging import publish
+from pmxreport.export.compose import compose
+from pmxreport.export.files import report_files
+from pmxreport.export.parts import Chapter
+from pmxreport.faults import Fault
+
+
+@dataclass(frozen=True)
+class Options:
+    out: Path
+    formats: list[str]
+    jobs: int
+
+
+def build_report(plan: Plan, options: Options, kernels: Kernels, on_cell: Callable[[], object]) -> list[str]:
+    """Write the report's folder. Returns what the user should be told."""
+    folder = options.out / plan.name
+
+    def run(chapter: ChapterPlan) -> Any:
+        kept = options.out / f"{plan.name}.{chapter.name}.failed.ipynb"
+        try:
+            return execute(chapter, kernels, on_cell)
+        except CellFailed as failure:
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            kept.write_bytes(_as_bytes(failure.notebook))
+            raise Fault(str(failure), f"The notebook, as far as it ran, is kept as {kept}.") from None
+
+    with ThreadPoolExecutor(len(plan.chapters)) as pool:
+        running = pool.map(run, plan.chapters)
+        manifest.versions()  # looked up while the kernels work
+        notebooks = list(running)
+    chapters = [
+        Chapter(
+            each.name,
+            each.title if plan.study else None,
+            each.notebook.path.name,
+            str(each.notebook.path.parent),
+        )
+        for each in plan.chapters
+    ]
+    title = plan.study.title if plan.study else plan.chapters[0].title
+    document = compose(list(zip(chapters, notebooks, strict=True)), title, {})
+    files = report_files(document, options.formats)
+    files |= {
+        f"notebooks/{each.name}.ipynb": _as_bytes(notebook)
+        for each, notebook in zip(chapters, notebooks, strict=True)
+    }
+    files[manifest.NAME] = manifest.manifest_json(plan, document, files, folder)
+    return document.messages + publish(files, folder)
+
+
+def _as_bytes(notebook: Any) -> bytes:
+    return f"{nbformat.v4.writes(notebook)}\n".encode()

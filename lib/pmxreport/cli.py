@@ -1,0 +1,90 @@
+"""The command: arguments and exit statuses. Each subcommand imports what it needs only when it runs."""
+
+import argparse
+import gc
+import os
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from pmxreport import __version__
+from pmxreport.faults import Fault, suggestion
+
+FORMATS = ("html", "pdf")
+
+
+def run() -> NoReturn:
+    status = main(sys.argv[1:])
+    gc.freeze()  # or the collector would spend 0.1 s on objects that are about to go anyway
+    sys.exit(status)
+
+
+def main(arguments: list[str]) -> int:
+    options = _parser().parse_args(arguments)
+    try:
+        return int(options.command(options))
+    except Fault as fault:
+        print(fault, file=sys.stderr)
+        return fault.exit_status
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="pmxreport",
+        description="Turn a model's predictions into a study report.",
+        epilog="Exit status: 0 done; 1 the run failed; 2 parameters or data were refused.",
+    )
+    parser.add_argument("--version", action="version", version=f"pmxreport {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    build = commands.add_parser("build", help="build a report from each parameter file")
+    build.set_defaults(command=_build)
+    build.add_argument(
+        "params", nargs="+", type=Path, metavar="PARAMS", help="a chapter's or a study's YAML file"
+    )
+    build.add_argument("--out", type=Path, default=Path("reports"), metavar="DIR", help="default: reports")
+    build.add_argument(
+        "--formats",
+        type=_formats,
+        default="html,pdf",
+        help=f"any of {','.join(FORMATS)}, or none; default: html,pdf",
+    )
+    build.add_argument(
+        "--jobs", type=_positive, default=_cores(), metavar="N", help="kernels at a time; default: one a core"
+    )
+    return parser
+
+
+def _build(options: argparse.Namespace) -> int:
+    from pmxreport.build.plan import plan
+    from pmxreport.build.process import prepare
+
+    plans = [plan(path) for path in options.params]
+    prepare()
+    from pmxreport.build.batch import build_all
+    from pmxreport.build.report import Options
+
+    return build_all(plans, Options(options.out, options.formats, options.jobs))
+
+
+def _formats(text: str) -> list[str]:
+    names = [name.strip().lower() for name in text.split(",")]
+    for name in names:
+        if name not in (*FORMATS, "none"):
+            raise argparse.ArgumentTypeError(
+                f"{name} is not a format. {suggestion(name, (*FORMATS, 'none'))}"
+            )
+    return [name for name in FORMATS if name in names]
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("give a whole number from 1")
+    return int(text)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

@@ -1,0 +1,78 @@
+"""A block as HTML, the same in Jupyter and in the report. Every piece of text is escaped here."""
+
+import base64
+from functools import cache
+from html import escape
+from pathlib import Path
+
+from pmxreport.document import layout
+from pmxreport.document.blocks import Figure, Table, Text
+
+
+@cache
+def style() -> str:
+    return (Path(__file__).parent / "exhibit.css").read_text(encoding="utf-8")
+
+
+def text_html(text: Text) -> str:
+    if text.bullets:
+        return "<ul>" + "".join(f"<li>{escape(item)}</li>" for item in text.paragraphs) + "</ul>"
+    return "".join(f"<p>{escape(paragraph)}</p>" for paragraph in text.paragraphs)
+
+
+def image_html(svg: str, width: float, description: str) -> str:
+    """As an image, so that ids cannot clash between figures and no script in it runs."""
+    data = base64.b64encode(svg.encode()).decode()
+    size = f"width:{width * 8:.4g}em"  # figures are lettered at 9 pt, which is 1 em here
+    return f'<img src="data:image/svg+xml;base64,{data}" alt="{escape(description)}" style="{size}">'
+
+
+def exhibit_html(exhibit: Table | Figure, label: str = "", anchor: str = "", source: str = "") -> str:
+    title = f"{label}. {exhibit.title}" if label else exhibit.title
+    if isinstance(exhibit, Table):
+        body = f'<div class="grid">{_table(exhibit, title)}</div>'
+    else:
+        body = image_html(exhibit.svg, exhibit.width, exhibit.title)
+    caption = f"<p>{escape(exhibit.caption)}</p>" if exhibit.caption else ""
+    notes = "".join(
+        f'<p class="note">{_mark(note.mark, " ")}{escape(note.text)}</p>' for note in exhibit.notes
+    )
+    notes += f'<p class="source">{escape(source)}</p>' if source else ""
+    place = f' id="{escape(anchor)}"' if anchor else ""
+    return (
+        f'<figure class="pmx"{place}>\n<figcaption><p class="title">{escape(title)}</p>{caption}</figcaption>\n'
+        f"{body}\n{notes}</figure>"
+    )
+
+
+def _mark(mark: str, after: str = "") -> str:
+    return f"<sup>{escape(mark)}</sup>{after}" if mark else ""
+
+
+def _table(table: Table, title: str) -> str:
+    kinds = ["" if column.numeric else ' class="text"' for column in table.columns]
+    upper = "".join(
+        f'<th class="spanner" scope="colgroup" colspan="{span}"><span>{escape(text)}</span></th>'
+        if text
+        else f'<td colspan="{span}"></td>'
+        for text, span in layout.spanners(table)
+    )
+    lower = "".join(
+        f'<th scope="col"{kind}>{escape(column.header)}</th>'
+        for column, kind in zip(table.columns, kinds, strict=True)
+    )
+    lines = [
+        f'<table aria-label="{escape(title)}"><thead>',
+        f"<tr>{upper}</tr>" * bool(upper),
+        f"<tr>{lower}</tr>",
+    ]
+    lines.append("</thead><tbody>")
+    for row, paddings in zip(table.rows, layout.paddings(table), strict=True):
+        scope = f'"rowgroup" colspan="{len(kinds)}"' if row.kind == "heading" else '"row"'
+        cells = [f"<th scope={scope}>{escape(row.cells[0])}{_mark(row.marks)}</th>"]
+        for cell, kind, padding in zip(row.cells[1:], kinds[1:], paddings[1:], strict=False):
+            space = f' style="--pad:{padding}em"' if padding else ""
+            cells.append(f"<td{kind}{space}>{escape(cell)}</td>")
+        opening = "</tbody><tbody>" if row.kind == "heading" and row is not table.rows[0] else ""
+        lines.append(f'{opening}<tr class="{row.kind}">{"".join(cells)}</tr>')
+    return "\n".join([*lines, "</tbody></table>"])

@@ -1,0 +1,1 @@
+"""Statistics made into tables, figures and captions: what notebooks call."""

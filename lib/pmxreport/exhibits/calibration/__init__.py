@@ -1,0 +1,1 @@
+"""The calibration chapter: observed against predicted risk by subgroup."""

@@ -1,0 +1,1 @@
+"""The diagnostics chapter: prediction error by subgroup."""

@@ -1,0 +1,46 @@
+"""The record ledger: from the rows read to the rows evaluated."""
+
+from pmxreport.data.measurements import Measurements
+from pmxreport.document.blocks import Column
+from pmxreport.document.numbers import count
+from pmxreport.exhibits.chapter import inputs_of
+from pmxreport.exhibits.exhibit import Exhibit
+from pmxreport.exhibits.tables import TableBuilder, results
+from pmxreport.params.measured import Measured
+from pmxreport.stats.self_checks import require
+
+
+def ledger(params: Measured, data: Measurements) -> Exhibit:
+    table = TableBuilder([Column("Step", numeric=False), Column("Records")])
+    first = {"read": len(data.table), "non_observation": data.non_observation, "filtered": data.filtered}
+    table.results += results(dict(first), analysis="ledger")
+    table.row("Read", [count(first["read"])])
+    table.row(
+        f"Left out: doses and other non-observations ({data.observation_rule})", [count(data.non_observation)]
+    )
+    table.row(f"Left out by the filter ({params.where or 'none given'})", [count(data.filtered)])
+    remaining = sum(endpoint.rows.size for endpoint in data.endpoints)
+    require(first["read"] == data.non_observation + data.filtered + remaining, "the ledger does not add up")
+    table.row("Observations assigned to subgroups", [count(remaining)], kind="total")
+    for endpoint in data.endpoints:
+        for prediction in params.predictions:
+            evaluated = endpoint.evaluated(params.observation, prediction)
+            blq, unusable, n = (
+                int(mask.sum()) for mask in (endpoint.blq, ~endpoint.blq & ~evaluated, evaluated)
+            )
+            require(blq + unusable + n == endpoint.rows.size, f"the ledger of {prediction} does not add up")
+            keys = {"analysis": "ledger", "endpoint": endpoint.value, "prediction": prediction}
+            table.results += results({"blq": blq, "unusable": unusable, "evaluated": n}, **keys)
+            which = "" if endpoint.value is None else f", {params.endpoint} {endpoint.value}"
+            table.heading(params.prediction_name(prediction) + which)
+            table.row(
+                f"Left out: below the quantification limit ({data.blq_rule or 'none given'})", [count(blq)]
+            )
+            table.row(
+                f"Left out: {params.observation} or {prediction} missing or not finite", [count(unusable)]
+            )
+            table.row("Evaluated", [count(n)], kind="total")
+    caption = "Every record read is either evaluated or left out at the first step that applies to it."
+    return table.finish(
+        "ledger", "Records read, left out and evaluated", caption, inputs_of(data.table), data.remarks
+    )

@@ -1,0 +1,161 @@
+"""The figures' one style, their frames, and their way into documents."""
+
+import io
+import textwrap
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import blended_transform_factory
+
+from pmxreport.document import blocks, typeface
+from pmxreport.document.layout import TEXT_WIDTH
+from pmxreport.exhibits.exhibit import Exhibit
+
+for _file in typeface.FILES:
+    font_manager.fontManager.addfont(_file)
+
+# Okabe and Ito's blue and vermilion, which colour-blind readers tell apart. Dashes and markers differ too.
+BLUE, RED, GREY = "#0072b2", "#d55e00", "#555555"
+REFERENCE: dict[str, Any] = {"color": "black", "linewidth": 0.7, "linestyle": (0, (4, 2))}
+
+_STYLE: dict[Any, Any] = {
+    # A user's matplotlibrc must not change a report.
+    **{key: value for key, value in mpl.rcParamsDefault.items() if key not in ("backend", "interactive")},
+    "svg.fonttype": "none",
+    "svg.hashsalt": "pmxreport",
+    "font.family": [typeface.FAMILY, "DejaVu Sans"],
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.titley": 1.0,  # fixed, since finding room for a title draws the axes again
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "xtick.major.width": 0.6,
+    "ytick.major.width": 0.6,
+    "legend.frameon": False,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4,
+}
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Draw inside this, or decorate the drawing function with `@house_style()`."""
+    with mpl.rc_context(_STYLE):
+        yield
+
+
+def panels(
+    count: int, columns: int, height: float, *, square: bool = False, left: float = 0.7, gap: float = 0.75
+) -> tuple[Figure, list[Axes]]:
+    """A figure as wide as the text, with `count` panels of a height in inches, filled row by row.
+
+    Margins are fixed, because a layout engine would draw everything twice.
+    """
+    top, bottom, right = 0.25, 0.5, 0.12
+    width = (TEXT_WIDTH - left - right - gap * (columns - 1)) / columns
+    if square:
+        width = height = min(width, height)
+    pitch = top + height + bottom
+    total = pitch * -(-count // columns)
+    figure = Figure(figsize=(TEXT_WIDTH, total))
+    axes = []
+    for i in range(count):
+        row, column = divmod(i, columns)
+        x, y = left + column * (width + gap), total - (row + 1) * pitch + bottom
+        panel = figure.add_axes((x / TEXT_WIDTH, y / total, width / TEXT_WIDTH, height / total))
+        panel.xaxis.set_label_coords(0.5, -0.27 / height)
+        panel.yaxis.set_label_coords(-0.5 / width, 0.5)
+        for axis in (panel.xaxis, panel.yaxis):
+            axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axes.append(panel)
+    return figure, axes
+
+
+MOST_ROWS = 34
+
+
+def pages_of_rows(rows: Sequence[tuple[str, bool]]) -> Iterator[list[int]]:
+    """Positions in a list of (label, is a heading), as many as fit a page; a heading is repeated to go on."""
+    page: list[int] = []
+    heading = 0
+    for i, (_, is_heading) in enumerate(rows):
+        heading = i if is_heading else heading
+        if sum(len(_lines(rows[j][0])) for j in page) >= MOST_ROWS - 2 * is_heading:
+            yield page
+            page = [] if is_heading else [heading]
+        page.append(i)
+    yield page
+
+
+def row_panels(rows: Sequence[tuple[str, bool]], columns: int) -> tuple[Figure, list[Axes], list[float]]:
+    """Panels side by side with labelled rows, as in a forest plot, and the y of each row."""
+    labels = [_lines(label) for label, _ in rows]
+    heights = np.array([0.25 + 0.75 * len(lines) for lines in labels])
+    ys, total, inch = np.cumsum(heights) - heights / 2, float(heights.sum()), 0.19
+    left = 0.3 + 0.068 * max(len(line) for lines in labels for line in lines)
+    figure, axes = panels(columns, columns, total * inch, left=left, gap=0.25)
+    for panel in axes:
+        panel.set_ylim(total, 0)
+        panel.yaxis.set_visible(False)
+        panel.spines["left"].set_visible(False)
+    place = blended_transform_factory(figure.transFigure, axes[0].transData)
+    for lines, (_, is_heading), y in zip(labels, rows, ys, strict=True):
+        x, weight = (0.002, "bold") if is_heading else (0.02, "normal")
+        figure.text(x, y, "\n".join(lines), transform=place, va="center_baseline", weight=weight)
+    return figure, axes, ys.tolist()
+
+
+def _lines(label: str) -> list[str]:
+    return textwrap.wrap(label, 36) or [""]
+
+
+def figure_exhibit(
+    figure: Figure,
+    name: str,
+    title: str,
+    caption: str,
+    inputs: list[blocks.InputFile],
+    notes: Iterable[str] = (),
+    results: Iterable[blocks.Result] = (),
+) -> Exhibit:
+    for text in _texts(figure):
+        text.set_parse_math(False)  # labels come from users: `$5 to $10` is no formula
+    block = blocks.Figure(
+        name=name,
+        title=title,
+        caption=caption,
+        notes=[blocks.Note(text) for text in notes if text],
+        inputs=inputs,
+        results=list(results),
+    )
+    return Exhibit(block, figure)
+
+
+def _texts(figure: Figure) -> list[Text]:
+    return [text for text in figure.findobj(Text) if "$" in text.get_text()]
+
+
+def as_svg(figure: Figure) -> str:
+    """The figure with its text as text, and the same bytes on every run."""
+    file = io.StringIO()
+    with house_style(), warnings.catch_warnings():
+        # The text is set later, with more fonts, and a character that none has stops the PDF.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure.savefig(
+            file, format="svg", dpi=200, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
+        )
+    svg = file.getvalue()
+    return svg[svg.index("<svg") :].replace(f"'{typeface.FAMILY}', ", f"'{typeface.FAMILY}', Arial, ")

@@ -1,0 +1,1 @@
+"""From executed notebooks to documents. Imports neither numpy, pandas nor matplotlib."""

@@ -1,0 +1,96 @@
+"""What each cell of an executed notebook puts into the report."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from pmxreport.document import blocks
+from pmxreport.export import pandoc, pictures
+from pmxreport.export.parts import Chapter, Part, Placed
+from pmxreport.export.prose import Cleaner
+from pmxreport.faults import Fault
+
+HIDE = "hide"
+_HIDING = {HIDE, "remove-cell", "remove_cell"}
+_PROSE_TYPES = ("text/markdown", "text/latex")
+
+
+@dataclass(frozen=True)
+class Cell:
+    node: Any
+    chapter: Chapter
+    origin: str
+
+    @property
+    def tags(self) -> set[str]:
+        return set(self.node.metadata.get("tags", ()))
+
+    @property
+    def hidden(self) -> bool:
+        return bool(self.tags & _HIDING)
+
+    def bundles(self) -> list[dict[str, Any]]:
+        """What the cell shows, each as a map from MIME type to content."""
+        if self.node.cell_type == "markdown":
+            return [{"text/markdown": self.node.source}]
+        return [output.data for output in self.node.get("outputs", ()) if "data" in output]
+
+    def markdown(self) -> list[str]:
+        return (
+            []
+            if self.hidden
+            else [text for bundle in self.bundles() if (text := _markdown(bundle)) is not None]
+        )
+
+    def printed(self) -> list[str]:
+        outputs = self.node.get("outputs", ())
+        if failed := [output for output in outputs if output.output_type == "error"]:
+            raise Fault(f"{self.origin} failed with {failed[0].ename}, so the notebook is not exported.")
+        return [
+            f"{self.origin}: {output.text.rstrip()}" for output in outputs if output.output_type == "stream"
+        ]
+
+    def parts(
+        self, parsed: Iterator[list[pandoc.Node]], messages: list[str]
+    ) -> Iterator[Part | blocks.Omitted]:
+        """`parsed` gives the blocks of each text of `markdown`, in turn."""
+        attachments = self.node.get("attachments", {})
+        picture = partial(
+            pictures.from_link, folder=self.chapter.folder, attachments=attachments, origin=self.origin
+        )
+        cleaner = Cleaner(self.origin, picture, messages)
+        for bundle in () if self.hidden else self.bundles():
+            if blocks.MIME_TYPE in bundle:
+                block = block_of(bundle)
+                yield (
+                    Placed(block, self.chapter) if isinstance(block, blocks.Table | blocks.Figure) else block
+                )
+            elif _markdown(bundle) is not None:
+                yield from cleaner.parts(next(parsed))
+            elif image := pictures.from_bundle(bundle, "A plot or image from the notebook"):
+                yield image
+            elif "text/html" in bundle and (
+                parts := list(cleaner.parts(pandoc.read(bundle["text/html"], "html")))
+            ):
+                yield from parts
+            elif kinds := sorted(set(bundle) - {"text/plain"}):
+                raise Fault(
+                    f"{self.origin}: its output ({', '.join(kinds)}) cannot be put into a document.",
+                    f"Show a matplotlib figure, a DataFrame or Markdown, or give the cell the tag {HIDE}.",
+                )
+            else:
+                messages.append(
+                    f"{self.origin}: left out of the report: {bundle.get('text/plain', '')[:200]}"
+                )
+
+
+def block_of(bundle: dict[str, Any]) -> blocks.Block:
+    block: blocks.Block = msgspec.convert(bundle[blocks.MIME_TYPE], blocks.Block)
+    return block
+
+
+def _markdown(bundle: dict[str, Any]) -> str | None:
+    return next((bundle[kind] for kind in _PROSE_TYPES if kind in bundle), None)

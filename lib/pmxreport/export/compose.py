@@ -1,0 +1,154 @@
+"""Join executed notebooks into one document: its order, its numbering and its cross-references."""
+
+from collections import Counter
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from pmxreport.document import blocks
+from pmxreport.document.layout import slug
+from pmxreport.export import pandoc
+from pmxreport.export.cells import Cell, block_of
+from pmxreport.export.parts import Chapter, Document, Heading, Part, Placed, Prose
+from pmxreport.export.prose import nodes, plain, text_of, words
+from pmxreport.faults import Fault, suggestion
+
+APPENDIX = "appendix"
+"""The tag of the cell from which on a notebook goes to the back of the report."""
+
+
+def compose(notebooks: list[tuple[Chapter, Any]], title: str | None, study: dict[str, Any]) -> Document:
+    """The document of executed notebooks. A chapter's title replaces its notebook's first heading."""
+    chapters = [(chapter, cells_of(chapter, notebook)) for chapter, notebook in notebooks]
+    messages = [text for _, cells in chapters for cell in cells for text in cell.printed()]
+    parsed = iter(
+        pandoc.read_each([text for _, cells in chapters for cell in cells for text in cell.markdown()])
+    )
+    body: list[Part] = []
+    appendices: list[Part] = []
+    scopes: list[tuple[Chapter, list[Part]]] = []
+    for chapter, cells in chapters:
+        split = next((i for i, cell in enumerate(cells) if APPENDIX in cell.tags), len(cells))
+        front, back = (
+            _without_empty_sections([part for cell in some for part in cell.parts(parsed, messages)])
+            for some in (cells[:split], cells[split:])
+        )
+        heading = _entitle(front, chapter)
+        title = title or text_of(heading.blocks)
+        if back and not _opens_chapter(back):
+            back.insert(
+                0, Heading([*plain([*words("Supporting exhibits: "), *heading.blocks[0]["c"]])], "", 1)
+            )
+        body += front
+        appendices += back
+        scopes.append((chapter, front + back))
+        found = (
+            block_of(bundle) for cell in cells for bundle in cell.bundles() if blocks.MIME_TYPE in bundle
+        )
+        inputs = (each for block in found if isinstance(block, blocks.Exhibit) for each in block.inputs)
+        chapter.inputs[:] = dict.fromkeys(inputs)
+    number_headings(body, appendix=False)
+    number_headings(appendices, appendix=True)
+    document = Document(
+        title or "Report", study, [chapter for chapter, _ in chapters], body + appendices, messages
+    )
+    _number_exhibits(document.exhibits)
+    for chapter, parts in scopes:
+        _resolve_references(parts, chapter, document)
+    return document
+
+
+def compose_one(notebook: Any, resources: dict[str, Any]) -> Document:
+    """The document of a notebook that was run by stock papermill or in Jupyter."""
+    run, file = notebook.metadata.get("papermill", {}), resources.get("metadata", {})
+    source = Path(
+        run.get("input_path") or Path(file.get("path") or "", f"{file.get('name', 'notebook')}.ipynb")
+    )
+    parameters = run.get("parameters", {})
+    title = None if parameters.get("title") is None else str(parameters["title"])
+    return compose(
+        [(Chapter(source.stem, None, source.name, str(source.parent)), notebook)], title, parameters
+    )
+
+
+def cells_of(chapter: Chapter, notebook: Any) -> list[Cell]:
+    """The cells, numbered from the top as in the user's own file, which lacks the injected one."""
+    own = (node for node in notebook.cells if "injected-parameters" not in node.metadata.get("tags", ()))
+    return [Cell(node, chapter, f"{chapter.notebook}, cell {i}") for i, node in enumerate(own, 1)]
+
+
+def number_headings(parts: list[Part], appendix: bool) -> None:
+    counts: list[int] = []
+    for heading in (part for part in parts if isinstance(part, Heading)):
+        heading.level = min(heading.level, len(counts) + 1)
+        counts = [*counts, 0][: heading.level]
+        counts[-1] += 1
+        heading.number = ".".join(
+            [chr(ord("A") + counts[0] - 1) if appendix else str(counts[0]), *map(str, counts[1:])]
+        )
+        heading.anchor = slug("section", heading.number)
+
+
+def _without_empty_sections(parts: list[Part | blocks.Omitted]) -> list[Part]:
+    """A section whose exhibits are all omitted goes too, with the prose that introduces them."""
+    kept: list[Part] = []
+    skip_to = 0
+    for i, part in enumerate(parts):
+        if isinstance(part, Heading) and i >= skip_to and (part.level > 1 or i > 0):
+            level = part.level
+            section = list(takewhile(lambda p: not isinstance(p, Heading) or p.level > level, parts[i + 1 :]))  # noqa: B023
+            if {type(each) for each in section} - {Prose, Heading} == {blocks.Omitted}:
+                skip_to = i + 1 + len(section)
+        if i >= skip_to and not isinstance(part, blocks.Omitted):
+            kept.append(part)
+    return kept
+
+
+def _opens_chapter(parts: list[Part]) -> bool:
+    return bool(parts) and isinstance(parts[0], Heading) and parts[0].level == 1
+
+
+def _entitle(parts: list[Part], chapter: Chapter) -> Heading:
+    if not _opens_chapter(parts):
+        parts.insert(0, Heading(plain(words(chapter.name)), chapter.notebook, level=1))
+    heading = parts[0]
+    assert isinstance(heading, Heading)
+    if chapter.title:
+        heading.blocks = plain(words(chapter.title))
+    return heading
+
+
+def _number_exhibits(exhibits: list[Placed]) -> None:
+    counts: Counter[str] = Counter()
+    anchors: set[str] = set()
+    for placed in exhibits:
+        kind = type(placed.exhibit).__name__
+        counts[kind] += 1
+        placed.label = f"{kind} {counts[kind]}"
+        stem = placed.anchor = slug(placed.chapter.name, placed.exhibit.name) or kind.lower()
+        while placed.anchor in anchors:
+            counts[stem] += 1
+            placed.anchor = f"{stem}-{counts[stem] + 1}"
+        anchors.add(placed.anchor)
+
+
+def _resolve_references(parts: list[Part], chapter: Chapter, document: Document) -> None:
+    """Point each `[](#name)` at its exhibit or section, and give an empty link that one's number."""
+    targets = {placed.anchor: (placed.anchor, placed.label) for placed in document.exhibits}
+    for part in parts:
+        if isinstance(part, Heading):
+            targets.setdefault(slug(text_of(part.blocks)), (part.anchor, f"Section {part.number}"))
+    prefix = f"{slug(chapter.name)}-"
+    targets |= {
+        anchor.removeprefix(prefix): target for anchor, target in targets.items() if anchor.startswith(prefix)
+    }
+    for prose in (part for part in parts if isinstance(part, Prose)):
+        for link in (node["c"] for node in nodes(prose.blocks) if node["t"] == "Link"):
+            if link[2][0].startswith("#"):
+                if (name := slug(link[2][0])) not in targets:
+                    raise Fault(
+                        f"{prose.origin}: the report has no exhibit or section {name}.",
+                        suggestion(name, targets),
+                    )
+                anchor, label = targets[name]
+                link[1:] = [link[1] or words(label), [f"#{anchor}", ""]]

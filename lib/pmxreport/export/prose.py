@@ -1,0 +1,128 @@
+"""Make users' prose safe and alike in every format: no raw markup, and images as parts of their own."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from pmxreport.export.pandoc import Node
+from pmxreport.export.parts import Heading, Picture, Prose
+
+_TAGS = {
+    "sub": "Subscript",
+    "sup": "Superscript",
+    "b": "Strong",
+    "strong": "Strong",
+    "i": "Emph",
+    "em": "Emph",
+    "u": "Underline",
+}
+_NO_ATTRIBUTES: list[Any] = ["", [], []]
+
+
+def words(text: str) -> list[Node]:
+    """Plain text as inline elements."""
+    return [{"t": "Str", "c": text}]
+
+
+def plain(inlines: list[Node]) -> list[Node]:
+    return [{"t": "Plain", "c": inlines}]
+
+
+def nodes(tree: Any) -> Iterator[Node]:
+    """Every element in a tree, in reading order."""
+    if isinstance(tree, dict):
+        yield tree
+        tree = tree.get("c")
+    for branch in tree if isinstance(tree, list) else ():
+        yield from nodes(branch)
+
+
+def text_of(tree: Any) -> str:
+    texts = {"Space": " ", "SoftBreak": " "}
+    return "".join(
+        node["c"]
+        if node["t"] == "Str"
+        else node["c"][1]
+        if node["t"] in ("Code", "Math")
+        else texts.get(node["t"], "")
+        for node in nodes(tree)
+    )
+
+
+@dataclass
+class Cleaner:
+    """Turns the blocks of one cell into parts."""
+
+    origin: str
+    picture: Callable[[str, str], Picture]
+    """The image at a target, with its description."""
+    messages: list[str]
+    _pictures: list[Picture] = field(default_factory=list)
+
+    def parts(self, blocks: list[Node]) -> Iterator[Prose | Picture]:
+        for block in blocks:
+            self._pictures = []
+            for cleaned in self._list([block]):
+                if cleaned["t"] == "Header":
+                    yield Heading(plain(cleaned["c"][2]), self.origin, level=cleaned["c"][0])
+                elif cleaned["t"] == "Div":
+                    yield from (Prose([inner], self.origin) for inner in cleaned["c"][1])
+                elif cleaned.get("c") != []:
+                    yield Prose([cleaned], self.origin)
+            yield from self._pictures
+
+    def _list(self, items: list[Any]) -> list[Any]:
+        if len(items) == 3 and [type(item) for item in items] == [str, list, list]:
+            return _NO_ATTRIBUTES  # an id, classes and attributes, which could hold a script
+        cleaned: list[Any] = []
+        for item in _paired(items):
+            if isinstance(item, dict):
+                cleaned += self._node(item)
+            else:
+                cleaned.append(self._list(item) if isinstance(item, list) else item)
+        return cleaned
+
+    def _node(self, node: Node) -> list[Node]:
+        kind, content = node["t"], node.get("c")
+        if not isinstance(content, list):
+            return [node]
+        if kind == "Image":
+            self._pictures.append(self.picture(content[2][0], text_of(content[1])))
+            return []
+        if kind == "Link" and not re.match(r"#|https?:|mailto:", content[2][0]):
+            return self._list(content[1])
+        if kind in ("RawInline", "RawBlock"):
+            inlines = self._raw(content[1].strip())
+            return inlines if kind == "RawInline" else [{"t": "Para", "c": inlines}]
+        return [{"t": kind, "c": self._list(content)}]
+
+    def _raw(self, html: str) -> list[Node]:
+        html = re.sub(r"(?s)<!--.*?-->", "", html).strip()
+        if re.fullmatch(r"(?i)<br\s*/?>", html):
+            return [{"t": "LineBreak"}]
+        if image := re.fullmatch(r"""(?i)<img\b[^>]*\bsrc=["']([^"']+)["'][^>]*>""", html):
+            self._pictures.append(self.picture(image[1], ""))
+            return []
+        if html:
+            self.messages.append(
+                f"{self.origin}: the HTML {html[:40]} is printed as typed. Use Markdown to format."
+            )
+        return words(html) if html else []
+
+
+def _paired(items: list[Any]) -> list[Any]:
+    """Inline HTML that Markdown has no form for, such as C<sub>max</sub>, as pandoc's own elements."""
+    done: list[Any] = []
+    opened: dict[str, int] = {}
+    for item in items:
+        is_raw = isinstance(item, dict) and item["t"] == "RawInline"
+        tag = re.fullmatch(r"<(/?)(\w+)>", item["c"][1].lower()) if is_raw else None
+        if tag and tag[1] and opened.get(tag[2], len(done)) < len(done):
+            start = opened.pop(tag[2])
+            done[start:] = [{"t": _TAGS[tag[2]], "c": done[start + 1 :]}]
+            continue
+        if tag and not tag[1] and tag[2] in _TAGS:
+            opened[tag[2]] = len(done)
+        done.append(item)
+    return done

@@ -1,0 +1,1 @@
+"""The estimators: pure functions on arrays. docs/methods.md has the formulas."""

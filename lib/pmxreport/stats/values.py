@@ -1,0 +1,32 @@
+"""A statistic is a number, or the reason why there is none."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+Z = 1.959963984540054  # the 97.5% point of the standard normal distribution
+
+
+@dataclass(frozen=True)
+class NotEstimable:
+    reason: str
+
+
+Value = float | NotEstimable
+Statistics = dict[str, Value]
+"""By their names in `results.csv`."""
+
+
+def missing(reason: str, *names: str) -> Statistics:
+    return dict.fromkeys(names, NotEstimable(reason))
+
+
+def number(statistics: Statistics, name: str) -> float:
+    """A statistic for arithmetic or drawing: NaN where it is not estimable."""
+    value = statistics[name]
+    return np.nan if isinstance(value, NotEstimable) else value
