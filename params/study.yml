@@ -1,4 +1,4 @@
-# The example study. Its data are simulated, by data/simulate.py.
+# The example study. Its data are simulated, by the scripts in data/.
 title: Evaluation of two models on a simulated study
 chapters:
   - diagnostics.yml

@@ -55,6 +55,10 @@ def _parser() -> argparse.ArgumentParser:
     build.add_argument(
         "--jobs", type=_positive, default=_cores(), metavar="N", help="kernels at a time; default: one a core"
     )
+
+    refresh = commands.add_parser("refresh", help="run notebooks and store the outputs that nbval compares")
+    refresh.set_defaults(command=_refresh)
+    refresh.add_argument("notebooks", nargs="+", type=Path, metavar="NOTEBOOK")
     return parser
 
 
@@ -68,6 +72,18 @@ def _build(options: argparse.Namespace) -> int:
     from pmxreport.build.report import Options
 
     return build_all(plans, Options(options.out, options.formats, options.jobs))
+
+
+def _refresh(options: argparse.Namespace) -> int:
+    from pmxreport.build.process import prepare
+
+    prepare()
+    from pmxreport.build.refresh import refresh
+
+    for path in options.notebooks:
+        refresh(path)
+        print(f"Refreshed {path}")
+    return 0
 
 
 def _formats(text: str) -> list[str]:

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import nbformat
@@ -11,7 +12,7 @@ from nbclient.exceptions import DeadKernelError
 
 from pmxreport import faults
 from pmxreport.build.kernels import KernelDidNotStart, Kernels
-from pmxreport.build.plan import ChapterPlan
+from pmxreport.build.notebook import Notebook
 
 # It would warn of each parameter that it cannot see in the cell, and keys are checked before it runs.
 logging.getLogger("papermill").setLevel(logging.CRITICAL)
@@ -24,19 +25,23 @@ class CellFailed(faults.Fault):
         """As far as it ran."""
 
 
-def execute(chapter: ChapterPlan, kernels: Kernels, on_cell: Callable[[], object]) -> Any:
-    """The executed notebook, with nothing in it that differs from run to run."""
-    path, folder = chapter.notebook.path, chapter.file.path.parent
+def execute(
+    source: Notebook,
+    parameters: dict[str, Any],
+    folder: Path,
+    kernels: Kernels,
+    on_cell: Callable[[], object] = lambda: None,
+) -> Any:
+    """The notebook executed in `folder`, with nothing in it that differs from run to run."""
+    path = source.path
     started: list[Any] = []
-    own = [name for name in chapter.parameters if name in chapter.notebook.defaults]
-    hints = {"_parameter_origin": chapter.file.path.name, "_own_parameters": own} if chapter.params else {}
     for attempts_left in (1, 0):  # over TCP, another program can take a port before the kernel does
         try:
             with kernels.manager_class([folder, path.parent]) as manager_class:
                 papermill.execute_notebook(
-                    nbformat.reads(chapter.notebook.content.decode(), as_version=4),
+                    nbformat.reads(source.content.decode(), as_version=4),
                     None,
-                    chapter.parameters | hints,
+                    parameters,
                     kernel_name="python3",
                     language="python",
                     progress_bar=False,
@@ -59,7 +64,11 @@ def execute(chapter: ChapterPlan, kernels: Kernels, on_cell: Callable[[], object
             pass  # explained below, with a cell that called sys.exit(0), which papermill takes for success
         break
     _require_success(started[0], str(path))
-    return _steady(started[0], chapter)
+    return _steady(started[0], parameters)
+
+
+def as_bytes(notebook: Any) -> bytes:
+    return f"{nbformat.v4.writes(notebook)}\n".encode()
 
 
 def _own_cells(notebook: Any) -> list[Any]:
@@ -94,9 +103,9 @@ def _require_success(notebook: Any, path: str) -> None:
     )
 
 
-def _steady(notebook: Any, chapter: ChapterPlan) -> Any:
+def _steady(notebook: Any, parameters: dict[str, Any]) -> Any:
     """Take out clock times, paths and random ids."""
-    notebook.metadata.papermill = nbformat.from_dict({"parameters": chapter.parameters})
+    notebook.metadata.papermill = nbformat.from_dict({"parameters": parameters})
     for i, cell in enumerate(notebook.cells):
         del cell.metadata["papermill"]
         cell.id = f"cell-{i}"

@@ -17,12 +17,15 @@ from pmxreport.params.kinds import KINDS
 @dataclass(frozen=True)
 class Notebook:
     path: Path
-    shipped: bool
     content: bytes
     model: type[Chapter] | None
     """The type that it hands its parameters to, if it does."""
     defaults: dict[str, Any]
     """The variables of its `parameters` cell."""
+
+    @property
+    def shipped(self) -> bool:
+        return self.path.resolve().parent == TEMPLATE / "notebooks" and self.path.stem in KINDS
 
     @property
     def sha256(self) -> str:
@@ -38,7 +41,7 @@ def find_notebook(name: Any, parameter_file: Path) -> Notebook:
             f"{parameter_file}: notebook is required. Give {choices}. A study file has chapters instead."
         )
     if name.lower().endswith(".ipynb"):
-        return _read(folder / name, shipped=False)
+        return read_notebook(folder / name)
     if (kind := name.strip().lower()) not in KINDS:
         raise Refusal(
             f"{parameter_file}, notebook: {name} is not known. {suggestion(name, KINDS)}", f"Give {choices}."
@@ -46,7 +49,7 @@ def find_notebook(name: Any, parameter_file: Path) -> Notebook:
     shipped = TEMPLATE / "notebooks" / f"{kind}.ipynb"
     copies = (place / "notebooks" / shipped.name for place in (folder, folder.resolve().parent))
     path = next((copy for copy in copies if copy.is_file()), shipped)
-    notebook = _read(path, shipped=path.resolve() == shipped)
+    notebook = read_notebook(path)
     if notebook.model is not KINDS[kind]:
         raise Refusal(
             f"{path} stands in for the notebook {kind}, but does not call {KINDS[kind].__name__}.from_notebook.",
@@ -55,7 +58,7 @@ def find_notebook(name: Any, parameter_file: Path) -> Notebook:
     return notebook
 
 
-def _read(path: Path, shipped: bool) -> Notebook:
+def read_notebook(path: Path) -> Notebook:
     try:
         content = path.read_bytes()
         cells = [cell for cell in json.loads(content)["cells"] if cell["cell_type"] == "code"]
@@ -71,7 +74,7 @@ def _read(path: Path, shipped: bool) -> Notebook:
         raise Refusal(f"{path}: exactly one code cell must have the tag parameters, and {len(tagged)} have.")
     called = re.findall(r"(?m)^[^#\n]*?(\w+)\.from_notebook\(", "\n".join(source for source, _ in sources))
     model = next((model for model in KINDS.values() if model.__name__ in called), None)
-    return Notebook(path, shipped, content, model, _literals(tagged[0], path))
+    return Notebook(path, content, model, _literals(tagged[0], path))
 
 
 def _literals(source: str, path: Path) -> dict[str, Any]:

@@ -44,6 +44,14 @@ class ChapterPlan:
         return self.file.path.stem
 
     @property
+    def injected(self) -> dict[str, Any]:
+        """The parameters, with what `from_notebook` needs to name their file and to know the user's own."""
+        if self.params is None:
+            return self.parameters
+        own = [name for name in self.parameters if name not in self.params.fields()]
+        return self.parameters | {"_parameter_origin": self.file.path.name, "_own_parameters": own}
+
+    @property
     def title(self) -> str | None:
         return None if self.parameters.get("title") is None else str(self.parameters["title"])
 

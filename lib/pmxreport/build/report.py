@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import nbformat
-
 from pmxreport.build import manifest
-from pmxreport.build.execute import CellFailed, execute
+from pmxreport.build.execute import CellFailed, as_bytes, execute
 from pmxreport.build.kernels import Kernels
 from pmxreport.build.plan import ChapterPlan, Plan
 from pmxreport.build.staging import publish
@@ -33,10 +31,10 @@ def build_report(plan: Plan, options: Options, kernels: Kernels, on_cell: Callab
     def run(chapter: ChapterPlan) -> Any:
         kept = options.out / f"{plan.name}.{chapter.name}.failed.ipynb"
         try:
-            return execute(chapter, kernels, on_cell)
+            return execute(chapter.notebook, chapter.injected, chapter.file.path.parent, kernels, on_cell)
         except CellFailed as failure:
             kept.parent.mkdir(parents=True, exist_ok=True)
-            kept.write_bytes(_as_bytes(failure.notebook))
+            kept.write_bytes(as_bytes(failure.notebook))
             raise Fault(str(failure), f"The notebook, as far as it ran, is kept as {kept}.") from None
 
     with ThreadPoolExecutor(len(plan.chapters)) as pool:
@@ -56,12 +54,8 @@ def build_report(plan: Plan, options: Options, kernels: Kernels, on_cell: Callab
     document = compose(list(zip(chapters, notebooks, strict=True)), title, {})
     files = report_files(document, options.formats)
     files |= {
-        f"notebooks/{each.name}.ipynb": _as_bytes(notebook)
+        f"notebooks/{each.name}.ipynb": as_bytes(notebook)
         for each, notebook in zip(chapters, notebooks, strict=True)
     }
     files[manifest.NAME] = manifest.manifest_json(plan, document, files, folder)
     return document.messages + publish(files, folder)
-
-
-def _as_bytes(notebook: Any) -> bytes:
-    return f"{nbformat.v4.writes(notebook)}\n".encode()

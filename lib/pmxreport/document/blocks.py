@@ -55,6 +55,8 @@ class Exhibit(Struct, frozen=True, kw_only=True, tag_field="kind"):
     title: str
     caption: str = ""
     notes: list[Note] = []
+    methods: list[str] = []
+    """The stems of the files in `methods/` that have its formulas, for the report's appendix."""
     inputs: list[InputFile] = []
     results: list[Result] = []
 

@@ -3,4 +3,6 @@
 from pathlib import Path
 
 FAMILY = "Liberation Sans"
-FILES = sorted((Path(__file__).parent / "fonts").glob("*.ttf"))
+FOLDER = Path(__file__).parent / "fonts"
+"""Also holds DejaVu Sans, for the symbols and scripts that the family lacks."""
+FILES = sorted(FOLDER.glob("Liberation*.ttf"))

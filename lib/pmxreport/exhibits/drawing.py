@@ -130,6 +130,7 @@ def figure_exhibit(
     inputs: list[blocks.InputFile],
     notes: Iterable[str] = (),
     results: Iterable[blocks.Result] = (),
+    methods: Iterable[str] = (),
 ) -> Exhibit:
     for text in _texts(figure):
         text.set_parse_math(False)  # labels come from users: `$5 to $10` is no formula
@@ -139,6 +140,7 @@ def figure_exhibit(
         caption=caption,
         notes=[blocks.Note(text) for text in notes if text],
         inputs=inputs,
+        methods=list(methods),
         results=list(results),
     )
     return Exhibit(block, figure)

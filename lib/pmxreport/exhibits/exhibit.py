@@ -35,7 +35,9 @@ class Exhibit:
         if self.figure is not None and isinstance(block, blocks.Figure):
             from pmxreport.exhibits.drawing import as_svg
 
-            block = msgspec.structs.replace(block, svg=as_svg(self.figure), width=float(self.figure.get_figwidth()))
+            block = msgspec.structs.replace(
+                block, svg=as_svg(self.figure), width=float(self.figure.get_figwidth())
+            )
         bundle = {"text/plain": as_text(block), blocks.MIME_TYPE: msgspec.to_builtins(block)}
         if isinstance(block, blocks.Text):
             bundle["text/html"] = text_html(block)

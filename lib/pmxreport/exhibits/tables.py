@@ -73,7 +73,13 @@ class TableBuilder:
         return self._marks.setdefault(text, chr(ord("a") + letter) * (repeats + 1))
 
     def finish(
-        self, name: str, title: str, caption: str, inputs: list[InputFile], notes: Iterable[str] = ()
+        self,
+        name: str,
+        title: str,
+        caption: str,
+        inputs: list[InputFile],
+        notes: Iterable[str] = (),
+        methods: Iterable[str] = (),
     ) -> Exhibit:
         marked = [Note(text, mark) for text, mark in self._marks.items()]
         return Exhibit(
@@ -85,6 +91,7 @@ class TableBuilder:
                 rows=self.rows,
                 notes=[*(Note(text) for text in notes if text), *marked],
                 inputs=inputs,
+                methods=list(methods),
                 results=self.results,
             )
         )

@@ -1,6 +1,5 @@
 """The report as a PDF, set by Typst. Users' text reaches the fixed template as JSON, never as markup."""
 
-import importlib.util
 import re
 from functools import cache
 from pathlib import Path
@@ -55,7 +54,7 @@ class PDFReport(ReportExporter):
         }
         try:
             # PDF/A makes a character that no font has an error, not an empty box. It needs a date: a fixed one.
-            pdf = typst.compile(
+            pdf, warnings = typst.compile_with_warnings(
                 TEMPLATE.read_bytes(),
                 font_paths=_fonts(),
                 sys_inputs={"report": msgspec.json.encode(report).decode()},
@@ -64,6 +63,8 @@ class PDFReport(ReportExporter):
             )
         except typst.TypstError as error:
             raise Fault(f"The PDF could not be typeset: {error.message}", *error.hints) from None
+        if warnings:
+            raise Fault("The PDF would not be as intended:", *(warning.message for warning in warnings))
         assert isinstance(pdf, bytes)
         return pdf
 
@@ -84,8 +85,5 @@ def _modern(markup: str) -> str:
 
 @cache
 def _fonts() -> typst.Fonts:
-    """The same fonts on every machine. DejaVu Sans, from matplotlib, has the symbols that the others lack."""
-    matplotlib = importlib.util.find_spec("matplotlib")
-    assert matplotlib and matplotlib.origin
-    symbols = Path(matplotlib.origin).parent / "mpl-data" / "fonts" / "ttf" / "DejaVuSans.ttf"
-    return typst.Fonts(include_system_fonts=False, font_paths=[*typeface.FILES, symbols])
+    """The same fonts on every machine."""
+    return typst.Fonts(include_system_fonts=False, font_paths=[typeface.FOLDER])

@@ -6,6 +6,7 @@ from functools import partial
 from pmxreport.data.groups import ALL, Grouping
 from pmxreport.data.measurements import Endpoint
 from pmxreport.document.blocks import Column
+from pmxreport.document.glossary import spelled
 from pmxreport.document.layout import slug
 from pmxreport.document.numbers import count, decimals_for, fixed
 from pmxreport.exhibits.chapter import inputs_of
@@ -17,12 +18,7 @@ from pmxreport.params.diagnostics import Diagnostics
 from pmxreport.stats.values import Statistics, number
 
 FEW = 10
-NAMES = {
-    "mean_error": ("ME", "mean error"),
-    "mae": ("MAE", "mean absolute error"),
-    "rmse": ("RMSE", "root mean squared error"),
-    "median_ae": ("MdAE", "median absolute error"),
-}
+NAMES = {"mean_error": "ME", "mae": "MAE", "rmse": "RMSE", "median_ae": "MdAE"}
 
 
 def error_tables(params: Diagnostics, endpoint: Endpoint, errors: list[Errors]) -> Iterator[Exhibit]:
@@ -45,7 +41,7 @@ def _table(
             Column("Evaluated", spanner="Records"),
             *([Column("Subjects")] if params.subject else []),
             *(
-                Column(NAMES[name][0], spanner=wording.with_unit("Error", endpoint.unit))
+                Column(NAMES[name], spanner=wording.with_unit("Error", endpoint.unit))
                 for name in params.metrics
             ),
         ]
@@ -67,7 +63,7 @@ def _table(
         grouping.definition if grouping else None,
         "The pooled row is computed from the records." if grouping else None,
     )
-    notes = ["; ".join(", ".join(NAMES[name]) for name in params.metrics) + "."]
+    notes = [spelled(*(NAMES[name] for name in params.metrics))]
     if grouping and grouping.column == endpoint.table.resolve(params.observation):
         notes.append(
             "These groups are made from the observation. Low values are low partly by chance, so even a true model "
@@ -77,7 +73,7 @@ def _table(
         f", by {grouping.name}" if grouping else ""
     )
     name = slug("errors", endpoint.value, grouping and grouping.name)
-    return table.finish(name, title, caption, inputs_of(endpoint.table), notes)
+    return table.finish(name, title, caption, inputs_of(endpoint.table), notes, ["errors"])
 
 
 def _cells(params: Diagnostics, row: Statistics) -> list[Cell]:

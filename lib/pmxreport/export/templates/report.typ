@@ -162,13 +162,14 @@
 
 // Body
 
-#for part in report.parts {
+#for (i, part) in report.parts.enumerate() {
   if part.kind == "heading" {
     if part.level == 1 { pagebreak(weak: true) }
     [#heading(level: part.level, numbering: (..) => part.number, prose(part.markup))#label(part.anchor)]
   } else if part.kind == "prose" {
-    prose(part.markup)
-    parbreak()
+    // A short introduction stays on the page of its exhibit.
+    let next = report.parts.at(i + 1, default: (kind: none))
+    block(sticky: next.kind in ("table", "figure") and part.markup.len() < 600, width: 100%, prose(part.markup))
   } else if part.kind == "text" {
     if part.bullets { list(..part.paragraphs) } else { part.paragraphs.map(par).join() }
   } else if part.kind == "picture" {

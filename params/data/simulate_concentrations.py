@@ -1,11 +1,9 @@
-"""Write the example study's data. Everything here is simulated: there is no such drug and there are no patients.
+"""Write the example study's concentrations. They are simulated: there is no such drug and there are no patients.
 
-Both models look right when all subjects are pooled, and are off in opposite directions in two subgroups:
+The model looks right when all subjects are pooled, and is off in opposite directions in two subgroups:
+it leaves out renal function, on which clearance truly depends.
 
-- the pharmacokinetic model leaves out renal function, on which clearance truly depends;
-- the risk model leaves out the disease stage, on which the hazard truly depends.
-
-Run `python params/data/simulate.py` to write the files again.
+Run `python params/data/simulate_concentrations.py` to write them again.
 """
 
 import sys
@@ -80,25 +78,6 @@ def pharmacokinetics(rng: np.random.Generator, n: int = 120) -> pd.DataFrame:
     )
 
 
-def risks(rng: np.random.Generator, n: int = 900) -> pd.DataFrame:
-    """A row for each subject, with the risk of progression within two years as predicted at entry."""
-    stage = rng.choice(["Early", "Advanced"], n)
-    hazard = 0.17 * rng.lognormal(0, 0.7, n)
-    event = rng.exponential(1 / (hazard * np.where(stage == "Advanced", 1.55, 0.55)))
-    censoring = np.minimum(rng.exponential(9, n), rng.uniform(2.2, 4, n))
-    return pd.DataFrame(
-        {
-            "id": np.arange(1, n + 1),
-            "years": np.ceil(np.minimum(event, censoring) * 1000) / 1000,
-            "status": (event <= censoring).astype(int),
-            "risk": (1 - np.exp(-2 * hazard)).round(4),
-            "stage": stage,
-            "sex": rng.choice(["Female", "Male"], n),
-            "age": rng.normal(63, 9, n).round().astype(int),
-        }
-    )
-
-
 def write_nonmem(table: pd.DataFrame, path: Path) -> None:
     header = "TABLE NO.  1\n " + "".join(f"{name:<12}" for name in table.columns).rstrip()
     with path.open("w", encoding="ascii", newline="\n") as file:
@@ -107,9 +86,6 @@ def write_nonmem(table: pd.DataFrame, path: Path) -> None:
 
 def main(folder: Path) -> None:
     write_nonmem(pharmacokinetics(np.random.default_rng([SEED, 1])), folder / "simulated-sdtab")
-    risks(np.random.default_rng([SEED, 2])).to_csv(
-        folder / "simulated-risks.csv", index=False, lineterminator="\n"
-    )
 
 
 if __name__ == "__main__":

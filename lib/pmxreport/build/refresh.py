@@ -1,0 +1,25 @@
+"""Run notebooks as they stand and store their outputs in them, for nbval to compare."""
+
+from pathlib import Path
+
+import nbformat
+
+from pmxreport.build.execute import as_bytes, execute
+from pmxreport.build.kernels import Kernels
+from pmxreport.build.notebook import read_notebook
+
+
+def refresh(path: Path) -> None:
+    """Only the plain text of each output is kept: it has the numbers, and it is small and diffs well."""
+    source = read_notebook(path)
+    executed = execute(source, {}, path.parent, Kernels(1))
+    stored = nbformat.reads(source.content.decode(), as_version=4)
+    for cell, ran in zip(stored.cells, executed.cells, strict=True):
+        if cell.cell_type == "code":
+            cell.execution_count, cell.outputs = ran.execution_count, ran.outputs
+            for output in (output for output in cell.outputs if "data" in output):
+                output.data = {kind: text for kind, text in output.data.items() if kind == "text/plain"}
+                output.metadata = {}
+    staged = path.with_name(f".{path.name}.new")
+    staged.write_bytes(as_bytes(stored))
+    staged.replace(path)
