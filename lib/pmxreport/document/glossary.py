@@ -1,12 +1,25 @@
 """The abbreviations of reports, each spelt out once."""
 
 ABBREVIATIONS = {
+    "AFE": "average fold error",
     "CI": "confidence interval",
+    "CWRES": "conditional weighted residual",
+    "F20": "percent of records within 20% of the observation",
+    "F30": "percent of records within 30% of the observation",
+    "GMFE": "geometric mean fold error",
+    "IWRES": "individual weighted residual",
     "MAE": "mean absolute error",
+    "MAPE": "mean absolute percentage error",
     "MdAE": "median absolute error",
+    "MDAPE": "median absolute percentage error",
+    "MDPE": "median percentage error",
     "ME": "mean error",
+    "MPE": "mean percentage error",
     "NE": "not estimable",
+    "NRMSE": "RMSE in percent of the mean observation",
     "RMSE": "root mean squared error",
+    "rRMSE": "root mean squared percentage error",
+    "SD": "standard deviation",
     "SE": "standard error",
 }
 

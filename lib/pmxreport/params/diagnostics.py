@@ -1,14 +1,12 @@
 """The parameters of the diagnostics chapter."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import ClassVar
 
-from pmxreport.params.measured import Measured
-from pmxreport.params.model import Faults, about
-
-Metric = Literal["mean_error", "mae", "rmse", "median_ae"]
+from pmxreport.params.model import Faults
+from pmxreport.params.scored import Scored
 
 
-class Diagnostics(Measured, frozen=True, kw_only=True):
+class Diagnostics(Scored, frozen=True, kw_only=True):
     """The parameters of `notebooks/diagnostics.ipynb`. Make them with `from_notebook` or `from_file`."""
 
     EXHIBITS: ClassVar[tuple[str, ...]] = (
@@ -16,15 +14,6 @@ class Diagnostics(Measured, frozen=True, kw_only=True):
         "errors_by_subgroup",
         "observed_vs_predicted",
         "residuals",
-    )
-
-    error: Annotated[
-        Literal["prediction - observation", "observation - prediction"], about("The sign of the error.")
-    ] = "prediction - observation"
-    metrics: Annotated[tuple[Metric, ...], about("The columns of the error tables.")] = (
-        "mean_error",
-        "mae",
-        "rmse",
     )
 
     def faults(self) -> Faults:

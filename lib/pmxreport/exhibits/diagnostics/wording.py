@@ -2,8 +2,8 @@
 
 from pmxreport.data.measurements import Endpoint
 from pmxreport.faults import counted
-from pmxreport.params.diagnostics import Diagnostics
 from pmxreport.params.measured import Measured
+from pmxreport.params.scored import Scored
 
 
 def with_unit(text: str, unit: str | None) -> str:
@@ -26,6 +26,6 @@ def population(params: Measured, endpoint: Endpoint) -> str:
     return text + ("." if endpoint.unit else ". The unit was not stated.")
 
 
-def sign(params: Diagnostics) -> str:
+def sign(params: Scored) -> str:
     over = "positive" if params.error == "prediction - observation" else "negative"
     return f"Error is {params.error.replace('-', '−')}, so a {over} value is over-prediction."

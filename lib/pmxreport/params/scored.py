@@ -1,0 +1,31 @@
+"""The keys of chapters that tabulate prediction errors."""
+
+from typing import Annotated, Literal
+
+from pmxreport.params.measured import Measured
+from pmxreport.params.model import about
+
+MetricName = Literal[
+    "mean_error", "mae", "rmse", "median_ae", "nrmse",
+    "mpe", "mape", "mdpe", "mdape", "rrmse", "f20", "f30",
+    "afe", "gmfe",
+]  # fmt: skip
+
+
+class Scored(Measured, frozen=True, kw_only=True):
+    scale: Annotated[
+        Literal["linear", "log", "log10"], about("The scale of the observed and predicted columns.")
+    ] = "linear"
+    error: Annotated[
+        Literal["prediction - observation", "observation - prediction"], about("The sign of the error.")
+    ] = "prediction - observation"
+    metrics: Annotated[tuple[MetricName, ...], about("The columns of the error tables.")] = (
+        "mean_error",
+        "mae",
+        "rmse",
+    )
+
+    @property
+    def sign(self) -> int:
+        """1 where a positive error is over-prediction, else -1."""
+        return 1 if self.error == "prediction - observation" else -1

@@ -1,0 +1,138 @@
+"""The error metrics, each defined once. The formulas are in `document/methods/errors.md`."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from pmxreport.stats.values import Floats, Ints, Mask
+
+LOG_OF_BASE = {"log": 1.0, "log10": float(np.log(10))}
+BOUNDARY = 1e-7  # in binary, (1.8 - 1.5) / 1.5 exceeds 20%
+
+Count = Literal["n", "n_relative", "n_fold"]
+NO_RECORDS: dict[Count, str] = {
+    "n": "no evaluable records",
+    "n_relative": "no record has an observation above 0",
+    "n_fold": "no record has both an observation and a prediction above 0",
+}
+
+
+@dataclass(frozen=True)
+class Deviations:
+    """How far predictions are from observations. Records lie along the last axis of each array."""
+
+    error: Floats
+    """On the scale of the columns."""
+    relative: Floats
+    """In percent of the observation; NaN unless that is positive."""
+    log_ratio: Floats
+    """ln(prediction / observation) under either sign of the error; NaN unless both are positive."""
+    observed: Floats
+    """Back-transformed, if the columns hold logarithms."""
+    logarithmic: bool
+
+    @classmethod
+    def of(cls, observed: Floats, predicted: Floats, sign: int = 1, scale: str = "linear") -> "Deviations":
+        """`sign` is 1 for prediction - observation, and -1 for the reverse."""
+        error = predicted - observed if sign > 0 else observed - predicted
+        if scale != "linear":
+            log_ratio = sign * LOG_OF_BASE[scale] * error
+            relative = sign * 100 * np.expm1(log_ratio)
+            return cls(error, relative, log_ratio, np.exp(LOG_OF_BASE[scale] * observed), True)
+        positive = np.where(observed > 0, observed, np.nan)
+        log_ratio = np.log(np.where(predicted > 0, predicted, np.nan) / positive)
+        return cls(error, 100 * error / positive, log_ratio, observed, False)
+
+    def take(self, records: Ints | Mask) -> "Deviations":
+        arrays = (self.error, self.relative, self.log_ratio, self.observed)
+        error, relative, log_ratio, observed = (each[..., records] for each in arrays)
+        return Deviations(error, relative, log_ratio, observed, self.logarithmic)
+
+    def enter(self, count: Count) -> Mask:
+        """The records of a denominator."""
+        return ~np.isnan({"n": self.error, "n_relative": self.relative, "n_fold": self.log_ratio}[count])
+
+    @property
+    def untransformed_error(self) -> Floats:
+        return self.relative * self.observed / 100 if self.logarithmic else self.error
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A metric is a function of the means of some terms over the records of `count`, or a term's median."""
+
+    count: Count
+    kind: Literal["signed", "positive", "percent", "median"]
+    """What values it can take, which decides its interval."""
+    terms: Callable[[Deviations], list[Floats]]
+    of_means: Callable[..., Floats] = np.asarray
+    fold: bool = False
+    """Whether the metric is the exponential of that."""
+
+
+def _percent_of_mean(mean_square: Floats, mean_observed: Floats) -> Floats:
+    return 100 * np.sqrt(mean_square) / np.where(mean_observed > 0, mean_observed, np.nan)
+
+
+def _within(percent: float) -> Definition:
+    return Definition(
+        "n_relative", "percent", lambda d: [np.where(np.abs(d.relative) <= percent + BOUNDARY, 100.0, 0.0)]
+    )
+
+
+METRICS = {
+    "mean_error": Definition("n", "signed", lambda d: [d.error]),
+    "mae": Definition("n", "positive", lambda d: [np.abs(d.error)]),
+    "rmse": Definition("n", "positive", lambda d: [d.error**2], np.sqrt),
+    "median_ae": Definition("n", "median", lambda d: [np.abs(d.error)]),
+    "nrmse": Definition("n", "positive", lambda d: [d.untransformed_error**2, d.observed], _percent_of_mean),
+    "mpe": Definition("n_relative", "signed", lambda d: [d.relative]),
+    "mape": Definition("n_relative", "positive", lambda d: [np.abs(d.relative)]),
+    "mdpe": Definition("n_relative", "median", lambda d: [d.relative]),
+    "mdape": Definition("n_relative", "median", lambda d: [np.abs(d.relative)]),
+    "rrmse": Definition("n_relative", "positive", lambda d: [d.relative**2], np.sqrt),
+    "f20": _within(20),
+    "f30": _within(30),
+    "afe": Definition("n_fold", "signed", lambda d: [d.log_ratio], fold=True),
+    "gmfe": Definition("n_fold", "positive", lambda d: [np.abs(d.log_ratio)], fold=True),
+}
+
+
+def point_metrics(
+    deviations: Deviations, counted: Mask | bool = True, names: Iterable[str] = METRICS
+) -> dict[str, Floats]:
+    """The three counts and the named metrics, over the `counted` records of the last axis; NaN for no value.
+
+    For replicates, give observations of shape (replicates, records), predictions of shape (records,) and a
+    mask of either shape: each result then has a value for each replicate. A record with a NaN never counts.
+    About ten arrays of that shape are made, so pass some tens of replicates at a time.
+
+    >>> replicates = Deviations.of(np.array([[10.0, 12, 8], [11, 9, 0]]), np.array([11.0, 10, 10]))
+    >>> point_metrics(replicates, np.array([True, False, True]), ["mae"])["mae"]
+    array([1.5, 5. ])
+    """
+    masks = {count: deviations.enter(count) & counted for count in NO_RECORDS}
+    values: dict[str, Floats] = {count: mask.sum(axis=-1) for count, mask in masks.items()}
+    for name in names:
+        metric = METRICS[name]
+        mask, n, terms = masks[metric.count], values[metric.count], metric.terms(deviations)
+        if metric.kind == "median":
+            value = sorted_quantile(np.sort(np.where(mask, terms[0], np.nan)), n, 0.5)
+        else:
+            sums = (np.where(mask, term, 0).sum(axis=-1) for term in terms)
+            value = metric.of_means(*(each / np.where(n > 0, n, np.nan) for each in sums))
+        values[name] = np.exp(value) if metric.fold else value
+    return values
+
+
+def sorted_quantile(ordered: Floats, n: Floats | int, probability: float) -> Floats:
+    """The quantile (type 7, the default of R and NumPy) of the first `n` sorted values of the last axis."""
+    if ordered.shape[-1] == 0:
+        return np.full(ordered.shape[:-1], np.nan)
+    position = np.maximum(np.asarray(n) - 1, 0)[..., None] * probability
+    low, high = (
+        np.take_along_axis(ordered, side(position).astype(np.intp), -1) for side in (np.floor, np.ceil)
+    )
+    return np.asarray((low + (high - low) * (position % 1))[..., 0])
