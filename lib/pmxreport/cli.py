@@ -56,6 +56,10 @@ def _parser() -> argparse.ArgumentParser:
         "--jobs", type=_positive, default=_cores(), metavar="N", help="kernels at a time; default: one a core"
     )
 
+    check = commands.add_parser("check", help="show what would be read and evaluated, and write nothing")
+    check.set_defaults(command=_check)
+    check.add_argument("params", nargs="+", type=Path, metavar="PARAMS")
+
     refresh = commands.add_parser("refresh", help="run notebooks and store the outputs that nbval compares")
     refresh.set_defaults(command=_refresh)
     refresh.add_argument("notebooks", nargs="+", type=Path, metavar="NOTEBOOK")
@@ -72,6 +76,12 @@ def _build(options: argparse.Namespace) -> int:
     from pmxreport.build.report import Options
 
     return build_all(plans, Options(options.out, options.formats, options.jobs))
+
+
+def _check(options: argparse.Namespace) -> int:
+    from pmxreport.build.check import check
+
+    return check(options.params)
 
 
 def _refresh(options: argparse.Namespace) -> int:

@@ -26,6 +26,7 @@ NO_NUMBER = ["na", "nan", "n/a", "#n/a", "<na>", "null"]  # missing among number
 THOUSANDS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # reads as well with either mark for decimals
 OVERFLOW = r"\s*\*{4,}\s*"  # Fortran's number that is too wide for its field
 SAMPLE = 1000  # cells from which a column's printed digits are judged
+_PLAIN = re.compile(r"[-+]?(\d{1,30}\.?\d{0,30}|\.\d{1,30})([eE][-+]?\d{1,2})?", re.ASCII)
 _CONTROLS = dict.fromkeys([*range(9), *range(14, 28), 0x7F, 0x200B, 0xFEFF])
 
 
@@ -124,27 +125,28 @@ class Column:
         if not self.written:
             return True
         start = self.cells[:SAMPLE]  # which spares a column of words from being parsed in full
-        if not matches(start.filter(parse(start, self.decimal_comma)[1]), OVERFLOW).all():
+        if not matches(pc.filter(start, parse(start, self.decimal_comma)[1]), OVERFLOW).all():
             return False
-        others = self.cells.filter(self.parsed[1])
+        others = pc.filter(self.cells, self.parsed[1])
         return bool(
             matches(others, OVERFLOW).all() and not matches(self.cells, r"\s*(0\d+|\d{16,})\s*").any()
         )
 
     @cached_property
     def labels(self) -> Labels:
-        if self.numeric:
-            values = self.parsed[0]
-            encoded = pa.array(values + 0.0, mask=np.isnan(values)).dictionary_encode()  # -0.0 + 0.0 is 0.0
-            distinct = as_array(encoded.dictionary)
-            present = np.ones(len(distinct), dtype=bool)
-        else:
-            encoded = pc.dictionary_encode(self.cells)
-            distinct = np.array([clean(text) for text in encoded.dictionary.to_pylist()], dtype=object)
-            present = ~np.isin(distinct, NO_VALUE)
-        code_of = np.full(len(distinct) + 1, -1)  # the last entry serves cells without a value
-        ordered, code_of[:-1][present] = np.unique(distinct[present], return_inverse=True)
-        return Labels(code_of[as_array(encoded.indices.fill_null(-1))], ordered)
+        if not self.numeric:
+            return self.spellings
+        values = self.parsed[0] + 0.0  # which makes -0.0 into 0.0
+        encoded = pa.array(values, mask=np.isnan(values)).dictionary_encode()
+        distinct = as_array(encoded.dictionary)
+        return _labels(encoded, distinct, np.ones(len(distinct), dtype=bool))
+
+    @cached_property
+    def spellings(self) -> Labels:
+        """A written column as text, even where it could be numbers."""
+        encoded = pc.dictionary_encode(self.cells)
+        distinct = np.array([clean(text) for text in encoded.dictionary.to_pylist()], dtype=object)
+        return _labels(encoded, distinct, ~np.isin(distinct, NO_VALUE))
 
     def text(self, row: int) -> str:
         """One cell, for a message."""
@@ -205,4 +207,8 @@ class Column:
         return np.abs(self.parsed[0]) > 10.0 ** min(self.digits[0], 16)
 
 
-_PLAIN = re.compile(r"[-+]?(\d{1,30}\.?\d{0,30}|\.\d{1,30})([eE][-+]?\d{1,2})?", re.ASCII)
+def _labels(encoded: Any, distinct: NDArray[Any], present: Mask) -> Labels:
+    """Sort the dictionary of an encoded array. Of its `distinct` values, those not `present` are missing."""
+    code_of = np.full(len(distinct) + 1, -1)  # the last entry serves cells without a value
+    ordered, code_of[:-1][present] = np.unique(distinct[present], return_inverse=True)
+    return Labels(code_of[as_array(encoded.indices.fill_null(-1))], ordered)

@@ -127,7 +127,8 @@ def _split(table: Table, params: Measured, kept: Mask) -> list[tuple[str | None,
     units: dict[int | None, str | None]
     if isinstance(params.unit, dict):
         units = {labels.code_of(value): unit for value, unit in params.unit.items()}
-        if None in units and (bare := [labels.text(code) for code in present if code not in units]):
+        bare = [labels.text(code) for code in present if code not in units]
+        if bare and not set(units) <= set(present):
             raise Refusal(
                 f"{params.origin}, unit: the units are for {listed(params.unit)}, but {params.endpoint} "
                 f"has {listed(bare)}. Write each entry as `value in the data: unit`."

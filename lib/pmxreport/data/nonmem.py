@@ -29,7 +29,9 @@ def is_nonmem(head: list[str]) -> bool:
         return True
     records = [line for line in lines if line != lines[0] or not _is_labels(line)]
     return bool(records) and all(
-        _EXPONENT.fullmatch(field) for line in records for field in re.split(r"\s*,\s*|\s+", line.strip())
+        _EXPONENT.fullmatch(field.strip('"'))
+        for line in records
+        for field in re.split(r"\s*,\s*|\s+", line.strip())
     )
 
 

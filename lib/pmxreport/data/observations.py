@@ -80,9 +80,10 @@ def _account_for_censored(table: Table, params: Measured, left: Mask) -> None:
                 "false` to evaluate them.",
             )
         elif flagged.any():
-            table.remark(
-                f"{counted(flagged.sum(), 'record')} flagged in {name} count as measured (blq: false)."
+            records = counted(
+                flagged.sum(), f"record flagged in {name} counts", f"records flagged in {name} count"
             )
+            table.remark(f"{records} as measured (blq: false).")
     if params.blq is None and table.nonmem and table.find("PRED") and (residuals := _residuals(table)):
         unused = np.zeros(len(table), dtype=bool)
         differ = np.abs(table.numbers(params.observation, left) - table.numbers("PRED", unused)) > 0

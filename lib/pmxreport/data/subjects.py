@@ -22,6 +22,13 @@ def subjects_of(table: Table, column: str, needed: Mask) -> Ints:
         "{} has too few digits to tell one subject from the next",
         f"{WIDER}, or join the data set, which has them.",
     )
+    if (
+        labels.numeric
+        and table.column(column).written
+        and not table.nonmem
+        and (labels.values != labels.values.round()).any()
+    ):
+        return table.column(column).spellings.codes  # 1.1 and 1.10 are two subjects of site 1
     # A subject column beside ID is the modeller's own, and may well span several of NONMEM's individuals.
     if not table.nonmem or (column.upper() != "ID" and table.find("ID")):
         return labels.codes

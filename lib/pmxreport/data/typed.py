@@ -3,6 +3,8 @@
 import hashlib
 import io
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,14 +31,18 @@ def read_sas(content: bytes, request: Request, transport: bool) -> Table:
     """With pyreadstat, since pandas reads the zeros of a transport file as 5.4e-79."""
     import pyreadstat
 
+    if transport and content.count(b"HEADER RECORD*******MEMB") > 1:
+        raise Refusal(f"{request.name}: it holds several data sets. Export the one that you need alone.")
     read: Any = pyreadstat.read_xport if transport else pyreadstat.read_sas7bdat
     try:
-        frame, _ = read(io.BytesIO(content), disable_datetime_conversion=True)
+        names = read(io.BytesIO(content), metadataonly=True)[1].column_names
+        wanted = [names[i] for i in request.positions(names)] or names[:1]
+        frame, _ = read(io.BytesIO(content), usecols=wanted, disable_datetime_conversion=True)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise Refusal(
             f"{request.name}: it cannot be read as a SAS file ({error}). Export it again."
         ) from None
-    return read_frame(frame, request)
+    return replace(read_frame(frame, request), header=names)
 
 
 def read_frame(frame: Any, request: Request) -> Table:
@@ -46,10 +52,13 @@ def read_frame(frame: Any, request: Request) -> Table:
 
     def column(position: int) -> Any:
         series = frame.iloc[:, position]
-        try:
-            return pa.chunked_array([pa.array(series)]).combine_chunks()
-        except (pa.ArrowException, OverflowError):  # numbers among text, or the intervals of pandas.cut
-            return pa.array(series.astype(object).map(str, na_action="ignore"), TEXT)
+        with suppress(pa.ArrowException, OverflowError):
+            array = pa.chunked_array([pa.array(series)]).combine_chunks()
+            kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
+            if not isinstance(kind, pa.BaseExtensionType):
+                return array
+        # Numbers among text, or a type of pandas' own, such as the intervals of pandas.cut.
+        return pa.array(series.astype(object).map(str, na_action="ignore"), TEXT)
 
     return _table(frame.columns, column, len(frame), request)
 

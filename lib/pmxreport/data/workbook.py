@@ -33,10 +33,11 @@ def read_workbook(content: bytes, request: Request) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     _refuse_vast(content, request.name)
+    merges = b"opendocument.spreadsheet" not in content[:200]  # calamine knows only Excel's
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = _sheet_names(book.sheet_names, request)
-        sheet = _choose([_sheet(book.get_sheet_by_name(name), request) for name in names], request)
+        sheet = _choose([_sheet(book, name, merges, request) for name in names], request)
     except CalamineError as error:
         raise Refusal(f"{request.name}: it cannot be read as a workbook ({error}). Save it again.") from None
     found = names_of([_text(cell) for cell in sheet.rows[sheet.top]], request)
@@ -45,7 +46,7 @@ def read_workbook(content: bytes, request: Request) -> Table:
     rows = sheet.rows[start:]
 
     def column(position: int) -> Texts:
-        return pa.array([_text(row[position]) for row in rows], TEXT)
+        return pa.array([_text(row[position], decimal_comma) for row in rows], TEXT)
 
     decimal_comma = has_decimal_commas(cell for row in rows[:HEAD] for cell in row if isinstance(cell, str))
     batch = Batch(column, np.arange(len(rows)) + start + 1)
@@ -55,13 +56,11 @@ def read_workbook(content: bytes, request: Request) -> Table:
     return table
 
 
-def _text(cell: Any) -> str:
+def _text(cell: Any, decimal_comma: bool = False) -> str:
+    """A cell as a CSV file of the sheet would have it."""
     if isinstance(cell, float):
-        # One more digit keeps the number 1.234 from being doubted among text with decimal commas.
-        return (text := number_text(cell)) + (
-            "0" if text[-4:-3] == "." and text[-1].isdigit() and "e" not in text else ""
-        )
-    return str(cell).upper() if isinstance(cell, bool) else str(cell)
+        return number_text(cell).replace(".", ",") if decimal_comma else number_text(cell)
+    return str(cell).upper() if isinstance(cell, bool) else str(getattr(cell, "value", cell))  # or an error's
 
 
 def _refuse_vast(content: bytes, name: str) -> None:
@@ -96,9 +95,10 @@ def _sheet_names(names: list[str], request: Request) -> list[str]:
     return [known[asked.casefold()]]
 
 
-def _sheet(sheet: Any, request: Request) -> _Sheet:
-    rows = sheet.to_python(skip_empty_area=False) if sheet.height else []
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+def _sheet(book: Any, name: str, merges: bool, request: Request) -> _Sheet:
+    sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True) if sheet.height else []
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
         for row in rows[top + 1 : bottom + 1]:  # a cell merged downwards holds for each of its rows
             row[left : left + 1] = rows[top][left : left + 1]
     head = [[_text(cell) for cell in row] for row in rows[: HEAD // 2]]

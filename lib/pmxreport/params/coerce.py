@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import inspect as mi
 
-from pmxreport.faults import Refusal, listed, suggestion
+from pmxreport.faults import Refusal, listed, nearest, suggestion
 from pmxreport.params.yaml_file import Typed
 
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
@@ -32,7 +32,7 @@ def plain(value: Any) -> Any:
         return value
     if not value.quoted and value.lower() in ("true", "false"):
         return TRUTHS[value.lower()]
-    if not value.quoted and NUMBER.fullmatch(value) and not re.match(r"[-+]?0\d", value):
+    if not value.quoted and NUMBER.fullmatch(value) and not re.match(r"[-+]?0\d|.{40}", value):
         return int(value) if value.lstrip("+-").isdigit() else float(value)
     return str(value)
 
@@ -43,6 +43,8 @@ class Coercion:
 
     origin: str
     faults: list[str] = field(default_factory=list)
+    spoiled: set[str] = field(default_factory=set)
+    """The keys whose values could not be used, and those that a misspelt key may have meant."""
 
     def fault(self, key: str, message: str, at: Any = None) -> None:
         line = f", line {at.line}" if isinstance(at, Typed) else ""
@@ -59,16 +61,31 @@ class Coercion:
             known = str(name).lower()
             if known not in fields:
                 self.fault(key, f"{name} is not a known key. {suggestion(str(name), fields)}", name)
+                self.spoiled.update(filter(None, [nearest(str(name), fields)]))
             elif known in given:
                 self.fault(key, f"{known} is given twice. Keep one.", name)
             elif value is not None:
                 given[known] = self.value(value, fields[known].type, f"{key}.{known}".lstrip("."))
+                if given[known] is None:
+                    self.spoiled.add(known)
         for name, each in fields.items():
             if each.required and name not in given:
-                self.fault(key, f"{name} is required. {help_of(each.type)}")
-        return given
+                if name not in self.spoiled:
+                    self.fault(key, f"{name} is required. {help_of(each.type)}")
+                self.spoiled.add(name)
+        return {name: value for name, value in given.items() if value is not None}
+
+    def sound(self, key: str, message: str) -> bool:
+        """Whether a fault across keys stands by itself, and does not follow from one that is already named."""
+        return not self.spoiled.intersection([key, *re.findall(r"\w+", message)])
 
     def value(self, value: Any, kind: mi.Type, key: str) -> Any:
+        """`value` as `kind`, or None if it has a fault."""
+        before = len(self.faults)
+        converted = self._converted(value, kind, key)
+        return converted if len(self.faults) == before else None
+
+    def _converted(self, value: Any, kind: mi.Type, key: str) -> Any:
         while isinstance(kind, mi.Metadata):
             kind = kind.type
         if isinstance(kind, mi.AnyType):
@@ -91,6 +108,16 @@ class Coercion:
         if converted is None:
             self.fault(key, _mismatch(value, kind), value)
         return converted
+
+
+def stand_in(kind: mi.Type) -> Any:
+    """A value of the type, for a required key that has none, so that the other keys can still be checked."""
+    while isinstance(kind, mi.Metadata | mi.UnionType):
+        kind = kind.type if isinstance(kind, mi.Metadata) else kind.types[0]
+    if isinstance(kind, mi.LiteralType):
+        return kind.values[0]
+    values: dict[type, Any] = {mi.StrType: "", mi.VarTupleType: [], mi.DictType: {}, mi.BoolType: False}
+    return values.get(type(kind), 0)
 
 
 def help_of(kind: mi.Type) -> str:

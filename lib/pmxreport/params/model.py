@@ -7,7 +7,7 @@ from typing import Any, Self
 import msgspec
 from msgspec import inspect as mi
 
-from pmxreport.params.coerce import Coercion
+from pmxreport.params.coerce import Coercion, stand_in
 
 Faults = Iterator[tuple[str, str]]
 """Pairs of a key and what is wrong with it."""
@@ -28,11 +28,12 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         """Typed parameters from `values`, or one refusal with all their faults."""
         coercion = Coercion(origin)
         given = coercion.struct(values, type_of(cls))
-        coercion.finish()
-        model = msgspec.convert(given, cls)
+        stand_ins = {each.name: stand_in(each.type) for each in type_of(cls).fields if each.required}
+        model = msgspec.convert(stand_ins | given, cls)
         typed_keys = {str(key).lower(): key for key in values}
         for key, message in model.faults():
-            coercion.fault(key, message, typed_keys.get(key))
+            if coercion.sound(key, message):
+                coercion.fault(key, message, typed_keys.get(key))
         coercion.finish()
         return model
 

@@ -4,6 +4,7 @@ YAML 1.1 would turn the label `NO` into false and the study `010` into 8. So not
 `coerce` does that, once it knows which type the key calls for.
 """
 
+import re
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,9 +12,11 @@ import yaml
 
 from pmxreport.faults import Refusal
 
-MOST_BYTES = 1_000_000
-MOST_VALUES = 50_000  # after aliases are expanded
+MOST_BYTES = 200_000
+MOST_VALUES = 50_000  # after aliases are expanded; a long text counts as one for each 20 characters
 MOST_DEPTH = 20
+_NUMBER_SIGN = re.compile(r" #\d")
+_NO_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]")
 
 
 class Typed(str):
@@ -36,41 +39,60 @@ def read_yaml(path: Path) -> dict[str, Any]:
             raise Refusal(
                 f"{path}: a parameter file may have at most {MOST_BYTES:,} bytes. Is this the data?"
             )
-        root = yaml.compose(path.read_bytes(), yaml.SafeLoader)
+        # A no-break space, as text copied from a web page has, is no space to YAML.
+        text = path.read_text(encoding="utf-8-sig").replace("\xa0", " ")
+        root = yaml.compose(text, yaml.SafeLoader)
     except OSError as error:
         raise Refusal(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
     except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        mark = error.problem_mark if error.context != "while scanning a simple key" else error.context_mark
         raise Refusal(
-            f"{path}{line}: this is not valid YAML ({error.problem}).",
-            "Indent with spaces, and put quotes around text that contains a colon or starts with % ` * @ "
-            "[ or {.",
+            f"{path}{f', line {mark.line + 1}' if mark else ''}: this is not valid YAML ({error.problem}).",
+            "Write `key: value`, and indent with spaces. "
+            "Put single quotes around text that contains a colon or a backslash, "
+            "or starts with % ` * @ [ or {.",
         ) from None
-    except yaml.YAMLError:
-        raise Refusal(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
+    except (yaml.YAMLError, ValueError, OverflowError):
+        raise Refusal(f"{path}: this is not plain UTF-8 text. Save it as UTF-8.") from None
     except RecursionError:
         raise Refusal(f"{path}: values are nested more than {MOST_DEPTH} deep.") from None
     if not isinstance(root, yaml.MappingNode):
         raise Refusal(f"{path}: expected lines of the form `key: value`, such as `notebook: diagnostics`.")
-    return _Reader(path).mapping(root, depth=0)
+    return _Reader(path, text).mapping(root, depth=0)
 
 
 class _Reader:
-    def __init__(self, path: Path) -> None:
-        self.path, self.values = path, 0
+    def __init__(self, path: Path, text: str) -> None:
+        self.path, self.text, self.values = path, text, 0
 
     def value(self, node: yaml.Node, depth: int) -> Any:
-        self.values += 1
+        self.values += 1 + len(node.value) // 20
         if self.values > MOST_VALUES or depth > MOST_DEPTH:
             raise Refusal(
                 f"{self.path}: with its aliases expanded, this file has more than {MOST_VALUES:,} values "
                 f"or more than {MOST_DEPTH} levels. Write the values out."
             )
         if isinstance(node, yaml.ScalarNode):
+            self._refuse_lost_text(node)
             return None if node.tag.endswith(":null") else Typed.of(node)
         if isinstance(node, yaml.MappingNode):
             return self.mapping(node, depth + 1)
         return [self.value(item, depth + 1) for item in node.value]
+
+    def _refuse_lost_text(self, node: yaml.ScalarNode) -> None:
+        """YAML would read `Study #4` as `Study`, and the filter `! DOSE > 1` as `DOSE > 1`."""
+        place = f"{self.path}, line {node.start_mark.line + 1}"
+        if self.text.startswith("!", node.start_mark.index):
+            raise Refusal(
+                f"{place}: YAML drops a leading !. Put the value in quotes; in a filter, write not."
+            )
+        if not node.style and _NUMBER_SIGN.match(self.text, node.end_mark.index):
+            raise Refusal(
+                f"{place}: YAML takes # for the start of a comment. "
+                "Put the value in quotes or, if a comment is meant, a space after the #."
+            )
+        if node.style == '"' and _NO_CHARACTER.search(node.value):
+            raise Refusal(f"{place}: between double quotes, a backslash starts a code. Use single quotes.")
 
     def mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Any]:
         merged: dict[str, Any] = {}
@@ -81,6 +103,7 @@ class _Reader:
                 raise Refusal(f"{place}: a key must be a word. Put quotes around it.")
             if key.value in entries:
                 raise Refusal(f"{place}: {key.value} is given twice. Keep one.")
+            self.value(key, depth)
             value = self.value(item, depth)
             if key.tag.endswith(":merge") and isinstance(value, dict):
                 merged |= value
