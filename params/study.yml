@@ -1,5 +1,15 @@
 # The example study. Its data are simulated, by the scripts in data/.
 title: Evaluation of two models on a simulated study
+study: SIM-001
+authors: [A. Analyst]
+version: "0.1"
+date: 2026-03-31
+data_cut: 2026-01-15
+draft: true
+signatures:
+  - {role: Author, name: A. Analyst}
+  - Reviewer
+paper: letter
 chapters:
   - diagnostics.yml
   - calibration.yml

@@ -10,7 +10,7 @@ from pathlib import Path
 import nbformat
 
 from pmxreport.export.compose import compose
-from pmxreport.export.parts import Chapter
+from pmxreport.export.parts import Chapter, Study
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -85,6 +85,8 @@ def executed(*items):
     return nbformat.v4.new_notebook(cells=cells)
 
 
-def document_of(*items, folder="."):
+def document_of(*items, folder=".", study=None):
     """The composed document of `executed(*items)`, without a kernel."""
-    return compose([(Chapter("own", None, "own.ipynb", str(folder)), executed(*items))], None, {})
+    return compose(
+        [(Chapter("own", None, "own.ipynb", str(folder)), executed(*items))], None, study or Study()
+    )

@@ -11,6 +11,7 @@ from pmxreport.build.notebook import Notebook, find_notebook
 from pmxreport.faults import Refusal, suggestion
 from pmxreport.params.chapter import Chapter
 from pmxreport.params.coerce import plain
+from pmxreport.params.front_matter import FrontMatter
 from pmxreport.params.study import Study
 from pmxreport.params.yaml_file import read_yaml
 
@@ -64,9 +65,14 @@ class Plan:
     study: Study | None
     chapters: list[ChapterPlan]
 
+    @property
+    def front(self) -> FrontMatter:
+        return FrontMatter.among(self.file.values, str(self.file.path))
+
 
 def plan(path: Path) -> Plan:
     file = ParameterFile.read(path)
+    FrontMatter.among(file.values, str(path)).files(path.parent)
     if file.get("chapters") is None:
         return Plan(path.stem, file, None, [_chapter(file)])
     study = Study.convert(file.values, str(path))
@@ -91,7 +97,8 @@ def _chapter(file: ParameterFile) -> ChapterPlan:
     keys = notebook.model.fields() if notebook.model else {}
     own = {name: value for name, value in notebook.defaults.items() if name not in keys}
     own |= {str(name): plain(value) for name, value in file.values.items() if name in own}
-    rest = {name: value for name, value in file.values.items() if name not in own}
+    rest = FrontMatter.without(file.values, [*keys, *own], str(file.path))
+    rest = {name: value for name, value in rest.items() if name not in own}
     if notebook.model is None:
         if unknown := [name for name in rest if name.lower() not in ("notebook", "title")]:
             raise Refusal(

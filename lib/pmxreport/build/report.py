@@ -11,9 +11,10 @@ from pmxreport.build.execute import CellFailed, as_bytes, execute
 from pmxreport.build.kernels import Kernels
 from pmxreport.build.plan import ChapterPlan, Plan
 from pmxreport.build.staging import publish
+from pmxreport.document.blocks import InputFile
 from pmxreport.export.compose import compose
 from pmxreport.export.files import report_files
-from pmxreport.export.parts import Chapter
+from pmxreport.export.parts import Chapter, Study
 from pmxreport.faults import Fault
 
 
@@ -51,7 +52,7 @@ def build_report(plan: Plan, options: Options, kernels: Kernels, on_cell: Callab
         for each in plan.chapters
     ]
     title = plan.study.title if plan.study else plan.chapters[0].title
-    document = compose(list(zip(chapters, notebooks, strict=True)), title, {})
+    document = compose(list(zip(chapters, notebooks, strict=True)), title, _study(plan))
     files = report_files(document, options.formats)
     files |= {
         f"notebooks/{each.name}.ipynb": as_bytes(notebook)
@@ -59,3 +60,14 @@ def build_report(plan: Plan, options: Options, kernels: Kernels, on_cell: Callab
     }
     files[manifest.NAME] = manifest.manifest_json(plan, document, files, folder)
     return document.messages + publish(files, folder)
+
+
+def _study(plan: Plan) -> Study:
+    files = [plan.file, *(chapter.file for chapter in plan.chapters)]
+    return Study(
+        plan.front,
+        plan.file.path.parent,
+        [InputFile(file.path.name, file.sha256) for file in files],
+        [InputFile(chapter.notebook.path.name, chapter.notebook.sha256) for chapter in plan.chapters],
+        manifest.versions(),
+    )

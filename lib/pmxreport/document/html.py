@@ -29,10 +29,11 @@ def image_html(svg: str, width: float, description: str) -> str:
 
 def exhibit_html(exhibit: Table | Figure, label: str = "", anchor: str = "", source: str = "") -> str:
     title = f"{label}. {exhibit.title}" if label else exhibit.title
-    if isinstance(exhibit, Table):
-        body = f'<div class="grid">{_table(exhibit, title)}</div>'
-    else:
-        body = image_html(exhibit.svg, exhibit.width, exhibit.title)
+    body = (
+        _table(exhibit, title)
+        if isinstance(exhibit, Table)
+        else image_html(exhibit.svg, exhibit.width, title)
+    )
     caption = f"<p>{escape(exhibit.caption)}</p>" if exhibit.caption else ""
     notes = "".join(
         f'<p class="note">{_mark(note.mark, " ")}{escape(note.text)}</p>' for note in exhibit.notes
@@ -43,6 +44,12 @@ def exhibit_html(exhibit: Table | Figure, label: str = "", anchor: str = "", sou
         f'<figure class="pmx"{place}>\n<figcaption><p class="title">{escape(title)}</p>{caption}</figcaption>\n'
         f"{body}\n{notes}</figure>"
     )
+
+
+def listing_html(table: Table) -> str:
+    """A table without number, caption or notes."""
+    name = ", ".join(filter(None, (column.header for column in table.columns)))
+    return f'<figure class="pmx">{_table(table, name)}</figure>'
 
 
 def _mark(mark: str, after: str = "") -> str:
@@ -58,11 +65,11 @@ def _table(table: Table, title: str) -> str:
         for text, span in layout.spanners(table)
     )
     lower = "".join(
-        f'<th scope="col"{kind}>{escape(column.header)}</th>'
+        f'<th scope="col"{kind}>{escape(column.header)}</th>' if column.header else "<td></td>"
         for column, kind in zip(table.columns, kinds, strict=True)
     )
     lines = [
-        f'<table aria-label="{escape(title)}"><thead>',
+        f'<div class="grid"><table aria-label="{escape(title)}"><thead>',
         f"<tr>{upper}</tr>" * bool(upper),
         f"<tr>{lower}</tr>",
     ]
@@ -75,4 +82,4 @@ def _table(table: Table, title: str) -> str:
             cells.append(f"<td{kind}{space}>{escape(cell)}</td>")
         opening = "</tbody><tbody>" if row.kind == "heading" and row is not table.rows[0] else ""
         lines.append(f'{opening}<tr class="{row.kind}">{"".join(cells)}</tr>')
-    return "\n".join([*lines, "</tbody></table>"])
+    return "\n".join([*lines, "</tbody></table></div>"])

@@ -1,19 +1,13 @@
 """What every writer needs to lay a table out, decided once."""
 
 import re
-from itertools import groupby
+from itertools import accumulate, groupby
 from pathlib import PureWindowsPath
 
 from pmxreport.document.blocks import Exhibit, Table
+from pmxreport.document.typeface import ems
 
 TEXT_WIDTH = 6.5  # inches: fits both Letter and A4
-_EM = {
-    ".": 0.278,
-    ",": 0.278,
-    " ": 0.278,
-    "t": 0.278,
-    "−": 0.584,
-}  # Liberation Sans and Arial; digits are 0.556
 
 
 def slug(*parts: object) -> str:
@@ -48,6 +42,12 @@ def spanners(table: Table) -> list[tuple[str, int]]:
     return runs if any(text for text, _ in runs) else []
 
 
+def nesting(table: Table) -> list[bool]:
+    """Whether each row stands under a heading, and is indented."""
+    seen = accumulate((row.kind == "heading" for row in table.rows), max)
+    return [under and row.kind != "heading" for under, row in zip(seen, table.rows, strict=True)]
+
+
 def file_name(path: str) -> str:
     """A path without its folders, which may name a user. Either kind of slash separates them."""
     return PureWindowsPath(path).name
@@ -59,4 +59,4 @@ def data_line(exhibit: Exhibit) -> str:
 
 def _tail(cell: str) -> float:
     match = re.search(r" to .*", cell) or re.search(r"\.\d*$", cell)
-    return sum(_EM.get(character, 0.556) for character in match[0]) if match else 0.0
+    return ems(match[0]) if match else 0.0

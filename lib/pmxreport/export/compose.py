@@ -8,16 +8,19 @@ from typing import Any
 from pmxreport.document import blocks
 from pmxreport.document.layout import slug
 from pmxreport.export import pandoc
+from pmxreport.export.appendices import generated
 from pmxreport.export.cells import Cell, block_of
-from pmxreport.export.parts import Chapter, Document, Heading, Part, Placed, Prose
+from pmxreport.export.listings import with_listings
+from pmxreport.export.parts import Chapter, Document, Heading, Part, Placed, Prose, Study
 from pmxreport.export.prose import nodes, plain, text_of, words
 from pmxreport.faults import Fault, suggestion
+from pmxreport.params.front_matter import FrontMatter
 
 APPENDIX = "appendix"
 """The tag of the cell from which on a notebook goes to the back of the report."""
 
 
-def compose(notebooks: list[tuple[Chapter, Any]], title: str | None, study: dict[str, Any]) -> Document:
+def compose(notebooks: list[tuple[Chapter, Any]], title: str | None, study: Study) -> Document:
     """The document of executed notebooks. A chapter's title replaces its notebook's first heading."""
     chapters = [(chapter, cells_of(chapter, notebook)) for chapter, notebook in notebooks]
     messages = [text for _, cells in chapters for cell in cells for text in cell.printed()]
@@ -30,7 +33,9 @@ def compose(notebooks: list[tuple[Chapter, Any]], title: str | None, study: dict
     for chapter, cells in chapters:
         split = next((i for i, cell in enumerate(cells) if APPENDIX in cell.tags), len(cells))
         front, back = (
-            _without_empty_sections([part for cell in some for part in cell.parts(parsed, messages)])
+            with_listings(
+                _without_empty_sections([part for cell in some for part in cell.parts(parsed, messages)])
+            )
             for some in (cells[:split], cells[split:])
         )
         heading = _entitle(front, chapter)
@@ -47,6 +52,8 @@ def compose(notebooks: list[tuple[Chapter, Any]], title: str | None, study: dict
         )
         inputs = (each for block in found if isinstance(block, blocks.Exhibit) for each in block.inputs)
         chapter.inputs[:] = dict.fromkeys(inputs)
+    closing = generated(body + appendices, [chapter for chapter, _ in chapters], study)
+    appendices += closing
     number_headings(body, appendix=False)
     number_headings(appendices, appendix=True)
     document = Document(
@@ -54,7 +61,7 @@ def compose(notebooks: list[tuple[Chapter, Any]], title: str | None, study: dict
     )
     _number_exhibits(document.exhibits)
     for chapter, parts in scopes:
-        _resolve_references(parts, chapter, document)
+        _resolve_references(parts + closing, chapter, document)
     return document
 
 
@@ -66,9 +73,8 @@ def compose_one(notebook: Any, resources: dict[str, Any]) -> Document:
     )
     parameters = run.get("parameters", {})
     title = None if parameters.get("title") is None else str(parameters["title"])
-    return compose(
-        [(Chapter(source.stem, None, source.name, str(source.parent)), notebook)], title, parameters
-    )
+    study = Study(FrontMatter.among(parameters, "the notebook's parameters"))
+    return compose([(Chapter(source.stem, None, source.name, str(source.parent)), notebook)], title, study)
 
 
 def cells_of(chapter: Chapter, notebook: Any) -> list[Cell]:

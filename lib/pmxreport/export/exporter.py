@@ -17,3 +17,7 @@ class ReportExporter(Exporter):
 
     def write(self, document: Document) -> str | bytes:
         raise NotImplementedError
+
+    def files(self, document: Document) -> dict[str, str | bytes]:
+        """What a build writes in this format, by path in the report's folder."""
+        return {f"report{self.file_extension}": self.write(document)}

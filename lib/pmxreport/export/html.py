@@ -1,5 +1,6 @@
 """The report as one HTML file that needs no network."""
 
+import re
 from functools import cache
 from pathlib import Path
 
@@ -9,10 +10,12 @@ from traitlets import default
 
 from pmxreport import __version__
 from pmxreport.document.blocks import Text
-from pmxreport.document.html import exhibit_html, image_html, style, text_html
+from pmxreport.document.html import exhibit_html, image_html, listing_html, style, text_html
+from pmxreport.document.layout import TEXT_WIDTH
 from pmxreport.export import pandoc
 from pmxreport.export.exporter import ReportExporter
-from pmxreport.export.parts import Document, Heading, Picture, Placed
+from pmxreport.export.parts import Document, Heading, Listing, Picture, Placed, Prose
+from pmxreport.export.sheets import sheets
 
 
 class HTMLReport(ReportExporter):
@@ -30,31 +33,43 @@ class HTMLReport(ReportExporter):
             pandoc.write_each([(each.origin, each.blocks) for each in document.prose], "html", "--mathml")
         )
         body, contents = [], []
-        for part in document.parts:
-            if isinstance(part, Placed):
-                body.append(exhibit_html(part.exhibit, part.label, part.anchor, part.source))
-            elif isinstance(part, Text):
-                body.append(text_html(part))
-            elif isinstance(part, Picture):
-                body.append(
-                    f'<figure class="pmx">{image_html(part.svg, part.width, part.description)}</figure>'
-                )
-            elif isinstance(part, Heading):
-                text, tag = (
-                    f'<span class="number">{part.number}</span> {next(prose)}',
-                    f"h{min(part.level + 1, 6)}",
-                )
-                body.append(f'<{tag} id="{part.anchor}">{text}</{tag}>')
-                contents.append((part, Markup(text)))
-            else:
-                body.append(next(prose))
+        for turned, run in sheets(document.parts, 72 * TEXT_WIDTH):
+            body.append('<div class="turned">' if turned else "<div>")
+            for part, _ in run:
+                if isinstance(part, Heading):
+                    text = f'<span class="number">{part.number}</span> {next(prose)}'
+                    tag = f"h{min(part.level + 1, 6)}"
+                    body.append(f'<{tag} id="{part.anchor}">{text}</{tag}>')
+                    contents.append((part, Markup(re.sub(r"</?a\b[^>]*>", "", text))))
+                else:
+                    body.append(next(prose) if isinstance(part, Prose) else _html(part))
+            body.append("</div>")
         return _template().render(
             document=document,
+            front=document.study.front,
             body=Markup("\n".join(body)),
             contents=contents,
             style=Markup(style()),
             version=__version__,
         )
+
+
+def table_page(placed: Placed) -> str:
+    """An exhibit as a page of its own."""
+    return (
+        f'<!DOCTYPE html>\n<html lang="en"><meta charset="utf-8"><title>{placed.label}</title>\n'
+        f"<style>{style()}</style>\n{_html(placed)}</html>\n"
+    )
+
+
+def _html(part: Placed | Listing | Picture | Text) -> str:
+    if isinstance(part, Placed):
+        return exhibit_html(part.exhibit, part.label, part.anchor, part.source)
+    if isinstance(part, Listing):
+        return listing_html(part.exhibit)
+    if isinstance(part, Picture):
+        return f'<figure class="pmx">{image_html(part.svg, part.width, part.description)}</figure>'
+    return text_html(part)
 
 
 @cache

@@ -1,11 +1,45 @@
 """A report as the writers get it: a flat list of parts, already numbered."""
 
+import hashlib
+import textwrap
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from pathlib import Path
 
+from pmxreport import __version__
 from pmxreport.document import layout
 from pmxreport.document.blocks import Figure, InputFile, Table, Text
 from pmxreport.export.pandoc import Node
+from pmxreport.params.front_matter import FrontMatter
+
+
+@dataclass(frozen=True)
+class Study:
+    """What a report says of itself, beside what its notebooks say."""
+
+    front: FrontMatter = field(default_factory=FrontMatter)
+    folder: Path = Path()
+    """Where the paths of the front matter start."""
+    parameter_files: list[InputFile] = field(default_factory=list)
+    notebooks: list[InputFile] = field(default_factory=list)
+    versions: dict[str, str] = field(default_factory=lambda: {"pmxreport": __version__})
+
+    @cached_property
+    def attached(self) -> dict[str, bytes]:
+        """The content of the Word template and the font, by key. It is read once: what is hashed is used."""
+        return {key: path.read_bytes() for key, path in self.front.files(self.folder).items()}
+
+    @property
+    def inputs(self) -> list[InputFile]:
+        """Those files, with their paths from `folder`."""
+        return [
+            InputFile(getattr(self.front, key), hashlib.sha256(content).hexdigest())
+            for key, content in self.attached.items()
+        ]
+
+    @property
+    def sources(self) -> dict[str, list[InputFile]]:
+        return {"Parameters": self.parameter_files, "Notebooks": self.notebooks, "Layout": self.inputs}
 
 
 @dataclass(frozen=True)
@@ -32,6 +66,15 @@ class Heading(Prose):
     level: int
     number: str = ""
     anchor: str = ""
+    flows: bool = False
+    """Whether it goes on where the page stands, although a heading of level 1 starts a new one."""
+
+
+@dataclass
+class Listing:
+    """A table without a number, such as a DataFrame."""
+
+    exhibit: Table
 
 
 @dataclass
@@ -56,21 +99,21 @@ class Placed:
 
     @property
     def source(self) -> str:
-        return (
-            "Source: "
-            + "; ".join(filter(None, [layout.data_line(self.exhibit), self.chapter.notebook]))
-            + "."
-        )
+        made_from = "; ".join(filter(None, [layout.data_line(self.exhibit), self.chapter.notebook]))
+        return f"Source: {made_from}. File: {self.anchor}."
+
+    def file(self, extension: str) -> str:
+        """The path of the exhibit's own file in the report's folder."""
+        return f"{'tables' if isinstance(self.exhibit, Table) else 'figures'}/{self.anchor}.{extension}"
 
 
-Part = Prose | Picture | Placed | Text
+Part = Prose | Picture | Placed | Listing | Text
 
 
 @dataclass(frozen=True)
 class Document:
     title: str
-    study: dict[str, Any]
-    """The keys of the study file, or of a lone chapter's file."""
+    study: Study
     chapters: list[Chapter]
     parts: list[Part]
     messages: list[str]
@@ -83,6 +126,29 @@ class Document:
     @property
     def exhibits(self) -> list[Placed]:
         return [part for part in self.parts if isinstance(part, Placed)]
+
+    @property
+    def facts(self) -> list[tuple[str, str]]:
+        """The lines of the title page."""
+        front = self.study.front
+        facts = {
+            "Study": front.study,
+            "Sponsor": front.sponsor,
+            "Authors" if len(front.authors) > 1 else "Author": "; ".join(front.authors),
+            "Version": front.version,
+            "Date": front.date,
+            "Data cut": front.data_cut,
+            "Data": ", ".join(self.data_files),
+        }
+        return [(name, text) for name, text in facts.items() if text]
+
+    @property
+    def running_title(self) -> str:
+        """What heads every page, with a long title cut short."""
+        front = self.study.front
+        version = front.version and f"Version {front.version}"
+        short = self.title if len(self.title) <= 70 else textwrap.wrap(self.title, 70)[0] + "…"
+        return " · ".join(filter(None, [front.study, short, version]))
 
     @property
     def data_files(self) -> list[str]:

@@ -1,23 +1,21 @@
-"""The report as a PDF, set by Typst. Users' text reaches the fixed template as JSON, never as markup."""
+"""The report as a PDF, set by Typst."""
 
 import re
-from functools import cache
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
-import msgspec
-import typst
 from traitlets import default
 
 from pmxreport import __version__
-from pmxreport.document import layout, typeface
-from pmxreport.document.blocks import Table, Text
+from pmxreport.document import columns, layout
+from pmxreport.document.blocks import Figure, Text
 from pmxreport.export import pandoc
 from pmxreport.export.exporter import ReportExporter
-from pmxreport.export.parts import Document, Heading, Picture, Placed
-from pmxreport.faults import Fault
+from pmxreport.export.parts import Document, Heading, Listing, Part, Picture, Placed, Prose
+from pmxreport.export.sheets import MARGIN, PAPERS, sheets
+from pmxreport.export.typesetter import typesetter
 
-TEMPLATE = Path(__file__).parent / "templates" / "report.typ"
+_MOST_BOOKMARK_LEVELS = 4
 
 
 class PDFReport(ReportExporter):
@@ -31,51 +29,79 @@ class PDFReport(ReportExporter):
         return ".pdf"
 
     def write(self, document: Document) -> bytes:
-        prose = iter(pandoc.write_each([(each.origin, each.blocks) for each in document.prose], "typst"))
-        parts: list[Any] = []
-        for part in document.parts:
-            if isinstance(part, Placed):
-                parts.append(_exhibit(part))
-            elif isinstance(part, Text):
-                parts.append(part)
-            elif isinstance(part, Picture):
-                parts.append({"kind": "picture", **vars(part)})
-            elif isinstance(part, Heading):
-                parts.append(
-                    {"kind": "heading", **vars(part), "blocks": None, "markup": _modern(next(prose))}
-                )
-            else:
-                parts.append({"kind": "prose", "markup": _modern(next(prose))})
-        report = {
+        front = document.study.front
+        content = {
             "title": document.title,
-            "data": document.data_files,
+            "front": front,
+            "facts": document.facts,
+            "signers": front.signers,
+            "running_title": document.running_title,
             "version": __version__,
-            "parts": parts,
+            "paper": PAPERS[front.paper],
+            "lengths": {"margin": MARGIN, "size": columns.SIZE, "inset": columns.INSET},
+            "sheets": list(_sheets(document)),
         }
-        try:
-            # PDF/A makes a character that no font has an error, not an empty box. It needs a date: a fixed one.
-            pdf, warnings = typst.compile_with_warnings(
-                TEMPLATE.read_bytes(),
-                font_paths=_fonts(),
-                sys_inputs={"report": msgspec.json.encode(report).decode()},
-                pdf_standards="a-2b",
-                timestamp=0,
-            )
-        except typst.TypstError as error:
-            raise Fault(f"The PDF could not be typeset: {error.message}", *error.hints) from None
-        if warnings:
-            raise Fault("The PDF would not be as intended:", *(warning.message for warning in warnings))
-        assert isinstance(pdf, bytes)
-        return pdf
+        with typesetter("report.typ", content, document.study) as setter:
+            return _with_bookmarks_open(setter.pdf(front.issued))
 
 
-def _exhibit(placed: Placed) -> dict[str, Any]:
-    exhibit = placed.exhibit
-    fields: dict[str, Any] = msgspec.to_builtins(msgspec.structs.replace(exhibit, results=[]))
-    fields |= {"label": placed.label, "anchor": placed.anchor, "source": placed.source}
-    if isinstance(exhibit, Table):
-        fields |= {"paddings": layout.paddings(exhibit), "spanners": layout.spanners(exhibit)}
-    return fields
+def _sheets(document: Document) -> Iterator[dict[str, Any]]:
+    markup = iter(pandoc.write_each([(each.origin, each.blocks) for each in document.prose], "typst"))
+    rooms = (72 * layout.TEXT_WIDTH, PAPERS[document.study.front.paper][1] - 2 * MARGIN)
+    level = 1
+    for turned, run in sheets(document.parts, rooms[0]):
+        parts = []
+        for part, leads in run:
+            level = part.level if isinstance(part, Heading) else level
+            fields = _fields(part, rooms[turned]) | {"leads": leads}
+            if isinstance(part, Prose):
+                fields["markup"] = _modern(next(markup))
+            elif isinstance(part, Placed):
+                fields["level"] = min(level + 1, _MOST_BOOKMARK_LEVELS)
+            parts.append(fields)
+        yield {"turned": turned, "parts": parts}
+
+
+def _fields(part: Part, room: float) -> dict[str, Any]:
+    if isinstance(part, Heading):
+        return {"kind": "heading", **vars(part), "blocks": None}
+    if isinstance(part, Prose):
+        return {"kind": "prose"}
+    if isinstance(part, Text):
+        return {"kind": "text", "paragraphs": part.paragraphs, "bullets": part.bullets}
+    if isinstance(part, Picture):
+        return {"kind": "picture", **vars(part)}
+    if isinstance(part, Listing):
+        return {"kind": "listing", "panels": [_panel(each) for each in columns.panels(part.exhibit, room)]}
+    exhibit = part.exhibit
+    fields = {"label": part.label, "anchor": part.anchor, "source": part.source}
+    fields |= {name: getattr(exhibit, name) for name in ("title", "caption", "notes")}
+    if isinstance(exhibit, Figure):
+        return {"kind": "figure", **fields, "svg": exhibit.svg, "width": exhibit.width}
+    return {"kind": "table", **fields, "panels": [_panel(each) for each in columns.panels(exhibit, room)]}
+
+
+def _panel(panel: columns.Panel) -> dict[str, Any]:
+    """Typst lets a word that is too wide run over the next column, so such words are broken here."""
+    table, widths = panel.table, panel.widths
+    rows = []
+    for row, paddings, nested in zip(table.rows, layout.paddings(table), layout.nesting(table), strict=True):
+        indent = columns.INDENT * nested
+        rooms = [sum(widths)] if row.kind == "heading" else [widths[0] - indent, *widths[1:]]
+        cells = [columns.broken(*pair, row.kind == "heading") for pair in zip(row.cells, rooms, strict=True)]
+        rows.append(
+            {"kind": row.kind, "marks": row.marks, "indent": indent, "cells": cells, "paddings": paddings}
+        )
+    return {
+        "widths": widths,
+        "numeric": [column.numeric for column in table.columns],
+        "spanners": layout.spanners(table),
+        "headers": [
+            columns.broken(column.header, width, bold=True)
+            for column, width in zip(table.columns, widths, strict=True)
+        ],
+        "rows": rows,
+    }
 
 
 def _modern(markup: str) -> str:
@@ -83,7 +109,16 @@ def _modern(markup: str) -> str:
     return re.sub(r"\b(times|dot|minus|plus)\.circle\b", r"\1.o", markup)
 
 
-@cache
-def _fonts() -> typst.Fonts:
-    """The same fonts on every machine."""
-    return typst.Fonts(include_system_fonts=False, font_paths=[typeface.FOLDER])
+def _with_bookmarks_open(pdf: bytes) -> bytes:
+    """Typst has no setting for this. The catalogue is its last object, so only the index after it moves."""
+    setting = b"/PageMode/UseOutlines"
+    before, catalogue, rest = pdf.rpartition(b"<</Type/Catalog")
+    rest, _, end = rest.rpartition(b"startxref\n")
+    assert rest.count(b"\nendobj\n") == 1
+    return b"%s%s%s%sstartxref\n%d\n%%%%EOF" % (
+        before,
+        catalogue,
+        setting,
+        rest,
+        int(end.split()[0]) + len(setting),
+    )

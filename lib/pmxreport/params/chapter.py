@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pmxreport.faults import Refusal, listed, nearest, suggestion
 from pmxreport.params.coerce import plain
+from pmxreport.params.front_matter import FrontMatter
 from pmxreport.params.model import Faults, about
 from pmxreport.params.source import Source
 from pmxreport.params.subgroup import Subgroup
@@ -39,7 +40,8 @@ class Chapter(Source, frozen=True, kw_only=True, dict=True):
     @classmethod
     def from_file(cls, path: str | Path) -> Self:
         """The parameters in a YAML file, whose paths start from that file's folder."""
-        return cls.convert(read_yaml(Path(path)), str(path)).placed(str(path), Path(path).parent)
+        values = FrontMatter.without(read_yaml(Path(path)), cls.fields(), str(path))
+        return cls.convert(values, str(path)).placed(str(path), Path(path).parent)
 
     @classmethod
     def from_notebook(cls, variables: dict[str, Any]) -> Self:
@@ -66,6 +68,7 @@ class Chapter(Source, frozen=True, kw_only=True, dict=True):
                 f"{path}: {listed(twice)} is set both there and in the notebook's parameters.",
                 "A build would use the file's value. Change it in the file, and leave None in the notebook.",
             )
+        values = FrontMatter.without(values, cls.fields(), str(path))
         values = {key: value for key, value in values.items() if key.lower() not in given}
         return cls.convert(values | given, str(path)).placed(str(path), path.parent)
 

@@ -1,0 +1,110 @@
+"""The widths of a table's columns on paper. A table is turned or split to fit, and never shrunk."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+from msgspec.structs import replace
+
+from pmxreport.document.blocks import Table
+from pmxreport.document.layout import paddings
+from pmxreport.document.typeface import ems
+
+# All lengths are in points.
+SIZE, INSET, INDENT = 9, 3, 7
+_MARGINS = 2 * INSET + 0.5
+_PHRASE = 80
+"""Text up to this width stays on one line."""
+_WORD = (140, 325)
+"""The widest unbroken word of the first column and of the others, where a SHA-256 must fit."""
+
+
+@dataclass(frozen=True)
+class Panel:
+    """As many of a table's columns as fit side by side."""
+
+    table: Table
+    widths: list[float]
+
+
+def fits(table: Table, room: float) -> bool:
+    return sum(_needs(table)[0]) <= room
+
+
+def panels(table: Table, room: float) -> list[Panel]:
+    """The table in one panel, or else in several that each repeat its first column."""
+    least, natural = _needs(table)
+    runs = [[0]]
+    for i in range(1, len(least)):
+        if len(runs[-1]) > 1 and sum(least[j] for j in runs[-1]) + least[i] > room:
+            runs.append([0])
+        runs[-1].append(i)
+    return [
+        Panel(_select(table, run), _fitted([least[i] for i in run], [natural[i] for i in run], room))
+        for run in runs
+    ]
+
+
+def broken(text: str, width: float, bold: bool = False) -> str:
+    """The text with line breaks inside those words that are wider than their column.
+
+    >>> broken("an 0123456789", 40)
+    'an 012345\\n6789'
+    """
+    room = (width - 2 * INSET) / SIZE
+    if ems(text, bold) <= room:
+        return text
+    done, used = [], 0.0
+    for character in text:
+        used = 0 if character.isspace() else used + ems(character, bold)
+        if used > room:
+            done.append("\n")
+            used = ems(character, bold)
+        done.append(character)
+    return "".join(done)
+
+
+def _needs(table: Table) -> tuple[list[float], list[float]]:
+    """The least and the natural width of each column. Numbers never wrap; text and headers may."""
+    rows = [
+        (row, pads) for row, pads in zip(table.rows, paddings(table), strict=True) if row.kind != "heading"
+    ]
+    indent = INDENT * (len(rows) < len(table.rows))
+    least, natural = [], []
+    for i, column in enumerate(table.columns):
+        texts = [row.cells[i] + ("" if i else row.marks) for row, _ in rows]
+        whole = SIZE * max(
+            (ems(text) + pads[i] for text, (_, pads) in zip(texts, rows, strict=True)), default=0
+        )
+        word = SIZE * max(_longest_word(" ".join(texts)), _longest_word(column.header, bold=True))
+        needed = max(whole if column.numeric else min(whole, _PHRASE), min(word, _WORD[i > 0]))
+        around = _MARGINS + (0 if i else indent)
+        least.append(needed + around)
+        natural.append(max(needed, whole, SIZE * ems(column.header, bold=True)) + around)
+    for spanner, members in groupby(range(len(least)), lambda i: table.columns[i].spanner):
+        run = list(members)
+        for widths, width in (least, _longest_word(spanner, bold=True)), (natural, ems(spanner, bold=True)):
+            lack = min(SIZE * width, _WORD[1]) + _MARGINS - sum(widths[i] for i in run)
+            for i in run:
+                widths[i] += max(lack, 0) / len(run)
+    return least, list(map(max, least, natural))
+
+
+def _longest_word(text: str, bold: bool = False) -> float:
+    return max((ems(word, bold) for word in set(text.split())), default=0)
+
+
+def _fitted(least: list[float], natural: list[float], room: float) -> list[float]:
+    if sum(natural) <= room:
+        return [width + (room - sum(natural)) / len(natural) for width in natural]
+    if sum(least) >= room:
+        return [width * room / sum(least) for width in least]
+    share = (room - sum(least)) / (sum(natural) - sum(least))
+    return [low + share * (high - low) for low, high in zip(least, natural, strict=True)]
+
+
+def _select(table: Table, columns: list[int]) -> Table:
+    rows = [
+        row if row.kind == "heading" else replace(row, cells=[row.cells[i] for i in columns])
+        for row in table.rows
+    ]
+    return replace(table, columns=[table.columns[i] for i in columns], rows=rows)
