@@ -11,6 +11,9 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from pmxreport.exhibits.calibration.chapter import RiskCalibration as RiskCalibration
     from pmxreport.exhibits.diagnostics.chapter import PredictionErrors as PredictionErrors
+    from pmxreport.exhibits.own import figure as figure
+    from pmxreport.exhibits.own import table as table
+    from pmxreport.exhibits.own import text as text
     from pmxreport.faults import Refusal as Refusal
     from pmxreport.params.calibration import Calibration as Calibration
     from pmxreport.params.diagnostics import Diagnostics as Diagnostics
@@ -21,6 +24,9 @@ _HOMES = {
     "PredictionErrors": "exhibits.diagnostics.chapter",
     "Refusal": "faults",
     "RiskCalibration": "exhibits.calibration.chapter",
+    "figure": "exhibits.own",
+    "table": "exhibits.own",
+    "text": "exhibits.own",
 }
 
 

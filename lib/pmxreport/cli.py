@@ -2,7 +2,6 @@
 
 import argparse
 import gc
-import os
 import sys
 from pathlib import Path
 from typing import NoReturn
@@ -52,8 +51,15 @@ def _parser() -> argparse.ArgumentParser:
         default="html,pdf",
         help=f"any of {','.join(FORMATS)}, or none; default: html,pdf",
     )
-    build.add_argument(
-        "--jobs", type=_positive, default=_cores(), metavar="N", help="kernels at a time; default: one a core"
+    build.add_argument("--jobs", type=_positive, metavar="N", help="kernels at a time; default: one a core")
+    build.add_argument("--only", action="append", metavar="NAME", help="build just this report of a batch")
+    build.add_argument("--scheduler", metavar="ADDRESS", help="build on the workers of this Dask scheduler")
+
+    init = commands.add_parser("init", help="write a study folder: the example, or a draft for your data")
+    init.set_defaults(command=_init)
+    init.add_argument("folder", type=Path, metavar="DIR")
+    init.add_argument(
+        "--from", dest="data", nargs="+", type=Path, default=[], metavar="DATA", help="your tables"
     )
 
     check = commands.add_parser("check", help="show what would be read and evaluated, and write nothing")
@@ -67,15 +73,19 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _build(options: argparse.Namespace) -> int:
-    from pmxreport.build.plan import plan
-    from pmxreport.build.process import prepare
+    from pmxreport.build.command import build
+    from pmxreport.build.options import Options
 
-    plans = [plan(path) for path in options.params]
-    prepare()
-    from pmxreport.build.batch import build_all
-    from pmxreport.build.report import Options
+    return build(
+        options.params, Options(options.out, options.formats, options.jobs), options.only, options.scheduler
+    )
 
-    return build_all(plans, Options(options.out, options.formats, options.jobs))
+
+def _init(options: argparse.Namespace) -> int:
+    from pmxreport.start.folder import init
+
+    print(init(options.folder, options.data))
+    return 0
 
 
 def _check(options: argparse.Namespace) -> int:
@@ -110,7 +120,3 @@ def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError("give a whole number from 1")
     return int(text)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

@@ -1,53 +1,42 @@
-"""Build reports side by side, show progress, and say how each ended."""
+"""Build reports side by side on this machine."""
 
 import json
-import sys
+from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
-from tqdm import tqdm
-
 from pmxreport.build.kernels import Kernels
+from pmxreport.build.options import Options
+from pmxreport.build.outcomes import Outcome
 from pmxreport.build.plan import Plan
-from pmxreport.build.report import Options, build_report
+from pmxreport.build.process import usable_cores
+from pmxreport.build.report import build_report
 from pmxreport.faults import Fault
 
 
-def build_all(plans: list[Plan], options: Options) -> int:
-    """Returns the exit status. One report's failure does not stop the others."""
-    kernels, status = Kernels(options.jobs), 0
-    tqdm.monitor_interval = 0
-    progress = tqdm(
-        total=sum(map(_steps, plans)),
-        disable=None,
-        leave=False,
-        bar_format="Building {bar:30} {percentage:3.0f}% {elapsed}",
-    )
-    # One more than there are kernels, so that rendering overlaps with running.
-    with progress, ThreadPoolExecutor(options.jobs + 1) as pool:
-        building = {
-            pool.submit(build_report, plan, options, kernels, progress.update): plan for plan in plans
-        }
+def build_here(plans: list[Plan], options: Options, step: Callable[[], None]) -> Generator[Outcome]:
+    """How each report ended, as it ends. One report's failure does not stop the others."""
+    jobs = options.jobs or usable_cores()
+    kernels = Kernels(jobs)
+
+    def build(plan: Plan) -> Outcome:
         try:
-            for future in as_completed(building):
-                plan = building[future]
-                try:
-                    for message in future.result():
-                        tqdm.write(message, sys.stderr)
-                    tqdm.write(f"Built {options.out / plan.name}", sys.stdout)
-                except (Fault, OSError) as fault:
-                    tqdm.write(f"{plan.file.path} was not built.\n{fault}", sys.stderr)
-                    status = max(status, getattr(fault, "exit_status", 1))
-                progress.update()
-        except BaseException:
+            messages = build_report(plan, options, kernels, step)
+        except (Fault, OSError) as error:
+            return Outcome.failure(plan.name, error)
+        step()
+        return Outcome(plan.name, 0, f"Built {options.out / plan.name}", "\n".join(messages))
+
+    # One more than there are kernels, so that rendering overlaps with running.
+    with ThreadPoolExecutor(jobs + 1) as pool:
+        try:
+            for future in as_completed([pool.submit(build, plan) for plan in plans]):
+                yield future.result()
+        finally:
             pool.shutdown(wait=False, cancel_futures=True)
             kernels.stop()
-            raise
-    return status
 
 
-def _steps(plan: Plan) -> int:
+def steps(plan: Plan) -> int:
     """A step for each code cell, the injected ones included, and one for the documents."""
     notebooks = (json.loads(chapter.notebook.content) for chapter in plan.chapters)
-    return 1 + sum(
-        1 + sum(cell["cell_type"] == "code" for cell in notebook["cells"]) for notebook in notebooks
-    )
+    return 1 + sum(1 + sum(cell["cell_type"] == "code" for cell in each["cells"]) for each in notebooks)

@@ -89,6 +89,7 @@ def _options(private: Path, import_folders: list[Path]) -> dict[str, Any]:
             *(sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"),
             *("--InteractiveShellApp.ignore_cwd=True", f"--InteractiveShellApp.code_to_run={extend_path}"),
             *("--HistoryManager.enabled=False", "--log-level=ERROR"),
+            "--InlineBackend.figure_formats=retina",  # users' own plots at 200 dpi
         ],
         language="python",
         env={"IPYTHONDIR": str(private)},  # without the user's startup files

@@ -1,7 +1,8 @@
 """Read and check parameter files into a plan of what to run, before any kernel starts."""
 
 import hashlib
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from pmxreport.build.notebook import Notebook, find_notebook
 from pmxreport.faults import Refusal, suggestion
 from pmxreport.params.chapter import Chapter
 from pmxreport.params.coerce import plain
+from pmxreport.params.each import KEY, combinations, filled
 from pmxreport.params.front_matter import FrontMatter
 from pmxreport.params.study import Study
 from pmxreport.params.yaml_file import read_yaml
@@ -26,6 +28,9 @@ class ParameterFile:
     def read(cls, path: Path) -> "ParameterFile":
         values = read_yaml(path)
         return cls(path, hashlib.sha256(path.read_bytes()).hexdigest(), values)
+
+    def with_values(self, each: dict[str, str]) -> "ParameterFile":
+        return replace(self, values=filled(self.values, each))
 
     def get(self, key: str) -> Any:
         return next((value for name, value in self.values.items() if name.lower() == key), None)
@@ -64,22 +69,67 @@ class Plan:
     file: ParameterFile
     study: Study | None
     chapters: list[ChapterPlan]
+    each: dict[str, str]
+    """The values of `for_each` that this report is for."""
 
     @property
     def front(self) -> FrontMatter:
         return FrontMatter.among(self.file.values, str(self.file.path))
 
 
-def plan(path: Path) -> Plan:
+def plans(path: Path) -> list[Plan]:
+    """The reports of a parameter file: one, unless it has `for_each`."""
     file = ParameterFile.read(path)
+    made = [_plan(file.with_values(each), each) for each in combinations(file.values, str(path))]
+    for name in made[0].each:
+        # Reports that differ in this value alone must differ in more than their titles.
+        alike = [report for report in made if report.each | {name: ""} == made[0].each | {name: ""}]
+        work = [[chapter.parameters | {"title": None} for chapter in report.chapters] for report in alike]
+        if len({report.each[name] for report in alike}) > 1 and all(each == work[0] for each in work):
+            raise Refusal(
+                f"{path}, {KEY}: {{{name}}} changes nothing that is computed, so the reports would be the same.",
+                f"Write it where the values belong, as in `data: sdtab{{{name}}}`.",
+            )
+    return made
+
+
+def plan(path: Path, each: dict[str, str] | None = None) -> Plan:
+    """The report of a parameter file for some values of its `for_each`."""
+    return _plan(ParameterFile.read(path).with_values(each or {}), each or {})
+
+
+def refuse_shared_folders(reports: list[Plan]) -> None:
+    """Letter case does not tell folders apart on Windows and macOS."""
+    seen: dict[str, Plan] = {}
+    for report in reports:
+        if (first := seen.setdefault(report.name.casefold(), report)) is not report:
+            raise Refusal(
+                f"{first.file.path} and {report.file.path} would both be built into the folder {report.name}.",
+                f"Nothing was built. Give each file, and each value of {KEY}, a name of its own.",
+            )
+
+
+def _plan(file: ParameterFile, each: dict[str, str]) -> Plan:
+    path = file.path
     FrontMatter.among(file.values, str(path)).files(path.parent)
+    name = "-".join([path.stem, *(re.sub(r"[^\w.-]+", "_", value).strip("._") for value in each.values())])
     if file.get("chapters") is None:
-        return Plan(path.stem, file, None, [_chapter(file)])
-    study = Study.convert(file.values, str(path))
-    chapters, faults = [], []
-    for entry in study.chapters:
+        return Plan(name, file, None, [_chapter(file)], each)
+    study, chapters, faults = None, [], []
+    try:
+        study = Study.convert(file.values, str(path))
+    except Refusal as refusal:
+        faults.append(str(refusal))
+    # The chapters' faults are told together with the study's.
+    entries = study.chapters if study else file.get("chapters")
+    for entry in (e for e in entries if isinstance(e, str)) if isinstance(entries, list | tuple) else ():
         try:
-            chapters.append(_chapter(ParameterFile.read(path.parent / entry)))
+            chapter = ParameterFile.read(path.parent / entry)
+            if chapter.get(KEY) is not None:
+                raise Refusal(
+                    f"{chapter.path}: a chapter of a study cannot have {KEY}. Move it to {path.name}."
+                )
+            chapters.append(_chapter(chapter.with_values(each)))
         except Refusal as refusal:
             faults.append(str(refusal))
     names = [chapter.name.casefold() for chapter in chapters]
@@ -89,7 +139,7 @@ def plan(path: Path) -> Plan:
         )
     if faults:
         raise Refusal(*faults)
-    return Plan(path.stem, file, study, chapters)
+    return Plan(name, file, study, chapters, each)
 
 
 def _chapter(file: ParameterFile) -> ChapterPlan:

@@ -3,10 +3,13 @@
 This changes the environment and the import system, so only the command calls it.
 """
 
+import contextlib
 import gc
 import os
 import sys
+from pathlib import Path
 
+CGROUP = Path("/sys/fs/cgroup")
 _ENVIRONMENT = {
     # Forking is safe only from a process with one thread.
     "OPENBLAS_NUM_THREADS": "1",
@@ -22,6 +25,18 @@ _ENVIRONMENT = {
 def forks() -> bool:
     """Windows cannot fork, and on macOS it is unsafe once system libraries are loaded."""
     return sys.platform == "linux" and os.environ.get("PMXREPORT_KERNEL") != "ordinary"
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, under a scheduler's affinity mask or a container's quota."""
+    if sys.platform != "linux":
+        return os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0))
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # cgroups 2 and 1
+        with contextlib.suppress(OSError, ValueError):
+            quota, period = map(int, b" ".join((CGROUP / name).read_bytes() for name in names).split())
+            cores = min(cores, -(-quota // period)) if quota > 0 else cores
+    return cores
 
 
 def prepare() -> None:

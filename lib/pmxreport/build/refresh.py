@@ -8,9 +8,11 @@ from pmxreport.build.execute import as_bytes, execute
 from pmxreport.build.kernels import Kernels
 from pmxreport.build.notebook import read_notebook
 
+_KEPT = ("text/plain", "text/markdown", "text/latex")
+
 
 def refresh(path: Path) -> None:
-    """Only the plain text of each output is kept: it has the numbers, and it is small and diffs well."""
+    """Only the text of each output is kept: it has the numbers, and it is small and diffs well."""
     source = read_notebook(path)
     executed = execute(source, {}, path.parent, Kernels(1))
     stored = nbformat.reads(source.content.decode(), as_version=4)
@@ -18,7 +20,7 @@ def refresh(path: Path) -> None:
         if cell.cell_type == "code":
             cell.execution_count, cell.outputs = ran.execution_count, ran.outputs
             for output in (output for output in cell.outputs if "data" in output):
-                output.data = {kind: text for kind, text in output.data.items() if kind == "text/plain"}
+                output.data = {kind: text for kind, text in output.data.items() if kind in _KEPT}
                 output.metadata = {}
     staged = path.with_name(f".{path.name}.new")
     staged.write_bytes(as_bytes(stored))

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from pmxreport.build import manifest
 from pmxreport.build.execute import CellFailed, as_bytes, execute
 from pmxreport.build.kernels import Kernels
+from pmxreport.build.options import Options
 from pmxreport.build.plan import ChapterPlan, Plan
 from pmxreport.build.staging import publish
 from pmxreport.document.blocks import InputFile
@@ -16,13 +15,6 @@ from pmxreport.export.compose import compose
 from pmxreport.export.files import report_files
 from pmxreport.export.parts import Chapter, Study
 from pmxreport.faults import Fault
-
-
-@dataclass(frozen=True)
-class Options:
-    out: Path
-    formats: list[str]
-    jobs: int
 
 
 def build_report(plan: Plan, options: Options, kernels: Kernels, on_cell: Callable[[], object]) -> list[str]:

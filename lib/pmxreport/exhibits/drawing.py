@@ -12,6 +12,7 @@ import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import blended_transform_factory
@@ -152,12 +153,25 @@ def _texts(figure: Figure) -> list[Text]:
 
 def as_svg(figure: Figure) -> str:
     """The figure with its text as text, and the same bytes on every run."""
-    file = io.StringIO()
     with house_style(), warnings.catch_warnings():
         # The text is set later, with more fonts, and a character that none has stops the PDF.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure.savefig(
-            file, format="svg", dpi=200, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
-        )
-    svg = file.getvalue()
-    return svg[svg.index("<svg") :].replace(f"'{typeface.FAMILY}', ", f"'{typeface.FAMILY}', Arial, ")
+        return _saved(figure).replace(f"'{typeface.FAMILY}', ", f"'{typeface.FAMILY}', Arial, ")
+
+
+def own_svg(figure: Figure) -> tuple[str, float, float]:
+    """A user's figure as Jupyter would show it, with its size in inches. Its text is outlines, in its own fonts."""
+    for axes in figure.axes:
+        for artist in [*axes.lines, *axes.collections]:
+            points = artist.get_xydata() if isinstance(artist, Line2D) else artist.get_offsets()
+            artist.set_rasterized(artist.get_rasterized() or np.size(points) > 2000)
+    box = figure.get_tightbbox().padded(0.05)
+    with mpl.rc_context({"svg.fonttype": "path", "svg.hashsalt": "pmxreport"}):
+        return _saved(figure, bbox_inches=box), float(box.width), float(box.height)
+
+
+def _saved(figure: Figure, **options: Any) -> str:
+    file = io.StringIO()
+    undated = dict.fromkeys(["Date", "Creator", "Format", "Type"])
+    figure.savefig(file, format="svg", dpi=200, metadata=undated, **options)
+    return "<svg" + file.getvalue().partition("<svg")[2]

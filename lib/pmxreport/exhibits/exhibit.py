@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import pandas as pd
 
+from pmxreport.data.groups import OVERALL
 from pmxreport.document import blocks
 from pmxreport.document.html import exhibit_html, style, text_html
 from pmxreport.document.text import as_text
+from pmxreport.faults import Refusal, listed, suggestion
+from pmxreport.params.coerce import number_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -59,6 +62,30 @@ class Exhibits(list[Exhibit]):
         """Their matplotlib figures, which may be changed until the exhibits are shown."""
         return [exhibit.figure for exhibit in self if exhibit.figure is not None]
 
+    def value(self, statistic: str, **keys: Any) -> float:
+        """One of their numbers, or NaN if it is not estimable. `keys` are columns of `numbers`.
+
+        As in `errors.value("mae", prediction="PRED", level="Female")`. Without a level, it is the pooled row's.
+        """
+        rows = self.numbers
+        for column, wanted in {"statistic": statistic, **keys}.items():
+            if column not in rows:
+                raise Refusal(f"{column} is not a column of the results. {suggestion(column, rows.columns)}")
+            found = rows[column].dropna().map(_as_key)
+            if not (found == _as_key(wanted)).any():
+                raise Refusal(
+                    f"No result has {column} {wanted}. {suggestion(_as_key(wanted), found.unique())}"
+                )
+            rows = rows.loc[found.index[found == _as_key(wanted)]]
+        if "level" not in keys and (rows.subgroup == OVERALL).any():
+            rows = rows[rows.subgroup == OVERALL]
+        if len(rows) > 1:
+            differing = [name for name in rows.columns[:-3] if rows[name].nunique(dropna=False) > 1]
+            raise Refusal(
+                f"{len(rows)} results are called {statistic}. Say which, by {listed(differing, 'or')}."
+            )
+        return float(rows["value"].iloc[0])
+
     def __repr__(self) -> str:
         return "\n\n".join(map(repr, self))
 
@@ -73,6 +100,10 @@ class Exhibits(list[Exhibit]):
 def paragraph(*sentences: str) -> Exhibit:
     """Generated text, such as the reason why a figure is left out."""
     return Exhibit(blocks.Text([" ".join(filter(None, sentences))]))
+
+
+def _as_key(value: Any) -> str:
+    return value if isinstance(value, str) else number_text(value)
 
 
 def _frame(exhibits: Iterable[Exhibit]) -> pd.DataFrame:

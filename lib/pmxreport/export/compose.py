@@ -139,7 +139,7 @@ def _number_exhibits(exhibits: list[Placed]) -> None:
 
 
 def _resolve_references(parts: list[Part], chapter: Chapter, document: Document) -> None:
-    """Point each `[](#name)` at its exhibit or section, and give an empty link that one's number."""
+    """Point each `[Table](#name)` at its exhibit or section, and give it that one's number."""
     targets = {placed.anchor: (placed.anchor, placed.label) for placed in document.exhibits}
     for part in parts:
         if isinstance(part, Heading):
@@ -157,4 +157,5 @@ def _resolve_references(parts: list[Part], chapter: Chapter, document: Document)
                         suggestion(name, targets),
                     )
                 anchor, label = targets[name]
-                link[1:] = [link[1] or words(label), [f"#{anchor}", ""]]
+                numbered = text_of(link[1]) in ("", "Table", "Figure", "Section")
+                link[1:] = [words(label) if numbered else link[1], [f"#{anchor}", ""]]

@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pmxreport.faults import Refusal, listed, nearest, suggestion
 from pmxreport.params.coerce import plain
+from pmxreport.params.each import combinations, filled
 from pmxreport.params.front_matter import FrontMatter
 from pmxreport.params.model import Faults, about
 from pmxreport.params.source import Source
@@ -40,7 +41,7 @@ class Chapter(Source, frozen=True, kw_only=True, dict=True):
     @classmethod
     def from_file(cls, path: str | Path) -> Self:
         """The parameters in a YAML file, whose paths start from that file's folder."""
-        values = FrontMatter.without(read_yaml(Path(path)), cls.fields(), str(path))
+        values = FrontMatter.without(_first_report(Path(path)), cls.fields(), str(path))
         return cls.convert(values, str(path)).placed(str(path), Path(path).parent)
 
     @classmethod
@@ -60,7 +61,7 @@ class Chapter(Source, frozen=True, kw_only=True, dict=True):
 
     @classmethod
     def _from_file_and_cell(cls, path: Path, given: dict[str, Any], variables: dict[str, Any]) -> Self:
-        values = read_yaml(path)
+        values = _first_report(path)
         own = [key for key in values if key.lower() not in cls.fields() and key in variables]
         variables.update({str(key): plain(values.pop(key)) for key in own})
         if twice := [key for key in values if key.lower() in given and values[key] is not None]:
@@ -128,3 +129,9 @@ class Chapter(Source, frozen=True, kw_only=True, dict=True):
     def _needs_predictions(self) -> Faults:
         if not self.predictions:
             yield "", "predictions is required. List the prediction columns, as in `predictions: [PRED]`."
+
+
+def _first_report(path: Path) -> dict[str, Any]:
+    """A file's parameters. Of the reports that `for_each` makes, a notebook that is run by hand shows the first."""
+    values = read_yaml(path)
+    return filled(values, combinations(values, str(path))[0])

@@ -14,6 +14,8 @@ from pmxreport.faults import Refusal, listed, nearest, suggestion
 from pmxreport.params.yaml_file import Typed
 
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+FILL_IN = "FILL_IN"
+"""What a drafted file has in place of a definition that only the user knows."""
 TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -86,6 +88,9 @@ class Coercion:
         return converted if len(self.faults) == before else None
 
     def _converted(self, value: Any, kind: mi.Type, key: str) -> Any:
+        if isinstance(value, str) and value == FILL_IN:
+            self.fault(key, f"replace {FILL_IN}. {help_of(kind)}".strip(), value)
+            return None
         while isinstance(kind, mi.Metadata):
             kind = kind.type
         if isinstance(kind, mi.AnyType):

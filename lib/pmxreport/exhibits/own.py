@@ -1,0 +1,196 @@
+"""Users' own tables, figures and sentences, numbered, captioned and rounded like the rest of the report."""
+
+import hashlib
+import numbers
+import re
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from pmxreport.document import blocks
+from pmxreport.document.layout import TEXT_WIDTH, slug
+from pmxreport.document.numbers import count, decimals_for, fixed, percent, significant
+from pmxreport.exhibits.exhibit import Exhibit, Exhibits
+from pmxreport.exhibits.tables import Cell, TableBuilder, results
+from pmxreport.faults import Refusal, suggestion
+from pmxreport.stats.values import NotEstimable
+
+if TYPE_CHECKING:
+    from IPython.display import Markdown
+
+MOST_ROWS = 2000
+NO_VALUE = NotEstimable("the notebook gave no value")
+
+
+def table(
+    frame: "pd.DataFrame | pd.Series[Any]",
+    title: str,
+    caption: str = "",
+    *,
+    name: str | None = None,
+    decimals: int | Mapping[str, int] | None = None,
+    files: Iterable[str | Path] = (),
+) -> Exhibits:
+    """A DataFrame as a numbered table, whose numbers also go into `results.csv`.
+
+    A named or labelled index gives the first columns. Whole numbers are printed in full. Other columns get the
+    `decimals` given, for all or by column, or else those that show their smallest value to three digits.
+    `name` is what prose refers to it by (by default, the title). `files` are any files of your own that it was
+    made from: they are hashed into the source line and the manifest.
+
+    >>> table(pd.DataFrame({"Dose": ["Low", "High"], "Cmax": [2.675, 10.0]}), "Exposure")
+    Exposure
+    Dose   Cmax
+    Low    2.68
+    High  10.00
+    """
+    frame = pd.DataFrame(frame)
+    if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
+        frame = frame.rename_axis([each or "" for each in frame.index.names])
+        labels = frame.index.to_frame(index=False, allow_duplicates=True).map(_label)
+        parts = [labels, frame.reset_index(drop=True)]
+    else:
+        parts = [frame]
+    series = [part.iloc[:, i] for part in parts for i in range(part.shape[1])]
+    if not series or len(frame) > MOST_ROWS:
+        raise Refusal(
+            f"The table {title} needs a column, and may have {MOST_ROWS:,} rows. It has {len(frame):,}."
+        )
+    heads = [
+        [str(word) for word in (each.name if isinstance(each.name, tuple) else [each.name])]
+        for each in series
+    ]
+    headers = [head[-1] for head in heads]
+    for column in decimals if isinstance(decimals, Mapping) else ():
+        if column not in headers:
+            raise Refusal(f"The table {title} has no column {column}. {suggestion(column, headers)}")
+    formats = [
+        _format(each, decimals.get(header) if isinstance(decimals, Mapping) else decimals)
+        for each, header in zip(series, headers, strict=True)
+    ]
+    built = TableBuilder(
+        [
+            blocks.Column(head[-1], numeric=i > 0 and formatted is not None, spanner=", ".join(head[:-1]))
+            for i, (head, formatted) in enumerate(zip(heads, formats, strict=True))
+        ]
+    )
+    name = slug(name or title)
+    for number, row in enumerate(zip(*series, strict=True), 1):
+        first, *cells = map(_cell, row, formats)
+        label = first if isinstance(first, str) else ""
+        built.row(label, cells)
+        for head, value, formatted, shown in zip(heads, row, formats, [first, *cells], strict=True):
+            if formatted:
+                statistic = {" ".join(head): float(value) if isinstance(shown, str) else shown}
+                built.results += results(statistic, analysis="own", subgroup=name, level=label, bin=number)
+    return Exhibits([built.finish(name, title, caption, _hashed(files))])
+
+
+def figure(
+    plot: Any, title: str, caption: str = "", *, name: str | None = None, files: Iterable[str | Path] = ()
+) -> Exhibits:
+    """A finished matplotlib figure, or its axes, as a numbered figure. `name` and `files` are as for `table`.
+
+    >>> from matplotlib.figure import Figure
+    >>> axes = Figure(figsize=(4, 3)).subplots()
+    >>> _ = axes.plot([0, 1, 2], [0, 4, 2])
+    >>> figure(axes, "A typical profile", "Simulated.")
+    A typical profile
+    Simulated.
+    (figure)
+    """
+    from matplotlib import pyplot
+
+    from pmxreport.exhibits.drawing import own_svg
+
+    drawn = np.ravel(plot)[0].get_figure(root=True)
+    svg, width, height = own_svg(drawn)
+    pyplot.close(drawn)  # or Jupyter would show it a second time
+    width *= min(1, TEXT_WIDTH / width, 7 / height)
+    block = blocks.Figure(
+        name=slug(name or title), title=title, caption=caption, inputs=_hashed(files), svg=svg, width=width
+    )
+    return Exhibits([Exhibit(block)])
+
+
+def text(markdown: str, **values: Any) -> "Markdown":
+    """Markdown that quotes computed values, so that it stays true when the report is made again.
+
+    `{name}` stands for the value of that name; other braces, as in formulas, are left alone. A number has three
+    significant digits, or follows `{name:.2f}`, `{name:.1%}` or `{name:d}`, always by the report's rounding rule.
+    An exhibit becomes a reference such as "Table 3". Text is printed as it is.
+
+    >>> text("The mean error is {me:.2f} mg/L in {n:d} records.", me=-0.125, n=1200.0).data
+    'The mean error is −0.13 mg/L in 1,200 records.'
+    """
+    from IPython.display import Markdown
+
+    field = re.compile(r"\{(\w+)(?::([^{}]*))?\}")
+    if unused := set(values) - {found[1] for found in field.finditer(markdown)}:
+        raise Refusal(
+            f"The text has no {{{min(unused)}}} for that value. Check the spelling, and use no f-string."
+        )
+    return Markdown(
+        field.sub(lambda m: _quoted(values[m[1]], m[2] or "") if m[1] in values else m[0], markdown)
+    )
+
+
+def _quoted(value: Any, style: str) -> str:
+    if isinstance(value, Exhibit | Exhibits):
+        shown = [each.block for each in (value if isinstance(value, Exhibits) else [value])]
+        links = [
+            f"[{type(each).__name__}](#{each.name})" for each in shown if isinstance(each, blocks.Exhibit)
+        ]
+        if not links:
+            raise Refusal("The text refers to an exhibit that is not shown. Add it to exhibits.")
+        return ", ".join(links)
+    if not isinstance(value, numbers.Real):
+        return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", str(value))
+    number = float(value)
+    if not np.isfinite(number):
+        return "not estimable"
+    if style == "d" or (not style and isinstance(value, numbers.Integral)):
+        return count(number) if number.is_integer() and number >= 0 else fixed(number, 0)
+    if given := re.fullmatch(r"\.(\d+)([f%])", style):
+        return fixed(number, int(given[1])) if given[2] == "f" else f"{percent(number, int(given[1]))}%"
+    if style:
+        raise Refusal(
+            f"{style} is not a number format of reports. Use .2f, .1% or d, with any number of decimals."
+        )
+    return significant(number)
+
+
+def _label(value: Any) -> str:
+    if isinstance(value, float) and np.isfinite(value):
+        return f"{value:.12g}"
+    return "" if pd.api.types.is_scalar(value) and pd.isna(value) else str(value)
+
+
+def _format(column: "pd.Series[Any]", decimals: int | None) -> Callable[[float], str] | None:
+    """How a column's numbers are printed, or None for text."""
+    column = column.infer_objects()
+    if not pd.api.types.is_any_real_numeric_dtype(column):
+        return None
+    sizes = np.abs(column.to_numpy(dtype=float, na_value=np.nan))
+    sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
+    if decimals is None and (sizes % 1).any():
+        # Values under a thousandth of the largest are left out of this, or noise near 0 would set the decimals.
+        decimals = max(decimals_for(sizes[sizes >= sizes.max() / 1000].min()), 0)
+    return partial(fixed, decimals=decimals or 0)
+
+
+def _cell(value: Any, formatted: Callable[[float], str] | None) -> Cell:
+    if formatted is None:
+        return _label(value)
+    return NO_VALUE if pd.isna(value) or np.isinf(value) else formatted(float(value))
+
+
+def _hashed(files: Iterable[str | Path]) -> list[blocks.InputFile]:
+    paths = [Path(files)] if isinstance(files, str | Path) else map(Path, files)
+    return [
+        blocks.InputFile(path.as_posix(), hashlib.sha256(path.read_bytes()).hexdigest()) for path in paths
+    ]

@@ -1,0 +1,56 @@
+"""A JSON Schema of parameter files, from which editors complete and check keys."""
+
+from typing import Any
+
+import msgspec
+
+from pmxreport.params.each import Each
+from pmxreport.params.kinds import KINDS
+from pmxreport.params.study import Study
+
+NAME = "schema.json"
+MODELINE = f"# yaml-language-server: $schema={NAME}"
+
+
+def schema_json() -> bytes:
+    files = [Study, *KINDS.values()]
+    _, models = msgspec.json.schema_components([*files, Each], ref_template="#/definitions/{name}")
+    each = models.pop("Each")["properties"]
+    for model in files:
+        models[model.__name__]["properties"] |= each
+    conditions = {
+        model: {"properties": {"notebook": {"const": kind}}, "required": ["notebook"]}
+        for kind, model in KINDS.items()
+    }
+    schema = {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "pmxreport parameter file",
+        "properties": {
+            "notebook": {"anyOf": [{"enum": list(KINDS)}, {"type": "string", "pattern": r"\.ipynb$"}]},
+            "chapters": {},
+        },
+        "allOf": [
+            {
+                "if": conditions.get(model, {"required": ["chapters"]}),
+                "then": {"$ref": f"#/definitions/{model.__name__}"},
+            }
+            for model in files
+        ],
+        "definitions": _as_lenient_as_the_reader(models),
+    }
+    return msgspec.json.format(msgspec.json.encode(schema), indent=1) + b"\n"
+
+
+def _as_lenient_as_the_reader(node: Any) -> Any:
+    """The reader takes a number where text belongs, and one value for a list of one."""
+    if isinstance(node, list):
+        return [_as_lenient_as_the_reader(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    node = {key: _as_lenient_as_the_reader(value) for key, value in node.items()}
+    if node.get("type") == "string":
+        node["type"] = ["string", "number"]
+    elif node.get("type") == "array":
+        items = node.pop("items")
+        node["anyOf"] = [{"type": node.pop("type"), "items": items}, items]
+    return node

@@ -1,0 +1,1 @@
+"""Start a study folder: `pmxreport init`."""

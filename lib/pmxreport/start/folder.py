@@ -1,0 +1,71 @@
+"""Write a study folder: the example, or notebooks with parameter files drafted from the user's data."""
+
+import json
+from pathlib import Path
+
+from pmxreport.build.template import TEMPLATE
+from pmxreport.faults import Refusal, listed
+from pmxreport.params import schema
+from pmxreport.params.coerce import FILL_IN
+from pmxreport.params.kinds import KINDS
+
+_PYTEST = b"""# `pytest` runs the notebooks and compares their outputs with those that `pmxreport refresh` stored.
+[pytest]
+testpaths = notebooks
+addopts = --nbval --nbval-current-env
+"""
+
+
+def init(folder: Path, data: list[Path]) -> str:
+    """Returns what to do next. If any of the files exists with other content, none is written."""
+    files = _drafted(folder, data) if data else _example()
+    files |= {
+        f"params/{schema.NAME}": schema.schema_json(),
+        "notebooks/conftest.py": (TEMPLATE / "notebooks" / "conftest.py").read_bytes(),
+        "pytest.ini": _PYTEST,
+    }
+    present = [name for name in files if (folder / name).exists()]
+    try:
+        if taken := [name for name in present if (folder / name).read_bytes() != files[name]]:
+            raise Refusal(
+                f"{folder} already has {listed(taken, most=5)}, so nothing was written. Choose another folder."
+            )
+        for name in files.keys() - present:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            with (folder / name).open("xb") as file:
+                file.write(files[name])
+    except OSError as error:
+        raise Refusal(
+            f"{error.filename}: cannot be written ({error.strerror}). Choose another folder."
+        ) from None
+    unfinished = [
+        name for name, content in files.items() if name.endswith(".yml") and FILL_IN.encode() in content
+    ]
+    steps = [f"Replace each {FILL_IN} in {listed(unfinished)}, and check the rest."] * bool(unfinished)
+    return "\n".join([f"Wrote {folder}. In that folder:", *steps, "pmxreport build params/study.yml"])
+
+
+def _example() -> dict[str, bytes]:
+    names = [
+        "params/study.yml",
+        *(name for kind in KINDS for name in (f"notebooks/{kind}.ipynb", f"params/{kind}.yml")),
+    ]
+    names += [f"params/data/{path.name}" for path in (TEMPLATE / "params" / "data").glob("simulate*")]
+    return {name: (TEMPLATE / name).read_bytes() for name in names}
+
+
+def _drafted(folder: Path, data: list[Path]) -> dict[str, bytes]:
+    from pmxreport.start.drafts import drafts
+
+    texts = drafts(data, folder / "params")
+    files = {f"params/{name}.yml": f"{schema.MODELINE}\n{text}".encode() for name, text in texts.items()}
+    return files | {f"notebooks/{kind}.ipynb": _without_outputs(kind) for kind in KINDS if kind in texts}
+
+
+def _without_outputs(kind: str) -> bytes:
+    """The stored outputs are the example's, and must not pass for the study's."""
+    notebook = json.loads((TEMPLATE / "notebooks" / f"{kind}.ipynb").read_bytes())
+    for cell in notebook["cells"]:
+        if cell["cell_type"] == "code":
+            cell.update(outputs=[], execution_count=None)
+    return f"{json.dumps(notebook, indent=1, ensure_ascii=False)}\n".encode()
