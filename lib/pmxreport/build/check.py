@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pmxreport
-from pmxreport.build.plan import ChapterPlan, plan
+from pmxreport.build.plan import ChapterPlan, plans
 from pmxreport.document.blocks import Column, Note, Row, Table
 from pmxreport.document.text import as_text
 from pmxreport.faults import Fault
@@ -32,20 +32,22 @@ def check(paths: list[Path]) -> int:
 
     for path in paths:
         try:
-            chapters = plan(path).chapters
+            reports = plans(path)
         except Fault as fault:
             report(fault)
             continue
-        for chapter in chapters:
+        for each, chapter in ((plan.each, chapter) for plan in reports for chapter in plan.chapters):
             try:
-                print("\n\n".join(_account(chapter)), end="\n\n")
+                print("\n\n".join(_account(chapter, each)), end="\n\n")
             except Fault as fault:
                 report(fault)
     return max(statuses)
 
 
-def _account(chapter: ChapterPlan) -> Iterator[str]:
-    yield f"== {chapter.file.path} ({chapter.notebook.path.name})"
+def _account(chapter: ChapterPlan, each: dict[str, str]) -> Iterator[str]:
+    yield f"== {chapter.file.path} ({chapter.notebook.path.name})" + "".join(
+        f", {name} {each[name]}" for name in each
+    )
     if chapter.params is None:
         yield "The parameters are in order. This notebook reads its own data, so there is no ledger."
         return

@@ -12,7 +12,6 @@ import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import blended_transform_factory
@@ -162,9 +161,10 @@ def as_svg(figure: Figure) -> str:
 def own_svg(figure: Figure) -> tuple[str, float, float]:
     """A user's figure as Jupyter would show it, with its size in inches. Its text is outlines, in its own fonts."""
     for axes in figure.axes:
-        for artist in [*axes.lines, *axes.collections]:
-            points = artist.get_xydata() if isinstance(artist, Line2D) else artist.get_offsets()
-            artist.set_rasterized(artist.get_rasterized() or np.size(points) > 2000)
+        for line in axes.lines:
+            line.set_rasterized(line.get_rasterized() or np.size(line.get_xydata()) > 2000)
+        for points in axes.collections:
+            points.set_rasterized(points.get_rasterized() or np.size(points.get_offsets()) > 2000)
     box = figure.get_tightbbox().padded(0.05)
     with mpl.rc_context({"svg.fonttype": "path", "svg.hashsalt": "pmxreport"}):
         return _saved(figure, bbox_inches=box), float(box.width), float(box.height)

@@ -49,13 +49,10 @@ def table(
     High  10.00
     """
     frame = pd.DataFrame(frame)
+    series = [frame.iloc[:, i] for i in range(frame.shape[1])]
     if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
-        frame = frame.rename_axis([each or "" for each in frame.index.names])
-        labels = frame.index.to_frame(index=False, allow_duplicates=True).map(_label)
-        parts = [labels, frame.reset_index(drop=True)]
-    else:
-        parts = [frame]
-    series = [part.iloc[:, i] for part in parts for i in range(part.shape[1])]
+        levels = (frame.index.get_level_values(i) for i in range(frame.index.nlevels))
+        series[:0] = [pd.Series([*map(_label, level)], name=level.name or "", dtype=str) for level in levels]
     if not series or len(frame) > MOST_ROWS:
         raise Refusal(
             f"The table {title} needs a column, and may have {MOST_ROWS:,} rows. It has {len(frame):,}."

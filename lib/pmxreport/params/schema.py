@@ -13,12 +13,12 @@ MODELINE = f"# yaml-language-server: $schema={NAME}"
 
 
 def schema_json() -> bytes:
-    files = [Study, *KINDS.values()]
+    files: list[type] = [Study, *KINDS.values()]
     _, models = msgspec.json.schema_components([*files, Each], ref_template="#/definitions/{name}")
     each = models.pop("Each")["properties"]
     for model in files:
         models[model.__name__]["properties"] |= each
-    conditions = {
+    conditions: dict[type, Any] = {
         model: {"properties": {"notebook": {"const": kind}}, "required": ["notebook"]}
         for kind, model in KINDS.items()
     }

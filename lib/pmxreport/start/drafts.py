@@ -65,7 +65,8 @@ def _source(surveys: list[Survey], folder: Path) -> Iterator[str]:
         elif subject and main.table.find(subject) and len(other.values[subject].values) == len(other.table):
             yield f"  - {{file: {path(other)}, by: [{_text(subject)}]}}  # one row a subject"
         else:
-            yield f"  - {{file: {path(other)}, by: [{FILL_IN}]}}  # the key; both have {listed(shared, most=8) or 'no column'}"
+            common = listed(shared, most=8) or "no column"
+            yield f"  - {{file: {path(other)}, by: [{FILL_IN}]}}  # the key; both have {common}"
 
 
 def _diagnostics(surveys: list[Survey]) -> Iterator[str]:
