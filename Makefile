@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: report test lint lock
+.PHONY: report test lint refresh lock
 
 report: .venv/installed
 	$(BIN)/pmxreport build params/study.yml
@@ -14,6 +14,11 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# After a change that is meant to move the example's outputs or the keys.
+refresh: .venv/installed
+	$(BIN)/pmxreport refresh notebooks/*.ipynb
+	$(BIN)/python -m pmxreport.params.schema > params/schema.json
 
 # Needs uv. Versions already in the lock are kept; pass UPGRADE=--upgrade to move them.
 lock:

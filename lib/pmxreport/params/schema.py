@@ -1,10 +1,12 @@
 """A JSON Schema of parameter files, from which editors complete and check keys."""
 
+import sys
 from typing import Any
 
 import msgspec
 
 from pmxreport.params.each import Each
+from pmxreport.params.front_matter import FrontMatter
 from pmxreport.params.kinds import KINDS
 from pmxreport.params.study import Study
 
@@ -14,10 +16,12 @@ MODELINE = f"# yaml-language-server: $schema={NAME}"
 
 def schema_json() -> bytes:
     files: list[type] = [Study, *KINDS.values()]
-    _, models = msgspec.json.schema_components([*files, Each], ref_template="#/definitions/{name}")
-    each = models.pop("Each")["properties"]
+    _, models = msgspec.json.schema_components(
+        [*files, Each, FrontMatter], ref_template="#/definitions/{name}"
+    )
+    shared = models.pop("Each")["properties"] | models.pop("FrontMatter")["properties"]
     for model in files:
-        models[model.__name__]["properties"] |= each
+        models[model.__name__]["properties"] |= shared
     conditions: dict[type, Any] = {
         model: {"properties": {"notebook": {"const": kind}}, "required": ["notebook"]}
         for kind, model in KINDS.items()
@@ -54,3 +58,7 @@ def _as_lenient_as_the_reader(node: Any) -> Any:
         items = node.pop("items")
         node["anyOf"] = [{"type": node.pop("type"), "items": items}, items]
     return node
+
+
+if __name__ == "__main__":
+    sys.stdout.buffer.write(schema_json())

@@ -1,0 +1,123 @@
+"""What users' own cells become in the composed document."""
+
+import base64
+import io
+
+import nbformat
+import pandas as pd
+import pytest
+from PIL import Image
+
+import pmxreport as pmx
+from pmxreport.document.blocks import Omitted
+from pmxreport.exhibits.exhibit import Exhibit
+from pmxreport.export.compose import compose
+from pmxreport.export.html import HTMLReport
+from pmxreport.export.parts import Chapter, Heading, Picture, Study
+from pmxreport.export.prose import text_of
+from pmxreport.faults import Fault
+from support import document_of, executed
+
+OMITTED = [Exhibit(Omitted())]
+
+
+def table(title):
+    return pmx.table(pd.DataFrame({"a": ["x"], "b": [1]}), title)
+
+
+def html_of(*items, **options):
+    page = HTMLReport().write(document_of(*items, **options))
+    return page[page.index("<main") : page.index("</main>")]
+
+
+def headings(document):
+    own = (part for part in document.parts if isinstance(part, Heading) and "ipynb" in part.origin)
+    return [f"{heading.number} {text_of(heading.blocks)}" for heading in own]
+
+
+def png():
+    file = io.BytesIO()
+    Image.new("RGB", (400, 100)).save(file, "png", dpi=(200, 200))
+    return file.getvalue()
+
+
+def test_a_study_has_one_numbering_with_its_appendices_at_the_back():
+    back = nbformat.v4.new_markdown_cell("# More", metadata={"tags": ["appendix"]})
+    first = executed("# Generic\n## One", table("A"), back, table("B"))
+    second = executed(
+        "# Second\n### Skips a level", table("A"), "See [Table](#a), [](#first-b) and [this](#a)."
+    )
+    chapters = [
+        Chapter("first", "Given title", "first.ipynb", "."),
+        Chapter("second", None, "second.ipynb", "."),
+    ]
+    document = compose(list(zip(chapters, [first, second], strict=True)), "Study", Study())
+    assert headings(document) == ["1 Given title", "1.1 One", "2 Second", "2.1 Skips a level", "A More"]
+    assert [(each.label, each.anchor) for each in document.exhibits[:3]] == [
+        ("Table 1", "first-a"),
+        ("Table 2", "second-a"),
+        ("Table 3", "first-b"),
+    ]
+    assert "See Table 2, Table 3 and this." in [text_of(prose.blocks) for prose in document.prose]
+
+
+def test_exhibits_of_one_name_get_files_of_their_own():
+    document = document_of(table("Größe"), table("Größe"), table("体重"), table("身高"))
+    assert len({each.anchor for each in document.exhibits[:4]}) == 4
+
+
+def test_a_reference_to_nothing_stops_the_build():
+    with pytest.raises(
+        Fault, match=r"(?s)own.ipynb, cell 2: the report has no exhibit or section exposur.*exposure"
+    ):
+        document_of(table("Exposure"), "See [Table](#exposur).")
+
+
+def test_a_section_goes_with_its_exhibits_but_prose_alone_stays():
+    items = ["# Top", "## Gone\nIntroduction.", OMITTED, "## Partly", OMITTED, table("A"), "## Words\nStay."]
+    assert headings(document_of(*items)) == ["1 Top", "1.1 Partly", "1.2 Words"]
+    assert "Introduction." not in html_of(*items)
+
+
+def test_the_tag_hide_hides_a_cell():
+    hidden = nbformat.v4.new_markdown_cell("A note to self", metadata={"tags": ["hide"]})
+    html = html_of(hidden, "Shown")
+    assert "note to self" not in html and "Shown" in html
+
+
+def test_raw_markup_is_text_but_subscripts_work():
+    html = html_of("C<sub>max</sub> <script>alert(1)</script> [x](javascript:alert(1)) <!-- private -->")
+    assert "C<sub>max</sub> &lt;script&gt;alert(1)&lt;/script&gt; x" in html
+    assert "javascript" not in html and "private" not in html
+
+
+def test_an_unclosed_code_fence_ends_with_its_cell():
+    assert headings(document_of("# Top\n```\ncode", "## Next")) == ["1 Top", "1.1 Next"]
+
+
+def test_a_dataframe_is_a_table_without_its_style_or_handlers():
+    shown = pd.DataFrame({"<b>": ["a & b"]}).to_html().replace("<td>", '<td onclick="run()">')
+    html = html_of({"text/html": f"<style>td {{color: red}}</style>{shown}", "text/plain": ""})
+    assert ">a &amp; b</td>" in html and "&lt;b&gt;" in html
+    assert "onclick" not in html and "color: red" not in html
+
+
+def test_images_come_from_files_attachments_and_outputs_at_their_own_size(tmp_path):
+    (tmp_path / "my scheme.png").write_bytes(png())
+    bundle = {"image/png": base64.b64encode(png()).decode()}
+    pasted = nbformat.v4.new_markdown_cell("![](attachment:a.png)", attachments={"a.png": bundle})
+    document = document_of("![Scheme](my%20scheme.png)", pasted, bundle, folder=tmp_path)
+    assert [part.width for part in document.parts if isinstance(part, Picture)] == pytest.approx(
+        [2] * 3, abs=0.01
+    )
+
+
+def test_a_missing_image_names_its_cell(tmp_path):
+    with pytest.raises(Fault, match=r"own.ipynb, cell 2: the image gone.png cannot be read"):
+        document_of("# Top", "![](gone.png)", folder=tmp_path)
+
+
+def test_a_notebook_with_a_failed_cell_is_not_exported():
+    error = nbformat.v4.new_output("error", ename="KeyError", evalue="x", traceback=[])
+    with pytest.raises(Fault, match="cell 1 failed with KeyError"):
+        document_of(nbformat.v4.new_code_cell(outputs=[error]))

@@ -1,0 +1,86 @@
+import json
+import re
+
+import jsonschema
+import pytest
+import yaml
+
+import pmxreport as pmx
+from pmxreport.build.plan import plans
+from pmxreport.params.schema import schema_json
+from pmxreport.start.folder import init
+from support import ROOT, files_of, values, write
+
+TABLE = """
+    TABLE NO.  1
+     ID          MDV         CMT         DV          PRED        CWRES
+      1.0000E+00  1.0000E+00  1.0000E+00  0.0000E+00  0.0000E+00  0.0000E+00
+      1.0000E+00  0.0000E+00  2.0000E+00  1.0000E+01  1.1000E+01  1.0000E-01
+      2.0000E+00  0.0000E+00  2.0000E+00  1.0000E+01  1.3000E+01  2.0000E-01
+"""
+RISKS = "USUBJID;AVAL;CNSR;p 2y;NO\na;1;0;0,5;x\nb;3;1;0,25;y\nc;4;1;0,3;y\nd;5;1;0,15;x\n"
+
+
+def fill(path, **answers):
+    text = path.read_text(encoding="utf-8").replace("  # - ", "  - ")
+    for key, answer in answers.items():
+        text, replaced = re.subn(rf"(?m)^({key}: \[?)FILL_IN", rf"\g<1>{answer}", text)
+        assert replaced == 1
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+def test_a_draft_joins_the_covariates_and_needs_only_the_unit(tmp_path):
+    files = [write(tmp_path, "run #1/sdtab", TABLE), write(tmp_path, "subjects.csv", "ID,SEX\n2,F\n1,M\n")]
+    init(tmp_path / "study", files)
+    params = pmx.Diagnostics.from_file(fill(tmp_path / "study/params/diagnostics.yml", unit="mg/L"))
+    assert params.endpoint is None  # the doses' compartment is no endpoint
+    assert values(pmx.PredictionErrors(params).errors(), analysis="errors", level="F")["mean_error"] == 3
+
+
+def test_no_definition_of_a_risk_file_is_guessed_and_the_build_names_each(tmp_path):
+    init(tmp_path, [write(tmp_path, "risks.csv", RISKS)])
+    answers = {
+        "time_unit": "years",
+        "event_codes": 0,
+        "censored_codes": 1,
+        "outcome": "death",
+        "predicts": "risk",
+    }
+    answers |= {"landmark": 0, "horizon": 2, "validation": "external"}
+    with pytest.raises(pmx.Refusal) as refusal:
+        plans(tmp_path / "params/study.yml")
+    assert re.findall(r"line \d+, (\w+)\S*: replace FILL_IN", str(refusal.value)) == ["title", *answers]
+    params = pmx.Calibration.from_file(fill(tmp_path / "params/calibration.yml", **answers))
+    pooled = values(pmx.RiskCalibration(params).calibration(), analysis="calibration", level="All")
+    assert pooled["difference"] == pytest.approx(1 / 4 - 0.3) and params.subgroups == ("NO",)
+    assert '"output_type"' not in (tmp_path / "notebooks/calibration.ipynb").read_text(encoding="utf-8")
+
+
+def test_unrecognised_columns_are_left_to_fill_in(tmp_path):
+    init(tmp_path, [write(tmp_path, "fit.csv", "who,measured,fitted\n1,2,3\n")])
+    with pytest.raises(
+        pmx.Refusal, match=r"(?s)subject: replace.*observation: replace.*predictions.*: replace"
+    ):
+        plans(tmp_path / "params/diagnostics.yml")
+
+
+def test_nothing_is_overwritten(tmp_path):
+    write(tmp_path, "params/calibration.yml", "mine")
+    with pytest.raises(pmx.Refusal, match=r"already has params/calibration\.yml"):
+        init(tmp_path, [])
+    assert files_of(tmp_path) == {"params/calibration.yml": b"mine"}
+
+
+def test_the_examples_schema_is_current():
+    message = "run: make refresh"
+    assert json.loads((ROOT / "params/schema.json").read_bytes()) == json.loads(schema_json()), message
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "params").glob("*.yml")), ids=lambda path: path.stem)
+def test_the_schema_takes_the_example_and_marks_a_misspelt_key(path):
+    keys = json.loads(json.dumps(yaml.safe_load(path.read_bytes()), default=str))
+    schema = json.loads(schema_json())
+    jsonschema.validate(keys, schema)
+    with pytest.raises(jsonschema.ValidationError, match="titel"):
+        jsonschema.validate(keys | {"titel": "x"}, schema)

@@ -1,0 +1,88 @@
+import hashlib
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+import pmxreport as pmx
+from pmxreport.export.prose import text_of
+from support import chapter, document_of, write
+
+
+def cells(exhibits):
+    return [row.cells for row in exhibits[0].block.rows]
+
+
+def test_a_grouped_summary_keeps_its_index_and_rounds_halves_up():
+    frame = pd.DataFrame({"arm": ["A", "A", "B"], "dose": [1.0, 1.0, 2.5], "auc": [0.1, 0.15, np.nan]})
+    shown = pmx.table(
+        frame.groupby(["arm", "dose"]).agg({"auc": ["count", "mean"]}), "AUC", decimals={"mean": 2}
+    )
+    assert cells(shown) == [["A", "1", "2", "0.13"], ["B", "2.5", "0", "NE"]]
+    assert [(column.spanner, column.header) for column in shown[0].block.columns][2:] == [
+        ("auc", "count"),
+        ("auc", "mean"),
+    ]
+    assert shown.value("auc mean", level="A") == 0.125 and math.isnan(shown.value("auc mean", level="B"))
+
+
+def test_row_numbers_of_a_filtered_frame_are_not_printed_and_noise_sets_no_decimals():
+    frame = pd.DataFrame({"x": ["a", "b", "c"], "y": [9.0, -1e-17, 12.345]})
+    assert cells(pmx.table(frame[1:], "T")) == [["b", "0.0"], ["c", "12.3"]]
+
+
+def test_an_own_file_is_hashed_into_the_report(tmp_path):
+    path = write(tmp_path, "extra.csv", "a\n1\n")
+    document = document_of(pmx.table(pd.read_csv(path), "Extra", files=[path]))
+    assert hashlib.sha256(b"a\n1\n").hexdigest()[:8] in document.exhibits[0].source
+    assert str(tmp_path) not in document.exhibits[0].source
+
+
+def test_an_own_figure_fits_the_page_stays_small_and_has_the_same_bytes():
+    def drawn():
+        axes = Figure(figsize=(12, 4)).subplots()
+        axes.scatter(*np.random.default_rng(1).normal(size=(2, 20_000)), s=1)
+        return pmx.figure(axes, "Cloud")[0].block
+
+    figure = drawn()
+    assert figure.width == pytest.approx(6.5) and len(figure.svg) < 400_000 and figure.svg == drawn().svg
+
+
+def test_prose_quotes_numbers_labels_and_exhibits_and_leaves_formulas_alone():
+    table = pmx.table(pd.DataFrame({"a": [1]}), "Doses")
+    text = pmx.text(
+        r"{t}: {x} or {p:.1%} for {who}, $\frac{a}{b}$, {gap}.",
+        t=table,
+        x=1.5,
+        p=0.2845,
+        who="a*b*<i>",
+        gap=np.nan,
+    )
+    document = document_of(table, {"text/markdown": text.data})
+    assert (
+        text_of(document.prose[1].blocks)
+        == r"Table 1: 1.50 or 28.5% for a*b*<i>, \frac{a}{b}, not estimable."
+    )
+
+
+def test_a_value_is_the_pooled_one_unless_a_level_is_named_and_is_never_a_guess(tmp_path):
+    data = "SEX,DV,A,B\n0,1,2,1\n1,1,4,1\n"
+    params = chapter(
+        pmx.Diagnostics, tmp_path, data, observation="DV", predictions=["A", "B"], subgroups=["SEX"]
+    )
+    errors = pmx.PredictionErrors(params).errors()
+    assert errors.value("mean_error", prediction="A") == 2
+    assert errors.value("mean_error", prediction="A", level=1) == 3
+    with pytest.raises(pmx.Refusal, match="Say which, by prediction"):
+        errors.value("mean_error")
+    with pytest.raises(pmx.Refusal, match="Did you mean rmse"):
+        errors.value("rsme")
+
+
+def test_a_figure_can_be_changed_before_it_is_shown(tmp_path):
+    params = chapter(pmx.Diagnostics, tmp_path, "DV,A\n1,2\n3,4\n", observation="DV", predictions=["A"])
+    plots = pmx.PredictionErrors(params).observed_vs_predicted()
+    plots.figures[0].axes[0].set_xlabel("My own label")
+    assert "My own label" in document_of(plots).exhibits[0].exhibit.svg
