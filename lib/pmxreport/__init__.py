@@ -11,6 +11,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from pmxreport.exhibits.calibration.chapter import RiskCalibration as RiskCalibration
     from pmxreport.exhibits.diagnostics.chapter import PredictionErrors as PredictionErrors
+    from pmxreport.exhibits.diagnostics.own import Metric as Metric
     from pmxreport.exhibits.own import figure as figure
     from pmxreport.exhibits.own import table as table
     from pmxreport.exhibits.own import text as text
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Calibration": "params.calibration",
     "Diagnostics": "params.diagnostics",
+    "Metric": "exhibits.diagnostics.own",
     "PredictionErrors": "exhibits.diagnostics.chapter",
     "Refusal": "faults",
     "RiskCalibration": "exhibits.calibration.chapter",

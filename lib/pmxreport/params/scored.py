@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 
 from pmxreport.params.measured import Measured
-from pmxreport.params.model import about
+from pmxreport.params.model import Faults, about
 
 MetricName = Literal[
     "mean_error", "mae", "rmse", "median_ae", "nrmse",
@@ -29,3 +29,11 @@ class Scored(Measured, frozen=True, kw_only=True):
     def sign(self) -> int:
         """1 where a positive error is over-prediction, else -1."""
         return 1 if self.error == "prediction - observation" else -1
+
+    def faults(self) -> Faults:
+        yield from super().faults()
+        if not self.metrics or len(set(self.metrics)) < len(self.metrics):
+            yield (
+                "metrics",
+                "list at least one metric, and each only once, as in `metrics: [mean_error, rmse]`.",
+            )

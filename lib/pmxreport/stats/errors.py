@@ -1,29 +1,165 @@
-"""Prediction-error metrics of the levels of one grouping."""
+"""The error metrics of a group of records with their intervals, and the differences between two groups."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from pmxreport.stats.values import Floats, Ints, Statistics, missing
+from pmxreport.stats.jackknife import FEWEST, Bounds, Jackknife
+from pmxreport.stats.metrics import METRICS, NO_RECORDS, Count, Definition, Deviations, sorted_quantile
+from pmxreport.stats.values import Floats, Ints, Mask, NotEstimable, Statistics, missing
 
-METRICS = ("mean_error", "mae", "rmse", "median_ae")
+CONTRASTS = {"mean_error": "contrast"} | {name: f"{name}_contrast" for name in ("mae", "rmse", "mpe", "mape")}
+NO_SUBJECTS = "no subject column was given"
+TOO_LARGE = "it is too large to compute"
 
 
-def error_metrics(error: Floats, subjects: Ints | None) -> Statistics:
-    """Counts and metrics of one group's evaluated records, in the unit of the observation.
+@dataclass(frozen=True)
+class Sample:
+    """Evaluated records, in ascending order of their subjects' codes."""
+
+    deviations: Deviations
+    subjects: Ints | None
+
+    def __len__(self) -> int:
+        return self.deviations.error.size
+
+    def take(self, records: Ints | Mask) -> "Sample":
+        """Some of the records, which must stay in their order."""
+        return Sample(
+            self.deviations.take(records), None if self.subjects is None else self.subjects[records]
+        )
+
+    def denominators(self) -> dict[Count, "Sample"]:
+        """The records of each count."""
+        masks = {count: self.deviations.enter(count) for count in NO_RECORDS}
+        return {count: self if mask.all() else self.take(mask) for count, mask in masks.items()}
+
+    @cached_property
+    def _runs(self) -> tuple[Ints, Ints, Ints]:
+        """Each subject's code, first record and number of records. Without subjects, all are one run."""
+        codes = np.zeros(len(self), dtype=np.intp) if self.subjects is None else self.subjects
+        starts = np.flatnonzero(np.r_[True, codes[1:] != codes[:-1]])
+        return codes[starts], starts, np.diff(starts, append=len(self))
+
+    def jackknife(self, terms: list[Floats], of_means: Callable[..., Floats] = np.asarray) -> Jackknife:
+        """A function of the terms' means. Leaving out a subject takes that subject's sums from the totals."""
+        subjects, starts, records = self._runs
+        sums = [np.add.reduceat(term, starts) for term in terms]
+        value = of_means(*(each.sum() / len(self) for each in sums))
+        without = of_means(*((each.sum() - each) / (len(self) - records) for each in sums))
+        return Jackknife.of(float(value), subjects, without)
+
+    def counts(self) -> Statistics:
+        if self.subjects is None:
+            return {"n": len(self), **missing(NO_SUBJECTS, "subjects")}
+        return {"n": len(self), "subjects": self._runs[0].size if len(self) else 0}
+
+    def top_share(self) -> float | NotEstimable:
+        """The largest share that one subject has of the sum of squared errors."""
+        if self.subjects is None or not self.deviations.error.any():
+            return NotEstimable(NO_SUBJECTS if self.subjects is None else "there is no error")
+        squares = np.add.reduceat(self.deviations.error**2, self._runs[1])
+        return float(squares.max() / squares.sum())
+
+
+@np.errstate(all="ignore")  # whatever is not finite gets a reason
+def error_metrics(sample: Sample) -> Statistics:
+    """Counts, and every metric with its 95% interval.
 
     Each record counts once, so subjects with more samples weigh more. The bias is not removed from
     the RMSE: it is no standard deviation.
     """
-    counts: Statistics = {"n": error.size}
-    if subjects is None:
-        counts |= missing("no subject column was given", "subjects")
-    else:
-        counts["subjects"] = int(np.count_nonzero(np.bincount(subjects)))
-    if error.size == 0:
-        return counts | missing("no evaluable records", *METRICS)
-    size = np.abs(error)
-    return counts | {
-        "mean_error": float(error.mean()),
-        "mae": float(size.mean()),
-        "rmse": float(np.sqrt(np.mean(size**2))),
-        "median_ae": float(np.median(size)),
+    samples = sample.denominators()
+    row = sample.counts() | {str(count): len(each) for count, each in samples.items()}
+    for name, metric in METRICS.items():
+        row |= _metric(name, metric, samples[metric.count])
+    return row | {"top_share": sample.top_share()}
+
+
+def _metric(name: str, metric: Definition, sample: Sample) -> Statistics:
+    with_se = metric.kind in ("signed", "positive") and not metric.fold
+    names = [f"{name}_lower", f"{name}_upper", *[f"{name}_se"] * with_se]
+    if not len(sample):
+        return missing(NO_RECORDS[metric.count], name, *names)
+    value, spread, bounds = _median(metric, sample) if metric.kind == "median" else _of_means(metric, sample)
+    back = np.exp if metric.fold else float
+    if not math.isfinite(back(value)):
+        undefined = name == "nrmse" and math.isnan(value)
+        return missing("the mean observation is not above 0" if undefined else TOO_LARGE, name, *names)
+    row: Statistics = {name: float(back(value))}
+    if reason := _why_no_interval(sample, spread):
+        return row | missing(reason, *names)
+    uncertainty = [*(float(back(bound)) for bound in bounds()), spread.se]
+    if not all(map(math.isfinite, uncertainty)):
+        return row | missing(TOO_LARGE, *names)
+    return row | dict(zip(names, uncertainty, strict=False))
+
+
+def _of_means(metric: Definition, sample: Sample) -> tuple[float, Jackknife, Callable[[], Bounds]]:
+    spread = sample.jackknife(metric.terms(sample.deviations), metric.of_means)
+    bounds: dict[str, Callable[[], Bounds]] = {
+        "signed": spread.symmetric,
+        "positive": spread.logarithmic,
+        "percent": lambda: spread.wilson(len(sample)),
     }
+    return spread.value, spread, bounds[metric.kind]
+
+
+def _median(metric: Definition, sample: Sample) -> tuple[float, Jackknife, Callable[[], Bounds]]:
+    """Woodruff's interval: that of the share of values up to the median, read off the values' quantiles."""
+    [values] = metric.terms(sample.deviations)
+    ordered = np.sort(values)
+
+    def quantile(share: float) -> float:
+        return float(sorted_quantile(ordered, ordered.size, min(max(share, 0), 1)))
+
+    def bounds() -> Bounds:
+        half = spread.t * spread.se
+        return quantile(0.5 - half), quantile(0.5 + half)
+
+    median = quantile(0.5)
+    spread = sample.jackknife([(values <= median).astype(float)])
+    return median, spread, bounds
+
+
+def _why_no_interval(sample: Sample, spread: Jackknife) -> str | None:
+    if sample.subjects is None:
+        return NO_SUBJECTS
+    if spread.df + 1 < FEWEST:
+        return f"an interval needs {FEWEST} subjects"
+    return None if math.isfinite(spread.se) else "the metric is undefined without one of the subjects"
+
+
+@np.errstate(all="ignore")
+def error_contrasts(sample: Sample, reference: Sample) -> Statistics:
+    """Five metrics of a sample less those of a reference, with 95% intervals, and `p` for the mean error's.
+
+    The two may share none, some or all of their subjects.
+    """
+    both = [sample.denominators(), reference.denominators()]
+    row: Statistics = {}
+    for metric_name, name in CONTRASTS.items():
+        metric = METRICS[metric_name]
+        row |= _contrast(name, metric, [each[metric.count] for each in both])
+    return row
+
+
+def _contrast(name: str, metric: Definition, samples: list[Sample]) -> Statistics:
+    tested = name == "contrast"
+    names = [f"{name}_lower", f"{name}_upper", f"{name}_se", *["p"] * tested]
+    if not all(map(len, samples)):
+        return missing(f"{NO_RECORDS[metric.count]} on one side", name, *names)
+    first, second = (each.jackknife(metric.terms(each.deviations), metric.of_means) for each in samples)
+    difference = first.minus(second)
+    if not math.isfinite(difference.value):
+        return missing(TOO_LARGE, name, *names)
+    row: Statistics = {name: difference.value}
+    if reason := _why_no_interval(samples[0], difference):
+        return row | missing(reason, *names)
+    row |= dict(zip(names, [*difference.symmetric(), difference.se], strict=False))
+    if tested:
+        row["p"] = difference.p() if difference.se else NotEstimable("the standard error is 0")
+    return row

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from pmxreport.faults import SelfCheckFailed
 from pmxreport.stats.values import Statistics, number
@@ -17,18 +18,19 @@ def require(holds: bool, what: str) -> None:
 
 
 def check_row(row: Statistics, place: str) -> None:
-    require(number(row, "n") <= number(row, "assigned"), f"{place}: more records evaluated than assigned")
-    if row["n"]:
-        bias, mae, rmse = (number(row, name) for name in ("mean_error", "mae", "rmse"))
-        slack = 1 + TOLERANCE
-        require(
-            abs(bias) <= mae * slack and mae <= rmse * slack, f"{place}: |ME| <= MAE <= RMSE does not hold"
-        )
+    """Counts nest, and a mean is at most the mean size, which is at most the root mean square."""
+    chains: list[tuple[str, ...]] = [("n_fold", "n_relative", "n", "assigned")]
+    chains += [("mean_error", "mae", "rmse")] if row["n"] else []
+    chains += [("mpe", "mape"), ("f20", "f30")] if row["n_relative"] else []
+    for chain in chains:
+        sizes = [abs(number(row, name)) for name in chain]
+        ordered = all(small <= large * (1 + TOLERANCE) for small, large in pairwise(sizes))
+        require(ordered, f"{place}: in size, {' <= '.join(chain)} does not hold")
 
 
 def check_recombination(rows: Sequence[Statistics], pooled: Statistics, place: str) -> None:
     """Counts add up, and the count-weighted means of ME, MAE and RMSE² are the pooled ones."""
-    for name in ("assigned", "n"):
+    for name in ("assigned", "n", "n_relative", "n_fold"):
         require(sum(number(row, name) for row in rows) == pooled[name], f"{place}: {name} does not add up")
     for name, power in (("mean_error", 1), ("mae", 1), ("rmse", 2)) if pooled["n"] else ():
         total = sum(number(row, "n") * number(row, name) ** power for row in rows if row["n"])

@@ -1,5 +1,6 @@
 """How each error metric is headed, defined and rounded in tables."""
 
+import math
 from collections.abc import Iterable, Sequence
 from functools import partial
 
@@ -29,15 +30,19 @@ def unit_of(metric: str, params: Scored, unit: str | None) -> str | None:
     return error_unit(params, unit) if metric in ABSOLUTE else None if METRICS[metric].fold else "%"
 
 
-def formatter(metric: str, sizes: Iterable[float]) -> Format:
-    """One format for a column. `sizes` are its rows' MAEs, whose middle one gets three significant digits.
+def formatter(metric: str, sizes: Iterable[float], size: float = math.nan) -> Format:
+    """The format of a column whose rows have the MAEs `sizes`, the pooled ones first, or of its row of `size`.
 
-    No row's MAE gets fewer than two.
+    The first gets three significant digits, and all rows share its decimals, or one more if that gives the
+    smallest two digits. A row that is smaller still gets two digits of its own.
     """
-    if metric not in ABSOLUTE:
+    if metric in METRICS and metric not in ABSOLUTE:
         return partial(fixed, decimals=2 if METRICS[metric].fold else 1)
-    known = sorted(size for size in sizes if size > 0) or [1.0]
-    return partial(fixed, decimals=max(decimals_for(known[len(known) // 2]), decimals_for(known[0], 2), 0))
+    known = [each for each in sizes if each > 0] or [1.0]
+    usual = decimals_for(known[0])
+    shared = usual + (decimals_for(min(known), 2) > usual)
+    own = min(decimals_for(size, 2), usual + 6) if size > 0 else 0  # beyond that it is rounding error
+    return partial(fixed, decimals=max(shared, own, 0))
 
 
 def definitions(params: Scored, metrics: Sequence[str]) -> str:

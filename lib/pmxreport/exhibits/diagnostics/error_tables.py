@@ -1,92 +1,109 @@
-"""A table of prediction errors for each subgroup variable."""
+"""The tables of prediction errors: one for each subgroup variable, and one of intervals."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Sequence
 
 from pmxreport.data.groups import ALL, Grouping
 from pmxreport.data.measurements import Endpoint
-from pmxreport.document.blocks import Column
-from pmxreport.document.glossary import spelled
+from pmxreport.document.blocks import Result
 from pmxreport.document.layout import slug
-from pmxreport.document.numbers import count, decimals_for, fixed
 from pmxreport.exhibits.chapter import inputs_of
 from pmxreport.exhibits.diagnostics import wording
-from pmxreport.exhibits.diagnostics.errors import Errors
+from pmxreport.exhibits.diagnostics.error_columns import ErrorColumns
+from pmxreport.exhibits.diagnostics.errors import Errors, all_rows
+from pmxreport.exhibits.diagnostics.own import Metric
+from pmxreport.exhibits.diagnostics.parts import in_parts
 from pmxreport.exhibits.exhibit import Exhibit
-from pmxreport.exhibits.tables import Cell, TableBuilder, cell, results, sentences
-from pmxreport.params.diagnostics import Diagnostics
+from pmxreport.exhibits.tables import TableBuilder, results, sentences
+from pmxreport.params.scored import Scored
 from pmxreport.stats.values import Statistics, number
 
-FEW = 10
-NAMES = {"mean_error": "ME", "mae": "MAE", "rmse": "RMSE", "median_ae": "MdAE"}
+METRICS_ACROSS, INTERVALS_ACROSS = 4, 3  # as many as fit a portrait page
 
 
-def error_tables(params: Diagnostics, endpoint: Endpoint, errors: list[Errors]) -> Iterator[Exhibit]:
-    for i, grouping in enumerate(endpoint.groupings):
-        yield _table(params, endpoint, grouping, [(each, each.levels[i]) for each in errors])
-    if not endpoint.groupings:
-        yield _table(params, endpoint, None, [(each, []) for each in errors])
-
-
-def _table(
-    params: Diagnostics,
+def error_tables(
+    params: Scored,
     endpoint: Endpoint,
-    grouping: Grouping | None,
-    parts: list[tuple[Errors, list[Statistics]]],
-) -> Exhibit:
-    table = TableBuilder(
-        [
-            Column(grouping.name if grouping else "Group", numeric=False),
-            Column("Assigned", spanner="Records"),
-            Column("Evaluated", spanner="Records"),
-            *([Column("Subjects")] if params.subject else []),
-            *(
-                Column(NAMES[name], spanner=wording.with_unit("Error", endpoint.unit))
-                for name in params.metrics
-            ),
-        ]
-    )
-    for errors, rows in parts:
-        keys = {"analysis": "errors", "endpoint": endpoint.value, "prediction": errors.prediction}
-        table.heading(params.prediction_name(errors.prediction))
-        for level, row in zip(grouping.levels, rows, strict=True) if grouping else ():
-            table.row(level, _cells(params, row), _flags(params, row))
-            table.results += results(row, **keys, subgroup=grouping and grouping.name, level=level)
-        table.row(f"{ALL} (pooled)", _cells(params, errors.pooled), _flags(params, errors.pooled), "total")
-        table.results += results(errors.pooled, **keys, subgroup=endpoint.pooled.name, level=ALL)
-    caption = sentences(
-        wording.population(params, endpoint),
-        wording.sign(params),
-        "Assigned: the group's records. Evaluated: those with an observation and this prediction, on which every "
-        "metric is computed.",
-        "Subjects: those with an evaluated record." if params.subject else None,
-        grouping.definition if grouping else None,
-        "The pooled row is computed from the records." if grouping else None,
-    )
-    notes = [spelled(*(NAMES[name] for name in params.metrics))]
-    if grouping and grouping.column == endpoint.table.resolve(params.observation):
-        notes.append(
-            "These groups are made from the observation. Low values are low partly by chance, so even a true model "
-            "over-predicts the low group and under-predicts the high one. Grouping by the prediction avoids this."
+    errors: list[Errors],
+    notes: Sequence[str] = (),
+    own: Sequence[Metric] = (),
+) -> Iterator[Exhibit]:
+    """A table for each grouping, or several where there are many metrics. `errors` must hold the `own` ones."""
+    for i, grouping in list(enumerate(endpoint.groupings)) or [(0, endpoint.pooled)]:
+        levels = [each.levels[i] if endpoint.groupings else [] for each in errors]
+        rows = [*(each.pooled for each in errors), *(row for rows in levels for row in rows)]
+        for metrics, continued in in_parts([*params.metrics, *own], METRICS_ACROSS):
+            columns = ErrorColumns(
+                params, endpoint.unit, rows, ["assigned", "n", "subjects"], metrics, metrics[:1]
+            )
+            table = TableBuilder(columns.headers(grouping.name if endpoint.groupings else "Group"))
+            for each, its_levels in zip(errors, levels, strict=True):
+                table.heading(params.prediction_name(each.prediction))
+                for level, row in zip(grouping.levels, its_levels, strict=False):
+                    table.row(level, columns.cells(row), _flags(params, row))
+                    table.results += _results(row, endpoint, each, grouping, level)
+                table.row(wording.POOLED, columns.cells(each.pooled), _flags(params, each.pooled), "total")
+                table.results += _results(each.pooled, endpoint, each, endpoint.pooled, ALL)
+            caption = sentences(
+                wording.population(params, endpoint),
+                wording.sign(params),
+                "Assigned: the group's records. Evaluated: those with an observation and this prediction, on "
+                "which the metrics are computed.",
+                "Subjects: those with an evaluated record." if params.subject else None,
+                grouping.definition,
+                "The pooled row is computed from the records." if endpoint.groupings else None,
+            )
+            by = f", by {grouping.name}" if endpoint.groupings else ""
+            yield table.finish(
+                slug("errors", endpoint.value, grouping.name if endpoint.groupings else None),
+                f"Prediction error of {wording.quantity(params, endpoint)}{by}{continued}",
+                caption,
+                inputs_of(endpoint.table),
+                [columns.note(), wording.selection_effect(params, endpoint, grouping), *notes],
+                columns.methods(),
+            )
+
+
+def interval_tables(
+    params: Scored, endpoint: Endpoint, errors: list[Errors], notes: Sequence[str]
+) -> Iterator[Exhibit]:
+    """Every chosen metric with its interval, for all predictions and subgroups."""
+    for metrics, continued in in_parts(params.metrics, INTERVALS_ACROSS):
+        columns = ErrorColumns(params, endpoint.unit, all_rows(errors), ["n", "subjects"], metrics, metrics)
+        table = TableBuilder(columns.headers("Group"))
+        for each in errors:
+            for grouping, rows in [
+                *zip(endpoint.groupings, each.levels, strict=True),
+                (endpoint.pooled, [each.pooled]),
+            ]:
+                by = "pooled" if grouping is endpoint.pooled else f"by {grouping.name}"
+                table.heading(f"{params.prediction_name(each.prediction)}, {by}")
+                for level, row in zip(grouping.levels, rows, strict=True):
+                    table.row(level, columns.cells(row), _flags(params, row))
+                    table.results += _results(row, endpoint, each, grouping, level)
+        yield table.finish(
+            slug("error-intervals", endpoint.value),
+            f"Prediction error of {wording.quantity(params, endpoint)}, with intervals{continued}",
+            sentences(wording.population(params, endpoint), wording.sign(params), wording.cut_points(params)),
+            inputs_of(endpoint.table),
+            [columns.note(), wording.selection_effect(params, endpoint, *endpoint.groupings), *notes],
+            columns.methods(),
         )
-    title = f"Prediction error of {wording.quantity(params, endpoint)}" + (
-        f", by {grouping.name}" if grouping else ""
-    )
-    name = slug("errors", endpoint.value, grouping and grouping.name)
-    return table.finish(name, title, caption, inputs_of(endpoint.table), notes, ["errors"])
 
 
-def _cells(params: Diagnostics, row: Statistics) -> list[Cell]:
-    """The row's metrics share the decimals that give its MAE three significant digits."""
-    formatted = partial(fixed, decimals=max(decimals_for(number(row, "mae")), 0) if row["n"] else 0)
-    counts = ["assigned", "n", "subjects"] if params.subject else ["assigned", "n"]
-    return [
-        *(cell(row[name], count) for name in counts),
-        *(cell(row[name], formatted) for name in params.metrics),
-    ]
+def _results(
+    row: Statistics, endpoint: Endpoint, errors: Errors, grouping: Grouping, level: str
+) -> list[Result]:
+    keys = {"endpoint": endpoint.value, "prediction": errors.prediction, "subgroup": grouping.name}
+    return results(row, analysis="errors", **keys, level=level)
 
 
-def _flags(params: Diagnostics, row: Statistics) -> list[str]:
-    unit = "subjects" if params.subject else "records"
-    few = 0 < number(row, "subjects" if params.subject else "n") < FEW
-    return [f"Few {unit}: fewer than {FEW}, so the metrics are imprecise."] if few else []
+def _flags(params: Scored, row: Statistics) -> list[str]:
+    flags = wording.few_flags(params, row)
+    if not wording.has_few(params, row) and number(row, "top_share") > 0.5:
+        flags.append("One subject has over half of the sum of squared errors.")
+    if 10 * number(row, "blq") > number(row, "assigned"):
+        flags.append(
+            "Over 10% of the records are below the quantification limit. Leaving them out makes even a true model "
+            "seem to under-predict: see a visual predictive check, which counts them."
+        )
+    return flags

@@ -1,55 +1,99 @@
 """The errors of one prediction of one endpoint, summarised by level and checked."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from pmxreport.data.groups import Grouping
 from pmxreport.data.measurements import Endpoint
-from pmxreport.params.diagnostics import Diagnostics
+from pmxreport.faults import Refusal
+from pmxreport.params.scored import Scored
 from pmxreport.stats import self_checks
-from pmxreport.stats.errors import error_metrics
+from pmxreport.stats.errors import Sample, error_metrics
+from pmxreport.stats.metrics import LOG_OF_BASE, Deviations
 from pmxreport.stats.values import Floats, Mask, Statistics, number
+
+LARGEST_LOG = 100
 
 
 @dataclass(frozen=True)
 class Errors:
-    """The arrays have an entry for each evaluated record."""
+    """The arrays have an entry for each evaluated record, in the order of the data."""
 
     prediction: str
     evaluated: Mask
     """Which of the endpoint's records these are."""
     observed: Floats
     predicted: Floats
-    error: Floats
+    sign: int
     pooled: Statistics
     levels: list[list[Statistics]]
     """For each of the endpoint's groupings, a row for each level."""
 
+    @property
+    def error(self) -> Floats:
+        return self.sign * (self.predicted - self.observed)
 
-def errors_of(params: Diagnostics, endpoint: Endpoint, prediction: str) -> Errors:
+
+def all_rows(errors: Sequence[Errors]) -> list[Statistics]:
+    """The pooled rows, and then those of every level."""
+    return [
+        *(each.pooled for each in errors),
+        *(row for each in errors for rows in each.levels for row in rows),
+    ]
+
+
+class Samples:
+    """Some of an endpoint's records with their errors: all together, and level by level."""
+
+    def __init__(self, params: Scored, endpoint: Endpoint, prediction: str, chosen: Mask) -> None:
+        self.records, subjects = np.flatnonzero(chosen), None
+        if endpoint.subjects is not None:
+            self.records = self.records[np.argsort(endpoint.subjects[self.records], kind="stable")]
+            subjects = endpoint.subjects[self.records]
+        observed, predicted = (
+            endpoint.numbers(name)[self.records] for name in (params.observation, prediction)
+        )
+        with np.errstate(over="ignore", divide="ignore"):  # a metric that overflows gets a reason
+            self.pooled = Sample(Deviations.of(observed, predicted, params.sign, params.scale), subjects)
+
+    def by(self, grouping: Grouping) -> Iterator[Sample]:
+        return map(self.pooled.take, grouping.take(self.records).members())
+
+
+def errors_of(params: Scored, endpoint: Endpoint, prediction: str) -> Errors:
     evaluated = endpoint.evaluated(params.observation, prediction)
+    for column in (params.observation, prediction) if params.scale != "linear" else ():
+        _refuse_untransformed(params, column, endpoint.numbers(column)[evaluated])
+    pooled, *levels = _rows(endpoint, Samples(params, endpoint, prediction, evaluated))
     observed, predicted = (endpoint.numbers(column)[evaluated] for column in (params.observation, prediction))
-    error = predicted - observed if params.error == "prediction - observation" else observed - predicted
-    subjects = None if endpoint.subjects is None else endpoint.subjects[evaluated]
-
-    def rows(grouping: Grouping) -> list[Statistics]:
-        assigned = np.bincount(grouping.codes, minlength=len(grouping.levels)).tolist()
-        return [
-            {
-                "assigned": count,
-                **error_metrics(error[members], None if subjects is None else subjects[members]),
-            }
-            for count, members in zip(assigned, grouping.take(evaluated).members(), strict=True)
-        ]
-
-    levels = [rows(grouping) for grouping in endpoint.groupings]
-    errors = Errors(prediction, evaluated, observed, predicted, error, rows(endpoint.pooled)[0], levels)
+    errors = Errors(prediction, evaluated, observed, predicted, params.sign, pooled[0], levels)
     check(errors, params, endpoint)
     return errors
 
 
-def check(errors: Errors, params: Diagnostics, endpoint: Endpoint) -> None:
+def _rows(endpoint: Endpoint, samples: Samples) -> Iterator[list[Statistics]]:
+    for grouping in (endpoint.pooled, *endpoint.groupings):
+        assigned, blq = (
+            np.bincount(codes, minlength=len(grouping.levels)).tolist()
+            for codes in (grouping.codes, grouping.codes[endpoint.blq])
+        )
+        levels = [samples.pooled] if grouping is endpoint.pooled else samples.by(grouping)
+        yield [
+            {"assigned": assigned[i], "blq": blq[i], **error_metrics(each)} for i, each in enumerate(levels)
+        ]
+
+
+def _refuse_untransformed(params: Scored, column: str, values: Floats) -> None:
+    if (largest := values.max(initial=0)) * LOG_OF_BASE[params.scale] > LARGEST_LOG:
+        raise Refusal(
+            f"{params.origin}, scale: {column} reaches {largest:g}, which is no logarithm of a measurement.",
+            f"scale: {params.scale} says that the columns hold logarithms already. If they do not, remove it.",
+        )
+
+
+def check(errors: Errors, params: Scored, endpoint: Endpoint) -> None:
     """Stop the build if the rows contradict each other, or the smallest differs when redone from the columns."""
     candidates = [(errors.pooled, endpoint.pooled, 0)]
     for grouping, rows in zip(endpoint.groupings, errors.levels, strict=True):
@@ -60,6 +104,8 @@ def check(errors: Errors, params: Diagnostics, endpoint: Endpoint) -> None:
     row, grouping, code = min(candidates, key=lambda candidate: number(candidate[0], "n"))
     columns = {"prediction": errors.prediction, "observation": params.observation}
     chosen = (grouping.codes == code) & ~endpoint.blq
-    first, second = (endpoint.numbers(columns[word])[chosen].tolist() for word in params.error.split(" - "))
+    first, second = (
+        map(float, endpoint.numbers(columns[word])[chosen]) for word in params.error.split(" - ")
+    )
     place = f"{errors.prediction}, {grouping.name} {grouping.levels[code]}"
     self_checks.check_by_hand(row, zip(first, second, strict=True), place)

@@ -1,19 +1,35 @@
 """The sentences that define the diagnostics chapter's exhibits, made from its parameters."""
 
+from pmxreport.data.groups import Grouping
 from pmxreport.data.measurements import Endpoint
-from pmxreport.faults import counted
+from pmxreport.exhibits.diagnostics.columns import error_unit
+from pmxreport.faults import counted, listed
+from pmxreport.params.coerce import number_text
+from pmxreport.params.diagnostics import Diagnostics
 from pmxreport.params.measured import Measured
 from pmxreport.params.scored import Scored
+from pmxreport.stats.values import Statistics, number
+
+FEW = 10
+POOLED = "All (pooled)"
+BY_SUBJECT = "Intervals take the subject as the unit (leave-one-subject-out jackknife)."
+NO_INTERVALS = "No subject column was given, so there are no intervals."
+SHORT_INTERVALS = "Intervals of root mean squares tend to be too short where errors are skewed."
 
 
 def with_unit(text: str, unit: str | None) -> str:
     return f"{text} ({unit})" if unit else text
 
 
+def which(params: Measured, endpoint: Endpoint) -> str:
+    """The words that name the endpoint, where there are several."""
+    return "" if endpoint.value is None else f" for {params.endpoint} {endpoint.value}"
+
+
 def quantity(params: Measured, endpoint: Endpoint) -> str:
     """What was observed, such as `DV (mg/L) for DVID 1`."""
-    which = f" for {params.endpoint} {endpoint.value}" if endpoint.value is not None else ""
-    return with_unit(params.observation, endpoint.unit) + which
+    unit = error_unit(params, endpoint.unit) if isinstance(params, Scored) else endpoint.unit
+    return with_unit(params.observation, unit) + which(params, endpoint)
 
 
 def population(params: Measured, endpoint: Endpoint) -> str:
@@ -27,5 +43,53 @@ def population(params: Measured, endpoint: Endpoint) -> str:
 
 
 def sign(params: Scored) -> str:
-    over = "positive" if params.error == "prediction - observation" else "negative"
+    over = "positive" if params.sign > 0 else "negative"
     return f"Error is {params.error.replace('-', '−')}, so a {over} value is over-prediction."
+
+
+def intervals(params: Measured) -> str:
+    return BY_SUBJECT if params.subject else NO_INTERVALS
+
+
+def cut_points(params: Measured) -> str:
+    """The cuts and boundary rules in short, for an exhibit of all subgroups."""
+    parts = []
+    for closed, side in (("left", "above"), ("right", "below")):
+        cuts = [
+            f"{each.title}{f' ({each.column})' * (each.title != each.column)} at "
+            + " ".join(filter(None, [listed(map(number_text, each.cuts)), each.unit]))
+            for each in params.variables
+            if each.cuts and each.closed == closed
+        ]
+        if cuts:
+            parts.append(f"Cuts: {'; '.join(cuts)}. A value on a cut is in the interval {side} it.")
+    return " ".join(parts)
+
+
+def on_observation(params: Measured, endpoint: Endpoint, grouping: Grouping) -> bool:
+    """Whether the groups are made from the observation, or from a prediction that was fitted to it."""
+    fitted = params.fitted_predictions if isinstance(params, Diagnostics) else []
+    return grouping.column in {endpoint.table.resolve(name) for name in (params.observation, *fitted)}
+
+
+def selection_effect(params: Measured, endpoint: Endpoint, *groupings: Grouping) -> str:
+    """The note for groups that are made from the observation, if there are any."""
+    names = [each.name for each in groupings if on_observation(params, endpoint, each)]
+    return (
+        f"The groups by {listed(names)} depend on the observation. Low values are low partly by chance, so even "
+        "a true model over-predicts the low group and under-predicts the high one. Grouping by the population "
+        "prediction avoids this."
+    ) * bool(names)
+
+
+def has_few(params: Measured, row: Statistics) -> bool:
+    """Such a row is flagged, and is never ranked."""
+    return number(row, "subjects" if params.subject else "n") < FEW
+
+
+def few_flags(params: Measured, *rows: Statistics) -> list[str]:
+    """The flag of a row, or of a difference between rows, that rests on few subjects."""
+    few = all(row["n"] for row in rows) and any(has_few(params, row) for row in rows)
+    where = " in a group" * (len(rows) > 1)
+    unit = "subjects" if params.subject else "records"
+    return [f"Few {unit}: fewer than {FEW}{where}, so the metrics are imprecise."] * few

@@ -1,0 +1,59 @@
+"""Differences in error: of each level from its reference, and of each prediction from the first."""
+
+from dataclasses import dataclass
+
+from pmxreport.data.groups import ALL, Grouping
+from pmxreport.data.measurements import Endpoint
+from pmxreport.exhibits.diagnostics.errors import Errors, Samples
+from pmxreport.params.scored import Scored
+from pmxreport.stats.errors import Sample, error_contrasts
+from pmxreport.stats.multiplicity import holm
+from pmxreport.stats.values import Statistics, number
+
+
+@dataclass(frozen=True)
+class Difference:
+    grouping: Grouping
+    level: str
+    reference: str
+    """The level or the prediction that is subtracted."""
+    row: Statistics
+    sides: list[Statistics]
+    """The counts and the MAE of what is compared, for flags and rounding."""
+
+
+def contrasts_of(params: Scored, endpoint: Endpoint, errors: Errors) -> list[Difference]:
+    """Holm's adjustment is over all of them that have a p-value."""
+    samples = Samples(params, endpoint, errors.prediction, errors.evaluated)
+    found = []
+    for grouping, rows in zip(endpoint.groupings, errors.levels, strict=True):
+        levels, reference = list(samples.by(grouping)), grouping.reference
+        for i in grouping.compared():
+            row = error_contrasts(levels[i], levels[reference])
+            names, sides = (grouping.levels[i], grouping.levels[reference]), [rows[i], rows[reference]]
+            found.append(Difference(grouping, *names, row | {"p_holm": row["p"]}, sides))
+    tested = [each.row for each in found if isinstance(each.row["p"], float)]
+    for row, adjusted in zip(tested, holm([number(row, "p") for row in tested]), strict=True):
+        row["p_holm"] = adjusted
+    return found
+
+
+def comparisons_of(params: Scored, endpoint: Endpoint, errors: Errors, first: Errors) -> list[Difference]:
+    """On the records that are evaluated for both predictions. The pooled row is the last."""
+    both = errors.evaluated & first.evaluated
+    later, earlier = (Samples(params, endpoint, each.prediction, both) for each in (errors, first))
+
+    def difference(grouping: Grouping, level: str, row: Statistics, *samples: Sample) -> Difference:
+        counts = samples[0].counts()
+        return Difference(
+            grouping, level, first.prediction, counts | error_contrasts(*samples), [row | counts]
+        )
+
+    return [
+        *(
+            difference(grouping, *each)
+            for grouping, rows in zip(endpoint.groupings, first.levels, strict=True)
+            for each in zip(grouping.levels, rows, later.by(grouping), earlier.by(grouping), strict=True)
+        ),
+        difference(endpoint.pooled, ALL, first.pooled, later.pooled, earlier.pooled),
+    ]

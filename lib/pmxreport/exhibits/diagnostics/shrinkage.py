@@ -1,0 +1,77 @@
+"""The table of shrinkage, and the warning that exhibits of individual estimates carry when it is high."""
+
+from collections.abc import Iterator
+from functools import cached_property, partial
+
+from pmxreport.data.measurements import Endpoint
+from pmxreport.document.blocks import Column
+from pmxreport.document.glossary import spelled
+from pmxreport.document.numbers import count, fixed
+from pmxreport.exhibits.chapter import inputs_of
+from pmxreport.exhibits.diagnostics.columns import formatter
+from pmxreport.exhibits.diagnostics.etas import Etas
+from pmxreport.exhibits.diagnostics.fit import Fit
+from pmxreport.exhibits.exhibit import Exhibit
+from pmxreport.exhibits.tables import TableBuilder, cell, results, sentences
+from pmxreport.faults import listed
+from pmxreport.stats.shrinkage import HIGH, shrinkage
+from pmxreport.stats.values import Statistics, number
+
+percent = partial(fixed, decimals=1)
+
+
+class Shrinkage:
+    def __init__(self, fit: Fit, etas: Etas) -> None:
+        self.params, self.fit, self.etas = fit.params, fit, etas
+
+    @cached_property
+    def _epsilon(self) -> dict[str | None, tuple[str, Statistics]]:
+        """For each endpoint that has them, the column of individual residuals and its statistics."""
+        found = {each.value: self.fit.individual(each) for each in self.fit.data.endpoints}
+        return {value: (each.column, shrinkage(each.values, 1)) for value, each in found.items() if each}
+
+    def _label(self, value: str | None) -> str:
+        return self._epsilon[value][0] + ("" if value is None else f" for {self.params.endpoint} {value}")
+
+    def warning(self, endpoint: Endpoint | None = None) -> str:
+        """Empty unless some shrinkage is high: that of an eta, or of this endpoint's residuals, or of any."""
+        rows = dict(self.etas.rows) if isinstance(self.params.etas, dict) else {}
+        for value, (_, row) in self._epsilon.items():
+            if endpoint is None or value == endpoint.value:
+                rows[self._label(value)] = row
+        values = {name: number(row, "shrinkage") for name, row in rows.items()}
+        high = [f"{name} ({percent(value)}%)" for name, value in values.items() if value > HIGH]
+        return (
+            f"Shrinkage is above {HIGH}% for {listed(high, most=6)}. Individual predictions, residuals and random "
+            "effects can then look good for any model, and can hide or suggest trends."
+        ) * bool(high)
+
+    def tables(self) -> Iterator[Exhibit]:
+        rows: list[tuple[str, str, str | None, Statistics]]
+        rows = [(name, name, None, row) for name, row in self.etas.rows.items()]
+        rows += [(self._label(value), name, value, row) for value, (name, row) in self._epsilon.items()]
+        if not rows:
+            return
+        headers = ("Values", "Mean", "SD", "SD in the model", "Shrinkage (%)")
+        table = TableBuilder([Column("Column", numeric=False), *map(Column, headers)])
+        sizes = [number(row, "sd") for *_, row in rows]
+        for label, column, endpoint, row in rows:
+            formatted = formatter("sd", sizes, number(row, "sd"))
+            spread = [cell(row[name], formatted) for name in ("mean", "sd", "model_sd")]
+            table.row(label, [cell(row["n"], count), *spread, cell(row["shrinkage"], percent)])
+            table.results += results(row, analysis="shrinkage", endpoint=endpoint, prediction=column)
+        caption = sentences(
+            "Shrinkage is 100 × (1 − SD / SD in the model).",
+            f"The records are those with {self.params.where}." if self.params.where else None,
+            "A random effect has one value for each subject with an evaluated record."
+            if self.etas.rows
+            else None,
+            "An individual weighted residual has one for each evaluated record, and is taken to have been divided "
+            "by the residual SD: if it was not, its shrinkage means nothing."
+            if self._epsilon
+            else None,
+        )
+        notes = [spelled("SD"), self.warning()]
+        yield table.finish(
+            "shrinkage", "Shrinkage", caption, inputs_of(self.fit.table), notes, ["goodness-of-fit"]
+        )

@@ -1,0 +1,99 @@
+"""The chapter's main numbers in sentences. They describe, and pass no verdict."""
+
+from collections.abc import Iterator
+
+from pmxreport.data.measurements import Endpoint
+from pmxreport.document.glossary import spelled
+from pmxreport.document.numbers import p_value
+from pmxreport.exhibits.diagnostics import wording
+from pmxreport.exhibits.diagnostics.columns import NAMES, formatter, unit_of
+from pmxreport.exhibits.diagnostics.differences import Difference
+from pmxreport.exhibits.diagnostics.errors import Errors
+from pmxreport.exhibits.tables import interval, sentences
+from pmxreport.faults import counted, listed
+from pmxreport.params.diagnostics import Diagnostics
+from pmxreport.stats.values import NotEstimable, Statistics, number
+
+MOST = 4
+"""How many of the chosen metrics are quoted."""
+
+
+def legend(params: Diagnostics) -> str:
+    metrics = dict.fromkeys([*params.metrics[:MOST], "mean_error", *["mae"] * (len(params.predictions) > 1)])
+    where = f"Only records with {params.where} count." if params.where else None
+    return sentences(
+        where, wording.sign(params), spelled(*map(NAMES.__getitem__, metrics), *["CI"] * bool(params.subject))
+    )
+
+
+class Summary:
+    """The sentences on one prediction of one endpoint."""
+
+    def __init__(self, params: Diagnostics, endpoint: Endpoint, errors: Errors, first: Errors) -> None:
+        self.params, self.endpoint, self.errors = params, endpoint, errors
+        self._sizes = [number(each.pooled, "mae") for each in (first, errors)]
+
+    def pooled(self) -> str:
+        params, row = self.params, self.errors.pooled
+        name = (
+            f"{params.prediction_name(self.errors.prediction)} of {wording.quantity(params, self.endpoint)}"
+        )
+        if not row["n"]:
+            return f"{name}: no record could be evaluated."
+        subjects = f" from {counted(number(row, 'subjects'), 'subject')}" if params.subject else ""
+        known = [metric for metric in params.metrics[:MOST] if not isinstance(row[metric], NotEstimable)]
+        values = [f"{NAMES[each]} {self._value(row, each, each, each == known[0])}" for each in known]
+        fitted = self.errors.prediction in params.fitted_predictions
+        left_out = number(row, "assigned") - number(row, "n")
+        return sentences(
+            f"{name}, over {counted(number(row, 'n'), 'record')}{subjects}: {listed(values) or 'not estimable'}.",
+            f"{counted(left_out, 'other observation is', 'other observations are')} left out."
+            if left_out
+            else None,
+            *wording.few_flags(params, row),
+            "It is taken as fitted to these observations, so this is fit and not prediction."
+            if fitted
+            else None,
+        )
+
+    def subgroups(self, contrasts: list[Difference]) -> Iterator[str]:
+        """Groups with few subjects, and those made from the observation, are never singled out."""
+        params, endpoint = self.params, self.endpoint
+        fair = [
+            each
+            for each in contrasts
+            if not wording.on_observation(params, endpoint, each.grouping)
+            and not any(wording.has_few(params, side) for side in each.sides)
+        ]
+        if not fair:
+            return
+        top = max(fair, key=lambda each: abs(number(each.row, "contrast")))
+        level, reference = (self._value(side, "mean_error", "mean_error", False) for side in top.sides)
+        which = (
+            "the only subgroup contrast"
+            if len(fair) == 1
+            else f"the largest of {len(fair)} subgroup contrasts"
+        )
+        if len(fair) < len(contrasts):
+            which += " (small groups and any that depend on the observation aside)"
+        p = top.row["p_holm"]
+        test = "" if isinstance(p, NotEstimable) else f", Holm-adjusted p {'= ' * (p >= 0.001)}{p_value(p)}"
+        yield (
+            f"For {self.errors.prediction}, {which} is by {top.grouping.name}: ME is {level} in {top.level} and "
+            f"{reference} in {top.reference}, a difference of {self._value(top.row, 'contrast', 'mean_error')}{test}."
+        )
+
+    def against(self, pooled: Difference) -> Iterator[str]:
+        if pooled.row["n"]:
+            yield (
+                f"On the {counted(number(pooled.row, 'n'), 'record')} evaluated for both, the MAE of "
+                f"{self.errors.prediction} less that of {pooled.reference} is "
+                f"{self._value(pooled.row, 'mae_contrast', 'mae')}."
+            )
+
+    def _value(self, row: Statistics, name: str, metric: str, bounded: bool = True) -> str:
+        formatted = formatter(metric, self._sizes, self._sizes[1])
+        unit = unit_of(metric, self.params, self.endpoint.unit)
+        text = formatted(number(row, name)) + (unit if unit == "%" else f" {unit}" if unit else "")
+        bounds = interval(row, name, formatted)
+        return f"{text} (95% CI {bounds})" if bounded and isinstance(bounds, str) else text
