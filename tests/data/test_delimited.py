@@ -33,6 +33,7 @@ SAVED = {
     "comment lines": CLEAN.replace("\n2", "\n# second subject\n#2,NA,800,9\n2"),
     "commented records": "C,Study 12,,,\nC," + CLEAN.replace("\n", "\n.,", 3) + "C,3,NA,1,1\n",
     "accent stored apart": CLEAN.replace("ö", "o\u0308", 1),
+    "NUL after a label": CLEAN.replace("Köln", "Köln\0", 1),
     "typographic minus": CLEAN.replace("-", "−"),
     "R's write.table": '"ID" "SITE" "DV" "PRED"\n"1" 1 "Köln" 10.5 11\n"2" 1 "Köln" 1200 -0.25\n"3" 2 "NA" 8 9.125\n',
 }
@@ -60,8 +61,8 @@ def test_file_as_people_save_it_gives_the_clean_result(form, read, whole):
             "line 2: .* has 6 values",
         ),
         (CLEAN.replace(",-0.25", ""), "line 3: .* has 3 values"),
-        (CLEAN.replace("PRED\n", "PRED\n,,mg/L,mg/L\n"), r"line 2, column ID: the subject is missing"),
-        (CLEAN.replace("PRED\n", "PRED\n-,-,mg/L,mg/L\n"), r'line 2, column DV: "mg/L".*row of units'),
+        (CLEAN.replace("PRED\n", "PRED\n,,mg/L,mg/L\n"), "line 2: this looks like a row of units"),
+        (CLEAN + ",Mean,406,6.6\n", 'line 5: "Mean" sums up'),
         (CLEAN + "Total,,1218.5,19.875\n", 'line 5: "Total" sums up'),
         (CLEAN.replace("-0.25", '"-0.25'), "line 3: a quote is opened and never closed"),
         (CLEAN.replace("1200", "<0.5"), r'line 3, column DV: "<0.5".*blq'),

@@ -78,6 +78,12 @@ def test_tables_agree_to_the_digits_that_were_printed(join, sdtab):
     assert join(fixed, other).non_observation == 1
 
 
+def test_whole_numbers_are_not_taken_for_rounded_ones(join):
+    ids = "".join(f"{i}\n" for i in range(1, 12_001))
+    with pytest.raises(Refusal, match="the value is 12000, but 12001"):
+        join("ID,TIME,DV,PRED\n" + ids.replace("\n", ",1,1,1\n"), "ID\n" + ids.replace("12000", "12001"))
+
+
 def test_subjects_that_are_text_are_compared_as_text(join):
     with pytest.raises(Refusal, match="the value is B, but C"):
         join("ID,TIME,DV,PRED\nA,1,1,1\nB,1,1,1\n", "ID\nA\nC\n")

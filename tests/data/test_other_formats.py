@@ -1,6 +1,7 @@
 import gzip
 import io
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -52,6 +53,8 @@ SOURCES = {
     "SAS transport 5": lambda folder: transport(folder, 5),
     "SAS transport 8": lambda folder: transport(folder, 8),
     "packed SAS transport": lambda folder: gzip.compress(transport(folder, 5)),
+    # FRAME, as write_sas of R's haven wrote it.
+    "sas7bdat": lambda _: Path(__file__).with_name("haven.sas7bdat.gz").read_bytes(),
     "workbook": lambda _: saved(workbook(pk=rows_of(FRAME))),
     "workbook with notes": lambda _: saved(
         workbook(
@@ -69,6 +72,14 @@ def test_each_format_gives_the_same_records(source, read, tmp_path):
     assert endpoint.numbers("PRED").tolist() == [0.5, 2, 1e-7]
     assert endpoint.subjects.tolist() == [0, 0, 1]
     assert endpoint.groupings[0].levels == ["010", "Missing"]
+
+
+@pytest.mark.parametrize(
+    "source", ["Parquet", "SAS transport 5", "packed SAS transport", "sas7bdat", "workbook"]
+)
+def test_file_that_was_copied_in_part_is_refused(source, read, tmp_path):
+    with pytest.raises(Refusal, match=r"again|whole"):
+        read(SOURCES[source](tmp_path)[:-100])
 
 
 def test_notebook_may_give_dataframes_whose_content_is_hashed_and_frozen():

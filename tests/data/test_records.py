@@ -40,6 +40,12 @@ def test_flag_or_limit_leaves_a_record_out_and_a_flagged_one_needs_no_value(read
     assert records.blq_rule == "BLQ not 0 or DV below LOQ"
 
 
+def test_observations_on_the_limit_are_evaluated_and_pointed_out(read):
+    records = read("ID,DV,PRED\n1,1.8,1\n1,1.8,1\n1,3,1\n", lloq=1.8)
+    assert not records.endpoints[0].blq.any()
+    assert records.remarks[0].startswith("2 observations equal the limit")
+
+
 def test_censored_records_are_evaluated_only_on_request(read):
     text = "ID,DV,PRED,CENS\n1,0.5,1,1\n1,3,1,0\n"
     with pytest.raises(Refusal, match=r"(?s)line 2, column CENS.*blq: CENS"):

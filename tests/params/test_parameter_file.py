@@ -30,7 +30,9 @@ def test_file_as_people_type_it_gives_the_clean_parameters(text, read):
 
 
 def test_values_keep_the_type_that_their_key_calls_for(read):
-    params = read(BASE + "lloq: 1e-3\nsheet: 010\nsubgroups: [{column: NO, labels: {1.10: on, 1:30: off}}]\n")
+    params = read(
+        BASE + "lloq: '1e-3'\nsheet: 010\nsubgroups: [{column: NO, labels: {1.10: on, 1:30: off}}]\n"
+    )
     assert (params.lloq, params.sheet) == (0.001, "010")
     assert (params.variables[0].column, params.variables[0].labels) == ("NO", {"1.10": "on", "1:30": "off"})
 

@@ -176,21 +176,14 @@ class Column:
     def digits(self) -> tuple[int, int]:
         """The most significant digits, and the most decimals, that the numbers were written with."""
         sample = self.printed or (pc.unique(self.cells)[:SAMPLE].to_pylist() if self.written else ())
-        texts = (text.strip().replace(",", ".") for text in sample)
-        numbers = [Decimal(text).as_tuple() for text in texts if _PLAIN.fullmatch(text)]
-        if not numbers:
-            return 15, 300
+        texts = [text for each in sample if _PLAIN.fullmatch(text := each.strip().replace(",", "."))]
+        numbers = [Decimal(text).as_tuple() for text in texts]
+        decimals = {-int(number.exponent) for number in numbers} or {300}
+        if len(decimals) == 1 and "E" not in "".join(texts).upper():  # fixed decimals, or floats
+            return 15, max(1, *decimals)
+        significant = (len(each.digits) if any(each.digits) else 1 - int(each.exponent) for each in numbers)
         # A writer may drop zeros at the end, so a short column does not show how few digits it kept.
-        return (
-            max(
-                3,
-                *(
-                    len(number.digits) if any(number.digits) else -int(number.exponent) + 1
-                    for number in numbers
-                ),
-            ),
-            max(1, *(-int(number.exponent) for number in numbers)),
-        )
+        return max(3, *significant), max(1, *decimals)
 
     def rounding(self) -> Floats:
         """How far each number may lie from the value that it was rounded from: half its last digit."""

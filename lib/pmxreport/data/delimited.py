@@ -116,7 +116,10 @@ def _spaced(pieces: Iterable[bytes], line: int, header: list[str], name: str) ->
         for i in np.flatnonzero(~fits).tolist():
             if not _is_comment(fields.line(i), header):
                 raise ragged(name, fields.numbers[i], fields.widths[i], len(header), fields.line(i))
-        yield Batch(partial(fields.column, np.flatnonzero(fits)), fields.numbers[fits], int((~fits).sum()))
+        rows = np.flatnonzero(fits)
+        yield Batch(
+            partial(fields.column, rows), partial(fields.row, rows), fields.numbers[rows], int((~fits).sum())
+        )
 
 
 def _separated(
@@ -178,4 +181,9 @@ def _batch(piece: bytes, lines: np.ndarray, header: list[str], name: str, separa
     for row in filled:
         if not _is_comment(row.text, header):
             raise ragged(name, starts[row.number - 1], row.actual_columns, len(header), row.text)
-    return Batch(columns.__getitem__, starts[fits], len(filled))
+    return Batch(
+        columns.__getitem__,
+        lambda i: [each[i].as_py().strip() for each in columns],
+        starts[fits],
+        len(filled),
+    )

@@ -33,6 +33,10 @@ class Fields:
         first = self._firsts[i]
         return self.piece[self._edges[first] : self._edges[first + 2 * self.widths[i] - 1]].decode()
 
+    def row(self, rows: Ints, i: int) -> list[str]:
+        """The fields of one of the lines."""
+        return [self.column(rows[i : i + 1], position)[0].as_py() for position in range(self.widths[rows[i]])]
+
     def column(self, rows: Ints, position: int) -> Texts:
         """One field of each of the lines, which must all have it."""
         if not rows.size:

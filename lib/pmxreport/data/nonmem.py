@@ -18,6 +18,7 @@ from pmxreport.faults import Refusal, counted
 TITLE = re.compile(r'[\s"]*TABLE NO\.\s*(\d*)')
 PAGE = 900  # records after which NONMEM repeats the header, unless ONEHEADER is set
 _EXPONENT = re.compile(r"[-+]?\d*\.\d+([ED][-+]\d+|[-+]\d{3})|\*+|NaN|[-+]?Inf(inity)?", re.IGNORECASE)
+_FORTRAN = r"^([-+]?\d*\.\d+)(?:[dD]([-+]\d+)|([-+]\d{3}))$"  # an exponent of three digits loses its E
 _FIELD = re.compile(r'(?:\(\d+,\d+\)|[^\s,"])+')  # a label may be OMEGA(1,1)
 _VALUE = re.compile(r"[-+.\d*]|(nan|inf|infinity)$", re.IGNORECASE)
 
@@ -39,6 +40,36 @@ def _is_labels(line: str) -> bool:
     return not any(_VALUE.match(field) for field in _FIELD.findall(line))
 
 
+class _Values:
+    """A column as it is read. Its floats grow in place, so that a large table is never held twice."""
+
+    def __init__(self) -> None:
+        self.floats = bytearray()
+        self.printed: tuple[str, ...] = ()
+        self.others: list[tuple[Ints, Texts]] = []
+        """The rows that hold no number, with their text."""
+
+    def add(self, texts: Texts, start: int) -> None:
+        self.printed = self.printed or tuple(pc.unique(texts[:SAMPLE]).to_pylist())
+        values, other = parse(texts)
+        if other.any():
+            texts = pc.replace_substring_regex(texts, _FORTRAN, r"\1E\2\3")
+            values, other = parse(texts)
+        if other.any():
+            self.others.append((start + np.flatnonzero(other), texts.filter(other)))
+        self.floats += values.data
+
+    def cells(self) -> Floats | Texts:
+        floats = np.frombuffer(self.floats)
+        if not self.others:
+            return floats
+        rows, texts = zip(*self.others, strict=True)
+        other = np.zeros(len(floats), dtype=bool)
+        other[np.concatenate(rows)] = True
+        numbers = pc.cast(pa.array(floats, mask=np.isnan(floats)), TEXT).fill_null("")
+        return pc.replace_with_mask(numbers, other, pa.concat_arrays(texts))
+
+
 class _Run:
     """The records that stand under one set of labels."""
 
@@ -51,10 +82,7 @@ class _Run:
         ]
         self.subject = subject[0] if subject else None
         self.design = [self.subject or 0, *(i for i, name in enumerate(folded) if name == "time")]
-        self.chunks: dict[int, list[Floats | Texts]] = {
-            i: [] for i in (*request.positions(header), *self.design)
-        }
-        self.printed: dict[int, tuple[str, ...]] = {}
+        self.values = {i: _Values() for i in sorted({*request.positions(header), *self.design})}
         self.lines: list[Ints] = []
         self.records = 0
 
@@ -64,11 +92,8 @@ class _Run:
             raise ragged(
                 self.request.name, fields.numbers[i], fields.widths[i], len(self.header), fields.line(i)
             )
-        for position, chunks in self.chunks.items():
-            texts = fields.column(rows, position)
-            if position not in self.printed:
-                self.printed[position] = tuple(pc.unique(texts[:SAMPLE]).to_pylist())
-            chunks.append(_converted(texts))
+        for position, values in self.values.items():
+            values.add(fields.column(rows, position), self.records)
         self.lines.append(fields.numbers[rows])
         self.records += rows.size
         self.request.limit(self.records)
@@ -76,8 +101,7 @@ class _Run:
     def columns(self) -> dict[int, Column]:
         lines, where = np.concatenate(self.lines), f"{self.request.name}, line"
         return {
-            i: Column(_joined(self.chunks.pop(i)), lines, where, printed=self.printed[i])
-            for i in sorted(self.chunks)
+            i: Column(each.cells(), lines, where, printed=each.printed) for i, each in self.values.items()
         }
 
     def blocks(self, columns: dict[int, Column], titles: dict[int, str]) -> list[tuple[int, int]]:
@@ -107,23 +131,6 @@ class _Run:
             if new:
                 starts.append(start)
         return list(pairwise([*starts, self.records]))
-
-
-def _converted(texts: Texts) -> Floats | Texts:
-    """Floats, unless a value is no number. Fortran drops the E from an exponent of three digits."""
-    values, other = parse(texts)
-    if other.any():
-        texts = pc.replace_substring_regex(
-            texts, r"^([-+]?\d*\.\d+)(?:[dD]([-+]\d+)|([-+]\d{3}))$", r"\1E\2\3"
-        )
-        values, other = parse(texts)
-    return texts if other.any() else values
-
-
-def _joined(chunks: list[Floats | Texts]) -> Floats | Texts:
-    if all(isinstance(chunk, np.ndarray) for chunk in chunks):
-        return np.concatenate(chunks)
-    return pa.concat_arrays([pc.cast(chunk, TEXT) for chunk in chunks])
 
 
 class _Reader:

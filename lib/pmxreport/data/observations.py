@@ -59,9 +59,15 @@ def below_limit(table: Table, params: Measured, kept: Mask) -> tuple[Mask, str |
         )
     if params.lloq is not None:
         limit = table.numbers(params.lloq, kept) if isinstance(params.lloq, str) else params.lloq
-        blq |= table.numbers(params.observation, kept & ~blq) < limit
+        observed = table.numbers(params.observation, kept & ~blq)
+        blq |= observed < limit
         shown = params.lloq if isinstance(params.lloq, str) else number_text(params.lloq)
         rules.append(f"{params.observation} below {shown}")
+        if params.blq is None and (equal := (kept & (observed == limit)).sum()) > 1:
+            table.remark(
+                f"{equal:,} observations equal the limit, and count as measured. "
+                "If they are censored records that were set to it, flag them with blq."
+            )
     if not isinstance(params.blq, str):
         _account_for_censored(table, params, kept & ~blq)
     return blq, listed(rules, "or") or None

@@ -106,7 +106,7 @@ def _read_content(content: Content, request: Request) -> Table:
         table = read_sas(b"".join(content.blocks()), request, transport=not start.startswith(_SAS7BDAT))
     elif start.startswith(_R_DATA):
         raise Refusal(f"{request.name}: this is R's own format. Save the data frame with write.csv.")
-    elif b"\0" in start[:64]:
+    elif start.count(0, 0, 256) > 8:
         raise Refusal(
             f"{request.name}: this is not UTF-8 text, a workbook, a Parquet file or a SAS file.",
             "Save it as one of these (in Excel: CSV UTF-8).",

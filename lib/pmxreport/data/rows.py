@@ -23,7 +23,7 @@ from pmxreport.data.cells import (
 )
 from pmxreport.data.request import Request
 from pmxreport.data.table import Table
-from pmxreport.faults import Refusal, counted
+from pmxreport.faults import Refusal, counted, listed
 from pmxreport.params.coerce import NUMBER
 
 HEAD = 200  # rows in which the layout is looked for
@@ -32,9 +32,10 @@ _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Batch:
-    """Rows that follow each other: the cells at each position, and the line of each row."""
+    """Rows that follow each other: their cells, by column or by row, and the line of each."""
 
     column: Callable[[int], Texts]
+    row: Callable[[int], list[str]]
     lines: Ints
     comments: int = 0
     """Lines of comment that were among them."""
@@ -83,6 +84,8 @@ def collect(
         keep = ~(commented | repeats | _rows_like(batch, first, [""] * len(header)))
         comments += batch.comments + int((commented & ~repeats).sum())
         if keep.any():
+            if last is None:
+                _refuse_units(batch, np.flatnonzero(keep)[:2], where)
             for i, column in chunks.items():
                 column.append(batch.column(i).filter(keep))
             lines.append(batch.lines[keep])
@@ -94,7 +97,7 @@ def collect(
     columns = {
         i: Column(pa.concat_arrays(chunks.pop(i)), numbers, where, decimal_comma) for i in list(chunks)
     }
-    _refuse_summary([last[0].column(i)[last[1]].as_py().strip() for i in range(len(header))], columns[0])
+    _refuse_summary(last[0].row(last[1]), columns[0])
     table = request.table(header, {i: columns[i] for i in request.positions(header)}, records)
     remark = f"{counted(comments, 'line is', 'lines are')} commented out, and not among the records."
     return replace(table, remarks=[remark] if comments else [])
@@ -119,14 +122,25 @@ def _commented(first: Texts, name: str) -> Mask:
     return np.asarray(hashed & ~matches(first, r"#N/A|#[A-Z/0]+[!?]"))  # a spreadsheet's errors
 
 
+def _refuse_units(batch: Batch, rows: Ints, where: str) -> None:
+    """A first record with no number, and with words where the next has two numbers or more, is no record."""
+    first, second = (batch.row(int(i)) for i in rows[[0, -1]])
+    units = [a for a, b in zip(first, second, strict=True) if a and NUMBER.fullmatch(b.replace(",", "."))]
+    if len(units) > 1 and not any(map(is_value, first)):
+        raise Refusal(
+            f"{where} {batch.lines[rows[0]]}: this looks like a row of units or a second row of names "
+            f"({listed(units, most=3)}). Delete it."
+        )
+
+
 def _refuse_summary(row: list[str], first: Column) -> None:
     """A row of totals would pass for one more subject. A label of that spelling has company in its column."""
-    word = next(cell for cell in row if cell)
-    if _SUMMARY.fullmatch(word) and len(first.lines) > 1:
-        alone = row[0] == word and matches(first.cells, rf"\s*{word}\s*").sum() == 1
-        if (alone and ("" in row or first.parsed[1].sum() == 1 or len(first.lines) > 3)) or (
-            not row[0] and first.labels.codes[:-1].min() >= 0
-        ):
-            raise Refusal(
-                f'{first.where} {first.lines[-1]}: "{word}" sums up the rows above it. Delete that row.'
-            )
+    word = next(filter(None, row), "")
+    if not _SUMMARY.fullmatch(word) or matches(first.cells, rf"\s*{word}\s*").sum() > 1:
+        return
+    among_numbers = first.parsed[1].sum() == 1
+    sparse = "" in row if row[0] else first.labels.codes[:-1].min(initial=0) >= 0
+    if (row[0] and (among_numbers or len(first.lines) > 3)) or sparse:
+        raise Refusal(
+            f'{first.where} {first.lines[-1]}: "{word}" sums up the rows above it. Delete that row.'
+        )

@@ -106,8 +106,9 @@ class Table:
         """A column as floats, NaN where missing. Text is refused in the `needed` rows (by default, all)."""
         values, text = self.column(name).parsed
         if (faulty := text if needed is None else text & needed).any():
-            row = int(faulty.argmax())
-            self.refuse(name, faulty, '"{}" is not a number', _remedy(self.column(name).text(row), row))
+            self.refuse(
+                name, faulty, '"{}" is not a number', _remedy(self.column(name).text(int(faulty.argmax())))
+            )
         if (
             self.missing != ()
             and (negative := values < 0).any()
@@ -144,12 +145,11 @@ class Table:
         return np.asarray(np.nan_to_num(self.numbers(name, needed)) != 0)
 
 
-def _remedy(text: str, row: int) -> str:
+def _remedy(text: str) -> str:
     if set(text) == {"*"}:
         return "Asterisks are an overflow of the table's FORMAT. Use a wider one, such as s1PE15.8."
     if re.fullmatch(r"[-+]?\d[\d.,' ]*\d", text):
         return "Save the numbers with one mark for decimals, and none between thousands."
     if text.startswith("<") or text.upper() in ("BLQ", "BQL", "BLOQ", "LLOQ"):
         return "Flag such records in a column of their own, and name that column as blq."
-    units = " If this is a row of units, delete it." if row == 0 else ""
-    return f"Correct the value. If it stands for no value, list it under missing.{units}"
+    return "Correct the value. If it stands for no value, list it under missing."

@@ -33,6 +33,8 @@ def read_sas(content: bytes, request: Request, transport: bool) -> Table:
 
     if transport and content.count(b"HEADER RECORD*******MEMB") > 1:
         raise Refusal(f"{request.name}: it holds several data sets. Export the one that you need alone.")
+    if transport and len(content) % 80:
+        raise Refusal(f"{request.name}: it ends in the middle of a record. Copy or export it again.")
     read: Any = pyreadstat.read_xport if transport else pyreadstat.read_sas7bdat
     try:
         names = read(io.BytesIO(content), metadataonly=True)[1].column_names

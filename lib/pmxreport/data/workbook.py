@@ -49,7 +49,9 @@ def read_workbook(content: bytes, request: Request) -> Table:
         return pa.array([_text(row[position], decimal_comma) for row in rows], TEXT)
 
     decimal_comma = has_decimal_commas(cell for row in rows[:HEAD] for cell in row if isinstance(cell, str))
-    batch = Batch(column, np.arange(len(rows)) + start + 1)
+    batch = Batch(
+        column, lambda i: [_text(cell).strip() for cell in rows[i]], np.arange(len(rows)) + start + 1
+    )
     table = collect([batch], header, request, f"{request.name}, sheet {sheet.name}, row", decimal_comma)
     if len(book.sheet_names) > 1:
         return replace(table, remarks=[f"the sheet {sheet.name} was read.", *table.remarks])

@@ -138,7 +138,7 @@ def _member(value: Any, union: mi.UnionType) -> mi.Type:
         return next((member for member in members if isinstance(member, shapes)), members[0])
     members.sort(key=lambda member: isinstance(member, mi.StrType))
     if isinstance(value, Typed) and value.quoted and isinstance(members[-1], mi.StrType):
-        return members[-1]
+        members = [member for member in members if not isinstance(member, mi.BoolType)]  # the column "NO"
     fitting = (member for member in members if _scalar(value, member) is not None)
     return next(fitting, union.types[0])
 
