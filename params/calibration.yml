@@ -11,7 +11,8 @@ censored_codes: [0]
 outcome: progression
 predicts: risk
 predictions: {risk: Joint model}
-horizon: 2
+landmark: landmark  # a row for each subject and yearly visit
+window: 2
 validation: external
 subgroups:
   - {column: stage, name: Disease stage, reference: Early}

@@ -1,4 +1,4 @@
-"""The subjects of a calibration chapter: their follow-up, status and predicted risks."""
+"""The rows of a calibration chapter: each a subject's follow-up, and the risks predicted at one landmark."""
 
 from dataclasses import dataclass
 
@@ -7,56 +7,82 @@ import numpy as np
 from pmxreport.data.groups import Grouping, group
 from pmxreport.data.load import load
 from pmxreport.data.subjects import subjects_of
-from pmxreport.data.table import Floats, Mask, Table
-from pmxreport.data.where import filtered
+from pmxreport.data.table import Floats, Ints, Labels, Mask, Table
+from pmxreport.data.where import columns_in, filtered
 from pmxreport.faults import Refusal, counted, listed
 from pmxreport.params.calibration import Calibration
 from pmxreport.params.coerce import number_text
 
+MOST_PERIODS = 60
+MOST_CATEGORIES = 30
+
+
+@dataclass(frozen=True)
+class Period:
+    """A landmark with a horizon, and the positions of the rows that have them."""
+
+    landmark: float
+    horizon: float
+    rows: Ints
+
 
 @dataclass(frozen=True)
 class FollowUp:
-    """The rows that pass `where`. Every array has an entry for each of them."""
+    """The rows of `table` that pass `where`, which are `kept`. The other arrays have an entry for each."""
 
     table: Table
-    landmark: float
-    horizon: float
+    kept: Mask
+    landmark: Floats
+    horizon: Floats
     time: Floats
     event: Mask
+    competing: Mask
     risks: dict[str, Floats]
     """By prediction column, as risks whatever the column holds; NaN where there is none."""
+    covariates: Floats | None
+    """The censoring covariates, with a column for each number and each category; NaN where missing."""
+    periods: list[Period]
     pooled: Grouping
     groupings: list[Grouping]
+    filtered_by_outcome: list[str]
+    """The columns of the outcome that `where` uses."""
 
     def evaluated(self, prediction: str) -> Mask:
         return (self.time > self.landmark) & ~np.isnan(self.risks[prediction])
 
 
 def read_follow_up(params: Calibration) -> FollowUp:
-    table = load(params, numbers=[params.time], labels=[params.event])
+    named = [each for each in (params.landmark, params.horizon, params.window) if isinstance(each, str)]
+    table = load(params, numbers=[params.time, *named], labels=[params.event, *params.censoring_covariates])
+    table.require(params.time, params.event, params.subject, *named, *params.censoring_covariates)
     kept = filtered(table, params.where, params.origin)
-    _refuse_outcome_subgroups(table, params)
+    outcome = {table.resolve(params.time), table.resolve(params.event)}
+    _refuse_use_of_outcome(table, params, outcome)
+    time = _times(table, params.time, kept, "follow-up time")
+    landmark = _times(table, params.landmark, kept, "landmark")
+    horizon = _horizons(table, params, kept, landmark)
+    event, competing = _statuses(table, params, kept)
     if params.subject:
-        _refuse_repeats(table, params.subject, kept)
-    time = table.numbers(params.time, kept)
-    _refuse(table, params.time, kept & ~np.isfinite(time), "no follow-up time", "Fill it in, or use where.")
-    _refuse(table, params.time, kept & (time < 0), "a negative follow-up time", "Correct the data.")
-    horizon = params.landmark + (params.window or 0) if params.horizon is None else params.horizon
-    landmark, horizon = tidy(np.array([params.landmark, horizon], dtype=float)).tolist()
+        _check_subjects(table, params, kept, np.array([landmark, horizon, time]), event | competing)
     follow_up = FollowUp(
-        table,
-        landmark,
-        horizon,
-        tidy(time[kept]),
-        _events(table, params, kept)[kept],
-        {column: _risks(table, column, params, kept)[kept] for column in params.predictions},
-        Grouping.pooled(int(kept.sum())),
-        [group(table, variable, kept, params.origin) for variable in params.variables],
+        table=table,
+        kept=kept,
+        landmark=landmark[kept],
+        horizon=horizon[kept],
+        time=time[kept],
+        event=event[kept],
+        competing=competing[kept],
+        risks={column: _risks(table, column, params, kept)[kept] for column in params.predictions},
+        covariates=_covariates(table, params, kept),
+        periods=_periods(landmark[kept], horizon[kept], params.origin),
+        pooled=Grouping.pooled(int(kept.sum())),
+        groupings=[group(table, variable, kept, params.origin) for variable in params.variables],
+        filtered_by_outcome=sorted(outcome & {table.resolve(name) for name in columns_in(params.where)}),
     )
     if not any(follow_up.evaluated(column).any() for column in params.predictions):
         raise Refusal(
             f"{table.name}: no subject can be evaluated. Of {counted(len(table), 'row')}, {kept.sum():,} pass where, "
-            f"and none of those has a prediction and follow-up beyond the landmark ({number_text(landmark)}).",
+            "and none of those has a prediction and follow-up beyond the landmark.",
             "Check where, landmark and the unit of time.",
         )
     return follow_up
@@ -69,58 +95,129 @@ def tidy(times: Floats) -> Floats:
     return np.asarray(np.rint(times * scale) / scale)
 
 
-def _refuse(table: Table, column: str, faulty: Mask, fault: str, remedy: str) -> None:
-    if (rows := np.flatnonzero(faulty)).size:
-        raise Refusal(f"{table.place(column, rows[0])}: {fault} ({counted(rows.size, 'such row')}).", remedy)
+def _refuse_use_of_outcome(table: Table, params: Calibration, outcome: set[str]) -> None:
+    uses = {
+        "subgroups": [variable.column for variable in params.variables],
+        "censoring_covariates": list(params.censoring_covariates),
+        "predictions": list(params.predictions),
+    }
+    for key, columns in uses.items():
+        for column in columns:
+            if table.resolve(column) in outcome:
+                raise Refusal(
+                    f"{params.origin}, {key}: {column} is part of the outcome, which is not known when "
+                    "the prediction is made. Use only what is known at the landmark."
+                )
 
 
-def _refuse_outcome_subgroups(table: Table, params: Calibration) -> None:
-    outcome = {table.resolve(params.time), table.resolve(params.event)}
-    for variable in params.variables:
-        if table.resolve(variable.column) in outcome:
-            raise Refusal(
-                f"{params.origin}, subgroups: {variable.column} is part of the outcome, which is not known when "
-                "the prediction is made. Define a subgroup by what is known at the landmark."
-            )
+def _times(table: Table, source: float | str, kept: Mask, what: str) -> Floats:
+    """A column of times, or one time for every row."""
+    if not isinstance(source, str):
+        return tidy(np.array([source], dtype=float)).repeat(len(table))
+    times = table.numbers(source, kept)
+    table.refuse(source, kept & ~np.isfinite(times), f"no {what}", "Fill it in, or use where.")
+    table.refuse(source, kept & (times < 0), f"{{}} is a negative {what}", "Correct the data.")
+    return tidy(np.where(kept, times, 0))
 
 
-def _refuse_repeats(table: Table, column: str, kept: Mask) -> None:
-    subjects = subjects_of(table, column, kept)[kept]
-    repeated = np.zeros(len(table), dtype=bool)
-    repeated[kept] = np.bincount(subjects)[subjects] > 1
-    if repeated.any():
-        labels = table.labels(column)
-        fault = f"subject {labels.text(labels.codes[repeated][0])} has more than one row"
-        _refuse(table, column, repeated, fault, "Keep one row a subject, or pick one landmark with where.")
+def _horizons(table: Table, params: Calibration, kept: Mask, landmark: Floats) -> Floats:
+    if params.horizon is None:
+        horizon = tidy(landmark + _times(table, params.window or 0, kept, "window"))
+    else:
+        horizon = _times(table, params.horizon, kept, "horizon")
+    if (early := kept & (horizon <= landmark)).any():
+        times = [number_text(each[early][0]) for each in (horizon, landmark)]
+        columns = (params.horizon, params.window, params.landmark, params.time)
+        table.refuse(
+            next(each for each in columns if isinstance(each, str)),
+            early,
+            f"the horizon {times[0]} is not later than the landmark {times[1]}",
+            "A horizon is a time on the study's axis. Give a length of time as window, or use where.",
+        )
+    return horizon
 
 
-def _events(table: Table, params: Calibration, kept: Mask) -> Mask:
-    status = table.labels(params.event)
-    _refuse(table, params.event, kept & (status.codes < 0), "no status", "Fill it in, or use where.")
-    events, censored = (
-        [code for code in map(status.code_of, codes) if code is not None]
-        for codes in (params.event_codes, params.censored_codes)
-    )
-    if both := sorted(set(events) & set(censored)):
+def _periods(landmark: Floats, horizon: Floats, origin: str) -> list[Period]:
+    order = np.lexsort((horizon, landmark))
+    starts = np.flatnonzero((np.diff(landmark[order]) != 0) | (np.diff(horizon[order]) != 0)) + 1
+    if starts.size >= MOST_PERIODS:
         raise Refusal(
-            f"{params.origin}: the code {status.text(both[0])} is in both event_codes and censored_codes "
-            "(which is [0] unless given). Give each code one meaning."
+            f"{origin}, landmark: the data have {starts.size + 1:,} pairs of landmark and horizon. Each is an "
+            f"analysis of its own, and a chapter may have {MOST_PERIODS}.",
+            "Predict at landmarks that the subjects share, such as the planned visits, or pick some with where.",
         )
-    if (unknown := kept & ~np.isin(status.codes, events + censored)).any():
+    runs = (rows for rows in np.split(order, starts) if rows.size)
+    return [Period(float(landmark[rows[0]]), float(horizon[rows[0]]), rows) for rows in runs]
+
+
+def _check_subjects(table: Table, params: Calibration, kept: Mask, times: Floats, failed: Mask) -> None:
+    """Set each row against the one before it, in the order of subject, landmark and horizon."""
+    column, (landmark, horizon, time) = str(params.subject), times
+    subject, rows = subjects_of(table, column, kept), np.flatnonzero(kept)
+    rows = rows[np.lexsort((horizon[rows], landmark[rows], subject[rows]))]
+    before = np.arange(len(table))
+    before[rows[1:]] = rows[:-1]
+    again = (subject == subject[before]) & (before != np.arange(len(table)))
+    table.refuse(
+        column,
+        again & (landmark == landmark[before]) & (horizon == horizon[before]),
+        "subject {} has more than one row for one landmark and horizon",
+        "Keep one. If the rows are predictions made at different times, name that column as landmark.",
+    )
+    # Follow-up may be cut off at the horizon, and a later row may be about a later event. But it cannot shrink.
+    table.refuse(
+        column,
+        again & (time < time[before]) & (failed | (time < horizon)),
+        f"subject {{}} has a smaller {params.time} here than for an earlier landmark or horizon",
+        "Follow-up must be counted from the study's origin. If it is counted from the landmark, add the landmark.",
+    )
+
+
+def _statuses(table: Table, params: Calibration, kept: Mask) -> tuple[Mask, Mask]:
+    status = table.labels(params.event, kept)
+    table.refuse(params.event, kept & (status.codes < 0), "no status", "Fill it in, or use where.")
+    kinds = [
+        np.isin(status.codes, [code for code in map(status.code_of, codes) if code is not None])
+        for codes in params.codes.values()
+    ]
+    meanings = np.sum(kinds, axis=0)
+    lists = listed(f"{listed(codes) or 'nothing'} ({key})" for key, codes in params.codes.items())
+    table.refuse(
+        params.event,
+        kept & (meanings > 1),
+        "the code {} has two meanings",
+        f"{params.origin} lists {lists}. Give each code one meaning.",
+    )
+    if (unknown := kept & (meanings == 0)).any():
         code = status.codes[unknown][0]
-        remedy = (
-            f"{params.origin} lists only {listed(params.event_codes)} (event_codes) and "
-            f"{listed(params.censored_codes) or 'nothing'} (censored_codes). Add {status.text(code)} to one of them."
-        )
-        _refuse(
-            table, params.event, unknown & (status.codes == code), f"the code {status.text(code)}", remedy
-        )
-    return np.isin(status.codes, events)
+        remedy = f"{params.origin} lists only {lists}. Add {status.text(code)} to one of them."
+        table.refuse(params.event, unknown & (status.codes == code), "the code {} is not declared", remedy)
+    return kinds[0], kinds[1]
 
 
 def _risks(table: Table, column: str, params: Calibration, kept: Mask) -> Floats:
     values = table.numbers(column, kept)
-    if (outside := kept & ((values < 0) | (values > 1))).any():
-        fault = f"{number_text(values[outside][0])} is not a probability between 0 and 1"
-        _refuse(table, column, outside, fault, "Is the column in percent? Then divide it by 100.")
+    outside, remedy = (values < 0) | (values > 1), "Is the column in percent? Then divide it by 100."
+    table.refuse(column, kept & outside, "{} is not a probability between 0 and 1", remedy)
     return 1 - values if params.predicts == "survival" else values
+
+
+def _covariates(table: Table, params: Calibration, kept: Mask) -> Floats | None:
+    columns = [
+        _terms(table.labels(name, kept).take(kept), f"{params.origin}, censoring_covariates: {name}")
+        for name in params.censoring_covariates
+    ]
+    return np.column_stack(columns) if columns else None
+
+
+def _terms(labels: Labels, place: str) -> Floats:
+    """Numbers as they are, and text as an indicator for each value."""
+    if labels.numeric:
+        return np.append(labels.values, np.nan)[labels.codes]
+    if len(present := labels.present()) > MOST_CATEGORIES:
+        raise Refusal(
+            f"{place} has text, so its values are categories. It has {len(present):,}, and may have {MOST_CATEGORIES}.",
+            "If it is a number, correct the text or list it under missing. Otherwise join some categories.",
+        )
+    codes = labels.codes[:, None]
+    return np.where(codes < 0, np.nan, codes == np.array(present or [0]))

@@ -2,11 +2,13 @@
 
 ABBREVIATIONS = {
     "AFE": "average fold error",
+    "AUC": "area under the receiver operating characteristic curve",
     "CI": "confidence interval",
     "CWRES": "conditional weighted residual",
     "F20": "percent of records within 20% of the observation",
     "F30": "percent of records within 30% of the observation",
     "GMFE": "geometric mean fold error",
+    "ICI": "integrated calibration index",
     "IWRES": "individual weighted residual",
     "MAE": "mean absolute error",
     "MAPE": "mean absolute percentage error",
@@ -17,6 +19,7 @@ ABBREVIATIONS = {
     "MPE": "mean percentage error",
     "NE": "not estimable",
     "NRMSE": "RMSE in percent of the mean observation",
+    "O/E": "ratio of observed to mean predicted (expected) risk",
     "RMSE": "root mean squared error",
     "rRMSE": "root mean squared percentage error",
     "SD": "standard deviation",

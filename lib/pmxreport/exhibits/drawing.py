@@ -58,13 +58,20 @@ def house_style() -> Iterator[None]:
 
 
 def panels(
-    count: int, columns: int, height: float, *, square: bool = False, left: float = 0.7, gap: float = 0.75
+    count: int,
+    columns: int,
+    height: float,
+    *,
+    square: bool = False,
+    left: float = 0.7,
+    gap: float = 0.75,
+    top: float = 0.25,
 ) -> tuple[Figure, list[Axes]]:
     """A figure as wide as the text, with `count` panels of a height in inches, filled row by row.
 
     Margins are fixed, because a layout engine would draw everything twice.
     """
-    top, bottom, right = 0.25, 0.5, 0.12
+    bottom, right = 0.5, 0.12
     width = (TEXT_WIDTH - left - right - gap * (columns - 1)) / columns
     if square:
         width = height = min(width, height)
@@ -100,13 +107,15 @@ def pages_of_rows(rows: Sequence[tuple[str, bool]]) -> Iterator[list[int]]:
     yield page
 
 
-def row_panels(rows: Sequence[tuple[str, bool]], columns: int) -> tuple[Figure, list[Axes], list[float]]:
+def row_panels(
+    rows: Sequence[tuple[str, bool]], columns: int, top: float = 0.25
+) -> tuple[Figure, list[Axes], list[float]]:
     """Panels side by side with labelled rows, as in a forest plot, and the y of each row."""
     labels = [_lines(label) for label, _ in rows]
     heights = np.array([0.25 + 0.75 * len(lines) for lines in labels])
     ys, total, inch = np.cumsum(heights) - heights / 2, float(heights.sum()), 0.19
     left = 0.3 + 0.068 * max(len(line) for lines in labels for line in lines)
-    figure, axes = panels(columns, columns, total * inch, left=left, gap=0.25)
+    figure, axes = panels(columns, columns, total * inch, left=left, gap=0.25, top=top)
     for panel in axes:
         panel.set_ylim(total, 0)
         panel.yaxis.set_visible(False)

@@ -1,33 +1,113 @@
-"""The observed risk by a horizon under censoring, with each subject's influence on it."""
+"""The observed risk by a horizon under censoring, with each subject's influence on it.
+
+It is the Aalen-Johansen estimate, which is 1 − Kaplan-Meier when no event competes. At a tied time events
+come before censorings; an event at the horizon counts, and a subject censored at it is event-free.
+"""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from pmxreport.stats.values import Floats, Mask
+from pmxreport.stats.values import Floats, Ints, Mask, NotEstimable, Statistics
+
+COUNTS = ("events", "competing_events", "censored", "at_risk")
 
 
 @dataclass(frozen=True)
+class Outcomes:
+    """What is known of each subject at the horizon. `at` makes them from follow-up."""
+
+    time: Floats
+    event: Mask
+    competing: Mask
+    censored: Mask
+
+    @classmethod
+    def at(cls, horizon: float, time: Floats, event: Mask, competing: Mask) -> "Outcomes":
+        seen = time <= horizon
+        censored = (time < horizon) & ~event & ~competing
+        return cls(np.minimum(time, horizon), event & seen, competing & seen, censored)
+
+    @property
+    def at_risk(self) -> Mask:
+        return ~(self.event | self.competing | self.censored)
+
+    def take(self, rows: Ints | Mask) -> "Outcomes":
+        return Outcomes(self.time[rows], self.event[rows], self.competing[rows], self.censored[rows])
+
+    def counts(self) -> Statistics:
+        kinds = (self.event, self.competing, self.censored, self.at_risk)
+        return {"n": self.time.size} | dict(zip(COUNTS, map(int, map(np.count_nonzero, kinds)), strict=True))
+
+    def obstacle(self) -> NotEstimable | None:
+        """Why the risk at the horizon is unknown, if it is. A curve is never carried forward."""
+        if self.time.size == 0:
+            return NotEstimable("no subjects")
+        if self.censored[self.time == self.time.max()].any():
+            return NotEstimable(f"follow-up ends at {self.time.max():.12g}, before the horizon")
+        return None
+
+
 class Incidence:
-    risk: float
-    influence: Floats
-    """A value for each subject; the variance of `risk` is the sum of their squares over n²."""
-    uncensored: float
-    """The chance of being still uncensored just before the horizon."""
+    """The curves of at least one subject. `step` is each subject's place in the arrays, which are by time."""
+
+    def __init__(self, outcomes: Outcomes) -> None:
+        self.outcomes, self.n = outcomes, outcomes.time.size
+        self.times, self.step = np.unique(outcomes.time, return_inverse=True)
+        self.failed = outcomes.event | outcomes.competing
+        self.events, self.failures, censored = (
+            np.bincount(self.step, kind) for kind in (outcomes.event, self.failed, outcomes.censored)
+        )
+        self.followed = np.bincount(self.step)[::-1].cumsum()[::-1]
+        self.survival, self.curve = self._curves(self.followed)
+        self.uncensored = _product(1 - _ratio(censored, self.followed - self.failures))
+        """Like `survival` and `curve`, it starts before the first time: entry j is just before time j."""
+        everyone = np.all(outcomes.event | outcomes.censored) and not censored[-1]
+        self.risk = 1.0 if everyone else float(self.curve[-1])  # the sum can miss 1 by a rounding error
+
+    def _curves(self, followed: Ints) -> tuple[Floats, Floats]:
+        survival = _product(1 - _ratio(self.failures, followed))
+        return survival, np.append(0.0, np.cumsum(survival[:-1] * _ratio(self.events, followed)))
+
+    @cached_property
+    def influence(self) -> Floats:
+        """The variance of `risk` is the sum of their squares over n²: Greenwood's, if nothing competes."""
+        if not 0 < self.risk < 1:
+            return np.zeros(self.n)
+        gain = self.survival[:-1] / self.followed
+        loss = _ratio(self.risk - self.curve[1:], self.followed - self.failures)
+        expected = np.cumsum((gain * self.events - loss * self.failures) / self.followed)
+        k = self.step
+        return self.n * (self.outcomes.event * gain[k] - self.failed * loss[k] - expected[k])
+
+    @cached_property
+    def weights(self) -> Floats:
+        """One over the chance of staying uncensored until the outcome was known; 0 for the censored."""
+        return ~self.outcomes.censored / self.uncensored[self.step]
+
+    @cached_property
+    def without_each(self) -> Floats | NotEstimable:
+        """The risk with each subject left out in turn, exactly and with no refit.
+
+        Before the subject's time every risk set is one smaller, and after it the hazards are unchanged.
+        """
+        if self.n == 1:
+            return NotEstimable("one subject")
+        last = np.argmax(self.step + self.outcomes.at_risk)
+        if self.outcomes.take(np.arange(self.n) != last).obstacle():
+            return NotEstimable("the observed risk rests on one subject, who was followed longest")
+        k, others = self.step, self.followed - 1
+        survival, curve = self._curves(others)
+        later = _ratio(self.risk - self.curve[1:], self.survival[1:])
+        hazard = _ratio(self.events[k] - self.outcomes.event, others[k])
+        staying = 1 - _ratio(self.failures[k] - self.failed, others[k])
+        return curve[k] + survival[k] * (hazard + staying * later[k])
 
 
-def kaplan_meier(time: Floats, event: Mask, horizon: float) -> Incidence:
-    """One minus the Kaplan-Meier estimate at the horizon. Its variance is Greenwood's.
+def _ratio(above: Floats | Ints, below: Floats | Ints) -> Floats:
+    return np.divide(above, below, out=np.zeros(above.size), where=below > 0)
 
-    At a tied time events come before censorings, and an event at the horizon counts.
-    """
-    n, event = time.size, event & (time <= horizon)
-    times, step = np.unique(np.minimum(time, horizon), return_inverse=True)
-    leaving, events = np.bincount(step), np.bincount(step, event)
-    at_risk = n - np.cumsum(leaving) + leaving
-    survivors = at_risk - events
-    survival = float(np.prod(survivors / at_risk))
-    share = np.divide(1, survivors, out=np.zeros(times.size), where=survivors > 0)
-    influence = n * survival * (event * share[step] - np.cumsum(events * share / at_risk)[step])
-    uncensored = np.prod((1 - (leaving - events) * share)[times < horizon])
-    return Incidence(1 - survival, influence, float(uncensored))
+
+def _product(factors: Floats) -> Floats:
+    return np.append(1, np.cumprod(factors))

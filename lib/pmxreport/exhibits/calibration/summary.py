@@ -1,0 +1,163 @@
+"""The chapter's findings in a few sentences. Only an interval makes a finding, and none shows agreement."""
+
+from collections.abc import Iterator
+
+from pmxreport.document import blocks
+from pmxreport.document.numbers import p_value, percent
+from pmxreport.exhibits.calibration.estimates import Contrast, Estimates, Level, by_level, family
+from pmxreport.exhibits.calibration.wording import Wording
+from pmxreport.exhibits.exhibit import Exhibit
+from pmxreport.exhibits.tables import sentences
+from pmxreport.faults import counted, listed
+from pmxreport.stats.recalibration import FEW
+from pmxreport.stats.values import NotEstimable, Statistics, number
+
+MOST = 3
+"""How many findings of a kind are named."""
+
+
+def summary(words: Wording, analyses: list[Estimates], contrasts: list[Contrast]) -> Exhibit:
+    points = []
+    for prediction in words.params.predictions:
+        own = [each for each in analyses if each.prediction == prediction]
+        found = [
+            _pooled(words, own),
+            *_subgroups(words, own),
+            _contrasts(words, family(contrasts, prediction)),
+        ]
+        found = [text for text in [*found, _unknown(words, own)] if text]
+        points += [sentences(f"{words.model(prediction)}.", *found)] if words.several_models else found
+    filters = listed(words.data.filtered_by_outcome)
+    closing = sentences(
+        words.validation,
+        f"The filter selects subjects by their outcome ({filters}), which can bias every result."
+        * bool(filters),
+        "The intervals are Wald's, which are too narrow where events are few."
+        * (words.params.interval == "wald"),
+    )
+    return Exhibit(blocks.Text([*points, closing], bullets=True))
+
+
+def _side(level: Level) -> int:
+    """−1 or 1 where the interval lies wholly below or above zero."""
+    row = level.group.row
+    return (number(row, "difference_lower") > 0) - (number(row, "difference_upper") < 0)
+
+
+def _has_interval(level: Level) -> bool:
+    return not isinstance(level.group.row["difference_lower"], NotEstimable)
+
+
+def _estimate(row: Statistics, name: str) -> str:
+    estimate, lower, upper = (percent(number(row, name + end)) for end in ("", "_lower", "_upper"))
+    return f"{estimate} points, 95% CI {lower} to {upper}"
+
+
+def _during(words: Wording, levels: list[Level]) -> str:
+    if not words.several_periods:
+        return ""
+    if len(levels) == len(words.data.periods):
+        return " in every period"
+    if len(levels) > 2:
+        return f" in {len(levels)} of {len(words.data.periods)} periods"
+    return " " + listed(f"from {words.span(level.period)}" for level in levels)
+
+
+def _some(items: list[str], most: int = MOST) -> str:
+    return "; ".join(items[:most]) + f"; and {len(items) - most} more" * (len(items) > most)
+
+
+def _pooled(words: Wording, analyses: list[Estimates]) -> str:
+    levels = [each.pooled for each in analyses if _has_interval(each.pooled)]
+    if not levels:
+        return ""
+    if len(levels) == 1:
+        row = levels[0].group.row
+        risks = f"{percent(number(row, 'observed'))}% was observed against {percent(number(row, 'predicted'))}% predicted"
+        numbers = f"a risk of {risks}{_during(words, levels)} ({_estimate(row, 'difference')})"
+    else:
+        differences = [number(level.group.row, "difference") for level in levels]
+        numbers = (
+            f"observed − predicted risk ranges from {percent(min(differences))} to {percent(max(differences))} "
+            f"percentage points over {len(levels)} periods"
+        )
+    findings = [
+        f"{verb}{_during(words, found)}"
+        for side, verb in ((-1, "over-predicts"), (1, "under-predicts"))
+        if (found := [level for level in levels if _side(level) == side])
+    ]
+    if findings:
+        return f"In all subjects together, {numbers}: the model {', and '.join(findings)}."
+    zero = "The interval includes" if len(levels) == 1 else "Every interval includes"
+    return f"In all subjects together, {numbers}. {zero} zero, but {_room(levels)}."
+
+
+def _room(levels: list[Level]) -> str:
+    limits = (
+        abs(number(level.group.row, f"difference_{end}")) for level in levels for end in ("lower", "upper")
+    )
+    return f"a difference of up to {percent(max(limits))} points is not ruled out"
+
+
+def _subgroups(words: Wording, analyses: list[Estimates]) -> Iterator[str]:
+    groups = by_level(analyses)[1:]
+    tested = [level for levels in groups for level in levels if _has_interval(level)]
+    if not tested:
+        return
+    points = []
+    for side, verb in ((-1, "over-predicts"), (1, "under-predicts")):
+        found = [some for levels in groups if (some := [level for level in levels if _side(level) == side])]
+        found.sort(key=lambda levels: -max(map(_size, levels)))
+        if found:
+            points.append(f"The model {verb} in {_some([_finding(words, levels) for levels in found])}.")
+    if points:
+        excluding = sum(_side(level) != 0 for level in tested)
+        points[-1] += (
+            f" Of {counted(len(tested), 'subgroup interval')}, {counted(excluding, 'excludes', 'exclude')} zero; "
+            "about one in 20 can do so by chance."
+        )
+    yield from points or [
+        f"No subgroup's interval excludes zero. That does not show agreement: {_room(tested)}."
+    ]
+
+
+def _size(level: Level) -> float:
+    return abs(number(level.group.row, "difference"))
+
+
+def _finding(words: Wording, levels: list[Level]) -> str:
+    largest = max(levels, key=_size)
+    numbers = "largest " * (len(levels) > 1) + _estimate(largest.group.row, "difference")
+    return f"{largest.name}{_during(words, levels)} ({numbers}{', sparse' * largest.group.sparse})"
+
+
+def _contrasts(words: Wording, tested: list[Contrast]) -> str:
+    if not tested:
+        return ""
+    adjusted = f"After Holm's adjustment for {counted(len(tested), 'comparison')}"
+    pairs: dict[str, list[Contrast]] = {}
+    for each in sorted(tested, key=lambda each: number(each.row, "p")):
+        if number(each.row, "p_holm") < 0.05:
+            pairs.setdefault(f"{each.level.name} vs {each.reference.label}", []).append(each)
+    if not pairs:
+        return f"{adjusted}, no contrast between groups has p below 0.05. That does not show that they are calibrated alike."
+    named = [
+        f"{name}{_during(words, [each.level for each in sorted(found, key=lambda each: each.level.period.landmark)])} "
+        f"({'smallest ' * (len(found) > 1)}p {p_value(number(found[0].row, 'p_holm'))})"
+        for name, found in pairs.items()
+    ]
+    return f"{adjusted}, calibration differs between groups for {_some(named)}."
+
+
+def _unknown(words: Wording, analyses: list[Estimates]) -> str:
+    sparse, none = [], []
+    for levels in by_level(analyses):
+        if some := [each for each in levels if _has_interval(each) and each.group.sparse and not _side(each)]:
+            sparse.append(levels[0].name + _during(words, some))
+        if some := [each for each in levels if not _has_interval(each)]:
+            none.append(levels[0].name + _during(words, some))
+    return sentences(
+        f"Too sparse to tell (under {FEW} events, or under {FEW} left at risk): {_some(sparse, 5)}."
+        * bool(sparse),
+        f"No interval can be estimated for {_some(none, 5)}." * bool(none),
+    )

@@ -1,0 +1,55 @@
+"""Whether observed minus predicted risk differs between groups that share no subject."""
+
+import math
+from collections.abc import Sequence
+
+from scipy.special import chdtrc
+
+from pmxreport.stats.calibration import Difference
+from pmxreport.stats.values import NotEstimable, Statistics, Z, missing
+
+CONTRAST = ("contrast", "contrast_se", "contrast_lower", "contrast_upper", "p")
+HETEROGENEITY = ("heterogeneity_q", "heterogeneity_df", "heterogeneity_p")
+NARROWEST = 1e-9  # an interval can end at its estimate, as at a risk of 0 with constant predictions
+
+
+def contrast(level: Difference | NotEstimable, reference: Difference | NotEstimable) -> Statistics:
+    """One difference less another. p comes from the interval, so it is below 0.05 when that excludes 0."""
+    if isinstance(level, NotEstimable) or isinstance(level.reach, NotEstimable):
+        return missing("the group's difference has no interval", *CONTRAST)
+    if isinstance(reference, NotEstimable) or isinstance(reference.reach, NotEstimable):
+        return missing("the reference group's difference has no interval", *CONTRAST)
+    estimate = level.estimate - reference.estimate
+    below = math.hypot(level.reach[0], reference.reach[1])
+    above = math.hypot(level.reach[1], reference.reach[0])
+    score = Z * abs(estimate) / max(below if estimate > 0 else above, NARROWEST)
+    return {
+        "contrast": estimate,
+        "contrast_se": NotEstimable("a group's difference has no standard error")
+        if isinstance(level.se, NotEstimable) or isinstance(reference.se, NotEstimable)
+        else math.hypot(level.se, reference.se),
+        "contrast_lower": estimate - below,
+        "contrast_upper": estimate + above,
+        "p": math.erfc(score / math.sqrt(2)),
+    }
+
+
+def heterogeneity(levels: Sequence[Difference | NotEstimable]) -> Statistics:
+    """Cochran's Q over the levels that have an interval, each weighted by its side that faces the rest."""
+    parts = [
+        (level.estimate, *level.reach)
+        for level in levels
+        if isinstance(level, Difference) and not isinstance(level.reach, NotEstimable)
+    ]
+    if len(parts) < 2:
+        return missing("fewer than two groups have an interval", *HETEROGENEITY)
+
+    def gaps(common: float) -> list[tuple[float, float]]:
+        return [(d - common, max(below if d > common else above, NARROWEST)) for d, below, above in parts]
+
+    low, high = min(parts)[0], max(parts)[0]
+    for _ in range(60):  # Q is convex in the common value, so bisect on its slope
+        middle = (low + high) / 2
+        low, high = (middle, high) if sum(gap / side**2 for gap, side in gaps(middle)) > 0 else (low, middle)
+    q, df = sum((Z * gap / side) ** 2 for gap, side in gaps(low)), len(parts) - 1
+    return dict(zip(HETEROGENEITY, (q, df, float(chdtrc(df, q))), strict=True))

@@ -1,0 +1,85 @@
+"""One group of subjects with their predicted risks: all that is reported of it, computed when asked for."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from pmxreport.stats import calibration, discrimination, recalibration, sensitivity
+from pmxreport.stats.calibration import DIFFERENCE, OBSERVED, RATIO, Difference, Method
+from pmxreport.stats.incidence import Incidence, Outcomes
+from pmxreport.stats.recalibration import CURVE_ERRORS, FEW, INTERCEPT, SLOPE, Curve
+from pmxreport.stats.sensitivity import BOUNDS, DOMINANCE, WEIGHTED
+from pmxreport.stats.values import Floats, NotEstimable, Statistics, missing, number
+
+
+@dataclass(frozen=True)
+class RiskGroup:
+    outcomes: Outcomes
+    risk: Floats
+    method: Method = "mover"
+
+    @cached_property
+    def incidence(self) -> Incidence | NotEstimable:
+        return self.outcomes.obstacle() or Incidence(self.outcomes)
+
+    @cached_property
+    def difference(self) -> Difference | NotEstimable:
+        if isinstance(self.incidence, NotEstimable):
+            return self.incidence
+        return calibration.difference(self.incidence, self.risk, self.method)
+
+    @cached_property
+    def row(self) -> Statistics:
+        """The counts, the mean predicted and the observed risk, their difference and their ratio."""
+        row = self.outcomes.counts()
+        row["predicted"] = float(self.risk.mean()) if self.risk.size else NotEstimable("no subjects")
+        if isinstance(self.incidence, NotEstimable):
+            return row | missing(self.incidence.reason, *OBSERVED, *DIFFERENCE, *RATIO)
+        assert isinstance(self.difference, Difference)
+        row |= calibration.observed(self.incidence) | self.difference.statistics()
+        return row | calibration.ratio(row)
+
+    @property
+    def sparse(self) -> bool:
+        return self.risk.size > 0 and min(number(self.row, "events"), number(self.row, "at_risk")) < FEW
+
+    @cached_property
+    def curve(self) -> Curve | NotEstimable:
+        if isinstance(self.incidence, NotEstimable):
+            return self.incidence
+        return recalibration.smooth_curve(self.incidence, self.risk)
+
+    def curve_errors(self) -> Statistics:
+        if isinstance(self.curve, NotEstimable):
+            return missing(self.curve.reason, *CURVE_ERRORS)
+        return self.curve.errors()
+
+    def bins(self) -> "list[RiskGroup]":
+        if isinstance(self.incidence, NotEstimable):
+            return []
+        members = recalibration.risk_bins(self.incidence, self.risk)
+        return [RiskGroup(self.outcomes.take(rows), self.risk[rows]) for rows in members]
+
+    def recalibration(self) -> Statistics:
+        if isinstance(self.incidence, NotEstimable):
+            return missing(self.incidence.reason, *INTERCEPT, *SLOPE)
+        return recalibration.intercept_and_slope(self.incidence, self.risk)
+
+    def scores(self) -> Statistics:
+        if isinstance(self.incidence, NotEstimable):
+            return missing(self.incidence.reason, *discrimination.SCORES)
+        return discrimination.scores(self.incidence, self.risk)
+
+    def sensitivity(self, covariates: Floats | None = None) -> Statistics:
+        """Censoring is modelled on the covariates, a row for each subject, or else on the prediction."""
+        row = (
+            sensitivity.bounds(self.outcomes, self.risk)
+            if self.risk.size
+            else missing("no subjects", *BOUNDS)
+        )
+        if isinstance(self.incidence, NotEstimable):
+            return row | missing(self.incidence.reason, *WEIGHTED, *DOMINANCE)
+        assert isinstance(self.difference, Difference)
+        if covariates is None:
+            covariates = recalibration.cloglog(self.risk)[:, None]
+        row |= sensitivity.weighted(self.incidence, self.risk, covariates)
+        return row | sensitivity.dominance(self.incidence, self.risk, self.difference)
