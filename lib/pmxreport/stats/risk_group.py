@@ -59,7 +59,8 @@ class RiskGroup:
         members = recalibration.risk_bins(self.incidence, self.risk)
         return [RiskGroup(self.outcomes.take(rows), self.risk[rows]) for rows in members]
 
-    def recalibration(self) -> Statistics:
+    @cached_property
+    def coefficients(self) -> Statistics:
         if isinstance(self.incidence, NotEstimable):
             return missing(self.incidence.reason, *INTERCEPT, *SLOPE)
         return recalibration.intercept_and_slope(self.incidence, self.risk)

@@ -80,12 +80,12 @@ class RiskCalibration(Analysis):
 
     @exhibit("subgroup_curves")
     def subgroup_curves(self) -> Iterator[Exhibit]:
-        """The calibration curves of the subgroups, and each curve's ICI, E50 and E90."""
+        """Each group's ICI, E50 and E90, and the calibration curves of the subgroups."""
         from pmxreport.exhibits.calibration.curve_plots import curves
 
+        yield from supporting.curve_errors(self._words, self._estimates)
         if self.data.groupings:
             yield from curves(self._words, self._estimates, pooled=False)
-        yield from supporting.curve_errors(self._words, self._estimates)
 
     @exhibit("recalibration")
     def recalibration(self) -> Iterator[Exhibit]:

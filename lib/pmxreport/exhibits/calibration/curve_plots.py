@@ -23,32 +23,34 @@ def curves(words: Wording, analyses: list[Estimates], pooled: bool) -> Iterator[
     variables = [0] if pooled else range(1, len(analyses[0].variables))
     sets = [each.variables[i] for i in variables for each in analyses]
     drawn = [four for levels in sets for four in fours(levels) if any(map(_drawable, four))]
-    withheld: dict[str, list[str]] = {}
-    for level in (level for levels in sets for level in levels):
-        if isinstance(curve := level.group.curve, NotEstimable):
-            name = ", ".join([level.name, *words.analysis(level.prediction, level.period)])
-            withheld.setdefault(curve.reason, []).append(name)
-    notes = [
-        f"No smooth curve ({reason}): {'; '.join(names[:6])}{f'; and {len(names) - 6} more' * (len(names) > 6)}."
-        for reason, names in withheld.items()
-    ]
+    fits = (level.group.curve for levels in sets for level in levels)
+    reasons = "; or ".join(sorted({fit.reason for fit in fits if isinstance(fit, NotEstimable)}))
     if not drawn:
-        yield paragraph(*notes)
+        yield paragraph(f"No calibration curve is drawn{' by subgroup' * (not pooled)}: {reasons}.")
         return
+    left_out = " Panels with nothing to draw are left out." * (
+        len(drawn) < sum(len(fours(each)) for each in sets)
+    )
+    notes = [f"No curve: {reasons}.{left_out}"] * bool(reasons)
     columns = 2 if len(drawn) < 3 else 3
     side = 2.1 if columns == 2 else 1.4
-    cells = [cell_of(words, four, side + 0.4, partial(_draw, four, side)) for four in drawn]
+    cells = [cell_of(words, four, side + 0.4, partial(_draw, four, side), remark=_remark) for four in drawn]
     caption = words.caption(
         "Lines are spline fits, between the 1st and 99th percentiles of the predictions, whose histogram is at the foot.",
         "Points are bins at quantiles of the predictions, one for each 10 events (2 to 10), with 95% log-log intervals.",
         "Below the diagonal the model over-predicts.",
+        "Curves of small groups can part by chance." * (not pooled),
         grouped=not pooled,
     )
     name, title = (
         ("curve", "Calibration curve") if pooled else ("subgroup-curves", "Calibration curves by subgroup")
     )
     methods = ["calibration-risk", "calibration-curves"]
-    yield from sheets(words, cells, columns, name, f"{title}, for {words.target}", caption, notes, methods)
+    yield from sheets(words, cells, columns, name, f"{title}: {words.target}", caption, notes, methods)
+
+
+def _remark(level: Level) -> str:
+    return " (no curve)" * isinstance(level.group.curve, NotEstimable)
 
 
 def _drawable(level: Level) -> bool:

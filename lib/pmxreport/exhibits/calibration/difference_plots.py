@@ -64,7 +64,7 @@ def forest(words: Wording, analyses: list[Estimates]) -> Iterator[Exhibit]:
         labels += [(levels[0].grouping.name, True)] * bool(levels[0].grouping.column)
         positions += range(len(labels), len(labels) + len(levels))
         labels += [(level.label, not level.grouping.column) for level in levels]
-    title, reach = f"Observed minus predicted risk, for {words.target}", _reach(analyses)
+    title, reach = f"Observed minus predicted {words.target}", _reach(analyses)
     for i, (some, page) in enumerate(product(chunks(words, analyses, 3), pages_of_rows(labels))):
         heads = [
             [
@@ -107,7 +107,7 @@ def _forest_panel(panel: Axes, y: Floats, levels: list[Level], reach: float, nar
 
 
 def landmarks(words: Wording, analyses: list[Estimates]) -> Iterator[Exhibit]:
-    axis, series = _series(words, analyses)
+    axis, shared, series = _series(words, analyses)
     cells, reach = [], _reach(analyses)
     for i in range(len(analyses[0].variables)):
         for name, some in series.items():
@@ -118,9 +118,12 @@ def landmarks(words: Wording, analyses: list[Estimates]) -> Iterator[Exhibit]:
                 draw = partial(_trend, lines, axis, words.unit, reach)
                 cells.append(Cell(title, [level.label for level in four if grouping.column], 1.5, draw))
     caption = words.caption(
-        SIGN, words.intervals, "Subjects recur from one point to the next, so the points are not independent."
+        f"The {shared.replace(' ', ' is ', 1)} throughout." * bool(shared),
+        SIGN,
+        words.intervals,
+        "Subjects recur from one point to the next, so the points are not independent.",
     )
-    title = f"Observed minus predicted risk across {axis}s, for {words.target}"
+    title = f"Differences across {axis}s: {words.target}"
     yield from sheets(
         words,
         cells,
@@ -133,8 +136,10 @@ def landmarks(words: Wording, analyses: list[Estimates]) -> Iterator[Exhibit]:
     )
 
 
-def _series(words: Wording, analyses: list[Estimates]) -> tuple[str, dict[tuple[str, ...], list[Estimates]]]:
-    """What is on the time axis, and the analyses that belong on one line: it never mixes two horizons at a time."""
+def _series(
+    words: Wording, analyses: list[Estimates]
+) -> tuple[str, str, dict[tuple[str, ...], list[Estimates]]]:
+    """What is on the time axis, what all periods share, and the analyses that belong on one line."""
     periods = [each.period for each in analyses]
     ways = [
         ("landmark", [f"window {words.when(float(f'{p.horizon - p.landmark:.10g}'))}" for p in periods]),
@@ -144,11 +149,12 @@ def _series(words: Wording, analyses: list[Estimates]) -> tuple[str, dict[tuple[
     if len({period.landmark for period in periods}) == len(words.data.periods):
         ways.append(("landmark", [""] * len(periods)))
     axis, names = min(ways, key=lambda way: len(set(way[1])))
+    shared = names[0] * (len(set(names)) == 1)
     series: dict[tuple[str, ...], list[Estimates]] = {}
     for each, name in zip(analyses, names, strict=True):
-        key = [name] * bool(name) + [words.model(each.prediction)] * words.several_models
+        key = [name] * (name != shared) + [words.model(each.prediction)] * words.several_models
         series.setdefault(tuple(key), []).append(each)
-    return axis, series
+    return axis, shared, series
 
 
 def _trend(lines: list[list[Level]], axis: str, unit: str, reach: float, place: Place) -> list[Result]:

@@ -10,13 +10,15 @@ from pmxreport.document.blocks import Result
 from pmxreport.document.numbers import count
 from pmxreport.exhibits.calibration.estimates import Estimates, Level
 from pmxreport.exhibits.calibration.sheets import LEFT, LINE, STYLES, Place, cell_of, fours, sheets
-from pmxreport.exhibits.calibration.wording import Wording
+from pmxreport.exhibits.calibration.wording import SPARSE, Wording
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.tables import results
 from pmxreport.stats.incidence import Incidence, Outcomes
 from pmxreport.stats.values import Floats, Statistics, number
 
-COUNTS_START = 1.98  # inches below the top of the upper panel
+Steps = list[tuple[Floats, Floats]]
+COUNTED = {"at_risk": "At risk", "events": "Events"}
+COUNTS_START = 1.72  # inches below the top of the upper panel
 MOST_STEPS = 300
 
 
@@ -26,48 +28,60 @@ def follow_up(words: Wording, analyses: list[Estimates]) -> Iterator[Exhibit]:
         analyses = analyses[:: len(masks)]  # the models have the same subjects
     variables = range(1, len(analyses[0].variables)) or [0]
     drawn = [four for i in variables for each in analyses for four in fours(each.variables[i])]
+    curves = {level: _curves(level) for four in drawn for level in four if level.rows.size}
+    tops = [1.05 * max([1, *(each[i][1][-1] for each in curves.values())]) for i in (0, 1)]
     cells = [
         cell_of(
-            words, four, COUNTS_START + LINE * (len(four) + 1), partial(_draw, words, four), model=not shared
+            words,
+            four,
+            COUNTS_START + len(COUNTED) * LINE * (len(four) + 1) + 0.02,
+            partial(_draw, four, curves, tops, words.unit),
+            model=not shared,
+            remark=lambda level: " (sparse)" * level.group.sparse,
         )
         for four in drawn
     ]
     caption = words.caption(
         "Upper panels show it over time, and lower panels the chance of having been censored (reverse Kaplan-Meier).",
-        "Curves end where follow-up does. Under them are the numbers at risk, known to be event-free at each time.",
+        "Curves end where follow-up does. At risk: known to be event-free at that time. Events are cumulative.",
     )
-    narrow = len(cells) > 2 and max(each.pooled.rows.size for each in analyses) < 10_000
-    title = f"Incidence, censoring and numbers at risk, for {words.target}"
-    yield from sheets(
-        words, cells, 3 if narrow else 2, "follow-up", title, caption, methods=["calibration-risk"]
-    )
+    notes = [SPARSE] * any(level.group.sparse for level in curves)
+    columns = 3 if len(cells) > 2 and max(each.pooled.rows.size for each in analyses) < 10_000 else 2
+    title = f"Incidence and censoring: {words.target}"
+    yield from sheets(words, cells, columns, "follow-up", title, caption, notes, ["calibration-risk"])
 
 
-def _draw(words: Wording, levels: Sequence[Level], place: Place) -> Iterator[Result]:
-    period = levels[0].period
-    times = tidy(np.linspace(period.landmark, period.horizon, 5))
-    upper = place.panel(0, 0.85, "", "Risk (%)")
-    lower = place.panel(0.98, 0.55, f"Time{words.unit}", "Censored (%)")
-    place.text(0.08 - LEFT, COUNTS_START - 0.02, "At risk")
+def _curves(level: Level) -> Steps:
+    incidence = Incidence(level.group.outcomes)
+    times = np.append(level.period.landmark, incidence.times)
+    return [_thinned(times, 100 * curve) for curve in (incidence.curve, 1 - incidence.uncensored)]
+
+
+def _draw(
+    levels: Sequence[Level], curves: dict[Level, Steps], tops: list[float], unit: str, place: Place
+) -> Iterator[Result]:
+    times = tidy(np.linspace(levels[0].period.landmark, levels[0].period.horizon, 5))
+    panels = [place.panel(0, 0.8, "", "Risk (%)"), place.panel(0.93, 0.45, f"Time{unit}", "Cens. (%)")]
+    block = LINE * (len(levels) + 1)
+    for k, heading in enumerate(COUNTED.values()):
+        place.text(0.08 - LEFT, COUNTS_START + k * block, heading)
     for i, (level, style) in enumerate(zip(levels, STYLES, strict=False), 1):
-        if level.rows.size:
-            curves = Incidence(level.group.outcomes)
-            for panel, curve in ((upper, curves.curve), (lower, 1 - curves.uncensored)):
-                x, y = _thinned(np.append(period.landmark, curves.times), 100 * curve)
-                panel.step(
-                    x, y, where="post", **style, linewidth=0.9, markersize=3, markevery=[-1], clip_on=False
-                )
-        place.key(0.08 - LEFT, COUNTS_START + i * LINE, style)
-        for j, time in enumerate(times):
-            row = _counts(level.group.outcomes, time)
-            place.text(
-                place.width * j / 4, COUNTS_START + i * LINE, count(number(row, "at_risk")), ha="center"
+        for panel, (x, y) in zip(panels, curves.get(level, []), strict=False):
+            panel.step(
+                x, y, where="post", **style, linewidth=0.9, markersize=3, markevery=[-1], clip_on=False
             )
-            yield from results(row | {"time": float(time)}, analysis="follow_up", **level.keys, bin=j + 1)
-    for panel in (upper, lower):
-        panel.set(xlim=times[[0, -1]], ylim=(0, 1.05 * max(panel.dataLim.y1, 1)))
-    upper.set_xticks(times, [""] * times.size)
-    lower.set_xticks(times, [f"{time:.5g}" for time in times])
+        rows = [_counts(level.group.outcomes, time) | {"time": float(time)} for time in times]
+        for k, name in enumerate(COUNTED):
+            down = COUNTS_START + k * block + i * LINE
+            place.key(0.08 - LEFT, down, style)
+            for j, row in enumerate(rows):
+                place.text(place.width * j / 4, down, count(number(row, name)), ha="center")
+        for j, row in enumerate(rows, 1):
+            yield from results(row, analysis="follow_up", **level.keys, bin=j)
+    for panel, top in zip(panels, tops, strict=True):
+        panel.set(xlim=times[[0, -1]], ylim=(0, top))
+    panels[0].set_xticks(times, [""] * times.size)
+    panels[1].set_xticks(times, [f"{time:.5g}" for time in times])
 
 
 def _counts(outcomes: Outcomes, time: float) -> Statistics:

@@ -51,7 +51,7 @@ class Place:
         panel.xaxis.set_label_coords(0.5, -0.2 / height)
         panel.yaxis.set_label_coords(-0.34 / width, 0.5)
         for axis in (panel.xaxis, panel.yaxis):
-            axis.set_major_locator(MaxNLocator(4 if height > 0.8 else 2, steps=[1, 2, 5, 10]))
+            axis.set_major_locator(MaxNLocator(5 if height > 0.9 else 3, steps=[1, 2, 5, 10]))
         return panel
 
     def text(self, across: float, down: float, text: str, **style: Any) -> None:
@@ -89,12 +89,15 @@ def cell_of(
     height: float,
     draw: Callable[[Place], Iterable[Result]],
     model: bool = True,
+    remark: Callable[[Level], str] = lambda _: "",
 ) -> Cell:
     """A cell for some levels of one variable in one analysis."""
     first = levels[0]
     analysis = words.analysis(first.prediction, first.period)[: None if model else words.several_periods]
     title = ", ".join([first.grouping.name if first.grouping.column else first.name, *analysis])
-    return Cell(title, [level.label for level in levels if level.grouping.column], height, draw)
+    if not first.grouping.column:
+        return Cell(title + remark(first), [], height, draw)
+    return Cell(title, [level.label + remark(level) for level in levels], height, draw)
 
 
 def sheets(

@@ -21,17 +21,15 @@ def summary(words: Wording, analyses: list[Estimates], contrasts: list[Contrast]
     for prediction in words.params.predictions:
         own = [each for each in analyses if each.prediction == prediction]
         found = [
-            _pooled(words, own),
+            sentences(_pooled(words, own), _slope(words, own)),
             *_subgroups(words, own),
             _contrasts(words, family(contrasts, prediction)),
         ]
         found = [text for text in [*found, _unknown(words, own)] if text]
         points += [sentences(f"{words.model(prediction)}.", *found)] if words.several_models else found
-    filters = listed(words.data.filtered_by_outcome)
     closing = sentences(
         words.validation,
-        f"The filter selects subjects by their outcome ({filters}), which can bias every result."
-        * bool(filters),
+        words.selection,
         "The intervals are Wald's, which are too narrow where events are few."
         * (words.params.interval == "wald"),
     )
@@ -79,7 +77,7 @@ def _pooled(words: Wording, analyses: list[Estimates]) -> str:
         differences = [number(level.group.row, "difference") for level in levels]
         numbers = (
             f"observed − predicted risk ranges from {percent(min(differences))} to {percent(max(differences))} "
-            f"percentage points over {len(levels)} periods"
+            f"percentage points over {len(levels)} periods from landmark to horizon"
         )
     findings = [
         f"{verb}{_during(words, found)}"
@@ -90,6 +88,19 @@ def _pooled(words: Wording, analyses: list[Estimates]) -> str:
         return f"In all subjects together, {numbers}: the model {', and '.join(findings)}."
     zero = "The interval includes" if len(levels) == 1 else "Every interval includes"
     return f"In all subjects together, {numbers}. {zero} zero, but {_room(levels)}."
+
+
+def _slope(words: Wording, analyses: list[Estimates]) -> str:
+    """A mean difference near zero can hide risks that are too high at one end and too low at the other."""
+    if not words.params.shows("recalibration"):
+        return ""
+    rows = {each.pooled: each.pooled.group.coefficients for each in analyses}
+    found = {
+        "too extreme": [level for level, row in rows.items() if number(row, "recal_slope_upper") < 1],
+        "too alike": [level for level, row in rows.items() if number(row, "recal_slope_lower") > 1],
+    }
+    named = ", and ".join(what + _during(words, levels) for what, levels in found.items() if levels)
+    return f"The predictions are {named} (the interval of the slope excludes 1)." * bool(named)
 
 
 def _room(levels: list[Level]) -> str:
@@ -112,8 +123,8 @@ def _subgroups(words: Wording, analyses: list[Estimates]) -> Iterator[str]:
             points.append(f"The model {verb} in {_some([_finding(words, levels) for levels in found])}.")
     if points:
         excluding = sum(_side(level) != 0 for level in tested)
-        points[-1] += (
-            f" Of {counted(len(tested), 'subgroup interval')}, {counted(excluding, 'excludes', 'exclude')} zero; "
+        points.append(
+            f"Of {counted(len(tested), 'subgroup interval')}, {counted(excluding, 'excludes', 'exclude')} zero; "
             "about one in 20 can do so by chance."
         )
     yield from points or [

@@ -27,14 +27,14 @@ def recalibration(words: Wording, analyses: list[Estimates]) -> Exhibit:
         ]
 
     table = GroupTable(words, columns).fill(
-        analyses, lambda level: level.group.row | level.group.recalibration(), cells
+        analyses, lambda level: level.group.row | level.group.coefficients, cells
     )
     caption = words.caption(
         "An O/E below 1 or an intercept below 0 is over-prediction; a slope below 1 means that the predictions are "
         "too extreme. Intercept and slope are fitted to pseudo-values, on the complementary log-log scale."
     )
     note = f"Pred., mean predicted; Obs., observed; Est., estimate; {spelled('O/E', 'CI')} O/E is unstable at risks near 0."
-    title = f"Ratio, intercept and slope of {words.target}"
+    title = f"Ratio, intercept and slope: {words.target}"
     methods = ["calibration-risk", "calibration-curves"]
     return table.finish("recalibration", title, caption, words.inputs, [note], methods)
 
@@ -47,7 +47,7 @@ def curve_errors(words: Wording, analyses: list[Estimates]) -> Iterator[Exhibit]
         "them larger in small groups."
     )
     for table, more in side_by_side(words, analyses, lambda level: level.group.curve_errors(), shown):
-        title = f"Distance from the calibration curve of {words.target}{more}"
+        title = f"Distance from the calibration curve: {words.target}{more}"
         yield table.finish(
             "curve-errors", title, caption, words.inputs, [spelled("ICI")], ["calibration-curves"]
         )
@@ -61,7 +61,7 @@ def discrimination(words: Wording, analyses: list[Estimates]) -> Iterator[Exhibi
         "Subjects with a competing event count as not having the event." * bool(words.params.competing_codes),
     )
     for table, more in side_by_side(words, analyses, lambda level: level.group.scores(), shown):
-        title = f"Brier score and AUC of {words.target}{more}"
+        title = f"Brier score and AUC: {words.target}{more}"
         yield table.finish(
             "discrimination", title, caption, words.inputs, [spelled("AUC")], ["calibration-scores"]
         )
@@ -100,6 +100,6 @@ def sensitivity(words: Wording, analyses: list[Estimates]) -> Exhibit:
         "Weight, largest censoring weight; Share, largest share of the variance of the difference; Shift, largest "
         "change in the difference, in points, when one subject is left out."
     )
-    title = f"Sensitivity to censoring and to single subjects, for {words.target}"
+    title = f"Sensitivity of the estimates: {words.target}"
     table = GroupTable(words, columns).fill(analyses, statistics, cells)
     return table.finish("sensitivity", title, caption, words.inputs, [note], ["calibration-sensitivity"])

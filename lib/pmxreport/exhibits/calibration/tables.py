@@ -1,5 +1,6 @@
 """The chapter's main tables, and the two layouts that its tables share."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 
 from pmxreport.document.blocks import Column
@@ -80,14 +81,17 @@ def side_by_side(
                 row = statistics(level)
                 cells += [cell(row[name], formatted) for name, (_, formatted) in shown.items()]
                 table.results += results(row, analysis="calibration", **level.keys)
-            table.row(levels[0].label, cells)
+            sparse = SPARSE if len(levels) == 1 else SPARSE.replace("Sparse", "Sparse in one column or more")
+            table.row(levels[0].label, cells, [sparse] * any(level.group.sparse for level in levels))
         yield table, " (continued)" * (i > 0)
 
 
 def chunks(words: Wording, analyses: list[Estimates], most: int) -> list[list[Estimates]]:
-    """At most so many analyses at a time, keeping the models of a period together where they fit."""
+    """Even parts of at most so many analyses, keeping the models of a period together where they fit."""
     models = len(words.params.predictions)
-    size = most - most % models or most
+    unit = models if models <= most else 1
+    parts = math.ceil(len(analyses) / (most - most % unit))
+    size = unit * math.ceil(len(analyses) / unit / parts)
     return [analyses[i : i + size] for i in range(0, len(analyses), size)]
 
 
@@ -116,7 +120,11 @@ def ledger(words: Wording) -> Exhibit:
         "No subject column was named, so a subject with two rows would count twice." * (not params.subject),
     )
     return table.finish(
-        "ledger", "Rows read, left out and evaluated", caption, words.inputs, data.table.remarks
+        "ledger",
+        "Rows read, left out and evaluated",
+        caption,
+        words.inputs,
+        [*data.table.remarks, words.selection],
     )
 
 
@@ -151,7 +159,7 @@ def calibration(words: Wording, analyses: list[Estimates]) -> Exhibit:
         words.intervals,
     )
     table = GroupTable(words, columns).fill(analyses, lambda level: level.group.row, cells)
-    title, methods = f"Calibration of {words.target}", ["calibration-risk", "calibration-difference"]
+    title, methods = f"Observed and predicted {words.target}", ["calibration-risk", "calibration-difference"]
     return table.finish("calibration", title, words.caption(SIGN), words.inputs, [note], methods)
 
 
@@ -200,6 +208,6 @@ def contrasts(words: Wording, analyses: list[Estimates], found: list[Contrast]) 
         "Q, Cochran's statistic across three or more levels, with its degrees of freedom (df) and unadjusted p."
         * tested,
     )
-    title = f"Contrasts between groups in the calibration of {words.target}"
+    title = f"Contrasts between groups: {words.target}"
     methods = ["calibration-risk", "calibration-difference", "calibration-contrasts"]
     return table.finish("contrasts", title, caption, words.inputs, [note], methods)

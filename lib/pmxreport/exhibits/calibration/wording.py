@@ -72,17 +72,25 @@ class Wording:
     @property
     def target(self) -> str:
         """What is predicted, for titles."""
-        models = listed(map(self.params.prediction_name, self.params.predictions))
         period = self.data.periods[0]
         if self.several_periods:
             time = "from landmark to horizon"
         else:
             time = f"from {self.span(period)}" if period.landmark else f"by {self.when(period.horizon)}"
-        return f"{models} for {self.params.outcome or 'the event'} {time}"
+        return f"risk of {self.params.outcome or 'the event'} {time}"
 
     @property
     def validation(self) -> str:
         return _VALIDATION[self.params.validation]
+
+    @property
+    def selection(self) -> str:
+        """A warning, where the filter looks at what was not known at the landmark."""
+        columns = listed(self.data.filtered_by_outcome)
+        return (
+            f"The filter selects subjects by their outcome ({columns}), which can bias every result."
+            * bool(columns)
+        )
 
     @property
     def intervals(self) -> str:
@@ -102,8 +110,10 @@ class Wording:
         if not self.several_periods:
             landmark = f"the landmark ({self.when(period.landmark)})"
             horizon = f"the horizon ({self.when(period.horizon)})"
+        models = listed(map(params.prediction_name, params.predictions), "or")
         return sentences(
-            f"Subjects still followed after {landmark}, with a prediction{f' and {params.where}' * bool(params.where)}.",
+            f"Subjects still followed after {landmark}, with the prediction {models}"
+            + (f" and {params.where}." if params.where else "."),
             f"An event is {params.event} {listed(params.event_codes, 'or')} at or before {horizon}.",
             "The unit of time was not stated." * (params.time_unit is None),
             "Predicted risk is 1 − predicted survival." * (params.predicts == "survival"),
