@@ -12,4 +12,5 @@ signatures:
 paper: letter
 chapters:
   - diagnostics.yml
+  - predictive_check.yml
   - calibration.yml

@@ -15,17 +15,21 @@ if TYPE_CHECKING:
     from pmxreport.exhibits.own import figure as figure
     from pmxreport.exhibits.own import table as table
     from pmxreport.exhibits.own import text as text
+    from pmxreport.exhibits.predictive_check.chapter import SimulationChecks as SimulationChecks
     from pmxreport.faults import Refusal as Refusal
     from pmxreport.params.calibration import Calibration as Calibration
     from pmxreport.params.diagnostics import Diagnostics as Diagnostics
+    from pmxreport.params.predictive_check import PredictiveCheck as PredictiveCheck
 
 _HOMES = {
     "Calibration": "params.calibration",
     "Diagnostics": "params.diagnostics",
     "Metric": "exhibits.diagnostics.own",
     "PredictionErrors": "exhibits.diagnostics.chapter",
+    "PredictiveCheck": "params.predictive_check",
     "Refusal": "faults",
     "RiskCalibration": "exhibits.calibration.chapter",
+    "SimulationChecks": "exhibits.predictive_check.chapter",
     "figure": "exhibits.own",
     "table": "exhibits.own",
     "text": "exhibits.own",

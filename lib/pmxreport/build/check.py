@@ -15,7 +15,11 @@ from pmxreport.faults import Fault
 if TYPE_CHECKING:
     from pmxreport.data.groups import Grouping
 
-ANALYSES = {"Diagnostics": "PredictionErrors", "Calibration": "RiskCalibration"}
+ANALYSES = {
+    "Diagnostics": "PredictionErrors",
+    "Calibration": "RiskCalibration",
+    "PredictiveCheck": "SimulationChecks",
+}
 """By the type of a chapter's parameters, what its notebook makes of them."""
 
 

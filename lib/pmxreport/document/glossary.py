@@ -18,6 +18,7 @@ ABBREVIATIONS = {
     "ME": "mean error",
     "MPE": "mean percentage error",
     "NE": "not estimable",
+    "NPDE": "normalised prediction distribution error",
     "NRMSE": "RMSE in percent of the mean observation",
     "O/E": "ratio of observed to mean predicted (expected) risk",
     "RMSE": "root mean squared error",

@@ -57,7 +57,7 @@ class Source(Part, frozen=True, kw_only=True, dict=True):
             frames[name := f"DataFrame {len(frames) + 1}"] = value.copy()
             return name
 
-        tables = {key: named(values[key]) for key in ("data", "join") if key in values}
+        tables = {key: named(values[key]) for key in ("data", "join", "simulations") if key in values}
         source = super().convert({**values, **tables}, origin)
         source.__dict__["frames"] = frames
         return source

@@ -10,7 +10,8 @@ from pmxreport.params.measured import Measured
 from pmxreport.stats.self_checks import require
 
 
-def ledger(params: Measured, data: Measurements) -> Exhibit:
+def opening(params: Measured, data: Measurements) -> TableBuilder:
+    """The steps that all endpoints and predictions share."""
     table = TableBuilder([Column("Step", numeric=False), Column("Records")])
     first = {"read": len(data.table), "non_observation": data.non_observation, "filtered": data.filtered}
     table.results += results(dict(first), analysis="ledger")
@@ -22,6 +23,11 @@ def ledger(params: Measured, data: Measurements) -> Exhibit:
     remaining = sum(endpoint.rows.size for endpoint in data.endpoints)
     require(first["read"] == data.non_observation + data.filtered + remaining, "the ledger does not add up")
     table.row("Observations assigned to subgroups", [count(remaining)], kind="total")
+    return table
+
+
+def ledger(params: Measured, data: Measurements) -> Exhibit:
+    table = opening(params, data)
     for endpoint in data.endpoints:
         for prediction in params.predictions:
             evaluated = endpoint.evaluated(params.observation, prediction)

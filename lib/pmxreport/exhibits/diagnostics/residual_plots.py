@@ -98,20 +98,11 @@ class ResidualPlots:
         figure, (left, right) = panels(2, 2, 1.5)
         histogram(left, self.values, 1)
         left.set_xlabel(self.column)
-        ordered, n = np.sort(self.values), self.values.size
-        ranks = np.arange(n)
-        if n > 4 * TAIL:
-            ranks = np.r_[
-                ranks[:TAIL], np.linspace(TAIL, n - TAIL - 1, 2 * TAIL).astype(np.intp), ranks[-TAIL:]
-            ]
-        expected = ndtri((ranks + 0.5) / n)
-        points(right, expected, ordered[ranks])
-        right.plot(limits(expected), limits(expected), **REFERENCE)
-        right.set(xlabel="Standard normal quantile", ylabel=self.column)
+        normal_quantiles(right, self.values, self.column)
         row = moments(self.values)
         caption = sentences(
             f"The mean is {fixed(number(row, 'mean'), 2)} and the variance {fixed(number(row, 'variance'), 2)}."
-            if n > 1
+            if self.values.size > 1
             else None,
             "Dashed lines are the standard normal distribution, with mean 0 and variance 1, and not a fitted one.",
         )
@@ -126,3 +117,15 @@ def histogram(panel: Axes, values: Floats, sd: float) -> None:
         z = np.linspace(-3.5, 3.5, 71)
         panel.plot(z * sd, np.exp(-(z**2) / 2) / (sd * np.sqrt(2 * np.pi)), **REFERENCE)
     panel.set_ylabel("Density")
+
+
+def normal_quantiles(panel: Axes, values: Floats, label: str) -> None:
+    """A Q-Q plot against the standard normal distribution."""
+    ordered, n = np.sort(values), values.size
+    ranks = np.arange(n)
+    if n > 4 * TAIL:
+        ranks = np.r_[ranks[:TAIL], np.linspace(TAIL, n - TAIL - 1, 2 * TAIL).astype(np.intp), ranks[-TAIL:]]
+    expected = ndtri((ranks + 0.5) / n)
+    points(panel, expected, ordered[ranks])
+    panel.plot(limits(expected), limits(expected), **REFERENCE)
+    panel.set(xlabel="Standard normal quantile", ylabel=label)

@@ -1,0 +1,1 @@
+"""The predictive-check chapter: observations against simulations of the model."""

@@ -1,0 +1,110 @@
+"""The sentences of the chapter's summary. They count and quote the numbers, and pass no verdict."""
+
+from collections.abc import Iterator
+
+from pmxreport.data.simulations import Simulations
+from pmxreport.document.glossary import ABBREVIATIONS
+from pmxreport.document.numbers import count
+from pmxreport.exhibits.diagnostics import columns
+from pmxreport.exhibits.diagnostics.wording import FEW, has_few, sign
+from pmxreport.exhibits.predictive_check import wording
+from pmxreport.exhibits.predictive_check.expected import Expected
+from pmxreport.exhibits.predictive_check.npde import NPDE, two_decimals
+from pmxreport.exhibits.predictive_check.vpc import PERCENTILES, VPC
+from pmxreport.exhibits.tables import Format, interval, sentences
+from pmxreport.faults import counted, listed
+from pmxreport.params.predictive_check import PredictiveCheck
+from pmxreport.stats.values import NotEstimable, Statistics, number
+
+MOST_NAMED = 6
+
+
+def of_records(params: PredictiveCheck, simulations: Simulations) -> Iterator[str]:
+    records = sum(int(each.checked.sum()) for each in simulations.samples)
+    subjects = {code for each in simulations.samples for code in each.subjects[each.checked].tolist()}
+    yield wording.population(params, simulations.samples[0], records, len(subjects))
+    yield from simulations.cautions
+
+
+def of_vpc(check: VPC, by_subgroup: bool) -> str:
+    beyond, compared = check.pooled.tally(PERCENTILES)
+    shares = check.pooled.tally(["blq"]) if check.has_limit else (0, 0)
+    tallies = [
+        (f"{grouping.name} {each.level}", *each.tally(PERCENTILES))
+        for grouping, strata in (check.by_subgroup if by_subgroup else [])
+        for each in strata
+        if each.subjects >= FEW
+    ]
+    most = max((each for each in tallies if each[1]), key=lambda each: each[1] / each[2], default=None)
+    return sentences(
+        f"{wording.vpc_title(check)}:",
+        f"{beyond} of {counted(compared, 'observed percentile')} {'lies' if beyond == 1 else 'lie'} outside the "
+        "simulated 95% range; the true model would leave about 1 in 20 there."
+        if compared
+        else "no observed percentile has a value.",
+        f"The share below the limit lies outside its range in {shares[0]} of {counted(shares[1], 'bin')}."
+        if shares[1]
+        else None,
+        most
+        and f"Among {counted(len(tallies), 'subgroup')} of {FEW} subjects or more, the highest "
+        f"share outside is {most[1]} of {most[2]} ({most[0]}).",
+    )
+
+
+def of_npde(found: NPDE) -> str:
+    row, which = found.pooled, f"NPDE{wording.of_endpoint(found.params, found.sample)}"
+    if isinstance(row["variance"], NotEstimable):
+        return f"{which}: too few records have a value to give a mean and a variance."
+    means = [
+        (number(level, "mean"), f"{grouping.name} {name}")
+        for grouping in found.sample.strata
+        for name, level in zip(grouping.levels, found.rows(grouping), strict=True)
+        if number(level, "subjects") >= FEW
+    ]
+    mean, variance = (
+        two_decimals(number(row, name)) + _range(row, name, two_decimals, "95% CI")
+        for name in ("mean", "variance")
+    )
+    ends = [f"{two_decimals(value)} ({name})" for value, name in (min(means), max(means))] if means else []
+    return sentences(
+        f"{which} have mean {mean} and variance {variance}, where the model implies 0 and 1.",
+        "Records below the limit are left out, which raises the mean."
+        if found.sample.endpoint.blq.any()
+        else None,
+        f"The means of subgroups run from {' to '.join(ends)}; a negative one is over-prediction."
+        if len(means) > 1
+        else None,
+    )
+
+
+def of_errors(params: PredictiveCheck, found: Expected) -> str:
+    metric, pooled = params.metrics[0], found.pooled
+    which = f"The pooled {ABBREVIATIONS[columns.NAMES[metric]]}"
+    which = (
+        f"{which} of {params.prediction_name(found.prediction)}{wording.of_endpoint(params, found.sample)}"
+    )
+    if isinstance(value := pooled.observed[metric], NotEstimable):
+        return f"{which} is not estimable: {value.reason}."
+    formatted = columns.formatter(metric, [number(pooled.observed, "mae")])
+    unit = columns.unit_of(metric, params, found.sample.endpoint.unit)
+    compared = {
+        f"{grouping.name} {level.name}": out
+        for grouping, levels in found.by_subgroup
+        for level in levels
+        if (out := level.outside(metric)) is not None and not has_few(params, level.observed)
+    }
+    beyond = [name for name, out in compared.items() if out]
+    return sentences(
+        f"{which} is {formatted(value)}{'' if unit is None else unit if unit == '%' else f' {unit}'}"
+        f"{_range(pooled.expected, metric, formatted, 'the true model would give')}.",
+        sign(params),
+        f"It lies outside the true model's 95% range in {count(len(beyond))} of {counted(len(compared), 'subgroup')}"
+        + (f": {listed(beyond, most=MOST_NAMED)}." if beyond else ".")
+        if compared
+        else None,
+    )
+
+
+def _range(row: Statistics, name: str, formatted: Format, words: str) -> str:
+    ends = interval(row, name, formatted)
+    return "" if isinstance(ends, NotEstimable) else f" ({words} {ends})"

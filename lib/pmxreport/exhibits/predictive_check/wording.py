@@ -1,0 +1,106 @@
+"""The sentences that define the predictive check's exhibits, made from its parameters and records."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from pmxreport.data.simulations import Sample
+from pmxreport.document.numbers import MINUS, count
+from pmxreport.exhibits.diagnostics.wording import quantity
+from pmxreport.exhibits.predictive_check.vpc import VPC
+from pmxreport.exhibits.tables import sentences
+from pmxreport.faults import counted, listed
+from pmxreport.params.coerce import number_text
+from pmxreport.params.predictive_check import PredictiveCheck
+
+ENOUGH_REPLICATES = {"simulated ranges": 200, "NPDE": 1000}
+
+
+def of_endpoint(params: PredictiveCheck, sample: Sample) -> str:
+    return "" if sample.endpoint.value is None else f" for {params.endpoint} {sample.endpoint.value}"
+
+
+def population(params: PredictiveCheck, sample: Sample, records: int, subjects: int) -> str:
+    where = f" with {params.where}" if params.where else ""
+    return (
+        f"{counted(records, 'observation')}{where} from {counted(subjects, 'subject')}, against "
+        f"{count(len(sample.simulated))} simulated replicates of the same design."
+    )
+
+
+def few_replicates(replicates: int, what: str) -> str:
+    enough = ENOUGH_REPLICATES[what]
+    return f"With fewer than {count(enough)} replicates, {what} are imprecise." if replicates < enough else ""
+
+
+def vpc_title(check: VPC) -> str:
+    kind = "Prediction-corrected visual" if check.params.prediction_correction else "Visual"
+    return f"{kind} predictive check of {quantity(check.params, check.sample.endpoint)}"
+
+
+def limit(params: PredictiveCheck) -> str:
+    """The quantification limit, with its value or its column."""
+    if params.lloq is None:
+        return f"the quantification limit (flagged in {params.blq})"
+    value = f"column {params.lloq}" if isinstance(params.lloq, str) else number_text(params.lloq)
+    return f"the quantification limit ({value})"
+
+
+def bin_labels(check: VPC) -> list[str]:
+    ends = [")"] * (check.edges.size - 2) + ["]"]
+    return [f"[{low}, {high}{end}" for (low, high), end in zip(pairwise(_edges(check)), ends, strict=True)]
+
+
+def _edges(check: VPC) -> list[str]:
+    """Edges with the fewest digits that leave every record on its own side of them."""
+    edges, times = check.edges, np.unique(check.sample.time[check.bin >= 0])
+
+    def sides(cuts: np.ndarray) -> list[int]:
+        return [*np.searchsorted(times, cuts[:-1]), np.searchsorted(times, cuts[-1], side="right")]
+
+    shown = edges.copy()
+    for i in range(0 if isinstance(check.params.bins, tuple) else edges.size):
+        for digits in range(3, 17):
+            shown[i] = float(f"{edges[i]:.{digits}g}")
+            if sides(shown) == sides(edges):
+                break
+        else:
+            shown[i] = edges[i]
+    return [number_text(edge).replace("-", MINUS) for edge in shown]
+
+
+def bins(check: VPC) -> str:
+    params = check.params
+    unit = f" {params.time_unit}" if params.time_unit else ""
+    edges = _edges(check)
+    return (
+        f"Bins of {params.time} have their edges at {listed(edges)}{unit}"
+        if len(edges) <= 16
+        else f"{params.time} has {len(edges) - 1} bins from {edges[0]} to {edges[-1]}{unit}"
+    ) + "; each holds its lower edge, and the last holds both."
+
+
+def vpc_rules(check: VPC) -> str:
+    """What was done to the records, and which were left out."""
+    params, sample = check.params, check.sample
+    correction, below = params.prediction_correction, int((sample.endpoint.blq & (check.bin >= 0)).sum())
+    how = "multiplied by the ratio of" if params.scale == "linear" else "shifted by the difference between"
+    censored = f"{counted(below, 'observation is', 'observations are')} below {limit(params)}" + (
+        "; observed and simulated values below it are left out of the percentiles."
+        if correction
+        else "; they rank lowest, and a percentile that rests on one has no value."
+        if below
+        else "."
+    )
+    lacking = f"without a {correction}{' above 0' * (params.scale == 'linear')}"
+    left_out = {lacking: check.uncorrectable.sum(), "in no bin": check.outside_bins.sum()}
+    account = listed(f"{counted(n, 'observation')} {why}" for why, n in left_out.items() if n)
+    return sentences(
+        correction and f"Each value is {how} its bin's median {correction} and its own.",
+        censored if check.has_limit else None,
+        "Records flagged as below the quantification limit count as measured."
+        if params.blq is False
+        else None,
+        account and f"Left out: {account}.",
+        None if sample.endpoint.unit else "The unit was not stated.",
+    )

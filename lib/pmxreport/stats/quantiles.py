@@ -1,0 +1,37 @@
+"""Quantiles of many samples at once, and the range of a statistic over simulated replicates."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pmxreport.stats.values import Floats, Statistics, missing
+
+
+def quantiles(values: Floats, parts: Sequence[int], whole: int = 100) -> Floats:
+    """Type 7 quantiles at `parts` / `whole` along the last axis, skipping NaN.
+
+    Positions are found in whole numbers, so a quantile that falls on a value is exactly that value.
+    A value of -inf ranks lowest, and a quantile that puts any weight on one is NaN, as is that of no values.
+
+    >>> quantiles(np.array([4, np.nan, -np.inf, 2]), [49, 50, 75]).tolist()
+    [nan, 2.0, 3.0]
+    """
+    if values.shape[-1] == 0:
+        return np.full((*values.shape[:-1], len(parts)), np.nan)
+    ordered = np.sort(values, axis=-1)  # NaN goes last
+    last = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=-1, keepdims=True) - 1, 0)
+    below, rest = np.divmod(last * np.array(parts), whole)
+    low, high = (np.take_along_axis(ordered, at, axis=-1) for at in (below, below + (rest > 0)))
+    low[np.isinf(low)] = np.nan
+    return low + (high - low) * (rest / whole)
+
+
+def simulated_range(name: str, replicates: Floats, reason: str) -> Statistics:
+    """The median of a statistic over replicates, with its 2.5% and 97.5% points as `_lower` and `_upper`.
+
+    Replicates without a value are skipped. `reason` says why there is none, should all be without.
+    """
+    names = name, f"{name}_lower", f"{name}_upper"
+    if np.isnan(replicates).all():
+        return missing(reason, *names)
+    return dict(zip(names, quantiles(replicates, [500, 25, 975], 1000).tolist(), strict=True))

@@ -1,0 +1,22 @@
+# Simulated data, and 200 replicates of it under the model that leaves out renal function.
+notebook: predictive_check
+title: Predictive check of the pharmacokinetic model
+data: data/simulated-sdtab
+simulations: data/simulated-replicates.csv.gz
+subject: ID
+time: TIME
+time_unit: h
+observation: DV
+unit: mg/L
+bins: [0, 0.75, 1.5, 3, 6, 10, 18, 26]
+predictions:
+  PRED: Population prediction
+subgroups:
+  - column: CRCL
+    name: Renal function
+    cuts: [60, 90]
+    unit: mL/min
+    labels: [Moderate impairment, Mild impairment, Normal]
+  # Groups on the observation look biased even under the true model: compare them with its range.
+  - {column: DV, name: Observed concentration, cuts: [3, 7], unit: mg/L}
+prespecified: true
