@@ -94,7 +94,9 @@ def _exhibit(
     params, endpoint = check.params, check.sample.endpoint
     strata = scaled_to or [check.pooled]
     points = check.pooled.records <= MOST_POINTS
-    shares = np.concatenate([_series(each, key) for each in strata for key in _shares(check)] or [np.zeros(1)])
+    shares = np.concatenate(
+        [_series(each, key) for each in strata for key in _shares(check)] or [np.zeros(1)]
+    )
     top_share = 100 * np.nanmax(shares, initial=0)
     columns = 3 if len(panels) in (3, 5, 6) else min(len(panels), 2)
     figure, frames = _frames(len(panels), columns, top_share > 0, shared=scaled_to is not None)
