@@ -9,7 +9,7 @@ from typing import NoReturn
 from pmxreport import __version__
 from pmxreport.faults import Fault, suggestion
 
-FORMATS = ("html", "pdf")
+FORMATS = ("html", "pdf", "docx")
 
 
 def run() -> NoReturn:

@@ -11,6 +11,8 @@ from pmxreport.document.typeface import ems
 
 # All lengths are in points.
 SIZE, INSET, INDENT = 9, 3, 7
+MOST_UNBROKEN_ROWS = 12
+"""A longer table may run over pages."""
 _MARGINS = 2 * INSET + 0.5
 _PHRASE = 80
 """Text up to this width stays on one line."""

@@ -1,11 +1,13 @@
 """What our nbconvert exporters share."""
 
+import re
 from typing import Any
 
 from nbconvert.exporters.exporter import Exporter
 
 from pmxreport.export.compose import compose_one
 from pmxreport.export.parts import Document
+from pmxreport.faults import Refusal, listed
 
 
 class ReportExporter(Exporter):
@@ -13,7 +15,9 @@ class ReportExporter(Exporter):
 
     def from_notebook_node(self, nb: Any, resources: Any = None, **kw: Any) -> tuple[Any, dict[str, Any]]:
         nb, resources = super().from_notebook_node(nb, resources, **kw)
-        return self.write(compose_one(nb, resources)), resources
+        document = compose_one(nb, resources)
+        refuse_boxes_in_plots(document)
+        return self.write(document), resources
 
     def write(self, document: Document) -> str | bytes:
         raise NotImplementedError
@@ -21,3 +25,14 @@ class ReportExporter(Exporter):
     def files(self, document: Document) -> dict[str, str | bytes]:
         """What a build writes in this format, by path in the report's folder."""
         return {f"report{self.file_extension}": self.write(document)}
+
+
+def refuse_boxes_in_plots(document: Document) -> None:
+    """A user's plot arrives already drawn, so matplotlib's warning is the only sign of a missing character."""
+    for message in document.messages:
+        if codes := re.findall(r"Glyph (\d+) \(.*\) missing from", message):
+            lacking = listed(dict.fromkeys(chr(int(code)) for code in codes), most=20)
+            raise Refusal(
+                f"{message.partition(': ')[0]}: the plot's font lacks {lacking}, and would print empty boxes.",
+                'Choose an installed font that has them, as in `plt.rcParams["font.family"] = "Noto Sans CJK JP"`.',
+            )

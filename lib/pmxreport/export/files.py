@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from pmxreport.document.blocks import Table
-from pmxreport.export.exporter import ReportExporter
+from pmxreport.export.exporter import ReportExporter, refuse_boxes_in_plots
 from pmxreport.export.html import HTMLReport, table_page
 from pmxreport.export.parts import Document
 from pmxreport.export.pdf import PDFReport
@@ -12,6 +12,8 @@ from pmxreport.export.results import results_csv
 
 def report_files(document: Document, formats: list[str]) -> dict[str, bytes]:
     """By their paths in the folder. The exporters run side by side, since pandoc and Typst leave Python free."""
+    if formats:
+        refuse_boxes_in_plots(document)
     with ThreadPoolExecutor() as pool:
         writing = [pool.submit(_exporter(name)().files, document) for name in sorted(formats, reverse=True)]
         files: dict[str, str | bytes] = {"results.csv": results_csv(document)}
@@ -28,4 +30,8 @@ def report_files(document: Document, formats: list[str]) -> dict[str, bytes]:
 
 
 def _exporter(name: str) -> type[ReportExporter]:
+    if name == "docx":
+        from pmxreport.export.word.report import WordReport
+
+        return WordReport
     return {"html": HTMLReport, "pdf": PDFReport}[name]

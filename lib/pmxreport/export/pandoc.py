@@ -15,7 +15,7 @@ Node = dict[str, Any]
 MARKDOWN = "commonmark+tex_math_dollars+pipe_tables+strikeout"
 _API_VERSION = [1, 23, 1]
 _SEPARATOR = "pmxreport6f1c0dseparator"
-_BETWEEN: Node = {"t": "Para", "c": [{"t": "Str", "c": _SEPARATOR}]}
+BETWEEN: Node = {"t": "Para", "c": [{"t": "Str", "c": _SEPARATOR}]}
 
 
 def call(text: str, *arguments: str) -> bytes:
@@ -39,7 +39,7 @@ def read_each(texts: Sequence[str]) -> list[list[Node]]:
     """The blocks of each Markdown text."""
     parts: list[list[Node]] = [[]]
     for block in read(f"\n\n{_SEPARATOR}\n\n".join(texts)):
-        if block == _BETWEEN:
+        if block == BETWEEN:
             parts.append([])
         else:
             parts[-1].append(block)

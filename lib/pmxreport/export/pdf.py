@@ -39,6 +39,7 @@ class PDFReport(ReportExporter):
             "version": __version__,
             "paper": PAPERS[front.paper],
             "lengths": {"margin": MARGIN, "size": columns.SIZE, "inset": columns.INSET},
+            "most_unbroken_rows": columns.MOST_UNBROKEN_ROWS,
             "sheets": list(_sheets(document)),
         }
         with typesetter("report.typ", content, document.study) as setter:

@@ -22,12 +22,14 @@ PPI = 300
 
 @dataclass(frozen=True)
 class Typesetter:
-    compiler: typst.Compiler
+    arguments: dict[str, Any]
 
     def pdf(self, date: datetime.datetime | None = None) -> bytes:
         """As PDF/A, which makes a character that no font has an error and not an empty box. It needs a date."""
         try:
-            pdf, warnings = self.compiler.compile_with_warnings(pdf_standards="a-2b", timestamp=date or 0)
+            pdf, warnings = typst.compile_with_warnings(
+                **self.arguments, pdf_standards="a-2b", timestamp=date or 0
+            )
         except typst.TypstError as error:
             raise _explained(error) from None
         if warnings:
@@ -38,7 +40,7 @@ class Typesetter:
     def pngs(self) -> list[bytes]:
         """A picture of each page."""
         self.pdf()  # for its check of the characters
-        pages = self.compiler.compile(format="png", ppi=PPI)
+        pages = typst.compile(**self.arguments, format="png", ppi=PPI)
         assert pages
         return pages if isinstance(pages, list) else [pages]
 
@@ -57,12 +59,12 @@ def typesetter(template: str, content: dict[str, Any], study: Study) -> Iterator
                     f"font: {study.front.font} cannot be read. Give a TrueType or OpenType font file."
                 )
         yield Typesetter(
-            typst.Compiler(
-                (TEMPLATES / template).read_bytes(),
-                root=folder,
-                font_paths=typst.Fonts(False, True, [str(typeface.FOLDER), folder]),
-                sys_inputs={"content": msgspec.json.encode(content | {"fonts": families}).decode()},
-            )
+            {
+                "input": (TEMPLATES / template).read_bytes(),
+                "root": folder,
+                "font_paths": typst.Fonts(False, True, [str(typeface.FOLDER), folder]),
+                "sys_inputs": {"content": msgspec.json.encode(content | {"fonts": families}).decode()},
+            }
         )
 
 

@@ -72,6 +72,7 @@
   show table.cell.where(y: 0): strong
   show table: block.with(stroke: (bottom: 0.8pt))
   show figure: set align(left)
+  show table: set align(left)
   // A formula cannot wrap, and would run off the page.
   show math.equation.where(block: true): it => context {
     let width = measure(it).width
@@ -155,7 +156,6 @@
 }
 
 #let height-of(body, room) = measure(apart(body), width: room).height
-#let most-unbroken = 12 // rows
 
 #let table-exhibit(part, room, height) = context {
   let rows = part.panels.map(panel => panel.rows.len()).sum()
@@ -169,7 +169,7 @@
       notes(part)
     })
   }
-  apart(whole, breakable: rows > most-unbroken or height-of(whole, room) > 0.7 * height)
+  apart(whole, breakable: rows > report.most_unbroken_rows or height-of(whole, room) > 0.7 * height)
 }
 
 #let picture(part, alt, shrink: 1) = image(bytes(part.svg), format: "svg", width: part.width * shrink * 1in, alt: alt)

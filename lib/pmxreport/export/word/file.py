@@ -1,0 +1,230 @@
+"""A Word file under construction: the template's styles, page, headers and footers around our body."""
+
+import copy
+import io
+import zipfile
+from functools import cache
+from typing import Any
+
+import docx
+from docx.enum.section import WD_ORIENTATION
+from docx.enum.style import WD_STYLE_TYPE
+from docx.opc.constants import CONTENT_TYPE, RELATIONSHIP_TYPE
+from docx.opc.packuri import PackURI
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls, qn
+from docx.parts.numbering import NumberingPart
+from docx.shared import Pt
+from lxml.etree import XMLSyntaxError
+
+from pmxreport.document import columns, layout
+from pmxreport.export.parts import Study
+from pmxreport.export.sheets import MARGIN, PAPERS
+from pmxreport.export.typesetter import TEMPLATES
+from pmxreport.export.word import markup
+from pmxreport.export.word.markup import Element
+from pmxreport.faults import Refusal
+
+_TEMPLATE_TYPE = b"application/vnd.openxmlformats-officedocument.wordprocessingml.template.main+xml"
+_KEPT = {
+    "officeDocument",
+    "core-properties",
+    "custom-properties",
+    "classificationlabels",
+    "customXml",
+    "theme",
+}
+_KEPT |= {"styles", "numbering", "settings", "fontTable", "header", "footer", "footnotes", "endnotes"}
+"""The parts of a template that are taken. The rest belongs to its body, or names its authors and folders."""
+_STYLE_REFERENCES = [qn(f"w:{name}") for name in ("pStyle", "rStyle", "tblStyle", "basedOn", "next")]
+
+
+class WordFile:
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self.document: Any = _opened(study)
+        self.body: Element = self.document.element.body
+        self._empty()
+        self._style_ids = self._add_styles()
+        self.section: Any = self.document.sections[0]
+
+    @property
+    def scale(self) -> float:
+        """The size of the template's table text, over the size that columns are measured in."""
+        style = self.document.styles.get_by_id(self._style_ids["TableText"], WD_STYLE_TYPE.PARAGRAPH)
+        while style.font.size is None and style.base_style is not None:
+            style = style.base_style
+        return (style.font.size or Pt(11)).pt / columns.SIZE
+
+    def room(self, turned: bool = False) -> tuple[float, float]:
+        """The width and height of the text, in points."""
+        page = self.section
+        width, height = sorted([page.page_width.pt, page.page_height.pt], reverse=turned)
+        across = page.left_margin.pt + page.right_margin.pt + (page.gutter.pt if page.gutter else 0)
+        return width - across, height - abs(page.top_margin.pt) - abs(page.bottom_margin.pt)
+
+    def add(self, content: str | list[Element]) -> list[Element]:
+        added = markup.elements(content) if isinstance(content, str) else content
+        for element in added:
+            self.body[-1].addprevious(self.styled(element))
+        return added
+
+    def styled(self, element: Element) -> Element:
+        """The element with our styles called as the template calls them, which depends on Word's language."""
+        for reference in element.iter(_STYLE_REFERENCES):
+            name = reference.get(qn("w:val"))
+            reference.set(qn("w:val"), self._style_ids.get(name, name))
+        return element
+
+    def turn(self, turned: bool) -> None:
+        """Go on with pages that are turned or upright."""
+        page = self.section
+        if turned == (page.page_width > page.page_height):
+            return
+        if len(self.body) > 1:
+            self.body[-2].set_sectPr(copy.deepcopy(self.body[-1]))
+            page.different_first_page_header_footer = False
+        page.page_width, page.page_height = page.page_height, page.page_width
+        page.orientation = WD_ORIENTATION.LANDSCAPE if turned else WD_ORIENTATION.PORTRAIT
+
+    def link(self, address: str) -> str:
+        return self.document.part.relate_to(address, RELATIONSHIP_TYPE.HYPERLINK, is_external=True)
+
+    def add_lists(self, numbering: Element) -> int:
+        """Add the lists of a numbering part. Returns the number that has been added to their ids."""
+        part = self.document.part
+        if not any(each.reltype == RELATIONSHIP_TYPE.NUMBERING for each in part.rels.values()):
+            empty = parse_xml(f"<w:numbering {nsdecls('w')}/>")
+            new = NumberingPart(
+                PackURI("/word/numbering.xml"), CONTENT_TYPE.WML_NUMBERING, empty, part.package
+            )
+            part.relate_to(new, RELATIONSHIP_TYPE.NUMBERING)
+        own = part.numbering_part.element
+        offset = max(map(int, own.xpath("*/@w:abstractNumId | */@w:numId")), default=-1) + 1
+        for number in numbering.xpath("*/@w:abstractNumId | */@w:numId | */w:abstractNumId/@w:val"):
+            number.getparent().set(number.attrname, str(int(number) + offset))
+        for element in list(numbering):  # Word wants all definitions before all lists
+            later = ["w:num"] * (element.tag == qn("w:abstractNum"))
+            own.insert_element_before(self.styled(element), *later, "w:numIdMacAtCleanup")
+        return offset
+
+    def style(self, name: str) -> Element:
+        return self.document.styles.element.get_by_id(self._style_ids[name])
+
+    def saved(self, title: str) -> bytes:
+        """The file, with no clock time or user name in it."""
+        front, properties = self.study.front, self.document.core_properties
+        del properties._element[:]
+        properties.title = markup.legible(title)[:255]
+        properties.author = markup.legible("; ".join(front.authors))[:255]
+        if front.issued:
+            properties.created = properties.modified = front.issued
+        file = io.BytesIO()
+        self.document.save(file)
+        return _zipped(_unzipped(file.getvalue()))
+
+    def _empty(self) -> None:
+        """Leave only the last upright section, with the headers and footers that it takes from earlier ones."""
+        sections = list(self.document.sections)
+        upright = [i for i, each in enumerate(sections) if not each.orientation]
+        chain = [each._sectPr for each in sections[: upright[-1] + 1 if upright else None]]
+        section = chain[-1] if chain else self.body.get_or_add_sectPr()
+        references = {
+            (each.tag, each.get(qn("w:type"))): each
+            for earlier in chain
+            for each in earlier.xpath("w:headerReference | w:footerReference")
+        }
+        # Printed page numbers are to equal the file's.
+        for setting in section.xpath("w:headerReference | w:footerReference | w:type | w:pgNumType | w:cols"):
+            section.remove(setting)
+        section[:0] = references.values()
+        self.body[:] = [section]
+        page = self.document.sections[0]
+        if "word_template" not in self.study.attached or None in (page.page_width, page.left_margin):
+            width, height = PAPERS[self.study.front.paper]
+            page.page_width, page.page_height = Pt(width), Pt(height)
+            page.left_margin = page.right_margin = Pt((width - 72 * layout.TEXT_WIDTH) / 2)
+            page.top_margin = page.bottom_margin = Pt(MARGIN)
+            page.header_distance = page.footer_distance = Pt(MARGIN / 2)
+            page.gutter = Pt(0)
+        part, settings = self.document.part, self.document.settings
+        for relations in (
+            part.package.rels,
+            part.rels,
+            part.part_related_by(RELATIONSHIP_TYPE.SETTINGS).rels,
+        ):
+            for key in [key for key, each in relations.items() if each.reltype.rsplit("/")[-1] not in _KEPT]:
+                del relations[key]
+        for setting in [
+            *settings.element.xpath("w:attachedTemplate | w:mailMerge"),
+            *section.xpath("w:printerSettings"),
+        ]:
+            setting.getparent().remove(setting)
+
+    def _add_styles(self) -> dict[str, str]:
+        """Add those of our styles whose names the template lacks. Returns the id in the file for each of ours."""
+        styles = self.document.styles.element
+        named = {(each.name_val or "").casefold(): each.styleId for each in styles.style_lst}
+        ours = parse_xml(_template("word-styles.xml")).style_lst
+        self._style_ids = {
+            each.styleId: named.get(each.name_val.casefold())
+            or each.styleId + "Pmx" * (each.styleId in named.values())
+            for each in ours
+        }
+        for each in ours:
+            if each.name_val.casefold() not in named:
+                each.styleId = self._style_ids[each.styleId]
+                styles.append(self.styled(each))
+        return self._style_ids
+
+
+def _opened(study: Study) -> Any:
+    if "word_template" not in study.attached:
+        return docx.Document(io.BytesIO(_blank()))
+    try:
+        parts = _unzipped(study.attached["word_template"])
+        types = parts["[Content_Types].xml"].replace(_TEMPLATE_TYPE, CONTENT_TYPE.WML_DOCUMENT_MAIN.encode())
+        return docx.Document(io.BytesIO(_zipped(parts | {"[Content_Types].xml": types})))
+    except (zipfile.BadZipFile, KeyError, ValueError, XMLSyntaxError):
+        raise Refusal(
+            f"word_template: {study.front.word_template} cannot be read as a Word file.",
+            "Open it in Word, and save it as a Word Document (.docx) without a password or macros.",
+        ) from None
+
+
+@cache
+def _blank() -> bytes:
+    """python-docx's empty document, with our styles and settings in place of its own."""
+    document: Any = docx.Document()
+    for key, each in list(document.part.rels.items()):
+        if each.reltype not in (RELATIONSHIP_TYPE.STYLES, RELATIONSHIP_TYPE.SETTINGS):
+            del document.part.rels[key]
+    document.styles.element[:] = list(parse_xml(_template("word-styles.xml")))
+    document.settings.element[:] = markup.elements(
+        '<w:compat><w:compatSetting w:name="compatibilityMode" w:uri="http://schemas.microsoft.com/office/word"'
+        ' w:val="15"/></w:compat>'
+    )
+    file = io.BytesIO()
+    document.save(file)
+    return file.getvalue()
+
+
+def _template(name: str) -> bytes:
+    return (TEMPLATES / name).read_bytes()
+
+
+def _unzipped(content: bytes) -> dict[str, bytes]:
+    with zipfile.ZipFile(io.BytesIO(content)) as package:
+        return {name: package.read(name) for name in package.namelist()}
+
+
+def _zipped(parts: dict[str, bytes]) -> bytes:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as package:
+        for name, content in parts.items():
+            entry = zipfile.ZipInfo(name)  # dated 1980
+            entry.create_system = 0
+            package.writestr(
+                entry, content, zipfile.ZIP_STORED if name.endswith(".png") else zipfile.ZIP_DEFLATED
+            )
+    return file.getvalue()

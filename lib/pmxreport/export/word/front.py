@@ -1,0 +1,85 @@
+"""The title page, the lists of contents, and the page's header and footer."""
+
+from docx.oxml.ns import qn
+
+from pmxreport import __version__
+from pmxreport.export.parts import Document, Heading
+from pmxreport.export.prose import text_of
+from pmxreport.export.word import markup
+from pmxreport.export.word.file import WordFile
+from pmxreport.export.word.markup import BOLD, NEW_PAGE, TAB, field, paragraph, run, twips
+from pmxreport.export.word.tables import signature_table
+
+_AFTER_UPDATE_FIELDS = (
+    *("w:hdrShapeDefaults", "w:footnotePr", "w:endnotePr", "w:compat", "w:docVars", "w:rsids", "m:mathPr"),
+    *("w:themeFontLang", "w:clrSchemeMapping", "w:decimalSymbol"),
+)
+"""Word insists on the order of its settings."""
+
+
+def add_front(document: Document, file: WordFile) -> None:
+    front, (width, _) = document.study.front, file.room()
+    file.add(paragraph("Title", run(document.title)))
+    for name, text in document.facts:
+        file.add(paragraph("TitleFact", run(name, BOLD) + TAB + run(text)))
+    if front.signers:
+        file.add(
+            paragraph("TitleFact", "", '<w:spacing w:before="1800"/>') + signature_table(front.signers, width)
+        )
+    file.add(paragraph("TOCHeading", run("Contents"), NEW_PAGE))
+    headings = [
+        (f"TOC{each.level}", each.anchor, run(each.number) + TAB + run(text_of(each.blocks)))
+        for each in document.prose
+        if isinstance(each, Heading) and each.level <= 2
+    ]
+    file.add(_list(r'TOC \o "1-2" \h \z', headings, width))
+    for kind in ("Table", "Figure"):
+        entries = [
+            ("TableofFigures", each.anchor, run(f"{each.label}. {each.exhibit.title}"))
+            for each in document.exhibits
+            if each.label.startswith(kind)
+        ]
+        if entries:
+            file.add(
+                paragraph("TOCHeading", run(f"{kind}s")) + _list(rf'TOC \h \z \c "{kind}"', entries, width)
+            )
+    # Only Word knows where its pages break, so it is asked to fill the page numbers in.
+    settings = file.document.settings.element
+    if settings.find(qn("w:updateFields")) is None:
+        settings.insert_element_before(
+            *markup.elements('<w:updateFields w:val="true"/>'), *_AFTER_UPDATE_FIELDS
+        )
+
+
+def add_header_and_footer(document: Document, file: WordFile) -> None:
+    """A template's own stay as they are, but for the draft mark."""
+    section = file.section
+    pages = (
+        run(f"pmxreport {__version__} · Page ") + field("PAGE", "1") + run(" of ") + field("NUMPAGES", "1")
+    )
+    for story, content in (
+        (section.header, paragraph("Header", run(document.running_title))),
+        (section.footer, paragraph("Footer", pages, '<w:jc w:val="right"/>')),
+    ):
+        if story.is_linked_to_previous or not story._element.xpath(".//w:r"):
+            story._element[:] = [file.styled(each) for each in markup.elements(content)]
+    if document.study.front.draft:
+        headers = [section.header]
+        headers += [section.first_page_header] * section.different_first_page_header_footer
+        headers += [section.even_page_header] * file.document.settings.odd_and_even_pages_header_footer
+        for header in headers:
+            mark = paragraph("Header", run("DRAFT", BOLD), '<w:jc w:val="right"/>')
+            header._element.insert(0, file.styled(*markup.elements(mark)))
+
+
+def _list(instruction: str, entries: list[tuple[str, str, str]], width: float) -> str:
+    """A field that Word rebuilds, with its entries of style, anchor and text already in it."""
+    stop = f'<w:tabs><w:tab w:val="right" w:leader="dot" w:pos="{twips(width)}"/></w:tabs>'
+    lines = []
+    for n, (style, anchor, text) in enumerate(entries, 1):
+        name = markup.bookmark_name(anchor)
+        page = field(rf"PAGEREF {name} \h")
+        line = f'<w:hyperlink w:anchor="{name}">{text}{TAB}{page}</w:hyperlink>'
+        line = markup.field_start(instruction) * (n == 1) + line + markup.FIELD_END * (n == len(entries))
+        lines.append(paragraph(style, line, stop))
+    return "".join(lines)

@@ -1,0 +1,105 @@
+"""Real Word tables, with header rows that repeat and rows that do not split."""
+
+from pmxreport.document import columns, layout
+from pmxreport.document.blocks import Table
+from pmxreport.export.word.markup import BOLD, KEEP, RAISED, paragraph, quoted, run, twips
+from pmxreport.params.front_matter import Signature
+
+_ROWS_TOGETHER = 3
+"""At the head and the foot of a table that runs over pages."""
+SPACER = paragraph("TableNote")
+
+
+def tables(table: Table, name: str, room: float, scale: float, has_notes: bool) -> str:
+    """The table in as many panels as it needs. `scale` is the size of the template's table text over ours."""
+    panels = columns.panels(table, room / scale)
+    return SPACER.join(_panel(panel, name, scale, has_notes and panel is panels[-1]) for panel in panels)
+
+
+def signature_table(signers: list[Signature], room: float) -> str:
+    widths = [share * room for share in (0.2, 0.26, 0.37, 0.17)]
+    sides = _borders("top", "left", "bottom", "right")
+    lines = [("TableHeading", "Role", "Name", "Signature", "Date")]
+    lines += [("TableText", each.role, each.name or "", "", "") for each in signers]
+    rows = [
+        _row(
+            [
+                _cell(paragraph(style, run(text)), width, borders=sides, place="center")
+                for text, width in zip(texts, widths, strict=True)
+            ],
+            '<w:trHeight w:val="720"/>' if i else "<w:tblHeader/>",
+        )
+        for i, (style, *texts) in enumerate(lines)
+    ]
+    return _table(widths, rows, "Signatures")
+
+
+def _panel(panel: columns.Panel, name: str, scale: float, has_notes: bool) -> str:
+    table, widths = panel.table, [width * scale for width in panel.widths]
+    rows, count = _header(table, widths), len(table.rows)
+    details = zip(table.rows, layout.paddings(table), layout.nesting(table), strict=True)
+    for n, (row, paddings, nested) in enumerate(details, 1):
+        inside = count > columns.MOST_UNBROKEN_ROWS and _ROWS_TOGETHER <= n <= count - _ROWS_TOGETHER
+        keep = "" if (inside and row.kind != "heading") or (n == count and not has_notes) else KEEP
+        marks = run(row.marks, RAISED)
+        if row.kind == "heading":
+            text = paragraph(
+                "TableText", run(row.cells[0], BOLD) + marks, f'{keep}<w:spacing w:before="80"/>'
+            )
+            rows.append(_row([_cell(text, sum(widths), len(widths))]))
+            continue
+        indent = f'<w:ind w:left="{twips(columns.INDENT * nested)}"/>'
+        texts = [paragraph("TableText", run(row.cells[0]) + marks, keep + indent + _aligned(False))]
+        for cell, column, padding in list(zip(row.cells, table.columns, paddings, strict=True))[1:]:
+            indent = f'<w:ind w:right="{twips(padding * columns.SIZE * scale)}"/>'
+            texts.append(paragraph("TableText", run(cell), keep + indent + _aligned(column.numeric)))
+        rule = _borders("top", colour="999999") if row.kind == "total" and n > 1 else ""
+        rows.append(_row([_cell(*pair, borders=rule) for pair in zip(texts, widths, strict=True)]))
+    return _table(widths, rows, name)
+
+
+def _header(table: Table, widths: list[float]) -> list[str]:
+    upper, start = [], 0
+    for text, span in layout.spanners(table):
+        rule = f"<w:pBdr>{_borders('bottom')}</w:pBdr>" if text else ""
+        content = paragraph("TableHeading", run(text), f'{KEEP}{rule}<w:jc w:val="center"/>')
+        upper.append(_cell(content, sum(widths[start : start + span]), span, place="bottom"))
+        start += span
+    lower = [
+        _cell(
+            paragraph("TableHeading", run(column.header), KEEP + _aligned(column.numeric)),
+            width,
+            borders=_borders("bottom"),
+            place="bottom",
+        )
+        for column, width in zip(table.columns, widths, strict=True)
+    ]
+    return [_row(cells, "<w:tblHeader/>") for cells in (upper, lower) if cells]
+
+
+def _aligned(numeric: bool) -> str:
+    return f'<w:jc w:val="{"right" if numeric else "left"}"/>'
+
+
+def _borders(*sides: str, colour: str = "auto") -> str:
+    return "".join(f'<w:{side} w:val="single" w:sz="4" w:space="0" w:color="{colour}"/>' for side in sides)
+
+
+def _cell(content: str, width: float, span: int = 1, borders: str = "", place: str = "top") -> str:
+    properties = f'<w:tcW w:w="{twips(width)}" w:type="dxa"/>'
+    properties += f'<w:gridSpan w:val="{span}"/>' if span > 1 else ""
+    properties += f"<w:tcBorders>{borders}</w:tcBorders>" if borders else ""
+    return f'<w:tc><w:tcPr>{properties}<w:vAlign w:val="{place}"/></w:tcPr>{content}</w:tc>'
+
+
+def _row(cells: list[str], properties: str = "") -> str:
+    return f"<w:tr><w:trPr><w:cantSplit/>{properties}</w:trPr>{''.join(cells)}</w:tr>"
+
+
+def _table(widths: list[float], rows: list[str], name: str) -> str:
+    grid = "".join(f'<w:gridCol w:w="{twips(width)}"/>' for width in widths)
+    title = f'<w:tblCaption w:val="{quoted(name[:250])}"/>' if name else ""
+    return (
+        f'<w:tbl><w:tblPr><w:tblStyle w:val="ReportTable"/><w:tblW w:w="{twips(sum(widths))}" w:type="dxa"/>'
+        f'<w:tblLayout w:type="fixed"/>{title}</w:tblPr><w:tblGrid>{grid}</w:tblGrid>{"".join(rows)}</w:tbl>'
+    )
