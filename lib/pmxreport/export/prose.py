@@ -98,7 +98,7 @@ class Cleaner:
         return [{"t": kind, "c": self._list(content)}]
 
     def _raw(self, html: str) -> list[Node]:
-        html = re.sub(r"(?s)<!--.*?-->", "", html).strip()
+        html = re.sub(r"(?si)<!--.*?-->|<style\b.*?</style>", "", html).strip()
         if re.fullmatch(r"(?i)<br\s*/?>", html):
             return [{"t": "LineBreak"}]
         if image := re.fullmatch(r"""(?i)<img\b[^>]*\bsrc=["']([^"']+)["'][^>]*>""", html):

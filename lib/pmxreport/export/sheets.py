@@ -9,7 +9,7 @@ from pmxreport.export.prose import text_of
 
 PAPERS = {"letter": (612, 792), "a4": (595.28, 841.89)}  # points
 MARGIN = 72
-_SHORT = 700  # characters
+_SHORT, _LINE = 800, 90  # characters
 
 
 def table_of(part: Part) -> Table | None:
@@ -24,7 +24,9 @@ def leads_in(parts: list[Part]) -> list[bool]:
         if isinstance(part, Heading):
             leads[i], before_exhibit = True, before_exhibit and part.level > 1
         elif isinstance(part, Prose | Text):
-            length += len(text_of(part.blocks) if isinstance(part, Prose) else "".join(part.paragraphs))
+            length += _LINE + len(
+                text_of(part.blocks) if isinstance(part, Prose) else "".join(part.paragraphs)
+            )
             leads[i] = before_exhibit = before_exhibit and length < _SHORT
         else:
             before_exhibit, length = True, 0

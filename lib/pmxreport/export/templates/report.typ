@@ -169,7 +169,7 @@
       notes(part)
     })
   }
-  apart(whole, breakable: rows > report.most_unbroken_rows or height-of(whole, room) > 0.7 * height)
+  apart(whole, breakable: rows > report.most_unbroken_rows or height-of(whole, room) > 0.6 * height)
 }
 
 #let picture(part, alt, shrink: 1) = image(bytes(part.svg), format: "svg", width: part.width * shrink * 1in, alt: alt)

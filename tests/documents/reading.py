@@ -1,0 +1,138 @@
+"""Read documents back, by other libraries than those that wrote them."""
+
+import io
+import re
+import zipfile
+from collections import defaultdict
+from pathlib import Path
+
+import docx
+import pypdf
+from bs4 import BeautifulSoup
+from lxml import etree
+
+from pmxreport.document.blocks import Column, Row, Table
+from pmxreport.exhibits.exhibit import Exhibit
+from pmxreport.export.files import report_files
+from pmxreport.export.parts import Study
+from pmxreport.params.front_matter import FrontMatter
+from support import document_of
+
+FORMATS = ["html", "pdf", "docx"]
+NAMESPACES = {
+    "w": "http://schemas.openxmlformats.org/wordprocessingml/2006/main",
+    "m": "http://schemas.openxmlformats.org/officeDocument/2006/math",
+    "wp": "http://schemas.openxmlformats.org/drawingml/2006/wordprocessingDrawing",
+}
+
+
+def rendered(*items, formats=FORMATS, folder=".", **front):
+    """The files of a report of `support.executed(*items)`, with the given front matter."""
+    study = Study(FrontMatter.convert(front, "study.yml"), Path(folder))
+    return report_files(document_of(*items, study=study), formats)
+
+
+def table(name="grid", rows=2, columns=2, **fields):
+    """An exhibit whose cell in row 3 and column 7 reads 3007.5."""
+    fields = {"title": f"The {name} table"} | fields
+    block = Table(
+        name=name,
+        columns=[Column("Level", numeric=False), *(Column(f"C{j}") for j in range(columns))],
+        rows=[Row([f"Row {i}", *(f"{1000 * i + j}.5" for j in range(columns))]) for i in range(1, rows + 1)],
+        **fields,
+    )
+    return Exhibit(block)
+
+
+def squeezed(text):
+    """Without white space, since a PDF does not say what stood at the end of a line."""
+    return re.sub(r"\s", "", text)
+
+
+def pdf_of(files):
+    return pypdf.PdfReader(io.BytesIO(files["report.pdf"]), strict=True)
+
+
+def pages(files):
+    return [page.extract_text() for page in pdf_of(files).pages]
+
+
+def word_part(content, name="word/document.xml"):
+    return etree.fromstring(zipfile.ZipFile(io.BytesIO(content)).read(name))
+
+
+def find(element, path):
+    return element.xpath(path, namespaces=NAMESPACES)
+
+
+def texts(files):
+    """All the text of each format."""
+    return {
+        "html": BeautifulSoup(files["report.html"], "html.parser").body.get_text(),
+        "pdf": "\n".join(pages(files)),
+        "docx": "".join(find(word_part(files["report.docx"]), "//w:t/text()")),
+    }
+
+
+def html_tables(content):
+    return [
+        [[squeezed(cell.get_text()) for cell in row.find_all(["th", "td"])] for row in each.find_all("tr")]
+        for each in BeautifulSoup(content, "html.parser").find_all("table")
+    ]
+
+
+def word_tables(content):
+    def text(cell):
+        return squeezed("".join(cell.xpath(".//w:t/text()")))
+
+    return [
+        [[text(cell) for cell in row._tr.tc_lst] for row in each.rows]
+        for each in docx.Document(io.BytesIO(content)).tables
+    ]
+
+
+def pdf_tables(content):
+    """The tables as a screen reader finds them: the text on the pages, by the tags that it is marked with."""
+    reader = pypdf.PdfReader(io.BytesIO(content))
+    marked = {page.indirect_reference.idnum: _marked_text(page) for page in reader.pages}
+
+    def children(node):
+        kids = node.get("/K", [])
+        return [kid.get_object() for kid in (kids if isinstance(kids, list) else [kids])]
+
+    def text(node, page=None):
+        if isinstance(node, int):
+            return marked[page][node]
+        page = node.raw_get("/Pg").idnum if "/Pg" in node else page
+        return (
+            marked[page][node["/MCID"]]
+            if "/MCID" in node
+            else "".join(text(kid, page) for kid in children(node))
+        )
+
+    def tagged(node, *tags):
+        for kid in (kid for kid in children(node) if isinstance(kid, dict)):
+            yield from [kid] if kid.get("/S") in tags else tagged(kid, *tags)
+
+    return [
+        [[squeezed(text(cell)) for cell in tagged(row, "/TH", "/TD")] for row in tagged(each, "/TR")]
+        for each in tagged(reader.root_object["/StructTreeRoot"], "/Table")
+    ]
+
+
+def _marked_text(page):
+    found, marks = defaultdict(str), [None]
+
+    def operator(name, operands, *_):
+        if name in (b"BDC", b"BMC"):
+            marks.append(
+                operands[-1].get("/MCID", marks[-1]) if isinstance(operands[-1], dict) else marks[-1]
+            )
+        elif name == b"EMC":
+            marks.pop()
+
+    def text(piece, *_):
+        found[marks[-1]] += piece
+
+    page.extract_text(visitor_operand_before=operator, visitor_text=text)
+    return found
