@@ -36,7 +36,8 @@ class Model:
 
 
 MODELS = (Model(1), Model(3), Model(1, factor=0.6))
-UNRELATED = Model(3, related=False)
+LIMIT = (Model(3, factor=3), Model(3, factor=3, related=False))
+"""Very skewed predictions that are too high: a small sample misses the few that make most of their mean."""
 
 
 @dataclass(frozen=True)
@@ -128,10 +129,10 @@ def main(samples: int) -> int:
         ratios = [
             width(r["mover"]) / width(r["wald"]) for s, r in zip(scenarios, runs, strict=True) if s.n == n
         ]
-        limit = [coverage(s.errors(samples, rng)["mover"]) for s in grid(UNRELATED) if s.n == n]
+        limit = [coverage(s.errors(samples, rng)["mover"]) for s in grid(*LIMIT) if s.n == n]
         print(
             f"n = {n}: mover is wider by {np.median(ratios) - 1:.0%} (median); with skewed predictions that "
-            f"are unrelated to the outcome it covers {np.mean(limit):.1%}, at worst {min(limit):.1%}"
+            f"are too high it covers {np.mean(limit):.1%}, at worst {min(limit):.1%}"
         )
     return int(worst["mover"] < LEAST)
 

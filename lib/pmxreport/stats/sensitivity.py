@@ -43,6 +43,9 @@ def weighted(incidence: Incidence, risk: Floats, covariates: Floats) -> Statisti
         if (fitted := fit(RiskSets(step, censored, efron=False), covariates)) is None:
             return missing(NO_FIT.reason, *WEIGHTED)
         relative, baseline = fitted
-        weights = np.exp(baseline[step] * relative, where=~censored, out=np.zeros(incidence.n))
+        hazard = np.where(censored, -np.inf, baseline[step] * relative)
+        if hazard.max() > 500:
+            return missing("a censoring weight is too large to compute", *WEIGHTED)
+        weights = np.exp(hazard)
     observed = float(weights[incidence.outcomes.event].sum() / weights.sum())
     return dict(zip(WEIGHTED, (observed, observed - float(risk.mean()), float(weights.max())), strict=True))

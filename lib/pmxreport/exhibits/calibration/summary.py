@@ -94,13 +94,17 @@ def _slope(words: Wording, analyses: list[Estimates]) -> str:
     """A mean difference near zero can hide risks that are too high at one end and too low at the other."""
     if not words.params.shows("recalibration"):
         return ""
-    rows = {each.pooled: each.pooled.group.coefficients for each in analyses}
-    found = {
-        "too extreme": [level for level, row in rows.items() if number(row, "recal_slope_upper") < 1],
-        "too alike": [level for level, row in rows.items() if number(row, "recal_slope_lower") > 1],
-    }
-    named = ", and ".join(what + _during(words, levels) for what, levels in found.items() if levels)
-    return f"The predictions are {named} (the interval of the slope excludes 1)." * bool(named)
+    found: dict[str, list[Level]] = {}
+    for level in (each.pooled for each in analyses):
+        lower, upper = (number(level.group.coefficients, f"recal_slope_{end}") for end in ("lower", "upper"))
+        if upper < 0:
+            found.setdefault("run against the outcome (check whether they are risk or survival)", []).append(
+                level
+            )
+        elif upper < 1 or lower > 1:
+            found.setdefault("are too extreme" if upper < 1 else "vary too little", []).append(level)
+    named = ", and ".join(what + _during(words, levels) for what, levels in found.items())
+    return f"By the interval of their slope, the predictions {named}." * bool(named)
 
 
 def _room(levels: list[Level]) -> str:
@@ -166,7 +170,9 @@ def _unknown(words: Wording, analyses: list[Estimates]) -> str:
         if some := [each for each in levels if _has_interval(each) and each.group.sparse and not _side(each)]:
             sparse.append(levels[0].name + _during(words, some))
         if some := [each for each in levels if not _has_interval(each)]:
-            none.append(levels[0].name + _during(words, some))
+            values = (each.group.row["difference_lower"] for each in some)
+            reasons = dict.fromkeys(each.reason for each in values if isinstance(each, NotEstimable))
+            none.append(f"{levels[0].name}{_during(words, some)} ({listed(reasons, 'or', most=2)})")
     return sentences(
         f"Too sparse to tell (under {FEW} events, or under {FEW} left at risk): {_some(sparse, 5)}."
         * bool(sparse),
