@@ -17,7 +17,7 @@ from pmxreport.exhibits.diagnostics.fit import Fit, columns_to_read
 from pmxreport.exhibits.diagnostics.ledger import ledger
 from pmxreport.exhibits.diagnostics.own import Metric, with_own
 from pmxreport.exhibits.diagnostics.shrinkage import Shrinkage
-from pmxreport.exhibits.diagnostics.summary import Summary, legend
+from pmxreport.exhibits.diagnostics.summary import Summary, legend, unevaluated
 from pmxreport.exhibits.exhibit import Exhibit, paragraph
 from pmxreport.exhibits.tables import sentences
 from pmxreport.faults import listed
@@ -89,17 +89,20 @@ class PredictionErrors(Analysis):
     @exhibit("summary")
     def summary(self) -> Iterator[Exhibit]:
         """The main numbers in sentences, with no verdict."""
-        lines = []
+        lines, fitted = [], self._fit.fitted
         for endpoint, errors in self._errors:
             for each in errors:
                 summary, key = (
                     Summary(self.params, endpoint, each, errors[0]),
                     (endpoint.value, each.prediction),
                 )
-                lines += [summary.pooled(), *summary.subgroups(self._contrasts[key])]
-                # A fitted prediction wins by construction, which is no finding.
-                if each is not errors[0] and not self._cautions(endpoint, each, errors[0]):
-                    lines += summary.against(self._comparisons[key][-1])
+                lines.append(summary.pooled())
+                # A fitted prediction hides differences and wins by construction, which is no finding.
+                if each.prediction not in fitted:
+                    lines += summary.subgroups(self._contrasts[key])
+                    if each is not errors[0] and errors[0].prediction not in fitted:
+                        lines += summary.against(self._comparisons[key][-1])
+            lines += unevaluated(self.params, endpoint, errors)
         yield Exhibit(blocks.Text([*lines, *filter(None, [self._shrinkage.warning()])], bullets=True))
         yield paragraph(legend(self.params))
 

@@ -1,5 +1,6 @@
 """The tables of prediction errors: one for each subgroup variable, and one of intervals."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from pmxreport.data.groups import ALL, Grouping
@@ -17,7 +18,7 @@ from pmxreport.exhibits.tables import TableBuilder, results, sentences
 from pmxreport.params.scored import Scored
 from pmxreport.stats.values import Statistics, number
 
-METRICS_ACROSS, INTERVALS_ACROSS = 4, 3  # as many as fit a portrait page
+METRICS_ACROSS, INTERVALS_ACROSS = 5, 3  # as many as fit a portrait page
 
 
 def error_tables(
@@ -28,10 +29,12 @@ def error_tables(
     own: Sequence[Metric] = (),
 ) -> Iterator[Exhibit]:
     """A table for each grouping, or several where there are many metrics. `errors` must hold the `own` ones."""
+    chosen: list[str | Metric] = [*params.metrics, *own]
+    across = math.ceil(len(chosen) / math.ceil(len(chosen) / METRICS_ACROSS))  # tables of even width
     for i, grouping in list(enumerate(endpoint.groupings)) or [(0, endpoint.pooled)]:
         levels = [each.levels[i] if endpoint.groupings else [] for each in errors]
         rows = [*(each.pooled for each in errors), *(row for rows in levels for row in rows)]
-        for metrics, continued in in_parts([*params.metrics, *own], METRICS_ACROSS):
+        for metrics, continued in in_parts(chosen, across):
             columns = ErrorColumns(
                 params, endpoint.unit, rows, ["assigned", "n", "subjects"], metrics, metrics[:1]
             )
@@ -51,6 +54,7 @@ def error_tables(
                 "Subjects: those with an evaluated record." if params.subject else None,
                 grouping.definition,
                 "The pooled row is computed from the records." if endpoint.groupings else None,
+                wording.selection_effect(params, endpoint, grouping),
             )
             by = f", by {grouping.name}" if endpoint.groupings else ""
             yield table.finish(
@@ -58,7 +62,7 @@ def error_tables(
                 f"Prediction error of {wording.quantity(params, endpoint)}{by}{continued}",
                 caption,
                 inputs_of(endpoint.table),
-                [columns.note(), wording.selection_effect(params, endpoint, grouping), *notes],
+                [columns.note(), *notes],
                 columns.methods(),
             )
 
@@ -71,15 +75,16 @@ def interval_tables(
         columns = ErrorColumns(params, endpoint.unit, all_rows(errors), ["n", "subjects"], metrics, metrics)
         table = TableBuilder(columns.headers("Group"))
         for each in errors:
-            for grouping, rows in [
-                *zip(endpoint.groupings, each.levels, strict=True),
-                (endpoint.pooled, [each.pooled]),
-            ]:
-                by = "pooled" if grouping is endpoint.pooled else f"by {grouping.name}"
-                table.heading(f"{params.prediction_name(each.prediction)}, {by}")
+            name = params.prediction_name(each.prediction)
+            if not endpoint.groupings:
+                table.heading(name)
+            for grouping, rows in zip(endpoint.groupings, each.levels, strict=True):
+                table.heading(f"{name}, by {grouping.name}")
                 for level, row in zip(grouping.levels, rows, strict=True):
                     table.row(level, columns.cells(row), _flags(params, row))
                     table.results += _results(row, endpoint, each, grouping, level)
+            table.row(wording.POOLED, columns.cells(each.pooled), _flags(params, each.pooled), "total")
+            table.results += _results(each.pooled, endpoint, each, endpoint.pooled, ALL)
         yield table.finish(
             slug("error-intervals", endpoint.value),
             f"Prediction error of {wording.quantity(params, endpoint)}, with intervals{continued}",
@@ -101,9 +106,4 @@ def _flags(params: Scored, row: Statistics) -> list[str]:
     flags = wording.few_flags(params, row)
     if not wording.has_few(params, row) and number(row, "top_share") > 0.5:
         flags.append("One subject has over half of the sum of squared errors.")
-    if 10 * number(row, "blq") > number(row, "assigned"):
-        flags.append(
-            "Over 10% of the records are below the quantification limit. Leaving them out makes even a true model "
-            "seem to under-predict: see a visual predictive check, which counts them."
-        )
-    return flags
+    return flags + wording.blq_flags(row)

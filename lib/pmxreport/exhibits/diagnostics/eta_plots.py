@@ -103,7 +103,7 @@ def by_covariate(etas: Etas, warning: str) -> Iterator[Exhibit]:
     series = [Series("", name, values[known[name]], known[name]) for name, values in etas.values.items()]
     caption = sentences(BOX_LEGEND, "At the right: subjects.", left_out)
     heading = _heading(etas, "etas-by-subgroup", "Random effects by subgroup", caption, warning)
-    yield from box_figures(heading, categories, series)
+    yield from box_figures(heading, categories, series, across=3)
 
 
 def _of_subjects(etas: Etas, variable: Subgroup) -> Grouping:

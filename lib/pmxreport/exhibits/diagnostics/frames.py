@@ -59,12 +59,14 @@ def panel_title(params: Chapter, prediction: str) -> str:
 
 def scatter_figures(heading: Heading, plots: Sequence[Plot], columns: int) -> Iterator[Exhibit]:
     square = any(plot.identity for plot in plots)
-    height, rows = (2.4, 2) if square else (1.5 if columns < 3 else 1.3, 3)
+    height, rows = (2.1, 2) if square else (1.3, 3)
+    alike = len({plot.y_label for plot in plots}) == 1 and not square
     for page, continued in in_parts(plots, rows * columns):
         with house_style():
-            figure, axes = panels(len(page), columns, height, square=square)
-            for plot, panel in zip(page, axes, strict=True):
+            figure, axes = panels(len(page), columns, height, square=square, gap=0.5 if alike else 0.75)
+            for i, (plot, panel) in enumerate(zip(page, axes, strict=True)):
                 plot.draw(panel)
+                panel.yaxis.label.set_visible(not (alike and i % columns))
         yield heading.over(figure, continued)
 
 
@@ -99,12 +101,12 @@ class Series:
 
 
 def box_figures(
-    heading: Heading, groupings: Sequence[Grouping], series: Sequence[Series]
+    heading: Heading, groupings: Sequence[Grouping], series: Sequence[Series], across: int = 2
 ) -> Iterator[Exhibit]:
     """Boxes in the order of the tables, with their counts at the right."""
     keys = [(each.name, level) for each in groupings for level in (None, *each.levels)]
     rows = [(level or name, level is None) for name, level in keys]
-    for some, continued in in_parts(series, 2) if rows else ():
+    for some, continued in in_parts(series, across) if rows else ():
         boxes = [[box for grouping in groupings for box in (None, *each.boxes(grouping))] for each in some]
         for page in pages_of_rows(rows):
             with house_style():

@@ -18,7 +18,7 @@ from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.tables import sentences
 from pmxreport.faults import counted
 from pmxreport.params.diagnostics import Diagnostics
-from pmxreport.stats.values import Ints
+from pmxreport.stats.values import Floats, Ints
 
 PER_PAGE = 12
 LINES = [(RED, "--", "x"), (BLUE, "-", "+"), (GREY, "-.", "1"), ("#009e73", (0, (1, 1)), "2")]
@@ -48,12 +48,16 @@ def individual_fits(
     heading = Heading(
         slug("individual-fits", endpoint.value), title, caption, endpoint.table, notes, methods=()
     )
+    drawn = [params.time, params.observation, *params.predictions, params.lloq]
+    columns = {name: endpoint.numbers(name) for name in drawn if isinstance(name, str)}
     for page, continued in in_parts(chosen, PER_PAGE):
         with house_style():
             figure, axes = panels(len(page), 3, 0.95)
             for panel, subject in zip(axes, page, strict=True):
                 records = np.flatnonzero(endpoint.subjects == subject)
-                _draw(panel, params, endpoint, errors, records)
+                _draw(panel, params, columns, errors, records)
+                panel.set_xlabel(wording.with_unit(params.time, params.time_unit))
+                panel.set_ylabel(wording.with_unit(params.observation, error_unit(params, endpoint.unit)))
                 panel.set_title(f"{params.subject} {labels.text(names[records[0]])}")
             _add_legend(axes, ["Observed", *(each.prediction for each in errors)])
         yield heading.over(figure, continued)
@@ -72,27 +76,21 @@ def _spread(subjects: Ints, errors: Errors) -> tuple[list[int], str]:
     )
 
 
-def _draw(panel: Axes, params: Diagnostics, endpoint: Endpoint, errors: list[Errors], records: Ints) -> None:
-    time = endpoint.numbers(str(params.time))
+def _draw(
+    panel: Axes, params: Diagnostics, columns: dict[str, Floats], errors: list[Errors], records: Ints
+) -> None:
+    time = columns[str(params.time)]
     records = records[np.argsort(time[records], kind="stable")]
     measured = records[np.logical_or.reduce([each.evaluated[records] for each in errors])]
-    panel.plot(
-        time[measured], endpoint.numbers(params.observation)[measured], "o", color="black", markersize=3
-    )
+    panel.plot(time[measured], columns[params.observation][measured], "o", color="black", markersize=3)
     for each, (colour, dashes, marker) in zip(errors, cycle(LINES)):
         shown = records[each.evaluated[records]]
-        predicted = endpoint.numbers(each.prediction)[shown]
+        predicted = columns[each.prediction][shown]
         panel.plot(time[shown], predicted, color=colour, linestyle=dashes, marker=marker, linewidth=0.9)
-    limits = (
-        endpoint.numbers(params.lloq)[records]
-        if isinstance(params.lloq, str)
-        else np.array([params.lloq], float)
-    )
+    limits = columns[params.lloq][records] if isinstance(params.lloq, str) else np.array([params.lloq], float)
     for limit in np.unique(limits):
         if np.isfinite(limit):
             panel.axhline(limit, color=GREY, linestyle=":", linewidth=0.8)
-    panel.set_xlabel(wording.with_unit(str(params.time), params.time_unit))
-    panel.set_ylabel(wording.with_unit(params.observation, error_unit(params, endpoint.unit)))
 
 
 def _add_legend(axes: list[Axes], labels: list[str]) -> None:

@@ -42,8 +42,8 @@ class Shrinkage:
         values = {name: number(row, "shrinkage") for name, row in rows.items()}
         high = [f"{name} ({percent(value)}%)" for name, value in values.items() if value > HIGH]
         return (
-            f"Shrinkage is above {HIGH}% for {listed(high, most=6)}. Individual predictions, residuals and random "
-            "effects can then look good for any model, and can hide or suggest trends."
+            f"Shrinkage is above {HIGH}% for {listed(high, most=6)}, so individual estimates can flatter the "
+            "model, and hide or suggest trends."
         ) * bool(high)
 
     def tables(self) -> Iterator[Exhibit]:

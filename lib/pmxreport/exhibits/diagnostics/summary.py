@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pmxreport.data.measurements import Endpoint
 from pmxreport.document.glossary import spelled
-from pmxreport.document.numbers import p_value
+from pmxreport.document.numbers import count, p_value
 from pmxreport.exhibits.diagnostics import wording
 from pmxreport.exhibits.diagnostics.columns import NAMES, formatter, unit_of
 from pmxreport.exhibits.diagnostics.differences import Difference
@@ -16,6 +16,20 @@ from pmxreport.stats.values import NotEstimable, Statistics, number
 
 MOST = 4
 """How many of the chosen metrics are quoted."""
+
+
+def unevaluated(params: Diagnostics, endpoint: Endpoint, errors: list[Errors]) -> Iterator[str]:
+    """The observations that are not evaluated, if there are any."""
+    pooled = errors[0].pooled
+    usable = number(pooled, "assigned") - number(pooled, "blq")
+    reasons = {"below the quantification limit": number(pooled, "blq")}
+    for each in errors:
+        reasons[f"without a value of {params.observation} or {each.prediction}"] = usable - number(
+            each.pooled, "n"
+        )
+    if parts := [f"{count(n)} {reason}" for reason, n in reasons.items() if n]:
+        total = counted(number(pooled, "assigned"), "observation") + wording.which(params, endpoint)
+        yield sentences(f"Left out, of {total}: {'; '.join(parts)}.", *wording.blq_flags(pooled))
 
 
 def legend(params: Diagnostics) -> str:
@@ -44,12 +58,8 @@ class Summary:
         known = [metric for metric in params.metrics[:MOST] if not isinstance(row[metric], NotEstimable)]
         values = [f"{NAMES[each]} {self._value(row, each, each, each == known[0])}" for each in known]
         fitted = self.errors.prediction in params.fitted_predictions
-        left_out = number(row, "assigned") - number(row, "n")
         return sentences(
             f"{name}, over {counted(number(row, 'n'), 'record')}{subjects}: {listed(values) or 'not estimable'}.",
-            f"{counted(left_out, 'other observation is', 'other observations are')} left out."
-            if left_out
-            else None,
             *wording.few_flags(params, row),
             "It is taken as fitted to these observations, so this is fit and not prediction."
             if fitted
@@ -78,15 +88,17 @@ class Summary:
             which += " (small groups and any that depend on the observation aside)"
         p = top.row["p_holm"]
         test = "" if isinstance(p, NotEstimable) else f", Holm-adjusted p {'= ' * (p >= 0.001)}{p_value(p)}"
+        name, difference = top.grouping.name, self._value(top.row, "contrast", "mean_error")
         yield (
-            f"For {self.errors.prediction}, {which} is by {top.grouping.name}: ME is {level} in {top.level} and "
-            f"{reference} in {top.reference}, a difference of {self._value(top.row, 'contrast', 'mean_error')}{test}."
+            f"For {self.errors.prediction}{wording.which(params, endpoint)}, {which} is in {name}, between "
+            f"“{top.level}” (ME {level}) and “{top.reference}” (ME {reference}): {difference}{test}."
         )
 
     def against(self, pooled: Difference) -> Iterator[str]:
         if pooled.row["n"]:
             yield (
-                f"On the {counted(number(pooled.row, 'n'), 'record')} evaluated for both, the MAE of "
+                f"On the {counted(number(pooled.row, 'n'), 'record')} evaluated for both"
+                f"{wording.which(self.params, self.endpoint)}, the MAE of "
                 f"{self.errors.prediction} less that of {pooled.reference} is "
                 f"{self._value(pooled.row, 'mae_contrast', 'mae')}."
             )

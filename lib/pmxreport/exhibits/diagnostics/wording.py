@@ -12,8 +12,12 @@ from pmxreport.stats.values import Statistics, number
 
 FEW = 10
 POOLED = "All (pooled)"
-BY_SUBJECT = "Intervals take the subject as the unit (leave-one-subject-out jackknife)."
+BY_SUBJECT = "Intervals are by jackknife, with the subject as the unit."
 NO_INTERVALS = "No subject column was given, so there are no intervals."
+MANY_BLQ = (
+    "Over 10% of the records are below the quantification limit. Leaving them out makes even a true model "
+    "seem to under-predict: see a visual predictive check, which counts them."
+)
 SHORT_INTERVALS = "Intervals of root mean squares tend to be too short where errors are skewed."
 
 
@@ -85,6 +89,10 @@ def selection_effect(params: Measured, endpoint: Endpoint, *groupings: Grouping)
 def has_few(params: Measured, row: Statistics) -> bool:
     """Such a row is flagged, and is never ranked."""
     return number(row, "subjects" if params.subject else "n") < FEW
+
+
+def blq_flags(row: Statistics) -> list[str]:
+    return [MANY_BLQ] * (10 * number(row, "blq") > number(row, "assigned"))
 
 
 def few_flags(params: Measured, *rows: Statistics) -> list[str]:
