@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock --editable
 
 .PHONY: report test lint refresh lock
 
@@ -28,10 +29,12 @@ lock:
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
+# pip compiles what it installs, but not an editable package.
 .venv/installed: pyproject.toml requirements.lock | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable .
+	$(INSTALL) .
+	$(BIN)/python -m compileall -q lib
 	touch $@
 
-.venv/installed-dev: pyproject.toml requirements.lock | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable ".[dev]"
-	touch $@ .venv/installed
+.venv/installed-dev: .venv/installed
+	$(INSTALL) ".[dev]"
+	touch $@
