@@ -6,6 +6,7 @@ import pytest
 from fontTools.ttLib import TTFont
 from hypothesis import given
 from hypothesis import strategies as st
+from nbformat.v4 import new_markdown_cell
 
 from documents.reading import (
     find,
@@ -20,7 +21,8 @@ from documents.reading import (
     word_tables,
 )
 from pmxreport.document import columns, typeface
-from pmxreport.document.blocks import Column, Note, Row, Table
+from pmxreport.document.blocks import Column, Note, Omitted, Row, Table
+from pmxreport.exhibits.exhibit import Exhibit
 
 FRONT = {
     "study": "010",
@@ -113,6 +115,11 @@ def test_a_table_too_wide_even_so_is_split_and_loses_no_cell(files):
     for panels in (pdf_tables(files["report.pdf"])[4:-1], word_tables(files["report.docx"])[4:-1]):
         assert len(panels) == 3 and all(panel[2][0] == "Row2" for panel in panels)
         assert [cell for panel in panels for cell in panel[2][1:]] == [f"{2000 + j}.5" for j in range(45)]
+
+
+def test_an_appendix_whose_exhibits_are_all_omitted_leaves_no_heading():
+    heading = new_markdown_cell("# Spare", metadata={"tags": ["appendix"]})
+    assert b"Spare" not in rendered("# Main", heading, [Exhibit(Omitted())], formats=["html"])["report.html"]
 
 
 def test_no_heading_caption_or_note_is_parted_from_its_table():

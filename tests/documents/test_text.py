@@ -164,6 +164,11 @@ def test_typst_knows_the_symbols_that_pandoc_writes():
     assert set("∩⊗⊙⊖⊕⟨∞≤") <= set(text)
 
 
+def test_text_beside_formulas_is_left_as_it_is():
+    files = rendered(r"\$ times.circle `$ \| $` $|a| \otimes b$ a\\|b \$")
+    assert squeezed(r"$ times.circle $ \| $ |𝑎|⊗𝑏 a\|b $") in squeezed(texts(files)["pdf"])
+
+
 def test_every_shipped_method_is_typeset_once_with_its_formulas():
     names = sorted(path.name.removesuffix(".md") for path in METHODS.iterdir())
     files = rendered([table(methods=names), table("again", methods=names)])

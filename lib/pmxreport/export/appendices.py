@@ -21,11 +21,7 @@ _VERSIONS_ACROSS = 3
 def generated(parts: list[Part], chapters: list[Chapter], study: Study) -> list[Part]:
     """The appendices for a report of these parts."""
     methods = with_listings(list(_methods([part for part in parts if isinstance(part, Placed)])))
-    closing = [*methods, *_abbreviations(parts + methods), *_provenance(chapters, study)]
-    for part in closing[1:]:
-        if isinstance(part, Heading):
-            part.flows = True
-    return closing
+    return [*methods, *_abbreviations(parts + methods), *_provenance(chapters, study)]
 
 
 def _heading(text: str, level: int = 1) -> Heading:

@@ -34,9 +34,11 @@ def compose(notebooks: list[tuple[Chapter, Any]], title: str | None, study: Stud
         split = next((i for i, cell in enumerate(cells) if APPENDIX in cell.tags), len(cells))
         front, back = (
             with_listings(
-                _without_empty_sections([part for cell in some for part in cell.parts(parsed, messages)])
+                _without_empty_sections(
+                    [part for cell in some for part in cell.parts(parsed, messages)], titled
+                )
             )
-            for some in (cells[:split], cells[split:])
+            for some, titled in ((cells[:split], True), (cells[split:], False))
         )
         heading = _entitle(front, chapter)
         title = title or text_of(heading.blocks)
@@ -93,14 +95,15 @@ def number_headings(parts: list[Part], appendix: bool) -> None:
             [chr(ord("A") + counts[0] - 1) if appendix else str(counts[0]), *map(str, counts[1:])]
         )
         heading.anchor = slug("section", heading.number)
+        heading.flows = appendix and counts[0] > 1
 
 
-def _without_empty_sections(parts: list[Part | blocks.Omitted]) -> list[Part]:
+def _without_empty_sections(parts: list[Part | blocks.Omitted], titled: bool) -> list[Part]:
     """A section whose exhibits are all omitted goes too, with the prose that introduces them."""
     kept: list[Part] = []
     skip_to = 0
     for i, part in enumerate(parts):
-        if isinstance(part, Heading) and i >= skip_to and (part.level > 1 or i > 0):
+        if isinstance(part, Heading) and i >= skip_to and (part.level > 1 or i > 0 or not titled):
             level = part.level
             section = list(takewhile(lambda p: not isinstance(p, Heading) or p.level > level, parts[i + 1 :]))  # noqa: B023
             if {type(each) for each in section} - {Prose, Heading} == {blocks.Omitted}:

@@ -16,6 +16,7 @@ from pmxreport.export.sheets import MARGIN, PAPERS, sheets
 from pmxreport.export.typesetter import typesetter
 
 _MOST_BOOKMARK_LEVELS = 4
+_ESCAPE_CODE_OR_FORMULA = re.compile(r"\\.|(`+).*?\1|(?P<formula>\$(?:\\.|[^$\\])*\$)", re.DOTALL)
 
 
 class PDFReport(ReportExporter):
@@ -56,7 +57,7 @@ def _sheets(document: Document) -> Iterator[dict[str, Any]]:
             level = part.level if isinstance(part, Heading) else level
             fields = _fields(part, rooms[turned]) | {"leads": leads}
             if isinstance(part, Prose):
-                fields["markup"] = _modern(next(markup))
+                fields["markup"] = _with_formulas_mended(next(markup))
             elif isinstance(part, Placed):
                 fields["level"] = min(level + 1, _MOST_BOOKMARK_LEVELS)
             parts.append(fields)
@@ -105,9 +106,16 @@ def _panel(panel: columns.Panel) -> dict[str, Any]:
     }
 
 
-def _modern(markup: str) -> str:
-    """Pandoc writes some symbols by names that Typst has dropped."""
-    return re.sub(r"\b(times|dot|minus|plus)\.circle\b", r"\1.o", markup)
+def _with_formulas_mended(markup: str) -> str:
+    """Pandoc writes some symbols by names that Typst has dropped, and bars so that Typst spaces them out."""
+
+    def mended(found: re.Match[str]) -> str:
+        if not found["formula"]:
+            return found[0]
+        formula = re.sub(r"\b(times|dot|minus|plus)\.circle\b", r"\1.o", found["formula"])
+        return re.sub(r"(?<!\\)\\\|", ' class("normal", bar.v)', formula)
+
+    return _ESCAPE_CODE_OR_FORMULA.sub(mended, markup)
 
 
 def _with_bookmarks_open(pdf: bytes) -> bytes:

@@ -55,6 +55,7 @@
 #show heading.where(level: 2): set text(size: 12.5pt)
 #show link: set text(fill: blue)
 #show raw: set text(font: ("DejaVu Sans Mono", ..sans), size: 9.5pt)
+#show math.equation.where(block: false): set text(top-edge: "bounds", bottom-edge: "bounds")
 #show figure: set block(breakable: true)
 
 // Prose
@@ -209,7 +210,7 @@
   pagebreak()
 }
 
-#let entry(part, number, title, width) = block(above: 0.7em, breakable: false, link(label(part.anchor), grid(
+#let entry(part, number, title, width) = block(above: 0.58em, breakable: false, link(label(part.anchor), grid(
   columns: (width, 1fr, 2em),
   align: (left, left, right + bottom),
   number,
@@ -269,7 +270,9 @@
 #contents
 #for sheet in report.sheets {
   if sheet.turned {
-    page(flipped: true, margin: margin, flow(sheet.parts, paper-height - 2 * margin, paper-width - 2 * margin))
+    // It is bound at the top, where 3/4 in stays clear of the header too.
+    let margins = (top: margin + 14pt, bottom: margin - 14pt, x: margin)
+    page(flipped: true, margin: margins, flow(sheet.parts, paper-height - 2 * margin, paper-width - 2 * margin))
   } else {
     flow(sheet.parts, 6.5in, paper-height - 2 * margin)
   }

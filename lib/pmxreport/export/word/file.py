@@ -144,8 +144,9 @@ class WordFile:
             width, height = PAPERS[self.study.front.paper]
             page.page_width, page.page_height = Pt(width), Pt(height)
             page.left_margin = page.right_margin = Pt((width - 72 * layout.TEXT_WIDTH) / 2)
-            page.top_margin = page.bottom_margin = Pt(MARGIN)
-            page.header_distance = page.footer_distance = Pt(MARGIN / 2)
+            page.top_margin, page.bottom_margin = Pt(MARGIN + 10), Pt(MARGIN - 10)
+            # A turned page is bound at the top, where 3/4 in stays clear of the header too.
+            page.header_distance, page.footer_distance = Pt(54), Pt(36)
             page.gutter = Pt(0)
         part, settings = self.document.part, self.document.settings
         for relations in (

@@ -1,5 +1,7 @@
 """The title page, the lists of contents, and the page's header and footer."""
 
+from typing import Any
+
 from docx.oxml.ns import qn
 
 from pmxreport import __version__
@@ -7,7 +9,7 @@ from pmxreport.export.parts import Document, Heading
 from pmxreport.export.prose import text_of
 from pmxreport.export.word import markup
 from pmxreport.export.word.file import WordFile
-from pmxreport.export.word.markup import BOLD, NEW_PAGE, TAB, field, paragraph, run, twips
+from pmxreport.export.word.markup import BOLD, NEW_PAGE, TAB, Element, aligned, field, paragraph, run, twips
 from pmxreport.export.word.tables import signature_table
 
 _AFTER_UPDATE_FIELDS = (
@@ -57,19 +59,27 @@ def add_header_and_footer(document: Document, file: WordFile) -> None:
     pages = (
         run(f"pmxreport {__version__} · Page ") + field("PAGE", "1") + run(" of ") + field("NUMPAGES", "1")
     )
-    for story, content in (
-        (section.header, paragraph("Header", run(document.running_title))),
-        (section.footer, paragraph("Footer", pages, '<w:jc w:val="right"/>')),
-    ):
-        if story.is_linked_to_previous or not story._element.xpath(".//w:r"):
-            story._element[:] = [file.styled(each) for each in markup.elements(content)]
-    if document.study.front.draft:
-        headers = [section.header]
-        headers += [section.first_page_header] * section.different_first_page_header_footer
-        headers += [section.even_page_header] * file.document.settings.odd_and_even_pages_header_footer
-        for header in headers:
-            mark = paragraph("Header", run("DRAFT", BOLD), '<w:jc w:val="right"/>')
-            header._element.insert(0, file.styled(*markup.elements(mark)))
+    if _is_empty(section.footer):
+        section.footer._element[:] = _line(file, "Footer", pages, aligned(right=True))
+    marked = [section.first_page_header] * section.different_first_page_header_footer
+    marked += [section.even_page_header] * file.document.settings.odd_and_even_pages_header_footer
+    draft = document.study.front.draft
+    if _is_empty(section.header):
+        section.header._element[:] = _line(
+            file, "Header", run("DRAFT · " * draft, BOLD) + run(document.running_title)
+        )
+    else:
+        marked.append(section.header)
+    for header in marked if draft else ():
+        header._element[:0] = _line(file, "Header", run("DRAFT", BOLD), aligned(right=True))
+
+
+def _is_empty(story: Any) -> bool:
+    return not story._element.xpath(".//w:r")
+
+
+def _line(file: WordFile, style: str, content: str, properties: str = "") -> list[Element]:
+    return [file.styled(each) for each in markup.elements(paragraph(style, content, properties))]
 
 
 def _list(instruction: str, entries: list[tuple[str, str, str]], width: float) -> str:

@@ -44,6 +44,10 @@ def paragraph(style: str, content: str = "", properties: str = "") -> str:
     return f'<w:p><w:pPr><w:pStyle w:val="{style}"/>{properties}</w:pPr>{content}</w:p>'
 
 
+def aligned(right: bool) -> str:
+    return f'<w:jc w:val="{"right" if right else "left"}"/>'
+
+
 def field_start(instruction: str) -> str:
     code = f'<w:r><w:instrText xml:space="preserve"> {instruction} </w:instrText></w:r>'
     return (

@@ -2,7 +2,7 @@
 
 from pmxreport.document import columns, layout
 from pmxreport.document.blocks import Table
-from pmxreport.export.word.markup import BOLD, KEEP, RAISED, paragraph, quoted, run, twips
+from pmxreport.export.word.markup import BOLD, KEEP, RAISED, aligned, paragraph, quoted, run, twips
 from pmxreport.params.front_matter import Signature
 
 _ROWS_TOGETHER = 3
@@ -49,10 +49,10 @@ def _panel(panel: columns.Panel, name: str, scale: float, has_notes: bool) -> st
             rows.append(_row([_cell(text, sum(widths), len(widths))]))
             continue
         indent = f'<w:ind w:left="{twips(columns.INDENT * nested)}"/>'
-        texts = [paragraph("TableText", run(row.cells[0]) + marks, keep + indent + _aligned(False))]
+        texts = [paragraph("TableText", run(row.cells[0]) + marks, keep + indent + aligned(right=False))]
         for cell, column, padding in list(zip(row.cells, table.columns, paddings, strict=True))[1:]:
             indent = f'<w:ind w:right="{twips(padding * columns.SIZE * scale)}"/>'
-            texts.append(paragraph("TableText", run(cell), keep + indent + _aligned(column.numeric)))
+            texts.append(paragraph("TableText", run(cell), keep + indent + aligned(right=column.numeric)))
         rule = _borders("top", colour="999999") if row.kind == "total" and n > 1 else ""
         rows.append(_row([_cell(*pair, borders=rule) for pair in zip(texts, widths, strict=True)]))
     return _table(widths, rows, name)
@@ -67,7 +67,7 @@ def _header(table: Table, widths: list[float]) -> list[str]:
         start += span
     lower = [
         _cell(
-            paragraph("TableHeading", run(column.header), KEEP + _aligned(column.numeric)),
+            paragraph("TableHeading", run(column.header), KEEP + aligned(right=column.numeric)),
             width,
             borders=_borders("bottom"),
             place="bottom",
@@ -75,10 +75,6 @@ def _header(table: Table, widths: list[float]) -> list[str]:
         for column, width in zip(table.columns, widths, strict=True)
     ]
     return [_row(cells, "<w:tblHeader/>") for cells in (upper, lower) if cells]
-
-
-def _aligned(numeric: bool) -> str:
-    return f'<w:jc w:val="{"right" if numeric else "left"}"/>'
 
 
 def _borders(*sides: str, colour: str = "auto") -> str:
