@@ -34,7 +34,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="pmxreport",
         description="Turn a model's predictions into a study report.",
-        epilog="Exit status: 0 done; 1 the run failed; 2 parameters or data were refused.",
+        epilog="Exit status: 0 done; 1 a difference was found or the run failed; 2 parameters or data were refused.",
     )
     parser.add_argument("--version", action="version", version=f"pmxreport {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -66,6 +66,20 @@ def _parser() -> argparse.ArgumentParser:
     check.set_defaults(command=_check)
     check.add_argument("params", nargs="+", type=Path, metavar="PARAMS")
 
+    verify = commands.add_parser("verify", help="check a report against its manifest and a rebuild")
+    verify.set_defaults(command=_verify)
+    verify.add_argument("report", type=Path, metavar="REPORT_DIR")
+    verify.add_argument(
+        "--params", type=Path, metavar="FILE", help="its parameter file, if the two were moved apart"
+    )
+
+    diff = commands.add_parser("diff", help="show what changed between two reports")
+    diff.set_defaults(command=_diff)
+    diff.add_argument("old", type=Path, metavar="OLD_DIR")
+    diff.add_argument("new", type=Path, metavar="NEW_DIR")
+    diff.add_argument("--all", action="store_true", help="do not cut long lists short")
+    diff.add_argument("--html", type=Path, metavar="FILE", help="also write every change as a page")
+
     refresh = commands.add_parser("refresh", help="run notebooks and store the outputs that nbval compares")
     refresh.set_defaults(command=_refresh)
     refresh.add_argument("notebooks", nargs="+", type=Path, metavar="NOTEBOOK")
@@ -92,6 +106,18 @@ def _check(options: argparse.Namespace) -> int:
     from pmxreport.build.check import check
 
     return check(options.params)
+
+
+def _verify(options: argparse.Namespace) -> int:
+    from pmxreport.build.verify import verify
+
+    return verify(options.report, options.params)
+
+
+def _diff(options: argparse.Namespace) -> int:
+    from pmxreport.build.diff import diff
+
+    return diff(options.old, options.new, options.html, options.all)
 
 
 def _refresh(options: argparse.Namespace) -> int:

@@ -1,18 +1,26 @@
-"""`manifest.json`: what a report was made from, and what was written."""
+"""`manifest.json`: what a report was made from, and what was written.
+
+Users keep reports for years, so every later release must read this format. A field may be added if it has a
+default. Any other change needs a new `FORMAT_VERSION`, and a reader for the old one.
+"""
 
 import hashlib
 import os
 import platform
+import sys
 from functools import cache
-from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from pmxreport import __version__
-from pmxreport.build.plan import Plan
-from pmxreport.export.parts import Document
+from pmxreport.faults import Refusal
+
+if TYPE_CHECKING:
+    from pmxreport.build.plan import ChapterPlan, Plan
+    from pmxreport.document.blocks import InputFile
+    from pmxreport.export.parts import Document
 
 NAME = "manifest.json"
 FORMAT_VERSION = 1
@@ -22,68 +30,123 @@ PACKAGES = (
 )
 
 
-class File(msgspec.Struct, frozen=True):
+class File(msgspec.Struct, frozen=True, omit_defaults=True):
     path: str
-    """From the report's folder, with forward slashes. A shipped notebook has only its file name."""
+    """From the folder of the parameter file that names it, so that a study can move."""
     sha256: str
+    on_disk: bool = True
+    """False for a DataFrame that a notebook made."""
 
 
 class ChapterRecord(msgspec.Struct, frozen=True):
     name: str
     parameter_file: File
     notebook: File
+    """A shipped one has only its file name."""
     notebook_is_shipped: bool
     parameters: dict[str, Any]
+    """All of them, defaults included."""
     inputs: list[File]
 
 
-class Manifest(msgspec.Struct, frozen=True):
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     format_version: int
     title: str
     parameter_file: File
+    """The one path that starts from the report's folder."""
+    for_each: dict[str, str] = {}
+    front_matter: dict[str, Any] = {}
+    inputs: list[File] = []
+    """Files that shape the documents and no number."""
     chapters: list[ChapterRecord]
     versions: dict[str, str]
+    platform: str = ""
     outputs: dict[str, str]
     """The SHA-256 of each file that the build wrote, by its path in the folder."""
 
 
+class _Version(msgspec.Struct):
+    format_version: int
+
+
 @cache
 def versions() -> dict[str, str]:
+    from importlib import metadata
+
     own = {"pmxreport": __version__, "python": platform.python_version()}
     return own | {name: metadata.version(name) for name in PACKAGES}
 
 
-def manifest_json(plan: Plan, document: Document, files: dict[str, bytes], folder: Path) -> bytes:
-    def file(path: Path, sha256: str) -> File:
-        path, start = path.resolve(), folder.resolve()
-        # Windows has no relative path between drives.
-        return File(
-            Path(os.path.relpath(path, start) if path.drive == start.drive else path).as_posix(), sha256
-        )
+def sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
-    chapters = [
-        ChapterRecord(
-            chapter.name,
-            file(chapter.file.path, chapter.file.sha256),
-            File(chapter.notebook.path.name, chapter.notebook.sha256)
-            if chapter.notebook.shipped
-            else file(chapter.notebook.path, chapter.notebook.sha256),
-            chapter.notebook.shipped,
-            chapter.parameters,
-            [file(chapter.file.path.parent / each.path, each.sha256) for each in composed.inputs],
-        )
-        for chapter, composed in zip(plan.chapters, document.chapters, strict=True)
-    ]
-    outputs = {path: hashlib.sha256(content).hexdigest() for path, content in sorted(files.items())}
+
+def sha256_of(path: Path) -> str | None:
+    """None if there is no such file."""
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def manifest_json(plan: "Plan", document: "Document", files: dict[str, bytes], folder: Path) -> bytes:
+    front, study = plan.front, plan.file.path.parent
     manifest = Manifest(
-        FORMAT_VERSION, document.title, file(plan.file.path, plan.file.sha256), chapters, versions(), outputs
+        format_version=FORMAT_VERSION,
+        title=document.title,
+        parameter_file=File(relative(plan.file.path, folder), plan.file.sha256),
+        for_each=plan.each,
+        front_matter=msgspec.to_builtins(front),
+        inputs=[File(getattr(front, key), sha256_of(path) or "") for key, path in front.files(study).items()],
+        chapters=[
+            _chapter(chapter, composed.inputs, study)
+            for chapter, composed in zip(plan.chapters, document.chapters, strict=True)
+        ],
+        versions=versions(),
+        platform=f"{sys.platform} {platform.machine()}",
+        outputs={path: sha256(content) for path, content in sorted(files.items())},
     )
     return msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
 
 
+def _chapter(chapter: "ChapterPlan", inputs: "list[InputFile]", study: Path) -> ChapterRecord:
+    folder, notebook, parameters = chapter.file.path.parent, chapter.notebook, chapter.parameters
+    if chapter.params:  # a bare name is short for an entry with defaults, and those are definitions too
+        entries = {"subgroups": chapter.params.variables, "join": chapter.params.joins}
+        parameters = parameters | msgspec.to_builtins(entries)
+    return ChapterRecord(
+        chapter.name,
+        File(relative(chapter.file.path, study), chapter.file.sha256),
+        File(notebook.path.name if notebook.shipped else relative(notebook.path, folder), notebook.sha256),
+        notebook.shipped,
+        parameters,
+        [File(each.path, each.sha256, (folder / each.path).exists()) for each in inputs],
+    )
+
+
+def relative(file: Path, folder: Path) -> str:
+    """The way from a folder to a file. A link to a file is not followed: paths in it start from where it lies."""
+    file, folder = file.parent.resolve() / file.name, folder.resolve()
+    # Windows has no relative path between drives.
+    return Path(os.path.relpath(file, folder) if file.drive == folder.drive else file).as_posix()
+
+
+def decode(content: bytes, origin: Path) -> Manifest | None:
+    """None if this is no manifest. One of a later format is refused."""
+    try:
+        version = msgspec.json.decode(content, type=_Version).format_version
+        if version > FORMAT_VERSION:
+            raise Refusal(
+                f"{origin}: this report has format version {version}, and pmxreport {__version__} reads "
+                f"reports up to version {FORMAT_VERSION}.",
+                "Upgrade pmxreport. The report was left as it is.",
+            )
+        return msgspec.json.decode(content, type=Manifest)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None
+
+
 def read_manifest(folder: Path) -> Manifest | None:
     """The manifest of a report folder, if it has one that can be read."""
-    try:
-        return msgspec.json.decode((folder / NAME).read_bytes(), type=Manifest)
-    except (OSError, msgspec.DecodeError):
-        return None
+    path = folder / NAME
+    return decode(path.read_bytes(), path) if path.is_file() else None

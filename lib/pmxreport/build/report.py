@@ -5,11 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from pmxreport.build import manifest
+from pmxreport.build.diff import since_last_build
 from pmxreport.build.execute import CellFailed, as_bytes, execute
 from pmxreport.build.kernels import Kernels
 from pmxreport.build.options import Options
 from pmxreport.build.plan import ChapterPlan, Plan
-from pmxreport.build.staging import publish
+from pmxreport.build.staging import make_ready, publish
 from pmxreport.document.blocks import InputFile
 from pmxreport.export.compose import compose
 from pmxreport.export.files import report_files
@@ -20,6 +21,7 @@ from pmxreport.faults import Fault
 def build_report(plan: Plan, options: Options, kernels: Kernels, on_cell: Callable[[], object]) -> list[str]:
     """Write the report's folder. Returns what the user should be told."""
     folder = options.out / plan.name
+    recovered = make_ready(folder, [plan.file.path, *(each.notebook.path for each in plan.chapters)])
 
     def run(chapter: ChapterPlan) -> Any:
         kept = options.out / f"{plan.name}.{chapter.name}.failed.ipynb"
@@ -51,7 +53,7 @@ def build_report(plan: Plan, options: Options, kernels: Kernels, on_cell: Callab
         for each, notebook in zip(chapters, notebooks, strict=True)
     }
     files[manifest.NAME] = manifest.manifest_json(plan, document, files, folder)
-    return document.messages + publish(files, folder)
+    return recovered + document.messages + since_last_build(folder, files) + publish(files, folder)
 
 
 def _study(plan: Plan) -> Study:

@@ -14,7 +14,7 @@ from pmxreport.export.prose import Cleaner
 from pmxreport.faults import Fault
 
 HIDE = "hide"
-_HIDING = {HIDE, "remove-cell", "remove_cell"}
+HIDING = {HIDE, "remove-cell", "remove_cell"}
 _PROSE_TYPES = ("text/markdown", "text/latex")
 
 
@@ -30,7 +30,7 @@ class Cell:
 
     @property
     def hidden(self) -> bool:
-        return bool(self.tags & _HIDING)
+        return bool(self.tags & HIDING)
 
     def bundles(self) -> list[dict[str, Any]]:
         """What the cell shows, each as a map from MIME type to content."""

@@ -2,18 +2,28 @@
 
 import csv
 import io
+from typing import TYPE_CHECKING
 
 from msgspec.structs import astuple
 
 from pmxreport.document.blocks import Result
-from pmxreport.export.parts import Document
-from pmxreport.faults import SelfCheckFailed
+from pmxreport.faults import Refusal, SelfCheckFailed
 from pmxreport.params.coerce import NUMBER, number_text
 
+if TYPE_CHECKING:
+    from pmxreport.export.parts import Document
+
+NAME = "results.csv"
 COLUMNS = ("chapter", *Result.__struct_fields__)
+ENCODING = "utf-8-sig"  # without the mark, Excel reads µg as Âµg
+
+Key = tuple[str, ...]
+"""The columns before `value`."""
+Values = dict[Key, float | str]
+"""Each number, or the reason why there is none."""
 
 
-def results_csv(document: Document) -> bytes:
+def results_csv(document: "Document") -> bytes:
     rows: dict[tuple[str, ...], tuple[str, ...]] = {}
     for placed in document.exhibits:
         for result in placed.exhibit.results:
@@ -26,12 +36,37 @@ def results_csv(document: Document) -> bytes:
                 )
     file = io.StringIO()
     csv.writer(file, lineterminator="\n").writerows([COLUMNS, *rows.values()])
-    return file.getvalue().encode()
+    return file.getvalue().encode(ENCODING)
 
 
-def _cell(value: str | float | None) -> str:
-    if not isinstance(value, str):
-        return "" if value is None else number_text(value)
+def read_results(content: bytes, origin: str) -> Values:
+    try:
+        header, *rows = csv.reader(io.StringIO(content.decode(ENCODING), newline=""))
+        if tuple(header) != COLUMNS or any(len(row) != len(COLUMNS) for row in rows):
+            raise ValueError
+        texts = ([cell.removeprefix("'") for cell in row] for row in rows)
+        return {tuple(key): float(value) if value else reason for *key, value, reason in texts}
+    except (ValueError, csv.Error):
+        raise Refusal(
+            f"{origin}: this is not the file that the build wrote. Was it saved from a spreadsheet?",
+            "Restore it from a copy of the report.",
+        ) from None
+
+
+def values_of(chapter: str, results: list[Result]) -> Values:
+    """What `read_results` would give for these."""
+    return {
+        (chapter, *map(_text, astuple(each)[:-2])): each.reason or "" if each.value is None else each.value
+        for each in results
+    }
+
+
+def _text(value: str | float | None) -> str:
+    return value if isinstance(value, str) else "" if value is None else number_text(value)
+
+
+def _cell(content: str | float | None) -> str:
+    value = _text(content)
     # A spreadsheet would run such text as a formula. An apostrophe is doubled so that one can always be taken off.
     risky = value.startswith(("=", "+", "-", "@", "\t", "\r", "'")) and not NUMBER.fullmatch(value)
     return f"'{value}" if risky else value
