@@ -90,16 +90,15 @@ def sha256_of(path: Path) -> str | None:
 
 
 def manifest_json(plan: "Plan", document: "Document", files: dict[str, bytes], folder: Path) -> bytes:
-    front, study = plan.front, plan.file.path.parent
     manifest = Manifest(
         format_version=FORMAT_VERSION,
         title=document.title,
         parameter_file=File(relative(plan.file.path, folder), plan.file.sha256),
         for_each=plan.each,
-        front_matter=msgspec.to_builtins(front),
-        inputs=[File(getattr(front, key), sha256_of(path) or "") for key, path in front.files(study).items()],
+        front_matter=msgspec.to_builtins(document.study.front),
+        inputs=[File(each.path, each.sha256) for each in document.study.inputs],
         chapters=[
-            _chapter(chapter, composed.inputs, study)
+            _chapter(chapter, composed.inputs, plan.file.path.parent)
             for chapter, composed in zip(plan.chapters, document.chapters, strict=True)
         ],
         versions=versions(),
