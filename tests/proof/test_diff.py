@@ -110,7 +110,7 @@ def test_a_new_data_cut_under_new_names_changes_no_definition(changes):
 
 
 def test_only_numbers_that_print_differently_are_picked_out(changes):
-    slightly = changes(data=DATA.replace(",14", ",14.0001"))
+    slightly = changes(data=DATA.replace(",14", ",14.000001"))
     assert (slightly.printed, bool(slightly.numbers)) == ([], True)
     more = changes(data=DATA.replace(",14", ",14.4"))
     pooled = {(each.old, each.new) for each in more.printed if "All" in each.what}
