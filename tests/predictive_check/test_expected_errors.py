@@ -49,4 +49,5 @@ def test_replicates_without_a_value_are_skipped(check):
 def test_groups_on_the_observation_are_no_strata(check, study):
     analysis = check(*study(), subgroups=["ARM", {"column": "dv", "cuts": [8]}])
     assert set(analysis.npde().numbers.subgroup) == {"ARM", "Overall"}
-    assert len(analysis.vpc_by_subgroup()) == 1
+    assert len(analysis.vpc_by_subgroup().figures) == 1
+    assert "groups by dv are made from the observation" in repr(analysis.ledger())

@@ -145,6 +145,7 @@ def test_likelihood_below_the_limit_is_never_used_as_a_prediction(check):
     [
         (DATA, pd.concat([stacked(), stacked()]), {}, "6 replicates repeat an earlier one"),
         (DATA, pd.concat([DATA, stacked()]), {}, "is a copy of the observations"),
+        (DATA, stacked().rename(columns={"DV": "IPRED"}), {"simulated": "IPRED"}, "lacks the residual error"),
         (DATA, stacked(), {"where": "DV > 3"}, "selects records by their observed value"),
         (DATA.assign(BLQ=[1, 0, 0, 0, 0, 0]), stacked(), {"blq": "BLQ"}, "1 record flagged in BLQ"),
         (

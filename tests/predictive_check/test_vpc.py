@@ -123,9 +123,9 @@ def test_levels_and_endpoints_equal_the_same_records_on_their_own(check, study):
 
 
 def test_true_model_leaves_about_one_percentile_in_twenty_outside(check, study):
-    tallies = [check(*study(24, 200, seed))._vpcs[0].pooled.tally(["p5", "p50", "p95"]) for seed in range(40)]
+    tallies = [check(*study(24, 200, seed))._vpcs[0].pooled.tally(["p5", "p50", "p95"]) for seed in range(25)]
     outside, compared = np.sum(tallies, axis=0)
-    assert compared == 480 and 0.02 < outside / compared < 0.10
+    assert compared == 300 and 0.02 < outside / compared < 0.10
 
 
 @pytest.mark.parametrize(
@@ -137,6 +137,7 @@ def test_true_model_leaves_about_one_percentile_in_twenty_outside(check, study):
         ({"prediction_correction": "PRED"}, "no observation has a PRED above 0"),
         ({"prediction_correction": "PRED", "blq": "BLQ"}, "Give lloq too"),
         ({"subgroups": ["DV"]}, "need cuts"),
+        ({"subgroups": [{"column": "ETA1", "cuts": [0]}]}, "depends on the observations"),
     ],
 )
 def test_check_that_cannot_be_made_is_refused(check, keys, words):

@@ -13,6 +13,7 @@ from pmxreport.data.read import read_file
 from pmxreport.data.replicates import Pair, Stack, layout
 from pmxreport.data.table import Floats, Ints, Mask, Table
 from pmxreport.faults import Refusal, counted
+from pmxreport.params.diagnostics import FITTED
 from pmxreport.params.predictive_check import PredictiveCheck
 
 
@@ -74,6 +75,8 @@ def read_simulations(params: PredictiveCheck) -> Simulations:
         cautions += repeated(
             sample.observed, sample.simulated, sample.checked, f"{table.name}, column {simulated}"
         )
+    if FITTED.fullmatch(simulated):
+        cautions.append(f"The simulated column is {simulated}, which as a rule lacks the residual error.")
     cautions += selected(params, data.table, is_observation)
     return Simulations(
         replace(data, endpoints=[sample.endpoint for sample in samples]),

@@ -1,5 +1,6 @@
 """The parameters of the predictive check."""
 
+import re
 from itertools import pairwise
 from typing import Annotated, ClassVar
 
@@ -8,6 +9,7 @@ from pmxreport.params.model import Faults, about
 from pmxreport.params.scored import Scored
 
 MOST_BINS = 100
+_ESTIMATED = re.compile(r"ETA\d+|[CI]?WRESI?|NPDE", re.IGNORECASE)
 
 
 class PredictiveCheck(Scored, frozen=True, kw_only=True):
@@ -43,7 +45,7 @@ class PredictiveCheck(Scored, frozen=True, kw_only=True):
     ] = None
     log_axis: Annotated[
         bool | None,
-        about("Whether the checks by subgroup have a logarithmic axis; by default as the data suit."),
+        about("Whether the visual checks use a logarithmic axis; by default as the data suit."),
     ] = None
 
     @property
@@ -84,3 +86,11 @@ class PredictiveCheck(Scored, frozen=True, kw_only=True):
         for variable in self.variables:
             if variable.column.casefold() == self.observation.casefold() and not variable.cuts:
                 yield "subgroups", f"{variable.column} is the observation, so its groups need cuts."
+            if variable.column == self.blq or any(
+                each.fullmatch(variable.column) for each in (FITTED, _ESTIMATED)
+            ):
+                yield (
+                    "subgroups",
+                    f"{variable.column} depends on the observations, so even the true model would differ from its "
+                    "groups. Group by a covariate, a population prediction or the observation itself.",
+                )

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from pmxreport.stats.jackknife import FEWEST, Jackknife
+from pmxreport.stats.shrinkage import moments
 from pmxreport.stats.values import Floats, Ints, Mask, Statistics, missing
 
 SINGULAR = 1e-12
@@ -47,13 +48,10 @@ def summary(values: Floats, subjects: Ints) -> Statistics:
     values, (codes, own) = values[known], np.unique(subjects[known], return_inverse=True)
     n = values.size
     row: Statistics = {"n": n, "subjects": codes.size, "left_out": known.size - n}
-    row |= {"mean": float(values.mean())} if n else missing("no record has an NPDE", "mean")
-    row |= (
-        {"variance": float(values.var(ddof=1))}
-        if n > 1
-        else missing("fewer than 2 records have an NPDE", "variance")
-    )
     bounds = "mean_lower", "mean_upper", "variance_lower", "variance_upper"
+    if n == 0:
+        return row | missing("no record has an NPDE", "mean", "variance", *bounds)
+    row |= {"mean": float(values.mean()), "variance": moments(values)["variance"]}
     if codes.size < FEWEST:
         return row | missing(f"an interval needs {FEWEST} subjects", *bounds)
     centred = values - values.mean()

@@ -35,3 +35,12 @@ def simulated_range(name: str, replicates: Floats, reason: str) -> Statistics:
     if np.isnan(replicates).all():
         return missing(reason, *names)
     return dict(zip(names, quantiles(replicates, [500, 25, 975], 1000).tolist(), strict=True))
+
+
+def share_outside(replicates: int) -> float:
+    """How often one more replicate would fall outside that range: above 5%, unless the replicates are many.
+
+    >>> [round(share_outside(k), 3) for k in (20, 200, 1000)]
+    [0.14, 0.059, 0.052]
+    """
+    return 2 * (1 + 0.025 * (replicates - 1)) / (replicates + 1)

@@ -6,11 +6,13 @@ from functools import cached_property
 from pmxreport.data.simulations import read_simulations
 from pmxreport.document.blocks import Text
 from pmxreport.exhibits.chapter import Analysis, exhibit, inputs_of
+from pmxreport.exhibits.diagnostics.wording import on_observation
 from pmxreport.exhibits.exhibit import Exhibit, paragraph
 from pmxreport.exhibits.predictive_check import expected_table, npde, summary, vpc_tables, wording
 from pmxreport.exhibits.predictive_check.expected import Expected, expected_of
 from pmxreport.exhibits.predictive_check.ledger import ledger
 from pmxreport.exhibits.predictive_check.vpc import VPC, refuse_empty
+from pmxreport.faults import listed
 from pmxreport.params.predictive_check import PredictiveCheck
 
 
@@ -102,7 +104,12 @@ class SimulationChecks(Analysis):
         from pmxreport.exhibits.predictive_check import npde_plots
 
         for found in self._npdes:
-            yield npde_plots.plots(found, self._inputs)
+            if found.known.any():
+                yield npde_plots.distribution(found, self._inputs)
+                yield npde_plots.trends(found, self._inputs)
+            else:
+                which = wording.of_endpoint(self.params, found.sample)
+                yield paragraph(f"No record has an NPDE{which}, so their plots are left out.")
 
     @exhibit("expected_errors")
     def expected_errors(self) -> Iterator[Exhibit]:

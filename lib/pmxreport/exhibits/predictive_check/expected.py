@@ -1,5 +1,6 @@
 """Prediction errors beside what the true model would give: the same metrics of each simulated replicate."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,13 +8,17 @@ import numpy as np
 from pmxreport.data.groups import ALL, Grouping
 from pmxreport.data.simulations import Sample
 from pmxreport.exhibits.diagnostics.errors import errors_of
+from pmxreport.exhibits.diagnostics.wording import on_observation
 from pmxreport.exhibits.predictive_check.vpc import outside
 from pmxreport.params.predictive_check import PredictiveCheck
+from pmxreport.params.subgroup import Subgroup
 from pmxreport.stats.metrics import Deviations, point_metrics
 from pmxreport.stats.quantiles import simulated_range
 from pmxreport.stats.values import Floats, Statistics, number
 
 VALUES_AT_ONCE = 100_000
+Metrics = dict[str, Floats]
+"""A value of each metric for each of some replicates."""
 
 
 @dataclass(frozen=True)
@@ -49,26 +54,38 @@ def _ranges_by_level(params: PredictiveCheck, sample: Sample, prediction: str) -
     groupings = [sample.endpoint.pooled, *sample.endpoint.groupings]
     predicted = sample.predicted[prediction]
     usable = sample.checked & np.isfinite(predicted)
-    parts: list[list[list[dict[str, Floats]]]] = [[[] for _ in each.levels] for each in groupings]
-    members = [grouping.members() for grouping in groupings]
+    parts: list[list[list[Metrics]]] = [[[] for _ in each.levels] for each in groupings]
     step = max(VALUES_AT_ONCE // usable.size, 1)
     for start in range(0, len(sample.simulated), step):
         values = sample.simulated[start : start + step]
-        left_out = ~usable if sample.limit is None else ~usable | (values < sample.limit)
-        deviations = Deviations.of(np.where(left_out, np.nan, values), predicted, params.sign, params.scale)
-        for i, levels in enumerate(parts):
-            if i and not any(groupings[i] is each for each in sample.strata):
-                variable = params.variables[i - 1]
-                codes = np.digitize(values, variable.cuts, right=variable.closed == "right")
-                for code, level in enumerate(levels):
-                    level.append(point_metrics(deviations, codes == code))
+        values = np.where(
+            usable if sample.limit is None else usable & ~(values < sample.limit), values, np.nan
+        )
+        deviations = Deviations.of(values, predicted, params.sign, params.scale)
+        for grouping, variable, levels in zip(groupings, [None, *params.variables], parts, strict=True):
+            if variable and on_observation(params, sample.endpoint, grouping):
+                found = _regrouped(params, variable, values, predicted)
             else:
-                for level, own in zip(levels, members[i], strict=True):
-                    level.append(point_metrics(deviations.take(own)))
+                found = (point_metrics(deviations.take(own)) for own in grouping.members())
+            for level, metrics in zip(levels, found, strict=False):
+                level.append(metrics)
     return [[_ranges(level) for level in levels] for levels in parts]
 
 
-def _ranges(parts: list[dict[str, Floats]]) -> Statistics:
+def _regrouped(
+    params: PredictiveCheck, variable: Subgroup, values: Floats, predicted: Floats
+) -> Iterator[Metrics]:
+    """The metrics of intervals of each replicate's own values, and then of no records, for a level Missing."""
+    order = np.argsort(values, axis=1, kind="stable")  # so that a level takes up only some of the columns
+    values = np.take_along_axis(values, order, axis=1)
+    deviations = Deviations.of(values, predicted[order], params.sign, params.scale)
+    codes = np.digitize(values, variable.cuts, right=variable.closed == "right")
+    for code in range(len(variable.cuts) + 2):
+        columns = np.flatnonzero((codes == code).any(axis=0))
+        yield point_metrics(deviations.take(columns), codes[:, columns] == code)
+
+
+def _ranges(parts: list[Metrics]) -> Statistics:
     row: Statistics = {}
     for name in parts[0]:
         replicates = np.concatenate([part[name] for part in parts]).astype(float)

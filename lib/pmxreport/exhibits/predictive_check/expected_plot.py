@@ -8,12 +8,11 @@ from pmxreport.document.blocks import InputFile
 from pmxreport.document.layout import slug
 from pmxreport.exhibits.diagnostics.columns import definitions
 from pmxreport.exhibits.diagnostics.wording import FEW, POOLED, has_few
-from pmxreport.exhibits.drawing import BLUE, figure_exhibit, house_style, pages_of_rows, row_panels
+from pmxreport.exhibits.drawing import BLUE, REFERENCE, figure_exhibit, house_style, pages_of_rows, row_panels
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.predictive_check import expected_table
 from pmxreport.exhibits.predictive_check.expected import Expected, Level
-from pmxreport.exhibits.predictive_check.vpc_plots import MARK, OUTSIDE
-from pmxreport.exhibits.tables import sentences
+from pmxreport.exhibits.predictive_check.vpc_drawing import OUTSIDE
 from pmxreport.params.predictive_check import PredictiveCheck
 from pmxreport.stats.values import number
 
@@ -26,10 +25,8 @@ def plots(params: PredictiveCheck, found: Expected, inputs: list[InputFile]) -> 
     rows.append((POOLED, found.pooled))
     labels = [(label, level is None or level is found.pooled) for label, level in rows]
     metrics = params.metrics[: expected_table.SIDE_BY_SIDE]
-    caption = sentences(
-        expected_table.caption(params, found, "Points are observed. Bars hold"),
-        f"A diamond is outside its bar, in a group of {FEW} subjects or more.",
-    )
+    reading = f"Points are observed; a diamond is outside its bar, with {FEW} subjects or more. Bars hold"
+    caption = expected_table.caption(params, found, reading)
     for i, page in enumerate(pages_of_rows(labels)):
         with house_style():
             figure, axes, ys = row_panels([labels[j] for j in page], len(metrics))
@@ -46,7 +43,9 @@ def plots(params: PredictiveCheck, found: Expected, inputs: list[InputFile]) -> 
                 )
                 panel.hlines(y, lower, upper, color=BLUE, alpha=0.35, linewidth=8)
                 panel.plot(observed[~marked], y[~marked], "o", color="black", markersize=3.5)
-                panel.plot(observed[marked], y[marked], **OUTSIDE, **MARK)
+                panel.plot(observed[marked], y[marked], **OUTSIDE)
+                if metric in ("mean_error", "mpe", "mdpe"):
+                    panel.axvline(0, **REFERENCE)
                 panel.locator_params(axis="x", nbins=4)
                 panel.margins(x=0.08)
                 panel.set_xlabel(expected_table.heading(params, found, metric))

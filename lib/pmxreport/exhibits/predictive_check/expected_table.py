@@ -44,6 +44,7 @@ def caption(params: PredictiveCheck, found: Expected, reading: str) -> str:
         "even the true model has a mean error there."
         if len(sample.strata) < len(sample.endpoint.groupings)
         else None,
+        *(grouping.definition for grouping, _ in found.by_subgroup),
         wording.few_replicates(replicates, "simulated ranges"),
     )
 
@@ -70,10 +71,7 @@ def tables(params: PredictiveCheck, found: Expected, inputs: list[InputFile]) ->
     for metrics, continued in in_parts(params.metrics, SIDE_BY_SIDE):
         table = _table(params, found, metrics)
         table.results += numbers(found)
-        text = sentences(
-            caption(params, found, "n: evaluated records. Obs.: observed. True model:"),
-            *(grouping.definition for grouping, _ in found.by_subgroup),
-        )
+        text = caption(params, found, "n: evaluated records. Obs.: observed. True model:")
         name = slug("expected-errors", found.sample.endpoint.value, found.prediction)
         notes, methods = [columns.definitions(params, metrics)], methods_of(metrics)
         yield table.finish(name, title(params, found) + continued, text, inputs, notes, methods)

@@ -6,6 +6,7 @@ from pmxreport.data.simulations import Simulations
 from pmxreport.document.blocks import InputFile
 from pmxreport.document.numbers import count
 from pmxreport.exhibits.diagnostics.ledger import opening
+from pmxreport.exhibits.diagnostics.wording import on_observation
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.predictive_check.vpc import VPC
 from pmxreport.exhibits.tables import results, sentences
@@ -64,7 +65,13 @@ def ledger(
         None if simulations.timed else f"They have no column {params.time}, so times could not be compared.",
         "A record that is left out leaves every replicate.",
     )
-    notes = [*simulations.cautions, *data.remarks, *simulations.table.remarks]
+    first = data.endpoints[0]
+    unfair = [
+        f"The groups by {each.name} are made from the observation, so they have no visual check and no NPDE."
+        for each in first.groupings
+        if on_observation(params, first, each)
+    ]
+    notes = [*simulations.cautions, *unfair, *data.remarks, *simulations.table.remarks]
     return table.finish(
         "ledger", "Records read, left out and compared with simulations", caption, inputs, notes
     )

@@ -38,12 +38,13 @@ class NPDE:
         values, subjects = self.values[self.measured], self.sample.subjects[self.measured]
         return [summary(values[own], subjects[own]) for own in members]
 
-    def caption(self) -> str:
+    def caption(self, reading: str) -> str:
         params, sample = self.params, self.sample
         below, left_out = int(sample.endpoint.blq.sum()), number(self.pooled, "left_out")
         return sentences(
             wording.population(params, sample, int(self.known.sum()), int(number(self.pooled, "subjects"))),
             "Under the model, NPDE have mean 0 and variance 1; a negative value is over-prediction.",
+            reading,
             f"{counted(below, 'record')} below {wording.limit(params)} {'is' if below == 1 else 'are'} left out, "
             "which raises the mean even under the true model."
             if below
@@ -88,8 +89,7 @@ def table(found: NPDE, inputs: list[InputFile]) -> Exhibit:
     built.row(POOLED, cells(found.pooled), few_flags(found.params, found.pooled), "total")
     built.results += results(found.pooled, **keys, subgroup=OVERALL, level=ALL)
     caption = sentences(
-        found.caption(),
-        BY_SUBJECT,
+        found.caption(BY_SUBJECT),
         *(grouping.definition for grouping in sample.strata),
     )
     title = f"NPDE of {quantity(found.params, sample.endpoint)}" + ", by subgroup" * bool(sample.strata)

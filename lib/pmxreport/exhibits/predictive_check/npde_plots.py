@@ -1,5 +1,7 @@
 """The NPDE against the standard normal distribution, against time and against the prediction."""
 
+from matplotlib.figure import Figure
+
 from pmxreport.document.blocks import InputFile
 from pmxreport.document.glossary import spelled
 from pmxreport.document.layout import slug
@@ -15,29 +17,31 @@ from pmxreport.exhibits.tables import sentences
 
 
 @house_style()
-def plots(found: NPDE, inputs: list[InputFile]) -> Exhibit:
+def distribution(found: NPDE, inputs: list[InputFile]) -> Exhibit:
+    figure, (left, right) = panels(2, 2, 1.25)
+    histogram(left, found.values[found.known], 1)
+    left.set_xlabel("NPDE")
+    normal_quantiles(right, found.values[found.known], "NPDE")
+    reading = "Dashed lines are the standard normal distribution."
+    return _exhibit(found, figure, "distribution", reading, inputs)
+
+
+@house_style()
+def trends(found: NPDE, inputs: list[InputFile]) -> Exhibit:
     params, sample, values = found.params, found.sample, found.values[found.known]
-    if not values.size:
-        return paragraph(
-            f"No record has an NPDE{wording.of_endpoint(params, sample)}, so their plots are left out."
-        )
-    figure, axes = panels(4, 2, 1.35)
-    histogram(axes[0], values, 1)
-    axes[0].set_xlabel("NPDE")
-    normal_quantiles(axes[1], values, "NPDE")
-    unit = error_unit(params, sample.endpoint.unit)
+    figure, axes = panels(2, 2, 1.25)
     against = [
         (sample.time, with_unit(params.time, params.time_unit)),
-        (sample.simulated.mean(axis=0), with_unit("Mean of the simulated values", unit)),
+        (sample.simulated.mean(axis=0), with_unit("Simulated mean", error_unit(params, sample.endpoint.unit))),
     ]
-    for panel, (x, label) in zip(axes[2:], against, strict=True):
+    for panel, (x, label) in zip(axes, against, strict=True):
         Plot(x[found.known], values, label, "NPDE", lines=BANDS).draw(panel)
-    caption = sentences(
-        found.caption(),
-        "Above: histogram and Q-Q plot, with the standard normal distribution dashed. Below: about 95% of the "
-        "values should lie between the dotted lines at ±2.",
-        scatter_legend(values.size),
-    )
-    title = f"Distribution and trends of the NPDE of {quantity(params, sample.endpoint)}"
-    name = slug("npde-plots", sample.endpoint.value)
-    return figure_exhibit(figure, name, title, caption, inputs, [spelled("NPDE")], methods=["npde"])
+    reading = sentences("About 95% then lie between the dotted lines.", scatter_legend(values.size))
+    return _exhibit(found, figure, "trends", reading, inputs)
+
+
+def _exhibit(found: NPDE, figure: Figure, what: str, reading: str, inputs: list[InputFile]) -> Exhibit:
+    endpoint = found.sample.endpoint
+    title = f"{what.capitalize()} of the NPDE of {quantity(found.params, endpoint)}"
+    name, notes = slug("npde", what, endpoint.value), [spelled("NPDE")]
+    return figure_exhibit(figure, name, title, found.caption(reading), inputs, notes, methods=["npde"])

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from pmxreport.data.groups import Grouping
 from pmxreport.data.simulations import Simulations
 from pmxreport.document.glossary import ABBREVIATIONS
-from pmxreport.document.numbers import count
+from pmxreport.document.numbers import count, percent
 from pmxreport.exhibits.diagnostics import columns
 from pmxreport.exhibits.diagnostics.wording import FEW, has_few, sign
 from pmxreport.exhibits.predictive_check import wording
@@ -14,23 +15,30 @@ from pmxreport.exhibits.predictive_check.vpc import PERCENTILES, VPC
 from pmxreport.exhibits.tables import Format, interval, sentences
 from pmxreport.faults import counted, listed
 from pmxreport.params.predictive_check import PredictiveCheck
+from pmxreport.stats.quantiles import share_outside
 from pmxreport.stats.values import NotEstimable, Statistics, number
 
 MOST_NAMED = 6
+NO_PREDICTIONS = "No prediction column was named, so the errors that the true model would give are left out."
 
 
 def of_records(params: PredictiveCheck, simulations: Simulations) -> Iterator[str]:
     records = sum(int(each.checked.sum()) for each in simulations.samples)
     subjects = {code for each in simulations.samples for code in each.subjects[each.checked].tolist()}
-    yield wording.population(params, simulations.samples[0], records, len(subjects))
+    yield sentences(
+        wording.population(params, simulations.samples[0], records, len(subjects)),
+        wording.few_replicates(simulations.replicates, "simulated ranges"),
+        NO_PREDICTIONS if params.shows("expected_errors") and not params.predictions else None,
+    )
     yield from simulations.cautions
 
 
 def of_vpc(check: VPC, by_subgroup: bool) -> str:
     beyond, compared = check.pooled.tally(PERCENTILES)
     shares = check.pooled.tally(["blq"]) if check.has_limit else (0, 0)
+    chance = percent(share_outside(len(check.sample.simulated)), 0)
     tallies = [
-        (f"{grouping.name} {each.level}", *each.tally(PERCENTILES))
+        (_named(grouping, each.level), *each.tally(PERCENTILES))
         for grouping, strata in (check.by_subgroup if by_subgroup else [])
         for each in strata
         if each.subjects >= FEW
@@ -39,7 +47,7 @@ def of_vpc(check: VPC, by_subgroup: bool) -> str:
     return sentences(
         f"{wording.vpc_title(check)}:",
         f"{beyond} of {counted(compared, 'observed percentile')} {'lies' if beyond == 1 else 'lie'} outside the "
-        "simulated 95% range; the true model would leave about 1 in 20 there."
+        f"simulated 95% range; the true model would leave about {chance}% there."
         if compared
         else "no observed percentile has a value.",
         f"The share below the limit lies outside its range in {shares[0]} of {counted(shares[1], 'bin')}."
@@ -47,7 +55,7 @@ def of_vpc(check: VPC, by_subgroup: bool) -> str:
         else None,
         most
         and f"Among {counted(len(tallies), 'subgroup')} of {FEW} subjects or more, the highest "
-        f"share outside is {most[1]} of {most[2]} ({most[0]}).",
+        f"share outside is {most[1]} of {most[2]}, in {most[0]}.",
     )
 
 
@@ -56,7 +64,7 @@ def of_npde(found: NPDE) -> str:
     if isinstance(row["variance"], NotEstimable):
         return f"{which}: too few records have a value to give a mean and a variance."
     means = [
-        (number(level, "mean"), f"{grouping.name} {name}")
+        (number(level, "mean"), _named(grouping, name))
         for grouping in found.sample.strata
         for name, level in zip(grouping.levels, found.rows(grouping), strict=True)
         if number(level, "subjects") >= FEW
@@ -65,7 +73,7 @@ def of_npde(found: NPDE) -> str:
         two_decimals(number(row, name)) + _range(row, name, two_decimals, "95% CI")
         for name in ("mean", "variance")
     )
-    ends = [f"{two_decimals(value)} ({name})" for value, name in (min(means), max(means))] if means else []
+    ends = [f"{two_decimals(value)} in {name}" for value, name in (min(means), max(means))] if means else []
     return sentences(
         f"{which} have mean {mean} and variance {variance}, where the model implies 0 and 1.",
         "Records below the limit are left out, which raises the mean."
@@ -88,7 +96,7 @@ def of_errors(params: PredictiveCheck, found: Expected) -> str:
     formatted = columns.formatter(metric, [number(pooled.observed, "mae")])
     unit = columns.unit_of(metric, params, found.sample.endpoint.unit)
     compared = {
-        f"{grouping.name} {level.name}": out
+        _named(grouping, level.name): out
         for grouping, levels in found.by_subgroup
         for level in levels
         if (out := level.outside(metric)) is not None and not has_few(params, level.observed)
@@ -97,12 +105,17 @@ def of_errors(params: PredictiveCheck, found: Expected) -> str:
     return sentences(
         f"{which} is {formatted(value)}{'' if unit is None else unit if unit == '%' else f' {unit}'}"
         f"{_range(pooled.expected, metric, formatted, 'the true model would give')}.",
-        sign(params),
-        f"It lies outside the true model's 95% range in {count(len(beyond))} of {counted(len(compared), 'subgroup')}"
+        f"This metric is outside the true model's 95% range in {count(len(beyond))} of {counted(len(compared), 'subgroup')}"
         + (f": {listed(beyond, most=MOST_NAMED)}." if beyond else ".")
         if compared
         else None,
+        sign(params),
     )
+
+
+def _named(grouping: Grouping, level: str) -> str:
+    name = wording.level(grouping.name, level)
+    return f"{name} ({grouping.name})" if name == level else name
 
 
 def _range(row: Statistics, name: str, formatted: Format, words: str) -> str:

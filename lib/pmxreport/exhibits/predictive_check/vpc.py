@@ -53,6 +53,14 @@ class Stratum:
     def records(self) -> int:
         return int(sum(number(each.row, "n") for each in self.bins))
 
+    @property
+    def filled(self) -> list[Bin]:
+        return [each for each in self.bins if each.row["n"]]
+
+    def series(self, name: str) -> Floats:
+        """A statistic in each bin that has records."""
+        return np.array([number(each.row, name) for each in self.filled])
+
     def tally(self, names: list[str]) -> tuple[int, int]:
         """How many of these observed statistics are outside their ranges, and how many could be compared."""
         compared = [out for each in self.bins for name in names if (out := each.outside(name)) is not None]

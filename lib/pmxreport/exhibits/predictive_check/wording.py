@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from pmxreport.data.groups import MISSING
 from pmxreport.data.simulations import Sample
 from pmxreport.document.numbers import MINUS, count
 from pmxreport.exhibits.diagnostics.wording import quantity
@@ -18,6 +19,11 @@ ENOUGH_REPLICATES = {"simulated ranges": 200, "NPDE": 1000}
 
 def of_endpoint(params: PredictiveCheck, sample: Sample) -> str:
     return "" if sample.endpoint.value is None else f" for {params.endpoint} {sample.endpoint.value}"
+
+
+def level(subgroup: str, name: str) -> str:
+    """A level on its own. A code or an interval says nothing without its variable."""
+    return name if name[0].isalpha() and len(name) > 3 and name != MISSING else f"{subgroup} {name}"
 
 
 def population(params: PredictiveCheck, sample: Sample, records: int, subjects: int) -> str:
@@ -70,21 +76,17 @@ def _edges(check: VPC) -> list[str]:
 
 
 def bins(check: VPC) -> str:
-    params = check.params
-    unit = f" {params.time_unit}" if params.time_unit else ""
+    unit = f" {check.params.time_unit}" if check.params.time_unit else ""
     edges = _edges(check)
-    return (
-        f"Bins of {params.time} have their edges at {listed(edges)}{unit}"
-        if len(edges) <= 16
-        else f"{params.time} has {len(edges) - 1} bins from {edges[0]} to {edges[-1]}{unit}"
-    ) + "; each holds its lower edge, and the last holds both."
+    cuts = listed(edges) if len(edges) <= 16 else f"{len(edges)} points from {edges[0]} to {edges[-1]}"
+    return f"Bin edges: {cuts}{unit}; a bin holds its lower edge, the last both."
 
 
 def vpc_rules(check: VPC) -> str:
     """What was done to the records, and which were left out."""
     params, sample = check.params, check.sample
     correction, below = params.prediction_correction, int((sample.endpoint.blq & (check.bin >= 0)).sum())
-    how = "multiplied by the ratio of" if params.scale == "linear" else "shifted by the difference between"
+    how = ("multiplied", "/") if params.scale == "linear" else ("shifted", MINUS)
     censored = f"{counted(below, 'observation is', 'observations are')} below {limit(params)}" + (
         "; observed and simulated values below it are left out of the percentiles."
         if correction
@@ -96,7 +98,8 @@ def vpc_rules(check: VPC) -> str:
     left_out = {lacking: check.uncorrectable.sum(), "in no bin": check.outside_bins.sum()}
     account = listed(f"{counted(n, 'observation')} {why}" for why, n in left_out.items() if n)
     return sentences(
-        correction and f"Each value is {how} its bin's median {correction} and its own.",
+        correction
+        and f"Each value is {how[0]} by its bin's median {correction} {how[1]} its own {correction}.",
         censored if check.has_limit else None,
         "Records flagged as below the quantification limit count as measured."
         if params.blq is False
