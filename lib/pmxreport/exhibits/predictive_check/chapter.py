@@ -6,13 +6,11 @@ from functools import cached_property
 from pmxreport.data.simulations import read_simulations
 from pmxreport.document.blocks import Text
 from pmxreport.exhibits.chapter import Analysis, exhibit, inputs_of
-from pmxreport.exhibits.diagnostics.wording import on_observation
 from pmxreport.exhibits.exhibit import Exhibit, paragraph
 from pmxreport.exhibits.predictive_check import expected_table, npde, summary, vpc_tables, wording
 from pmxreport.exhibits.predictive_check.expected import Expected, expected_of
 from pmxreport.exhibits.predictive_check.ledger import ledger
 from pmxreport.exhibits.predictive_check.vpc import VPC, refuse_empty
-from pmxreport.faults import listed
 from pmxreport.params.predictive_check import PredictiveCheck
 
 

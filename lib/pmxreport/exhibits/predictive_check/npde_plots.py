@@ -9,8 +9,7 @@ from pmxreport.exhibits.diagnostics.columns import error_unit
 from pmxreport.exhibits.diagnostics.residual_plots import BANDS, histogram, normal_quantiles
 from pmxreport.exhibits.diagnostics.wording import quantity, with_unit
 from pmxreport.exhibits.drawing import figure_exhibit, house_style, panels
-from pmxreport.exhibits.exhibit import Exhibit, paragraph
-from pmxreport.exhibits.predictive_check import wording
+from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.predictive_check.npde import NPDE
 from pmxreport.exhibits.scatter import Plot, scatter_legend
 from pmxreport.exhibits.tables import sentences
@@ -32,7 +31,10 @@ def trends(found: NPDE, inputs: list[InputFile]) -> Exhibit:
     figure, axes = panels(2, 2, 1.25)
     against = [
         (sample.time, with_unit(params.time, params.time_unit)),
-        (sample.simulated.mean(axis=0), with_unit("Simulated mean", error_unit(params, sample.endpoint.unit))),
+        (
+            sample.simulated.mean(axis=0),
+            with_unit("Simulated mean", error_unit(params, sample.endpoint.unit)),
+        ),
     ]
     for panel, (x, label) in zip(axes, against, strict=True):
         Plot(x[found.known], values, label, "NPDE", lines=BANDS).draw(panel)

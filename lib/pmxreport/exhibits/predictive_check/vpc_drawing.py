@@ -118,7 +118,8 @@ def _frames(
 ) -> tuple[Figure, list[list[Axes]]]:
     """Panels row by row, each with a strip beneath if wanted. Lengths are in inches."""
     left, right, bottom, legend = 0.75, 0.1, 0.45, 0.2
-    width, height, strip = (TEXT_WIDTH - left - right - gap * (columns - 1)) / columns, *((1.35, 0.5) if strips else (1.6, 0))
+    width = (TEXT_WIDTH - left - right - gap * (columns - 1)) / columns
+    height, strip = (1.35, 0.5) if strips else (1.6, 0.0)
     pitch = top + height + strip + bottom
     total = -(-count // columns) * pitch + legend
     figure = Figure(figsize=(TEXT_WIDTH, total))
