@@ -51,6 +51,7 @@ def _parser() -> argparse.ArgumentParser:
         default="html,pdf",
         help=f"any of {','.join(FORMATS)}, or none; default: html,pdf",
     )
+    build.add_argument("--qc", action="store_true", help="also write qc.xlsx, with subject-level records")
     build.add_argument("--jobs", type=_positive, metavar="N", help="kernels at a time; default: one a core")
     build.add_argument("--only", action="append", metavar="NAME", help="build just this report of a batch")
     build.add_argument("--scheduler", metavar="ADDRESS", help="build on the workers of this Dask scheduler")
@@ -90,9 +91,8 @@ def _build(options: argparse.Namespace) -> int:
     from pmxreport.build.command import build
     from pmxreport.build.options import Options
 
-    return build(
-        options.params, Options(options.out, options.formats, options.jobs), options.only, options.scheduler
-    )
+    how = Options(options.out, options.formats, options.jobs, options.qc)
+    return build(options.params, how, options.only, options.scheduler)
 
 
 def _init(options: argparse.Namespace) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from pmxreport.build import manifest
+from pmxreport.build import manifest, qc
 from pmxreport.build.diff import since_last_build
 from pmxreport.build.execute import CellFailed, as_bytes, execute
 from pmxreport.build.kernels import Kernels
@@ -22,11 +22,16 @@ def build_report(plan: Plan, options: Options, kernels: Kernels, on_cell: Callab
     """Write the report's folder. Returns what the user should be told."""
     folder = options.out / plan.name
     recovered = make_ready(folder, [plan.file.path, *(each.notebook.path for each in plan.chapters)])
+    records: dict[str, Any] = dict.fromkeys(each.name for each in plan.chapters)
 
     def run(chapter: ChapterPlan) -> Any:
         kept = options.out / f"{plan.name}.{chapter.name}.failed.ipynb"
+        arguments = (chapter.injected, chapter.file.path.parent, kernels, on_cell)
         try:
-            return execute(chapter.notebook, chapter.injected, chapter.file.path.parent, kernels, on_cell)
+            if not options.qc:
+                return execute(chapter.notebook, *arguments)
+            notebook, records[chapter.name] = qc.execute_with_records(chapter.notebook, *arguments)
+            return notebook
         except CellFailed as failure:
             kept.parent.mkdir(parents=True, exist_ok=True)
             kept.write_bytes(as_bytes(failure.notebook))
@@ -52,6 +57,8 @@ def build_report(plan: Plan, options: Options, kernels: Kernels, on_cell: Callab
         f"notebooks/{each.name}.ipynb": as_bytes(notebook)
         for each, notebook in zip(chapters, notebooks, strict=True)
     }
+    if options.qc:
+        files["qc.xlsx"] = qc.workbook_of(document.title, records, files)
     files[manifest.NAME] = manifest.manifest_json(plan, document, files, folder)
     return recovered + document.messages + since_last_build(folder, files) + publish(files, folder)
 

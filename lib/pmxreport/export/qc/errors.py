@@ -1,0 +1,163 @@
+"""Spreadsheet formulas for the error tables. They follow the methods, and share no code with the statistics."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pmxreport.document.records import Observations
+from pmxreport.export.qc.sheets import (
+    Column,
+    Formula,
+    Recipe,
+    RecordSheet,
+    Sheet,
+    level_places,
+    runs_by_level,
+)
+
+FORMULAS = {
+    "n": "COUNTIFS({where})",
+    "mean_error": "AVERAGEIFS({error},{where})",
+    "mae": "AVERAGEIFS({absolute},{where})",
+    "rmse": "SQRT(AVERAGEIFS({squared},{where}))",
+    "median_ae": "MEDIAN(IF({inside},{absolute}))",
+    "nrmse": "IF(AVERAGEIFS({plain},{where})>0,"
+    '100*SQRT(AVERAGEIFS({plain_squared},{where}))/AVERAGEIFS({plain},{where}),"NE")',
+    "n_relative": "SUMIFS({positive},{where})",
+    "mpe": "AVERAGEIFS({relative},{where})",
+    "mape": "AVERAGEIFS({relative_absolute},{where})",
+    "mdpe": "MEDIAN(IF({inside}*ISNUMBER({relative}),{relative}))",
+    "mdape": "MEDIAN(IF({inside}*ISNUMBER({relative}),{relative_absolute}))",
+    "rrmse": "SQRT(AVERAGEIFS({relative_squared},{where}))",
+    "f20": '100*COUNTIFS({where},{relative_absolute},"<="&(20+1E-7))/{n_relative}',
+    "f30": '100*COUNTIFS({where},{relative_absolute},"<="&(30+1E-7))/{n_relative}',
+    "n_fold": "SUMPRODUCT({inside}*ISNUMBER({log_ratio}))",
+    "afe": "EXP(AVERAGEIFS({log_ratio},{where}))",
+    "gmfe": "EXP(AVERAGEIFS({log_absolute},{where}))",
+}
+# The metrics whose intervals are recomputed: the column that is summed, the one that counts, and what is done to the mean.
+MEANS = {
+    "mean_error": ("error", "records", "{}"),
+    "mae": ("absolute", "records", "{}"),
+    "rmse": ("squared", "records", "SQRT({})"),
+    "mpe": ("relative", "positive", "{}"),
+    "mape": ("relative_absolute", "positive", "{}"),
+    "rrmse": ("relative_squared", "positive", "SQRT({})"),
+}
+SIGNED = ("mean_error", "mpe")
+
+
+def recipes(book: Any, number: int, title: str, data: Observations) -> Iterator[Recipe]:
+    columns = _columns(data)
+    records = RecordSheet(book, number, title, data, columns)
+    subjects = _Subjects(book, number, title, data, records, columns) if data.subjects else None
+    for i, variable in enumerate(data.variables):
+        for code, runs in enumerate(runs_by_level(data.individuals, variable)):
+            if variable.levels[code].covered:
+                more = subjects.block(i, code, runs) if subjects and runs else {}
+                places = level_places(records, i, code)
+                yield Recipe(
+                    variable,
+                    code,
+                    FORMULAS | more,
+                    {"plain": places["observed"], "plain_squared": places["squared"]} | places,
+                )
+
+
+def _columns(data: Observations) -> dict[str, Column]:
+    def difference(observed: str, predicted: str) -> str:
+        return f"{predicted}-{observed}" if data.sign > 0 else f"{observed}-{predicted}"
+
+    columns = {
+        "observed": Column(f"Observation ({data.observation})", data.observed),
+        "predicted": Column(f"Prediction ({data.prediction})", data.predicted),
+        "error": Column("Error", "=" + difference("{observed}", "{predicted}")),
+        "absolute": Column("Absolute error", "=ABS({error})"),
+        "squared": Column("Squared error", "={error}^2"),
+    }
+    observed, predicted = "{observed}", "{predicted}"
+    if data.scale != "linear":
+        back = "=EXP({})" if data.scale == "log" else "=10^{}"
+        columns["plain"] = Column("Observation, back-transformed", back.format(observed))
+        columns["plain_predicted"] = Column("Prediction, back-transformed", back.format(predicted))
+        observed, predicted = "{plain}", "{plain_predicted}"
+        columns["plain_squared"] = Column("Their squared difference", f"=({predicted}-{observed})^2")
+    return columns | {
+        "positive": Column("Observation above 0", f"=IF({observed}>0,1,0)"),
+        "relative": Column(
+            "Relative error (%)", f'=IF({observed}>0,100*({difference(observed, predicted)})/{observed},"")'
+        ),
+        "relative_absolute": Column("Absolute relative error", '=IF({positive}=1,ABS({relative}),"")'),
+        "relative_squared": Column("Squared relative error", '=IF({positive}=1,{relative}^2,"")'),
+        "log_ratio": Column(
+            "ln(prediction / observation)",
+            f'=IF(MIN({observed},{predicted})>0,LN({predicted}/{observed}),"")',
+        ),
+        "log_absolute": Column("Absolute logarithm", '=IF(ISNUMBER({log_ratio}),ABS({log_ratio}),"")'),
+    }
+
+
+class _Subjects(Sheet):
+    """For each row of the tables, each subject's sums, and each printed metric with that subject left out."""
+
+    def __init__(
+        self,
+        book: Any,
+        number: int,
+        title: str,
+        data: Observations,
+        records: RecordSheet,
+        columns: dict[str, Column],
+    ) -> None:
+        note = "For each row of the tables: the totals, and then each subject's sums and the metrics without that subject."
+        super().__init__(book, f"Subjects {number}", title, note)
+        self.data, self.records = data, records
+        self.metrics = {name: MEANS[name] for name in data.metrics if name in MEANS}
+        summed = ["squared", *(key for term, count, _ in self.metrics.values() for key in (count, term))]
+        self.summed = [key for key in dict.fromkeys(summed) if key != "records"]
+        self.start(
+            {"row": "Row", "subject": "Subject", "records": "Records"}
+            | {key: f"Sum: {columns[key].header}" for key in self.summed}
+            | {name: f"{name}, or without the subject" for name in self.metrics},
+            [34],
+        )
+
+    def block(self, i: int, code: int, runs: list[range]) -> dict[str, str]:
+        """Write one row's subjects. Returns the formulas that rest on them."""
+        variable, total = self.data.variables[i], self.near()
+        first, last = self.row + 1, self.row + len(runs)
+        sums = [
+            f"=SUM({self.letters[key]}{first}:{self.letters[key]}{last})" for key in ("records", *self.summed)
+        ]
+        whole = [
+            f'=IFERROR({of.format(f"{total[term]}/{total[count]}")},"NE")'
+            for term, count, of in self.metrics.values()
+        ]
+        self.add(
+            [f"{variable.name}: {variable.levels[code].label}", "(total)", *map(Formula, sums + whole)],
+            self.bold,
+        )
+        for run in runs:
+            here, where = self.near(), f"{self.records.part(f'level_{i}', run)},{code + 1}"
+            formulas = [
+                f"=COUNTIFS({where})",
+                *(f"=SUMIFS({self.records.part(key, run)},{where})" for key in self.summed),
+            ]
+            for term, count, of in self.metrics.values():
+                mean = f"({total[term]}-{here[term]})/({total[count]}-{here[count]})"
+                formulas.append(f'=IFERROR({of.format(mean)},"NE")')
+            self.add([None, self.data.subjects[run.start], *map(Formula, formulas)])
+        return self._formulas({key: self.span(key, first, last) for key in self.letters})
+
+    def _formulas(self, spans: dict[str, str]) -> dict[str, str]:
+        formulas = {
+            "subjects": f'COUNTIF({spans["records"]},">0")',
+            "top_share": f"MAX({spans['squared']})/SUM({spans['squared']})",
+        }
+        for name, (_, count, _) in self.metrics.items():
+            g, value, se = f'COUNTIF({spans[count]},">0")', f"{{{name}}}", f"{{{name}_se}}"
+            formulas[f"{name}_se"] = f'IF({g}<3,"NE",SQRT(({g}-1)/{g}*SUMPRODUCT(({spans[name]}-{value})^2)))'
+            half = f"TINV(0.05,{g}-1)*{se}"
+            for bound, sign in (("lower", "-"), ("upper", "+")):
+                positive = f"IF({se}=0,{value},{value}*EXP({sign}{half}/{value}))"
+                formulas[f"{name}_{bound}"] = f"{value}{sign}{half}" if name in SIGNED else positive
+        return formulas

@@ -1,0 +1,186 @@
+"""Put each reported number beside the formula that recomputes it, and say what is covered."""
+
+import datetime
+import io
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+
+import xlsxwriter
+
+from pmxreport.document import records
+from pmxreport.document.records import FollowUps, Level, Observations, RecordSets, Variable
+from pmxreport.export.qc import errors, risks
+from pmxreport.export.qc.sheets import FIRST, Cell, Formula, Recipe, Sheet
+from pmxreport.export.results import Key, Values
+from pmxreport.params.coerce import number_text
+
+TOLERANCE = 1e-9
+IN_THE_UNIT = ("mean_error", "mae", "rmse", "median_ae")
+GUIDE = (
+    "Checks has each reported number, from results.csv, beside a formula that recomputes it from the records. "
+    "No formula has a stored result: if the results are empty, enable editing, or recalculate.",
+    "Records lists the evaluated records of each analysis with their lines in the data file. Subjects has each "
+    "subject's sums, for the intervals. Steps has the Kaplan-Meier or Aalen-Johansen steps.",
+    "Rows says which rows of the report's tables are covered, and which subject has the largest share of each row's "
+    f"squared errors. A chapter lists up to {records.MOST_RECORDS:,} records. Past that, whole rows are covered, "
+    "the smallest first.",
+    "Only what Checks lists is recomputed. That leaves out which records were evaluated, contrasts and tests, the "
+    "interval of a difference in risk, the intervals of metrics that are not plain means, and the other tables.",
+)
+
+
+def workbook(title: str, chapters: dict[str, RecordSets], reported: Values) -> bytes:
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(
+        file, {"in_memory": True}
+    ) as book:  # or it would put records into temporary files
+        book.set_properties({"title": title, "created": datetime.datetime(2000, 1, 1)})
+        summary = Sheet(
+            book,
+            "Summary",
+            title,
+            "This workbook holds subject-level records. Share it as you would the data.",
+        )
+        checks, rows = _Checks(book), _Rows(book)
+        contents, numbers = [], count(1)
+        for chapter, found in chapters.items():
+            shown = [each for each in found if any(_levels(chapter, each, reported))]
+            contents += [_add(chapter, next(numbers), each, checks, rows, reported) for each in shown]
+            if not shown:
+                contents.append(
+                    f"{chapter}: not covered. No variable of its notebook "
+                    "holds an analysis whose error or calibration table is shown."
+                )
+        checks.finish()
+        _summarise(summary, checks, contents)
+    return file.getvalue()
+
+
+def _add(
+    chapter: str,
+    number: int,
+    data: Observations | FollowUps,
+    checks: "_Checks",
+    rows: "_Rows",
+    reported: Values,
+) -> str:
+    """Write one analysis. Returns its line for the summary."""
+    name, levels = f"{number}. {_describe(chapter, data)}", list(_levels(chapter, data, reported))
+    for variable, level, share in levels:
+        rows.level(name, variable, level, share)
+    if data.lines:
+        recipes: Any = errors.recipes if isinstance(data, Observations) else risks.recipes
+        for recipe in recipes(checks.book, number, name, data):
+            checks.level(name, recipe, _key(chapter, data, recipe.variable, recipe.level), reported)
+    return f"{name}: {sum(level.covered for _, level, _ in levels)} of {len(levels)} rows are covered."
+
+
+def _describe(chapter: str, data: Observations | FollowUps) -> str:
+    if isinstance(data, Observations):
+        return f"{chapter}, errors of {data.prediction}" + f", endpoint {data.endpoint}" * bool(data.endpoint)
+    return f"{chapter}, calibration of {data.prediction} from {number_text(data.landmark)} to {number_text(data.horizon)}"
+
+
+def _key(chapter: str, data: Observations | FollowUps, variable: Variable, level: Level) -> Key:
+    """A row's columns in results.csv, up to the statistic."""
+    if isinstance(data, Observations):
+        analysis = ("errors", data.endpoint or "", data.prediction, "", "")
+    else:
+        analysis = ("calibration", "", data.prediction, number_text(data.landmark), number_text(data.horizon))
+    return (chapter, *analysis, variable.name, level.label, "", "")
+
+
+def _levels(
+    chapter: str, data: Observations | FollowUps, reported: Values
+) -> Iterator[tuple[Variable, Level, float | str | None]]:
+    """The rows that the report has, each with the share of its largest subject."""
+    for variable in data.variables:
+        for level in variable.levels:
+            if (*(key := _key(chapter, data, variable, level)), "n") in reported:
+                yield variable, level, reported.get((*key, "top_share")) if level.largest_subject else None
+
+
+class _Rows(Sheet):
+    def __init__(self, book: Any) -> None:
+        note = (
+            "Where a footnote says that one subject has over half of a row's squared errors, this says who."
+        )
+        super().__init__(book, "Rows", "The rows of the report's tables", note)
+        headers = [
+            "Analysis",
+            "Subgroup",
+            "Level",
+            "Evaluated records",
+            "Covered",
+            "Largest subject",
+            "Its share, as reported",
+        ]
+        self.start(dict(zip(headers, headers, strict=True)), [46, 22, 24])
+
+    def level(self, name: str, variable: Variable, level: Level, share: float | str | None) -> None:
+        covered = "yes" if level.covered else "no"
+        self.add([name, variable.name, level.label, level.records, covered, level.largest_subject, share])
+
+
+class _Checks(Sheet):
+    def __init__(self, book: Any) -> None:
+        note = "NE: not estimable. Statistics are named as in results.csv, and risks are fractions."
+        super().__init__(book, "Checks", "Reported and recomputed numbers", note)
+        headers = [
+            "Analysis",
+            "Subgroup",
+            "Level",
+            "Level number",
+            "Statistic",
+            "Reported",
+            "Recomputed",
+            "Tolerance",
+            "Result",
+        ]
+        self.start(dict(zip(headers, headers, strict=True)), [46, 22, 24, 8, 18, 16, 16])
+
+    def level(self, name: str, recipe: Recipe, key: Key, reported: Values) -> None:
+        values = {each: reported[*key, each] for each in recipe.formulas if (*key, each) in reported}
+        if values.get("observed") in (0, 1):
+            values = {each: value for each, value in values.items() if each not in risks.EXACT}
+        places = recipe.places | {each: self.near(i)["Recomputed"] for i, each in enumerate(values)}
+        row: list[Cell] = [name, recipe.variable.name, recipe.level.label, recipe.code + 1]
+        for statistic, value in values.items():
+            formula = recipe.formulas[statistic].format_map(places)
+            ours, theirs, tolerance = (self.near()[each] for each in ("Reported", "Recomputed", "Tolerance"))
+            # A value near 0 has the rounding error of what it was computed from.
+            size = values["mae"] if statistic.startswith(IN_THE_UNIT) else 1
+            agrees = f"IF(COUNT({ours},{theirs})=2,ABS({ours}-{theirs})<={tolerance},{ours}={theirs})"
+            self.add(
+                [
+                    *row,
+                    statistic,
+                    "NE" if isinstance(value, str) else value,
+                    Formula(f'=IFERROR({formula},"NE")', array=formula.startswith("MEDIAN")),
+                    None if isinstance(value, str) else TOLERANCE * max(abs(value), float(size)),
+                    Formula(f'=IF({agrees},"agrees","DIFFERS")'),
+                ]
+            )
+
+    def finish(self) -> None:
+        self.listed, last = self.row - FIRST, len(self.letters) - 1
+        self.results = self.span("Result", FIRST, self.row)
+        red = self.book.add_format({"bg_color": "#FFC7CE", "bold": True})
+        rule = {"type": "cell", "criteria": "==", "value": '"DIFFERS"', "format": red}
+        self.page.conditional_format(FIRST - 1, last, self.row - 1, last, rule)
+        self.page.autofilter(FIRST - 2, 0, self.row - 2, last)
+
+
+def _summarise(sheet: Sheet, checks: _Checks, contents: list[str]) -> None:
+    sheet.page.set_column(0, 0, 100)
+    sheet.page.set_column(1, 1, 18)
+    sheet.row = FIRST
+    listed, agreeing = f"B{FIRST}", f"B{FIRST + 1}"
+    sheet.add(["Reported numbers that are checked", checks.listed])
+    sheet.add(["Those that agree when recomputed", Formula(f'=COUNTIF({checks.results},"agrees")')])
+    verdict = f'=IF({listed}=0,"Nothing is checked",IF({agreeing}={listed},"All agree","SOME DIFFER"))'
+    sheet.add(["Result", Formula(verdict)], sheet.bold)
+    wrapped = sheet.book.add_format({"text_wrap": True, "valign": "top"})
+    for text in ("", *GUIDE, "", *contents):
+        sheet.add([text], wrapped)
