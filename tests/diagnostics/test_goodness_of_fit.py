@@ -110,6 +110,15 @@ def test_shrinkage_counts_each_subject_once_and_warns_on_individual_exhibits(ana
     assert "no variance" in values(analyse(data, **FULL).shrinkage(), prediction="ETA1")["shrinkage"]
 
 
+@pytest.mark.parametrize("weight", ["1", "IPRED"])
+def test_residuals_that_were_not_divided_by_their_sd_give_no_shrinkage(analyse, study, weight):
+    unscaled = study.eval(f"(DV - IPRED) / {weight}")
+    plain, scaled = (analyse(study.assign(IWRES=unscaled / sd), **FULL) for sd in (1, 2 * unscaled.std()))
+    assert "not divided" in values(plain.shrinkage(), prediction="IWRES")["shrinkage"]
+    assert "Shrinkage" not in said(plain.summary())
+    assert values(scaled.shrinkage(), prediction="IWRES")["shrinkage"] == pytest.approx(50)
+
+
 def test_random_effects_have_one_point_a_subject(analyse, study):
     subgroups = [{"column": "WT", "cuts": [70]}, "SEX", "OCC", {"column": "DV", "cuts": [8]}]
     plots = analyse(study.assign(ETA3=0, ETA4=study.TIME), **FULL, subgroups=subgroups).etas_by_covariate()
@@ -162,6 +171,14 @@ def test_many_points_become_a_small_picture_that_keeps_a_lone_outlier(analyse):
     assert opaque[opaque.shape[0] // 2 :].sum() == 1
     first, second = (plot._repr_mimebundle_()["text/html"] for _ in range(2))
     assert first == second and len(first) < 60_000
+
+
+def test_a_qq_plot_of_many_values_has_no_gap_and_keeps_the_extremes(analyse):
+    residuals = np.random.default_rng(0).normal(size=30_000)
+    plots = analyse(pd.DataFrame({"DV": 1, "PRED": 2, "CWRES": residuals})).residual_distribution()
+    x, y = drawn(plots.figures[0].axes[1]).T
+    assert [y[0], y[-1]] == pytest.approx([residuals.min(), residuals.max()])
+    assert x.size <= 5000 and np.diff(x[abs(x) < 3]).max() < 0.01
 
 
 @pytest.mark.filterwarnings("error")

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from pmxreport.stats.values import Floats, Statistics, missing
 
 HIGH = 20
@@ -29,3 +31,13 @@ def shrinkage(values: Floats, variance: float | None) -> Statistics:
         "model_sd": expected,
         "shrinkage": 100 * (1 - sd / expected) if isinstance(sd, float) else sd,
     }
+
+
+@np.errstate(all="ignore")
+def is_unscaled(residuals: Floats, observed: Floats, predicted: Floats) -> bool:
+    """Whether most residuals are the plain or the proportional error, not divided by the residual SD.
+
+    NONMEM models with `W = 1` or `W = F` and an estimated SIGMA write such an IWRES.
+    """
+    sizes = np.abs(observed - predicted), np.abs(observed / predicted - 1)
+    return any(np.mean(np.abs(each / np.abs(residuals) - 1) < 0.005) > 0.5 for each in sizes)

@@ -9,6 +9,7 @@ from pmxreport.document.numbers import decimals_for, fixed
 from pmxreport.exhibits.tables import Format, sentences
 from pmxreport.params.scored import Scored
 from pmxreport.stats.metrics import METRICS
+from pmxreport.stats.values import Statistics, number
 
 NAMES = {
     "mean_error": "ME", "mae": "MAE", "rmse": "RMSE", "median_ae": "MdAE", "nrmse": "NRMSE",
@@ -43,6 +44,11 @@ def formatter(metric: str, sizes: Iterable[float], size: float = math.nan) -> Fo
     shared = usual + (decimals_for(min(known), 2) > usual)
     own = min(decimals_for(size, 2), usual + 6) if size > 0 else 0  # beyond that it is rounding error
     return partial(fixed, decimals=max(shared, own, 0))
+
+
+def sizes_of(rows: Sequence[Statistics]) -> list[float]:
+    """The sizes for `formatter`. A narrow interval counts as a small row, so that its bounds print apart."""
+    return [*(number(row, "mae") for row in rows), *(20 * number(row, "mean_error_se") for row in rows)]
 
 
 def definitions(params: Scored, metrics: Sequence[str]) -> str:

@@ -10,7 +10,14 @@ from pmxreport.document.layout import slug
 from pmxreport.document.numbers import count, p_value
 from pmxreport.exhibits.chapter import inputs_of
 from pmxreport.exhibits.diagnostics import wording
-from pmxreport.exhibits.diagnostics.columns import ABSOLUTE, NAMES, definitions, error_unit, formatter
+from pmxreport.exhibits.diagnostics.columns import (
+    ABSOLUTE,
+    NAMES,
+    definitions,
+    error_unit,
+    formatter,
+    sizes_of,
+)
 from pmxreport.exhibits.diagnostics.differences import Difference
 from pmxreport.exhibits.diagnostics.errors import Errors, all_rows
 from pmxreport.exhibits.exhibit import Exhibit
@@ -35,7 +42,7 @@ class _Differences(TableBuilder):
         tests: list[str],
     ) -> None:
         self.params, self.endpoint, self.analysis = params, endpoint, analysis
-        self.sizes = [number(row, "mae") for row in all_rows(errors)]
+        self.sizes = sizes_of(all_rows(errors))
         self.counts = [name for name in counts if params.subject or name != "subjects"]
         others = [name for name in params.metrics if name in CONTRASTS and name != "mean_error"]
         self.tests = {"mean_error": tests if params.subject else [], (others or ["mae"])[0]: []}

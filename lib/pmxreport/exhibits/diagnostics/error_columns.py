@@ -6,7 +6,7 @@ from pmxreport.document.blocks import Column
 from pmxreport.document.glossary import spelled
 from pmxreport.document.numbers import count
 from pmxreport.exhibits.diagnostics import wording
-from pmxreport.exhibits.diagnostics.columns import ABSOLUTE, NAMES, definitions, formatter, unit_of
+from pmxreport.exhibits.diagnostics.columns import ABSOLUTE, NAMES, definitions, formatter, sizes_of, unit_of
 from pmxreport.exhibits.diagnostics.own import Metric
 from pmxreport.exhibits.tables import Cell, cell, interval, sentences
 from pmxreport.params.scored import Scored
@@ -45,10 +45,8 @@ class ErrorColumns:
         self.counts = [name for name in COUNTS if name in (*counts, *differing)]
         if not params.subject:
             self.counts.remove("subjects")
-        self._sizes = {
-            name: [abs(number(row, name)) for row in rows]
-            for name in ("mae", *(each.name for each in self.own))
-        }
+        self._sizes = {each.name: [abs(number(row, each.name)) for row in rows] for each in self.own}
+        self._sizes["mae"] = sizes_of(rows)
 
     def headers(self, first: str) -> list[Column]:
         columns = [Column(first, numeric=False), *(COUNTS[name] for name in self.counts)]

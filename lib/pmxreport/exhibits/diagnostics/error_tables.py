@@ -72,7 +72,7 @@ def interval_tables(
 ) -> Iterator[Exhibit]:
     """Every chosen metric with its interval, for all predictions and subgroups."""
     for metrics, continued in in_parts(params.metrics, INTERVALS_ACROSS):
-        columns = ErrorColumns(params, endpoint.unit, all_rows(errors), ["n", "subjects"], metrics, metrics)
+        columns = ErrorColumns(params, endpoint.unit, all_rows(errors), ["subjects"], metrics, metrics)
         table = TableBuilder(columns.headers("Group"))
         for each in errors:
             name = params.prediction_name(each.prediction)

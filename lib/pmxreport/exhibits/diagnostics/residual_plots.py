@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from pmxreport.data.measurements import Endpoint
 from pmxreport.document.glossary import ABBREVIATIONS, spelled
@@ -16,14 +16,12 @@ from pmxreport.exhibits.diagnostics.fit import Fit, Residuals
 from pmxreport.exhibits.diagnostics.frames import BOX_LEGEND, Heading, Series, box_figures, scatter_figures
 from pmxreport.exhibits.drawing import REFERENCE, house_style, panels
 from pmxreport.exhibits.exhibit import Exhibit
-from pmxreport.exhibits.scatter import Plot, limits, points, scatter_legend
+from pmxreport.exhibits.scatter import MOST_POINTS, Plot, limits, points, scatter_legend
 from pmxreport.exhibits.tables import results, sentences
 from pmxreport.stats.shrinkage import moments
 from pmxreport.stats.values import Floats, number
 
 BANDS = (-2, 0, 2)
-TAIL = 500
-"""A Q-Q plot of many values has so many from each tail, and as many again from between them."""
 
 
 class ResidualPlots:
@@ -123,8 +121,9 @@ def normal_quantiles(panel: Axes, values: Floats, label: str) -> None:
     """A Q-Q plot against the standard normal distribution."""
     ordered, n = np.sort(values), values.size
     ranks = np.arange(n)
-    if n > 4 * TAIL:
-        ranks = np.r_[ranks[:TAIL], np.linspace(TAIL, n - TAIL - 1, 2 * TAIL).astype(np.intp), ranks[-TAIL:]]
+    if n > MOST_POINTS:  # at even steps along the axis, far finer than a pixel, which keeps the extremes
+        steps = np.linspace(ndtri(0.5 / n), -ndtri(0.5 / n), MOST_POINTS)
+        ranks = np.unique((ndtr(steps) * n).astype(np.intp))
     expected = ndtri((ranks + 0.5) / n)
     points(panel, expected, ordered[ranks])
     panel.plot(limits(expected), limits(expected), **REFERENCE)

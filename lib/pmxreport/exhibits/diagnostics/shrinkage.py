@@ -10,12 +10,12 @@ from pmxreport.document.numbers import count, fixed
 from pmxreport.exhibits.chapter import inputs_of
 from pmxreport.exhibits.diagnostics.columns import formatter
 from pmxreport.exhibits.diagnostics.etas import Etas
-from pmxreport.exhibits.diagnostics.fit import Fit
+from pmxreport.exhibits.diagnostics.fit import Fit, Residuals
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.tables import TableBuilder, cell, results, sentences
 from pmxreport.faults import listed
-from pmxreport.stats.shrinkage import HIGH, shrinkage
-from pmxreport.stats.values import Statistics, number
+from pmxreport.stats.shrinkage import HIGH, is_unscaled, shrinkage
+from pmxreport.stats.values import Statistics, missing, number
 
 percent = partial(fixed, decimals=1)
 
@@ -27,8 +27,19 @@ class Shrinkage:
     @cached_property
     def _epsilon(self) -> dict[str | None, tuple[str, Statistics]]:
         """For each endpoint that has them, the column of individual residuals and its statistics."""
-        found = {each.value: self.fit.individual(each) for each in self.fit.data.endpoints}
-        return {value: (each.column, shrinkage(each.values, 1)) for value, each in found.items() if each}
+        found = [(each, self.fit.individual(each)) for each in self.fit.data.endpoints]
+        return {
+            endpoint.value: (residuals.column, self._of_residuals(endpoint, residuals))
+            for endpoint, residuals in found
+            if residuals
+        }
+
+    def _of_residuals(self, endpoint: Endpoint, residuals: Residuals) -> Statistics:
+        row = shrinkage(residuals.values, 1)
+        columns = (self.params.observation, residuals.prediction)
+        if is_unscaled(residuals.values, *(endpoint.numbers(name)[residuals.records] for name in columns)):
+            row |= missing(f"{residuals.column} was not divided by the residual SD", "model_sd", "shrinkage")
+        return row
 
     def _label(self, value: str | None) -> str:
         return self._epsilon[value][0] + ("" if value is None else f" for {self.params.endpoint} {value}")

@@ -6,7 +6,7 @@ from pmxreport.data.measurements import Endpoint
 from pmxreport.document.glossary import spelled
 from pmxreport.document.numbers import count, p_value
 from pmxreport.exhibits.diagnostics import wording
-from pmxreport.exhibits.diagnostics.columns import NAMES, formatter, unit_of
+from pmxreport.exhibits.diagnostics.columns import NAMES, formatter, sizes_of, unit_of
 from pmxreport.exhibits.diagnostics.differences import Difference
 from pmxreport.exhibits.diagnostics.errors import Errors
 from pmxreport.exhibits.tables import interval, sentences
@@ -45,7 +45,7 @@ class Summary:
 
     def __init__(self, params: Diagnostics, endpoint: Endpoint, errors: Errors, first: Errors) -> None:
         self.params, self.endpoint, self.errors = params, endpoint, errors
-        self._sizes = [number(each.pooled, "mae") for each in (first, errors)]
+        self._sizes = sizes_of([first.pooled, errors.pooled])
 
     def pooled(self) -> str:
         params, row = self.params, self.errors.pooled
