@@ -22,7 +22,7 @@ def everything(analysis, names=("ledger", *pmx.Calibration.EXHIBITS)):
 
 
 def said(analysis):
-    return " ".join(analysis.summary()[0].block.paragraphs)
+    return " ".join(text for each in analysis.summary() for text in each.block.paragraphs)
 
 
 def at_visits(data, *visits):
@@ -66,6 +66,7 @@ def test_each_model_has_its_own_subjects_and_holm_family(analyse, simulate):
     p = both.contrasts().numbers.query("prediction == 'half'").groupby("statistic").value.min()
     assert p["p_holm"] == pytest.approx(min(6 * p["p"], 1))
     assert "6 comparisons of Full and 6 comparisons of Half" in both.contrasts()[0].block.caption
+    assert "evaluated on different subjects" in said(both)
     titles = [panel.get_title("center") for figure in both.forest().figures for panel in figure.axes]
     assert titles == [f"{span} years\n{model}" for span in ("0 to 2", "1 to 3") for model in ("Full", "Half")]
 
@@ -89,7 +90,7 @@ def test_captions_follow_the_definitions(analyse, simulate):
     )
     for block in (each.block for each in everything(analysis, pmx.Calibration.EXHIBITS[1:])):
         assert "risk of death from 1 to 3 years" in block.title
-        for words in ("Aalen-Johansen", "transplant (status 2)", "landmark (1 year)", "id > 3", "external"):
+        for words in ("Aalen-Johansen", "transplant (status = 2)", "landmark (1 year)", "id > 3", "external"):
             assert words in block.caption
         assert "MOVER" not in repr(block)
     for exhibit in everything(analysis, ("calibration", "forest", "contrasts")):
@@ -107,7 +108,7 @@ def test_a_large_difference_with_a_wide_interval_is_neither_finding_nor_agreemen
     text = said(analyse(data, subgroups=["arm"], validation="apparent"))
     assert not re.search(r"(over|under)-predicts|calibration differs", text)
     assert "does not show agreement" in text and "only apparent" in text
-    assert re.search(r"Too sparse to tell.*All subjects; arm: A; arm: B", text)
+    assert re.search(r"Too sparse to tell.*All subjects; arm: A; B", text)
 
 
 def test_the_summary_names_the_direction_the_slope_and_what_is_unknown(analyse, simulate):

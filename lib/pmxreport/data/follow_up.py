@@ -50,6 +50,12 @@ class FollowUp:
     def evaluated(self, prediction: str) -> Mask:
         return (self.time > self.landmark) & ~np.isnan(self.risks[prediction])
 
+    @property
+    def same_subjects(self) -> bool:
+        """Whether all the predictions are evaluated on the same rows."""
+        first, *others = map(self.evaluated, self.risks)
+        return all(np.array_equal(first, other) for other in others)
+
 
 def read_follow_up(params: Calibration) -> FollowUp:
     named = [each for each in (params.landmark, params.horizon, params.window) if isinstance(each, str)]

@@ -43,7 +43,7 @@ class RiskCalibration(Analysis):
     @exhibit("summary")
     def summary(self) -> Iterator[Exhibit]:
         """Where the model over- or under-predicts, and what the data are too sparse to tell."""
-        yield summary.summary(self._words, self._estimates, self._contrasts)
+        yield from summary.summary(self._words, self._estimates, self._contrasts)
 
     @exhibit("forest")
     def forest(self) -> Iterator[Exhibit]:
@@ -80,12 +80,12 @@ class RiskCalibration(Analysis):
 
     @exhibit("subgroup_curves")
     def subgroup_curves(self) -> Iterator[Exhibit]:
-        """Each group's ICI, E50 and E90, and the calibration curves of the subgroups."""
+        """The calibration curves of the subgroups, and each group's ICI, E50 and E90."""
         from pmxreport.exhibits.calibration.curve_plots import curves
 
-        yield from supporting.curve_errors(self._words, self._estimates)
         if self.data.groupings:
             yield from curves(self._words, self._estimates, pooled=False)
+        yield from supporting.curve_errors(self._words, self._estimates)
 
     @exhibit("recalibration")
     def recalibration(self) -> Iterator[Exhibit]:

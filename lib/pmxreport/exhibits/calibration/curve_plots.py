@@ -7,7 +7,7 @@ import numpy as np
 
 from pmxreport.document.blocks import Result
 from pmxreport.exhibits.calibration.estimates import Estimates, Level
-from pmxreport.exhibits.calibration.sheets import STYLES, Place, cell_of, fours, sheets
+from pmxreport.exhibits.calibration.sheets import STYLES, Place, cell_of, columns_for, fours, sheets
 from pmxreport.exhibits.calibration.wording import Wording
 from pmxreport.exhibits.drawing import REFERENCE
 from pmxreport.exhibits.exhibit import Exhibit, paragraph
@@ -32,7 +32,7 @@ def curves(words: Wording, analyses: list[Estimates], pooled: bool) -> Iterator[
         len(drawn) < sum(len(fours(each)) for each in sets)
     )
     notes = [f"No curve: {reasons}.{left_out}"] * bool(reasons)
-    columns = 2 if len(drawn) < 3 else 3
+    columns = columns_for(len(drawn))
     side = 2.1 if columns == 2 else 1.4
     cells = [cell_of(words, four, side + 0.4, partial(_draw, four, side), remark=_remark) for four in drawn]
     caption = words.caption(

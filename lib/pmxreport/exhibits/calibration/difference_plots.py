@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 
 from pmxreport.document.blocks import Result
 from pmxreport.exhibits.calibration.estimates import Estimates, Level
-from pmxreport.exhibits.calibration.sheets import STYLES, Cell, Place, fours, sheets
+from pmxreport.exhibits.calibration.sheets import STYLES, Cell, Place, columns_for, fours, sheets
 from pmxreport.exhibits.calibration.tables import chunks
 from pmxreport.exhibits.calibration.wording import SIGN, SPARSE, Wording
 from pmxreport.exhibits.drawing import (
@@ -24,6 +24,7 @@ from pmxreport.exhibits.drawing import (
 )
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.tables import results
+from pmxreport.faults import listed
 from pmxreport.stats.calibration import DIFFERENCE
 from pmxreport.stats.values import Floats, number
 
@@ -117,23 +118,16 @@ def landmarks(words: Wording, analyses: list[Estimates]) -> Iterator[Exhibit]:
                 title = ", ".join([grouping.name if grouping.column else four[0].name, *name])
                 draw = partial(_trend, lines, axis, words.unit, reach)
                 cells.append(Cell(title, [level.label for level in four if grouping.column], 1.5, draw))
+    spans = listed(map(words.span, words.data.periods), most=8)
     caption = words.caption(
-        f"The {shared.replace(' ', ' is ', 1)} throughout." * bool(shared),
+        f"The {shared.replace(' ', ' is ', 1)} throughout." if shared else f"The periods are {spans}.",
         SIGN,
         words.intervals,
         "Subjects recur from one point to the next, so the points are not independent.",
     )
     title = f"Differences across {axis}s: {words.target}"
-    yield from sheets(
-        words,
-        cells,
-        2 if len(cells) in (1, 2, 4) else 3,
-        "landmarks",
-        title,
-        caption,
-        _notes(analyses),
-        METHODS,
-    )
+    columns, notes = columns_for(len(cells)), _notes(analyses)
+    yield from sheets(words, cells, columns, "landmarks", title, caption, notes, METHODS)
 
 
 def _series(

@@ -23,9 +23,8 @@ MOST_STEPS = 300
 
 
 def follow_up(words: Wording, analyses: list[Estimates]) -> Iterator[Exhibit]:
-    masks = [words.data.evaluated(prediction) for prediction in words.params.predictions]
-    if shared := all(np.array_equal(masks[0], mask) for mask in masks):
-        analyses = analyses[:: len(masks)]  # the models have the same subjects
+    if shared := words.data.same_subjects:
+        analyses = analyses[:: len(words.params.predictions)]
     variables = range(1, len(analyses[0].variables)) or [0]
     drawn = [four for i in variables for each in analyses for four in fours(each.variables[i])]
     curves = {level: _curves(level) for four in drawn for level in four if level.rows.size}

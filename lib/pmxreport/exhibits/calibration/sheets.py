@@ -31,6 +31,10 @@ def fours(levels: Sequence[Level]) -> list[Sequence[Level]]:
     return [levels[i : i + len(STYLES)] for i in range(0, len(levels), len(STYLES))]
 
 
+def columns_for(cells: int) -> int:
+    return 2 if cells in (1, 2, 4) else 3
+
+
 @dataclass(frozen=True)
 class Place:
     """Where a cell is drawn: the left edge and the width of its panels, and their top, in inches."""

@@ -6,7 +6,7 @@ from pmxreport.document import blocks
 from pmxreport.document.numbers import p_value, percent
 from pmxreport.exhibits.calibration.estimates import Contrast, Estimates, Level, by_level, family
 from pmxreport.exhibits.calibration.wording import Wording
-from pmxreport.exhibits.exhibit import Exhibit
+from pmxreport.exhibits.exhibit import Exhibit, paragraph
 from pmxreport.exhibits.tables import sentences
 from pmxreport.faults import counted, listed
 from pmxreport.stats.recalibration import FEW
@@ -16,24 +16,26 @@ MOST = 3
 """How many findings of a kind are named."""
 
 
-def summary(words: Wording, analyses: list[Estimates], contrasts: list[Contrast]) -> Exhibit:
-    points = []
-    for prediction in words.params.predictions:
-        own = [each for each in analyses if each.prediction == prediction]
-        found = [
-            sentences(_pooled(words, own), _slope(words, own)),
-            *_subgroups(words, own),
-            _contrasts(words, family(contrasts, prediction)),
-        ]
-        found = [text for text in [*found, _unknown(words, own)] if text]
-        points += [sentences(f"{words.model(prediction)}.", *found)] if words.several_models else found
-    closing = sentences(
+def summary(words: Wording, analyses: list[Estimates], contrasts: list[Contrast]) -> Iterator[Exhibit]:
+    yield paragraph(
         words.validation,
         words.selection,
         "The intervals are Wald's, which are too narrow where events are few."
         * (words.params.interval == "wald"),
+        "The models stand side by side, and are not tested against each other." * words.several_models,
+        "They are evaluated on different subjects." * (not words.data.same_subjects),
     )
-    return Exhibit(blocks.Text([*points, closing], bullets=True))
+    for prediction in words.params.predictions:
+        own = [each for each in analyses if each.prediction == prediction]
+        points = [
+            sentences(_pooled(words, own), _slope(words, own)),
+            *_subgroups(words, own),
+            _contrasts(words, family(contrasts, prediction)),
+            _unknown(words, own),
+        ]
+        if words.several_models:
+            yield paragraph(f"{words.params.prediction_name(prediction)}:")
+        yield Exhibit(blocks.Text([*filter(None, points)], bullets=True))
 
 
 def _side(level: Level) -> int:
@@ -61,8 +63,13 @@ def _during(words: Wording, levels: list[Level]) -> str:
     return " " + listed(f"from {words.span(level.period)}" for level in levels)
 
 
-def _some(items: list[str], most: int = MOST) -> str:
-    return "; ".join(items[:most]) + f"; and {len(items) - most} more" * (len(items) > most)
+def _some(items: list[tuple[Level, str]], most: int = MOST) -> str:
+    """Levels, each with its words. A variable is named once for those that follow each other."""
+    named = [
+        (level.label if i and level.grouping is items[i - 1][0].grouping else level.name) + text
+        for i, (level, text) in enumerate(items[:most])
+    ]
+    return "; ".join(named) + f"; and {len(items) - most} more" * (len(items) > most)
 
 
 def _pooled(words: Wording, analyses: list[Estimates]) -> str:
@@ -140,39 +147,43 @@ def _size(level: Level) -> float:
     return abs(number(level.group.row, "difference"))
 
 
-def _finding(words: Wording, levels: list[Level]) -> str:
+def _finding(words: Wording, levels: list[Level]) -> tuple[Level, str]:
     largest = max(levels, key=_size)
     numbers = "largest " * (len(levels) > 1) + _estimate(largest.group.row, "difference")
-    return f"{largest.name}{_during(words, levels)} ({numbers}{', sparse' * largest.group.sparse})"
+    return largest, f"{_during(words, levels)} ({numbers}{', sparse' * largest.group.sparse})"
 
 
 def _contrasts(words: Wording, tested: list[Contrast]) -> str:
     if not tested:
         return ""
     adjusted = f"After Holm's adjustment for {counted(len(tested), 'comparison')}"
-    pairs: dict[str, list[Contrast]] = {}
-    for each in sorted(tested, key=lambda each: number(each.row, "p")):
+    pairs: dict[tuple[str, int], list[Contrast]] = {}
+    for each in tested:
         if number(each.row, "p_holm") < 0.05:
-            pairs.setdefault(f"{each.level.name} vs {each.reference.label}", []).append(each)
+            pairs.setdefault((each.level.grouping.name, each.level.index), []).append(each)
     if not pairs:
         return f"{adjusted}, no contrast between groups has p below 0.05. That does not show that they are calibrated alike."
-    named = [
-        f"{name}{_during(words, [each.level for each in sorted(found, key=lambda each: each.level.period.landmark)])} "
-        f"({'smallest ' * (len(found) > 1)}p {p_value(number(found[0].row, 'p_holm'))})"
-        for name, found in pairs.items()
-    ]
+    named = []
+    for found in sorted(pairs.values(), key=_least_p):
+        during, p = _during(words, [each.level for each in found]), p_value(_least_p(found))
+        text = f" vs {found[0].reference.label}{during} ({'smallest ' * (len(found) > 1)}p {p})"
+        named.append((found[0].level, text))
     return f"{adjusted}, calibration differs between groups for {_some(named)}."
+
+
+def _least_p(found: list[Contrast]) -> float:
+    return min(number(each.row, "p_holm") for each in found)
 
 
 def _unknown(words: Wording, analyses: list[Estimates]) -> str:
     sparse, none = [], []
     for levels in by_level(analyses):
         if some := [each for each in levels if _has_interval(each) and each.group.sparse and not _side(each)]:
-            sparse.append(levels[0].name + _during(words, some))
+            sparse.append((levels[0], _during(words, some)))
         if some := [each for each in levels if not _has_interval(each)]:
             values = (each.group.row["difference_lower"] for each in some)
             reasons = dict.fromkeys(each.reason for each in values if isinstance(each, NotEstimable))
-            none.append(f"{levels[0].name}{_during(words, some)} ({listed(reasons, 'or', most=2)})")
+            none.append((levels[0], f"{_during(words, some)} ({listed(reasons, 'or', most=2)})"))
     return sentences(
         f"Too sparse to tell (under {FEW} events, or under {FEW} left at risk): {_some(sparse, 5)}."
         * bool(sparse),

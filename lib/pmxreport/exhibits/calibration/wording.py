@@ -14,7 +14,7 @@ from pmxreport.stats.recalibration import FEW
 SIGN = "The difference is observed − predicted, in percentage points, so a negative value is over-prediction."
 SPARSE = f"Sparse: fewer than {FEW} events, or fewer than {FEW} subjects at risk at the horizon."
 _INTERVALS = {
-    "mover": "combine the limits of the two risks (MOVER); they are approximate, and supported by simulation",
+    "mover": "combine those of the two risks (MOVER: approximate, supported by simulation)",
     "wald": "are the estimate ± 1.96 standard errors (Wald), which is too narrow where events are few",
 }
 _VALIDATION = {
@@ -94,9 +94,7 @@ class Wording:
 
     @property
     def intervals(self) -> str:
-        return (
-            f"The 95% intervals of differences allow for censoring, and {_INTERVALS[self.params.interval]}."
-        )
+        return f"The 95% intervals of differences {_INTERVALS[self.params.interval]}."
 
     def caption(self, *own: str, grouped: bool = True) -> str:
         """The exhibit's own sentences, between those on subjects and estimator and those on the groups."""
@@ -110,11 +108,12 @@ class Wording:
         if not self.several_periods:
             landmark = f"the landmark ({self.when(period.landmark)})"
             horizon = f"the horizon ({self.when(period.horizon)})"
-        models = listed(map(params.prediction_name, params.predictions), "or")
+        models = listed(map(params.prediction_name, params.predictions))
         return sentences(
-            f"Subjects still followed after {landmark}, with the prediction {models}"
+            f"Subjects still followed after {landmark}, with a prediction"
             + (f" and {params.where}." if params.where else "."),
-            f"An event is {params.event} {listed(params.event_codes, 'or')} at or before {horizon}.",
+            f"Prediction{'s' * self.several_models}: {models}.",
+            f"An event is {params.event} = {listed(params.event_codes, 'or')} at or before {horizon}.",
             "The unit of time was not stated." * (params.time_unit is None),
             "Predicted risk is 1 − predicted survival." * (params.predicts == "survival"),
         )
@@ -122,7 +121,7 @@ class Wording:
     def _estimator(self) -> str:
         params, estimator = self.params, "1 − Kaplan-Meier"
         if params.competing_codes:
-            rival = f"{params.event} {listed(params.competing_codes, 'or')}"
+            rival = f"{params.event} = {listed(params.competing_codes, 'or')}"
             rival = f"{params.competing_outcome} ({rival})" if params.competing_outcome else rival
             estimator = f"the Aalen-Johansen incidence, with {rival} competing"
         return f"Observed risk is {estimator}, and assumes independent censoring within each group."
