@@ -159,6 +159,7 @@ def test_libreoffice_opens_the_word_file(report, files, tmp_path):
     pages = [page.extract_text() for page in pypdf.PdfReader(tmp_path / "report.pdf").pages]
     text = squeezed("".join(pages))
     assert f"Page{len(pages)}of{len(pages)}" in text
+    assert "¿" not in text  # its sign for a formula that it cannot read
     for rows in word_tables(files["report.docx"]):
         assert rows[-1][-1] in text
     # LibreOffice works these numbers out for itself, from the fields and the lists of headings.

@@ -17,6 +17,8 @@ from documents.reading import (
     table,
     word_part,
 )
+from pmxreport.document.blocks import Column, Row, Table
+from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.faults import Refusal
 
 ITEMS = ("# Results\n\nSee [](#grid) in [](#part).\n\n- an item\n\n## Part", [table(rows=30)])
@@ -58,6 +60,13 @@ def test_the_header_row_repeats_and_no_row_splits():
     rows = find(word_part(word(*ITEMS)["tables/own-grid.docx"]), "//w:tr")
     assert [bool(find(row, "w:trPr/w:tblHeader")) for row in rows] == [True] + [False] * 30
     assert all(find(row, "w:trPr/w:cantSplit") for row in rows)
+
+
+def test_a_page_never_ends_inside_a_short_group():
+    group = [Row(["Group"], "heading"), *[Row(["Level"])] * 4]
+    block = Table(name="groups", title="Groups", columns=[Column("Level")], rows=group * 3)
+    rows = find(word_part(word([Exhibit(block)])["tables/own-groups.docx"]), "//w:tr")
+    assert [i for i, row in enumerate(rows) if not find(row, ".//w:keepNext")] == [5, 10]
 
 
 def test_a_control_character_in_a_label_does_not_spoil_the_file():

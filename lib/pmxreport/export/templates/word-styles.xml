@@ -108,12 +108,12 @@
   </w:style>
   <w:style w:type="paragraph" w:styleId="TOC2">
     <w:name w:val="toc 2"/><w:basedOn w:val="Normal"/><w:qFormat/>
-    <w:pPr><w:tabs><w:tab w:val="left" w:pos="600"/></w:tabs><w:spacing w:before="0" w:after="30" w:line="240" w:lineRule="auto"/><w:ind w:left="600" w:right="400" w:hanging="600"/></w:pPr>
+    <w:pPr><w:tabs><w:tab w:val="left" w:pos="600"/></w:tabs><w:spacing w:before="0" w:after="10" w:line="240" w:lineRule="auto"/><w:ind w:left="600" w:right="400" w:hanging="600"/></w:pPr>
     <w:rPr><w:rFonts w:ascii="Arial" w:hAnsi="Arial" w:cs="Arial"/><w:sz w:val="20"/></w:rPr>
   </w:style>
   <w:style w:type="paragraph" w:styleId="TableofFigures">
     <w:name w:val="table of figures"/><w:basedOn w:val="Normal"/><w:qFormat/>
-    <w:pPr><w:spacing w:before="0" w:after="50" w:line="240" w:lineRule="auto"/><w:ind w:left="600" w:right="400" w:hanging="600"/></w:pPr>
+    <w:pPr><w:spacing w:before="0" w:after="30" w:line="240" w:lineRule="auto"/><w:ind w:left="600" w:right="400" w:hanging="600"/></w:pPr>
     <w:rPr><w:rFonts w:ascii="Arial" w:hAnsi="Arial" w:cs="Arial"/><w:sz w:val="20"/></w:rPr>
   </w:style>
   <w:style w:type="paragraph" w:styleId="Header">

@@ -4,7 +4,7 @@ import copy
 import io
 import zipfile
 
-from docx.oxml import parse_xml
+from docx.oxml import OxmlElement, parse_xml
 from docx.oxml.ns import qn
 
 from pmxreport.document.blocks import Text
@@ -40,6 +40,7 @@ def converted(document: Document, file: WordFile) -> list[list[Element]]:
         raise
     body = parse_xml(package.read("word/document.xml")).find(qn("w:body"))
     _restyle(body)
+    _mend_formulas(body)
     offset = file.add_lists(parse_xml(package.read("word/numbering.xml")))
     for number in body.iter(qn("w:numId")):
         number.set(qn("w:val"), str(int(number.get(qn("w:val"))) + offset))
@@ -90,3 +91,11 @@ def _restyle(body: Element) -> None:
             paragraph.style = "TableText"
         for paragraph in table.xpath("w:tr[w:trPr/w:tblHeader]//w:p"):
             paragraph.style = "TableHeading"
+
+
+def _mend_formulas(body: Element) -> None:
+    """LibreOffice takes a bracket or bar that is not marked as literal for its own syntax, and misdraws a mean."""
+    for properties in body.xpath(".//m:r[contains('()[]{}|*#', m:t)]/m:rPr[not(m:nor)]"):
+        properties.insert(0, OxmlElement("m:lit"))
+    for accent in body.xpath(".//m:accPr/m:chr[@m:val = '\u203e']"):
+        accent.set(qn("m:val"), "\u0305")

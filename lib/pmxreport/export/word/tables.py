@@ -1,12 +1,14 @@
 """Real Word tables, with header rows that repeat and rows that do not split."""
 
+from itertools import pairwise
+
 from pmxreport.document import columns, layout
 from pmxreport.document.blocks import Table
 from pmxreport.export.word.markup import BOLD, KEEP, RAISED, aligned, paragraph, quoted, run, twips
 from pmxreport.params.front_matter import Signature
 
 _ROWS_TOGETHER = 3
-"""At the head and the foot of a table that runs over pages."""
+"""At the head and the foot of a group that runs over pages."""
 SPACER = paragraph("TableNote")
 
 
@@ -36,11 +38,10 @@ def signature_table(signers: list[Signature], room: float) -> str:
 
 def _panel(panel: columns.Panel, name: str, scale: float, has_notes: bool) -> str:
     table, widths = panel.table, [width * scale for width in panel.widths]
-    rows, count = _header(table, widths), len(table.rows)
+    rows, breaks = _header(table, widths), _breaks(table)
     details = zip(table.rows, layout.paddings(table), layout.nesting(table), strict=True)
     for n, (row, paddings, nested) in enumerate(details, 1):
-        inside = count > columns.MOST_UNBROKEN_ROWS and _ROWS_TOGETHER <= n <= count - _ROWS_TOGETHER
-        keep = "" if (inside and row.kind != "heading") or (n == count and not has_notes) else KEEP
+        keep = "" if n in breaks or (n == len(table.rows) and not has_notes) else KEEP
         marks = run(row.marks, RAISED)
         if row.kind == "heading":
             text = paragraph(
@@ -56,6 +57,19 @@ def _panel(panel: columns.Panel, name: str, scale: float, has_notes: bool) -> st
         rule = _borders("top", colour="999999") if row.kind == "total" and n > 1 else ""
         rows.append(_row([_cell(*pair, borders=rule) for pair in zip(texts, widths, strict=True)]))
     return _table(widths, rows, name)
+
+
+def _breaks(table: Table) -> set[int]:
+    """After how many rows a page may end. Word cannot repeat a group's heading, so a short group stays whole."""
+    count = len(table.rows)
+    if count <= columns.MOST_UNBROKEN_ROWS:
+        return set()
+    starts = [i for i, row in enumerate(table.rows) if row.kind == "heading" and i > 0]
+    breaks = set(starts)
+    for start, end in pairwise([0, *starts, count]):
+        if end - start > columns.MOST_UNBROKEN_ROWS:
+            breaks.update(range(start + _ROWS_TOGETHER, end - _ROWS_TOGETHER + 1))
+    return breaks
 
 
 def _header(table: Table, widths: list[float]) -> list[str]:
