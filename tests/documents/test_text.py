@@ -227,6 +227,12 @@ def test_characters_that_no_font_has_stop_the_build_by_name(name, place):
         rendered(item, formats=[name])
 
 
+def test_scripts_that_the_shipped_fonts_have_need_no_setting():
+    rows = [Row([label, f"{label} 11"]) for label in ("Привет", "Γειά", "שלום", "ذكر")]
+    block = Table(name="scripts", title="Scripts", columns=[Column("Level", False), Column("n")], rows=rows)
+    assert set("ПриветΓειάשלום") <= set("".join(pages(rendered([Exhibit(block)], formats=["pdf"]))))
+
+
 def test_boxes_in_a_users_own_plot_stop_the_build():
     warning = (
         "x.py:1: UserWarning: Glyph 20307 (\\N{CJK UNIFIED IDEOGRAPH-4F53}) missing from font(s) DejaVu Sans."

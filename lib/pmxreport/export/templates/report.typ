@@ -12,7 +12,7 @@
 // The table that runs over the top (offset 0) or the foot (offset 1) of this page.
 #let running-table(offset) = {
   let edge = here().page() + offset
-  let next = query(<table-end>).find(end => end.location().page() >= edge)
+  let next = query(<table_end>).find(end => end.location().page() >= edge)
   if next != none and locate(label(next.value.anchor)).page() < edge { next.value.label }
 }
 
@@ -56,6 +56,7 @@
 #show link: set text(fill: blue)
 #show raw: set text(font: ("DejaVu Sans Mono", ..sans), size: 9.5pt)
 #show math.equation.where(block: false): set text(top-edge: "bounds", bottom-edge: "bounds")
+#set figure(numbering: none)
 #show figure: set block(breakable: true)
 
 // Prose
@@ -86,6 +87,9 @@
 
 #let mark(marks) = if marks != "" { super(typographic: false, size: 7pt, marks) }
 
+// The font kerns a pair of ones, which would put digits out of line. Typst fails on Hebrew without kerning.
+#let tabular(cell) = if "11" in cell { show regex("11+"): set text(kerning: false); cell } else { cell }
+
 // `tail` is room that the last row claims below itself, so that it stays on the page of the notes.
 #let grid-of(panel, tail) = {
   let span = panel.widths.len()
@@ -99,9 +103,10 @@
     }
     if row.kind == "total" { cells.push(table.hline(stroke: 0.3pt + luma(150))) }
     let below = 3pt + if n == panel.rows.len() { tail } else { 0pt }
-    cells.push(table.cell(breakable: false, inset: (left: inset + row.indent * 1pt, bottom: below), first))
+    let breakable = row.cells.any(cell => cell.len() > 600) // or a row taller than a page would be cut off
+    cells.push(table.cell(breakable: breakable, inset: (left: inset + row.indent * 1pt, bottom: below), first))
     for i in range(1, span) {
-      cells.push(table.cell(inset: (right: inset + row.paddings.at(i) * size, bottom: below), row.cells.at(i)))
+      cells.push(table.cell(inset: (right: inset + row.paddings.at(i) * size, bottom: below), tabular(row.cells.at(i))))
     }
   }
   let spanners = panel.spanners.map(((name, count)) => table.cell(
@@ -139,7 +144,7 @@
 // Exhibits
 
 #let apart(body, breakable: true) = {
-  set text(font: sans, size: size, kerning: false)
+  set text(font: sans, size: size)
   set par(leading: 0.5em, spacing: 0.65em)
   block(breakable: breakable, above: 16pt, below: 16pt, width: 100%, body)
 }
@@ -161,12 +166,12 @@
 #let table-exhibit(part, room, height) = context {
   let rows = part.panels.map(panel => panel.rows.len()).sum()
   let below = height-of(notes(part), room)
-  let tail = calc.min(below, 0.25 * height) + 6pt
+  let tail = if rows > 0 { calc.min(below, 0.25 * height) + 6pt } else { 0pt }
   let whole = {
     caption(part)
     grids(part.panels, tail)
     block(above: 0pt, width: 100%, stroke: (top: 0.8pt), inset: (top: 6pt), {
-      [#metadata((anchor: part.anchor, label: part.label))<table-end>]
+      [#metadata((anchor: part.anchor, label: part.label))<table_end>]
       notes(part)
     })
   }

@@ -66,7 +66,11 @@ class WordFile:
     def add(self, content: str | list[Element]) -> list[Element]:
         added = markup.elements(content) if isinstance(content, str) else content
         for element in added:
-            self.body[-1].addprevious(self.styled(element))
+            # lxml takes quadratic time to move a large element from another tree, so a table goes row by row.
+            inside = list(self.styled(element))
+            del element[:]
+            self.section._sectPr.addprevious(element)
+            element.extend(inside)
         return added
 
     def styled(self, element: Element) -> Element:
