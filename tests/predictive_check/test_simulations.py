@@ -94,10 +94,11 @@ def test_leading_zeros_that_the_simulation_lost_are_no_difference(check):
     assert values(check(DATA.assign(ID=["007"] * 3 + ["003"] * 3), stacked()).ledger())["replicates"] == 6
 
 
-def test_endpoints_in_another_order_are_refused(check):
+@pytest.mark.parametrize("keys", [{"endpoint": "DVID"}, {"where": "DVID == 1"}])
+def test_endpoints_in_another_order_are_refused(check, keys):
     data = pd.DataFrame({"ID": 1, "TIME": 1, "DVID": [1, 2], "DV": [5, 500]})
     with pytest.raises(Refusal, match="column DVID"):
-        check(data, stacked(data[::-1]), endpoint="DVID")
+        check(data, stacked(data[::-1]), **keys)
 
 
 def test_times_are_compared_under_another_name_or_else_the_ledger_says_that_they_were_not(check):

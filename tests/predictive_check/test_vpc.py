@@ -77,6 +77,15 @@ def test_percentile_that_falls_exactly_on_the_lowest_measured_record_has_a_value
     assert values(check(data, [observed + 1, observed + 2], lloq=1).vpc_table(), bin=1)["observed_p5"] == 1
 
 
+def test_each_record_has_its_own_limit_and_an_empty_cell_is_none(check):
+    table = check(FIVE | {"LOQ": [35, None, 5, 5, 5]}, SHIFTED, lloq="LOQ").vpc_table()
+    row = values(table, bin=1)
+    assert (row["observed_blq"], row["simulated_blq"], row["simulated_blq_lower"]) == pytest.approx(
+        (0.2, 0.2, 0.01)
+    )
+    assert "The limits differ" in table[0].block.caption
+
+
 def test_flagged_record_ranks_lowest_whatever_its_cell_holds(check):
     data = FIVE | {"DV": [30, 10, "<5", 20, 99], "BLQ": [0, 0, 1, 0, 1]}
     row = values(check(data, SHIFTED, blq="BLQ").vpc_table(), bin=1)

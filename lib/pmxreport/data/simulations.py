@@ -60,7 +60,7 @@ class Simulations:
 def read_simulations(params: PredictiveCheck) -> Simulations:
     data = _read_data(params)
     predictions = params.population_predictions
-    names = [params.subject, params.endpoint, params.simulated_time, params.time, "TIME", *predictions]
+    names = [*_labels(params), params.simulated_time, params.time, "TIME", *predictions]
     table = read_file(
         params, params.simulations, [params.simulated or params.observation, *names], "simulations"
     )
@@ -107,9 +107,14 @@ def _simulated_column(params: PredictiveCheck, table: Table) -> str:
         raise Refusal(str(refusal), "Name the column of simulated values with the key simulated.") from None
 
 
+def _labels(params: PredictiveCheck) -> list[str]:
+    """Outcomes that share a time could have changed places, even if `where` keeps only one of them."""
+    return [params.subject, *([params.endpoint] if params.endpoint else ["DVID", "YTYPE"])]
+
+
 def _design(params: PredictiveCheck, data: Table, table: Table) -> tuple[list[Pair], list[Pair]]:
     """The columns to compare. TIME stands in for a time axis that the simulations lack, such as TAD."""
-    labels = [(name, name) for name in (params.subject, params.endpoint) if name and table.find(name)]
+    labels = [(name, name) for name in _labels(params) if data.find(name) and table.find(name)]
     times = [(params.time, params.simulated_time or params.time), ("TIME", "TIME")]
     return labels, [(ours, theirs) for ours, theirs in times if data.find(ours) and table.find(theirs)][:1]
 

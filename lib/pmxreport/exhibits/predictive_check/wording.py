@@ -101,6 +101,12 @@ def vpc_rules(check: VPC) -> str:
         correction
         and f"Each value is {how[0]} by its bin's median {correction} {how[1]} its own {correction}.",
         censored if check.has_limit else None,
+        "The limits differ, so an observed percentile under the highest one is approximate."
+        if below
+        and not correction
+        and sample.limit is not None
+        and np.unique(sample.limit[check.bin >= 0]).size > 1
+        else None,
         "Records flagged as below the quantification limit count as measured."
         if params.blq is False
         else None,
