@@ -122,6 +122,12 @@ def test_an_appendix_whose_exhibits_are_all_omitted_leaves_no_heading():
     assert b"Spare" not in rendered("# Main", heading, [Exhibit(Omitted())], formats=["html"])["report.html"]
 
 
+def test_a_chapters_closing_sentence_has_no_page_to_itself():
+    chapters = ["# Chapter\n\n" + "Line.\n\n" * n + "Last." for n in range(28, 36)]
+    ends = [page for page in pages(rendered(*chapters, "# End", formats=["pdf"])) if "Last." in page]
+    assert min(page.count("Line.") for page in ends) == 1
+
+
 def test_no_heading_caption_or_note_is_parted_from_its_table():
     """Each chapter starts a page, and has its table a line lower than the one before, past the foot."""
     items = []

@@ -16,6 +16,7 @@ from documents.reading import (
     FORMATS,
     find,
     html_tables,
+    pages,
     pdf_of,
     pdf_tables,
     rendered,

@@ -24,13 +24,24 @@ def leads_in(parts: list[Part]) -> list[bool]:
         if isinstance(part, Heading):
             leads[i], before_exhibit = True, before_exhibit and part.level > 1
         elif isinstance(part, Prose | Text):
-            length += _LINE + len(
-                text_of(part.blocks) if isinstance(part, Prose) else "".join(part.paragraphs)
-            )
+            length += _LINE + _length(part)
             leads[i] = before_exhibit = before_exhibit and length < _SHORT
         else:
             before_exhibit, length = True, 0
+    for i, (part, last, after) in enumerate(zip(parts, parts[1:], parts[2:], strict=False)):
+        # A chapter's closing sentence must not have a page to itself.
+        if (
+            isinstance(after, Heading)
+            and after.level == 1
+            and not after.flows
+            and isinstance(part, Prose | Text)
+        ):
+            leads[i] |= isinstance(last, Prose | Text) and _length(last) < 3 * _LINE
     return leads
+
+
+def _length(part: Prose | Text) -> int:
+    return len(text_of(part.blocks) if isinstance(part, Prose) else "".join(part.paragraphs))
 
 
 def sheets(parts: list[Part], room: float) -> list[tuple[bool, list[tuple[Part, bool]]]]:
