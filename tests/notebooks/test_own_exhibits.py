@@ -86,3 +86,36 @@ def test_a_figure_can_be_changed_before_it_is_shown(tmp_path):
     plots = pmx.PredictionErrors(params).observed_vs_predicted()
     plots.figures[0].axes[0].set_xlabel("My own label")
     assert "My own label" in document_of(plots).exhibits[0].exhibit.svg
+
+
+def test_records_are_the_evaluated_ones_with_their_groups_and_further_columns(tmp_path):
+    data = """
+        ID,MDV,BQ,SITE,WT,AGE,DV,PRED
+        1,1,0,010,50,30,.,0
+        1,0,0,010,50,30,2,3
+        1,0,1,010,50,30,<0.1,1
+        2,0,0,020,70,,4,5
+        2,0,0,020,70,,4,
+    """
+    keys = {"subject": "ID", "observation": "DV", "predictions": ["PRED"], "blq": "BQ"}
+    params = chapter(pmx.Diagnostics, tmp_path, data, subgroups=[{"column": "WT", "cuts": [60]}], **keys)
+    records = pmx.PredictionErrors(params).records("SITE", "age")
+    assert records[["DV", "PRED", "SITE", "WT group"]].to_numpy().tolist() == [
+        [2, 3, "010", "(-inf, 60)"],
+        [4, 5, "020", "[60, inf)"],
+    ]
+    assert records.AGE.isna().tolist() == [False, True]
+
+
+def test_records_of_a_calibration_are_those_at_risk_at_the_landmark(tmp_path):
+    keys = {
+        "time": "t",
+        "event": "e",
+        "event_codes": [1],
+        "predicts": "risk",
+        "validation": "split",
+        "horizon": 3,
+    }
+    data = "t,e,p\n1,1,0.1\n2,1,0.2\n4,0,0.3\n5,0,0.4\n"
+    params = chapter(pmx.Calibration, tmp_path, data, predictions=["p"], landmark=1, where="p < 0.4", **keys)
+    assert pmx.RiskCalibration(params).records().p.tolist() == [0.2, 0.3]

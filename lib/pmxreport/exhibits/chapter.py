@@ -4,15 +4,30 @@ from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
 
+import pandas as pd
+
+from pmxreport.data.follow_up import FollowUp
+from pmxreport.data.measurements import Measurements
 from pmxreport.data.table import Table
 from pmxreport.document.blocks import InputFile
+from pmxreport.exhibits.evaluated import records_of
 from pmxreport.exhibits.exhibit import Exhibit, Exhibits, paragraph
 from pmxreport.params.chapter import Chapter
 
 
 class Analysis:
     params: Chapter
+    data: Measurements | FollowUp
     CHOICES = "subgroups and cut points"
+
+    def records(self, *columns: str) -> pd.DataFrame:
+        """The records that are evaluated for some prediction, with any further `columns` of the data.
+
+        The columns that the parameters name come as they are in the file. Each subgroup variable adds its groups,
+        under its name or else as `<column> group`. Measurements have `subject number`, which tells apart the
+        individuals of a NONMEM table that share an ID.
+        """
+        return records_of(self.params, self.data, columns)
 
     def prespecification(self) -> Exhibits:
         """A sentence on whether the groups were fixed before the results were seen."""

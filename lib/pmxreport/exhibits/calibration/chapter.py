@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from pmxreport.data.follow_up import read_follow_up
+from pmxreport.data.follow_up import FollowUp, read_follow_up
 from pmxreport.exhibits.calibration import summary, supporting, tables
 from pmxreport.exhibits.calibration.estimates import Contrast, Estimates, contrasts_of, estimates_of
 from pmxreport.exhibits.calibration.wording import Wording
@@ -16,6 +16,7 @@ class RiskCalibration(Analysis):
     """Calibration of predicted risks by subgroup. Making one reads the data; each method gives exhibits."""
 
     params: Calibration
+    data: FollowUp
     CHOICES = "subgroups, cut points and horizon"
 
     def __init__(self, params: Calibration) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from pmxreport.data.measurements import Endpoint, read_measurements
+from pmxreport.data.measurements import Endpoint, Measurements, read_measurements
 from pmxreport.document import blocks
 from pmxreport.exhibits.chapter import Analysis, exhibit
 from pmxreport.exhibits.diagnostics.absent import left_out
@@ -34,6 +34,7 @@ class PredictionErrors(Analysis):
     """Prediction error and goodness of fit. Making one reads the data; each method gives exhibits to show."""
 
     params: Diagnostics
+    data: Measurements
 
     def __init__(self, params: Diagnostics) -> None:
         self.params = params

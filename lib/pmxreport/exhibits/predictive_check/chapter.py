@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+from pmxreport.data.measurements import Measurements
 from pmxreport.data.simulations import read_simulations
 from pmxreport.document.blocks import Text
 from pmxreport.exhibits.chapter import Analysis, exhibit, inputs_of
@@ -18,6 +19,7 @@ class SimulationChecks(Analysis):
     """Observations against simulations. Making one reads both tables; each method gives exhibits to show."""
 
     params: PredictiveCheck
+    data: Measurements
     CHOICES = "subgroups, cut points and bins"
 
     def __init__(self, params: PredictiveCheck) -> None:
