@@ -117,7 +117,7 @@ def landmarks(words: Wording, analyses: list[Estimates]) -> Iterator[Exhibit]:
                 grouping = four[0].grouping
                 title = ", ".join([grouping.name if grouping.column else four[0].name, *name])
                 draw = partial(_trend, lines, axis, words.unit, reach)
-                cells.append(Cell(title, [level.label for level in four if grouping.column], 1.5, draw))
+                cells.append(Cell(title, [level.label for level in four if grouping.column], 1.35, draw))
     spans = listed(map(words.span, words.data.periods), most=8)
     caption = words.caption(
         f"The {shared.replace(' ', ' is ', 1)} throughout." if shared else f"The periods are {spans}.",
@@ -152,7 +152,7 @@ def _series(
 
 
 def _trend(lines: list[list[Level]], axis: str, unit: str, reach: float, place: Place) -> list[Result]:
-    panel = place.panel(0, 1.1, axis.capitalize() + unit, "Difference (points)")
+    panel = place.panel(0, 0.95, axis.capitalize() + unit, "Difference (points)")
     times = np.array([getattr(level.period, axis) for level in lines[0]])
     spread = float(np.ptp(times)) or 1.0
     for i, (levels, style) in enumerate(zip(lines, STYLES, strict=False)):
