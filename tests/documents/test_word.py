@@ -36,7 +36,7 @@ def assert_whole(content):
     assert len(ids) == len(set(ids))
     assert set(find(body, "(//w:pStyle | //w:rStyle | //w:tblStyle)/@w:val")) <= set(ids)
     lists = find(numbering, "w:num/@w:numId")
-    assert len(lists) == len(set(lists)) and set(find(body, "//w:numId/@w:val")) <= set(lists)
+    assert len(lists) == len(set(lists)) and set(find(body, "//w:numId/@w:val")) <= {"0", *lists}
     assert set(find(numbering, "w:num/w:abstractNumId/@w:val")) <= set(find(numbering, "*/@w:abstractNumId"))
     assert not find(numbering, "w:num/following-sibling::w:abstractNum")
     targets = {code.split()[1] for code in find(body, "//w:instrText/text()") if "REF" in code.split()[0]}
@@ -108,6 +108,7 @@ def test_a_template_gives_styles_page_and_header_but_not_its_text_or_author(temp
     report = docx.Document(io.BytesIO(content))
     section = report.sections[0]
     assert [each.text for each in section.header.paragraphs] == ["DRAFT", "Example Pharma"]
+    assert find(word_part(content), "//w:pPr[w:pStyle/@w:val='TOCHeading']//w:numId/@w:val") == ["0", "0"]
     assert section.first_page_header.paragraphs[0].text == "DRAFT"
     assert [each.style.font.name for each in report.paragraphs if each.text == "Results"][-1] == "Georgia"
     assert report.tables[0].cell(1, 1).paragraphs[0].style.font.size == Pt(12)

@@ -17,6 +17,8 @@ _AFTER_UPDATE_FIELDS = (
     *("w:themeFontLang", "w:clrSchemeMapping", "w:decimalSymbol"),
 )
 """Word insists on the order of its settings."""
+_UNNUMBERED = '<w:numPr><w:numId w:val="0"/></w:numPr>'
+"""A template's TOC Heading is usually based on Heading 1, and would take a chapter's number."""
 
 
 def add_front(document: Document, file: WordFile) -> None:
@@ -28,7 +30,7 @@ def add_front(document: Document, file: WordFile) -> None:
         file.add(
             paragraph("TitleFact", "", '<w:spacing w:before="1800"/>') + signature_table(front.signers, width)
         )
-    file.add(paragraph("TOCHeading", run("Contents"), NEW_PAGE))
+    file.add(paragraph("TOCHeading", run("Contents"), NEW_PAGE + _UNNUMBERED))
     headings = [
         (f"TOC{each.level}", each.anchor, run(each.number) + TAB + run(text_of(each.blocks)))
         for each in document.prose
@@ -43,7 +45,8 @@ def add_front(document: Document, file: WordFile) -> None:
         ]
         if entries:
             file.add(
-                paragraph("TOCHeading", run(f"{kind}s")) + _list(rf'TOC \h \z \c "{kind}"', entries, width)
+                paragraph("TOCHeading", run(f"{kind}s"), _UNNUMBERED)
+                + _list(rf'TOC \h \z \c "{kind}"', entries, width)
             )
     # Only Word knows where its pages break, so it is asked to fill the page numbers in.
     settings = file.document.settings.element
