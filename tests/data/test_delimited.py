@@ -118,6 +118,18 @@ def test_full_precision_floats_and_their_lines_survive_the_ends_of_pieces(separa
     assert table.place("X", 1999).endswith(f"line {2001 if separator == ' ' else 4000}, column X")
 
 
+def test_file_without_names_keeps_its_first_record_however_many_words_it_has(read):
+    records = read("A1,M,fed,2,3\nA2,F,fasted,4,5\n", columns=["ID", "SEX", "FOOD", "DV", "PRED"])
+    assert records.table.numbers("DV").tolist() == [2, 4]
+
+
+def test_column_c_that_is_in_use_marks_no_comments(read):
+    assert read("C,ID,DV,PRED\nA,1,2,3\nC,2,4,5\n", subgroups=["C"]).endpoints[0].groupings[0].levels == [
+        "A",
+        "C",
+    ]
+
+
 def test_name_finds_its_exact_spelling_first(whole):
     table = whole("FLAG,flag,wt\n1,2,3\n")
     assert [table.find(name) for name in ("FLAG", "flag", "Flag", "WT")] == ["FLAG", "flag", None, "wt"]

@@ -97,6 +97,16 @@ def test_notebook_may_give_dataframes_whose_content_is_hashed_and_frozen():
     assert not any(each.on_disk for each in first.table.inputs)
 
 
+def test_dates_of_a_dataframe_can_be_filtered_and_durations_are_no_numbers(read):
+    frame = FRAME.assign(
+        DAY=pd.to_datetime(["2024-01-01", "2024-03-01", "2024-03-02"]), TAD=pd.Timedelta(hours=2)
+    )
+    records = read(frame, where="DAY <= '2024-03-01'", time="TAD")
+    assert records.filtered == 1
+    with pytest.raises(Refusal, match=r"column TAD: .* is not a number"):
+        records.table.numbers("TAD")
+
+
 def test_sheets_that_both_fit_must_be_chosen_between(read):
     content = saved(workbook(old=rows_of(FRAME), new=rows_of(FRAME.assign(PRED=7))))
     with pytest.raises(Refusal, match=r"(?s)sheets old and new.*sheet: old"):
@@ -166,10 +176,12 @@ def test_input_past_a_limit_is_refused(read, monkeypatch):
     with zipfile.ZipFile(archive := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as writer:
         writer.writestr("a.csv", table)
     monkeypatch.setattr(files, "ALWAYS_UNPACKED", 1000)
+    monkeypatch.setattr(files, "MOST_BYTES", 4_000_000)
     monkeypatch.setattr(request, "MOST_RECORDS", 99_999)
     for content, cause in [
         (gzip.compress(table.encode()), "200 times its size"),
         (archive.getvalue(), "200 times its size"),
+        (table * 7, "GB"),
         (table, "may have 99,999 records"),
         (b"x" * 3_000_000, "a line is longer"),
         (",".join(f"C{i}" for i in range(6000)) + "\n" + "1," * 5999 + "1\n", "6,000 columns"),

@@ -13,9 +13,9 @@ from pmxreport.faults import Refusal, counted
 
 MOST_BYTES = 8_000_000_000  # on disk, and after unpacking
 MOST_EXPANSION = 200  # tables shrink to a tenth or so
-ALWAYS_UNPACKED = 100_000_000
+ALWAYS_UNPACKED = 20_000_000
 PIECE = 1 << 21  # also the longest line
-_UNPACKERS: dict[bytes, Callable[[Path], Any]] = {
+_UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh9": bz2.open,
     b"\xfd7zXZ": lzma.open,
@@ -23,26 +23,29 @@ _UNPACKERS: dict[bytes, Callable[[Path], Any]] = {
 
 
 class Content:
-    """A stream that refuses to give more than `most` bytes."""
+    """The `stream` of bytes that a `file` holds, which is watched as it unpacks."""
 
-    def __init__(self, name: str, stream: IO[bytes], size: int) -> None:
-        self.name, self.stream = name, stream
-        self.most = min(MOST_BYTES, max(ALWAYS_UNPACKED, MOST_EXPANSION * size))
-        self.limit(size)
+    def __init__(self, name: str, stream: IO[bytes], file: IO[bytes], size: int) -> None:
+        self.name, self.stream, self.file, self.offset = name, stream, file, file.tell()
+        self._limit(size, size)
         self.start = stream.read(PIECE)
 
-    def limit(self, size: int) -> None:
-        if size > self.most:
+    def _limit(self, size: int, packed: int) -> None:
+        if size > MOST_BYTES:
             raise Refusal(
-                f"{self.name}: it holds more than {self.most // 10**6:,} MB. A table may have "
-                f"{MOST_BYTES // 10**9} GB, and may unpack to {MOST_EXPANSION} times its size.",
-                "Write it with fewer columns or records, or unpack it yourself.",
+                f"{self.name}: a table may have {MOST_BYTES // 10**9} GB. Write it with fewer columns."
+            )
+        if size > max(ALWAYS_UNPACKED, MOST_EXPANSION * packed):
+            raise Refusal(
+                f"{self.name}: it unpacks to more than {MOST_EXPANSION} times its size, "
+                "which a table seldom does.",
+                "If it is one, unpack it yourself.",
             )
 
     def blocks(self) -> Iterator[bytes]:
         block, size = self.start, 0
         while block:
-            self.limit(size := size + len(block))
+            self._limit(size := size + len(block), self.file.tell() - self.offset)
             yield block
             block = self.stream.read(PIECE)
 
@@ -75,15 +78,13 @@ def content_of(path: Path, name: str) -> Iterator[Content]:
         magic = file.peek(8)
         unpack = next((each for mark, each in _UNPACKERS.items() if magic.startswith(mark)), None)
         if unpack:
-            with unpack(path) as stream:
-                yield Content(name, stream, size)
+            with unpack(file) as stream:
+                yield Content(name, stream, file, size)
         elif magic.startswith(b"PK\x03\x04") and (member := _only_member(path, name)):
             with zipfile.ZipFile(file) as archive, archive.open(member) as stream:
-                content = Content(name, stream, size)
-                content.limit(member.file_size)
-                yield content
+                yield Content(name, stream, file, member.file_size)
         else:
-            yield Content(name, file, size)
+            yield Content(name, file, file, size)
 
 
 def _only_member(path: Path, name: str) -> zipfile.ZipInfo | None:

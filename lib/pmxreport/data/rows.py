@@ -54,7 +54,7 @@ def words(row: Sequence[str]) -> int:
 
 def names_of(row: Sequence[str], request: Request) -> list[str] | None:
     """A row as column names, or None if it is a record. `@ID` and `#ID` hide a name from NONMEM."""
-    if not request.named(row) and words(row) <= sum(map(is_value, row)):
+    if not request.named(row) and (request.part.columns or words(row) <= sum(map(is_value, row))):
         return None
     names = [clean(cell) for cell in row]
     return [names[0].lstrip("#@ ") or names[0], *names[1:]]
@@ -79,7 +79,7 @@ def collect(
     lines, records, comments, last = [], 0, 0, None
     for batch in batches:
         first = pc.utf8_trim_whitespace(batch.column(0))
-        commented = _commented(first, header[0])
+        commented = _commented(first, header[0].upper() == "C" and not request.named(["C"]))
         repeats = _rows_like(batch, first, header)
         keep = ~(commented | repeats | _rows_like(batch, first, [""] * len(header)))
         comments += batch.comments + int((commented & ~repeats).sum())
@@ -112,10 +112,10 @@ def _rows_like(batch: Batch, first: Texts, cells: list[str]) -> Mask:
     return like
 
 
-def _commented(first: Texts, name: str) -> Mask:
-    """NONMEM's marks: C in a first column named C, and # before a first column of numbers."""
+def _commented(first: Texts, named_c: bool) -> Mask:
+    """NONMEM's marks: C in a first column named C that is not in use, and # before one of numbers."""
     hashed = as_array(pc.starts_with(first, "#"))
-    if name.upper() == "C":
+    if named_c:
         return matches(first, "[C#].*")
     if hashed.all() or not hashed.any() or parse(first.filter(~hashed))[1].any():
         return np.zeros(len(first), dtype=bool)

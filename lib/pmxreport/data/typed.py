@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pmxreport.data.cells import TEXT, Column, Floats, Texts, as_array, clean
 from pmxreport.data.request import Request
@@ -88,6 +89,8 @@ def _cells(array: Any) -> Floats | Texts:
         array = array.dictionary_decode()
     if pa.types.is_float64(array.type) or pa.types.is_boolean(array.type):
         return as_array(array.cast(pa.float64()))
-    if pa.types.is_nested(array.type) or isinstance(array.type, pa.BaseExtensionType):
+    if pa.types.is_timestamp(array.type):  # a date is its day alone, as a filter would write it
+        array = pc.replace_substring_regex(array.cast(TEXT), r"( 00:00:00)?(\.0+)?$", "")
+    elif pa.types.is_nested(array.type) or pa.types.is_duration(array.type):  # whose unit a number would lose
         array = pa.array([None if item is None else str(item) for item in array.to_pylist()], TEXT)
     return array.cast(TEXT).fill_null("")
