@@ -47,10 +47,14 @@ def start(study: Path, cut: int) -> subprocess.Popen[bytes]:
     )
 
 
-def survivors(study: Path) -> list[psutil.Process]:
-    """The command, its fork server and its kernels all work in the study's folder."""
-    found = psutil.process_iter(["cwd"])
-    return psutil.wait_procs([each for each in found if each.info["cwd"] == str(study)], timeout=10)[1]
+def survivors(study: Path) -> int:
+    """The processes that are still there after 10 s. The fork server and the kernels work in the study's folder."""
+    deadline = time.monotonic() + 10
+    while True:
+        found = sum(each.info["cwd"] == str(study) for each in psutil.process_iter(["cwd"]))
+        if not found or time.monotonic() > deadline:
+            return found
+        time.sleep(0.05)
 
 
 def run(study: Path, kills: int, chance: random.Random) -> Counter[str]:
@@ -84,7 +88,7 @@ def run(study: Path, kills: int, chance: random.Random) -> Counter[str]:
             tally["cut short while writing the folder"] += bool(
                 set(report.parent.glob(".pk.staging-*")) - beside
             )
-        tally["FAULT: processes left running"] += len(survivors(study))
+        tally["FAULT: processes left running"] += survivors(study)
         tally["FAULT: temporary files with records"] += any(
             b"Subject-" in c for c in files_of(study / "tmp").values()
         )

@@ -2,6 +2,8 @@
 
 import argparse
 import gc
+import io
+import os
 import sys
 from pathlib import Path
 from typing import NoReturn
@@ -13,6 +15,8 @@ FORMATS = ("html", "pdf", "docx")
 
 
 def run() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, redirected output cannot hold every label
+        sys.stdout.reconfigure(errors="backslashreplace")
     status = main(sys.argv[1:])
     gc.freeze()  # or the collector would spend 0.1 s on objects that are about to go anyway
     sys.exit(status)
@@ -28,6 +32,9 @@ def main(arguments: list[str]) -> int:
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return 130
+    except BrokenPipeError:  # the reader has seen enough, as in `pmxreport diff --all | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
 
 
 def _parser() -> argparse.ArgumentParser:

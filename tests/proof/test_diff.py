@@ -109,6 +109,18 @@ def test_a_new_data_cut_under_new_names_changes_no_definition(changes):
     assert Change("pk-cut2: errors, PRED", "Overall, All, mean_error", "1.5", "1.2") in found.numbers
 
 
+def test_a_note_that_new_data_bring_is_no_changed_definition(changes):
+    found = changes(data=DATA + "5,,10,10\n")
+    assert found.definitions == []
+    assert any("Missing: no value of WT." in each.new for each in found.captions)
+
+
+def test_a_rule_that_new_data_change_is_a_changed_definition(changes):
+    header, *rows = DATA.splitlines()
+    [change] = changes(data="\n".join([f"{header},MDV", *(f"{row},0" for row in rows)])).definitions
+    assert ("MDV" in change.old, "MDV" in change.new) == (False, True)
+
+
 def test_only_numbers_that_print_differently_are_picked_out(changes):
     slightly = changes(data=DATA.replace(",14", ",14.000001"))
     assert (slightly.printed, bool(slightly.numbers)) == ([], True)

@@ -117,6 +117,7 @@ def test_numbers_that_a_rebuild_does_not_give_are_found_though_every_hash_fits(s
     status, said = verify(study)
     assert status == 1
     assert "changed: " not in said
+    assert "Nothing that was recorded explains this" in said
     assert "Overall, All, mean_error  0.5  ->  1.5" in said
 
 

@@ -25,7 +25,7 @@ from pmxreport.params.coerce import number_text
 
 TOLERANCE = 1e-10  # relative: another order of summing, or another processor, moves the digits after this
 COUNTS = {"n", "assigned", "subjects", "events", "competing_events", "censored", "at_risk", "left_out"}
-COUNTS |= {"n_relative", "n_fold", "outside_bins", "uncorrectable"}
+COUNTS |= {"blq", "n_relative", "n_fold", "outside_bins", "uncorrectable"}
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,8 @@ class Change:
 class Changes:
     definitions: list[Change] = field(default_factory=list)
     inputs: list[Change] = field(default_factory=list)
+    captions: list[Change] = field(default_factory=list)
+    """Those that only new data can have reworded. Any other change of their words is one of definition."""
     counts: list[Change] = field(default_factory=list)
     printed: list[Change] = field(default_factory=list)
     numbers: list[Change] = field(default_factory=list)
@@ -49,6 +51,7 @@ class Changes:
     """This and `redrawn` explain differences, and are none by themselves."""
     redrawn: list[str] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
+    all_printed_compared: bool = True
     compared: int = 0
     """How many rows of results either report has."""
 
@@ -63,12 +66,24 @@ def compare(old: Stored, new: Stored) -> Changes:
         if was is None or now is None:
             changes.definitions.append(Change("", "chapter", *(c.name if c else ABSENT for c in (was, now))))
             continue
-        defined = len(changes.definitions)
-        new_data = _compare_parameters(was, now, changes)
+        new_rules, new_data = _compare_parameters(was, now, changes)
         if was.name in old.notebooks and now.name in new.notebooks:
             notebooks = old.notebooks[was.name], new.notebooks[now.name]
-            _compare_notebooks(now.name, *notebooks, new_data or len(changes.definitions) > defined, changes)
+            new_rules |= notebooks[0].code != notebooks[1].code
+            upgraded = before.versions.get("pmxreport") != after.versions.get("pmxreport")
+            _compare_notebooks(now.name, *notebooks, changes)
+            if not new_rules:  # the data can change a rule too, as when they lose the column MDV
+                steps = changed_lines(*map(_ledger_steps, notebooks))
+                changes.definitions += [Change(now.name, "steps of the ledger", *each) for each in steps]
+            for change in _changed_captions(now.name, *notebooks):
+                if (new_rules or new_data) and same_but_for_numbers(change.old, change.new):
+                    changes.printed.append(change)
+                elif new_data and not (new_rules or upgraded):
+                    changes.captions.append(change)
+                else:
+                    changes.definitions.append(change)
         else:
+            changes.all_printed_compared = False
             changes.cautions.append(
                 f"An executed notebook of {now.name} is missing or unreadable, so its code, captions and "
                 "printed numbers are not compared."
@@ -96,6 +111,13 @@ def compare(old: Stored, new: Stored) -> Changes:
         for name in software[0] | software[1]
         if software[0].get(name) != software[1].get(name)
     ]
+    if (changes.counts or changes.numbers) and not (
+        changes.definitions or changes.inputs or changes.software
+    ):
+        changes.cautions.append(
+            "Nothing that was recorded explains this. Does a notebook use random numbers, or a file or module "
+            "of your own?"
+        )
     return changes
 
 
@@ -113,14 +135,15 @@ def _paired(
     yield from ((was, None) for was in spare)
 
 
-def _compare_parameters(old: ChapterRecord, new: ChapterRecord, changes: Changes) -> bool:
-    """Returns whether the chapter's inputs differ."""
+def _compare_parameters(old: ChapterRecord, new: ChapterRecord, changes: Changes) -> tuple[bool, bool]:
+    """Returns whether the chapter's definitions differ, and whether its inputs do."""
+    defined = len(changes.definitions)
     (before, old_files), (after, new_files) = _set_apart(old), _set_apart(new)
     for what, *values in changed_parameters(before, after):
         section = changes.wording if what in ("title", "notebook") else changes.definitions
         section.append(Change(new.name, what, *values))
     changes.inputs += (files := _changed_files(new.name, old_files, new_files))
-    return bool(files)
+    return len(changes.definitions) > defined, bool(files)
 
 
 def _set_apart(chapter: ChapterRecord) -> tuple[dict[str, Any], dict[str, File]]:
@@ -157,34 +180,42 @@ def _file(file: File | None) -> str:
     return f"{file_name(file.path)} (SHA-256 {file.sha256[:8]})" if file else ABSENT
 
 
-def _compare_notebooks(chapter: str, old: Executed, new: Executed, explained: bool, changes: Changes) -> None:
-    """`explained` says that inputs or parameters differ, so that the counts in captions may."""
+def _compare_notebooks(chapter: str, old: Executed, new: Executed, changes: Changes) -> None:
     changes.definitions += [
         Change(chapter, "notebook code", *each) for each in changed_lines(old.code, new.code)
     ]
     changes.wording += [
         Change(chapter, "notebook text", *each) for each in changed_lines(old.prose, new.prose)
     ]
-    captions: dict[tuple[str, str], list[str]] = {}
     for name in old.exhibits | new.exhibits:
         was, now = old.exhibits.get(name), new.exhibits.get(name)
         if was is None or now is None:
             changes.printed.append(
                 Change(chapter, name, *(each.title if each else ABSENT for each in (was, now)))
             )
-            continue
-        for pair in changed_lines(_caption(was), _caption(now)):
-            captions.setdefault(pair, []).append(name)
-        if isinstance(was, Table) and isinstance(now, Table):
+        elif isinstance(was, Table) and isinstance(now, Table):
             changes.printed += _changed_cells(f"{chapter}: {now.title}", _rows(was), _rows(now))
         elif isinstance(was, Figure) and isinstance(now, Figure) and was.svg != now.svg:
             changes.redrawn.append(f"{chapter}: {now.title}")
-    for pair, names in captions.items():
-        section = changes.printed if explained and same_but_for_numbers(*pair) else changes.definitions
-        more = f" and {len(names) - 1} more" if len(names) > 1 else ""
-        section.append(Change(chapter, f"caption of {names[0]}{more}", *pair))
     generated = changed_lines(old.generated, new.generated)
     changes.printed += [Change(chapter, "text or output", *each) for each in generated]
+
+
+def _ledger_steps(notebook: Executed) -> list[str]:
+    """Their labels state the rules that select records, and the landmarks and horizons."""
+    ledger = notebook.exhibits.get("table ledger")
+    return [row.cells[0] for row in ledger.rows] if isinstance(ledger, Table) else []
+
+
+def _changed_captions(chapter: str, old: Executed, new: Executed) -> Iterator[Change]:
+    """Sentence by sentence, and once for all the exhibits that share a change."""
+    found: dict[tuple[str, str], list[str]] = {}
+    for name in (name for name in old.exhibits if name in new.exhibits):
+        for pair in changed_lines(_caption(old.exhibits[name]), _caption(new.exhibits[name])):
+            found.setdefault(pair, []).append(name)
+    for pair, names in found.items():
+        more = f" and {len(names) - 1} more" if len(names) > 1 else ""
+        yield Change(chapter, f"caption of {names[0]}{more}", *pair)
 
 
 def _caption(exhibit: Table | Figure) -> list[str]:

@@ -17,6 +17,7 @@ from pmxreport.faults import Refusal, counted, listed
 SECTIONS = {
     "definitions": "Definitions",
     "inputs": "Inputs",
+    "captions": "Captions and notes that the new data reworded",
     "counts": "Counts",
     "printed": "Moved at the printed precision",
     "numbers": "Numbers at full precision",
@@ -51,7 +52,8 @@ def since_last_build(folder: Path, files: dict[str, bytes]) -> list[str]:
     if not (folder / manifest.NAME).is_file():
         return []
     try:
-        changes = compare(Stored.of(folder), Stored.of(folder, files))
+        old, new = Stored.of(folder), Stored.of(folder, files)
+        changes = Changes() if old.manifest == new.manifest else compare(old, new)
     except Refusal:
         return [f"{folder}: the earlier report could not be read, so this one is not compared with it."]
     return [
@@ -67,13 +69,15 @@ def summary(changes: Changes) -> str:
     if changes.printed:
         numbers += f"{', and' if moved else ' in results.csv, but'} the printed report differs in "
         numbers += counted(len(changes.printed), "place")
-    elif moved and not changes.cautions:
+    elif moved and changes.all_printed_compared:
         numbers += ", none at the printed precision"
     parts = [
         definitions if changes.definitions else "No definition changed.",
         f"{counted(len(changes.inputs), 'input')} changed." * bool(changes.inputs),
+        f"{counted(len(changes.captions), 'caption')} changed with the data." * bool(changes.captions),
         f"{numbers}.",
         "Titles or prose changed." * bool(changes.wording),
+        "The software differs." * bool(changes.software),
     ]
     return " ".join(filter(None, parts))
 
@@ -139,9 +143,9 @@ def as_html(changes: Changes, old: Stored, new: Stored) -> str:
 
 
 def _marked(old: str, new: str) -> tuple[str, str]:
-    """Both as HTML. Where they have words in common, the others are marked."""
-    words = [re.findall(r"\S+\s*|\s+", text) for text in (old, new)]
-    steps = SequenceMatcher(None, words[0], words[1]).get_opcodes() if min(map(len, words)) > 1 else []
+    """Both as HTML. In longer texts, the words that differ are marked."""
+    words = [re.findall(r"[\w.−]+|\W", text) for text in (old, new)]
+    steps = SequenceMatcher(None, words[0], words[1]).get_opcodes() if min(len(old), len(new)) > 20 else []
     if all(kind != "equal" for kind, *_ in steps):
         return escape(old), escape(new)
 

@@ -6,7 +6,9 @@ from msgspec import Struct
 
 MOST_RECORDS = 50_000
 """Of a chapter. A record counts once for each prediction and landmark."""
-MOST_IN_ONE_ROW = 200_000
+MOST_IN_ALL_ROWS = 250_000
+"""Here it counts again for each subgroup variable. It bounds the subjects and steps, which must fit a sheet."""
+MOST_IN_ONE_ROW = 100_000
 """The smallest row is covered up to this size, so that a large study has something to check."""
 
 Status = Literal["event", "competing", "censored"]

@@ -103,13 +103,14 @@ def _cover(found: list[_Evaluated]) -> None:
         for variable, grouping in zip(each.variables, each.groupings, strict=True)
         for code, level in enumerate(variable.levels)
     ]
-    total = 0
+    listed = in_rows = 0
     for level, each, grouping, code in sorted(rows, key=lambda row: row[0].records):
         members = grouping.codes == code
-        more = int((members & ~each.listed).sum())
-        if total + more > (records.MOST_RECORDS if total else records.MOST_IN_ONE_ROW):
+        most = records.MOST_RECORDS if listed else records.MOST_IN_ONE_ROW
+        listed, in_rows = listed + int((members & ~each.listed).sum()), in_rows + level.records
+        if listed > most or in_rows > records.MOST_IN_ALL_ROWS:
             return
-        level.covered, total = True, total + more
+        level.covered = True
         each.listed |= members
 
 

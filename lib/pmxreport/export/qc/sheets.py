@@ -28,7 +28,8 @@ Cell = Formula | str | float | None
 class Sheet:
     def __init__(self, book: Any, name: str, title: str, note: str) -> None:
         self.book, self.name, self.page = book, name, book.add_worksheet(name)
-        self.bold, self.row = book.add_format({"bold": True}), 1
+        self.bold, self.row = book.add_format({"bold": True, "align": "left"}), 1
+        self.plain = book.add_format({"align": "left"})  # or a number would run into the text on its right
         self.add([title], self.bold)
         self.add([note])
 
@@ -39,7 +40,7 @@ class Sheet:
         self.page.set_row(self.row - 1, 48)
         self.add(headers.values(), style)
         for i in range(len(headers)):
-            self.page.set_column(i, i, widths[i] if i < len(widths) else 14)
+            self.page.set_column(i, i, widths[i] if i < len(widths) else 16, self.plain)
         if self.row == FIRST:
             self.page.freeze_panes(FIRST - 1, 0)
 

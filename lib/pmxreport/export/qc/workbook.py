@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import textwrap
 from collections.abc import Iterator
 from itertools import count
 from typing import Any
@@ -23,8 +24,8 @@ GUIDE = (
     "Records lists the evaluated records of each analysis with their lines in the data file. Subjects has each "
     "subject's sums, for the intervals. Steps has the Kaplan-Meier or Aalen-Johansen steps.",
     "Rows says which rows of the report's tables are covered, and which subject has the largest share of each row's "
-    f"squared errors. A chapter lists up to {records.MOST_RECORDS:,} records. Past that, whole rows are covered, "
-    "the smallest first.",
+    f"squared errors. A chapter lists up to {records.MOST_RECORDS:,} records, and its covered rows hold up to "
+    f"{records.MOST_IN_ALL_ROWS:,} between them. Past that, whole rows are covered, the smallest first.",
     "Only what Checks lists is recomputed. That leaves out which records were evaluated, contrasts and tests, the "
     "interval of a difference in risk, the intervals of metrics that are not plain means, and the other tables.",
 )
@@ -78,8 +79,8 @@ def _add(
 
 def _describe(chapter: str, data: Observations | FollowUps) -> str:
     if isinstance(data, Observations):
-        return f"{chapter}, errors of {data.prediction}" + f", endpoint {data.endpoint}" * bool(data.endpoint)
-    return f"{chapter}, calibration of {data.prediction} from {number_text(data.landmark)} to {number_text(data.horizon)}"
+        return f"{chapter}: errors of {data.prediction}" + f", endpoint {data.endpoint}" * bool(data.endpoint)
+    return f"{chapter}: {data.prediction} from {number_text(data.landmark)} to {number_text(data.horizon)}"
 
 
 def _key(chapter: str, data: Observations | FollowUps, variable: Variable, level: Level) -> Key:
@@ -138,7 +139,7 @@ class _Checks(Sheet):
             "Tolerance",
             "Result",
         ]
-        self.start(dict(zip(headers, headers, strict=True)), [46, 22, 24, 8, 18, 16, 16])
+        self.start(dict(zip(headers, headers, strict=True)), [46, 22, 24, 8, 18, 20, 20, 18])
 
     def level(self, name: str, recipe: Recipe, key: Key, reported: Values) -> None:
         values = {each: reported[*key, each] for each in recipe.formulas if (*key, each) in reported}
@@ -173,14 +174,13 @@ class _Checks(Sheet):
 
 
 def _summarise(sheet: Sheet, checks: _Checks, contents: list[str]) -> None:
-    sheet.page.set_column(0, 0, 100)
-    sheet.page.set_column(1, 1, 18)
+    sheet.page.set_column(0, 0, 36)
+    sheet.page.set_column(1, 1, 20, sheet.plain)
     sheet.row = FIRST
     listed, agreeing = f"B{FIRST}", f"B{FIRST + 1}"
     sheet.add(["Reported numbers that are checked", checks.listed])
     sheet.add(["Those that agree when recomputed", Formula(f'=COUNTIF({checks.results},"agrees")')])
     verdict = f'=IF({listed}=0,"Nothing is checked",IF({agreeing}={listed},"All agree","SOME DIFFER"))'
     sheet.add(["Result", Formula(verdict)], sheet.bold)
-    wrapped = sheet.book.add_format({"text_wrap": True, "valign": "top"})
-    for text in ("", *GUIDE, "", *contents):
-        sheet.add([text], wrapped)
+    for line in [*(line for text in GUIDE for line in ["", *textwrap.wrap(text, 110)]), "", *contents]:
+        sheet.add([line])
