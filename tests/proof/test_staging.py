@@ -13,6 +13,7 @@ import pytest
 
 from pmxreport.build import manifest, staging
 from pmxreport.build.staging import make_ready, publish, recover
+from pmxreport.cli import main
 from pmxreport.faults import Fault, Refusal
 from support import files_of, write
 
@@ -167,21 +168,25 @@ def test_a_full_disk_leaves_the_earlier_report_and_nothing_else(folder, monkeypa
     assert (files_of(folder), beside(folder)) == (before, [folder.name])
 
 
-@pytest.mark.parametrize("refused", [1, 2])
-def test_a_folder_that_windows_will_not_rename_is_left_as_it_was(folder, monkeypatch, refused):
-    before, rename, calls = files_of(folder), Path.rename, []
+@pytest.mark.parametrize("folder", ["two renames"], indirect=True)
+@pytest.mark.parametrize("held", ["old", "new"])
+def test_a_folder_that_windows_will_not_rename_is_left_as_it_was_or_waited_for(folder, monkeypatch, held):
+    before, rename, refusals = files_of(folder), Path.rename, [4]
 
     def held_open(path, target):
-        calls.append(path)
-        if len(calls) == refused:
+        if refusals[0] and (path / "report.html").read_bytes().startswith(held.encode()):
+            refusals[0] -= 1
             raise PermissionError(errno.EACCES, "Access is denied")
         return rename(path, target)
 
-    monkeypatch.setattr(staging, "_exchange", lambda one, other: False)
     monkeypatch.setattr(Path, "rename", held_open)
+    monkeypatch.setattr(staging.time, "sleep", lambda _: None)
     with pytest.raises(Fault, match="open in Word"):
         publish(report("new"), folder)
     assert (files_of(folder), beside(folder)) == (before, [folder.name])
+    refusals[0] = 2
+    publish(report("new"), folder)
+    assert files_of(folder) == report("new")
 
 
 def test_builds_into_one_folder_take_turns(folder):
@@ -247,6 +252,17 @@ def test_a_report_that_was_set_aside_is_not_lost_if_its_folder_has_been_made_aga
     home = folder.with_name(f"{folder.name}-recovered-0123abcd")
     assert str(home) in message
     assert (files_of(home), files_of(folder)) == (before, {"notes.txt": b"mine"})
+
+
+@pytest.mark.parametrize("folder", ["two renames"], indirect=True)
+@pytest.mark.parametrize("name", ["build", "verify", "diff"])
+def test_the_next_command_puts_a_report_back_even_if_it_then_stops(folder, tmp_path, name):
+    before = files_of(folder)
+    folder.rename(folder.with_name(f".{folder.name}.staging-0123abcd.old"))
+    refused = write(tmp_path, f"{folder.name}.yml", "notebook: unknown")
+    arguments = {"build": [refused, "--out", folder.parent], "verify": [folder], "diff": [folder, tmp_path]}
+    assert main([name, *map(str, arguments[name])]) != 0
+    assert files_of(folder) == before
 
 
 def test_a_folder_that_must_not_be_replaced_is_refused_before_any_work(tmp_path, monkeypatch):

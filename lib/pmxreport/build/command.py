@@ -18,6 +18,9 @@ def build(paths: list[Path], options: Options, only: list[str] | None, scheduler
         try:
             reports += plans(path)
         except Refusal as refusal:
+            from pmxreport.build.staging import recover
+
+            recover(options.out / path.stem)  # a refusal leaves the earlier report in its place
             progress.tell(Outcome.failure(path.stem, refusal))
     refuse_shared_folders(reports)
     names = [report.name for report in reports]

@@ -13,6 +13,7 @@ import re
 import shutil
 import stat
 import sys
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -106,12 +107,21 @@ def _write(files: dict[str, bytes], staged: Path, like: Path) -> None:
 def _swap(staged: Path, folder: Path) -> None:
     """Afterwards `staged` is the old report, if there was one."""
     if not folder.exists():
-        staged.rename(folder)
+        _rename(staged, folder)
     elif not _exchange(staged, folder):
-        aside = folder.rename(staged.with_name(f"{staged.name}.old"))
-        staged.rename(folder)
+        aside = _rename(folder, staged.with_name(f"{staged.name}.old"))
+        _rename(staged, folder)
         with contextlib.suppress(OSError):  # the new report is in place, whatever becomes of the old
             aside.rename(staged)
+
+
+def _rename(folder: Path, name: Path) -> Path:
+    """Windows refuses while any file in it is open, and virus scanners open new files for a moment."""
+    for pause in (0.05, 0.2, 0.5):
+        with contextlib.suppress(PermissionError):
+            return folder.rename(name)
+        time.sleep(pause)
+    return folder.rename(name)
 
 
 def _exchange(one: Path, other: Path) -> bool:
