@@ -212,3 +212,13 @@ def test_past_the_limit_whole_rows_are_covered_and_stated(calculated, name):
     assert {row[:3] for row in checks} == {row[:3] for row in covered}
     assert calculated(name, "Summary")[2][1] == "All agree"
     assert len(calculated(name, "Records 1")) <= 40 if name == "limited" else len(covered) == 1
+
+
+def test_only_analyses_whose_tables_are_shown_are_listed(tmp_path):
+    (subset, _), (whole, tables) = measured(tmp_path, where="WT > 55"), measured(tmp_path)
+    reported = values_of("pk", [row for each in tables for row in each.block.results])
+    chapters = {"pk": collect({"subset": subset, "whole": whole}), "unshown": collect({"whole": whole})}
+    sheets = openpyxl.load_workbook(io.BytesIO(workbook("Title", chapters, reported)))
+    assert [name for name in sheets.sheetnames if "Records" in name] == ["Records 1"]
+    assert sheets["Records 1"].max_row == 3 + 97
+    assert list(sheets["Summary"].values)[-1][0].startswith("unshown: not covered")

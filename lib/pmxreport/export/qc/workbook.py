@@ -46,7 +46,7 @@ def workbook(title: str, chapters: dict[str, RecordSets], reported: Values) -> b
         checks, rows = _Checks(book), _Rows(book)
         contents, numbers = [], count(1)
         for chapter, found in chapters.items():
-            shown = [each for each in found if any(_levels(chapter, each, reported))]
+            shown = _shown(chapter, found, reported)
             contents += [_add(chapter, next(numbers), each, checks, rows, reported) for each in shown]
             if not shown:
                 contents.append(
@@ -56,6 +56,18 @@ def workbook(title: str, chapters: dict[str, RecordSets], reported: Values) -> b
         checks.finish()
         _summarise(summary, checks, contents)
     return file.getvalue()
+
+
+def _shown(chapter: str, found: RecordSets, reported: Values) -> RecordSets:
+    """The analyses that are in the report. A notebook may also hold a namesake on other records, unshown."""
+    named = [each for each in found if any(_levels(chapter, each, reported))]
+
+    def fits(data: Observations | FollowUps) -> bool:
+        pooled = data.variables[0]
+        return reported.get((*_key(chapter, data, pooled, pooled.levels[0]), "n")) == pooled.levels[0].records
+
+    fitted = {_describe(chapter, each) for each in named if fits(each)}
+    return [each for each in named if fits(each) or _describe(chapter, each) not in fitted]
 
 
 def _add(
