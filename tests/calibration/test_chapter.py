@@ -83,12 +83,17 @@ def test_subjects_without_a_level_are_shown_and_not_compared(analyse, simulate):
     assert values(analysis.contrasts(), level="All")["heterogeneity_df"] == 1
 
 
+def test_the_table_of_differences_brings_their_contrasts(analyse, simulate):
+    assert len(analyse(simulate(60), subgroups=["arm"], exhibits=["calibration"]).contrasts()) == 1
+    assert not analyse(simulate(60), subgroups=["arm"], exhibits=["curve"]).contrasts()
+
+
 def test_captions_follow_the_definitions(analyse, simulate):
     keys = {"competing_codes": [2], "outcome": "death", "competing_outcome": "transplant", "where": "id > 3"}
     analysis = analyse(
         simulate(200, competing=0.1), **keys, subgroups=["arm"], landmark=1, horizon=3, interval="wald"
     )
-    for block in (each.block for each in everything(analysis, pmx.Calibration.EXHIBITS[1:])):
+    for block in (each.block for each in everything(analysis, (*pmx.Calibration.EXHIBITS[1:], "contrasts"))):
         assert "risk of death from 1 to 3 years" in block.title
         for words in ("Aalen-Johansen", "transplant (status = 2)", "landmark (1 year)", "id > 3", "external"):
             assert words in block.caption

@@ -15,7 +15,6 @@ class Calibration(Chapter, frozen=True, kw_only=True):
         "summary",
         "forest",
         "calibration",
-        "contrasts",
         "landmarks",
         "curve",
         "subgroup_curves",

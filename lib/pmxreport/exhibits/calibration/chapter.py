@@ -58,7 +58,7 @@ class RiskCalibration(Analysis):
         """Counts, predicted and observed risk, and their difference, in each group."""
         yield tables.calibration(self._words, self._estimates)
 
-    @exhibit("contrasts")
+    @exhibit("calibration")  # differences without their contrasts invite comparing them by eye
     def contrasts(self) -> Iterator[Exhibit]:
         """Each group's difference less that of its reference group, and tests of heterogeneity."""
         if self._contrasts:
