@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from pmxreport.stats.jackknife import FEWEST, Bounds, Jackknife
-from pmxreport.stats.metrics import METRICS, NO_RECORDS, Count, Definition, Deviations, sorted_quantile
+from pmxreport.stats.metrics import METRICS, NO_RECORDS, Count, Definition, Deviations
+from pmxreport.stats.quantiles import sorted_quantiles
 from pmxreport.stats.values import Floats, Ints, Mask, NotEstimable, Statistics, missing
 
 CONTRASTS = {"mean_error": "contrast"} | {name: f"{name}_contrast" for name in ("mae", "rmse", "mpe", "mape")}
@@ -114,7 +115,7 @@ def _median(metric: Definition, sample: Sample) -> tuple[float, Jackknife, Calla
     ordered = np.sort(values)
 
     def quantile(share: float) -> float:
-        return float(sorted_quantile(ordered, ordered.size, min(max(share, 0), 1)))
+        return float(sorted_quantiles(ordered, ordered.size, [min(max(share, 0), 1)], 1)[0])
 
     def bounds() -> Bounds:
         half = spread.t * spread.se

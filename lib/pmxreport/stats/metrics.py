@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from pmxreport.stats.quantiles import sorted_quantiles
 from pmxreport.stats.values import Floats, Ints, Mask
 
 LOG_OF_BASE = {"log": 1.0, "log10": float(np.log(10))}
@@ -119,20 +120,9 @@ def point_metrics(
         metric = METRICS[name]
         mask, n, terms = masks[metric.count], values[metric.count], metric.terms(deviations)
         if metric.kind == "median":
-            value = sorted_quantile(np.sort(np.where(mask, terms[0], np.nan)), n, 0.5)
+            value = sorted_quantiles(np.sort(np.where(mask, terms[0], np.nan)), n, [50])[..., 0]
         else:
             sums = (np.where(mask, term, 0).sum(axis=-1) for term in terms)
             value = metric.of_means(*(each / np.where(n > 0, n, np.nan) for each in sums))
         values[name] = np.exp(value) if metric.fold else value
     return values
-
-
-def sorted_quantile(ordered: Floats, n: Floats | int, probability: float) -> Floats:
-    """The quantile (type 7, the default of R and NumPy) of the first `n` sorted values of the last axis."""
-    if ordered.shape[-1] == 0:
-        return np.full(ordered.shape[:-1], np.nan)
-    position = np.maximum(np.asarray(n) - 1, 0)[..., None] * probability
-    low, high = (
-        np.take_along_axis(ordered, side(position).astype(np.intp), -1) for side in (np.floor, np.ceil)
-    )
-    return np.asarray((low + (high - low) * (position % 1))[..., 0])

@@ -1,6 +1,8 @@
 """Adjustment of p-values for the number of comparisons."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+
+from pmxreport.stats.values import NotEstimable, Statistics, number
 
 
 def holm(p: Sequence[float]) -> list[float]:
@@ -16,3 +18,14 @@ def holm(p: Sequence[float]) -> list[float]:
         highest = max(highest, (len(p) - rank) * p[i])
         adjusted[i] = min(highest, 1.0)
     return adjusted
+
+
+def tested(rows: Iterable[Statistics]) -> list[Statistics]:
+    """The rows that count in a family: those whose `p` has a value."""
+    return [row for row in rows if not isinstance(row["p"], NotEstimable)]
+
+
+def with_holm(family: Sequence[Statistics]) -> list[Statistics]:
+    """The rows with `p_holm`, which lacks a value where `p` does."""
+    adjusted = iter(holm([number(row, "p") for row in tested(family)]))
+    return [row | {"p_holm": next(adjusted) if tested([row]) else row["p"]} for row in family]

@@ -16,12 +16,15 @@ def quantiles(values: Floats, parts: Sequence[int], whole: int = 100) -> Floats:
     >>> quantiles(np.array([4, np.nan, -np.inf, 2]), [49, 50, 75]).tolist()
     [nan, 2.0, 3.0]
     """
-    if values.shape[-1] == 0:
-        return np.full((*values.shape[:-1], len(parts)), np.nan)
-    ordered = np.sort(values, axis=-1)  # NaN goes last
-    last = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=-1, keepdims=True) - 1, 0)
-    below, rest = np.divmod(last * np.array(parts), whole)
-    low, high = (np.take_along_axis(ordered, at, axis=-1) for at in (below, below + (rest > 0)))
+    return sorted_quantiles(np.sort(values), np.count_nonzero(~np.isnan(values), axis=-1), parts, whole)
+
+
+def sorted_quantiles(ordered: Floats, n: Floats | int, parts: Sequence[float], whole: int = 100) -> Floats:
+    """The same of the first `n` values of each row, which are in ascending order."""
+    if ordered.shape[-1] == 0:
+        return np.full((*ordered.shape[:-1], len(parts)), np.nan)
+    below, rest = np.divmod(np.maximum(n - 1, 0)[..., None] * np.array(parts), whole)
+    low, high = (np.take_along_axis(ordered, at.astype(np.intp), axis=-1) for at in (below, below + (rest > 0)))
     low[np.isinf(low)] = np.nan
     return low + (high - low) * (rest / whole)
 

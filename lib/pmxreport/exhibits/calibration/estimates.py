@@ -11,7 +11,7 @@ from pmxreport.data.groups import MISSING, Grouping
 from pmxreport.stats.calibration import Method
 from pmxreport.stats.calibration_contrasts import contrast, heterogeneity
 from pmxreport.stats.incidence import COUNTS, Incidence, Outcomes
-from pmxreport.stats.multiplicity import holm
+from pmxreport.stats.multiplicity import with_holm
 from pmxreport.stats.risk_group import RiskGroup
 from pmxreport.stats.self_checks import require
 from pmxreport.stats.values import Ints, NotEstimable, Statistics, number
@@ -125,11 +125,11 @@ def contrasts_of(analyses: list[Estimates]) -> list[Contrast]:
             for levels in (each.variables[i] for each in analyses):
                 level, reference = levels[j], levels[first.grouping.reference]
                 row = contrast(level.group.difference, reference.group.difference)
-                found.append(Contrast(level, reference, row | {"p_holm": row["p"]}))
+                found.append(Contrast(level, reference, row))
     for prediction in {each.prediction for each in analyses}:
-        tested = family(found, prediction)
-        for each, p in zip(tested, holm([number(each.row, "p") for each in tested]), strict=True):
-            each.row["p_holm"] = p
+        rows = [each.row for each in found if each.level.prediction == prediction]
+        for row, adjusted in zip(rows, with_holm(rows), strict=True):
+            row |= adjusted
     return found
 
 

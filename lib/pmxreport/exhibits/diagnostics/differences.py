@@ -1,14 +1,14 @@
 """Differences in error: of each level from its reference, and of each prediction from the first."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pmxreport.data.groups import ALL, Grouping
 from pmxreport.data.measurements import Endpoint
 from pmxreport.exhibits.diagnostics.errors import Errors, Samples
 from pmxreport.params.scored import Scored
 from pmxreport.stats.errors import Sample, error_contrasts
-from pmxreport.stats.multiplicity import holm
-from pmxreport.stats.values import Statistics, number
+from pmxreport.stats.multiplicity import with_holm
+from pmxreport.stats.values import Statistics
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,9 @@ def contrasts_of(params: Scored, endpoint: Endpoint, errors: Errors) -> list[Dif
         for i in grouping.compared():
             row = error_contrasts(levels[i], levels[reference])
             names, sides = (grouping.levels[i], grouping.levels[reference]), [rows[i], rows[reference]]
-            found.append(Difference(grouping, *names, row | {"p_holm": row["p"]}, sides))
-    tested = [each.row for each in found if isinstance(each.row["p"], float)]
-    for row, adjusted in zip(tested, holm([number(row, "p") for row in tested]), strict=True):
-        row["p_holm"] = adjusted
-    return found
+            found.append(Difference(grouping, *names, row, sides))
+    adjusted = with_holm([each.row for each in found])
+    return [replace(each, row=row) for each, row in zip(found, adjusted, strict=True)]
 
 
 def comparisons_of(params: Scored, endpoint: Endpoint, errors: Errors, first: Errors) -> list[Difference]:
