@@ -88,6 +88,18 @@ def test_the_table_of_differences_brings_their_contrasts(analyse, simulate):
     assert not analyse(simulate(60), subgroups=["arm"], exhibits=["curve"]).contrasts()
 
 
+def test_risks_of_a_rare_event_are_not_rounded_to_nothing(analyse):
+    data = pd.DataFrame({"id": range(10_000), "time": [1] * 3 + [3] * 9997, "status": 1, "risk": 0.00012})
+    analysis = analyse(data)
+    assert "0.030% was observed against 0.012% predicted (0.018 points" in said(analysis)
+    assert {"0.012", "0.030", "0.018"} <= set(analysis.calibration()[0].block.rows[0].cells)
+
+
+def test_a_pooled_finding_says_when_it_rests_on_few_events(analyse):
+    data = pd.DataFrame({"id": range(40), "time": 3, "status": 0, "risk": 0.5})
+    assert "the model over-predicts (on sparse data)." in said(analyse(data))
+
+
 def test_captions_follow_the_definitions(analyse, simulate):
     keys = {"competing_codes": [2], "outcome": "death", "competing_outcome": "transplant", "where": "id > 3"}
     analysis = analyse(

@@ -209,3 +209,30 @@ def test_an_own_metric_is_a_column_a_note_and_a_result(analyse):
 def test_an_unusable_own_metric_is_refused(analyse, name, function, words):
     with pytest.raises(Refusal, match=words):
         analyse(SMALL).errors(own=[Metric(name, function, "a definition")])
+
+
+@pytest.mark.parametrize(("where", "warned"), [("DV > 5", True), ("CWRES < 2", True), ("PRED > 5", False)])
+def test_a_filter_on_the_observed_value_is_pointed_out(analyse, study, where, warned):
+    analysis = analyse(study, where=where)
+    for exhibits in (analysis.summary(), analysis.ledger()):
+        assert ("can bias every error" in " ".join(repr(exhibits).split())) == warned
+
+
+def test_the_size_of_holms_family_is_stated(analyse, study):
+    [table] = analyse(study, subject="ID", subgroups=["SEX", "OCC"]).contrasts()
+    assert "adjusted for 2 tests of PRED;" in table.block.caption
+
+
+def test_a_limit_of_a_hundred_digits_is_withheld(analyse):
+    data = pd.DataFrame({"ID": [1, 2, 3], "DV": [10, 0.05, 0.05], "PRED": [9, 1, 2]})
+    row = values(analyse(data, subject="ID").errors(), level="All")
+    assert row["nrmse_upper"] == "it is too large to compute" and row["nrmse"] < 50
+
+
+def test_equal_values_have_no_spread(analyse, study):
+    row = values(analyse(study.assign(IWRES=0.1), etas=[]).shrinkage(), prediction="IWRES")
+    assert row["sd"] == 0
+
+
+def test_the_direction_of_a_fold_error_is_not_left_to_the_sign(analyse, study):
+    assert "AFE above 1" in " ".join(repr(analyse(study, metrics=["afe"]).summary()).split())

@@ -16,6 +16,9 @@ def test_each_replicate_is_limited_and_grouped_by_its_own_values(check, study, c
     assert [row[f"mean_error{end}"] for end in ("_lower", "", "_upper")] == pytest.approx(
         np.percentile(means, [2.5, 50, 97.5])
     )
+    low = simulated < 8 if closed == "left" else simulated <= 8
+    subjects = [data.ID[each].nunique() for each in low & (simulated >= 3)]
+    assert (row["assigned"], row["subjects"]) == (np.median(low.sum(axis=1)), np.median(subjects))
     assert row["mean_error_lower"] > 0  # the true model seems to over-predict the low group
 
 

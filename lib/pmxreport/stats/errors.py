@@ -94,7 +94,9 @@ def _metric(name: str, metric: Definition, sample: Sample) -> Statistics:
     if reason := _why_no_interval(sample, spread):
         return row | missing(reason, *names)
     uncertainty = [*(float(back(bound)) for bound in bounds()), spread.se]
-    if not all(map(math.isfinite, uncertainty)):
+    # A limit that is found on the log scale can run to a hundred digits, as when NRMSE divides by nearly 0.
+    boundless = metric.kind == "positive" and uncertainty[1] > 1e9 * back(value)
+    if boundless or not all(map(math.isfinite, uncertainty)):
         return row | missing(TOO_LARGE, *names)
     return row | dict(zip(names, uncertainty, strict=False))
 

@@ -24,7 +24,9 @@ def sorted_quantiles(ordered: Floats, n: Floats | int, parts: Sequence[float], w
     if ordered.shape[-1] == 0:
         return np.full((*ordered.shape[:-1], len(parts)), np.nan)
     below, rest = np.divmod(np.maximum(n - 1, 0)[..., None] * np.array(parts), whole)
-    low, high = (np.take_along_axis(ordered, at.astype(np.intp), axis=-1) for at in (below, below + (rest > 0)))
+    low, high = (
+        np.take_along_axis(ordered, at.astype(np.intp), axis=-1) for at in (below, below + (rest > 0))
+    )
     low[np.isinf(low)] = np.nan
     return low + (high - low) * (rest / whole)
 

@@ -14,7 +14,7 @@ def moments(values: Floats) -> Statistics:
     """The count, the mean, and the variance and SD with n − 1."""
     if values.size < 2:
         return {"n": values.size, **missing("there are fewer than 2 values", "mean", "variance", "sd")}
-    variance = float(values.var(ddof=1))
+    variance = float((values - values[0]).var(ddof=1))  # exactly 0 for equal values
     return {"n": values.size, "mean": float(values.mean()), "variance": variance, "sd": math.sqrt(variance)}
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pmxreport.document import blocks
-from pmxreport.document.numbers import p_value, percent
+from pmxreport.document.numbers import p_value
 from pmxreport.exhibits.calibration.estimates import Contrast, Estimates, Level, by_level, family
 from pmxreport.exhibits.calibration.wording import Wording
 from pmxreport.exhibits.exhibit import Exhibit, paragraph
@@ -48,8 +48,10 @@ def _has_interval(level: Level) -> bool:
     return not isinstance(level.group.row["difference_lower"], NotEstimable)
 
 
-def _estimate(row: Statistics, name: str) -> str:
-    estimate, lower, upper = (percent(number(row, name + end)) for end in ("", "_lower", "_upper"))
+def _estimate(words: Wording, row: Statistics) -> str:
+    estimate, lower, upper = (
+        words.percent(number(row, f"difference{end}")) for end in ("", "_lower", "_upper")
+    )
     return f"{estimate} points, 95% CI {lower} to {upper}"
 
 
@@ -78,23 +80,24 @@ def _pooled(words: Wording, analyses: list[Estimates]) -> str:
         return ""
     if len(levels) == 1:
         row = levels[0].group.row
-        risks = f"{percent(number(row, 'observed'))}% was observed against {percent(number(row, 'predicted'))}% predicted"
-        numbers = f"a risk of {risks}{_during(words, levels)} ({_estimate(row, 'difference')})"
+        observed, predicted = (words.percent(number(row, name)) for name in ("observed", "predicted"))
+        risks = f"{observed}% was observed against {predicted}% predicted"
+        numbers = f"a risk of {risks}{_during(words, levels)} ({_estimate(words, row)})"
     else:
         differences = [number(level.group.row, "difference") for level in levels]
         numbers = (
-            f"observed − predicted risk ranges from {percent(min(differences))} to {percent(max(differences))} "
+            f"observed − predicted risk ranges from {words.percent(min(differences))} to {words.percent(max(differences))} "
             f"percentage points over {len(levels)} periods from landmark to horizon"
         )
     findings = [
-        f"{verb}{_during(words, found)}"
+        f"{verb}{_during(words, found)}{' (on sparse data)' * any(level.group.sparse for level in found)}"
         for side, verb in ((-1, "over-predicts"), (1, "under-predicts"))
         if (found := [level for level in levels if _side(level) == side])
     ]
     if findings:
         return f"In all subjects together, {numbers}: the model {', and '.join(findings)}."
     zero = "The interval includes" if len(levels) == 1 else "Every interval includes"
-    return f"In all subjects together, {numbers}. {zero} zero, but {_room(levels)}."
+    return f"In all subjects together, {numbers}. {zero} zero, but {_room(words, levels)}."
 
 
 def _slope(words: Wording, analyses: list[Estimates]) -> str:
@@ -114,11 +117,11 @@ def _slope(words: Wording, analyses: list[Estimates]) -> str:
     return f"By the interval of their slope, the predictions {named}." * bool(named)
 
 
-def _room(levels: list[Level]) -> str:
+def _room(words: Wording, levels: list[Level]) -> str:
     limits = (
         abs(number(level.group.row, f"difference_{end}")) for level in levels for end in ("lower", "upper")
     )
-    return f"a difference of up to {percent(max(limits))} points is not ruled out"
+    return f"a difference of up to {words.percent(max(limits))} points is not ruled out"
 
 
 def _subgroups(words: Wording, analyses: list[Estimates]) -> Iterator[str]:
@@ -139,7 +142,7 @@ def _subgroups(words: Wording, analyses: list[Estimates]) -> Iterator[str]:
             "about one in 20 can do so by chance."
         )
     yield from points or [
-        f"No subgroup's interval excludes zero. That does not show agreement: {_room(tested)}."
+        f"No subgroup's interval excludes zero. That does not show agreement: {_room(words, tested)}."
     ]
 
 
@@ -149,7 +152,7 @@ def _size(level: Level) -> float:
 
 def _finding(words: Wording, levels: list[Level]) -> tuple[Level, str]:
     largest = max(levels, key=_size)
-    numbers = "largest " * (len(levels) > 1) + _estimate(largest.group.row, "difference")
+    numbers = "largest " * (len(levels) > 1) + _estimate(words, largest.group.row)
     return largest, f"{_during(words, levels)} ({numbers}{', sparse' * largest.group.sparse})"
 
 

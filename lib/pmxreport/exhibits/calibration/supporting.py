@@ -21,7 +21,7 @@ def recalibration(words: Wording, analyses: list[Estimates]) -> Exhibit:
     columns += [each for name in ("O/E", "Intercept", "Slope") for each in under(name, "Est.", "95% CI")]
 
     def cells(row: Statistics) -> list[Cell]:
-        risks = [cell(row["predicted"], percent), cell(row["observed"], percent)]
+        risks = [cell(row["predicted"], words.percent), cell(row["observed"], words.percent)]
         return risks + [
             c for name in ("oe", "recal_intercept", "recal_slope") for c in with_interval(row, name, _two)
         ]
@@ -40,7 +40,9 @@ def recalibration(words: Wording, analyses: list[Estimates]) -> Exhibit:
 
 
 def curve_errors(words: Wording, analyses: list[Estimates]) -> Iterator[Exhibit]:
-    shown: dict[str, tuple[str, Format]] = {name: (name.upper(), percent) for name in ("ici", "e50", "e90")}
+    shown: dict[str, tuple[str, Format]] = {
+        name: (name.upper(), words.percent) for name in ("ici", "e50", "e90")
+    }
     caption = words.caption(
         "ICI, E50 and E90 are the mean, median and 90th percentile of the distance between a subject's predicted risk "
         "and the group's smooth calibration curve, in percentage points. They have no sign, and chance alone makes "
@@ -84,10 +86,11 @@ def sensitivity(words: Wording, analyses: list[Estimates]) -> Exhibit:
         bounds = {"bounds_lower": row["difference_min"], "bounds_upper": row["difference_max"]}
         return [
             *(cell(row[name], count) for name in ("n", "censored")),
-            *(cell(row[name], percent) for name in ("difference", "difference_weighted")),
-            interval(bounds, "bounds", percent),
+            *(cell(row[name], words.percent) for name in ("difference", "difference_weighted")),
+            interval(bounds, "bounds", words.percent),
             cell(row["max_weight"], _two),
-            *(cell(row[name], percent) for name in ("top_share", "top_shift")),
+            cell(row["top_share"], percent),
+            cell(row["top_shift"], words.percent),
         ]
 
     caption = words.caption(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from pmxreport.document.blocks import Column
 from pmxreport.document.glossary import spelled
-from pmxreport.document.numbers import count, fixed, p_value, percent
+from pmxreport.document.numbers import count, fixed, p_value
 from pmxreport.exhibits.calibration.estimates import (
     Contrast,
     Estimates,
@@ -147,9 +147,9 @@ def calibration(words: Wording, analyses: list[Estimates]) -> Exhibit:
     def cells(row: Statistics) -> list[Cell]:
         return [
             *(cell(row[name], count) for name in counts),
-            cell(row["predicted"], percent),
-            *with_interval(row, "observed", percent),
-            *with_interval(row, "difference", percent),
+            cell(row["predicted"], words.percent),
+            *with_interval(row, "observed", words.percent),
+            *with_interval(row, "difference", words.percent),
         ]
 
     note = sentences(
@@ -171,9 +171,9 @@ def contrasts(words: Wording, analyses: list[Estimates], found: list[Contrast]) 
     for i, grouping in enumerate(words.data.groupings, 1):
         for each in (each for each in found if each.level.grouping is grouping):
             row, level, reference = each.row, each.level, each.reference
-            cells = [cell(row["contrast"], percent), cell(row["contrast_se"], percent)]
+            cells = [cell(row["contrast"], words.percent), cell(row["contrast_se"], words.percent)]
             cells += [
-                interval(row, "contrast", percent),
+                interval(row, "contrast", words.percent),
                 cell(row["p"], p_value),
                 cell(row["p_holm"], p_value),
             ]

@@ -1,11 +1,13 @@
 """The words that define the calibration chapter's exhibits, made from its parameters and data."""
 
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 from pmxreport.data.follow_up import FollowUp, Period
 from pmxreport.document.blocks import InputFile
+from pmxreport.document.numbers import decimals_for, percent
 from pmxreport.exhibits.chapter import inputs_of
-from pmxreport.exhibits.tables import sentences
+from pmxreport.exhibits.tables import Format, sentences
 from pmxreport.faults import listed
 from pmxreport.params.calibration import Calibration
 from pmxreport.params.coerce import number_text
@@ -41,6 +43,15 @@ class Wording:
     @property
     def several_periods(self) -> bool:
         return len(self.data.periods) > 1
+
+    @cached_property
+    def percent(self) -> Format:
+        """The format of risks and their differences: one decimal, and more where the event is rare."""
+        data = self.data
+        risks = [data.risks[name][data.evaluated(name)] for name in data.risks]
+        events = (data.event & (data.time <= data.horizon))[data.time > data.landmark]
+        typical = max(1e-5, *(float(each.mean()) for each in (events, *risks) if each.size))
+        return partial(percent, decimals=max(decimals_for(100 * typical, 2), 1))
 
     @property
     def unit(self) -> str:

@@ -18,6 +18,7 @@ from pmxreport.exhibits.diagnostics.ledger import ledger
 from pmxreport.exhibits.diagnostics.own import Metric, with_own
 from pmxreport.exhibits.diagnostics.shrinkage import Shrinkage
 from pmxreport.exhibits.diagnostics.summary import Summary, legend, unevaluated
+from pmxreport.exhibits.diagnostics.wording import selected
 from pmxreport.exhibits.exhibit import Exhibit, paragraph
 from pmxreport.exhibits.tables import sentences
 from pmxreport.faults import listed
@@ -104,7 +105,8 @@ class PredictionErrors(Analysis):
                     if each is not errors[0] and errors[0].prediction not in fitted:
                         lines += summary.against(self._comparisons[key][-1])
             lines += unevaluated(self.params, endpoint, errors)
-        yield Exhibit(blocks.Text([*lines, *filter(None, [self._shrinkage.warning()])], bullets=True))
+        cautions = [selected(self.params, self.data.table), self._shrinkage.warning()]
+        yield Exhibit(blocks.Text([*lines, *filter(None, cautions)], bullets=True))
         yield paragraph(legend(self.params))
 
     @exhibit(None)

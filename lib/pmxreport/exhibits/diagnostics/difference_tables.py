@@ -22,8 +22,10 @@ from pmxreport.exhibits.diagnostics.differences import Difference
 from pmxreport.exhibits.diagnostics.errors import Errors, all_rows
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.tables import Cell, TableBuilder, cell, interval, results, sentences
+from pmxreport.faults import counted, listed
 from pmxreport.params.scored import Scored
 from pmxreport.stats.errors import CONTRASTS
+from pmxreport.stats.multiplicity import tested
 from pmxreport.stats.values import number
 
 HEADERS = {"n": "Records", "subjects": "Subjects", "p": "p", "p_holm": "Holm p"}
@@ -112,9 +114,14 @@ def contrast_table(
             table.heading(f"{params.prediction_name(each.prediction)}, by {name}: against {reference}")
             for difference in differences:
                 table.add(each.prediction, difference)
+    sizes = listed(
+        f"{counted(len(tested(each.row for each in rows)), 'test')} of {its.prediction}"
+        for its, rows in zip(errors, contrasts, strict=True)
+    )
     caption = sentences(
         "A difference is the group's metric less that of the reference in its heading.",
-        "p is two-sided, and Holm p is adjusted for all the tests of one prediction."
+        f"p is two-sided, and Holm p is adjusted for {sizes}{', each apart' * (len(errors) > 1)}; the intervals are "
+        "not adjusted."
         if params.subject
         else None,
     )

@@ -4,8 +4,10 @@ from pmxreport.data.measurements import Measurements
 from pmxreport.document.blocks import Column
 from pmxreport.document.numbers import count
 from pmxreport.exhibits.chapter import inputs_of
+from pmxreport.exhibits.diagnostics.wording import selected
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.tables import TableBuilder, results
+from pmxreport.params.diagnostics import Diagnostics
 from pmxreport.params.measured import Measured
 from pmxreport.stats.self_checks import require
 
@@ -26,7 +28,7 @@ def opening(params: Measured, data: Measurements) -> TableBuilder:
     return table
 
 
-def ledger(params: Measured, data: Measurements) -> Exhibit:
+def ledger(params: Diagnostics, data: Measurements) -> Exhibit:
     table = opening(params, data)
     for endpoint in data.endpoints:
         for prediction in params.predictions:
@@ -47,6 +49,7 @@ def ledger(params: Measured, data: Measurements) -> Exhibit:
             )
             table.row("Evaluated", [count(n)], kind="total")
     caption = "Every record read is either evaluated or left out at the first step that applies to it."
+    notes = [*data.remarks, selected(params, data.table)]
     return table.finish(
-        "ledger", "Records read, left out and evaluated", caption, inputs_of(data.table), data.remarks
+        "ledger", "Records read, left out and evaluated", caption, inputs_of(data.table), notes
     )

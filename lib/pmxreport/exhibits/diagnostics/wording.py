@@ -1,7 +1,11 @@
 """The sentences that define the diagnostics chapter's exhibits, made from its parameters."""
 
+import re
+
 from pmxreport.data.groups import Grouping
 from pmxreport.data.measurements import Endpoint
+from pmxreport.data.table import Table
+from pmxreport.data.where import columns_in
 from pmxreport.exhibits.diagnostics.columns import error_unit
 from pmxreport.faults import counted, listed
 from pmxreport.params.coerce import number_text
@@ -11,6 +15,7 @@ from pmxreport.params.scored import Scored
 from pmxreport.stats.values import Statistics, number
 
 FEW = 10
+RESIDUAL = re.compile(r"c?i?w?resi?|npde?", re.IGNORECASE)
 POOLED = "All (pooled)"
 BY_SUBJECT = "Intervals are by jackknife, with the subject as the unit."
 NO_INTERVALS = "No subject column was given, so there are no intervals."
@@ -48,7 +53,8 @@ def population(params: Measured, endpoint: Endpoint) -> str:
 
 def sign(params: Scored) -> str:
     over = "positive" if params.sign > 0 else "negative"
-    return f"Error is {params.error.replace('-', '−')}, so a {over} value is over-prediction."
+    fold = " So is an AFE above 1." * ("afe" in params.metrics)
+    return f"Error is {params.error.replace('-', '−')}, so a {over} value is over-prediction.{fold}"
 
 
 def intervals(params: Measured) -> str:
@@ -84,6 +90,19 @@ def selection_effect(params: Measured, endpoint: Endpoint, *groupings: Grouping)
         "a true model over-predicts the low group and under-predicts the high one. Grouping by the population "
         "prediction avoids this."
     ) * bool(names)
+
+
+def selected(params: Diagnostics, table: Table) -> str:
+    """A warning, where a filter looks at the observation or at what was computed from it."""
+    outcome = {table.find(name) for name in (params.observation, *params.fitted_predictions)}
+    used = [name for rule in (params.where, params.observed_when) for name in columns_in(rule)]
+    columns = [
+        name for name in dict.fromkeys(used) if table.find(name) in outcome or RESIDUAL.fullmatch(name)
+    ]
+    return (
+        f"Records are selected by {listed(columns)}, and so by their observed value. That can bias every error, "
+        "even those of a true model."
+    ) * bool(columns)
 
 
 def has_few(params: Measured, row: Statistics) -> bool:

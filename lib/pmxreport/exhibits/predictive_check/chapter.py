@@ -7,8 +7,9 @@ from pmxreport.data.measurements import Measurements
 from pmxreport.data.simulations import read_simulations
 from pmxreport.document.blocks import Text
 from pmxreport.exhibits.chapter import Analysis, exhibit, inputs_of
+from pmxreport.exhibits.diagnostics.wording import which
 from pmxreport.exhibits.exhibit import Exhibit, paragraph
-from pmxreport.exhibits.predictive_check import expected_table, npde, summary, vpc_tables, wording
+from pmxreport.exhibits.predictive_check import expected_table, npde, summary, vpc_tables
 from pmxreport.exhibits.predictive_check.expected import Expected, expected_of
 from pmxreport.exhibits.predictive_check.ledger import ledger
 from pmxreport.exhibits.predictive_check.vpc import VPC, refuse_empty
@@ -68,9 +69,7 @@ class SimulationChecks(Analysis):
             if check in self._vpcs:
                 yield vpc_plots.pooled(check, self._inputs)
             else:
-                yield paragraph(
-                    f"No observation{wording.of_endpoint(self.params, check.sample)} is in a bin."
-                )
+                yield paragraph(f"No observation{which(self.params, check.sample.endpoint)} is in a bin.")
 
     @exhibit("vpc_table")
     def vpc_table(self) -> Iterator[Exhibit]:
@@ -108,8 +107,8 @@ class SimulationChecks(Analysis):
                 yield npde_plots.distribution(found, self._inputs)
                 yield npde_plots.trends(found, self._inputs)
             else:
-                which = wording.of_endpoint(self.params, found.sample)
-                yield paragraph(f"No record has an NPDE{which}, so their plots are left out.")
+                endpoint = which(self.params, found.sample.endpoint)
+                yield paragraph(f"No record has an NPDE{endpoint}, so their plots are left out.")
 
     @exhibit("expected_errors")
     def expected_errors(self) -> Iterator[Exhibit]:

@@ -14,7 +14,7 @@ from pmxreport.params.predictive_check import PredictiveCheck
 from pmxreport.params.subgroup import Subgroup
 from pmxreport.stats.metrics import Deviations, point_metrics
 from pmxreport.stats.quantiles import simulated_range
-from pmxreport.stats.values import Floats, Statistics, number
+from pmxreport.stats.values import Floats, Ints, Mask, Statistics, number
 
 VALUES_AT_ONCE = 100_000
 Metrics = dict[str, Floats]
@@ -57,19 +57,41 @@ def _ranges_by_level(params: PredictiveCheck, sample: Sample, prediction: str) -
     parts: list[list[list[Metrics]]] = [[[] for _ in each.levels] for each in groupings]
     step = max(VALUES_AT_ONCE // usable.size, 1)
     for start in range(0, len(sample.simulated), step):
-        values = sample.simulated[start : start + step]
-        values = np.where(
-            usable if sample.limit is None else usable & ~(values < sample.limit), values, np.nan
-        )
+        simulated = sample.simulated[start : start + step]
+        evaluated = usable if sample.limit is None else usable & ~(simulated < sample.limit)
+        values = np.where(evaluated, simulated, np.nan)
         deviations = Deviations.of(values, predicted, params.sign, params.scale)
         for grouping, variable, levels in zip(groupings, [None, *params.variables], parts, strict=True):
             if variable and on_observation(params, sample.endpoint, grouping):
+                codes = np.where(sample.checked, _intervals(variable, simulated), grouping.codes)
                 found = _regrouped(params, variable, values, predicted)
             else:
+                codes = grouping.codes
                 found = (point_metrics(deviations.take(own)) for own in grouping.members())
-            for level, metrics in zip(levels, found, strict=False):
-                level.append(metrics)
+            counts = _counts(codes, len(levels), evaluated, sample.subjects, len(values))
+            for level, counted, metrics in zip(levels, counts, found, strict=False):
+                level.append(counted | metrics)
     return [[_ranges(level) for level in levels] for levels in parts]
+
+
+def _intervals(variable: Subgroup, values: Floats) -> Ints:
+    return np.digitize(values, variable.cuts, right=variable.closed == "right")
+
+
+def _counts(codes: Ints, levels: int, evaluated: Mask, subjects: Ints, replicates: int) -> Iterator[Metrics]:
+    """Each level's assigned records, and its subjects with an evaluated one.
+
+    `codes` and `evaluated` have a row for each replicate, or are the same in all.
+    """
+    codes, evaluated = np.atleast_2d(*np.broadcast_arrays(codes, evaluated))
+    cells, size = codes + levels * np.arange(len(codes))[:, None], subjects.max() + 1
+    pairs = np.sort((cells * size + subjects)[evaluated])
+    members = {"assigned": cells.ravel(), "subjects": pairs[np.diff(pairs, prepend=-1) > 0] // size}
+    counts = {name: np.bincount(each, minlength=levels * len(codes)) for name, each in members.items()}
+    for i in range(levels):
+        yield {
+            name: np.broadcast_to(each[i::levels].astype(float), replicates) for name, each in counts.items()
+        }
 
 
 def _regrouped(
@@ -79,7 +101,7 @@ def _regrouped(
     order = np.argsort(values, axis=1, kind="stable")  # so that a level takes up only some of the columns
     values = np.take_along_axis(values, order, axis=1)
     deviations = Deviations.of(values, predicted[order], params.sign, params.scale)
-    codes = np.digitize(values, variable.cuts, right=variable.closed == "right")
+    codes = _intervals(variable, values)
     for code in range(len(variable.cuts) + 2):
         columns = np.flatnonzero((codes == code).any(axis=0))
         yield point_metrics(deviations.take(columns), codes[:, columns] == code)

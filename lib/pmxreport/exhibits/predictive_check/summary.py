@@ -7,7 +7,7 @@ from pmxreport.data.simulations import Simulations
 from pmxreport.document.glossary import ABBREVIATIONS
 from pmxreport.document.numbers import count, percent
 from pmxreport.exhibits.diagnostics import columns
-from pmxreport.exhibits.diagnostics.wording import FEW, has_few, sign
+from pmxreport.exhibits.diagnostics.wording import FEW, has_few, sign, which
 from pmxreport.exhibits.predictive_check import wording
 from pmxreport.exhibits.predictive_check.expected import Expected
 from pmxreport.exhibits.predictive_check.npde import NPDE, two_decimals
@@ -60,9 +60,9 @@ def of_vpc(check: VPC, by_subgroup: bool) -> str:
 
 
 def of_npde(found: NPDE) -> str:
-    row, which = found.pooled, f"NPDE{wording.of_endpoint(found.params, found.sample)}"
+    row, what = found.pooled, f"NPDE{which(found.params, found.sample.endpoint)}"
     if isinstance(row["variance"], NotEstimable):
-        return f"{which}: too few records have a value to give a mean and a variance."
+        return f"{what}: too few records have a value to give a mean and a variance."
     means = [
         (number(level, "mean"), _named(grouping, name))
         for grouping in found.sample.strata
@@ -75,7 +75,7 @@ def of_npde(found: NPDE) -> str:
     )
     ends = [f"{two_decimals(value)} in {name}" for value, name in (min(means), max(means))] if means else []
     return sentences(
-        f"{which} have mean {mean} and variance {variance}, where the model implies 0 and 1.",
+        f"{what} have mean {mean} and variance {variance}, where the model implies 0 and 1.",
         "Records below the limit are left out, which raises the mean."
         if found.sample.endpoint.blq.any()
         else None,
@@ -87,12 +87,10 @@ def of_npde(found: NPDE) -> str:
 
 def of_errors(params: PredictiveCheck, found: Expected) -> str:
     metric, pooled = params.metrics[0], found.pooled
-    which = f"The pooled {ABBREVIATIONS[columns.NAMES[metric]]}"
-    which = (
-        f"{which} of {params.prediction_name(found.prediction)}{wording.of_endpoint(params, found.sample)}"
-    )
+    what = f"The pooled {ABBREVIATIONS[columns.NAMES[metric]]}"
+    what = f"{what} of {params.prediction_name(found.prediction)}{which(params, found.sample.endpoint)}"
     if isinstance(value := pooled.observed[metric], NotEstimable):
-        return f"{which} is not estimable: {value.reason}."
+        return f"{what} is not estimable: {value.reason}."
     formatted = columns.formatter(metric, [number(pooled.observed, "mae")])
     unit = columns.unit_of(metric, params, found.sample.endpoint.unit)
     compared = {
@@ -103,7 +101,7 @@ def of_errors(params: PredictiveCheck, found: Expected) -> str:
     }
     beyond = [name for name, out in compared.items() if out]
     return sentences(
-        f"{which} is {formatted(value)}{'' if unit is None else unit if unit == '%' else f' {unit}'}"
+        f"{what} is {formatted(value)}{'' if unit is None else unit if unit == '%' else f' {unit}'}"
         f"{_range(pooled.expected, metric, formatted, 'the true model would give')}.",
         f"This metric is outside the true model's 95% range in {count(len(beyond))} of {counted(len(compared), 'subgroup')}"
         + (f": {listed(beyond, most=MOST_NAMED)}." if beyond else ".")

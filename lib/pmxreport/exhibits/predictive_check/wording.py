@@ -17,10 +17,6 @@ from pmxreport.params.predictive_check import PredictiveCheck
 ENOUGH_REPLICATES = {"simulated ranges": 200, "NPDE": 1000}
 
 
-def of_endpoint(params: PredictiveCheck, sample: Sample) -> str:
-    return "" if sample.endpoint.value is None else f" for {params.endpoint} {sample.endpoint.value}"
-
-
 def level(subgroup: str, name: str) -> str:
     """A level on its own. A code or an interval says nothing without its variable."""
     return name if name[0].isalpha() and len(name) > 3 and name != MISSING else f"{subgroup} {name}"
