@@ -95,6 +95,10 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _build(options: argparse.Namespace) -> int:
+    from pmxreport.build.process import start_server
+
+    if not options.scheduler:
+        start_server()
     from pmxreport.build.command import build
     from pmxreport.build.options import Options
 

@@ -143,3 +143,17 @@ print([name for name in ("numpy", "pandas", "matplotlib", "docx", "distributed")
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stdout.splitlines()[-1] == "[]"
+
+
+@linux
+def test_a_refusal_takes_the_half_started_server_with_it(tmp_path):
+    # A server that went on with its imports would leave this file.
+    write(
+        tmp_path,
+        "path/numpy/__init__.py",
+        f"import time; time.sleep(5); open({str(tmp_path / 'reached')!r}, 'w')",
+    )
+    done = command("build", tmp_path / "absent.yml", cwd=tmp_path, env={"PYTHONPATH": str(tmp_path / "path")})
+    assert (
+        done.returncode == 2 and not (tmp_path / "reached").exists()
+    )  # `command` waits for the server's pipes too

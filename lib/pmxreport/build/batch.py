@@ -16,7 +16,6 @@ from pmxreport.faults import Fault
 def build_here(plans: list[Plan], options: Options, step: Callable[[], None]) -> Generator[Outcome]:
     """How each report ended, as it ends. One report's failure does not stop the others."""
     jobs = options.jobs or usable_cores()
-    kernels = Kernels(jobs)
 
     def build(plan: Plan) -> Outcome:
         try:
@@ -27,13 +26,12 @@ def build_here(plans: list[Plan], options: Options, step: Callable[[], None]) ->
         return Outcome(plan.name, 0, f"Built {options.out / plan.name}", "\n".join(messages))
 
     # One more than there are kernels, so that rendering overlaps with running.
-    with ThreadPoolExecutor(jobs + 1) as pool:
+    with ThreadPoolExecutor(jobs + 1) as pool, Kernels(jobs) as kernels:
         try:
             for future in as_completed([pool.submit(build, plan) for plan in plans]):
                 yield future.result()
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
-            kernels.stop()
 
 
 def steps(plan: Plan) -> int:

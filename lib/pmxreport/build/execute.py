@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import nbformat
 import papermill
 from nbclient.exceptions import DeadKernelError
@@ -35,22 +36,25 @@ def execute(
     """The notebook executed in `folder`, with nothing in it that differs from run to run."""
     path = source.path
     started: list[Any] = []
+
+    def run(manager: object) -> None:
+        papermill.execute_notebook(
+            nbformat.reads(source.content.decode(), as_version=4),
+            None,
+            parameters,
+            kernel_name="python3",
+            language="python",
+            progress_bar=False,
+            km=manager,
+            resources={"metadata": {"path": str(folder.resolve())}},  # `cwd` would move every thread
+            record_timing=False,
+            on_notebook_start=lambda notebook: started.append(notebook),
+            on_cell_executed=lambda **_: on_cell(),
+        )
+
     for attempts_left in (1, 0):  # over TCP, another program can take a port before the kernel does
         try:
-            with kernels.manager_class([folder, path.parent]) as manager_class:
-                papermill.execute_notebook(
-                    nbformat.reads(source.content.decode(), as_version=4),
-                    None,
-                    parameters,
-                    kernel_name="python3",
-                    language="python",
-                    progress_bar=False,
-                    kernel_manager_class=manager_class,
-                    resources={"metadata": {"path": str(folder.resolve())}},  # `cwd` would move every thread
-                    record_timing=False,
-                    on_notebook_start=lambda notebook: started.append(notebook),
-                    on_cell_executed=lambda **_: on_cell(),
-                )
+            kernels.use(run, [folder, path.parent])
         except KernelDidNotStart:
             if attempts_left:
                 continue
@@ -68,7 +72,7 @@ def execute(
 
 
 def as_bytes(notebook: Any) -> bytes:
-    return f"{nbformat.v4.writes(notebook)}\n".encode()
+    return msgspec.json.format(msgspec.json.encode(notebook, order="sorted"), indent=1) + b"\n"
 
 
 def _own_cells(notebook: Any) -> list[Any]:

@@ -6,15 +6,16 @@ import queue
 import signal
 import sys
 import tempfile
-import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from jupyter_client.asynchronous.client import AsyncKernelClient
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
+from jupyter_core.utils import run_sync
 
 from pmxreport.build.process import forks
 
@@ -41,6 +42,23 @@ class _Client(AsyncKernelClient):
         raise KernelDidNotStart
 
 
+class _Manager(AsyncKernelManager):
+    _client: AsyncKernelClient | None = None
+
+    def client(self, **options: Any) -> AsyncKernelClient:  # type: ignore[override]
+        self._client = super().client(**options)
+        return self._client
+
+    async def end(self) -> None:
+        """papermill leaves this to whoever gave it the manager. The stock shutdown would first interrupt the kernel."""
+        if await self.is_alive():
+            await self.request_shutdown()
+            await self.finish_shutdown(pollinterval=0.01)
+        await self.cleanup_resources()
+        if self._client and self._client.channels_running:
+            self._client.stop_channels()
+
+
 class KernelDidNotStart(RuntimeError):
     pass
 
@@ -49,30 +67,50 @@ class Kernels:
     """At most `most` kernels at a time, which can all be stopped at once."""
 
     def __init__(self, most: int) -> None:
-        self._slots = threading.Semaphore(most)
+        self._pool = ThreadPoolExecutor(most)
         self._running: set[AsyncKernelManager] = set()
         self._stopped = False
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: object, *_: object) -> None:
+        """Wait for the kernels to end, or end them if the command is giving up."""
+        if error:
+            self._stop()
+        self._pool.shutdown()
+
+    def use(self, run: Callable[[AsyncKernelManager], object], import_folders: list[Path]) -> None:
+        """Call `run` with the manager of a kernel that finds the user's own modules in `import_folders`.
+
+        This returns as soon as `run` has, and the kernel shuts down while the caller goes on.
+        """
+        done: Future[object] = Future()
+
+        def work() -> None:
+            with contextlib.ExitStack() as ending:
+                try:
+                    done.set_result(run(ending.enter_context(self._manager(import_folders))))
+                except BaseException as error:
+                    done.set_exception(error)
+
+        self._pool.submit(work)
+        done.result()
+
     @contextlib.contextmanager
-    def manager_class(self, import_folders: list[Path]) -> Iterator[type[AsyncKernelManager]]:
-        """For papermill: the manager of one kernel, which finds the user's own modules in `import_folders`."""
-        running, made = self._running, []
-        with self._slots, tempfile.TemporaryDirectory(prefix="pmx", ignore_cleanup_errors=True) as private:
-            if self._stopped:
-                raise KeyboardInterrupt
-
-            class Manager(AsyncKernelManager):
-                def __init__(self, **options: Any) -> None:
-                    super().__init__(**options, **_options(Path(private), import_folders))
-                    made.append(self)
-                    running.add(self)
-
+    def _manager(self, import_folders: list[Path]) -> Iterator[AsyncKernelManager]:
+        if self._stopped:
+            raise KeyboardInterrupt
+        with tempfile.TemporaryDirectory(prefix="pmx", ignore_cleanup_errors=True) as private:
+            manager = _Manager(kernel_name="python3", **_options(Path(private), import_folders))
+            self._running.add(manager)
             try:
-                yield Manager
+                yield manager
             finally:
-                running.difference_update(made)
+                run_sync(manager.end)()
+                self._running.remove(manager)
 
-    def stop(self) -> None:
+    def _stop(self) -> None:
         self._stopped = True
         for manager in list(self._running):
             if pid := getattr(manager.provisioner, "pid", None):

@@ -28,6 +28,11 @@ class Notebook:
         return self.path.resolve().parent == TEMPLATE / "notebooks" and self.path.stem in KINDS
 
     @property
+    def markdown(self) -> list[str]:
+        cells = json.loads(self.content)["cells"]
+        return ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "markdown"]
+
+    @property
     def sha256(self) -> str:
         return hashlib.sha256(self.content).hexdigest()
 

@@ -7,13 +7,17 @@ import contextlib
 import gc
 import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
+COMMAND = "PMXREPORT_COMMAND_PID"
 CGROUP = Path("/sys/fs/cgroup")
 _ENVIRONMENT = {
     # Forking is safe only from a process with one thread.
     "OPENBLAS_NUM_THREADS": "1",
     "JE_ARROW_MALLOC_CONF": "background_thread:false",
+    # Arrow's own allocator keeps what it frees, where NumPy cannot use it.
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
     # matplotlib reads this when it is imported, which is before there is a kernel to set it.
     "MPLBACKEND": "module://matplotlib_inline.backend_inline",
     "PYDEVD_DISABLE_FILE_VALIDATION": "1",
@@ -39,20 +43,36 @@ def usable_cores() -> int:
     return cores
 
 
-def prepare() -> None:
-    """Start the server, and import papermill and nbconvert while it imports what notebooks need."""
+@contextlib.contextmanager
+def without(*packages: str) -> Iterator[None]:
+    """Make importing these fail for a while, which their users here allow for."""
+    absent = [name for name in packages if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(absent))  # type: ignore[arg-type]
+    yield
+    for name in absent:
+        del sys.modules[name]
+
+
+def start_server() -> None:
+    """It imports what notebooks need, which takes longer than all that the command does meanwhile."""
     gc.disable()
     os.environ.update(_ENVIRONMENT)
     if forks():
         from multiprocessing import forkserver
 
+        os.environ[COMMAND] = str(os.getpid())
         forkserver.set_forkserver_preload(["pmxreport.build.preload"])
         forkserver.ensure_running()
-    # A None entry makes an import fail, which these packages' users allow for. jsonschema would spend a second on a
-    # URL grammar; papermill would load numpy for HDFS paths, and let black restyle the injected cell.
-    sys.modules.update(dict.fromkeys(["rfc3987_syntax", "black", "pyarrow.fs"]))  # type: ignore[arg-type]
-    import pmxreport.build.batch  # noqa: F401
+        del os.environ[COMMAND]
 
-    del sys.modules["pyarrow.fs"]
+
+def prepare() -> None:
+    """Start the server unless it runs, and import papermill and nbconvert."""
+    start_server()
+    # jsonschema would spend a second on a URL grammar. papermill would load numpy for HDFS paths, and let black
+    # restyle the injected cell.
+    sys.modules["black"] = None  # type: ignore[assignment]
+    with without("rfc3987_syntax", "pyarrow.fs"):
+        import pmxreport.build.batch  # noqa: F401
     gc.freeze()
     gc.enable()

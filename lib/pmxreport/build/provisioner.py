@@ -3,7 +3,6 @@
 import contextlib
 import multiprocessing
 import os
-import signal
 from multiprocessing.connection import wait
 from typing import Any
 
@@ -29,16 +28,8 @@ class ForkProvisioner(LocalProvisioner):
             wait([listening])
         return self.connection_info
 
-    @property
-    def _stopping(self) -> bool:
-        return bool(getattr(self.parent, "shutting_down", False))
-
     async def poll(self) -> int | None:
-        if self.process is None:
-            return 0
-        self.process.join(1 if self._stopping else 0)  # the manager would sleep 0.1 s between polls
-        status: int | None = self.process.exitcode
-        return status
+        return 0 if self.process is None else self.process.exitcode
 
     async def wait(self) -> int | None:
         if self.process is not None:
@@ -48,6 +39,6 @@ class ForkProvisioner(LocalProvisioner):
         return status
 
     async def send_signal(self, signum: int) -> None:
-        if self.process is not None and not (signum == signal.SIGINT and self._stopping):
+        if self.process is not None:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self.process.pid, signum)

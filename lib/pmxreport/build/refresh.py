@@ -4,7 +4,7 @@ from pathlib import Path
 
 import nbformat
 
-from pmxreport.build.execute import as_bytes, execute
+from pmxreport.build.execute import execute
 from pmxreport.build.kernels import Kernels
 from pmxreport.build.notebook import read_notebook
 
@@ -14,7 +14,8 @@ _KEPT = ("text/plain", "text/markdown", "text/latex")
 def refresh(path: Path) -> None:
     """Only the text of each output is kept: it has the numbers, and it is small and diffs well."""
     source = read_notebook(path)
-    executed = execute(source, {}, path.parent, Kernels(1))
+    with Kernels(1) as kernels:
+        executed = execute(source, {}, path.parent, kernels)
     stored = nbformat.reads(source.content.decode(), as_version=4)
     for cell, ran in zip(stored.cells, executed.cells, strict=True):
         if cell.cell_type == "code":
@@ -23,5 +24,5 @@ def refresh(path: Path) -> None:
                 output.data = {kind: text for kind, text in output.data.items() if kind in _KEPT}
                 output.metadata = {}
     staged = path.with_name(f".{path.name}.new")
-    staged.write_bytes(as_bytes(stored))
+    staged.write_bytes(f"{nbformat.writes(stored)}\n".encode())
     staged.replace(path)

@@ -15,6 +15,7 @@ from pmxreport.document.blocks import InputFile
 from pmxreport.export.compose import compose
 from pmxreport.export.files import report_files
 from pmxreport.export.parts import Chapter, Study
+from pmxreport.export.rehearsal import rehearse
 from pmxreport.faults import Fault
 
 
@@ -39,7 +40,9 @@ def build_report(plan: Plan, options: Options, kernels: Kernels, on_cell: Callab
 
     with ThreadPoolExecutor(len(plan.chapters)) as pool:
         running = pool.map(run, plan.chapters)
-        manifest.versions()  # looked up while the kernels work
+        # The command would be idle until the kernels are done.
+        manifest.versions()
+        rehearse([text for each in plan.chapters for text in each.notebook.markdown], options.formats)
         notebooks = list(running)
     chapters = [
         Chapter(
@@ -53,10 +56,8 @@ def build_report(plan: Plan, options: Options, kernels: Kernels, on_cell: Callab
     title = plan.study.title if plan.study else plan.chapters[0].title
     document = compose(list(zip(chapters, notebooks, strict=True)), title, _study(plan))
     files = report_files(document, options.formats)
-    files |= {
-        f"notebooks/{each.name}.ipynb": as_bytes(notebook)
-        for each, notebook in zip(chapters, notebooks, strict=True)
-    }
+    for each, notebook in zip(chapters, notebooks, strict=True):
+        files[f"notebooks/{each.name}.ipynb"] = as_bytes(notebook)
     if options.qc:
         files["qc.xlsx"] = qc.workbook_of(document.title, records, files)
     files[manifest.NAME] = manifest.manifest_json(plan, document, files, folder)

@@ -39,15 +39,19 @@ def _methods(exhibits: list[Placed]) -> Iterator[Part]:
     names = list(dict.fromkeys(name for placed in exhibits for name in placed.exhibit.methods))
     if unknown := [name for name in names if not (METHODS / f"{name}.md").is_file()]:
         raise Fault(f"This version of pmxreport has no method {unknown[0]}. Run the notebook again with it.")
+    yield from method_parts(names)
+    yield _heading("Rounding", 2)
+    yield Text([f"{ROUNDING_RULE} The numbers of the numbered tables are in results.csv at full precision."])
+
+
+def method_parts(names: list[str]) -> Iterator[Prose]:
     texts = [(METHODS / f"{name}.md").read_text(encoding="utf-8") for name in names]
-    for name, blocks in zip(names, pandoc.read_each(texts) if texts else [], strict=True):
+    for name, blocks in zip(names, pandoc.read_each(texts), strict=True):
         for block in blocks:
             if block["t"] == "Header":
                 yield Heading(plain(block["c"][2]), f"{name}.md", max(block["c"][0], 2))
             else:
                 yield Prose([block], f"{name}.md")
-    yield _heading("Rounding", 2)
-    yield Text([f"{ROUNDING_RULE} The numbers of the numbered tables are in results.csv at full precision."])
 
 
 def _abbreviations(parts: list[Part]) -> Iterator[Part]:

@@ -3,7 +3,8 @@
 import importlib.util
 import json
 import subprocess
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ Node = dict[str, Any]
 MARKDOWN = "commonmark+tex_math_dollars+pipe_tables+strikeout"
 _API_VERSION = [1, 23, 1]
 _SEPARATOR = "pmxreport6f1c0dseparator"
+_CONVERTED: defaultdict[str, dict[str, str]] = defaultdict(dict)
 BETWEEN: Node = {"t": "Para", "c": [{"t": "Str", "c": _SEPARATOR}]}
 
 
@@ -23,7 +25,8 @@ def call(text: str, *arguments: str) -> bytes:
     package = importlib.util.find_spec("pypandoc")
     assert package and package.origin
     program = Path(package.origin).parent / "files" / "pandoc"
-    command = [str(program), "--sandbox", "--fail-if-warnings", "--eol=lf", *arguments]
+    # Without its runtime's clock, pandoc does not wait for a tick before it exits.
+    command = [str(program), "+RTS", "-V0", "-RTS", "--sandbox", "--fail-if-warnings", "--eol=lf", *arguments]
     done = subprocess.run(command, input=text.encode(), capture_output=True, check=False)
     if done.returncode:
         raise Fault(done.stderr.decode().replace("Failing because there were warnings.", "").strip())
@@ -37,14 +40,20 @@ def read(text: str, syntax: str = MARKDOWN) -> list[Node]:
 
 def read_each(texts: Sequence[str]) -> list[list[Node]]:
     """The blocks of each Markdown text."""
+    return [json.loads(blocks) for blocks in _remembered(MARKDOWN, texts, _read_all)]
+
+
+def _read_all(texts: list[str]) -> list[str]:
     parts: list[list[Node]] = [[]]
     for block in read(f"\n\n{_SEPARATOR}\n\n".join(texts)):
         if block == BETWEEN:
             parts.append([])
         else:
             parts[-1].append(block)
-    # An unclosed code fence or comment swallows the separators, but must end with its own cell.
-    return parts if len(parts) == len(texts) else [read(text) for text in texts]
+    # An unclosed code fence or comment swallows the separators, and a link's definition would reach other texts.
+    if len(parts) != len(texts) or any("]:" in text for text in texts):
+        parts = [read(text) for text in texts]
+    return list(map(json.dumps, parts))
 
 
 def convert(blocks: Sequence[Node], *arguments: str) -> bytes:
@@ -52,15 +61,31 @@ def convert(blocks: Sequence[Node], *arguments: str) -> bytes:
     return call(json.dumps(tree), "--from=json", "--wrap=none", "--syntax-highlighting=none", *arguments)
 
 
-def write_each(pieces: Sequence[tuple[str, list[Node]]], syntax: str, *arguments: str) -> list[str]:
+def write_each(pieces: Sequence[tuple[str, list[Node]]], syntax: str) -> list[str]:
     """Each piece of (origin, blocks) in a text format. A faulty formula is reported with its origin."""
-    between = {"t": "RawBlock", "c": [syntax, _SEPARATOR]}
     try:
-        text = convert(
-            [node for _, blocks in pieces for node in (*blocks, between)], f"--to={syntax}", *arguments
-        )
+        return write_all([blocks for _, blocks in pieces], syntax)
     except Fault as fault:
         if len(pieces) == 1:
             raise Fault(f"{pieces[0][0]}: this cannot be typeset.", str(fault)) from None
-        return [write_each([piece], syntax, *arguments)[0] for piece in pieces]
-    return [part.strip() for part in text.decode().split(_SEPARATOR)[:-1]]
+        return [write_each([piece], syntax)[0] for piece in pieces]
+
+
+def write_all(pieces: Sequence[list[Node]], syntax: str) -> list[str]:
+    def write(trees: list[str]) -> list[str]:
+        between = {"t": "RawBlock", "c": [syntax, _SEPARATOR]}
+        blocks = [node for tree in trees for node in (*json.loads(tree), between)]
+        text = convert(blocks, f"--to={syntax}", "--mathml").decode()
+        return [part.strip() for part in text.split(_SEPARATOR)[:-1]]
+
+    return _remembered(syntax, list(map(json.dumps, pieces)), write)
+
+
+def _remembered(
+    syntax: str, texts: Sequence[str], convert_all: Callable[[list[str]], list[str]]
+) -> list[str]:
+    """Only what this process has not converted before goes to pandoc: the reports of a batch share their prose."""
+    known = _CONVERTED[syntax]
+    if new := [text for text in dict.fromkeys(texts) if text not in known]:
+        known.update(zip(new, convert_all(new), strict=True))
+    return [known[text] for text in texts]

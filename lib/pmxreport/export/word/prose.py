@@ -34,9 +34,7 @@ def converted(document: Document, file: WordFile) -> list[list[Element]]:
     try:
         package = zipfile.ZipFile(io.BytesIO(pandoc.convert(blocks, "--to=docx", "--output=-")))
     except Fault:
-        pandoc.write_each(
-            [(each.origin, each.blocks) for each in document.prose], "html", "--mathml"
-        )  # names the cell
+        pandoc.write_each([(each.origin, each.blocks) for each in document.prose], "html")  # names the cell
         raise
     body = parse_xml(package.read("word/document.xml")).find(qn("w:body"))
     _restyle(body)

@@ -1,0 +1,22 @@
+"""Have pandoc convert a report's fixed prose while its notebooks are still running."""
+
+import contextlib
+from collections.abc import Sequence
+
+from pmxreport.export import pandoc
+from pmxreport.export.appendices import METHODS, method_parts
+from pmxreport.export.parts import Picture, Prose
+from pmxreport.export.prose import Cleaner
+from pmxreport.faults import Fault
+
+_SYNTAXES = {"html": "html", "pdf": "typst"}
+
+
+def rehearse(markdown: Sequence[str], formats: Sequence[str]) -> None:
+    """`pandoc` remembers the results. A fault is left for the real pass, which knows the cell to name."""
+    cleaner = Cleaner("", lambda *_: Picture("", 0, ""), [])
+    with contextlib.suppress(Fault):
+        parts = [part for blocks in pandoc.read_each(markdown) for part in cleaner.parts(blocks)]
+        parts += method_parts([path.name.removesuffix(".md") for path in METHODS.iterdir()])
+        for syntax in filter(None, map(_SYNTAXES.get, formats)):
+            pandoc.write_all([part.blocks for part in parts if isinstance(part, Prose)], syntax)
