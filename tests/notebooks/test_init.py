@@ -84,3 +84,67 @@ def test_the_schema_takes_the_example_and_marks_a_misspelt_key(path):
     jsonschema.validate(keys, schema)
     with pytest.raises(jsonschema.ValidationError, match="titel"):
         jsonschema.validate(keys | {"titel": "x"}, schema)
+
+
+OBSERVED = "ID,TIME,MDV,DV,PRED\n1,0,1,0,0\n1,1,0,5,4\n1,2,0,3,2\n2,1,0,6,4\n"
+
+
+def drafted(tmp_path, **files):
+    init(tmp_path / "study", [write(tmp_path, f"{name}.csv", text) for name, text in files.items()])
+    return {path.stem: yaml.safe_load(path.read_bytes()) for path in tmp_path.glob("study/params/*.yml")}
+
+
+@pytest.mark.parametrize("doses", [True, False])
+def test_replicates_beside_their_data_make_a_predictive_check(tmp_path, doses):
+    records = ["1,0"] * doses + ["1,1", "1,2", "2,1"]
+    rows = "".join(f"{record},{i + j}\n" for i in range(20) for j, record in enumerate(records))
+    found = drafted(tmp_path, sim="ID,xsim,ysim\n" + rows, obs=OBSERVED, cov="ID,SEX\n1,F\n2,M\n")
+    assert found["study"]["chapters"] == ["diagnostics.yml", "predictive_check.yml"]
+    path = fill(tmp_path / "study/params/predictive_check.yml", unit="mg/L", time_unit="h")
+    params = pmx.PredictiveCheck.from_file(path)
+    assert (params.simulated, params.simulated_time, params.subgroups) == ("ysim", "xsim", ("SEX",))
+    assert "20 simulated replicates" in repr(pmx.SimulationChecks(params).summary())
+    assert (tmp_path / "study/notebooks/predictive_check.ipynb").is_file()
+
+
+@pytest.mark.parametrize(
+    "longer",
+    [
+        OBSERVED + OBSERVED.partition("\n")[2],
+        "ID,DV,PRED\n" + "".join(f"{i // 2},{i},1\n" for i in range(8)),
+    ],
+    ids=["the same observations twice", "other subjects"],
+)
+def test_a_table_that_is_merely_twice_as_long_is_no_simulation(tmp_path, longer):
+    found = drafted(tmp_path, obs=OBSERVED, longer=longer)
+    assert found["study"]["chapters"] == ["diagnostics.yml", "diagnostics-2.yml"]
+    assert found["diagnostics"]["title"] == found["diagnostics-2"]["title"] == "FILL_IN"
+
+
+def test_risks_that_may_be_for_other_horizons_are_not_listed_unasked(tmp_path):
+    found = drafted(tmp_path, risks="id,time,status,risk,risk_3y\n1,2,1,0.5,0.3\n2,6,0,0.2,0.1\n")
+    assert found["calibration"]["predictions"] == ["FILL_IN"]
+
+
+def test_monolix_observation_is_found_under_any_name(tmp_path):
+    found = drafted(tmp_path, predictions="id,time,PCA,popPred_medianCOV,popPred\n1,2,80,70,71\n")
+    assert (found["diagnostics"]["observation"], found["diagnostics"]["predictions"]) == ("PCA", ["popPred"])
+
+
+def test_monolix_predictions_take_covariates_from_a_data_set_of_several_endpoints(tmp_path):
+    data = "id,time,dvid,sex\n1,1,1,F\n1,1,2,F\n2,1,1,M\n2,1,2,M\n"
+    drafted(tmp_path, predictions="id,time,y1,popPred\n2,1,5,7\n1,1,5,4\n", data=data)
+    params = pmx.Diagnostics.from_file(
+        fill(tmp_path / "study/params/diagnostics.yml", unit="g", time_unit="h")
+    )
+    assert values(pmx.PredictionErrors(params).errors(), analysis="errors", level="M")["mean_error"] == 2
+
+
+def test_a_data_set_with_ignored_rows_is_joined_by_its_row_number(tmp_path):
+    found = drafted(tmp_path, tab="NUM,DV,PRED\n1,5,7\n3,5,4\n", data="NUM,ID\n1,1\n2,1\n3,2\n")
+    assert found["diagnostics"]["join"][0]["by"] == ["NUM"]
+
+
+def test_a_missing_file_is_looked_for_from_the_current_folder(tmp_path):
+    with pytest.raises(pmx.Refusal, match="paths from the current folder"):
+        init(tmp_path / "study", [tmp_path / "gone"])

@@ -3,36 +3,31 @@
 import json
 import os
 import re
-from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from pmxreport.data.read import read_whole
-from pmxreport.faults import listed
+from pmxreport.faults import Refusal, listed
 from pmxreport.params.coerce import FILL_IN, TRUTHS
 from pmxreport.start import columns
 from pmxreport.start.columns import Survey
 
 
 def drafts(paths: list[Path], folder: Path) -> dict[str, str]:
-    """The text of each parameter file, by its stem. A file without predictions is joined to the one before."""
-    chapters: list[tuple[str, list[Survey]]] = []
-    loose: list[Survey] = []
-    for path in paths:
-        survey = Survey(path, read_whole(path))
-        if kind := _kind(survey):
-            chapters.append((kind, [survey, *loose]))
-            loose = []
-        else:
-            (chapters[-1][1] if chapters else loose).append(survey)
-    if not chapters:  # nothing is recognised, so the predictions are left to fill in
-        chapters = [("calibration" if loose[0].first(columns.STATUS) else "diagnostics", loose)]
-    texts, seen = {}, Counter[str]()
-    for kind, surveys in chapters:
-        seen[kind] += 1
-        lines = [f"notebook: {kind}", *_source(surveys, folder), *_DRAFTERS[kind](surveys)]
+    """The text of each parameter file, by its stem."""
+    if absent := [str(path) for path in paths if not path.is_file()]:
+        raise Refusal(f"There is no file {listed(absent, 'or')}. Give --from paths from the current folder.")
+    chapters = list(_chapters([Survey(path, read_whole(path)) for path in paths], folder))
+    kinds = [kind for kind, _, _ in chapters]
+    texts = {}
+    for i, (kind, surveys, keys) in enumerate(chapters):
+        lines = [f"notebook: {kind}", *_source(surveys, folder), *keys]
+        if kinds.count(kind) > 1:
+            lines.insert(1, f"title: {FILL_IN}  # what tells this chapter from the others of its kind")
         lines.append("# prespecified: true  # were the subgroups fixed before the results were seen?")
-        texts[kind if seen[kind] == 1 else f"{kind}-{seen[kind]}"] = _HEAD + "\n".join(lines) + "\n"
+        before = kinds[:i].count(kind)
+        texts[f"{kind}-{before + 1}" if before else kind] = _HEAD + "\n".join(lines) + "\n"
     entries = "".join(f"  - {name}.yml\n" for name in texts)
     return texts | {"study": f"title: {FILL_IN}  # the report's title\nchapters:\n{entries}"}
 
@@ -46,11 +41,40 @@ def _kind(survey: Survey) -> str | None:
     return "calibration" if survey.first(columns.STATUS) and survey.probabilities() else None
 
 
-def _source(surveys: list[Survey], folder: Path) -> Iterator[str]:
-    def path(survey: Survey) -> str:
-        file, start = survey.path.resolve(), folder.resolve()
-        return _text(Path(os.path.relpath(file, start) if file.drive == start.drive else file).as_posix())
+def _chapters(surveys: list[Survey], folder: Path) -> Iterator[tuple[str, list[Survey], Iterator[str]]]:
+    """Each chapter's kind, data files and own keys. A file without predictions is joined to the one before."""
+    simulated: dict[Survey, Survey] = {}
+    for i, survey in enumerate(surveys):
+        nearest_first = [*reversed(surveys[:i]), *surveys[i + 1 :]]
+        fitting = [data for data in nearest_first if survey.simulates(data) and data not in simulated]
+        if fitting:
+            simulated[survey] = next(filter(_kind, fitting), fitting[0])
+    groups: list[list[Survey]] = []
+    loose: list[Survey] = []
+    for survey in (each for each in surveys if each not in simulated):
+        if _kind(survey) or survey in simulated.values():
+            groups.append([survey, *loose])
+            loose = []
+        else:
+            (groups[-1] if groups else loose).append(survey)
+    if not groups:  # nothing is recognised, so the predictions are left to fill in
+        unknown = "calibration" if loose[0].first(columns.STATUS) else "diagnostics"
+        yield unknown, loose, _DRAFTERS[unknown](loose)
+    for main, *others in groups:
+        group = [main, *(other.joined_to(main) for other in others)]
+        if kind := _kind(main):
+            yield kind, group, _DRAFTERS[kind](group)
+        for simulations in (each for each, data in simulated.items() if data is main):
+            yield "predictive_check", group, _predictive_check(group, simulations, folder)
 
+
+def _path(survey: Survey, folder: Path) -> str:
+    file, start = survey.path.resolve(), folder.resolve()
+    return _text(Path(os.path.relpath(file, start) if file.drive == start.drive else file).as_posix())
+
+
+def _source(surveys: list[Survey], folder: Path) -> Iterator[str]:
+    path = partial(_path, folder=folder)
     main, *others = surveys
     yield f"data: {path(main)}"
     if main.table.blocks > 1:
@@ -60,21 +84,57 @@ def _source(surveys: list[Survey], folder: Path) -> Iterator[str]:
     for other in others:
         shared = [name for name in main.values if other.table.find(name)]
         subject = other.first(columns.SUBJECT)
+        subject = subject if subject and main.table.find(subject) else None
+        row = next(
+            (name for name in other.all(columns.ROW) if main.table.find(name) and other.is_key(name)), None
+        )
         if len(other.table) == len(main.table):
             yield f"  - {{file: {path(other)}}}  # as many rows as data, so joined row for row"
-        elif subject and main.table.find(subject) and len(other.values[subject].values) == len(other.table):
+        elif subject and other.is_key(subject):
             yield f"  - {{file: {path(other)}, by: [{_text(subject)}]}}  # one row a subject"
+        elif other.take and (subject := main.first(columns.SUBJECT)):
+            take = ", ".join(map(_text, other.take))
+            yield f"  - {{file: {path(other)}, by: [{_text(subject)}], take: [{take}]}}"
+        elif row:
+            yield f"  - {{file: {path(other)}, by: [{_text(row)}]}}  # by row number"
         else:
             common = listed(shared, most=8) or "no column"
             yield f"  - {{file: {path(other)}, by: [{FILL_IN}]}}  # the key; both have {common}"
 
 
 def _diagnostics(surveys: list[Survey]) -> Iterator[str]:
+    predictions = surveys[0].all(columns.PREDICTION)
+    return _measurements(surveys, [_list("predictions", predictions, surveys[0])])
+
+
+def _predictive_check(surveys: list[Survey], simulations: Survey, folder: Path) -> Iterator[str]:
+    time = _find(surveys, columns.TIME)
+    keys = [f"simulations: {_path(simulations, folder)}"]
+    for key, name, other in (
+        ("simulated", _observation(surveys), simulations.observation),
+        ("simulated_time", time, simulations.first(columns.TIME)),
+    ):
+        if not (name and simulations.table.find(name)) and (other or (name and key == "simulated")):
+            keys.append(_column(key, other, simulations))
+    if population := _find([*surveys, simulations], columns.POPULATION):
+        keys += [
+            f"predictions: [{_text(population)}]",
+            f"# prediction_correction: {_text(population)}  # if doses or covariates differ within bins",
+        ]
+    if not time:
+        keys.append(_column("time", None, surveys[0]))
+    keys.append("# bins: [0, 1, 2, 4, 8, 24]  # their edges; by default they are chosen from the times")
+    return _measurements(surveys, keys)
+
+
+def _observation(surveys: list[Survey]) -> str | None:
+    return next(filter(None, (survey.observation for survey in surveys)), None)
+
+
+def _measurements(surveys: list[Survey], keys: list[str]) -> Iterator[str]:
     main = surveys[0]
-    subject, time, observation = (
-        _find(surveys, each) for each in (columns.SUBJECT, columns.TIME, columns.OBSERVATION)
-    )
-    predictions = main.all(columns.PREDICTION)
+    subject, time = _find(surveys, columns.SUBJECT), _find(surveys, columns.TIME)
+    observation = _observation(surveys)
     yield _column("subject", subject, main)
     yield _column("observation", observation, main)
     endpoints = [
@@ -89,15 +149,15 @@ def _diagnostics(surveys: list[Survey]) -> Iterator[str]:
         "of each endpoint, such as {1: mg/L, 2: '%'}" if endpoints else "such as mg/L"
     )
     yield "# scale: log  # if the observation and the predictions are logarithms"
-    yield _list("predictions", predictions, main)
+    yield from keys
     if time:
         yield f"time: {_text(time)}\ntime_unit: {FILL_IN}  # such as h"
     flag = _find(surveys, columns.BLQ)
     if flag:
-        yield f"blq: {_text(flag)}  # records that this flags are below the quantification limit, and left out"
+        yield f"blq: {_text(flag)}  # flags the records below the quantification limit"
     else:
-        yield "# lloq: 0.05  # observations below this limit are left out"
-    yield from _subgroups(surveys, {subject, time, observation, flag, *endpoints, *predictions})
+        yield "# lloq: 0.05  # the quantification limit"
+    yield from _subgroups(surveys, {subject, time, observation, flag, *endpoints})
 
 
 def _calibration(surveys: list[Survey]) -> Iterator[str]:
@@ -118,9 +178,11 @@ def _calibration(surveys: list[Survey]) -> Iterator[str]:
     yield f"censored_codes: [{FILL_IN}]  # the codes that mean censored"
     yield "# competing_codes: [2]  # the codes of events that rule the event out"
     yield f"outcome: {FILL_IN}  # the event in words, such as death"
-    yield _list("predictions", predictions, main) + "  # keep those that are for the horizon below" * (
-        len(predictions) > 1
-    )
+    if len(predictions) > 1:  # some may be for another event or time, which no check could tell
+        found = " ".join(listed(predictions).split())
+        yield f"predictions: [{FILL_IN}]  # those for this event and horizon, among {found}"
+    else:
+        yield _list("predictions", predictions, main)
     yield f"predicts: {FILL_IN}  # risk or survival"
     landmark, ending = _find(surveys, ("landmark",)), _find(surveys, ("horizon", "window"))
     yield (
