@@ -1,12 +1,14 @@
 """What users' own cells become in the composed document."""
 
 import base64
+import hashlib
 import io
+import re
 
 import nbformat
 import pandas as pd
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 
 import pmxreport as pmx
 from pmxreport.document.blocks import Omitted
@@ -16,7 +18,7 @@ from pmxreport.export.html import HTMLReport
 from pmxreport.export.parts import Chapter, Heading, Picture, Study
 from pmxreport.export.prose import text_of
 from pmxreport.faults import Fault
-from support import document_of, executed
+from support import command, document_of, executed, own_notebook
 
 OMITTED = [Exhibit(Omitted())]
 
@@ -121,3 +123,41 @@ def test_a_notebook_with_a_failed_cell_is_not_exported():
     error = nbformat.v4.new_output("error", ename="KeyError", evalue="x", traceback=[])
     with pytest.raises(Fault, match="cell 1 failed with KeyError"):
         document_of(nbformat.v4.new_code_cell(outputs=[error]))
+
+
+def test_a_link_to_the_back_says_appendix():
+    back = nbformat.v4.new_markdown_cell("# More\n## Detail", metadata={"tags": ["appendix"]})
+    html = html_of("# Top\n[Section](#more), [Appendix](#detail), [Section](#top)", back)
+    assert re.findall(r'href="#section[^>]*>([^<]*)', html) == ["Appendix A", "Appendix A.1", "Section 1"]
+
+
+@pytest.mark.parametrize(
+    ("name", "mode", "orientation"), [("a.jpg", "CMYK", 1), ("a.tif", "RGB", 1), ("a.jpg", "RGB", 6)]
+)
+def test_images_for_print_or_from_a_camera_become_upright_rgb(tmp_path, name, mode, orientation):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    Image.new("RGB", (40, 10), "red").convert(mode).save(tmp_path / name, exif=exif)
+    document = document_of(f"![]({name})", folder=tmp_path)
+    [picture] = (part for part in document.parts if isinstance(part, Picture))
+    shown = Image.open(io.BytesIO(base64.b64decode(re.search('base64,([^"]*)', picture.svg)[1])))
+    assert (shown.format, shown.size) == ("PNG", (10, 40) if orientation == 6 else (40, 10))
+    assert shown.getpixel((5, 5)) == pytest.approx((255, 0, 0, 255), abs=3)
+
+
+def test_a_cut_off_image_names_its_cell(tmp_path):
+    (tmp_path / "a.png").write_bytes(png()[:-60])
+    with pytest.raises(Fault, match=r"cell 1: the image a.png cannot be read"):
+        document_of("![](a.png)", folder=tmp_path)
+
+
+def test_a_changed_image_fails_verify_after_the_study_has_moved(tmp_path):
+    (tmp_path / "a").mkdir()
+    own_notebook(tmp_path / "a", "from IPython.display import Markdown\nMarkdown('![](scheme.png)')")
+    (tmp_path / "a/scheme.png").write_bytes(png())
+    assert command("build", "a/own.yml", "--formats", "html", "--out", "a", cwd=tmp_path).returncode == 0
+    moved = (tmp_path / "a").rename(tmp_path / "b")
+    assert hashlib.sha256(png()).hexdigest() in (moved / "own/report.html").read_text(encoding="utf-8")
+    Image.new("RGB", (4, 1)).save(moved / "scheme.png")
+    verified = command("verify", "own", cwd=moved)
+    assert verified.returncode == 1 and "changed: scheme.png" in verified.stdout

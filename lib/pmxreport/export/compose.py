@@ -11,7 +11,7 @@ from pmxreport.export import pandoc
 from pmxreport.export.appendices import generated
 from pmxreport.export.cells import Cell, block_of
 from pmxreport.export.listings import with_listings
-from pmxreport.export.parts import Chapter, Document, Heading, Part, Placed, Prose, Study
+from pmxreport.export.parts import Chapter, Document, Heading, Part, Picture, Placed, Prose, Study
 from pmxreport.export.prose import nodes, plain, text_of, words
 from pmxreport.faults import Fault, suggestion
 from pmxreport.params.front_matter import FrontMatter
@@ -54,6 +54,7 @@ def compose(notebooks: list[tuple[Chapter, Any]], title: str | None, study: Stud
         )
         inputs = (each for block in found if isinstance(block, blocks.Exhibit) for each in block.inputs)
         chapter.inputs[:] = dict.fromkeys(inputs)
+    study.images[:] = dict.fromkeys(p.file for p in body + appendices if isinstance(p, Picture) and p.file)
     closing = generated(body + appendices, [chapter for chapter, _ in chapters], study)
     appendices += closing
     number_headings(body, appendix=False)
@@ -146,7 +147,8 @@ def _resolve_references(parts: list[Part], chapter: Chapter, document: Document)
     targets = {placed.anchor: (placed.anchor, placed.label) for placed in document.exhibits}
     for part in parts:
         if isinstance(part, Heading):
-            targets.setdefault(slug(text_of(part.blocks)), (part.anchor, f"Section {part.number}"))
+            kind = "Appendix" if part.number[0].isalpha() else "Section"
+            targets.setdefault(slug(text_of(part.blocks)), (part.anchor, f"{kind} {part.number}"))
     prefix = f"{slug(chapter.name)}-"
     targets |= {
         anchor.removeprefix(prefix): target for anchor, target in targets.items() if anchor.startswith(prefix)
@@ -160,5 +162,5 @@ def _resolve_references(parts: list[Part], chapter: Chapter, document: Document)
                         suggestion(name, targets),
                     )
                 anchor, label = targets[name]
-                numbered = text_of(link[1]) in ("", "Table", "Figure", "Section")
+                numbered = text_of(link[1]) in ("", "Table", "Figure", "Section", "Appendix")
                 link[1:] = [words(label) if numbered else link[1], [f"#{anchor}", ""]]

@@ -23,6 +23,8 @@ class Study:
     parameter_files: list[InputFile] = field(default_factory=list)
     notebooks: list[InputFile] = field(default_factory=list)
     versions: dict[str, str] = field(default_factory=lambda: {"pmxreport": __version__})
+    images: list[InputFile] = field(default_factory=list)
+    """The files that the notebooks' prose shows, with their paths from the current folder."""
 
     @cached_property
     def attached(self) -> dict[str, bytes]:
@@ -39,7 +41,12 @@ class Study:
 
     @property
     def sources(self) -> dict[str, list[InputFile]]:
-        return {"Parameters": self.parameter_files, "Notebooks": self.notebooks, "Layout": self.inputs}
+        return {
+            "Parameters": self.parameter_files,
+            "Notebooks": self.notebooks,
+            "Images": self.images,
+            "Layout": self.inputs,
+        }
 
 
 @dataclass(frozen=True)
@@ -84,6 +91,7 @@ class Picture:
     svg: str
     width: float
     description: str
+    file: InputFile | None = None
 
 
 @dataclass

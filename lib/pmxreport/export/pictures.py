@@ -1,12 +1,14 @@
 """Users' images and plots, each wrapped as an SVG so that writers have one kind of picture."""
 
 import base64
+import hashlib
 import io
 import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from pmxreport.document.blocks import InputFile
 from pmxreport.document.layout import TEXT_WIDTH
 from pmxreport.export.parts import Picture
 from pmxreport.faults import Fault
@@ -39,13 +41,15 @@ def from_link(
             picture = from_bundle({inline[1]: inline[2]}, description)
         else:
             path = Path(folder, unquote(target))
-            picture = _picture(path.read_bytes(), path.suffix.lower() == ".svg", description)
+            content = path.read_bytes()
+            picture = _picture(content, path.suffix.lower() == ".svg", description)
+            picture.file = InputFile(path.as_posix(), hashlib.sha256(content).hexdigest())
     except (OSError, KeyError, ValueError):
         picture = None
     if picture is None:
         raise Fault(
             f"{origin}: the image {target[:100]} cannot be read. Nothing is fetched from the network.",
-            "Give the path of a PNG, JPEG or SVG file from the notebook's folder, or paste the image into the cell.",
+            "Give the path of a PNG, JPEG, TIFF or SVG file from the notebook's folder, or paste the image into the cell.",
         )
     return picture
 
@@ -58,15 +62,27 @@ def _picture(content: bytes, is_svg: bool, description: str) -> Picture:
         inches = {name: float(size) / (72 if unit == "pt" else 96) for name, size, unit in sizes}
         width, height = inches.get("width", TEXT_WIDTH), inches.get("height", 1)
     else:
-        from PIL import Image
-
-        image = Image.open(io.BytesIO(content))
-        across, down = image.size
-        width, height = (pixels / max(image.info.get("dpi", [96])[0], 72) for pixels in image.size)
-        data = f"data:{image.get_format_mimetype()};base64,{base64.b64encode(content).decode()}"
+        data, across, down, dpi = _raster(content)
+        width, height = across / dpi, down / dpi
         size = f'width="{across}" height="{down}"'
         svg = (
             f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {across} {down}">'
             f'<image {size} href="{data}"/></svg>'
         )
     return Picture(svg, round(width * min(1, TEXT_WIDTH / width, MOST_HEIGHT / height), 3), description)
+
+
+def _raster(content: bytes) -> tuple[str, int, int, float]:
+    """A data URL that every format shows alike, with the pixels across and down, and to the inch."""
+    from PIL import ExifTags, Image, ImageOps
+
+    opened = Image.open(io.BytesIO(content), formats=("PNG", "JPEG", "GIF", "TIFF", "BMP", "WEBP"))
+    kind, dpi = opened.get_format_mimetype(), max(72, float(opened.info.get("dpi", [96])[0]))
+    turned = opened.getexif().get(ExifTags.Base.Orientation, 1) != 1
+    image = ImageOps.exif_transpose(opened)
+    if kind not in TYPES or image.mode == "CMYK" or turned:
+        file = io.BytesIO()
+        # A colour profile for print does not describe the converted pixels.
+        image.convert("RGBA").save(file, "png", icc_profile=None)
+        kind, content = "image/png", file.getvalue()
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}", *image.size, dpi
