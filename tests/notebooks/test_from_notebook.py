@@ -34,7 +34,7 @@ def test_run_by_hand_it_reads_its_file_and_sets_the_users_own_keys(tmp_path):
 
 
 def test_a_key_in_both_the_cell_and_the_file_is_refused(tmp_path):
-    with pytest.raises(pmx.Refusal, match="unit is set both there and in the notebook"):
+    with pytest.raises(pmx.Refusal, match="parameters cell set unit"):
         pmx.Diagnostics.from_notebook({"parameter_file": write(tmp_path, "p.yml", FILE), "unit": "ng/mL"})
 
 

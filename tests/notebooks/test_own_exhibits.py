@@ -119,3 +119,18 @@ def test_records_of_a_calibration_are_those_at_risk_at_the_landmark(tmp_path):
     data = "t,e,p\n1,1,0.1\n2,1,0.2\n4,0,0.3\n5,0,0.4\n"
     params = chapter(pmx.Calibration, tmp_path, data, predictions=["p"], landmark=1, where="p < 0.4", **keys)
     assert pmx.RiskCalibration(params).records().p.tolist() == [0.2, 0.3]
+
+
+def test_a_slice_or_a_sum_of_exhibits_is_shown_like_the_whole(monkeypatch):
+    shown = []
+    monkeypatch.setattr("IPython.display.display", lambda bundle, raw: shown.append(bundle["text/plain"][0]))
+    a, b, c = (pmx.table(pd.DataFrame({"x": [1]}), title) for title in "ABC")
+    (a + b + c)[1:]._ipython_display_()
+    assert shown == ["B", "C"]
+
+
+def test_columns_typed_without_brackets_are_told_to_have_them(tmp_path):
+    write(tmp_path, "fit.csv", "DV,PRED,IPRED\n1,2,3\n")
+    path = write(tmp_path, "p.yml", "data: fit.csv\nobservation: DV\nunit: mg/L\npredictions: PRED, IPRED\n")
+    with pytest.raises(pmx.Refusal, match="square brackets"):
+        pmx.PredictionErrors(pmx.Diagnostics.from_file(path)).errors()

@@ -65,7 +65,8 @@ class Table:
         files = listed(each.path for each in self.inputs) or self.name
         if alike := self.alike(name):
             raise Refusal(f"{files}: {name} could be the column {listed(alike, 'or')}. Spell it exactly.")
-        raise Refusal(f"{files}: there is no column {name}. {suggestion(name, self.header)}")
+        hint = "Several go in square brackets, as in [A, B]." if "," in name else ""
+        raise Refusal(f"{files}: there is no column {name}. {suggestion(name, self.header)}", hint)
 
     def require(self, *names: str | None) -> None:
         """Refuse all the names that find no column at once."""

@@ -86,6 +86,14 @@ class Exhibits(list[Exhibit]):
             )
         return float(rows["value"].iloc[0])
 
+    def __getitem__(self, index: Any) -> Any:
+        """A slice is shown like the whole, which a plain list would not be. So is a sum."""
+        found = super().__getitem__(index)
+        return Exhibits(found) if isinstance(index, slice) else found
+
+    def __add__(self, other: Any) -> Any:
+        return Exhibits([*self, *other])
+
     def __repr__(self) -> str:
         return "\n\n".join(map(repr, self))
 

@@ -66,7 +66,7 @@ class Chapter(Source, frozen=True, kw_only=True, dict=True):
         variables.update({str(key): plain(values.pop(key)) for key in own})
         if twice := [key for key in values if key.lower() in given and values[key] is not None]:
             raise Refusal(
-                f"{path}: {listed(twice)} is set both there and in the notebook's parameters.",
+                f"{path}: both this file and the notebook's parameters cell set {listed(twice)}.",
                 "A build would use the file's value. Change it in the file, and leave None in the notebook.",
             )
         values = FrontMatter.without(values, cls.fields(), str(path))
