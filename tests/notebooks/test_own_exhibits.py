@@ -77,7 +77,7 @@ def test_a_value_is_the_pooled_one_unless_a_level_is_named_and_is_never_a_guess(
     assert errors.value("mean_error", prediction="A", level=1) == 3
     with pytest.raises(pmx.Refusal, match="Say which, by prediction"):
         errors.value("mean_error")
-    with pytest.raises(pmx.Refusal, match="Did you mean rmse"):
+    with pytest.raises(pmx.Refusal, match="Choose from .* rmse, "):
         errors.value("rsme")
 
 
@@ -134,3 +134,24 @@ def test_columns_typed_without_brackets_are_told_to_have_them(tmp_path):
     path = write(tmp_path, "p.yml", "data: fit.csv\nobservation: DV\nunit: mg/L\npredictions: PRED, IPRED\n")
     with pytest.raises(pmx.Refusal, match="square brackets"):
         pmx.PredictionErrors(pmx.Diagnostics.from_file(path)).errors()
+
+
+FRAME = pd.DataFrame({"arm": ["A", "B"], "auc": [1.5, 2.5]})
+
+
+@pytest.mark.parametrize(
+    ("slip", "remedy"),
+    [
+        (lambda: pmx.table(FRAME.groupby("arm").auc, "T"), "Summarise groups first"),
+        (lambda: pmx.table(pmx.table(FRAME, "T"), "T"), "its .numbers"),
+        (lambda: pmx.figure(None, "F"), "plt.gcf"),
+        (lambda: pmx.figure(Figure().subplots().hist([1, 2]), "F"), "plt.gcf"),
+        (lambda: pmx.text("{x}", x=FRAME.auc), "one number"),
+        (lambda: pmx.text("{x:.1f}", x="1.25"), "one number"),
+        (lambda: pmx.text("{x} and {y:.2f}", x=1), "no value for {y"),
+        (lambda: pmx.table(FRAME, "T")[0].value("aux"), "Choose from auc"),
+    ],
+)
+def test_a_slip_in_an_own_cell_is_refused_and_not_printed(slip, remedy):
+    with pytest.raises(pmx.Refusal, match=remedy):
+        slip()

@@ -30,6 +30,10 @@ class Exhibit:
         """The exhibit's rows of `results.csv`, at full precision."""
         return _frame([self])
 
+    def value(self, statistic: str, **keys: Any) -> float:
+        """One of its numbers; see `Exhibits.value`."""
+        return Exhibits([self]).value(statistic, **keys)
+
     def __repr__(self) -> str:
         return as_text(self.block)
 
@@ -73,9 +77,9 @@ class Exhibits(list[Exhibit]):
                 raise Refusal(f"{column} is not a column of the results. {suggestion(column, rows.columns)}")
             found = rows[column].dropna().map(_as_key)
             if not (found == _as_key(wanted)).any():
-                raise Refusal(
-                    f"No result has {column} {wanted}. {suggestion(_as_key(wanted), found.unique())}"
-                )
+                # Not the nearest name, which for ME would be mpe: another statistic.
+                choices = listed(found.unique(), "or", most=40)
+                raise Refusal(f"No result has {column} {wanted}. Choose from {choices}.")
             rows = rows.loc[found.index[found == _as_key(wanted)]]
         if "level" not in keys and (rows.subgroup == OVERALL).any():
             rows = rows[rows.subgroup == OVERALL]

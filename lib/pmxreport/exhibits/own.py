@@ -48,6 +48,11 @@ def table(
     Low    2.68
     High  10.00
     """
+    if not isinstance(frame, pd.DataFrame | pd.Series | dict):
+        raise Refusal(
+            f"The table {title} needs a DataFrame or a Series, not {type(frame).__name__}.",
+            "Summarise groups first, as with .mean(). The numbers of an exhibit are its .numbers.",
+        )
     frame = pd.DataFrame(frame)
     series = [frame.iloc[:, i] for i in range(frame.shape[1])]
     if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
@@ -104,7 +109,13 @@ def figure(
 
     from pmxreport.exhibits.drawing import own_svg
 
-    drawn = np.ravel(plot)[0].get_figure(root=True)
+    first = np.ravel(np.array(plot, dtype=object))[0] if isinstance(plot, list | np.ndarray) else plot
+    if not hasattr(first, "get_figure"):
+        raise Refusal(
+            f"The figure {title} needs a matplotlib figure or axes, not {type(plot).__name__}.",
+            "After drawing with plt, give plt.gcf(), and leave out plt.show().",
+        )
+    drawn = first.get_figure(root=True)
     svg, width, height = own_svg(drawn)
     pyplot.close(drawn)  # or Jupyter would show it a second time
     width *= min(1, TEXT_WIDTH / width, 7 / height)
@@ -131,6 +142,9 @@ def text(markdown: str, **values: Any) -> "Markdown":
         raise Refusal(
             f"The text has no {{{min(unused)}}} for that value. Check the spelling, and use no f-string."
         )
+    for name, style in field.findall(markdown):
+        if name not in values and re.fullmatch(r"\.\d+[f%]", style):
+            raise Refusal(f"The text has no value for {{{name}:{style}}}. Give one, as in {name}=1.5.")
     return Markdown(
         field.sub(lambda m: _quoted(values[m[1]], m[2] or "") if m[1] in values else m[0], markdown)
     )
@@ -146,6 +160,10 @@ def _quoted(value: Any, style: str) -> str:
             raise Refusal("The text refers to an exhibit that is not shown. Add it to exhibits.")
         return ", ".join(links)
     if not isinstance(value, numbers.Real):
+        if style or isinstance(value, pd.Series | pd.DataFrame | np.ndarray):
+            raise Refusal(
+                f"The text needs one number, not {type(value).__name__}. Pick one, as with .item()."
+            )
         return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", str(value))
     number = float(value)
     if not np.isfinite(number):
