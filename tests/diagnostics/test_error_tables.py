@@ -109,7 +109,7 @@ def test_groups_that_depend_on_the_observation_say_so(analyse, study, column, wa
     analysis = analyse(study, subject="ID", predictions=["PRED", "IPRED"], subgroups=subgroups)
     assert ("even a true model" in analysis.errors()[0].block.caption) == warned
     assert ("even a true model" in said(analysis.contrasts())) == warned
-    assert ("subgroup contrast" in said(analysis.summary())) != warned
+    assert ("subgroup contrast is in" in said(analysis.summary())) != warned
 
 
 def test_one_subject_with_most_of_the_error_is_flagged_but_not_named(analyse, study):
@@ -236,3 +236,10 @@ def test_equal_values_have_no_spread(analyse, study):
 
 def test_the_direction_of_a_fold_error_is_not_left_to_the_sign(analyse, study):
     assert "AFE above 1" in " ".join(repr(analyse(study, metrics=["afe"]).summary()).split())
+
+
+@pytest.mark.parametrize("column", ["CWRES", "ETA1"])
+def test_groups_on_what_was_computed_from_the_observation_make_no_finding(analyse, study, column):
+    analysis = analyse(study, subgroups=[{"column": column, "cuts": [0]}])
+    assert "depend on the observation" in analysis.errors()[0].block.caption
+    assert "no subgroup contrast is singled out" in " ".join(repr(analysis.summary()).split())

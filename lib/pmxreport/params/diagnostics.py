@@ -9,6 +9,8 @@ from pmxreport.params.scored import Scored
 
 MOST_ETAS, MOST_INDIVIDUALS = 40, 240
 FITTED = re.compile(r"c?ipred?i?|ind(iv)?pred.*", re.IGNORECASE)
+ESTIMATED = re.compile(r"eta\d+|eta[(._].+|c?i?wresi?|indwres.*|ires|npde?", re.IGNORECASE)
+"""The usual names of random effects and residuals, which are computed from the observations."""
 
 
 class Diagnostics(Scored, frozen=True, kw_only=True):

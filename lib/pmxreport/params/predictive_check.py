@@ -1,15 +1,13 @@
 """The parameters of the predictive check."""
 
-import re
 from itertools import pairwise
 from typing import Annotated, ClassVar
 
-from pmxreport.params.diagnostics import FITTED
+from pmxreport.params.diagnostics import ESTIMATED, FITTED
 from pmxreport.params.model import Faults, about
 from pmxreport.params.scored import Scored
 
 MOST_BINS = 100
-_ESTIMATED = re.compile(r"ETA\d+|[CI]?WRESI?|NPDE", re.IGNORECASE)
 
 
 class PredictiveCheck(Scored, frozen=True, kw_only=True):
@@ -87,7 +85,7 @@ class PredictiveCheck(Scored, frozen=True, kw_only=True):
             if variable.column.casefold() == self.observation.casefold() and not variable.cuts:
                 yield "subgroups", f"{variable.column} is the observation, so its groups need cuts."
             if variable.column == self.blq or any(
-                each.fullmatch(variable.column) for each in (FITTED, _ESTIMATED)
+                each.fullmatch(variable.column) for each in (FITTED, ESTIMATED)
             ):
                 yield (
                     "subgroups",

@@ -50,8 +50,8 @@ class Wording:
         data = self.data
         risks = [data.risks[name][data.evaluated(name)] for name in data.risks]
         events = (data.event & (data.time <= data.horizon))[data.time > data.landmark]
-        typical = max(1e-5, *(float(each.mean()) for each in (events, *risks) if each.size))
-        return partial(percent, decimals=max(decimals_for(100 * typical, 2), 1))
+        typical = max(float(each.mean()) for each in (events, *risks) if each.size)
+        return partial(percent, decimals=min(max(decimals_for(100 * typical, 2), 1), 4))
 
     @property
     def unit(self) -> str:

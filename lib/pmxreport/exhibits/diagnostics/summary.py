@@ -75,7 +75,13 @@ class Summary:
             if not wording.on_observation(params, endpoint, each.grouping)
             and not any(wording.has_few(params, side) for side in each.sides)
         ]
+        start = f"For {self.errors.prediction}{wording.which(params, endpoint)},"
         if not fair:
+            if contrasts and self.errors.pooled["n"]:
+                yield (
+                    f"{start} no subgroup contrast is singled out: each has a group with fewer than {wording.FEW} "
+                    f"{'subjects' if params.subject else 'records'}, or one that depends on the observation."
+                )
             return
         top = max(fair, key=lambda each: abs(number(each.row, "contrast")))
         level, reference = (self._value(side, "mean_error", "mean_error", False) for side in top.sides)
@@ -90,7 +96,7 @@ class Summary:
         test = "" if isinstance(p, NotEstimable) else f", Holm-adjusted p {'= ' * (p >= 0.001)}{p_value(p)}"
         name, difference = top.grouping.name, self._value(top.row, "contrast", "mean_error")
         yield (
-            f"For {self.errors.prediction}{wording.which(params, endpoint)}, {which} is in {name}, between "
+            f"{start} {which} is in {name}, between "
             f"“{top.level}” (ME {level}) and “{top.reference}” (ME {reference}): {difference}{test}."
         )
 

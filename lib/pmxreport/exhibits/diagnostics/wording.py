@@ -1,7 +1,5 @@
 """The sentences that define the diagnostics chapter's exhibits, made from its parameters."""
 
-import re
-
 from pmxreport.data.groups import Grouping
 from pmxreport.data.measurements import Endpoint
 from pmxreport.data.table import Table
@@ -9,13 +7,12 @@ from pmxreport.data.where import columns_in
 from pmxreport.exhibits.diagnostics.columns import error_unit
 from pmxreport.faults import counted, listed
 from pmxreport.params.coerce import number_text
-from pmxreport.params.diagnostics import Diagnostics
+from pmxreport.params.diagnostics import ESTIMATED, Diagnostics
 from pmxreport.params.measured import Measured
 from pmxreport.params.scored import Scored
 from pmxreport.stats.values import Statistics, number
 
 FEW = 10
-RESIDUAL = re.compile(r"c?i?w?resi?|npde?", re.IGNORECASE)
 POOLED = "All (pooled)"
 BY_SUBJECT = "Intervals are by jackknife, with the subject as the unit."
 NO_INTERVALS = "No subject column was given, so there are no intervals."
@@ -76,10 +73,15 @@ def cut_points(params: Measured) -> str:
     return " ".join(parts)
 
 
-def on_observation(params: Measured, endpoint: Endpoint, grouping: Grouping) -> bool:
-    """Whether the groups are made from the observation, or from a prediction that was fitted to it."""
+def _from_observation(params: Measured, table: Table, column: str) -> bool:
+    """Whether a column is the observation, or was computed from it."""
     fitted = params.fitted_predictions if isinstance(params, Diagnostics) else []
-    return grouping.column in {endpoint.table.resolve(name) for name in (params.observation, *fitted)}
+    named = {table.resolve(name) for name in (params.observation, *fitted)}
+    return table.find(column) in named or bool(ESTIMATED.fullmatch(column))
+
+
+def on_observation(params: Measured, endpoint: Endpoint, grouping: Grouping) -> bool:
+    return grouping.column is not None and _from_observation(params, endpoint.table, grouping.column)
 
 
 def selection_effect(params: Measured, endpoint: Endpoint, *groupings: Grouping) -> str:
@@ -87,18 +89,15 @@ def selection_effect(params: Measured, endpoint: Endpoint, *groupings: Grouping)
     names = [each.name for each in groupings if on_observation(params, endpoint, each)]
     return (
         f"The groups by {listed(names)} depend on the observation. Low values are low partly by chance, so even "
-        "a true model over-predicts the low group and under-predicts the high one. Grouping by the population "
+        "a true model over-predicts low observations and under-predicts high ones. Grouping by the population "
         "prediction avoids this."
     ) * bool(names)
 
 
 def selected(params: Diagnostics, table: Table) -> str:
     """A warning, where a filter looks at the observation or at what was computed from it."""
-    outcome = {table.find(name) for name in (params.observation, *params.fitted_predictions)}
     used = [name for rule in (params.where, params.observed_when) for name in columns_in(rule)]
-    columns = [
-        name for name in dict.fromkeys(used) if table.find(name) in outcome or RESIDUAL.fullmatch(name)
-    ]
+    columns = [name for name in dict.fromkeys(used) if _from_observation(params, table, name)]
     return (
         f"Records are selected by {listed(columns)}, and so by their observed value. That can bias every error, "
         "even those of a true model."

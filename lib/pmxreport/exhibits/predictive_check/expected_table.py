@@ -79,7 +79,7 @@ def tables(params: PredictiveCheck, found: Expected, inputs: list[InputFile]) ->
 
 def _table(params: PredictiveCheck, found: Expected, metrics: Sequence[str]) -> TableBuilder:
     rows = [found.pooled.observed, *(level.observed for _, levels in found.by_subgroup for level in levels)]
-    sizes = [number(row, "mae") for row in rows]
+    sizes = [number(row, "mae") for row in (*rows, found.pooled.expected)]
     used = {METRICS[name].count for name in metrics}
     counts = {"n": "n"} | {
         name: header

@@ -91,7 +91,7 @@ def of_errors(params: PredictiveCheck, found: Expected) -> str:
     what = f"{what} of {params.prediction_name(found.prediction)}{which(params, found.sample.endpoint)}"
     if isinstance(value := pooled.observed[metric], NotEstimable):
         return f"{what} is not estimable: {value.reason}."
-    formatted = columns.formatter(metric, [number(pooled.observed, "mae")])
+    formatted = columns.formatter(metric, [number(row, "mae") for row in (pooled.observed, pooled.expected)])
     unit = columns.unit_of(metric, params, found.sample.endpoint.unit)
     compared = {
         _named(grouping, level.name): out
