@@ -77,7 +77,7 @@ def test_a_value_is_the_pooled_one_unless_a_level_is_named_and_is_never_a_guess(
     assert errors.value("mean_error", prediction="A", level=1) == 3
     with pytest.raises(pmx.Refusal, match="Say which, by prediction"):
         errors.value("mean_error")
-    with pytest.raises(pmx.Refusal, match="Choose from .* rmse, "):
+    with pytest.raises(pmx.Refusal, match=r"Choose from .* rmse, "):
         errors.value("rsme")
 
 
