@@ -18,6 +18,7 @@ _ENVIRONMENT = {
     "JE_ARROW_MALLOC_CONF": "background_thread:false",
     # Arrow's own allocator keeps what it frees, where NumPy cannot use it.
     "ARROW_DEFAULT_MEMORY_POOL": "system",
+    "MALLOC_ARENA_MAX": "1",  # nor should each thread keep its own
     # matplotlib reads this when it is imported, which is before there is a kernel to set it.
     "MPLBACKEND": "module://matplotlib_inline.backend_inline",
     "PYDEVD_DISABLE_FILE_VALIDATION": "1",

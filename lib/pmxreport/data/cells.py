@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from pmxreport.params.coerce import NUMBER, number_text
 
 Floats = NDArray[np.float64]
-Ints = NDArray[np.intp]
+Ints = NDArray[np.signedinteger[Any]]
 Mask = NDArray[np.bool_]
 Texts: TypeAlias = Any
 """An Arrow array of strings."""
@@ -114,7 +114,7 @@ class Column:
         values, text = (
             parse(self.cells, self.decimal_comma)
             if self.written
-            else (self.cells.view(), np.zeros(len(self.cells), dtype=bool))
+            else (self.cells.view(), np.broadcast_to(False, len(self.cells)))
         )
         values.flags.writeable = False
         return values, text
@@ -202,6 +202,6 @@ class Column:
 
 def _labels(encoded: Any, distinct: NDArray[Any], present: Mask) -> Labels:
     """Sort the dictionary of an encoded array. Of its `distinct` values, those not `present` are missing."""
-    code_of = np.full(len(distinct) + 1, -1)  # the last entry serves cells without a value
+    code_of = np.full(len(distinct) + 1, -1, np.int32)  # the last entry serves cells without a value
     ordered, code_of[:-1][present] = np.unique(distinct[present], return_inverse=True)
     return Labels(code_of[as_array(encoded.indices.fill_null(-1))], ordered)

@@ -25,7 +25,7 @@ class Fields:
         filled = np.flatnonzero(np.diff(bounds))
         self._firsts = bounds[filled]
         self.widths: Ints = np.diff(bounds)[filled] // 2
-        self.numbers: Ints = filled + first_line
+        self.numbers: Ints = (filled + first_line).astype(np.int32)
         self.initials = codes[self._edges[self._firsts]]
         self.next_line = first_line + len(breaks)
 

@@ -9,10 +9,9 @@ import numpy as np
 from pmxreport.data.table import Ints, Labels, Mask, Table
 from pmxreport.faults import Refusal, listed, suggestion
 from pmxreport.params.coerce import number_text
-from pmxreport.params.subgroup import Subgroup
+from pmxreport.params.subgroup import MOST_LEVELS, Subgroup
 
 OVERALL, ALL, MISSING = "Overall", "All", "Missing"
-MOST_LEVELS = 200
 
 
 @dataclass(frozen=True)
@@ -22,6 +21,7 @@ class Grouping:
     name: str
     levels: list[str]
     codes: Ints
+    """Of 16 bits, to save memory: widen them before multiplying."""
     column: str | None = None
     """As the table spells it; None for the pooled row."""
     reference: int = 0
@@ -30,7 +30,7 @@ class Grouping:
 
     @classmethod
     def pooled(cls, records: int) -> "Grouping":
-        return cls(OVERALL, [ALL], np.zeros(records, dtype=np.intp))
+        return cls(OVERALL, [ALL], np.zeros(records, dtype=np.int16))
 
     def take(self, rows: Ints | Mask) -> "Grouping":
         """The same levels for some of the records."""
@@ -38,7 +38,7 @@ class Grouping:
 
     def members(self) -> list[Ints]:
         """The positions of each level's records, in their order."""
-        order = np.argsort(self.codes.astype(np.uint16), kind="stable")  # a radix sort
+        order = np.argsort(self.codes, kind="stable")  # a radix sort
         return np.split(order, np.cumsum(np.bincount(self.codes, minlength=len(self.levels)))[:-1])
 
     def compared(self) -> list[int]:
@@ -73,7 +73,12 @@ def group(table: Table, variable: Subgroup, kept: Mask, origin: str) -> Grouping
         definition += f" {MISSING}: no value of {variable.column}."
     reference = 0 if variable.reference is None else names[variable.reference]
     return Grouping(
-        variable.title, levels, codes, table.resolve(variable.column), reference, definition.strip()
+        variable.title,
+        levels,
+        codes.astype(np.int16),
+        table.resolve(variable.column),
+        reference,
+        definition.strip(),
     )
 
 

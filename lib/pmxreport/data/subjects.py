@@ -32,7 +32,7 @@ def subjects_of(table: Table, column: str, needed: Mask) -> Ints:
     # A subject column beside ID is the modeller's own, and may well span several of NONMEM's individuals.
     if not table.nonmem or (column.upper() != "ID" and table.find("ID")):
         return labels.codes
-    runs = np.cumsum(np.diff(labels.codes, prepend=labels.codes[:1]) != 0)
+    runs = np.cumsum(np.diff(labels.codes, prepend=labels.codes[:1]) != 0, dtype=np.int32)
     if (individuals := runs[-1] + 1) > len(labels.values) + (labels.codes.min() < 0):
         table.remark(
             f"{counted(individuals, 'individual')} share {counted(len(labels.values), 'value')} of {column}: "

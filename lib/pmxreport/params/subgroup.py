@@ -7,6 +7,8 @@ from pmxreport.faults import counted
 from pmxreport.params.coerce import number_text
 from pmxreport.params.model import Faults, Model, about
 
+MOST_LEVELS = 200
+
 
 class Subgroup(Model, frozen=True, kw_only=True):
     column: Annotated[str, about("The column whose values make the groups.")]
@@ -39,6 +41,11 @@ class Subgroup(Model, frozen=True, kw_only=True):
         return [f"{start}, {end}" for start, end in zip(starts, ends, strict=True)]
 
     def faults(self) -> Faults:
+        if max(len(self.cuts) + 1, len(self.labels or ())) > MOST_LEVELS:
+            yield (
+                "cuts",
+                f"{self.column} has too many cuts or labels: a subgroup may have {MOST_LEVELS} levels.",
+            )
         if any(low >= high for low, high in pairwise(self.cuts)):
             cuts = ", ".join(map(number_text, self.cuts))
             yield "cuts", f"the cuts of {self.column} ({cuts}) do not increase. List them in ascending order."

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,7 +14,6 @@ from pmxreport.stats.values import Floats, Ints, Mask, NotEstimable, Statistics,
 
 CONTRASTS = {"mean_error": "contrast"} | {name: f"{name}_contrast" for name in ("mae", "rmse", "mpe", "mape")}
 NO_SUBJECTS = "no subject column was given"
-MANY = 50_000
 TOO_LARGE = "it is too large to compute"
 
 
@@ -77,16 +75,11 @@ def error_metrics(sample: Sample) -> Statistics:
     """
     samples = sample.denominators()
     row = sample.counts() | {str(count): len(each) for count, each in samples.items()}
-    with ThreadPoolExecutor(2) as pool:  # NumPy lets two run at once, and more would only take memory
-        each = pool.map if len(sample) > MANY else map
-        for statistics in each(
-            lambda name: _metric(name, METRICS[name], samples[METRICS[name].count]), METRICS
-        ):
-            row |= statistics
+    for name, metric in METRICS.items():
+        row |= _metric(name, metric, samples[metric.count])
     return row | {"top_share": sample.top_share()}
 
 
-@np.errstate(all="ignore")
 def _metric(name: str, metric: Definition, sample: Sample) -> Statistics:
     with_se = metric.kind in ("signed", "positive") and not metric.fold
     names = [f"{name}_lower", f"{name}_upper", *[f"{name}_se"] * with_se]

@@ -47,8 +47,9 @@ class Deviations:
         return cls(error, 100 * error / positive, log_ratio, observed, False)
 
     def take(self, records: Ints | Mask) -> "Deviations":
+        positions = np.flatnonzero(records) if records.dtype == bool else records
         arrays = (self.error, self.relative, self.log_ratio, self.observed)
-        error, relative, log_ratio, observed = (each[..., records] for each in arrays)
+        error, relative, log_ratio, observed = (each.take(positions, axis=-1) for each in arrays)
         return Deviations(error, relative, log_ratio, observed, self.logarithmic)
 
     def enter(self, count: Count) -> Mask:
@@ -78,9 +79,7 @@ def _percent_of_mean(mean_square: Floats, mean_observed: Floats) -> Floats:
 
 
 def _within(percent: float) -> Definition:
-    return Definition(
-        "n_relative", "percent", lambda d: [np.where(np.abs(d.relative) <= percent + BOUNDARY, 100.0, 0.0)]
-    )
+    return Definition("n_relative", "percent", lambda d: [100.0 * (np.abs(d.relative) <= percent + BOUNDARY)])
 
 
 METRICS = {

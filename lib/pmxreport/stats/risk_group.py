@@ -19,24 +19,30 @@ class RiskGroup:
 
     @cached_property
     def incidence(self) -> Incidence | NotEstimable:
+        return self._estimated()
+
+    def _estimated(self) -> Incidence | NotEstimable:
         return self.outcomes.obstacle() or Incidence(self.outcomes)
 
-    @cached_property
+    @property
     def difference(self) -> Difference | NotEstimable:
-        if isinstance(self.incidence, NotEstimable):
-            return self.incidence
-        return calibration.difference(self.incidence, self.risk, self.method)
+        return self._summary[0]
 
-    @cached_property
+    @property
     def row(self) -> Statistics:
         """The counts, the mean predicted and the observed risk, their difference and their ratio."""
-        row = self.outcomes.counts()
+        return self._summary[1]
+
+    @cached_property
+    def _summary(self) -> tuple[Difference | NotEstimable, Statistics]:
+        """It does not keep the curves, which are large, and which most reports need for few of their groups."""
+        row, incidence = self.outcomes.counts(), self._estimated()
         row["predicted"] = float(self.risk.mean()) if self.risk.size else NotEstimable("no subjects")
-        if isinstance(self.incidence, NotEstimable):
-            return row | missing(self.incidence.reason, *OBSERVED, *DIFFERENCE, *RATIO)
-        assert isinstance(self.difference, Difference)
-        row |= calibration.observed(self.incidence) | self.difference.statistics()
-        return row | calibration.ratio(row)
+        if isinstance(incidence, NotEstimable):
+            return incidence, row | missing(incidence.reason, *OBSERVED, *DIFFERENCE, *RATIO)
+        difference = calibration.difference(incidence, self.risk, self.method)
+        row |= calibration.observed(incidence) | difference.statistics()
+        return difference, row | calibration.ratio(row)
 
     @property
     def sparse(self) -> bool:

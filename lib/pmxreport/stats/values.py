@@ -1,12 +1,13 @@
 """A statistic is a number, or the reason why there is none."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
-Ints = NDArray[np.intp]
+Ints = NDArray[np.signedinteger[Any]]
 Mask = NDArray[np.bool_]
 
 Z = 1.959963984540054  # the 97.5% point of the standard normal distribution

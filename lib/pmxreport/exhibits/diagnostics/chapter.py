@@ -78,7 +78,7 @@ class PredictionErrors(Analysis):
 
     def _drawable(self) -> Iterator[tuple[Diagnostics, Endpoint, list[Errors], list[str]]]:
         for endpoint, errors in self._errors:
-            if evaluated := [each for each in errors if each.observed.size]:
+            if evaluated := [each for each in errors if each.n]:
                 yield self.params, endpoint, evaluated, self._cautions(endpoint, *evaluated)
 
     def _weighted(self) -> "Iterator[ResidualPlots]":

@@ -27,8 +27,8 @@ from pmxreport.stats.values import Floats, number
 
 
 def _records(params: Diagnostics, endpoint: Endpoint, errors: list[Errors]) -> str:
-    counts = "; ".join(f"{each.prediction}, {counted(each.observed.size, 'record')}" for each in errors)
-    legend = scatter_legend(max(each.observed.size for each in errors))
+    counts = "; ".join(f"{each.prediction}, {counted(each.n, 'record')}" for each in errors)
+    legend = scatter_legend(max(each.n for each in errors))
     return sentences(wording.population(params, endpoint), f"Evaluated: {counts}.", legend)
 
 

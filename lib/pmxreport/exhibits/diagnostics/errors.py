@@ -1,6 +1,7 @@
 """The errors of one prediction of one endpoint, summarised by level and checked."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,25 +16,37 @@ from pmxreport.stats.metrics import LOG_OF_BASE, Deviations
 from pmxreport.stats.values import Floats, Mask, Statistics, number
 
 LARGEST_LOG = 100
+MANY = 50_000
 
 
 @dataclass(frozen=True)
 class Errors:
-    """The arrays have an entry for each evaluated record, in the order of the data."""
+    """The arrays have an entry for each evaluated record, in the order of the data, and are made when asked for."""
 
+    params: Scored
+    endpoint: Endpoint
     prediction: str
     evaluated: Mask
     """Which of the endpoint's records these are."""
-    observed: Floats
-    predicted: Floats
-    sign: int
     pooled: Statistics
     levels: list[list[Statistics]]
     """For each of the endpoint's groupings, a row for each level."""
 
     @property
+    def n(self) -> int:
+        return int(number(self.pooled, "n"))
+
+    @property
+    def observed(self) -> Floats:
+        return self.endpoint.numbers(self.params.observation)[self.evaluated]
+
+    @property
+    def predicted(self) -> Floats:
+        return self.endpoint.numbers(self.prediction)[self.evaluated]
+
+    @property
     def error(self) -> Floats:
-        return self.sign * (self.predicted - self.observed)
+        return self.params.sign * (self.predicted - self.observed)
 
 
 def all_rows(errors: Sequence[Errors]) -> list[Statistics]:
@@ -48,7 +61,7 @@ class Samples:
     """Some of an endpoint's records with their errors: all together, and level by level."""
 
     def __init__(self, params: Scored, endpoint: Endpoint, prediction: str, chosen: Mask) -> None:
-        self.records, subjects = np.flatnonzero(chosen), None
+        self.records, subjects = np.flatnonzero(chosen).astype(np.int32), None
         if endpoint.subjects is not None:
             self.records = self.records[np.argsort(endpoint.subjects[self.records], kind="stable")]
             subjects = endpoint.subjects[self.records]
@@ -67,22 +80,24 @@ def errors_of(params: Scored, endpoint: Endpoint, prediction: str) -> Errors:
     for column in (params.observation, prediction) if params.scale != "linear" else ():
         _refuse_untransformed(params, column, endpoint.numbers(column)[evaluated])
     pooled, *levels = _rows(endpoint, Samples(params, endpoint, prediction, evaluated))
-    observed, predicted = (endpoint.numbers(column)[evaluated] for column in (params.observation, prediction))
-    errors = Errors(prediction, evaluated, observed, predicted, params.sign, pooled[0], levels)
+    errors = Errors(params, endpoint, prediction, evaluated, pooled[0], levels)
     check(errors, params, endpoint)
     return errors
 
 
-def _rows(endpoint: Endpoint, samples: Samples) -> Iterator[list[Statistics]]:
-    for grouping in (endpoint.pooled, *endpoint.groupings):
+def _rows(endpoint: Endpoint, samples: Samples) -> list[list[Statistics]]:
+    def rows(grouping: Grouping) -> list[Statistics]:
         assigned, blq = (
             np.bincount(codes, minlength=len(grouping.levels)).tolist()
             for codes in (grouping.codes, grouping.codes[endpoint.blq])
         )
         levels = [samples.pooled] if grouping is endpoint.pooled else samples.by(grouping)
-        yield [
-            {"assigned": assigned[i], "blq": blq[i], **error_metrics(each)} for i, each in enumerate(levels)
-        ]
+        metrics = map(error_metrics, levels)  # which lets go of each level's records before it takes the next
+        return [{"assigned": assigned[i], "blq": blq[i], **each} for i, each in enumerate(metrics)]
+
+    # On long arrays NumPy lets two threads run at once. More would cost memory.
+    with ThreadPoolExecutor(2 if samples.records.size > MANY else 1) as pool:
+        return list(pool.map(rows, (endpoint.pooled, *endpoint.groupings)))
 
 
 def _refuse_untransformed(params: Scored, column: str, values: Floats) -> None:

@@ -92,4 +92,4 @@ def with_own(errors: Errors, endpoint: Endpoint, own: Sequence[Metric]) -> Error
         list(map(extended, rows, grouping.take(errors.evaluated).members()))
         for grouping, rows in zip(endpoint.groupings, errors.levels, strict=True)
     ]
-    return replace(errors, pooled=extended(errors.pooled, np.arange(errors.observed.size)), levels=levels)
+    return replace(errors, pooled=extended(errors.pooled, np.arange(errors.n)), levels=levels)
