@@ -106,3 +106,17 @@ def test_a_notebook_without_a_parameters_cell_is_refused(tmp_path):
     )
     with pytest.raises(Refusal, match="exactly one code cell must have the tag parameters"):
         plans(file)
+
+
+@pytest.mark.parametrize("given", ["pk", "pk/params/stduy.yml"])
+def test_a_folder_or_a_misspelt_path_gets_the_file_that_was_meant(tmp_path, given):
+    write(tmp_path, "pk/params/study.yml", "")
+    write(tmp_path, "pk/params/fit.yml", "")
+    with pytest.raises(Refusal, match=r"Did you mean .*params.study\.yml"):
+        plans(tmp_path / given)
+
+
+def test_more_cuts_than_a_subgroup_may_have_levels_are_refused(tmp_path):
+    keys = KEYS.format("a.csv") + f"subgroups: [{{column: WT, cuts: {list(range(200))}}}]"
+    with pytest.raises(Refusal, match="may have 200 levels"):
+        plans(write(tmp_path, "fit.yml", keys))

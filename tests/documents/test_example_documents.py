@@ -3,6 +3,7 @@
 import getpass
 import hashlib
 import io
+import json
 import re
 import shutil
 import subprocess
@@ -82,7 +83,7 @@ def test_every_number_in_a_table_is_one_of_results_csv_rounded(report, files):
     checked = 0
     for path in (report / "notebooks").iterdir():
         outputs = [output for cell in nbformat.read(path, 4).cells for output in cell.get("outputs", ())]
-        for block in (output.get("data", {}).get(MIME_TYPE, {}) for output in outputs):
+        for block in (json.loads(output.get("data", {}).get(MIME_TYPE, "{}")) for output in outputs):
             if block.get("kind") != "table":
                 continue
             own = [each for each in block["results"] if "value" in each]

@@ -1,15 +1,26 @@
 """Imported by the fork server alone: loads once what every kernel would load for itself."""
 
+import contextlib
 import ctypes
 import gc
 import importlib
-import importlib.util
 import os
 import pkgutil
 import signal
-import sys
 
 from pmxreport.build.process import COMMAND, without
+
+_LOADED_LATE = (
+    *(
+        "pmxreport.build.forked",
+        "ipykernel.kernelapp",
+        "tornado.platform.asyncio",
+        "psutil",
+        "IPython.core.oinspect",
+    ),
+    *("IPython.core.debugger", "IPython.core.completerlib", "IPython.extensions.storemagic", "pyarrow.csv"),
+    *("pyarrow.pandas_compat", "matplotlib.backends.backend_agg", "matplotlib.backends.backend_svg"),
+)
 
 
 def _end_with_the_command() -> None:
@@ -20,32 +31,37 @@ def _end_with_the_command() -> None:
         os._exit(0)
 
 
-def _put_off(name: str) -> None:
-    """Load a package's module only when something in it is used."""
-    spec = importlib.util.find_spec(name)
-    assert spec and spec.loader
-    spec.loader = importlib.util.LazyLoader(spec.loader)
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    package, _, attribute = name.rpartition(".")
-    setattr(sys.modules[package], attribute, module)
-
-
 def _load() -> None:
-    _put_off("numpy.f2py")  # a Fortran compiler driver, which SciPy's `from numpy import *` would load
     with without("debugpy"):  # nobody attaches a debugger to a build
         importlib.import_module("ipykernel.debugger")
-    for name in ("ipykernel.kernelapp", "matplotlib.backends.backend_agg", "matplotlib.backends.backend_svg"):
-        importlib.import_module(name)
-    importlib.import_module("pmxreport.build.forked")
+    # SciPy copies all of NumPy's names, which would load this driver of Fortran compilers.
+    numpy = vars(importlib.import_module("numpy"))
+    numpy["f2py"] = None
+    importlib.import_module("scipy.special")
+    del numpy["f2py"]
     exhibits = importlib.import_module("pmxreport.exhibits")
     for module in pkgutil.walk_packages(exhibits.__path__, "pmxreport.exhibits."):
         importlib.import_module(module.name)
+    for name in _LOADED_LATE:
+        with contextlib.suppress(ImportError):  # these are no promise of their packages
+            importlib.import_module(name)
+
+
+def _draw_once() -> None:
+    """matplotlib looks its fonts up, and loads more of itself, when it first draws."""
+    from pmxreport.exhibits import drawing
+
+    with drawing.house_style():
+        figure, [panel] = drawing.panels(1, 1, 0.1)
+        panel.plot([0], "o", rasterized=True)
+        panel.set(title="a", xlabel="a", xticks=[0], yticks=[])
+    drawing.as_svg(figure)
 
 
 if COMMAND in os.environ:
     _end_with_the_command()
     gc.disable()
     _load()
+    _draw_once()
     gc.freeze()
     gc.enable()

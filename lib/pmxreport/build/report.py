@@ -42,7 +42,9 @@ def build_report(plan: Plan, options: Options, kernels: Kernels, on_cell: Callab
         running = pool.map(run, plan.chapters)
         # The command would be idle until the kernels are done.
         manifest.versions()
-        rehearse([text for each in plan.chapters for text in each.notebook.markdown], options.formats)
+        rehearse(
+            tuple(text for each in plan.chapters for text in each.notebook.markdown), (*options.formats,)
+        )
         notebooks = list(running)
     chapters = [
         Chapter(

@@ -135,7 +135,7 @@ def _executed(content: bytes | None) -> Executed | None:
 
 def _add(bundle: dict[str, Any], executed: Executed) -> None:
     if blocks.MIME_TYPE in bundle:
-        block = msgspec.convert(bundle[blocks.MIME_TYPE], blocks.Block)
+        block = blocks.block_of(bundle)
         if isinstance(block, blocks.Text):
             executed.generated += block.paragraphs
         elif isinstance(block, blocks.Table | blocks.Figure):

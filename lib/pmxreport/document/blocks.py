@@ -1,10 +1,11 @@
 """What a notebook hands to the exporters. All text here is plain text, and all numbers are formatted."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, json
 
-MIME_TYPE = "application/vnd.pmxreport+json"
+MIME_TYPE = "application/vnd.pmxreport.block"
+"""Its content is a block's JSON as one string, which Jupyter's tools pass on without walking through it."""
 
 
 class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -84,3 +85,13 @@ class Omitted(Struct, frozen=True, tag_field="kind", tag="omitted"):
 
 
 Block = Table | Figure | Text | Omitted
+
+
+def encode(block: Block) -> str:
+    return json.encode(block).decode()
+
+
+def block_of(bundle: dict[str, Any]) -> Block:
+    """The block in a cell's output."""
+    block: Block = json.decode(bundle[MIME_TYPE], type=Block)
+    return block

@@ -13,7 +13,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
 from matplotlib.transforms import blended_transform_factory
 
 from pmxreport.document import blocks, typeface
@@ -41,7 +41,6 @@ _STYLE: dict[Any, Any] = {
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.formatter.useoffset": False,
     "xtick.major.width": 0.6,
     "ytick.major.width": 0.6,
     "legend.frameon": False,
@@ -55,6 +54,32 @@ def house_style() -> Iterator[None]:
     """Draw inside this, or decorate the drawing function with `@house_style()`."""
     with mpl.rc_context(_STYLE):
         yield
+
+
+def tick_labels(values: Sequence[float], plain: Sequence[str]) -> list[str]:
+    """The `plain` labels if they fit the margin, and else with exponents.
+
+    >>> tick_labels([-0.00025, 0, 0.001], ["−0.00025", "0.00000", "0.00100"])
+    ['−2.5e−4', '0', '1e−3']
+    """
+    if max(map(len, plain), default=0) <= 6:
+        return list(plain)
+    texts = (
+        np.format_float_scientific(value, 8, trim="-", exp_digits=1) if value else "0" for value in values
+    )
+    short = [text.replace("+", "").replace("-", "−") for text in texts]
+    return min(list(plain), short, key=lambda labels: max(map(len, labels)))
+
+
+class _Ticks(ScalarFormatter):
+    """With no factor set apart above the axis, where the panel's title is."""
+
+    def __init__(self) -> None:
+        super().__init__(useOffset=False)
+        self.set_scientific(False)
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        return tick_labels(values, super().format_ticks(values))
 
 
 def panels(
@@ -87,6 +112,7 @@ def panels(
         panel.yaxis.set_label_coords(-0.5 / width, 0.5)
         for axis in (panel.xaxis, panel.yaxis):
             axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+            axis.set_major_formatter(_Ticks())
         axes.append(panel)
     return figure, axes
 

@@ -45,7 +45,7 @@ class Exhibit:
             block = msgspec.structs.replace(
                 block, svg=as_svg(self.figure), width=float(self.figure.get_figwidth())
             )
-        bundle = {"text/plain": as_text(block), blocks.MIME_TYPE: msgspec.to_builtins(block)}
+        bundle = {"text/plain": as_text(block), blocks.MIME_TYPE: blocks.encode(block)}
         if isinstance(block, blocks.Text):
             bundle["text/html"] = text_html(block)
         elif not isinstance(block, blocks.Omitted):

@@ -8,7 +8,7 @@ from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator
 
-from pmxreport.exhibits.drawing import BLUE, RED, REFERENCE
+from pmxreport.exhibits.drawing import BLUE, RED, REFERENCE, tick_labels
 from pmxreport.stats.smooth import FEWEST, smooth
 from pmxreport.stats.values import Floats
 
@@ -95,7 +95,7 @@ def label_as_log(axis: Axis, bounds: Limits) -> None:
     else:
         ticks = decades[decades % np.ceil((high - low) / 5) == 0]
     ticks = ticks[(ticks >= low) & (ticks <= high)]
-    axis.set_ticks(ticks, [f"{10**tick:.6g}" for tick in ticks])
+    axis.set_ticks(ticks, tick_labels((10**ticks).tolist(), [f"{10**tick:.6g}" for tick in ticks]))
 
 
 def scatter_legend(points: int, point: str = "record") -> str:

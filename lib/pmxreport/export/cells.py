@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import msgspec
-
 from pmxreport.document import blocks
 from pmxreport.export import pandoc, pictures
 from pmxreport.export.parts import Chapter, Part, Placed
@@ -64,7 +62,7 @@ class Cell:
         cleaner = Cleaner(self.origin, picture, messages)
         for bundle in () if self.hidden else self.bundles():
             if blocks.MIME_TYPE in bundle:
-                block = block_of(bundle)
+                block = blocks.block_of(bundle)
                 yield (
                     Placed(block, self.chapter) if isinstance(block, blocks.Table | blocks.Figure) else block
                 )
@@ -85,11 +83,6 @@ class Cell:
                 messages.append(
                     f"{self.origin}: left out of the report: {bundle.get('text/plain', '')[:200]}"
                 )
-
-
-def block_of(bundle: dict[str, Any]) -> blocks.Block:
-    block: blocks.Block = msgspec.convert(bundle[blocks.MIME_TYPE], blocks.Block)
-    return block
 
 
 def _markdown(bundle: dict[str, Any]) -> str | None:

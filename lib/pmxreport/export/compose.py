@@ -9,7 +9,7 @@ from pmxreport.document import blocks
 from pmxreport.document.layout import slug
 from pmxreport.export import pandoc
 from pmxreport.export.appendices import generated
-from pmxreport.export.cells import Cell, block_of
+from pmxreport.export.cells import Cell
 from pmxreport.export.listings import with_listings
 from pmxreport.export.parts import Chapter, Document, Heading, Part, Picture, Placed, Prose, Study
 from pmxreport.export.prose import nodes, plain, text_of, words
@@ -50,7 +50,10 @@ def compose(notebooks: list[tuple[Chapter, Any]], title: str | None, study: Stud
         appendices += back
         scopes.append((chapter, front + back))
         found = (
-            block_of(bundle) for cell in cells for bundle in cell.bundles() if blocks.MIME_TYPE in bundle
+            blocks.block_of(bundle)
+            for cell in cells
+            for bundle in cell.bundles()
+            if blocks.MIME_TYPE in bundle
         )
         inputs = (each for block in found if isinstance(block, blocks.Exhibit) for each in block.inputs)
         chapter.inputs[:] = dict.fromkeys(inputs)

@@ -1,7 +1,7 @@
 """Have pandoc convert a report's fixed prose while its notebooks are still running."""
 
 import contextlib
-from collections.abc import Sequence
+from functools import cache
 
 from pmxreport.export import pandoc
 from pmxreport.export.appendices import METHODS, method_parts
@@ -12,7 +12,8 @@ from pmxreport.faults import Fault
 _SYNTAXES = {"html": "html", "pdf": "typst"}
 
 
-def rehearse(markdown: Sequence[str], formats: Sequence[str]) -> None:
+@cache
+def rehearse(markdown: tuple[str, ...], formats: tuple[str, ...]) -> None:
     """`pandoc` remembers the results. A fault is left for the real pass, which knows the cell to name."""
     cleaner = Cleaner("", lambda *_: Picture("", 0, ""), [])
     with contextlib.suppress(Fault):

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import yaml
 
-from pmxreport.faults import Refusal
+from pmxreport.faults import Refusal, nearest
 
 MOST_BYTES = 200_000
 MOST_VALUES = 50_000  # after aliases are expanded; a long text counts as one for each 20 characters
@@ -34,6 +34,17 @@ class Typed(str):
 
 def read_yaml(path: Path) -> dict[str, Any]:
     """The file's keys and values: maps, lists, `Typed` text and None."""
+    if not path.is_file():
+        near = [
+            *path.glob("params/*.yml"),
+            *path.glob("*.yml"),
+            *path.parent.glob("*.y*ml"),
+            *Path().glob("params/*.yml"),
+        ]
+        meant = nearest(str(path / "study.yml" if path.is_dir() else path), map(str, near))
+        raise Refusal(
+            f"{path}: there is no such parameter file. {f'Did you mean {meant}?' if meant else 'Check the path.'}"
+        )
     try:
         if path.stat().st_size > MOST_BYTES:
             raise Refusal(

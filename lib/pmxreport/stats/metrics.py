@@ -79,7 +79,9 @@ def _percent_of_mean(mean_square: Floats, mean_observed: Floats) -> Floats:
 
 
 def _within(percent: float) -> Definition:
-    return Definition("n_relative", "percent", lambda d: [100.0 * (np.abs(d.relative) <= percent + BOUNDARY)])
+    return Definition(
+        "n_relative", "percent", lambda d: [(np.abs(d.relative) <= percent + BOUNDARY) * np.float64(100)]
+    )
 
 
 METRICS = {
