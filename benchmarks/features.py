@@ -50,7 +50,7 @@ def features(folder: Path, size: str, seed: int) -> dict[str, str]:
             path, index=False, engine="xlsxwriter"
         ),
     }
-    visits = risks(subjects // 3, seed)
+    visits = risks(subjects // 3, seed).reset_index(drop=True)
     visits.loc[visits.index.repeat(4)].assign(window=[0.5, 1, 1.5, 2] * len(visits)).to_csv(
         folder / "visits.csv", index=False
     )

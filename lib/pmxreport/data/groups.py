@@ -86,7 +86,8 @@ def _intervals_in_words(variable: Subgroup) -> str:
     unit = f" {variable.unit}" if variable.unit else ""
     cuts = listed(map(number_text, variable.cuts))
     side = "above" if variable.closed == "left" else "below"
-    text = f"{variable.column} is cut at {cuts}{unit}; a value on a cut point is in the interval {side} it"
+    subject = f"The column {variable.column}" if variable.column[0].islower() else variable.column
+    text = f"{subject} is cut at {cuts}{unit}; a value on a cut point is in the interval {side} it"
     if variable.labels:
         pairs = zip(variable.labels, variable.intervals(), strict=True)
         text += ": " + "; ".join(f"{label}, {interval}" for label, interval in pairs)
