@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -127,9 +127,9 @@ def _separated(
 ) -> Iterator[Batch]:
     for piece in _between_quotes(pieces):
         lines = np.arange(line, line + piece.count(b"\n"))
-        yield _batch(
-            piece.replace(f'{separator} "'.encode(), f'{separator}"'.encode()), lines, header, name, separator
-        )
+        if b'"' in piece:
+            piece = piece.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
+        yield _batch(piece, lines, header, name, separator)
         line += len(lines)
 
 
@@ -138,7 +138,7 @@ def _between_quotes(pieces: Iterable[bytes]) -> Iterator[bytes]:
     held = b""
     for piece in pieces:
         held += piece
-        if held.count(b'"') % 2 == 0 or len(held) > MOST_QUOTED:
+        if b'"' not in held or held.count(b'"') % 2 == 0 or len(held) > MOST_QUOTED:
             if held:
                 yield held if held.endswith(b"\n") else held + b"\n"
             held = b""
@@ -165,12 +165,12 @@ def _batch(piece: bytes, lines: np.ndarray, header: list[str], name: str, separa
         ),
         arrow_csv.ConvertOptions(column_types=dict.fromkeys(positions, TEXT), check_utf8=False),
     )
-    columns = [column.combine_chunks() for column in table.columns]
+    columns = table.columns
     fits = np.ones(table.num_rows + len(odd), dtype=bool)
     fits[[row.number - 1 for row in odd]] = False
     spans = np.ones(len(fits), dtype=np.intp)
     if len(fits) != len(lines) + 1:  # some values hold line breaks
-        spans[fits] += sum(as_array(pc.count_substring(column, "\n")) for column in columns)
+        spans[fits] += sum(as_array(pc.count_substring(column.combine_chunks(), "\n")) for column in columns)
         spans[~fits] += np.array([row.text.count("\n") for row in odd], dtype=np.intp)
     starts = lines[0] + np.cumsum(spans) - spans
     if starts[-1] <= lines[-1]:
@@ -182,8 +182,8 @@ def _batch(piece: bytes, lines: np.ndarray, header: list[str], name: str, separa
         if not _is_comment(row.text, header):
             raise ragged(name, starts[row.number - 1], row.actual_columns, len(header), row.text)
     return Batch(
-        columns.__getitem__,
+        cache(lambda i: columns[i].combine_chunks()[:-1]),  # without the probe
         lambda i: [each[i].as_py().strip() for each in columns],
-        starts[fits],
+        starts[fits][:-1],
         len(filled),
     )

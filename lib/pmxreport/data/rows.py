@@ -104,11 +104,11 @@ def collect(
 
 
 def _rows_like(batch: Batch, first: Texts, cells: list[str]) -> Mask:
-    like = as_array(pc.equal(first, cells[0]))
+    like = as_array(pc.equal(first, cells[0])).copy()
     for i in range(1, len(cells)):
-        if not like.any():
+        if not (rows := np.flatnonzero(like)).size:
             break
-        like = like & as_array(pc.equal(pc.utf8_trim_whitespace(batch.column(i)), cells[i]))
+        like[rows] = as_array(pc.equal(pc.utf8_trim_whitespace(batch.column(i).take(rows)), cells[i]))
     return like
 
 

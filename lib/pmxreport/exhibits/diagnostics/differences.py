@@ -1,6 +1,7 @@
 """Differences in error: of each level from its reference, and of each prediction from the first."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from pmxreport.data.groups import ALL, Grouping
 from pmxreport.data.measurements import Endpoint
@@ -25,13 +26,16 @@ class Difference:
 def contrasts_of(params: Scored, endpoint: Endpoint, errors: Errors) -> list[Difference]:
     """Holm's adjustment is over all of them that have a p-value."""
     samples = Samples(params, endpoint, errors.prediction, errors.evaluated)
-    found = []
-    for grouping, rows in zip(endpoint.groupings, errors.levels, strict=True):
-        levels, reference = list(samples.by(grouping)), grouping.reference
+
+    def contrasts(grouping: Grouping, rows: list[Statistics]) -> list[Difference]:
+        levels, reference, found = list(samples.by(grouping)), grouping.reference, []
         for i in grouping.compared():
             row = error_contrasts(levels[i], levels[reference])
             names, sides = (grouping.levels[i], grouping.levels[reference]), [rows[i], rows[reference]]
             found.append(Difference(grouping, *names, row, sides))
+        return found
+
+    found = list(chain(*samples.side_by_side(contrasts, endpoint.groupings, errors.levels)))
     adjusted = with_holm([each.row for each in found])
     return [replace(each, row=row) for each, row in zip(found, adjusted, strict=True)]
 
@@ -47,11 +51,11 @@ def comparisons_of(params: Scored, endpoint: Endpoint, errors: Errors, first: Er
             grouping, level, first.prediction, counts | error_contrasts(*samples), [row | counts]
         )
 
+    def by_level(grouping: Grouping, rows: list[Statistics]) -> list[Difference]:
+        sides = zip(grouping.levels, rows, later.by(grouping), earlier.by(grouping), strict=True)
+        return [difference(grouping, *each) for each in sides]
+
     return [
-        *(
-            difference(grouping, *each)
-            for grouping, rows in zip(endpoint.groupings, first.levels, strict=True)
-            for each in zip(grouping.levels, rows, later.by(grouping), earlier.by(grouping), strict=True)
-        ),
+        *chain(*later.side_by_side(by_level, endpoint.groupings, first.levels)),
         difference(endpoint.pooled, ALL, first.pooled, later.pooled, earlier.pooled),
     ]

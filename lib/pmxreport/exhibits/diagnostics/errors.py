@@ -1,8 +1,9 @@
 """The errors of one prediction of one endpoint, summarised by level and checked."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from pmxreport.stats.values import Floats, Mask, Statistics, number
 
 LARGEST_LOG = 100
 MANY = 50_000
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,11 @@ class Samples:
     def by(self, grouping: Grouping) -> Iterator[Sample]:
         return map(self.pooled.take, grouping.take(self.records).members())
 
+    def side_by_side(self, work: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
+        """As `map`. On long arrays NumPy lets two threads run at once; more would cost memory."""
+        with ThreadPoolExecutor(2 if self.records.size > MANY else 1) as pool:
+            return list(pool.map(work, *arguments))
+
 
 def errors_of(params: Scored, endpoint: Endpoint, prediction: str) -> Errors:
     evaluated = endpoint.evaluated(params.observation, prediction)
@@ -95,9 +102,7 @@ def _rows(endpoint: Endpoint, samples: Samples) -> list[list[Statistics]]:
         metrics = map(error_metrics, levels)  # which lets go of each level's records before it takes the next
         return [{"assigned": assigned[i], "blq": blq[i], **each} for i, each in enumerate(metrics)]
 
-    # On long arrays NumPy lets two threads run at once. More would cost memory.
-    with ThreadPoolExecutor(2 if samples.records.size > MANY else 1) as pool:
-        return list(pool.map(rows, (endpoint.pooled, *endpoint.groupings)))
+    return samples.side_by_side(rows, [endpoint.pooled, *endpoint.groupings])
 
 
 def _refuse_untransformed(params: Scored, column: str, values: Floats) -> None:
