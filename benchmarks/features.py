@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pyreadstat
+
 from studies import CALIBRATION, ERRORS, EXAMPLE, concentrations, risks, write_parameters, write_study
 from timing import compare
 

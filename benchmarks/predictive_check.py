@@ -1,18 +1,15 @@
 """Time a whole predictive check of 1,000 simulated replicates of 5,000 records, and see that it repeats.
 
-Run `python benchmarks/predictive_check.py [csv|nonmem]` on Linux, with the development extras installed.
+Run `python benchmarks/predictive_check.py` on Linux, with the development extras installed.
 """
 
-import subprocess
-import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
+
+from timing import compare
 
 SUBJECTS, SAMPLES, REPLICATES = 500, 10, 1000
 PARAMETERS = """\
@@ -50,25 +47,10 @@ def write_study(folder: Path, nonmem: bool) -> None:
     (folder / "check.yml").write_text(PARAMETERS, encoding="ascii")
 
 
-def build(folder: Path) -> bytes:
-    """Memory is the largest sum over the command's processes, with shared pages counted once."""
-    start, peak, cpu = time.perf_counter(), 0, {}
-    command = psutil.Popen(
-        [sys.executable, "-m", "pmxreport", "build", "check.yml"], cwd=folder, stdout=subprocess.DEVNULL
-    )
-    while command.poll() is None:
-        with suppress(psutil.Error):
-            family = [command, *command.children(recursive=True)]
-            cpu |= {each.pid: sum(each.cpu_times()[:2]) for each in family}
-            peak = max(peak, sum(each.memory_full_info().pss for each in family))
-        time.sleep(0.05)
-    if command.returncode:
-        sys.exit("The build failed.")
-    print(f"{time.perf_counter() - start:.1f} s, {sum(cpu.values()):.1f} s of CPU, {peak / 1e6:.0f} MB")
-    return (folder / "reports" / "check" / "results.csv").read_bytes()
-
-
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as name:
-        write_study(Path(name), nonmem=sys.argv[1:] == ["nonmem"])
-        print("The same results twice." if build(Path(name)) == build(Path(name)) else "The results differ.")
+    for kind in ("CSV", "NONMEM"):
+        with tempfile.TemporaryDirectory() as name:
+            write_study(Path(name), nonmem=kind == "NONMEM")
+            times = compare({kind: "pmxreport build check.yml"}, Path(name), runs=3)
+            print("{}: {:.1f} s, {:.0f} MB".format(kind, *times[kind]))
+            compare({kind: "pmxreport verify reports/check"}, Path(name), runs=1)  # which stops if it differs
