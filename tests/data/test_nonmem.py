@@ -11,8 +11,9 @@ import pytest
 
 from pmxreport.data import files
 from pmxreport.data.load import load
-from pmxreport.data.read import read_file
+from pmxreport.data.read import read_file, read_whole
 from pmxreport.faults import Refusal
+from support import write
 
 FORMATS = {
     "default": (" ", "{:11.4E}"),
@@ -147,3 +148,12 @@ def test_ids_that_five_digits_have_merged_are_refused_until_a_join_restores_them
         read(text)
     save("study.csv", "ID,DV\n101001,2\n101002,4\n")
     assert read(text, join=["study.csv"]).endpoints[0].subjects.tolist() == [0, 1]
+
+
+def test_a_column_of_whole_numbers_keeps_every_digit_when_a_later_piece_has_fractions(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "PIECE", 256)
+    values = [*range(100), 0.1, 16_777_217, 1e300]  # none of the last three fits 32 bits
+    lines = "".join(f" {i:.4E} {value:.9E}\n" for i, value in enumerate(values))
+    table = read_whole(write(tmp_path, "tab", f"TABLE NO.  1\n ID X\n{lines}"))
+    assert table.numbers("X").tolist() == values
+    assert table.numbers("ID").dtype == table.labels("ID").values.dtype == float

@@ -108,16 +108,19 @@ class Column:
     def written(self) -> bool:
         return not isinstance(self.cells, np.ndarray)
 
-    @cached_property
+    @property
     def parsed(self) -> tuple[Floats, Mask]:
         """The numbers, and which cells hold other text. Callers share them, so they are read-only."""
-        values, text = (
-            parse(self.cells, self.decimal_comma)
-            if self.written
-            else (self.cells.view(), np.broadcast_to(False, len(self.cells)))
-        )
+        if self.written:
+            values, text = self._read
+        else:  # floats that are kept in 32 bits are widened for each use
+            values, text = np.asarray(self.cells, float).view(), np.broadcast_to(False, len(self.cells))
         values.flags.writeable = False
         return values, text
+
+    @cached_property
+    def _read(self) -> tuple[Floats, Mask]:
+        return parse(self.cells, self.decimal_comma)
 
     @cached_property
     def numeric(self) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -41,9 +42,13 @@ def _is_labels(line: str) -> bool:
 
 
 class _Values:
-    """A column as it is read. Its floats grow in place, so that a large table is never held twice."""
+    """A column as it is read. Its floats grow in place, so that a large table is never held twice.
+
+    They have 32 bits for as long as that loses nothing, which is so for flags, codes and IDs.
+    """
 
     def __init__(self) -> None:
+        self.kind: type[np.floating[Any]] = np.float32
         self.floats = bytearray()
         self.printed: tuple[str, ...] = ()
         self.others: list[tuple[Ints, Texts]] = []
@@ -57,12 +62,21 @@ class _Values:
             values, other = parse(texts)
         if other.any():
             self.others.append((start + np.flatnonzero(other), texts.filter(other)))
-        self.floats += values.data
+        with np.errstate(over="ignore"):
+            if self.kind is np.float32 and not np.array_equal(
+                values, values.astype(np.float32), equal_nan=True
+            ):
+                self.kind, self.floats = (
+                    np.float64,
+                    bytearray(np.frombuffer(self.floats, np.float32).astype(float).data),
+                )
+        self.floats += values.astype(self.kind, copy=False).data
 
     def cells(self) -> Floats | Texts:
-        floats = np.frombuffer(self.floats)
+        floats = np.frombuffer(self.floats, self.kind)
         if not self.others:
             return floats
+        floats = floats.astype(float)  # or the text would have only the digits that 32 bits need
         rows, texts = zip(*self.others, strict=True)
         other = np.zeros(len(floats), dtype=bool)
         other[np.concatenate(rows)] = True
