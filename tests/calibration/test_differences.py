@@ -27,10 +27,12 @@ def test_under_complete_follow_up_the_standard_error_is_that_of_the_residuals(gr
     assert (row["difference_lower"], row["difference_upper"]) == pytest.approx(limits, rel=1e-10)
 
 
-def test_with_one_prediction_for_all_the_interval_is_the_exact_binomial_one_less_it(group_of):
+def test_with_one_prediction_for_all_the_interval_is_the_exact_binomial_one_and_one_more_subject(group_of):
     row = group_of([1] * 3 + [5] * 17, [1] * 3 + [0] * 17, risk=0.25).row
     low, high = stats.binomtest(3, 20).proportion_ci()
-    assert (row["difference_lower"], row["difference_upper"]) == pytest.approx((low - 0.25, high - 0.25))
+    # A 21st prediction of 1 would raise the mean by 0.75/21, and one of 0 would lower it by 0.25/21.
+    below, above = np.hypot(0.15 - low, 0.75 / 21), np.hypot(high - 0.15, 0.25 / 21)
+    assert (row["difference_lower"], row["difference_upper"]) == pytest.approx((-0.1 - below, -0.1 + above))
     assert row["oe"] == pytest.approx(0.15 / 0.25)
 
 
@@ -39,8 +41,18 @@ def test_the_default_interval_combines_the_limits_of_the_two_risks(group_of):
     row = group_of(3 - 2 * event, event, risk).row
     low, high = stats.binomtest(2, 5).proportion_ci()
     half, rho = Z * stats.sem(risk), 5 / 10 * np.corrcoef(event, risk)[0, 1]
-    below, above = (np.sqrt(gap**2 + half**2 - 2 * rho * gap * half) for gap in (0.4 - low, high - 0.4))
+    sides = [(0.4 - low, half + 0.7 / 6), (high - 0.4, half + 0.3 / 6)]
+    below, above = (np.sqrt(gap**2 + h**2 - 2 * rho * gap * h) for gap, h in sides)
     assert (row["difference_lower"], row["difference_upper"]) == pytest.approx((0.1 - below, 0.1 + above))
+
+
+def test_one_more_subject_never_narrows_the_interval(group_of):
+    # Where predictions follow the outcomes closely, a larger h would cancel more of the observed risk's reach.
+    event = np.array([1] * 10 + [0] * 10)
+    row = group_of(3 - 2 * event, event, 0.45 + 0.1 * event).row
+    gap, h = 0.5 - stats.binomtest(10, 20).proportion_ci().low, Z * 0.05 / 19**0.5
+    reach = np.sqrt(gap**2 + h**2 - 2 * 20 / 25 * gap * h)
+    assert (row["difference_lower"], row["difference_upper"]) == pytest.approx((-reach, reach))
 
 
 def test_a_group_without_events_gives_no_false_finding(group_of):
@@ -91,3 +103,9 @@ def test_with_few_events_the_default_interval_covers_and_walds_does_not():
     scenario = benchmark["Scenario"](50, 0.02, 0.25, 0.3, benchmark["MODELS"][0])
     errors = scenario.errors(600, np.random.default_rng(1))
     assert benchmark["coverage"](errors["mover"]) > 0.93 > 0.75 > benchmark["coverage"](errors["wald"])
+
+
+def test_the_default_interval_covers_where_skewed_predictions_are_too_high():
+    benchmark = runpy.run_path(str(ROOT / "benchmarks" / "calibration_coverage.py"))
+    scenario = benchmark["Scenario"](20, 0.02, 0, 0, benchmark["Model"](3, factor=3))
+    assert benchmark["coverage"](scenario.errors(600, np.random.default_rng(1))["mover"]) > 0.93

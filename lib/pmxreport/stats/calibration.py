@@ -56,8 +56,8 @@ def ratio(row: Statistics) -> Statistics:
 
 def difference(incidence: Incidence, risk: Floats, method: Method) -> Difference:
     """With few events ±1.96 SE (`wald`) is far too narrow, so `mover` combines the limits of the two risks."""
-    n, influence, centred = risk.size, incidence.influence, risk - risk.mean()
-    estimate = incidence.risk - float(risk.mean())
+    n, influence, predicted = risk.size, incidence.influence, float(risk.mean())
+    estimate, centred = incidence.risk - predicted, risk - predicted
     if n == 1:
         return Difference(estimate, NotEstimable("one subject"), NotEstimable("one subject"))
     spread = math.sqrt(np.sum((influence - centred) ** 2) / (n * (n - 1)))
@@ -68,10 +68,15 @@ def difference(incidence: Incidence, risk: Floats, method: Method) -> Difference
     half, norms = Z * math.sqrt(squares / (n * (n - 1))), math.sqrt(np.sum(influence**2) * squares)
     # Shrunk, so that a chance correlation near 1 cannot collapse a small group's interval.
     correlation = n / (n + 5) * float(np.sum(influence * centred)) / norms if norms else 0.0
-    below, above = (
-        math.sqrt(gap**2 + half**2 - 2 * correlation * gap * half)
-        for gap in (abs(limit - incidence.risk) for limit in _exact_limits(incidence))
-    )
+    lower, upper = _exact_limits(incidence)
+
+    def reach(gap: float, unseen: float) -> float:
+        """`unseen` is what one more subject could add to the mean prediction, or take from it."""
+        return max(math.sqrt(gap**2 + h**2 - 2 * correlation * gap * h) for h in (half, half + unseen))
+
+    # A small group can miss the few extreme predictions that make most of their mean.
+    below = reach(abs(incidence.risk - lower), (1 - predicted) / (n + 1))
+    above = reach(abs(upper - incidence.risk), predicted / (n + 1))
     return Difference(estimate, se, (below, above))
 
 
