@@ -150,9 +150,11 @@ def test_models_are_compared_on_the_records_that_both_predict(analyse, study):
     study = study[study.TIME == 1].assign(NEW=lambda d: d.IPRED.where(d.ID > 104))
     analysis = analyse(study, subject="ID", predictions=["PRED", "NEW"])
     both = study.dropna()
-    paired = stats.ttest_rel(abs(both.NEW - both.DV), abs(both.PRED - both.DV)).confidence_interval()
+    gain = abs(both.NEW - both.DV) - abs(both.PRED - both.DV)
     row = values(analysis.comparisons(), prediction="NEW", reference="PRED")
-    assert [row["n"], row["mae_contrast_lower"], row["mae_contrast_upper"]] == pytest.approx([20, *paired])
+    assert [row["n"], row["mae_contrast"], row["mae_contrast_se"]] == pytest.approx(
+        [20, gain.mean(), stats.sem(gain)]
+    )
     assert values(analysis.errors(), prediction="PRED")["n"] == 24
     assert "On the 20 records evaluated for both" in said(analysis.summary())
 
@@ -221,6 +223,13 @@ def test_a_filter_on_the_observed_value_is_pointed_out(analyse, study, where, wa
 def test_the_size_of_holms_family_is_stated(analyse, study):
     [table] = analyse(study, subject="ID", subgroups=["SEX", "OCC"]).contrasts()
     assert "adjusted for 2 tests of PRED;" in table.block.caption
+
+
+@pytest.mark.parametrize(("metric", "warned"), [("rmse", False), ("nrmse", False), ("rrmse", True)])
+def test_only_the_interval_of_rrmse_has_a_caveat(analyse, study, metric, warned):
+    analysis = analyse(study, subject="ID", subgroups=["SEX"], metrics=[metric])
+    assert ("too short" in said(analysis.errors())) == warned
+    assert "too short" not in said(analysis.contrasts())
 
 
 def test_a_limit_of_a_hundred_digits_is_withheld(analyse):

@@ -42,6 +42,21 @@ def brute_force(statistic, subjects):
     return value, math.sqrt(squares * (codes.size - 1) / codes.size)
 
 
+def skewness(statistic, subjects):
+    """Σu³ / (Σu²)^1.5, over what each subject adds to the statistic."""
+    u = np.array([statistic(subjects >= 0) - statistic(subjects != code) for code in np.unique(subjects)])
+    return np.sum(u**3) / np.sum(u**2) ** 1.5
+
+
+def tail_weight(name, o, p):
+    """c·V of the methods."""
+    if name in ("mape", "rrmse"):
+        v = np.clip(3 * np.mean(abs(p / o - 1)), 1, 2)
+    else:
+        v = np.clip(max(15 / o.size, stats.variation(abs(p - o)) ** 2), 0.5, 2)
+    return v * (8 if "rmse" in name else 2.5)
+
+
 @pytest.fixture
 def records():
     rng = np.random.default_rng(3)
@@ -101,12 +116,58 @@ def test_logarithms_keep_absolute_metrics_and_give_back_the_others(records, scal
 def test_intervals_are_those_of_leaving_each_subject_out(records, name):
     o, p, subjects = records
     value, se = brute_force(lambda used: PLAIN[name](o[used], p[used]), subjects)
-    half = np.array([-1, 1]) * stats.t.ppf(0.975, 11) * se
-    expected = value + half if name in ("mean_error", "mpe") else value * np.exp(half / value)
+    t = stats.t.ppf(0.975, 11)
+    half = np.array([-1, 1]) * t * se
+    if name in ("mean_error", "mpe"):
+        expected = value + half
+    else:
+        k = skewness(lambda used: PLAIN[name](o[used], p[used]), subjects)
+        raised = se * (2 * t**2 + 1) / 6 * max(k, tail_weight(name, o, p) / 12**0.5)
+        expected = value * np.exp(half / value) + [0, raised]
     row = error_metrics(sample(o, p, subjects))
     assert [row[name], row[f"{name}_se"], *bounds(row, name)] == pytest.approx(
         [value, se, *expected], rel=1e-10
     )
+
+
+def test_an_upper_limit_allows_for_skewness_that_a_small_study_does_not_show():
+    # Sizes 1, 2, 3, 4, 5 have no skewness, and a standard error of √(2.5/5). 15/n = 3, so V is its cap of 2.
+    row, t, se = error_metrics(sample([10] * 5, [13, 9, 15, 8, 14], range(5))), 2.776445, 0.5**0.5
+    raised = se * (2 * t**2 + 1) / 6 * (2.5 * 2 / 5**0.5)
+    assert bounds(row, "mae") == pytest.approx([3 / math.exp(t * se / 3), 3 * math.exp(t * se / 3) + raised])
+
+
+@pytest.mark.parametrize("unit", [1, 1e-120, 1e120])
+def test_skewness_that_a_study_shows_counts_in_full_in_any_unit(unit):
+    # 99 errors of 1 and one of 11: a mean of 1.1 and a standard error of 0.1. The u are as 99 to -1, 99 times.
+    # V is 2.2/1.21 - 1, so the least skewness is 0.2, and k is 0.98.
+    row = error_metrics(sample([0] * 100, unit * np.array([1] * 99 + [11]), range(100)))
+    t, k = 1.984217, (99**3 - 99) / (99**2 + 99) ** 1.5
+    assert row["mae_upper"] / unit == pytest.approx(1.1 * math.exp(t / 11) + 0.1 * (2 * t**2 + 1) / 6 * k)
+
+
+@pytest.mark.parametrize(
+    ("gain", "below", "above"), [(0, 0.25, 0.25), (1, 0.25, 1 / 1.963243), (3, 0.25, 1), (-3, 1, 0.25)]
+)
+def test_a_difference_of_sizes_reaches_further_on_the_side_away_from_0(gain, below, above):
+    # The sizes differ by gain + (-2, -1, 0, 1, 2): no skewness, and t·se = 1.963243. V is 2, so f is √5.
+    first, second = (sample([0] * 5, sizes, range(5)) for sizes in (gain + np.arange(8, 13), [10] * 5))
+    step = 0.5**0.5 * (2 * 2.776445**2 + 1) / 6 * 5**0.5
+    expected = [gain - 1.963243 - step * below, gain + 1.963243 + step * above]
+    assert bounds(error_contrasts(first, second), "mae_contrast") == pytest.approx(expected, abs=1e-5)
+    assert bounds(error_contrasts(second, first), "mae_contrast") == pytest.approx(
+        [-expected[1], -expected[0]], abs=1e-5
+    )
+
+
+def test_the_skewness_of_a_difference_moves_the_limit_on_its_own_side():
+    # The sizes differ by 10 in one subject of 100, so the difference and its standard error are 0.1.
+    first, second = (sample([0] * 100, [1] * 99 + [last], range(100)) for last in (11, 1))
+    t, k, f = 1.984217, (99**3 - 99) / (99**2 + 99) ** 1.5, 2.5 * (2.2 / 1.21 - 1) / 10
+    step = 0.1 * (2 * t**2 + 1) / 6
+    lower, upper = 0.1 - 0.1 * t - step * f / 4, 0.1 + 0.1 * t + step * k
+    assert bounds(error_contrasts(first, second), "mae_contrast") == pytest.approx([lower, upper])
+    assert bounds(error_contrasts(second, first), "mae_contrast") == pytest.approx([-upper, -lower])
 
 
 def test_intervals_of_fold_errors_medians_and_percentages(records):
@@ -115,7 +176,9 @@ def test_intervals_of_fold_errors_medians_and_percentages(records):
     value, se = brute_force(lambda used: log[used].mean(), subjects)
     assert bounds(row, "afe") == pytest.approx(np.exp(value + t * se))
     value, se = brute_force(lambda used: abs(log[used]).mean(), subjects)
-    assert bounds(row, "gmfe") == pytest.approx(np.exp(value * np.exp(t * se / value)))
+    k = skewness(lambda used: abs(log[used]).mean(), subjects)
+    raised = se * (2 * t[1] ** 2 + 1) / 6 * max(k, 1.875 / 12**0.5)
+    assert bounds(row, "gmfe") == pytest.approx(np.exp(value * np.exp(t * se / value) + [0, raised]))
     size = abs(p - o)
     _, se = brute_force(lambda used: (size[used] <= np.median(size)).mean(), subjects)
     assert bounds(row, "median_ae") == pytest.approx(np.quantile(size, 0.5 + t * se))
@@ -140,22 +203,42 @@ def test_one_record_a_subject_gives_the_t_interval_and_the_paired_t_test():
 def test_a_subject_in_both_levels_leaves_both_at_once(records, name):
     o, p, subjects = records
     level = ((np.arange(o.size) % 2 == 0) & (subjects > 6)) | (subjects == 33)
-    value, se = brute_force(
-        lambda used: (
-            PLAIN[name](o[used & level], p[used & level]) - PLAIN[name](o[used & ~level], p[used & ~level])
-        ),
-        subjects,
-    )
-    half = stats.t.ppf(0.975, min(len(set(subjects[side])) for side in (level, ~level)) - 1) * se
+
+    def difference(used):
+        first, second = (PLAIN[name](o[used & side], p[used & side]) for side in (level, ~level))
+        return first - second
+
+    value, se = brute_force(difference, subjects)
+    fewest = min(len(set(subjects[side])) for side in (level, ~level))
+    t = stats.t.ppf(0.975, fewest - 1)
+    below = above = t * se
+    if name not in ("mean_error", "mpe"):
+        f = max(tail_weight(name, o[side], p[side]) for side in (level, ~level)) / fewest**0.5
+        k, w, s = skewness(difference, subjects), np.clip(value / (t * se), -1, 1), se * (2 * t**2 + 1) / 6
+        below, above = below + s * max(-k, -f * w, f / 4), above + s * max(k, f * w, f / 4)
     row = error_contrasts(sample(*records).take(level), sample(*records).take(~level))
     key = "contrast" if name == "mean_error" else f"{name}_contrast"
-    assert [row[key], *bounds(row, key)] == pytest.approx([value, value - half, value + half])
+    assert [row[key], *bounds(row, key)] == pytest.approx([value, value - below, value + above])
 
 
 def test_rounding_error_gives_no_p_value(records):
     o, p, subjects = records
     row = error_contrasts(sample(o, p + 0.1, subjects), sample(o, p, subjects))
     assert (row["contrast_se"], row["p"]) == (0, NotEstimable("the standard error is 0"))
+
+
+def test_a_model_does_not_differ_from_itself(records):
+    assert bounds(error_contrasts(sample(*records), sample(*records)), "rmse_contrast") == [0, 0]
+
+
+def test_p_agrees_with_the_interval_that_is_printed_beside_it(records):
+    o, p, subjects = records
+    first, second = sample(*records).take(subjects < 18), subjects >= 18
+    rows = [
+        error_contrasts(first, sample(o, p + bias, subjects).take(second)) for bias in np.linspace(-9, 9, 61)
+    ]
+    excluded = [not row["contrast_lower"] <= 0 <= row["contrast_upper"] for row in rows]
+    assert excluded == [row["p"] < 0.05 for row in rows] and 0 < sum(excluded) < 61
 
 
 def test_exact_predictions_have_intervals_of_no_width_but_for_the_percentages():

@@ -1,4 +1,7 @@
-"""The error metrics of a group of records with their intervals, and the differences between two groups."""
+"""The error metrics of a group of records with their intervals, and the differences between two groups.
+
+`metrics.py` has the formula of each estimate. `jackknife.py` and `skewness.py` add its uncertainty.
+"""
 
 import math
 from collections.abc import Callable
@@ -8,8 +11,9 @@ from functools import cached_property
 import numpy as np
 
 from pmxreport.stats.jackknife import FEWEST, Bounds, Jackknife
-from pmxreport.stats.metrics import METRICS, NO_RECORDS, Count, Definition, Deviations
+from pmxreport.stats.metrics import METRICS, NO_RECORDS, Count, Deviations, Mean, Median, OfMeans
 from pmxreport.stats.quantiles import sorted_quantiles
+from pmxreport.stats.skewness import TAIL_WEIGHTS, bounds_of_difference, bounds_of_size
 from pmxreport.stats.values import Floats, Ints, Mask, NotEstimable, Statistics, missing
 
 CONTRASTS = {"mean_error": "contrast"} | {name: f"{name}_contrast" for name in ("mae", "rmse", "mpe", "mape")}
@@ -45,13 +49,17 @@ class Sample:
         starts = np.flatnonzero(np.r_[True, codes[1:] != codes[:-1]])
         return codes[starts], starts, np.diff(starts, append=len(self))
 
-    def jackknife(self, terms: list[Floats], of_means: Callable[..., Floats] = np.asarray) -> Jackknife:
-        """A function of the terms' means. Leaving out a subject takes that subject's sums from the totals."""
-        subjects, starts, records = self._runs
-        sums = [np.add.reduceat(term, starts) for term in terms]
-        value = of_means(*(each.sum() / len(self) for each in sums))
-        without = of_means(*((each.sum() - each) / (len(self) - records) for each in sums))
-        return Jackknife.of(float(value), subjects, without)
+    def jackknife(self, formula: Callable[[Deviations, Mean], Floats]) -> Jackknife:
+        """A formula of `metrics.py` on all the records, which is the estimate, and without each subject."""
+        values = formula(self.deviations, self._means)
+        return Jackknife.of(float(values[0]), self._runs[0], without=values[1:])
+
+    def _means(self, values: Floats) -> Floats:
+        """The mean of all the records, followed by the mean without each subject: one pass gives both."""
+        _, starts, records = self._runs
+        sums = np.add.reduceat(values, starts)
+        total, n = sums.sum(), len(self)
+        return np.append(total / n, (total - sums) / (n - records))
 
     def counts(self) -> Statistics:
         if self.subjects is None:
@@ -74,18 +82,20 @@ def error_metrics(sample: Sample) -> Statistics:
     the RMSE: it is no standard deviation.
     """
     samples = sample.denominators()
-    row = sample.counts() | {str(count): len(each) for count, each in samples.items()}
+    row = sample.counts() | {str(count): len(records) for count, records in samples.items()}
     for name, metric in METRICS.items():
         row |= _metric(name, metric, samples[metric.count])
     return row | {"top_share": sample.top_share()}
 
 
-def _metric(name: str, metric: Definition, sample: Sample) -> Statistics:
+def _metric(name: str, metric: OfMeans | Median, sample: Sample) -> Statistics:
     with_se = metric.kind in ("signed", "positive") and not metric.fold
     names = [f"{name}_lower", f"{name}_upper", *[f"{name}_se"] * with_se]
     if not len(sample):
         return missing(NO_RECORDS[metric.count], name, *names)
-    value, spread, bounds = _median(metric, sample) if metric.kind == "median" else _of_means(metric, sample)
+    value, spread, bounds = (
+        _median(metric, sample) if isinstance(metric, Median) else _of_means(name, metric, sample)
+    )
     back = np.exp if metric.fold else float
     if not math.isfinite(back(value)):
         undefined = name == "nrmse" and math.isnan(value)
@@ -101,19 +111,19 @@ def _metric(name: str, metric: Definition, sample: Sample) -> Statistics:
     return row | dict(zip(names, uncertainty, strict=False))
 
 
-def _of_means(metric: Definition, sample: Sample) -> tuple[float, Jackknife, Callable[[], Bounds]]:
-    spread = sample.jackknife(metric.terms(sample.deviations), metric.of_means)
+def _of_means(name: str, metric: OfMeans, sample: Sample) -> tuple[float, Jackknife, Callable[[], Bounds]]:
+    spread = sample.jackknife(metric.formula)
     bounds: dict[str, Callable[[], Bounds]] = {
         "signed": spread.symmetric,
-        "positive": spread.logarithmic,
+        "positive": lambda: bounds_of_size(spread, TAIL_WEIGHTS[name](sample.deviations)),
         "percent": lambda: spread.wilson(len(sample)),
     }
     return spread.value, spread, bounds[metric.kind]
 
 
-def _median(metric: Definition, sample: Sample) -> tuple[float, Jackknife, Callable[[], Bounds]]:
+def _median(metric: Median, sample: Sample) -> tuple[float, Jackknife, Callable[[], Bounds]]:
     """Woodruff's interval: that of the share of values up to the median, read off the values' quantiles."""
-    [values] = metric.terms(sample.deviations)
+    values = metric.values(sample.deviations)
     ordered = np.sort(values)
 
     def quantile(share: float) -> float:
@@ -124,7 +134,7 @@ def _median(metric: Definition, sample: Sample) -> tuple[float, Jackknife, Calla
         return quantile(0.5 - half), quantile(0.5 + half)
 
     median = quantile(0.5)
-    spread = sample.jackknife([(values <= median).astype(float)])
+    spread = sample.jackknife(lambda _, mean: mean((values <= median).astype(float)))
     return median, spread, bounds
 
 
@@ -142,27 +152,34 @@ def error_contrasts(sample: Sample, reference: Sample) -> Statistics:
 
     The two may share none, some or all of their subjects.
     """
-    both = [sample.denominators(), reference.denominators()]
+    ours, theirs = sample.denominators(), reference.denominators()
     row: Statistics = {}
-    for metric_name, name in CONTRASTS.items():
-        metric = METRICS[metric_name]
-        row |= _contrast(name, metric, [each[metric.count] for each in both])
+    for name in CONTRASTS:
+        count = METRICS[name].count
+        row |= _contrast(name, [ours[count], theirs[count]])
     return row
 
 
-def _contrast(name: str, metric: Definition, samples: list[Sample]) -> Statistics:
-    tested = name == "contrast"
+def _contrast(metric_name: str, samples: list[Sample]) -> Statistics:
+    metric, name = METRICS[metric_name], CONTRASTS[metric_name]
+    assert isinstance(metric, OfMeans)
+    tested = metric_name == "mean_error"  # its interval is symmetric, and so agrees with a t test
     names = [f"{name}_lower", f"{name}_upper", f"{name}_se", *["p"] * tested]
     if not all(map(len, samples)):
         return missing(f"{NO_RECORDS[metric.count]} on one side", name, *names)
-    first, second = (each.jackknife(metric.terms(each.deviations), metric.of_means) for each in samples)
+    first, second = (side.jackknife(metric.formula) for side in samples)
     difference = first.minus(second)
     if not math.isfinite(difference.value):
         return missing(TOO_LARGE, name, *names)
     row: Statistics = {name: difference.value}
     if reason := _why_no_interval(samples[0], difference):
         return row | missing(reason, *names)
-    row |= dict(zip(names, [*difference.symmetric(), difference.se], strict=False))
+    if metric.kind == "signed":
+        bounds = difference.symmetric()
+    else:
+        tail_weight = max(TAIL_WEIGHTS[metric_name](side.deviations) for side in samples)
+        bounds = bounds_of_difference(difference, tail_weight)
+    row |= dict(zip(names, [*bounds, difference.se], strict=False))
     if tested:
         row["p"] = difference.p() if difference.se else NotEstimable("the standard error is 0")
     return row

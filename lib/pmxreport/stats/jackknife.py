@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
@@ -33,14 +34,14 @@ class Jackknife:
         shifts = without - value
         return cls(value, subjects, shifts, subjects.size - 1, abs(value) + float(np.abs(shifts).max()))
 
-    @property
+    @cached_property
     def se(self) -> float:
         """Centred on the statistic, not on the mean of the shifted ones. NaN if one of those is undefined."""
         g = self.subjects.size
         se = math.sqrt((g - 1) / g * float(np.square(self.shifts).sum()))
         return 0.0 if se <= NOISE * self.size < math.inf else se
 
-    @property
+    @cached_property
     def t(self) -> float:
         return float(stdtrit(self.df, 0.975))
 

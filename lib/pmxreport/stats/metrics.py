@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -49,7 +50,7 @@ class Deviations:
     def take(self, records: Ints | Mask) -> "Deviations":
         positions = np.flatnonzero(records) if records.dtype == bool else records
         arrays = (self.error, self.relative, self.log_ratio, self.observed)
-        error, relative, log_ratio, observed = (each.take(positions, axis=-1) for each in arrays)
+        error, relative, log_ratio, observed = (array.take(positions, axis=-1) for array in arrays)
         return Deviations(error, relative, log_ratio, observed, self.logarithmic)
 
     def enter(self, count: Count) -> Mask:
@@ -61,44 +62,68 @@ class Deviations:
         return self.relative * self.observed / 100 if self.logarithmic else self.error
 
 
+Mean = Callable[[Floats], Floats]
+"""The mean of a value for each record: over a group, over each replicate, or without each subject in turn."""
+
+
+def mean_error(d: Deviations, mean: Mean) -> Floats:
+    return mean(d.error)
+
+
+def mae(d: Deviations, mean: Mean) -> Floats:
+    return mean(np.abs(d.error))
+
+
+def rmse(d: Deviations, mean: Mean) -> Floats:
+    return np.sqrt(mean(d.error**2))
+
+
+def nrmse(d: Deviations, mean: Mean) -> Floats:
+    observed = mean(d.observed)
+    return 100 * np.sqrt(mean(d.untransformed_error**2)) / np.where(observed > 0, observed, np.nan)
+
+
+def percent_within(limit: float, d: Deviations, mean: Mean) -> Floats:
+    return mean((np.abs(d.relative) <= limit + BOUNDARY) * np.float64(100))
+
+
 @dataclass(frozen=True)
-class Definition:
-    """A metric is a function of the means of some terms over the records of `count`, or a term's median."""
+class OfMeans:
+    """A metric that is a formula in means over the records of `count`."""
 
     count: Count
-    kind: Literal["signed", "positive", "percent", "median"]
+    kind: Literal["signed", "positive", "percent"]
     """What values it can take, which decides its interval."""
-    terms: Callable[[Deviations], list[Floats]]
-    of_means: Callable[..., Floats] = np.asarray
+    formula: Callable[[Deviations, Mean], Floats]
     fold: bool = False
-    """Whether the metric is the exponential of that."""
+    """Whether the metric is the exponential of the formula."""
 
 
-def _percent_of_mean(mean_square: Floats, mean_observed: Floats) -> Floats:
-    return 100 * np.sqrt(mean_square) / np.where(mean_observed > 0, mean_observed, np.nan)
+@dataclass(frozen=True)
+class Median:
+    """A metric that is the median of a value over the records of `count`."""
+
+    count: Count
+    values: Callable[[Deviations], Floats]
+    kind = "median"
+    fold = False
 
 
-def _within(percent: float) -> Definition:
-    return Definition(
-        "n_relative", "percent", lambda d: [(np.abs(d.relative) <= percent + BOUNDARY) * np.float64(100)]
-    )
-
-
-METRICS = {
-    "mean_error": Definition("n", "signed", lambda d: [d.error]),
-    "mae": Definition("n", "positive", lambda d: [np.abs(d.error)]),
-    "rmse": Definition("n", "positive", lambda d: [d.error**2], np.sqrt),
-    "median_ae": Definition("n", "median", lambda d: [np.abs(d.error)]),
-    "nrmse": Definition("n", "positive", lambda d: [d.untransformed_error**2, d.observed], _percent_of_mean),
-    "mpe": Definition("n_relative", "signed", lambda d: [d.relative]),
-    "mape": Definition("n_relative", "positive", lambda d: [np.abs(d.relative)]),
-    "mdpe": Definition("n_relative", "median", lambda d: [d.relative]),
-    "mdape": Definition("n_relative", "median", lambda d: [np.abs(d.relative)]),
-    "rrmse": Definition("n_relative", "positive", lambda d: [d.relative**2], np.sqrt),
-    "f20": _within(20),
-    "f30": _within(30),
-    "afe": Definition("n_fold", "signed", lambda d: [d.log_ratio], fold=True),
-    "gmfe": Definition("n_fold", "positive", lambda d: [np.abs(d.log_ratio)], fold=True),
+METRICS: dict[str, OfMeans | Median] = {
+    "mean_error": OfMeans("n", "signed", mean_error),
+    "mae": OfMeans("n", "positive", mae),
+    "rmse": OfMeans("n", "positive", rmse),
+    "median_ae": Median("n", lambda d: np.abs(d.error)),
+    "nrmse": OfMeans("n", "positive", nrmse),
+    "mpe": OfMeans("n_relative", "signed", lambda d, mean: mean(d.relative)),
+    "mape": OfMeans("n_relative", "positive", lambda d, mean: mean(np.abs(d.relative))),
+    "mdpe": Median("n_relative", lambda d: d.relative),
+    "mdape": Median("n_relative", lambda d: np.abs(d.relative)),
+    "rrmse": OfMeans("n_relative", "positive", lambda d, mean: np.sqrt(mean(d.relative**2))),
+    "f20": OfMeans("n_relative", "percent", partial(percent_within, 20)),
+    "f30": OfMeans("n_relative", "percent", partial(percent_within, 30)),
+    "afe": OfMeans("n_fold", "signed", lambda d, mean: mean(d.log_ratio), fold=True),
+    "gmfe": OfMeans("n_fold", "positive", lambda d, mean: mean(np.abs(d.log_ratio)), fold=True),
 }
 
 
@@ -119,11 +144,15 @@ def point_metrics(
     values: dict[str, Floats] = {count: mask.sum(axis=-1) for count, mask in masks.items()}
     for name in names:
         metric = METRICS[name]
-        mask, n, terms = masks[metric.count], values[metric.count], metric.terms(deviations)
-        if metric.kind == "median":
-            value = sorted_quantiles(np.sort(np.where(mask, terms[0], np.nan)), n, [50])[..., 0]
+        mask, n = masks[metric.count], values[metric.count]
+        if isinstance(metric, Median):
+            ordered = np.sort(np.where(mask, metric.values(deviations), np.nan))
+            value = sorted_quantiles(ordered, n, [50])[..., 0]
         else:
-            sums = (np.where(mask, term, 0).sum(axis=-1) for term in terms)
-            value = metric.of_means(*(each / np.where(n > 0, n, np.nan) for each in sums))
+            value = metric.formula(deviations, partial(_mean_where, mask, n))
         values[name] = np.exp(value) if metric.fold else value
     return values
+
+
+def _mean_where(mask: Mask, n: Floats, values: Floats) -> Floats:
+    return np.where(mask, values, 0).sum(axis=-1) / np.where(n > 0, n, np.nan)

@@ -83,7 +83,6 @@ class _Differences(TableBuilder):
             definitions(params, list(self.tests)),
             spelled("CI") if params.subject else None,
             wording.intervals(params),
-            wording.SHORT_INTERVALS if "rmse" in self.tests and params.subject else None,
         )
         return self.finish(
             slug(self.analysis, endpoint.value, prediction),
@@ -118,10 +117,11 @@ def contrast_table(
         f"{counted(len(tested(each.row for each in rows)), 'test')} of {its.prediction}"
         for its, rows in zip(errors, contrasts, strict=True)
     )
+    apart = ", each apart" if len(errors) > 1 else ""
     caption = sentences(
         "A difference is the group's metric less that of the reference in its heading.",
-        f"p is two-sided, and Holm p is adjusted for {sizes}{', each apart' * (len(errors) > 1)}; the intervals are "
-        "not adjusted."
+        f"p is the two-sided test of the difference in ME, and Holm p is adjusted for {sizes}{apart}; "
+        "the intervals are not adjusted."
         if params.subject
         else None,
     )
@@ -145,7 +145,9 @@ def comparison_table(
     table.add(later, rows[-1])
     caption = sentences(
         f"A difference is the metric of {later} less that of {first}, on the records that are evaluated for both.",
-        "p is two-sided, paired and not adjusted." if params.subject else None,
+        "p is the two-sided, paired test of the difference in ME, and is not adjusted."
+        if params.subject
+        else None,
         "A prediction that was fitted to these same observations wins by construction.",
     )
     title = (

@@ -21,7 +21,10 @@ COUNTS = {
     "subjects": Column("Subjects"),
 }
 DENOMINATORS = {"n_relative": "percentage", "n_fold": "fold"}
-ROOTS = {"rmse", "rrmse", "nrmse"}
+UNBOUNDED_RRMSE = (
+    "Where observations can be near 0, the true rRMSE can be infinite, and its interval is then too short. "
+    "GMFE is the safer measure there."
+)
 
 
 class ErrorColumns:
@@ -79,7 +82,7 @@ class ErrorColumns:
             ),
             spelled("CI") if self.bounded else None,
             wording.intervals(self.params) if self.metrics else None,
-            wording.SHORT_INTERVALS if ROOTS.intersection(self.bounded) else None,
+            UNBOUNDED_RRMSE if "rrmse" in self.bounded else None,
         )
 
     def methods(self) -> list[str]:

@@ -44,6 +44,15 @@ MEANS = {
     "rrmse": ("relative_squared", "positive", "SQRT({})"),
 }
 SIGNED = ("mean_error", "mpe")
+_VARIATION = "MIN(2,MAX(0.5,15/{n},({rmse}/{mae})^2-1))"
+_RELATIVE_VARIATION = "MIN(2,MAX(1,0.03*{mape}))"
+TAIL_WEIGHTS = {
+    "mae": f"2.5*{_VARIATION}",
+    "rmse": f"8*{_VARIATION}",
+    "mape": f"2.5*{_RELATIVE_VARIATION}",
+    "rrmse": f"8*{_RELATIVE_VARIATION}",
+}
+"""c·V of the methods, which sets the least skewness that an upper limit allows for."""
 
 
 def recipes(book: Any, number: int, title: str, data: Observations) -> Iterator[Recipe]:
@@ -156,8 +165,13 @@ class _Subjects(Sheet):
         for name, (_, count, _) in self.metrics.items():
             g, value, se = f'COUNTIF({spans[count]},">0")', f"{{{name}}}", f"{{{name}_se}}"
             formulas[f"{name}_se"] = f'IF({g}<3,"NE",SQRT(({g}-1)/{g}*SUMPRODUCT(({spans[name]}-{value})^2)))'
-            half = f"TINV(0.05,{g}-1)*{se}"
-            for bound, sign in (("lower", "-"), ("upper", "+")):
-                positive = f"IF({se}=0,{value},{value}*EXP({sign}{half}/{value}))"
-                formulas[f"{name}_{bound}"] = f"{value}{sign}{half}" if name in SIGNED else positive
+            t = f"TINV(0.05,{g}-1)"
+            if name in SIGNED:
+                lower, upper = f"{value}-{t}*{se}", f"{value}+{t}*{se}"
+            else:
+                u = f"(({value}-{spans[name]})/{se})"
+                skewness = f"MAX(SUMPRODUCT({u}^3)/SUMPRODUCT({u}^2)^1.5,{TAIL_WEIGHTS[name]}/SQRT({g}))"
+                lower = f"IF({se}=0,{value},{value}*EXP(-{t}*{se}/{value}))"
+                upper = f"IF({se}=0,{value},{value}*EXP({t}*{se}/{value})+{se}*(2*{t}^2+1)/6*{skewness})"
+            formulas |= {f"{name}_lower": lower, f"{name}_upper": upper}
         return formulas
