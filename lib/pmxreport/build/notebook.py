@@ -4,6 +4,7 @@ import ast
 import hashlib
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from pmxreport.build.template import TEMPLATE
 from pmxreport.faults import Refusal, listed, suggestion
 from pmxreport.params.chapter import Chapter
 from pmxreport.params.kinds import KINDS
+from pmxreport.params.variables import literals
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,12 @@ class Notebook:
     """The type that it hands its parameters to, if it does."""
     defaults: dict[str, Any]
     """The variables of its `parameters` cell."""
+    code: str
+    """That of its other cells."""
+
+    def uses(self, name: str) -> bool:
+        """Whether a variable is named outside the `parameters` cell. An attribute of that name does not count."""
+        return re.search(rf"(?<![\w.]){name}\b", self.code) is not None
 
     @property
     def shipped(self) -> bool:
@@ -77,26 +85,18 @@ def read_notebook(path: Path) -> Notebook:
     tagged = [source for source, tags in sources if "parameters" in tags]
     if len(tagged) != 1:
         raise Refusal(f"{path}: exactly one code cell must have the tag parameters, and {len(tagged)} have.")
-    called = re.findall(r"(?m)^[^#\n]*?(\w+)\.from_notebook\(", "\n".join(source for source, _ in sources))
+    code = "\n".join(source for source, tags in sources if "parameters" not in tags)
+    called = re.findall(r"(?m)^[^#\n]*?(\w+)\.from_notebook\(", code)
     model = next((model for model in KINDS.values() if model.__name__ in called), None)
-    return Notebook(path, content, model, _literals(tagged[0], path))
+    return Notebook(path, content, model, _literals(tagged[0], path), code)
 
 
 def _literals(source: str, path: Path) -> dict[str, Any]:
     """Values are injected after this cell, so anything computed in it would keep its default."""
-    defaults = {}
-    try:
-        for statement in ast.parse(source).body:
-            match statement:
-                case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(
-                    ast.Name(name), _, ast.expr() as value
-                ):
-                    defaults[name] = ast.literal_eval(value)
-                case _:
-                    raise ValueError
-    except (SyntaxError, ValueError):
-        raise Refusal(
-            f"{path}: the parameters cell may hold only lines of the form `name = literal value`.",
-            "Move imports and calculations to a later cell.",
-        ) from None
-    return defaults
+    with suppress(SyntaxError, ValueError):
+        if (defaults := literals(ast.parse(source).body)) is not None:
+            return defaults
+    raise Refusal(
+        f"{path}: the parameters cell may hold only lines of the form `name = literal value`.",
+        "Move imports and calculations to a later cell.",
+    )

@@ -160,11 +160,10 @@ def _chapter(file: ParameterFile) -> ChapterPlan:
         return ChapterPlan(
             file, notebook, None, own | {name.lower(): str(value) for name, value in rest.items()}
         )
-    given = {name.lower() for name, value in rest.items() if value is not None}
-    defaults = {
-        name: value for name, value in notebook.defaults.items() if name in keys and name not in given
-    }
-    rest = {name: value for name, value in rest.items() if name.lower() not in defaults}
-    params = notebook.model.convert(defaults | rest, str(file.path)).placed(str(file.path), file.path.parent)
+    notebook.model.refuse_overridden(notebook.defaults, rest, str(file.path))
+    given = [name.lower() for name, value in (notebook.defaults | rest).items() if value is not None]
+    unused = {name: value for name, value in own.items() if not notebook.uses(name)}
+    notebook.model.refuse_near_misses(unused, given, f"{notebook.path}, parameters cell: ")
+    params = notebook.model.with_defaults(notebook.defaults, rest, file.path)
     own.pop("parameter_file", None)
     return ChapterPlan(file, notebook, params, msgspec.json.decode(msgspec.json.encode(params)) | own)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import wraps
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, Self, TypeVar
 
 import pandas as pd
 
@@ -13,12 +13,19 @@ from pmxreport.document.blocks import InputFile
 from pmxreport.exhibits.evaluated import records_of
 from pmxreport.exhibits.exhibit import Exhibit, Exhibits, paragraph
 from pmxreport.params.chapter import Chapter
+from pmxreport.params.setup_cell import SETUP
 
 
 class Analysis:
     params: Chapter
     data: Measurements | FollowUp
     CHOICES = "subgroups and cut points"
+
+    def __new__(cls, *args: object, **kwargs: object) -> Self:
+        """Reading the data is part of a notebook's setup, also in a cell of its own."""
+        if any(given is SETUP.params for given in (*args, *kwargs.values())):
+            SETUP.begin()
+        return super().__new__(cls)
 
     def records(self, *columns: str) -> pd.DataFrame:
         """The records that are evaluated for some prediction, with any further `columns` of the data.
@@ -27,6 +34,7 @@ class Analysis:
         under its name or else as `<column> group`. Measurements have `subject number`, which tells apart the
         individuals of a NONMEM table that share an ID.
         """
+        SETUP.require()
         return records_of(self.params, self.data, columns)
 
     def prespecification(self) -> Exhibits:
@@ -53,6 +61,7 @@ def exhibit(
     ) -> Callable[Concatenate[A, P], Exhibits]:
         @wraps(make)
         def method(analysis: A, /, *args: P.args, **kwargs: P.kwargs) -> Exhibits:
+            SETUP.require()
             wanted = name is None or analysis.params.shows(name)
             return Exhibits(make(analysis, *args, **kwargs) if wanted else ())
 

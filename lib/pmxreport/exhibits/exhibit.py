@@ -12,6 +12,7 @@ from pmxreport.document.html import exhibit_html, style, text_html
 from pmxreport.document.text import as_text
 from pmxreport.faults import Refusal, listed, suggestion
 from pmxreport.params.coerce import number_text
+from pmxreport.params.setup_cell import SETUP
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,9 +36,11 @@ class Exhibit:
         return Exhibits([self]).value(statistic, **keys)
 
     def __repr__(self) -> str:
+        SETUP.require()
         return as_text(self.block)
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, Any]:
+        SETUP.require()
         block = self.block
         if self.figure is not None and isinstance(block, blocks.Figure):
             from pmxreport.exhibits.drawing import as_svg
@@ -119,6 +122,7 @@ def _as_key(value: Any) -> str:
 
 
 def _frame(exhibits: Iterable[Exhibit]) -> pd.DataFrame:
+    SETUP.require()
     results = dict.fromkeys(
         result for each in exhibits if isinstance(each.block, blocks.Exhibit) for result in each.block.results
     )

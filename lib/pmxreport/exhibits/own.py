@@ -17,6 +17,7 @@ from pmxreport.document.numbers import count, decimals_for, fixed, percent, sign
 from pmxreport.exhibits.exhibit import Exhibit, Exhibits
 from pmxreport.exhibits.tables import Cell, TableBuilder, results
 from pmxreport.faults import Refusal, suggestion
+from pmxreport.params.setup_cell import SETUP
 from pmxreport.stats.values import NotEstimable
 
 if TYPE_CHECKING:
@@ -137,6 +138,7 @@ def text(markdown: str, **values: Any) -> "Markdown":
     """
     from IPython.display import Markdown
 
+    SETUP.require()
     field = re.compile(r"\{(\w+)(?::([^{}]*))?\}")
     if unused := set(values) - {found[1] for found in field.finditer(markdown)}:
         raise Refusal(

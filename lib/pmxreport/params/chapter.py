@@ -1,18 +1,22 @@
 """The keys of every chapter, and how a notebook comes by its parameters."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
 from pmxreport.faults import Refusal, listed, nearest, suggestion
-from pmxreport.params.coerce import plain
+from pmxreport.params.coerce import Coercion, plain
 from pmxreport.params.each import combinations, filled
 from pmxreport.params.front_matter import FrontMatter
 from pmxreport.params.model import Faults, about
+from pmxreport.params.setup_cell import SETUP
 from pmxreport.params.source import Source
 from pmxreport.params.subgroup import Subgroup
+from pmxreport.params.variables import Variables, above_setup
 from pmxreport.params.yaml_file import read_yaml
+
+_LITERAL = (str, float, int, list, tuple, dict)
 
 
 class Chapter(Source, frozen=True, kw_only=True, dict=True):
@@ -48,42 +52,82 @@ class Chapter(Source, frozen=True, kw_only=True, dict=True):
     def from_notebook(cls, variables: dict[str, Any]) -> Self:
         """The parameters among a notebook's `globals()`, frozen so that later cells cannot change them.
 
-        Where papermill has injected nothing and the `parameters` cell sets no `data`, they are read from
-        the file that `parameter_file` names, and its keys for the notebook's own use are set as variables.
+        Unless papermill has injected `data`, they are read from the file that `parameter_file` names, and its
+        keys for the notebook's own use are set as variables. Cells below this one play no part, whenever they ran.
         """
-        given = {key: variables[key] for key in cls.fields() if variables.get(key) is not None}
-        cls._refuse_near_misses(variables, given)
-        file = variables.get("parameter_file")
-        if "data" in given or file is None:
+        SETUP.shell = variables["get_ipython"]() if "get_ipython" in variables else None
+        SETUP.params = None
+        SETUP.begin()
+        SETUP.params = params = cls._from_variables(above_setup(variables, cls.fields()), variables)
+        return params
+
+    @classmethod
+    def _from_variables(cls, found: Variables, variables: dict[str, Any]) -> Self:
+        given = {key: found.values[key] for key in cls.fields() if found.values.get(key) is not None}
+        own = {*found.computed, *variables.get("_own_parameters", ())}
+        cls.refuse_near_misses({k: v for k, v in found.values.items() if k not in own}, given)
+        file = found.values.get("parameter_file")
+        if file is None or ("data" in given and ("data" in found.injected or not Path(file).exists())):
             origin = str(variables.get("_parameter_origin", "the notebook's parameters"))
+            cls.refuse_overridden(found.typed, {key: given.get(key) for key in found.injected}, origin)
             return cls.convert(given, origin).placed(origin, Path())
-        return cls._from_file_and_cell(Path(file), given, variables)
-
-    @classmethod
-    def _from_file_and_cell(cls, path: Path, given: dict[str, Any], variables: dict[str, Any]) -> Self:
+        path = Path(file)
         values = _first_report(path)
-        own = [key for key in values if key.lower() not in cls.fields() and key in variables]
-        variables.update({str(key): plain(values.pop(key)) for key in own})
-        if twice := [key for key in values if key.lower() in given and values[key] is not None]:
-            raise Refusal(
-                f"{path}: both this file and the notebook's parameters cell set {listed(twice)}.",
-                "A build would use the file's value. Change it in the file, and leave None in the notebook.",
-            )
+        mine = [key for key in values if key.lower() not in cls.fields() and key in found.values]
+        variables.update({str(key): plain(values.pop(key)) for key in mine})
         values = FrontMatter.without(values, cls.fields(), str(path))
-        values = {key: value for key, value in values.items() if key.lower() not in given}
-        return cls.convert(values | given, str(path)).placed(str(path), path.parent)
+        defaults = given.keys() - found.injected - found.computed if _runs_own_notebook(values) else set()
+        cls._refuse_differing({key: given[key] for key in given.keys() - defaults}, values, str(path))
+        if overridden := cls._differing(given, values):
+            print(f"{path} sets {listed(overridden)}, in place of the parameters cell's default.")
+        return cls.with_defaults(given, values, path)
 
     @classmethod
-    def _refuse_near_misses(cls, variables: Mapping[str, Any], given: Mapping[str, Any]) -> None:
+    def with_defaults(cls, cell: Mapping[str, Any], values: Mapping[str, Any], path: Path) -> Self:
+        """The `values` of a parameter file, with those of a `parameters` cell for the keys that it leaves open."""
+        given = {key.lower() for key, value in values.items() if value is not None}
+        defaults = {key: value for key, value in cell.items() if key in cls.fields() and key not in given}
+        rest = {key: value for key, value in values.items() if key.lower() not in defaults}
+        return cls.convert(defaults | rest, str(path)).placed(str(path), path.parent)
+
+    @classmethod
+    def refuse_overridden(cls, cell: Mapping[str, Any], values: Mapping[str, Any], origin: str) -> None:
+        """A shipped notebook has no defaults, so a value that was typed into its cell is meant to count."""
+        if not _runs_own_notebook(values):
+            cls._refuse_differing(cell, values, origin)
+
+    @classmethod
+    def _refuse_differing(cls, cell: Mapping[str, Any], values: Mapping[str, Any], origin: str) -> None:
+        if keys := cls._differing(cell, values):
+            raise Refusal(
+                f"{origin}: the parameter file and the notebook's parameters cell set {listed(keys)} differently.",
+                "Keep the value that you want in the file, and leave None in the notebook.",
+            )
+
+    @classmethod
+    def _differing(cls, cell: Mapping[str, Any], values: Mapping[str, Any]) -> list[str]:
+        filed = {key.lower(): value for key, value in values.items()}
+        read = Coercion("").value
+        return [
+            key
+            for key, field in cls.fields().items()
+            if cell.get(key) is not None
+            and filed.get(key) is not None
+            and read(cell[key], field.type, key) != read(filed[key], field.type, key)
+        ]
+
+    @classmethod
+    def refuse_near_misses(
+        cls, variables: Mapping[str, Any], given: Collection[str], place: str = ""
+    ) -> None:
         """papermill injects a misspelt key with only a warning, and the real one would keep its default."""
         unset = [key for key in cls.fields() if key not in given]
-        own = {*cls.fields(), *variables.get("_own_parameters", ())}
         for name, value in variables.items():
-            candidate = (
-                name not in own and name[0] != "_" and isinstance(value, str | float | int | list | dict)
-            )
+            candidate = name not in cls.fields() and name[0] != "_" and isinstance(value, _LITERAL)
             if candidate and (meant := nearest(name, unset, cutoff=0.85)):
-                raise Refusal(f"{name} is not a known parameter. Did you mean {meant}? If not, rename it.")
+                raise Refusal(
+                    f"{place}{name} is not a known parameter. Did you mean {meant}? If not, rename it."
+                )
 
     def placed(self, origin: str, folder: Path) -> Self:
         self.__dict__.update(origin=origin, folder=folder)
@@ -129,6 +173,12 @@ class Chapter(Source, frozen=True, kw_only=True, dict=True):
     def _needs_predictions(self) -> Faults:
         if not self.predictions:
             yield "", "predictions is required. List the prediction columns, as in `predictions: [PRED]`."
+
+
+def _runs_own_notebook(values: Mapping[str, Any]) -> bool:
+    """Whether parameters do not ask for a shipped notebook by its name."""
+    name = next((value for key, value in values.items() if key.lower() == "notebook"), None)
+    return name is None or str(name).lower().endswith(".ipynb")
 
 
 def _first_report(path: Path) -> dict[str, Any]:

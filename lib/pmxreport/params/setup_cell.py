@@ -1,0 +1,35 @@
+"""Whether a notebook's setup last failed. Its variables then still hold the numbers of the run before."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pmxreport.faults import Refusal
+
+
+@dataclass
+class SetupCell:
+    shell: Any = None
+    """IPython's, once a notebook has asked for its parameters."""
+    params: object = None
+    """What it was last given."""
+    failed: bool = False
+
+    def begin(self) -> None:
+        """The cell that is running sets the notebook up, unless it fails."""
+        if self.shell is not None:
+            self.failed = False
+            self.shell.events.register("post_run_cell", self._end)
+
+    def _end(self, result: Any) -> None:
+        self.shell.events.unregister("post_run_cell", self._end)
+        self.failed = not result.success
+
+    def require(self) -> None:
+        if self.failed:
+            raise Refusal(
+                "The cell that reads the parameters and the data failed, so these would be the previous numbers.",
+                "Mend what it says, and run it again.",
+            )
+
+
+SETUP = SetupCell()
