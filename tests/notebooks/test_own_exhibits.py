@@ -33,6 +33,23 @@ def test_row_numbers_of_a_filtered_frame_are_not_printed_and_noise_sets_no_decim
     assert cells(pmx.table(frame[1:], "T")) == [["b", "0.0"], ["c", "12.3"]]
 
 
+@pytest.mark.parametrize(
+    ("values", "printed"),
+    [
+        ([5230, 0.443], ["5230", "0.443"]),
+        ([5230.4, 12.34, -0.6, 0], ["5230.4", "12.3", "−0.600", "0.0"]),
+        ([0.5, 0.000012345], ["0.500", "0.0000123"]),
+        ([2e15, 0.25], ["2000000000000000", "0.250"]),
+    ],
+)
+def test_a_small_value_keeps_its_digits_beside_a_large_one(values, printed):
+    assert [row[0] for row in cells(pmx.table(pd.DataFrame({"y": values}), "T"))] == printed
+
+
+def test_prose_keeps_the_digits_of_a_small_value_and_of_a_count_from_the_results():
+    assert pmx.text("{x} in {n}, {y}", x=0.000443, n=1234.0, y=2.0).data == "0.000443 in 1,234, 2.00"
+
+
 def test_an_own_file_is_hashed_into_the_report(tmp_path):
     path = write(tmp_path, "extra.csv", "a\n1\n")
     document = document_of(pmx.table(pd.read_csv(path), "Extra", files=[path]))

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from IPython.display import Markdown
 
 MOST_ROWS = 2000
+NOISE = 1e-14
+"""What binary arithmetic can leave in place of 0, beside values near 1."""
 NO_VALUE = NotEstimable("the notebook gave no value")
 
 
@@ -39,7 +41,7 @@ def table(
     """A DataFrame as a numbered table, whose numbers also go into `results.csv`.
 
     A named or labelled index gives the first columns. Whole numbers are printed in full. Other columns get the
-    `decimals` given, for all or by column, or else those that show their smallest value to three digits.
+    `decimals` given, for all or by column, or else enough to show every value to three digits.
     `name` is what prose refers to it by (by default, the title). `files` are any files of your own that it was
     made from: they are hashed into the source line and the manifest.
 
@@ -130,7 +132,8 @@ def text(markdown: str, **values: Any) -> "Markdown":
     """Markdown that quotes computed values, so that it stays true when the report is made again.
 
     `{name}` stands for the value of that name; other braces, as in formulas, are left alone. A number has three
-    significant digits, or follows `{name:.2f}`, `{name:.1%}` or `{name:d}`, always by the report's rounding rule.
+    significant digits, unless that would round a whole number, or follows `{name:.2f}`, `{name:.1%}` or
+    `{name:d}`, always by the report's rounding rule.
     An exhibit becomes a reference such as "Table 3". Text is printed as it is.
 
     >>> text("The mean error is {me:.2f} mg/L in {n:d} records.", me=-0.125, n=1200.0).data
@@ -170,7 +173,8 @@ def _quoted(value: Any, style: str) -> str:
     number = float(value)
     if not np.isfinite(number):
         return "not estimable"
-    if style == "d" or (not style and isinstance(value, numbers.Integral)):
+    whole = isinstance(value, numbers.Integral) or (number.is_integer() and abs(number) >= 1000)
+    if style == "d" or (not style and whole):
         return count(number) if number.is_integer() and number >= 0 else fixed(number, 0)
     if given := re.fullmatch(r"\.(\d+)([f%])", style):
         return fixed(number, int(given[1])) if given[2] == "f" else f"{percent(number, int(given[1]))}%"
@@ -194,10 +198,14 @@ def _format(column: "pd.Series[Any]", decimals: int | None) -> Callable[[float],
         return None
     sizes = np.abs(column.to_numpy(dtype=float, na_value=np.nan))
     sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
-    if decimals is None and (sizes % 1).any():
-        # Values under a thousandth of the largest are left out of this, or noise near 0 would set the decimals.
-        decimals = max(decimals_for(sizes[sizes >= sizes.max() / 1000].min()), 0)
-    return partial(fixed, decimals=decimals or 0)
+    if decimals is not None or not (sizes % 1).any():
+        return partial(fixed, decimals=decimals or 0)
+    small, noise = sizes.max() / 1000, NOISE * min(sizes.max(), 1)
+    shared = max(decimals_for(sizes[sizes >= small].min()), 0)
+    # A value far below the others has decimals of its own, so that it does not lengthen them all.
+    return lambda value: fixed(
+        value, max(decimals_for(value), shared) if noise < abs(value) < small else shared
+    )
 
 
 def _cell(value: Any, formatted: Callable[[float], str] | None) -> Cell:
