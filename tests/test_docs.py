@@ -11,6 +11,7 @@ from pathlib import Path
 import nbformat
 import pypdf
 import pytest
+from nbclient import NotebookClient
 
 import pmxreport
 from pmxreport.cli import _parser
@@ -61,15 +62,34 @@ def test_the_page_on_batches(tmp_path):
     assert (tmp_path / "reports/windows-12/report.pdf").exists()
 
 
-def test_the_cells_of_the_page_on_notebooks_reach_every_format(tmp_path):
-    import docx
-
-    init(tmp_path, [])
-    path = tmp_path / "notebooks/diagnostics.ipynb"
+def with_the_manuals_cells(folder):
+    init(folder, [])
+    path = folder / "notebooks/diagnostics.ipynb"
     notebook = nbformat.read(path, as_version=4)
     make = {"python": nbformat.v4.new_code_cell, "markdown": nbformat.v4.new_markdown_cell}
     notebook.cells += [make[language](source) for language, source in blocks("notebooks.md", *make)]
     nbformat.write(notebook, path)
+    return notebook
+
+
+def test_the_cells_of_the_page_on_notebooks_run_twice_in_one_kernel(tmp_path):
+    notebook = with_the_manuals_cells(tmp_path)
+    client = NotebookClient(notebook, resources={"metadata": {"path": tmp_path / "notebooks"}})
+    client.reset_execution_trackers()
+    runs = []
+    with client.setup_kernel():
+        for _ in range(2):
+            cells = [client.execute_cell(cell, i) for i, cell in enumerate(notebook.cells)]
+            runs.append(
+                [output.data for cell in cells for output in cell.get("outputs", ()) if "data" in output]
+            )
+    assert runs[0] == runs[1] and "the mean error is 0." in runs[1][-1]["text/markdown"]
+
+
+def test_the_cells_of_the_page_on_notebooks_reach_every_format(tmp_path):
+    import docx
+
+    with_the_manuals_cells(tmp_path)
     follow("notebooks.md", tmp_path)
     done = command("build", "params/diagnostics.yml", "--formats=html,pdf,docx", cwd=tmp_path)
     assert (done.returncode, done.stderr) == (0, "")

@@ -118,8 +118,11 @@ def test_a_table_too_wide_even_so_is_split_and_loses_no_cell(files):
 
 
 def test_an_appendix_whose_exhibits_are_all_omitted_leaves_no_heading():
-    heading = new_markdown_cell("# Spare", metadata={"tags": ["appendix"]})
-    assert b"Spare" not in rendered("# Main", heading, [Exhibit(Omitted())], formats=["html"])["report.html"]
+    heading = new_markdown_cell("# Supporting exhibits on prediction error", metadata={"tags": ["appendix"]})
+    assert (
+        b"Supporting"
+        not in rendered("# Main", heading, [Exhibit(Omitted())], formats=["html"])["report.html"]
+    )
 
 
 def test_a_chapters_closing_sentence_has_no_page_to_itself():

@@ -17,8 +17,9 @@ from pmxreport.export.compose import compose
 from pmxreport.export.html import HTMLReport
 from pmxreport.export.parts import Chapter, Heading, Picture, Study
 from pmxreport.export.prose import text_of
+from pmxreport.export.shipped import DIGESTS, digest, is_shipped
 from pmxreport.faults import Fault
-from support import command, document_of, executed, own_notebook
+from support import ROOT, command, document_of, executed, own_notebook
 
 OMITTED = [Exhibit(Omitted())]
 
@@ -75,10 +76,55 @@ def test_a_reference_to_nothing_stops_the_build():
         document_of(table("Exposure"), "See [Table](#exposur).")
 
 
-def test_a_section_goes_with_its_exhibits_but_prose_alone_stays():
-    items = ["# Top", "## Gone\nIntroduction.", OMITTED, "## Partly", OMITTED, table("A"), "## Words\nStay."]
-    assert headings(document_of(*items)) == ["1 Top", "1.1 Partly", "1.2 Words"]
-    assert "Introduction." not in html_of(*items)
+RELEASED = """## Model against model
+
+Both predictions are judged on the same records, so each subject is compared with itself."""
+"""A cell of the diagnostics notebook of version 0.1.0."""
+
+
+def test_a_shipped_section_goes_with_its_exhibits_but_prose_alone_stays():
+    items = ["# Top", RELEASED, OMITTED, "## Records", OMITTED, table("A"), "## Summary"]
+    assert headings(document_of(*items)) == ["1 Top", "1.1 Records", "1.2 Summary"]
+    assert "Both predictions" not in html_of(*items)
+
+
+@pytest.mark.parametrize(
+    "own", ["My words.", {"text/markdown": "My words."}, {"text/html": "<table><tr><td>My words.</table>"}]
+)
+def test_a_users_cell_in_an_omitted_section_stays_and_the_shipped_prose_goes(own):
+    for items, under_its_heading in [
+        ([RELEASED, OMITTED, own], False),
+        ([RELEASED, own, OMITTED], True),
+        ([RELEASED, OMITTED, own, "## Records", table("A")], True),
+    ]:
+        html = html_of("# Top", *items)
+        assert "My words." in html and "Both predictions" not in html
+        assert ("Model against model" in html) == under_its_heading
+
+
+@pytest.mark.parametrize(
+    "cell", [f"{RELEASED} My words.", RELEASED.replace("Both", "My words."), "## My words."]
+)
+def test_an_edited_or_own_introduction_stays(cell):
+    assert "My words." in html_of("# Top", cell, OMITTED)
+
+
+def test_a_users_subsection_stays_in_an_appendix_that_is_otherwise_omitted():
+    tagged = nbformat.v4.new_markdown_cell("## Subjects", metadata={"tags": ["appendix"]})
+    document = document_of("# Top", tagged, OMITTED, RELEASED, OMITTED, "### Mine", "My words.")
+    assert headings(document) == ["1 Top", "A.1 Mine"]
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem)
+def test_the_prose_of_the_shipped_notebooks_is_known_as_such(path):
+    texts = [cell.source for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == "markdown"]
+    lines = [f"{digest(text)} {text.splitlines()[0]}" for text in texts if not is_shipped(text)]
+    assert not lines, "\n".join([f"Add to {DIGESTS}, and remove nothing:", *lines])
+
+
+def test_a_raw_cell_is_not_left_out_in_silence():
+    document = document_of("# Top", nbformat.v4.new_raw_cell("x = 1"))
+    assert "cell 2: a raw cell is left out" in document.messages[0]
 
 
 def test_the_tag_hide_hides_a_cell():

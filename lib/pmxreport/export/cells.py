@@ -9,6 +9,7 @@ from pmxreport.document import blocks
 from pmxreport.export import pandoc, pictures
 from pmxreport.export.parts import Chapter, Part, Placed
 from pmxreport.export.prose import Cleaner
+from pmxreport.export.shipped import is_shipped
 from pmxreport.faults import Fault
 
 HIDE = "hide"
@@ -29,6 +30,11 @@ class Cell:
     @property
     def hidden(self) -> bool:
         return bool(self.tags & HIDING)
+
+    @property
+    def shipped(self) -> bool:
+        """Whether it is the prose of a shipped notebook, word for word."""
+        return bool(self.node.cell_type == "markdown") and is_shipped(self.node.source)
 
     def bundles(self) -> list[dict[str, Any]]:
         """What the cell shows, each as a map from MIME type to content."""
@@ -55,6 +61,8 @@ class Cell:
         self, parsed: Iterator[list[pandoc.Node]], messages: list[str]
     ) -> Iterator[Part | blocks.Omitted]:
         """`parsed` gives the blocks of each text of `markdown`, in turn."""
+        if self.node.cell_type == "raw" and self.node.source.strip() and not self.hidden:
+            messages.append(f"{self.origin}: a raw cell is left out of the report. Make it a Markdown cell.")
         attachments = self.node.get("attachments", {})
         picture = partial(
             pictures.from_link, folder=self.chapter.folder, attachments=attachments, origin=self.origin

@@ -1,8 +1,6 @@
 """Join executed notebooks into one document: its order, its numbering and its cross-references."""
 
 from collections import Counter
-from itertools import takewhile
-from pathlib import Path
 from typing import Any
 
 from pmxreport.document import blocks
@@ -14,7 +12,6 @@ from pmxreport.export.listings import with_listings
 from pmxreport.export.parts import Chapter, Document, Heading, Part, Picture, Placed, Prose, Study
 from pmxreport.export.prose import nodes, plain, text_of, words
 from pmxreport.faults import Fault, suggestion
-from pmxreport.params.front_matter import FrontMatter
 
 APPENDIX = "appendix"
 """The tag of the cell from which on a notebook goes to the back of the report."""
@@ -32,10 +29,11 @@ def compose(notebooks: list[tuple[Chapter, Any]], title: str | None, study: Stud
     scopes: list[tuple[Chapter, list[Part]]] = []
     for chapter, cells in chapters:
         split = next((i for i, cell in enumerate(cells) if APPENDIX in cell.tags), len(cells))
+        shipped = {cell.origin for cell in cells if cell.shipped}
         front, back = (
             with_listings(
                 _without_empty_sections(
-                    [part for cell in some for part in cell.parts(parsed, messages)], titled
+                    [part for cell in some for part in cell.parts(parsed, messages)], shipped, titled
                 )
             )
             for some, titled in ((cells[:split], True), (cells[split:], False))
@@ -71,18 +69,6 @@ def compose(notebooks: list[tuple[Chapter, Any]], title: str | None, study: Stud
     return document
 
 
-def compose_one(notebook: Any, resources: dict[str, Any]) -> Document:
-    """The document of a notebook that was run by stock papermill or in Jupyter."""
-    run, file = notebook.metadata.get("papermill", {}), resources.get("metadata", {})
-    source = Path(
-        run.get("input_path") or Path(file.get("path") or "", f"{file.get('name', 'notebook')}.ipynb")
-    )
-    parameters = run.get("parameters", {})
-    title = None if parameters.get("title") is None else str(parameters["title"])
-    study = Study(FrontMatter.among(parameters, "the notebook's parameters"))
-    return compose([(Chapter(source.stem, None, source.name, str(source.parent)), notebook)], title, study)
-
-
 def cells_of(chapter: Chapter, notebook: Any) -> list[Cell]:
     """The cells, numbered from the top as in the user's own file, which lacks the injected one."""
     own = (node for node in notebook.cells if "injected-parameters" not in node.metadata.get("tags", ()))
@@ -102,19 +88,29 @@ def number_headings(parts: list[Part], appendix: bool) -> None:
         heading.flows = appendix and counts[0] > 1
 
 
-def _without_empty_sections(parts: list[Part | blocks.Omitted], titled: bool) -> list[Part]:
-    """A section whose exhibits are all omitted goes too, with the prose that introduces them."""
-    kept: list[Part] = []
-    skip_to = 0
+def _without_empty_sections(
+    parts: list[Part | blocks.Omitted], shipped: set[str], titled: bool
+) -> list[Part]:
+    """A section whose exhibits are all omitted loses the prose of its `shipped` cells. A user's own stays.
+
+    It keeps its heading above the user's words, unless those were only added at the end of the notebook.
+    """
+    own = [
+        not isinstance(part, blocks.Omitted) and getattr(part, "origin", "") not in shipped for part in parts
+    ]
+    added_from = max((i + 1 for i in range(len(parts)) if not own[i]), default=0)
+    gone: set[int] = set()
     for i, part in enumerate(parts):
-        if isinstance(part, Heading) and i >= skip_to and (part.level > 1 or i > 0 or not titled):
-            level = part.level
-            section = list(takewhile(lambda p: not isinstance(p, Heading) or p.level > level, parts[i + 1 :]))  # noqa: B023
-            if {type(each) for each in section} - {Prose, Heading} == {blocks.Omitted}:
-                skip_to = i + 1 + len(section)
-        if i >= skip_to and not isinstance(part, blocks.Omitted):
-            kept.append(part)
-    return kept
+        if isinstance(part, Heading) and (part.level > 1 or i > 0 or not titled):
+            later = (
+                j for j, p in enumerate(parts) if j > i and isinstance(p, Heading) and p.level <= part.level
+            )
+            section = range(i, next(later, len(parts)))
+            if {type(parts[j]) for j in section} - {Prose, Heading, Picture} == {blocks.Omitted}:
+                gone.update(j for j in section if not own[j])
+                if any(own[j] for j in section if j < added_from):
+                    gone.discard(i)
+    return [part for i, part in enumerate(parts) if i not in gone and not isinstance(part, blocks.Omitted)]
 
 
 def _opens_chapter(parts: list[Part]) -> bool:

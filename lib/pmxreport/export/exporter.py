@@ -5,8 +5,8 @@ from typing import Any
 
 from nbconvert.exporters.exporter import Exporter
 
-from pmxreport.export.compose import compose_one
 from pmxreport.export.parts import Document
+from pmxreport.export.single import compose_one
 from pmxreport.faults import Refusal, listed
 
 

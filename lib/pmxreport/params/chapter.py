@@ -45,7 +45,7 @@ class Chapter(Source, frozen=True, kw_only=True, dict=True):
     @classmethod
     def from_file(cls, path: str | Path) -> Self:
         """The parameters in a YAML file, whose paths start from that file's folder."""
-        values = FrontMatter.without(_first_report(Path(path)), cls.fields(), str(path))
+        values = FrontMatter.without(first_report(Path(path)), cls.fields(), str(path))
         return cls.convert(values, str(path)).placed(str(path), Path(path).parent)
 
     @classmethod
@@ -72,7 +72,7 @@ class Chapter(Source, frozen=True, kw_only=True, dict=True):
             cls.refuse_overridden(found.typed, {key: given.get(key) for key in found.injected}, origin)
             return cls.convert(given, origin).placed(origin, Path())
         path = Path(file)
-        values = _first_report(path)
+        values = first_report(path)
         mine = [key for key in values if key.lower() not in cls.fields() and key in found.values]
         variables.update({str(key): plain(values.pop(key)) for key in mine})
         values = FrontMatter.without(values, cls.fields(), str(path))
@@ -181,7 +181,7 @@ def _runs_own_notebook(values: Mapping[str, Any]) -> bool:
     return name is None or str(name).lower().endswith(".ipynb")
 
 
-def _first_report(path: Path) -> dict[str, Any]:
+def first_report(path: Path) -> dict[str, Any]:
     """A file's parameters. Of the reports that `for_each` makes, a notebook that is run by hand shows the first."""
     values = read_yaml(path)
     return filled(values, combinations(values, str(path))[0])
