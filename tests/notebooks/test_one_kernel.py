@@ -70,6 +70,17 @@ def test_an_edited_parameters_cell_counts_as_it_now_stands(run):
     assert run(CELL, SETUP, MEAN) == "3.0"
 
 
+def test_a_calculation_in_the_parameters_cell_counts_on_a_later_run(run):
+    assert run(CELL, SETUP, CELL + 'where = "DV > " + str(1)', SETUP, MEAN) == "4.0"
+
+
+def test_a_setup_cell_that_fails_before_its_parameters_leaves_no_numbers(run):
+    assert "division by zero" in run(CELL, SETUP, f"1 / 0\n{SETUP}")
+    assert "previous numbers" in run(MEAN)
+    assert "division by zero" in run(SETUP, "1 / 0")
+    assert run(MEAN) == "3.0"
+
+
 def test_a_key_that_is_computed_above_the_setup_counts_on_every_run(run):
     for least, mean in [(1, "4.0"), (2, "6.0")]:
         assert run(CELL + f"least = {least}", 'where = f"DV > {least}"', SETUP, MEAN) == mean

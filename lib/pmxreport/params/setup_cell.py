@@ -12,17 +12,22 @@ class SetupCell:
     """IPython's, once a notebook has asked for its parameters."""
     params: object = None
     """What it was last given."""
+    running: bool = False
     failed: bool = False
 
     def begin(self) -> None:
         """The cell that is running sets the notebook up, unless it fails."""
         if self.shell is not None:
-            self.failed = False
+            self.running, self.failed = True, False
             self.shell.events.register("post_run_cell", self._end)
 
     def _end(self, result: Any) -> None:
-        self.shell.events.unregister("post_run_cell", self._end)
-        self.failed = not result.success
+        """A setup cell can also fail before it comes to ask for its parameters."""
+        if self.running:
+            self.failed = not result.success
+        elif result is not None and not result.success and ".from_notebook(" in result.info.raw_cell:
+            self.failed = True
+        self.running = False
 
     def require(self) -> None:
         if self.failed:

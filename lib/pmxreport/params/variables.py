@@ -49,18 +49,19 @@ def above_setup(variables: Mapping[str, Any], keys: Collection[str]) -> Variable
         return Variables(dict(variables), dict(variables), {"data"}, set())
     *earlier, current = map(_parsed, sources)
     start, end = _parameter_cells(sources[:-1], earlier, keys)
-    typed = (literals(earlier[start]) or {}) if start < end else {}
+    typed = _typed(earlier[start]) if start < end else {}
     injected = _bound(earlier[start + 1 : end])
     calls = {ast.dump(statement) for statement in current if _sets_up(statement)}
     between = list(takewhile(lambda cell: calls.isdisjoint(map(ast.dump, cell)), earlier[end:]))
     opening = list(takewhile(lambda statement: not _sets_up(statement), current))
     computed = _bound([*between, opening, *([s] for s in current if _sets_up(s) and _is_compound(s))])
+    computed |= _bound(earlier[start:end]) - {*typed, *injected}
     first_run = all(calls.isdisjoint(map(ast.dump, cell)) for cell in earlier)
     before = set() if first_run else _bound(earlier[:start]) - {*typed, *injected}
     left_behind = (before | _bound(earlier[end + len(between) :])) - computed
     values = {name: value for name, value in variables.items() if name not in left_behind}
     for cell in earlier[start:end]:
-        values |= {name: value for name, value in (literals(cell) or {}).items() if name in left_behind}
+        values |= {name: value for name, value in _typed(cell).items() if name in left_behind}
     return Variables(values, typed, injected, computed)
 
 
@@ -68,12 +69,18 @@ def _parameter_cells(sources: list[str], cells: list[Statements], keys: Collecti
     """The range of the history that holds the last run of the `parameters` cell, and papermill's after it."""
     start = end = 0
     for i, (source, cell) in enumerate(zip(sources, cells, strict=True)):
-        names = (literals(cell) or {}).keys()
+        names = set() if any(map(_sets_up, cell)) else set(_typed(cell))
         if source.startswith("# Parameters\n") and (start, end) == (i - 1, i):
             end += 1
-        elif "parameter_file" in names or ("data" in names and len(names & keys) > 1):
+        elif "parameter_file" in names or (
+            "data" in names and len(names.intersection(keys)) > 1 and literals(cell) is not None
+        ):
             start, end = i, i + 1
     return start, end
+
+
+def _typed(cell: Statements) -> dict[str, Any]:
+    return {name: value for statement in cell for name, value in (literals([statement]) or {}).items()}
 
 
 def _parsed(source: str) -> Statements:
