@@ -102,6 +102,7 @@ def test_a_pooled_finding_says_when_it_rests_on_few_events(analyse):
 
 def test_captions_follow_the_definitions(analyse, simulate):
     keys = {"competing_codes": [2], "outcome": "death", "competing_outcome": "transplant", "where": "id > 3"}
+    keys["time_from"] = "origin"
     analysis = analyse(
         simulate(200, competing=0.1), **keys, subgroups=["arm"], landmark=1, horizon=3, interval="wald"
     )
@@ -110,11 +111,9 @@ def test_captions_follow_the_definitions(analyse, simulate):
         for words in ("Aalen-Johansen", "transplant (status = 2)", "landmark (1 year)", "id > 3", "external"):
             assert words in block.caption
         assert "MOVER" not in repr(block)
+        assert "stood at the landmark" not in block.caption  # nobody said so
     for exhibit in everything(analysis, ("calibration", "forest", "contrasts")):
-        assert all(
-            words in repr(exhibit).replace("\n", " ")
-            for words in ("Wald", "over-prediction", "stood at the landmark")
-        )
+        assert all(words in repr(exhibit).replace("\n", " ") for words in ("Wald", "over-prediction"))
     assert "Discrimination is not calibration" in analysis.discrimination()[0].block.caption
 
 

@@ -56,7 +56,7 @@ def test_follow_up_that_is_cut_off_at_each_horizon_changes_nothing(analyse, simu
 
 
 def test_follow_up_that_is_counted_from_the_landmark_is_refused(analyse, visits):
-    with pytest.raises(pmx.Refusal, match=r"(?s)subject b has a smaller time.*add the landmark"):
+    with pytest.raises(pmx.Refusal, match=r"(?s)subject b has a smaller time.*time_from: landmark"):
         analyse(visits.assign(time=visits.time - visits.visit).query("time >= 0"), **DYNAMIC)
 
 

@@ -95,10 +95,12 @@ def test_leading_zeros_that_the_simulation_lost_are_no_difference(check):
 
 
 @pytest.mark.parametrize("keys", [{"endpoint": "DVID"}, {"where": "DVID == 1"}])
-def test_endpoints_in_another_order_are_refused(check, keys):
+def test_endpoints_in_another_order_are_placed_by_their_column(check, keys):
     data = pd.DataFrame({"ID": 1, "TIME": 1, "DVID": [1, 2], "DV": [5, 500]})
+    table = check(data, stacked(data[::-1]), **keys).vpc_table()[:1]
+    assert values(table, bin=1)["simulated_p50"] == 5 + 3.5
     with pytest.raises(Refusal, match="column DVID"):
-        check(data, stacked(data[::-1]), **keys)
+        check(data, stacked(data.assign(DVID=[3, 1])), **keys)
 
 
 def test_times_are_compared_under_another_name_or_else_the_ledger_says_that_they_were_not(check):
@@ -138,7 +140,7 @@ def test_likelihood_below_the_limit_is_never_used_as_a_prediction(check):
     with pytest.raises(Refusal, match=r"0\.4 is a likelihood"):
         check(fit, stacked(), **keys)
     analysis = check(fit, stacked(DATA.assign(PRED=[0, 7, 5, 0, 7, 3])), **keys)
-    assert values(analysis.vpc_table(), bin=1)["observed_p50"] == pytest.approx(4 * 4 / 5)
+    assert values(analysis.vpc_table(), bin=1)["simulated_p50"] == pytest.approx((7.5 / 5 + 6.5 / 3) * 4 / 2)
 
 
 @pytest.mark.parametrize(
@@ -148,7 +150,7 @@ def test_likelihood_below_the_limit_is_never_used_as_a_prediction(check):
         (DATA, pd.concat([DATA, stacked()]), {}, "is a copy of the observations"),
         (DATA, stacked().rename(columns={"DV": "IPRED"}), {"simulated": "IPRED"}, "lacks the residual error"),
         (DATA, stacked(), {"where": "DV > 3"}, "selects records by their observed value"),
-        (DATA.assign(BLQ=[1, 0, 0, 0, 0, 0]), stacked(), {"blq": "BLQ"}, "1 record flagged in BLQ"),
+        (DATA.assign(BLQ=[1, 0, 0, 0, 0, 0]), stacked(), {"where": "MDV == 0"}, "1 sample flagged in BLQ"),
         (
             DATA.assign(PRED=5),
             stacked().assign(PRED=6),

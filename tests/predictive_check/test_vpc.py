@@ -98,7 +98,9 @@ def test_correction_uses_the_median_prediction_of_the_bin_in_that_level(check):
     analysis = check(data, SHIFTED, prediction_correction="PRED", subgroups=["ARM"])
     # Without the record whose PRED is 0, the ratios DV / PRED are 3, 0.5, 0.5 and 0.5.
     assert values(analysis.vpc_table(), bin=1)["observed_p50"] == pytest.approx(0.5 * 30)
-    assert values(analysis.vpc_by_subgroup(), level="a", bin=1)["observed_p50"] == pytest.approx(1.75 * 15)
+    assert values(analysis.vpc_by_subgroup(), level="a", bin=1)["simulated_p50"] == pytest.approx(
+        15 * (30.5 / 10 + 10.5 / 20) / 2
+    )
     assert values(analysis.vpc_by_subgroup(), level="b", bin=1)["simulated_p50"] == pytest.approx(
         60 * (20.5 / 40 + 40.5 / 80) / 2
     )
@@ -151,4 +153,4 @@ def test_true_model_leaves_about_one_percentile_in_twenty_outside(check, study):
 )
 def test_check_that_cannot_be_made_is_refused(check, keys, words):
     with pytest.raises(Refusal, match=words):
-        check(FIVE | {"PRED": 0}, SHIFTED, **keys)
+        check(FIVE | {"PRED": 0, "BLQ": [0, 0, 0, 0, int("blq" in keys)], "ETA1": 0.3}, SHIFTED, **keys)

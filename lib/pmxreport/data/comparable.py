@@ -6,8 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from pmxreport import vocabulary
+from pmxreport.data.estimates import depends_on_observation
+from pmxreport.data.limit_flags import flags_of
 from pmxreport.data.measurements import Measurements
-from pmxreport.data.observations import RESIDUALS
+from pmxreport.data.observations import doses, flagged_as_other, present
 from pmxreport.data.replicates import Stack
 from pmxreport.data.table import Floats, Mask, Table
 from pmxreport.data.where import columns_in
@@ -25,10 +28,10 @@ def settle_prediction(name: str, data: Measurements, stack: Stack) -> Iterator[s
     """
     table = data.table
     rows = np.concatenate([each.rows for each in data.endpoints])
-    blq = np.concatenate([each.blq for each in data.endpoints])
+    blq = np.concatenate([each.censored for each in data.endpoints])
     own = table.numbers(name, np.isin(np.arange(len(table)), rows))[rows] if table.alike(name) else None
     if own is not None and not stack.table.find(name):
-        _refuse_likelihood(table, name, rows[blq], stack.table.name)
+        _refuse_likelihood(table, name, rows[blq & ~flagged_as_other(table)[rows]], stack.table.name)
         return
     if not stack.table.find(name):
         raise Refusal(
@@ -48,7 +51,9 @@ def settle_prediction(name: str, data: Measurements, stack: Stack) -> Iterator[s
         _put(table, name, rows, first, stack)
         table.remark(f"{name} is taken from the first replicate.")
     elif (differs := np.abs(first - own) > SAME * np.abs(own))[~blq].any():
-        _refuse_likelihood(table, name, rows[blq], "simulations of the same fit")
+        _refuse_likelihood(
+            table, name, rows[blq & ~flagged_as_other(table)[rows]], "simulations of the same fit"
+        )
         yield (
             f"{name} differs by over {SAME:.0%} between the data and the first replicate in "
             f"{counted(differs[~blq].sum(), 'record')}, so the simulations may be of other estimates. "
@@ -68,7 +73,7 @@ def _put(table: Table, name: str, rows: np.ndarray, values: Floats, stack: Stack
 
 
 def _refuse_likelihood(table: Table, name: str, below: np.ndarray, source: str) -> None:
-    residuals = [table.column(each).parsed[0] for each in RESIDUALS if table.find(each)]
+    residuals = [table.column(each).parsed[0] for each in present(table, vocabulary.NONMEM_RESIDUAL)]
     residuals = [each for each in residuals if np.nan_to_num(each).any()]
     if residuals:
         table.refuse(
@@ -99,19 +104,43 @@ def repeated(observed: Floats, simulated: Floats, checked: Mask, place: str) -> 
         yield "A replicate is a copy of the observations."
 
 
-def selected(params: PredictiveCheck, table: Table, is_observation: Mask) -> Iterator[str]:
+def refuse_unfair(params: PredictiveCheck, data: Measurements) -> None:
+    """Refuse groups and limits that cannot be applied to the replicates as they are to the observations."""
+    table = data.table
+    for column in (variable.column for variable in params.variables):
+        if table.find(column) != table.find(params.observation) and depends_on_observation(
+            table, params, column
+        ):
+            raise Refusal(
+                f"{params.origin}, subgroups: {column} depends on the observations, so even the true model would "
+                "differ from its groups. Group by a covariate, a population prediction or the observation itself."
+            )
+    sides = {"lloq": [each.blq for each in data.endpoints], "uloq": [each.alq for each in data.endpoints]}
+    for key, censored in sides.items() if params.population_predictions else ():
+        if getattr(params, key) is None and np.concatenate(censored).any():
+            raise Refusal(
+                f"{params.origin}: some observations are beyond a quantification limit, and simulated values must "
+                f"be left out by the same limit. Give {key} too."
+            )
+
+
+def selected(params: PredictiveCheck, data: Measurements) -> Iterator[str]:
     """Records that were dropped for their value leave the replicates whatever their value is there."""
-    outcome = {table.find(name) for name in (params.observation, params.blq) if isinstance(name, str)}
+    table = data.table
     for rule in filter(None, (params.where, params.observed_when)):
-        if outcome & {table.find(name) for name in columns_in(rule)}:
+        if any(depends_on_observation(table, params, name) for name in columns_in(rule)):
             yield (
                 f"The rule {rule} selects records by their observed value, and simulated values are not selected "
                 "in the same way. Even a true model can then differ from the data."
             )
-    if isinstance(params.blq, str) and (
-        n := (table.flags(params.blq, is_observation) & ~is_observation).sum()
-    ):
-        yield (
-            f"{counted(n, 'record')} flagged in {params.blq} did not count as observations. If these are samples "
-            "below the limit, the check lacks its lowest values: observed_when can bring them in."
-        )
+    names = [params.blq] if isinstance(params.blq, str) else present(table, vocabulary.LIMIT_FLAG)
+    rules = columns_in(params.where) + columns_in(params.observed_when)
+    for name in names if any(map(vocabulary.MISSING_FLAG.matches, rules)) else ():
+        lost = flags_of(table, name).below & flagged_as_other(table) & ~doses(table)
+        for endpoint in data.endpoints:
+            lost[endpoint.rows] = False
+        if lost.any():
+            yield (
+                f"The filter on MDV leaves out {counted(lost.sum(), 'sample')} flagged in {name}, so the check "
+                "lacks its lowest observations, and even a true model seems to under-predict."
+            )

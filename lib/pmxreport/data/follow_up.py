@@ -59,17 +59,32 @@ class FollowUp:
 
 def read_follow_up(params: Calibration) -> FollowUp:
     named = [each for each in (params.landmark, params.horizon, params.window) if isinstance(each, str)]
-    table = load(params, numbers=[params.time, *named], labels=[params.event, *params.censoring_covariates])
-    table.require(params.time, params.event, params.subject, *named, *params.censoring_covariates)
+    table = load(params, [params.time, *named, params.event, *params.censoring_covariates])
+    table.require(params.time, params.event, *params.subject_columns, *named, *params.censoring_covariates)
     kept = filtered(table, params.where, params.origin)
     outcome = {table.resolve(params.time), table.resolve(params.event)}
     _refuse_use_of_outcome(table, params, outcome)
     time = _times(table, params.time, kept, "follow-up time")
     landmark = _times(table, params.landmark, kept, "landmark")
+    if params.time_from == "landmark":
+        time = tidy(landmark + time)
     horizon = _horizons(table, params, kept, landmark)
     event, competing = _statuses(table, params, kept)
+    risks = {column: _risks(table, column, params, kept) for column in params.predictions}
+    periods = _periods(landmark[kept], horizon[kept], params.origin)
+    from_origin = params.time_from is not None
     if params.subject:
-        _check_subjects(table, params, kept, np.array([landmark, horizon, time]), event | competing)
+        from_origin |= _check_subjects(
+            table, params, kept, np.array([landmark, horizon, time]), event | competing
+        )
+    if not from_origin:
+        table.refuse(
+            params.time,
+            kept & (time < landmark) & ~np.isnan(list(risks.values())).all(axis=0),
+            "follow-up ends at {}, before the landmark, and yet the subject has a prediction",
+            "If follow-up is counted from the landmark, write `time_from: landmark`. "
+            "If it is counted from the study's origin, write `time_from: origin`, and such subjects are left out.",
+        )
     follow_up = FollowUp(
         table=table,
         kept=kept,
@@ -78,9 +93,9 @@ def read_follow_up(params: Calibration) -> FollowUp:
         time=time[kept],
         event=event[kept],
         competing=competing[kept],
-        risks={column: _risks(table, column, params, kept)[kept] for column in params.predictions},
+        risks={column: risk[kept] for column, risk in risks.items()},
         covariates=_covariates(table, params, kept),
-        periods=_periods(landmark[kept], horizon[kept], params.origin),
+        periods=periods,
         pooled=Grouping.pooled(int(kept.sum())),
         groupings=[group(table, variable, kept, params.origin) for variable in params.variables],
         filtered_by_outcome=sorted(outcome & {table.resolve(name) for name in columns_in(params.where)}),
@@ -156,10 +171,13 @@ def _periods(landmark: Floats, horizon: Floats, origin: str) -> list[Period]:
     return [Period(float(landmark[rows[0]]), float(horizon[rows[0]]), rows) for rows in runs]
 
 
-def _check_subjects(table: Table, params: Calibration, kept: Mask, times: Floats, failed: Mask) -> None:
-    """Set each row against the one before it, in the order of subject, landmark and horizon."""
-    column, (landmark, horizon, time) = str(params.subject), times
-    subject, rows = subjects_of(table, column, kept), np.flatnonzero(kept)
+def _check_subjects(table: Table, params: Calibration, kept: Mask, times: Floats, failed: Mask) -> bool:
+    """Set each row against the one before it, in the order of subject, landmark and horizon.
+
+    Returns whether some subject has one time at two landmarks, which shows that it is counted from the origin.
+    """
+    column, (landmark, horizon, time) = params.subject_columns[-1], times
+    subject, rows = subjects_of(table, params, kept), np.flatnonzero(kept)
     rows = rows[np.lexsort((horizon[rows], landmark[rows], subject[rows]))]
     before = np.arange(len(table))
     before[rows[1:]] = rows[:-1]
@@ -175,8 +193,18 @@ def _check_subjects(table: Table, params: Calibration, kept: Mask, times: Floats
         column,
         again & (time < time[before]) & (failed | (time < horizon)),
         f"subject {{}} has a smaller {params.time} here than for an earlier landmark or horizon",
-        "Follow-up must be counted from the study's origin. If it is counted from the landmark, add the landmark.",
+        "If follow-up is counted from the landmark, write `time_from: landmark`.",
     )
+    same = again & (time == time[before]) & (landmark != landmark[before])
+    if params.time_from == "landmark":
+        typed = table.numbers(params.time, kept)
+        table.refuse(
+            column,
+            again & failed & failed[before] & (typed == typed[before]) & (landmark != landmark[before]),
+            f"subject {{}} has the event at the same {params.time} for two landmarks",
+            "So follow-up is counted from the study's origin. Write `time_from: origin`.",
+        )
+    return bool(same.any())
 
 
 def _statuses(table: Table, params: Calibration, kept: Mask) -> tuple[Mask, Mask]:

@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pmxreport.data.cells import Column
+from pmxreport.data.cells import Column, matches
 from pmxreport.data.table import Ints, Mask, Table
 from pmxreport.faults import Refusal, counted, listed
 from pmxreport.params.source import Join
 
-WIDER = "Write the table with more digits, as in FORMAT=s1PE15.8"
+_SPREADSHEET_NUMBER = r"\s*\d([.,]\d{1,9})?E\+(1[1-9]|[2-9]\d)\s*"  # twelve digits or more, cut to a few
 
 
 @dataclass(frozen=True)
 class Roles:
     """What some columns mean to the chapter, by their names in the parameters."""
 
-    subject: str | None
+    subject: Sequence[str]
     compared: list[str]
     """They must agree where both tables have them."""
     marks: Sequence[list[str]]
@@ -28,10 +28,11 @@ class Roles:
     def vital(self, table: Table) -> list[str]:
         """The columns that no record can do without."""
         marks = next((rule for rule in self.marks if any(map(table.find, rule))), [])
-        return [found for name in (self.subject or "", *marks) if (found := table.find(name))]
+        return [found for name in (*self.subject, *marks) if (found := table.find(name))]
 
 
-def joined(main: Table, other: Table, join: Join, roles: Roles) -> Table:
+def joined(main: Table, other: Table, join: Join, roles: Roles) -> tuple[Table, Table]:
+    """The main table with the other's columns, and the other's rows whose key no record has."""
     keys = {main.resolve(ours): other.resolve(theirs) for ours, theirs in join.key.items()}
     offered = other.header if join.take is None else [other.resolve(name) for name in join.take]
     shared = {
@@ -47,12 +48,14 @@ def joined(main: Table, other: Table, join: Join, roles: Roles) -> Table:
         and (name in roles.spelt or not main.alike(name))
     ]
     brought = [name for name in new if name in other.columns]
-    rows = _by_key(main, other, keys, [*brought, *shared.values()]) if keys else _row_for_row(main, other)
+    rows, unused = (
+        _by_key(main, other, keys, [*brought, *shared.values()]) if keys else _row_for_row(main, other)
+    )
     columns = main.columns | {name: other.column(name).take(rows) for name in brought}
     for ours, theirs in shared.items():
         column = other.column(theirs).take(rows)
         _refuse_disagreement(main, ours, column, rows >= 0, bool(keys))
-        if ours == main.find(roles.subject or "") and main.column(ours).merged().any() and rows.min() >= 0:
+        if ours in map(main.find, roles.subject) and main.column(ours).merged().any() and rows.min() >= 0:
             columns[ours] = column  # it has the digits that the main table lost
     table = replace(
         main,
@@ -64,10 +67,25 @@ def joined(main: Table, other: Table, join: Join, roles: Roles) -> Table:
     if (rows < 0).any():
         vital = [name for name in roles.vital(table) if name in brought]
         _account_for_unmatched(table, other, keys, rows < 0, vital)
-    return table
+    rest = {name: column.take(unused) for name, column in other.columns.items()}
+    return table, replace(other, columns=rest, records=unused.size, remarks=[])
 
 
-def _row_for_row(main: Table, other: Table) -> Ints:
+def refuse_rounded(table: Table, name: str, needed: Mask, purpose: str, alternative: str) -> None:
+    """Refuse identifiers that lost digits to a table's FORMAT or to a spreadsheet, so that neighbours have merged."""
+    column, fault = table.column(name), f"{{}} has too few digits to {purpose}"
+    wider = "Write the table with more digits, as in FORMAT=s1PE15.8"
+    table.refuse(name, needed & column.merged(), fault, f"{wider}, or {alternative}.")
+    if column.written and (column.parsed[0] >= 1e11).any():
+        table.refuse(
+            name,
+            needed & matches(column.cells, _SPREADSHEET_NUMBER),
+            fault,
+            "A spreadsheet saves long numbers so. Export the data again, with this column as text.",
+        )
+
+
+def _row_for_row(main: Table, other: Table) -> tuple[Ints, Ints]:
     if len(main) != len(other):
         raise Refusal(
             f"{other.name}: it has {counted(len(other), 'record')} and {main.name} has {len(main):,}, "
@@ -75,17 +93,20 @@ def _row_for_row(main: Table, other: Table) -> Ints:
             "Join by key: `by: [ID]` for covariates, "
             "or by a row number that both have if the run ignored records.",
         )
-    return np.arange(len(main))
+    return np.arange(len(main)), np.arange(0)
 
 
-def _by_key(main: Table, other: Table, keys: dict[str, str], taken: list[str]) -> Ints:
-    """For each record, the first row of `other` that has its key, or -1. A missing key finds nothing."""
+def _by_key(main: Table, other: Table, keys: dict[str, str], taken: list[str]) -> tuple[Ints, Ints]:
+    """For each record, the first row of `other` that has its key, or -1; and the rows that no record finds.
+
+    A missing key finds nothing.
+    """
     codes = np.zeros(len(main) + len(other), dtype=np.intp)
     for ours, theirs in keys.items():
         for table, name in ((main, ours), (other, theirs)):
-            fault = "{} has too few digits to serve as a key, since its neighbours were rounded to it"
-            table.refuse(name, table.column(name).merged(), fault, f"{WIDER}, or join row for row.")
-        part = _common_codes(main.column(ours), other.column(theirs))
+            purpose = "serve as a key, since its neighbours were rounded to it"
+            refuse_rounded(table, name, np.ones(len(table), dtype=bool), purpose, "join row for row")
+        part = common_codes(main.column(ours), other.column(theirs))
         combined = np.unique(codes * (part.max() + 1) + part, return_inverse=True)[1]
         codes = np.where((codes < 0) | (part < 0), -1, combined)
     own, others = codes[: len(main)], codes[len(main) :]
@@ -110,10 +131,10 @@ def _by_key(main: Table, other: Table, keys: dict[str, str], taken: list[str]) -
                 "so a record would get more than one value.",
                 "Add a column to by, or list under take only the columns that are constant within a key.",
             )
-    return rows
+    return rows, np.flatnonzero(~used)
 
 
-def _common_codes(ours: Column, theirs: Column) -> Ints:
+def common_codes(ours: Column, theirs: Column) -> Ints:
     """One code for each value, over both columns in turn. Against numbers, `010` is the number 10."""
     if ours.numeric or theirs.numeric:
         values = np.concatenate([ours.parsed[0], theirs.parsed[0]])
@@ -137,7 +158,7 @@ def _refuse_disagreement(main: Table, name: str, theirs: Column, matched: Mask, 
     if differs.any():
         differs = np.abs(a / 2 - b / 2) > np.maximum(ours.rounding(), theirs.rounding()) / 2
     if not (ours.numeric or theirs.numeric):
-        own, others = np.split(_common_codes(ours, theirs), 2)
+        own, others = np.split(common_codes(ours, theirs), 2)
         both_numbers = ~np.isnan(ours.parsed[0]) & ~np.isnan(theirs.parsed[0]) & (np.abs(a) < 1e15)
         differs = np.where(both_numbers, differs, own != others)
     if (rows := np.flatnonzero(differs & matched)).size:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
+from pmxreport import vocabulary
 from pmxreport.data.join import Roles, joined
 from pmxreport.data.read import read_file
 from pmxreport.data.table import Table
@@ -10,29 +11,36 @@ from pmxreport.data.where import columns_in
 from pmxreport.params.chapter import Chapter
 
 
-def load(
-    params: Chapter,
-    numbers: Iterable[str | None] = (),
-    labels: Iterable[str | None] = (),
-    marks: Sequence[list[str]] = (),
-) -> Table:
-    """The chapter's table, with only the columns that are named here or in the keys that every chapter has.
+def load(params: Chapter, columns: Iterable[str | None] = ()) -> Table:
+    """The chapter's table, with only these `columns` and those of the keys that every chapter has.
 
-    `numbers` and `labels` name the columns that will be asked for in each way, and may be patterns such as
-    `ETA*`. A name that the table lacks is refused only when it is asked for. `marks` are the columns of
-    each rule that tells observations from other records: see `Roles`.
+    A name may be a pattern, such as `ETA*`. One that the table lacks is refused only when it is asked for.
     """
-    compared = [name for key in ("subject", "time", "observation") if (name := getattr(params, key, None))]
+    return load_with_unjoined(params, columns)[0]
+
+
+def load_with_unjoined(
+    params: Chapter, columns: Iterable[str | None], marks: Sequence[list[str]] = ()
+) -> tuple[Table, list[Table]]:
+    """As `load`, and the rows of joined tables whose key no record has.
+
+    `marks` are the columns of each rule that tells observations from other records: see `Roles`.
+    """
+    compared = [name for key in ("time", "observation") if (name := getattr(params, key, None))]
     spelt = {
         *params.predictions,
         *(variable.column for variable in params.variables),
         *columns_in(params.where),
         *(name for join in params.joins for name in join.key),
     }
-    roles = Roles(params.subject, compared, marks, spelt)
-    names = {*numbers, *labels, *compared, *chain(*marks), *spelt}
-    table = read_file(params, params.data, names, "data", params)
+    roles = Roles(params.subject_columns, [*params.subject_columns, *compared], marks, spelt)
+    names = {*columns, *roles.compared, *vocabulary.STUDY, *chain(*marks), *spelt}
+    table, unjoined = read_file(params, params.data, names, "data", params), []
     for join in params.joins:
-        theirs = [*join.key.values(), *(names if join.take is None else join.take)]
-        table = joined(table, read_file(params, join.file, theirs, "join", join), join, roles)
-    return table
+        # Whatever take leaves behind, the rows that no record has may be samples that the run ignored.
+        wanted = names if join.take is None or (join.key and marks) else ()
+        other = read_file(params, join.file, [*join.key.values(), *(join.take or ()), *wanted], "join", join)
+        table, rest = joined(table, other, join, roles)
+        if len(rest):
+            unjoined.append(rest)
+    return table, unjoined

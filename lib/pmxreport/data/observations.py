@@ -1,122 +1,131 @@
-"""Which records are observations, and which of those lie below the quantification limit."""
+"""Which records are observations, and which of the others could be samples that the fit left out."""
 
-from functools import reduce
+from dataclasses import dataclass
 
 import numpy as np
 
-from pmxreport.data.table import Mask, Table
+from pmxreport import vocabulary
+from pmxreport.data.table import Floats, Mask, Table
 from pmxreport.data.where import columns_in, passes
-from pmxreport.faults import Refusal, counted, listed
-from pmxreport.params.coerce import number_text
+from pmxreport.faults import Refusal, listed
 from pmxreport.params.measured import Measured
 
-EVENTS = ("MDV", "EVID")
-RESIDUALS = ("RES", "WRES", "CWRES")  # NONMEM's own: IRES and IWRES are not zero for doses
-CENSORED = ("BLQ", "BQL", "BLOQ", "CENS", "censored", "BLQFL", "BLQFN")
+HELD_OUT = 100
+"""NONMEM's MDV for an observation that the estimation leaves out."""
+OTHER_EVENT = 2
+"""NONMEM's EVID for a record that is neither an observation nor a dose."""
+
+
+@dataclass(frozen=True)
+class RecordKinds:
+    """What kind of record each row of a table is."""
+
+    observed: Mask
+    rule: str
+    """Which records are not observations, in words."""
+    unfitted: Mask
+    """The other records that are not known to be doses. Samples below the limit are often coded so."""
+    doses_known: bool = False
+    """Whether EVID or an amount marks the doses, so that none is among the `unfitted`."""
+    by_residuals: bool = False
+    """Whether the `unfitted` are known only by their residuals of 0, as samples under M3 have too."""
 
 
 def marks(params: Measured) -> list[list[str]]:
     """The columns of each rule that may tell observations from other records, in the order of the rules."""
-    return [columns_in(params.observed_when)] if params.observed_when else [[*EVENTS], ["AMT", *RESIDUALS]]
-
-
-def observations(table: Table, params: Measured) -> tuple[Mask, str]:
-    """The observations, by the first rule that applies, and the other records in words."""
     if params.observed_when:
-        return passes(
-            table, params.observed_when, f"{params.origin}, observed_when"
-        ), f"failing {params.observed_when}"
-    if flags := _present(table, EVENTS):
-        return ~_flagged(table, flags), f"{listed(flags, 'or')} not 0"
-    amounts, residuals = _present(table, ("AMT",)), _residuals(table)
+        return [columns_in(params.observed_when)]
+    return [[*vocabulary.MISSING_FLAG, *vocabulary.EVENT], [*vocabulary.AMOUNT, *vocabulary.NONMEM_RESIDUAL]]
+
+
+def record_kinds(table: Table, params: Measured) -> RecordKinds:
+    """Sort the records by the first rule that applies: `observed_when`, MDV and EVID, amounts and residuals."""
+    nothing = np.zeros(len(table), dtype=bool)
+    if params.observed_when:
+        observed = passes(table, params.observed_when, f"{params.origin}, observed_when")
+        return RecordKinds(observed, f"failing {params.observed_when}", nothing)
+    amounts = present(table, vocabulary.AMOUNT)
+    flags = [*present(table, vocabulary.MISSING_FLAG), *present(table, vocabulary.EVENT)]
+    if flags:
+        other = flagged_as_other(table)
+        held_out = any(
+            (_codes(table, name) == HELD_OUT).any() for name in present(table, vocabulary.MISSING_FLAG)
+        )
+        rule = f"{listed(flags, 'or')} not 0" + (f", where MDV {HELD_OUT} counts as 0" if held_out else "")
+        known = bool(amounts or present(table, vocabulary.EVENT))
+        return RecordKinds(~other, rule, other & ~doses(table), known)
+    residuals = nonmem_residuals(table, params)
     if amounts or residuals:
-        other = _flagged(table, amounts) | _without_residuals(table, residuals)
-        rules = [f"{name} not 0" for name in amounts] + [f"0 in {listed(residuals)}"] * bool(residuals)
-        if table.nonmem or other.any():
+        dose, zero = doses(table), without_residuals(table, residuals)
+        rules = [f"{name} not 0" for name in amounts] + ([f"0 in {listed(residuals)}"] if residuals else [])
+        if (zero & ~dose).any():
             table.remark(
-                f"The data have no MDV or EVID, so observations were told from other records by "
-                f"{listed(amounts + residuals)}. That can misplace a record, such as an observation whose "
-                "residuals are all zero: add MDV to the table to be sure."
+                f"The data have no MDV or EVID, so a record with 0 in {listed(residuals)} is taken as no observation. "
+                "A sample that was observed and predicted as 0 looks the same: add MDV to the table to count it."
             )
-        return ~other, ", or ".join(rules)
+        return RecordKinds(~dose & ~zero, ", or ".join(rules), zero & ~dose, bool(amounts), by_residuals=True)
     if table.nonmem:
         raise Refusal(
-            f"{table.name}: nothing tells doses from observations. It has no MDV, "
-            "EVID or AMT and no residuals "
+            f"{table.name}: nothing tells doses from observations. It has no MDV, EVID or AMT and no residuals "
             "other than 0, and an observed 0 proves nothing.",
             "Add MDV to $TABLE, join the data set, or say which records are observations with observed_when.",
         )
-    return np.ones(len(table), dtype=bool), "none marked"
+    return RecordKinds(~nothing, "none marked", nothing)
 
 
-def below_limit(table: Table, params: Measured, kept: Mask) -> tuple[Mask, str | None]:
-    """The records below the limit, and the rule in words where the parameters give one."""
-    blq, rules = np.zeros(len(table), dtype=bool), []
-    if isinstance(params.blq, str):
-        blq |= table.flags(params.blq, kept)
-        rules.append(
-            f"{params.blq} not 0" if table.column(params.blq).numeric else f"flagged in {params.blq}"
-        )
-    if params.lloq is not None:
-        limit = table.numbers(params.lloq, kept) if isinstance(params.lloq, str) else params.lloq
-        observed = table.numbers(params.observation, kept & ~blq)
-        blq |= observed < limit
-        shown = params.lloq if isinstance(params.lloq, str) else number_text(params.lloq)
-        rules.append(f"{params.observation} below {shown}")
-        if params.blq is None and (equal := (kept & (observed == limit)).sum()) > 1:
-            table.remark(
-                f"{equal:,} observations equal the limit, and count as measured. "
-                "If they are censored records that were set to it, flag them with blq."
-            )
-    if not isinstance(params.blq, str):
-        _account_for_censored(table, params, kept & ~blq)
-    return blq, listed(rules, "or") or None
+def present(table: Table, role: vocabulary.Role) -> list[str]:
+    """The columns that were read under one of a role's names, as the table spells them."""
+    return [found for name in role if (found := table.find(name)) in table.columns and found]
 
 
-def _account_for_censored(table: Table, params: Measured, left: Mask) -> None:
-    """Records that look censored are evaluated as measurements only if `blq: false` says so."""
-    for name in _present(table, CENSORED):
-        flagged = left & table.flags(name, left)
-        if params.blq is None:
-            table.refuse(
-                name,
-                flagged,
-                "the record is flagged as censored, so its value is no measurement",
-                f"Write `blq: {name}` to leave such records out of the errors, or `blq: "
-                "false` to evaluate them.",
-            )
-        elif flagged.any():
-            records = counted(
-                flagged.sum(), f"record flagged in {name} counts", f"records flagged in {name} count"
-            )
-            table.remark(f"{records} as measured (blq: false).")
-    if params.blq is None and table.nonmem and table.find("PRED") and (residuals := _residuals(table)):
-        unused = np.zeros(len(table), dtype=bool)
-        differ = np.abs(table.numbers(params.observation, left) - table.numbers("PRED", unused)) > 0
-        table.refuse(
-            "PRED",
-            # NONMEM computes no residuals for the other events that observed_when may have chosen.
-            left & differ & _without_residuals(table, residuals) & ~_flagged(table, _present(table, EVENTS)),
-            f"{params.observation} and PRED differ, yet NONMEM wrote 0 for {listed(residuals)}",
-            "Under M3, PRED is then a likelihood and no prediction; with no MDV, the sample may be missing.",
-            "Give lloq or blq to leave such records out, or `blq: false` to evaluate them.",
-        )
+def flagged_as_other(table: Table) -> Mask:
+    """The records that MDV or EVID marks as no observation."""
+    other = np.zeros(len(table), dtype=bool)
+    for name in present(table, vocabulary.MISSING_FLAG):
+        other |= table.flags(name) & (_codes(table, name) != HELD_OUT)
+    for name in present(table, vocabulary.EVENT):
+        other |= table.flags(name)
+    return other
 
 
-def _present(table: Table, names: tuple[str, ...]) -> list[str]:
-    return [found for name in names if (found := table.find(name))]
+def doses(table: Table) -> Mask:
+    """The records that EVID marks as a dose or a reset, or else those that have an amount."""
+    dose = np.zeros(len(table), dtype=bool)
+    events = present(table, vocabulary.EVENT)
+    for name in events or present(table, vocabulary.AMOUNT):
+        dose |= table.flags(name) & ((_codes(table, name) != OTHER_EVENT) | (not events))
+    return dose
 
 
-def _flagged(table: Table, names: list[str]) -> Mask:
-    """The records that are not 0 in one of the columns. As for NONMEM, a missing value is 0."""
-    return reduce(np.logical_or, map(table.flags, names), np.zeros(len(table), dtype=bool))
+def nonmem_residuals(table: Table, params: Measured) -> list[str]:
+    """The columns in which NONMEM wrote 0 for the records that it did not fit.
+
+    Another program's residual of 0 is a perfect prediction, and its RES may be a covariate. A NONMEM table in
+    another form shows itself by the columns that NONMEM appends, or by its doses: records that are observed as 0,
+    have a prediction, and yet no residual.
+    """
+    names = [name for name in present(table, vocabulary.NONMEM_RESIDUAL) if _codes(table, name).any()]
+    if table.nonmem or vocabulary.has_appended_columns(table.header):
+        return names
+    names = [name for name in names if (_codes(table, name) % 1).any()]
+    observed_zero = table.column(params.observation).parsed[0] == 0
+    dosed = without_residuals(table, names) & observed_zero & (np.abs(prediction_of(table, params)) > 0)
+    return names if dosed.any() else []
 
 
-def _residuals(table: Table) -> list[str]:
-    """The residual columns, but for those that are zero in every record."""
-    return [name for name in _present(table, RESIDUALS) if np.nan_to_num(table.column(name).parsed[0]).any()]
+def prediction_of(table: Table, params: Measured) -> Floats:
+    """Some prediction for each record, by which to judge whether a value is plausible; NaN without one."""
+    for name in (*vocabulary.POPULATION_PREDICTION, *params.predictions):
+        if table.find(name) in table.columns:
+            return table.column(name).parsed[0]
+    return np.full(len(table), np.nan)
 
 
-def _without_residuals(table: Table, names: list[str]) -> Mask:
+def without_residuals(table: Table, names: list[str]) -> Mask:
     zero = [table.column(name).parsed[0] == 0 for name in names]
     return np.logical_and.reduce(zero) if zero else np.zeros(len(table), dtype=bool)
+
+
+def _codes(table: Table, name: str) -> Floats:
+    """A column's numbers. As for NONMEM, a missing value is 0."""
+    return np.nan_to_num(table.column(name).parsed[0])

@@ -1,17 +1,20 @@
 """Find the data's records in a table of stacked replicates, and refuse one of another design."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
+from pmxreport import vocabulary
 from pmxreport.data.cells import Column
+from pmxreport.data.observations import present
 from pmxreport.data.table import Floats, Ints, Mask, Table
 from pmxreport.faults import Refusal, counted, listed
 
 TIME_TOLERANCE = 1e-4  # relative; NONMEM's tables have five digits
 _LAYOUT = (
-    "Stack whole replicates one after another, each with all the data's records or only its observations, "
-    "in the data's order and before any filter."
+    "Each replicate has all the data's records or only its observations, before any filter. Stack them one after "
+    "another in the data's order, or else give each row its replicate (REP) and the data's row number (NUM)."
 )
 
 Pair = tuple[str, str]
@@ -41,21 +44,29 @@ class Stack:
         return self.table.numbers(column, wanted.ravel()).reshape(wanted.shape).take(at, axis=1)
 
 
-def layout(data: Table, observed: Mask, simulations: Table, labels: list[Pair], times: list[Pair]) -> Ints:
-    """The rows of the data that each replicate repeats: all of them, or the `observed` ones.
+@dataclass(frozen=True)
+class Design:
+    """The columns that the data and the simulations share."""
 
-    Every replicate must agree with them in `labels`, of which the first is the subject, and in `times`.
-    """
-    layouts = [np.arange(len(data)), *([] if observed.all() else [np.flatnonzero(observed)])]
-    whole = [rows for rows in layouts if len(simulations) % rows.size == 0]
+    labels: list[Pair]
+    times: list[Pair]
+    """Every replicate must agree with the data in these and in `labels`."""
+    keys: list[list[Pair]]
+    """Sets of columns that may each tell all the records apart, and so place rows that come in another order."""
+
+
+def stack_of(data: Table, subsets: list[Mask], simulations: Table, design: Design) -> Stack:
+    """The simulations as whole replicates, each of all the data's rows or of one of the `subsets`, in their order."""
+    layouts = {len(data): np.arange(len(data))} | {int(mask.sum()): np.flatnonzero(mask) for mask in subsets}
+    whole = [rows for size, rows in layouts.items() if len(simulations) % size == 0]
     if not whole:
-        sizes = zip(layouts, ("record", "observation"), strict=False)
+        sizes = zip(layouts, ("record", "observation", "measured observation"), strict=False)
         raise Refusal(
             f"{simulations.name}: its {counted(len(simulations), 'row is', 'rows are')} no multiple of the "
-            f"{listed((counted(rows.size, noun) for rows, noun in sizes), 'or the')} of {data.name}.",
+            f"{listed((counted(size, noun) for size, noun in sizes), 'or the')} of {data.name}.",
             f"Check that the simulation finished, and was run on these data. {_LAYOUT}",
         )
-    found = [(_first_difference(data, rows, simulations, labels, times), rows) for rows in whole]
+    found = [(_first_difference(data, rows, simulations, design), rows) for rows in whole]
     agreeing = [rows for difference, rows in found if difference is None]
     if len(agreeing) > 1:
         raise Refusal(
@@ -63,7 +74,12 @@ def layout(data: Table, observed: Mask, simulations: Table, labels: list[Pair], 
             "Add the time column to it.",
         )
     if agreeing:
-        return agreeing[0]
+        return Stack(simulations, agreeing[0])
+    for rows, key in product(whole, filter(None, design.keys)):
+        if (placed := _in_order(data, rows, simulations, key)) and not _first_difference(
+            data, rows, placed, design
+        ):
+            return Stack(placed, rows)
     # The layout that holds longest is the one that was meant.
     (row, (ours, theirs)), rows = max(((at, rows) for at, rows in found if at), key=lambda each: each[0][0])
     replicate, record = divmod(row, rows.size)
@@ -74,13 +90,40 @@ def layout(data: Table, observed: Mask, simulations: Table, labels: list[Pair], 
     )
 
 
-def _first_difference(
-    data: Table, rows: Ints, simulations: Table, labels: list[Pair], times: list[Pair]
-) -> tuple[int, Pair] | None:
+def _in_order(data: Table, rows: Ints, simulations: Table, key: list[Pair]) -> Table | None:
+    """The simulations sorted by replicate, and within each as the data are; None unless `key` places every row.
+
+    Without a column that numbers the replicates, they must stand one after another.
+    """
+    ours = [_ranks(data.column(name))[rows] for name, _ in key]
+    theirs = [_ranks(simulations.column(name)) for _, name in key]
+    if np.unique(ours, axis=1).shape[1] < rows.size:
+        return None
+    in_turn = np.arange(len(simulations)) // rows.size
+    numbered = [simulations.column(name).labels.codes for name in present(simulations, vocabulary.REPLICATE)]
+    replicate = next(
+        (codes for codes in numbered if (np.bincount(codes + 1)[1:] == rows.size).all()), in_turn
+    )
+    sorted_rows = np.lexsort([*reversed(theirs), replicate]).reshape(-1, rows.size)
+    order = sorted_rows[:, np.argsort(np.lexsort(ours[::-1]))].ravel()
+    placed = replace(
+        simulations, columns={name: column.take(order) for name, column in simulations.columns.items()}
+    )
+    alike = (_ranks(placed.column(name)).reshape(-1, rows.size) for _, name in key)
+    return placed if all((values == values[0]).all() for values in alike) else None
+
+
+def _ranks(column: Column) -> Floats:
+    """Values that sort as numbers where they are numbers, whether or not they have leading zeros."""
+    values, is_text = column.parsed
+    return column.labels.codes.astype(float) if is_text.any() else np.nan_to_num(values)
+
+
+def _first_difference(data: Table, rows: Ints, simulations: Table, design: Design) -> tuple[int, Pair] | None:
     differences = []
-    for pair in labels + times:
+    for pair in design.labels + design.times:
         ours, theirs = data.column(pair[0]), simulations.column(pair[1])
-        differs = _times_differ(ours, rows, theirs) if pair in times else _labels_differ(ours, rows, theirs)
+        differs = (_times_differ if pair in design.times else _labels_differ)(ours, rows, theirs)
         if differs.any():
             differences.append((int(differs.argmax()), pair))
     return min(differences, key=lambda each: each[0], default=None)

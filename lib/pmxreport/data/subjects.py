@@ -1,14 +1,76 @@
 """Which subject each record belongs to."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
-from pmxreport.data.join import WIDER
-from pmxreport.data.table import Ints, Mask, Table
+from pmxreport import vocabulary
+from pmxreport.data.join import refuse_rounded
+from pmxreport.data.observations import present
+from pmxreport.data.table import Floats, Ints, Mask, Table
 from pmxreport.faults import counted
+from pmxreport.params.chapter import Chapter
 
 
-def subjects_of(table: Table, column: str, needed: Mask) -> Ints:
-    """A code from 0 for each record. For NONMEM, a new individual starts wherever its ID changes."""
+def subjects_of(table: Table, params: Chapter, needed: Mask, time: Floats | None = None) -> Ints:
+    """A code from 0 for each record. `time` shows whether a subject went on from one study to another."""
+    first, *others = (_codes(table, column, needed) for column in params.subject_columns)
+    for codes in others:
+        pairs = (first.astype(np.int64) + 1) * (codes.max() + 2) + codes + 1
+        first = np.unique(pairs, return_inverse=True)[1]
+    if isinstance(params.subject, str) and not vocabulary.UNIQUE_SUBJECT.matches(params.subject):
+        for study in present(table, vocabulary.STUDY):
+            table.refuse(
+                params.subject,
+                shared_by_studies(first, table.column(study).labels.codes, needed, time),
+                f"subject {{}} is in more than one {study}, so people of different studies may share a number",
+                f"Write `subject: [{study}, {params.subject}]` to tell them apart, "
+                f"or `subject: [{params.subject}]` if each is one person.",
+            )
+    return first
+
+
+def subject_names(table: Table, params: Chapter, rows: Ints) -> list[str]:
+    """The subjects of some rows as the file spells them, with a slash between the columns of `subject`."""
+    parts = []
+    for name in params.subject_columns:
+        column = table.column(name)
+        labels = column.spellings if column.written and not table.nonmem else column.labels
+        parts.append([labels.text(code) if code >= 0 else "" for code in labels.codes[rows].tolist()])
+    return ["/".join(names) for names in zip(*parts, strict=True)]
+
+
+def rows_of_subjects(table: Table, params: Chapter, rows: Ints, names: Iterable[str]) -> dict[str, Mask]:
+    """Which of the rows are of each subject that the parameters name, as `12` or, for two columns, `A/12`."""
+    columns = [table.column(name).labels.take(rows) for name in params.subject_columns]
+    found = {}
+    for name in names:
+        parts = name.split("/", len(columns) - 1)
+        matching = [
+            labels.codes == labels.code_of(part) for labels, part in zip(columns, parts, strict=False)
+        ]
+        found[name] = np.all(matching, axis=0) & (len(parts) == len(columns))
+    return found
+
+
+def shared_by_studies(subjects: Ints, studies: Ints, among: Mask, time: Floats | None = None) -> Mask:
+    """The records whose subject has another study elsewhere, unless the studies follow each other in time."""
+    shared = np.zeros(subjects.size, dtype=bool)
+    rows = np.flatnonzero(among & (studies >= 0))
+    study_of = np.zeros(subjects.max() + 1, dtype=studies.dtype)
+    study_of[subjects[rows][::-1]] = studies[rows][::-1]
+    shared[rows] = studies[rows] != study_of[subjects[rows]]
+    if time is None or not shared.any():
+        return shared
+    rows = rows[np.lexsort((time[rows], subjects[rows]))]
+    moves = (np.diff(subjects[rows]) == 0) & (np.diff(studies[rows]) != 0)
+    stays = np.unique(np.array([subjects[rows], studies[rows]]), axis=1).shape[1]
+    in_turn = moves.sum() == stays - np.unique(subjects[rows]).size and (np.diff(time[rows])[moves] > 0).all()
+    return shared & (not in_turn)
+
+
+def _codes(table: Table, column: str, needed: Mask) -> Ints:
+    """For NONMEM, a new individual starts wherever its ID changes. Elsewhere a subject is a distinct value."""
     labels = table.labels(column, needed)
     table.refuse(
         column,
@@ -16,11 +78,8 @@ def subjects_of(table: Table, column: str, needed: Mask) -> Ints:
         "the subject is missing",
         "Fill it in, since subjects are counted.",
     )
-    table.refuse(
-        column,
-        needed & table.column(column).merged(),
-        "{} has too few digits to tell one subject from the next",
-        f"{WIDER}, or join the data set, which has them.",
+    refuse_rounded(
+        table, column, needed, "tell one subject from the next", "join the data set, which has them"
     )
     if (
         labels.numeric

@@ -11,6 +11,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
@@ -82,6 +83,12 @@ class _Ticks(ScalarFormatter):
         return tick_labels(values, super().format_ticks(values))
 
 
+def plain_ticks(axis: Axis, most: int = 5) -> None:
+    """Ticks at round values, whose labels each say their whole value."""
+    axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(_Ticks())
+
+
 def panels(
     count: int,
     columns: int,
@@ -111,8 +118,7 @@ def panels(
         panel.xaxis.set_label_coords(0.5, -0.27 / height)
         panel.yaxis.set_label_coords(-0.5 / width, 0.5)
         for axis in (panel.xaxis, panel.yaxis):
-            axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-            axis.set_major_formatter(_Ticks())
+            plain_ticks(axis)
         axes.append(panel)
     return figure, axes
 

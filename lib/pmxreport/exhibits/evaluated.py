@@ -1,6 +1,7 @@
 """A chapter's evaluated records as a DataFrame, for users' own tables and plots."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,16 +11,18 @@ from pmxreport.data.groups import Grouping
 from pmxreport.data.load import load
 from pmxreport.data.measurements import Measurements
 from pmxreport.data.table import Ints, Table
+from pmxreport.faults import Refusal
 from pmxreport.params.chapter import Chapter
 
-_KEYS = ("subject", "endpoint", "landmark", "horizon", "window", "time", "event", "observation")
+_KEYS = ("endpoint", "landmark", "horizon", "window", "time", "event", "observation")
 
 
 def records_of(params: Chapter, data: Measurements | FollowUp, more: Sequence[str]) -> pd.DataFrame:
-    named = [name for key in _KEYS if isinstance(name := getattr(params, key, None), str)]
+    named = list(params.subject_columns)
+    named += [name for key in _KEYS if isinstance(name := getattr(params, key, None), str)]
     named += [name for name in params.predictions if data.table.find(name)]
     named += [variable.column for variable in params.variables]
-    table = load(params, labels=[*named, *more]) if more else data.table
+    table = _with_columns(params, data.table, more)
     frames = []
     for rows, groupings, subjects in _evaluated(params, data):
         columns = {table.resolve(name): _values(table, name, rows) for name in [*named, *more]}
@@ -32,6 +35,19 @@ def records_of(params: Chapter, data: Measurements | FollowUp, more: Sequence[st
             columns["subject number"] = pd.Series(subjects + 1)
         frames.append(pd.DataFrame(columns))
     return pd.concat(frames, ignore_index=True)
+
+
+def _with_columns(params: Chapter, table: Table, names: Sequence[str]) -> Table:
+    """The table with further columns, for which its files are read again."""
+    if all(table.find(name) in table.columns for name in names):
+        return table
+    again = load(params, names)
+    if again.inputs != table.inputs:
+        raise Refusal(
+            f"{table.name}: the data have changed since they were read. Run the notebook from the top."
+        )
+    header = list(dict.fromkeys(table.header + again.header))
+    return replace(table, header=header, columns=again.columns | table.columns)
 
 
 def _evaluated(

@@ -14,6 +14,7 @@ import numpy as np
 from pmxreport.data.follow_up import FollowUp, Period
 from pmxreport.data.groups import Grouping
 from pmxreport.data.measurements import Endpoint
+from pmxreport.data.subjects import subject_names
 from pmxreport.data.table import Floats, Ints, Mask, Table
 from pmxreport.document import records
 from pmxreport.document.layout import file_name
@@ -64,7 +65,7 @@ class _Evaluated:
             else:
                 variable.values = [*self.texts(variable.column, rows)]
         return self.finish(
-            self.listed, variables=self.variables, subjects=self.texts(self.params.subject, rows)
+            self.listed, variables=self.variables, subjects=subject_names(self.table, self.params, rows)
         )
 
 
@@ -130,7 +131,7 @@ def _observations(params: Diagnostics, endpoint: Endpoint, prediction: str) -> _
             endpoint=endpoint.value,
             observation=params.observation,
             sign=params.sign,
-            scale=params.scale,
+            scale=params.stated_scale,
             metrics=params.metrics,
             observed=observed[listed].tolist(),
             individuals=[] if endpoint.subjects is None else endpoint.subjects[chosen[listed]].tolist(),
@@ -148,7 +149,9 @@ def _name_largest(evaluated: _Evaluated, subjects: Ints, squares: Floats) -> Non
         for level, members in zip(variable.levels, grouping.members(), strict=True):
             if squares[members].any():
                 own = members[subjects[members] == np.bincount(subjects[members], squares[members]).argmax()]
-                [level.largest_subject] = evaluated.texts(evaluated.params.subject, evaluated.rows[own[:1]])
+                [level.largest_subject] = subject_names(
+                    evaluated.table, evaluated.params, evaluated.rows[own[:1]]
+                )
 
 
 def _follow_ups(params: Calibration, data: FollowUp) -> Iterator[_Evaluated]:

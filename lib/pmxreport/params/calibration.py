@@ -24,7 +24,11 @@ class Calibration(Chapter, frozen=True, kw_only=True):
         "sensitivity",
     )
 
-    time: Annotated[str, about("The column of follow-up times, from the study's origin.")]
+    time: Annotated[str, about("The column of follow-up times.")]
+    time_from: Annotated[
+        Literal["origin", "landmark"] | None,
+        about("Where follow-up is counted from: the study's origin, or each row's landmark."),
+    ] = None
     event: Annotated[str, about("The status column.")]
     event_codes: Annotated[
         tuple[str, ...], about("The status codes of the event, such as [1]. In many files 1 means censored.")

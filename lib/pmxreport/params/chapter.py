@@ -17,6 +17,7 @@ from pmxreport.params.variables import Variables, above_setup
 from pmxreport.params.yaml_file import read_yaml
 
 _LITERAL = (str, float, int, list, tuple, dict)
+SUBJECT = "The subject column, or a list such as [STUDY, ID] where studies share numbers."
 
 
 class Chapter(Source, frozen=True, kw_only=True, dict=True):
@@ -27,7 +28,7 @@ class Chapter(Source, frozen=True, kw_only=True, dict=True):
 
     notebook: Annotated[str | None, about("The name of a shipped notebook, or the path of your own.")] = None
     title: Annotated[str | None, about("The title of the report, or of its chapter in a study.")] = None
-    subject: Annotated[str | None, about("The subject column.")] = None
+    subject: Annotated[str | tuple[str, ...] | None, about(SUBJECT)] = None
     predictions: Annotated[
         tuple[str, ...] | dict[str, str],
         about("The prediction columns: a list, or a map from column to label."),
@@ -142,6 +143,11 @@ class Chapter(Source, frozen=True, kw_only=True, dict=True):
     def folder(self) -> Path:
         """The folder that paths start from."""
         return Path(self.__dict__.get("folder", ""))
+
+    @property
+    def subject_columns(self) -> tuple[str, ...]:
+        """The columns that together tell one subject from another."""
+        return (self.subject,) if isinstance(self.subject, str) else self.subject or ()
 
     @property
     def variables(self) -> list[Subgroup]:

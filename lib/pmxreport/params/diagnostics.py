@@ -1,16 +1,13 @@
 """The parameters of the diagnostics chapter."""
 
-import re
 from typing import Annotated, ClassVar
 
 from pmxreport.faults import suggestion
 from pmxreport.params.model import Faults, about
 from pmxreport.params.scored import Scored
+from pmxreport.vocabulary import FITTED
 
-MOST_ETAS, MOST_INDIVIDUALS = 40, 240
-FITTED = re.compile(r"c?ipred?i?|ind(iv)?pred.*", re.IGNORECASE)
-ESTIMATED = re.compile(r"eta\d+|eta[(._].+|c?i?wresi?|indwres.*|ires|npde?", re.IGNORECASE)
-"""The usual names of random effects and residuals, which are computed from the observations."""
+MOST_ETAS, MOST_INDIVIDUALS = 200, 240
 
 
 class Diagnostics(Scored, frozen=True, kw_only=True):
@@ -62,7 +59,11 @@ class Diagnostics(Scored, frozen=True, kw_only=True):
 
     @property
     def fitted_predictions(self) -> list[str]:
-        return list(filter(FITTED.fullmatch, self.predictions) if self.fitted is None else self.fitted)
+        return list(filter(FITTED.matches, self.predictions) if self.fitted is None else self.fitted)
+
+    @property
+    def outcome_columns(self) -> list[str]:
+        return [*super().outcome_columns, *self.fitted_predictions, *(self.etas or ())]
 
     def shows(self, exhibit: str) -> bool:
         return super().shows(exhibit) or (exhibit == "individual_fits" and bool(self.individuals))

@@ -1,6 +1,6 @@
 """The keys of chapters whose records are measurements, such as concentrations."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pmxreport.params.chapter import Chapter
 from pmxreport.params.filters import filter_faults
@@ -20,16 +20,40 @@ class Measured(Chapter, frozen=True, kw_only=True):
     observed_when: Annotated[
         str | None, about("A filter that says which records are observations, in place of MDV and EVID.")
     ] = None
-    lloq: Annotated[float | str | None, about("The quantification limit: a number or a column.")] = None
+    lloq: Annotated[float | str | None, about("The lower quantification limit: a number or a column.")] = None
+    uloq: Annotated[float | str | None, about("The upper quantification limit: a number or a column.")] = None
     blq: Annotated[
-        str | bool | None, about("The column that flags records below the limit, or false to evaluate them.")
+        str | bool | None, about("The column that flags records beyond a limit, or false to evaluate them.")
     ] = None
+    scale: Annotated[
+        Literal["linear", "log", "log10"] | None,
+        about("The scale of the observed and predicted columns; linear, unless they look like logarithms."),
+    ] = None
+
+    @property
+    def stated_scale(self) -> Literal["linear", "log", "log10"]:
+        return self.scale or "linear"
+
+    @property
+    def logarithms(self) -> bool:
+        return self.stated_scale != "linear"
+
+    @property
+    def outcome_columns(self) -> list[str]:
+        """The columns that the parameters declare to be the observation, or made from it."""
+        return [name for name in (self.observation, self.blq) if isinstance(name, str)]
 
     def faults(self) -> Faults:
         yield from super().faults()
         yield from filter_faults("observed_when", self.observed_when)
         if isinstance(self.unit, dict) and self.endpoint is None:
             yield "unit", "a map of units needs endpoint, the column that tells the outcomes apart."
+        if (
+            isinstance(self.lloq, float | int)
+            and isinstance(self.uloq, float | int)
+            and self.uloq <= self.lloq
+        ):
+            yield "uloq", "the upper limit must be above lloq."
         if self.blq is True:
             yield "blq", "name the column that flags the records, or give false."
         if self.observation in self.predictions:

@@ -3,9 +3,10 @@
 from itertools import pairwise
 from typing import Annotated, ClassVar
 
-from pmxreport.params.diagnostics import ESTIMATED, FITTED
+from pmxreport.params.chapter import SUBJECT
 from pmxreport.params.model import Faults, about
 from pmxreport.params.scored import Scored
+from pmxreport.vocabulary import FITTED
 
 MOST_BINS = 100
 
@@ -26,7 +27,7 @@ class PredictiveCheck(Scored, frozen=True, kw_only=True):
         *ON_REQUEST,
     )
 
-    subject: Annotated[str, about("The subject column.")]
+    subject: Annotated[str | tuple[str, ...], about(SUBJECT)]
     time: Annotated[str, about("The column on the time axis, along which records are binned.")]
     simulations: Annotated[
         str, about("The table of simulated replicates of the data, as a path from the parameter file.")
@@ -53,6 +54,8 @@ class PredictiveCheck(Scored, frozen=True, kw_only=True):
 
     def faults(self) -> Faults:
         yield from super().faults()
+        if self.subject == ():
+            yield "subject", "name at least one column."
         if isinstance(self.bins, int) and not 1 <= self.bins <= MOST_BINS:
             yield (
                 "bins",
@@ -70,25 +73,12 @@ class PredictiveCheck(Scored, frozen=True, kw_only=True):
                 "prediction_correction",
                 f"{self.observation} is the observation. Name the population prediction.",
             )
-        for name in filter(FITTED.fullmatch, self.population_predictions):
+        for name in filter(FITTED.matches, self.population_predictions):
             yield (
                 "predictions" if name in self.predictions else "prediction_correction",
                 f"{name} is an individual prediction, which would have to be estimated again for each replicate. "
                 "Give population predictions only, such as PRED.",
             )
-        if isinstance(self.blq, str) and self.lloq is None and self.population_predictions:
-            yield (
-                "blq",
-                "simulated values must be left out by the same limit as observed ones. Give lloq too.",
-            )
         for variable in self.variables:
             if variable.column.casefold() == self.observation.casefold() and not variable.cuts:
                 yield "subgroups", f"{variable.column} is the observation, so its groups need cuts."
-            if variable.column == self.blq or any(
-                each.fullmatch(variable.column) for each in (FITTED, ESTIMATED)
-            ):
-                yield (
-                    "subgroups",
-                    f"{variable.column} depends on the observations, so even the true model would differ from its "
-                    "groups. Group by a covariate, a population prediction or the observation itself.",
-                )

@@ -13,9 +13,6 @@ MetricName = Literal[
 
 
 class Scored(Measured, frozen=True, kw_only=True):
-    scale: Annotated[
-        Literal["linear", "log", "log10"], about("The scale of the observed and predicted columns.")
-    ] = "linear"
     error: Annotated[
         Literal["prediction - observation", "observation - prediction"], about("The sign of the error.")
     ] = "prediction - observation"

@@ -1,6 +1,5 @@
 """What a file's columns seem to be, by their names and values."""
 
-import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -8,23 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
+from pmxreport import vocabulary
+from pmxreport.data.endpoints import outcomes
+from pmxreport.data.estimates import is_estimate
+from pmxreport.data.limit_flags import flags_of
+from pmxreport.data.observations import doses, flagged_as_other
+from pmxreport.data.subjects import shared_by_studies
 from pmxreport.data.table import Labels, Table
 from pmxreport.faults import listed
+from pmxreport.vocabulary import Role
 
-SUBJECT = ("id", "usubjid", "subjid", "subject", "subject_?id", "patient(_?id)?", "pat_?id")
-TIME = ("time", "xsim", "tafd", "afrlt", "tad")
-OBSERVATION = ("dv", "ysim", "y\\d*", "conc(entration)?", "obs(erved|ervation)?", "aval")
-POPULATION = ("pred", "poppred")
-PREDICTION = (*POPULATION, "c?ipred?i?", "ind(iv)?pred_?mode")
-ROW = ("num", "row", "ref")
-ENDPOINT = ("dvid", "ytype", "cmt")
-BLQ = ("blq", "bql", "cens", "censored")
-STATUS = ("status", "event", "cnsr", "death", "dead", "died", "outcome", "cens(or(ed)?)?")
-FOLLOW_UP = ("time", "aval", "futime", "(event|surv|obs|fu|follow_?up)_?time", "(day|week|month|year)s")
-_NO_COVARIATE = re.compile(
-    r"mdv|evid|amt|rate|ss|ii|addl|cmt|dvid|row|num|lloq|window|horizon|landmark|.*res\d*|.*pred.*|npde?|eta?\W?\d+\W?|eta_.*|a\d+|c",
-    re.IGNORECASE,
-)
 MOST_CATEGORIES = 8
 
 
@@ -43,13 +35,16 @@ class Survey:
             if name in (self.take or [name])
         }
 
-    def all(self, patterns: tuple[str, ...]) -> list[str]:
-        """The columns whose names match, in the order of the patterns."""
-        found = (name for each in patterns for name in self.values if re.fullmatch(each, name, re.IGNORECASE))
-        return list(dict.fromkeys(found))
+    def all(self, *roles: Role) -> list[str]:
+        """The columns that have one of the roles, the preferred first."""
+        return list(dict.fromkeys(name for role in roles for name in role.among(self.values)))
 
-    def first(self, patterns: tuple[str, ...]) -> str | None:
-        return next(iter(self.all(patterns)), None)
+    def first(self, *roles: Role) -> str | None:
+        return next(iter(self.all(*roles)), None)
+
+    @property
+    def predictions(self) -> list[str]:
+        return self.all(vocabulary.POPULATION_PREDICTION, vocabulary.USUAL_FITTED)
 
     def probabilities(self) -> list[str]:
         """The columns whose values lie in [0, 1] and are not just 0 and 1."""
@@ -64,23 +59,31 @@ class Survey:
     @cached_property
     def observed(self) -> np.ndarray:
         """Which records are observations, judged by MDV, EVID and AMT alone: the build applies the full rules."""
-        marks = [self.values[mark] for mark in self.all(("mdv", "evid", "amt")) if self.values[mark].numeric]
-        observed = np.ones(len(self.table), dtype=bool)
-        for mark in marks:
-            observed &= np.append(mark.values, 0)[mark.codes] == 0
-        return observed
+        return ~flagged_as_other(self.table) & ~doses(self.table)
 
     def varies_among_observations(self, name: str) -> bool:
-        return len(self.values[name].take(self.observed).present()) > 1
+        return len(outcomes(self.table, name, self.observed).take(self.observed).present()) > 1
+
+    def flags_limit(self, name: str) -> bool:
+        """Whether a column is a flag of the limits, or the laboratory's results with such words among them."""
+        return not vocabulary.RESULT_TEXT.matches(name) or bool(flags_of(self.table, name).beyond.any())
+
+    def study_of(self, subject: str) -> str | None:
+        """The study column, if studies share values of this subject column."""
+        study = self.first(vocabulary.STUDY)
+        if not study or subject not in self.values or vocabulary.UNIQUE_SUBJECT.matches(subject):
+            return None
+        subjects = self.values[subject].codes
+        return study if shared_by_studies(subjects, self.values[study].codes, subjects >= 0).any() else None
 
     def joined_to(self, main: "Survey") -> "Survey":
         """Monolix's predictions are of one endpoint and have no row number, so they take subjects' constants.
 
         A flag of censoring is kept, so that the build asks for a finer key rather than ignore it.
         """
-        subject = self.first(SUBJECT)
+        subject = self.first(vocabulary.SUBJECT)
         if (
-            not (subject and main.first(("poppred",)))
+            not (subject and main.table.find("popPred"))
             or self.is_key(subject)
             or len(self.table) == len(main.table)
         ):
@@ -90,7 +93,11 @@ class Survey:
         constant = [
             name for name, each in self.values.items() if (each.codes == each.codes[first][whose]).all()
         ]
-        take = [name for name in dict.fromkeys(constant + self.all(BLQ)) if not main.table.find(name)]
+        take = [
+            name
+            for name in dict.fromkeys(constant + self.all(vocabulary.LIMIT_FLAG))
+            if not main.table.find(name)
+        ]
         return replace(self, take=tuple(take))
 
     def is_key(self, name: str) -> bool:
@@ -99,23 +106,29 @@ class Survey:
     @property
     def observation(self) -> str | None:
         """Monolix names it as the user did, and puts it just before the population predictions."""
-        monolix = (name for name, after in pairwise(self.values) if after.startswith("popPred"))
-        return self.first(OBSERVATION) or next((name for name in monolix if name not in self.all(TIME)), None)
+        names = [name for name in self.values if not vocabulary.is_estimate(name, self.values)]
+        monolix = (name for name, after in pairwise(names) if after.startswith("popPred"))
+        usual = self.first(vocabulary.OBSERVATION)
+        return usual or next((name for name in monolix if not vocabulary.TIME.matches(name)), None)
 
     def simulates(self, data: "Survey") -> bool:
         """Whether this is replicates of the data's records, or of its observations, with values of their own."""
-        if not (data.observation or data.first(PREDICTION)) or self.first(("landmark", "horizon")):
+        if not (data.observation or data.predictions) or self.first(vocabulary.LANDMARK, vocabulary.HORIZON):
             return False
 
         def repeats(name: str, size: int) -> bool:
             codes = self.values[name].codes.reshape(-1, size)
             return bool((codes == codes[0]).all())
 
-        subject = self.first(SUBJECT)
+        subject = self.first(vocabulary.SUBJECT, vocabulary.ROW_NUMBER)
+        numbered = [len(self.values[name].values) for name in self.all(vocabulary.REPLICATE)]
         return any(
             0 < size < len(self.table)
             and len(self.table) % size == 0
-            and (repeats(subject, size) if subject else self.table.blocks > 1)
+            and (
+                len(self.table) // size in numbered
+                or (repeats(subject, size) if subject else self.table.blocks > 1)
+            )
             and not (self.observation and repeats(self.observation, size))
             for size in (len(data.table), int(data.observed.sum()))
         )
@@ -126,7 +139,8 @@ class Survey:
             name
             for name, labels in self.values.items()
             if name not in used
-            and not _NO_COVARIATE.fullmatch(name)
+            and not vocabulary.is_bookkeeping(name)
+            and not is_estimate(self.table, name)
             and len(labels.values) > 1
             and (labels.numeric or self.is_category(name))
         ]

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from pmxreport import vocabulary
 from pmxreport.data.read import read_whole
 from pmxreport.faults import Refusal, listed
 from pmxreport.params.coerce import FILL_IN, TRUTHS
-from pmxreport.start import columns
 from pmxreport.start.columns import Survey
+from pmxreport.vocabulary import Role
 
 
 def drafts(paths: list[Path], folder: Path) -> dict[str, str]:
@@ -36,9 +37,9 @@ _HEAD = "# Drafted from the names and values of the data's columns. Check every 
 
 
 def _kind(survey: Survey) -> str | None:
-    if survey.first(columns.PREDICTION):
+    if survey.predictions:
         return "diagnostics"
-    return "calibration" if survey.first(columns.STATUS) and survey.probabilities() else None
+    return "calibration" if survey.first(vocabulary.STATUS) and survey.probabilities() else None
 
 
 def _chapters(surveys: list[Survey], folder: Path) -> Iterator[tuple[str, list[Survey], Iterator[str]]]:
@@ -58,7 +59,7 @@ def _chapters(surveys: list[Survey], folder: Path) -> Iterator[tuple[str, list[S
         else:
             (groups[-1] if groups else loose).append(survey)
     if not groups:  # nothing is recognised, so the predictions are left to fill in
-        unknown = "calibration" if loose[0].first(columns.STATUS) else "diagnostics"
+        unknown = "calibration" if loose[0].first(vocabulary.STATUS) else "diagnostics"
         yield unknown, loose, _DRAFTERS[unknown](loose)
     for main, *others in groups:
         group = [main, *(other.joined_to(main) for other in others)]
@@ -83,16 +84,21 @@ def _source(surveys: list[Survey], folder: Path) -> Iterator[str]:
         yield "join:"
     for other in others:
         shared = [name for name in main.values if other.table.find(name)]
-        subject = other.first(columns.SUBJECT)
+        subject = other.first(vocabulary.SUBJECT)
         subject = subject if subject and main.table.find(subject) else None
         row = next(
-            (name for name in other.all(columns.ROW) if main.table.find(name) and other.is_key(name)), None
+            (
+                name
+                for name in other.all(vocabulary.ROW_NUMBER)
+                if main.table.find(name) and other.is_key(name)
+            ),
+            None,
         )
         if len(other.table) == len(main.table):
             yield f"  - {{file: {path(other)}}}  # as many rows as data, so joined row for row"
         elif subject and other.is_key(subject):
             yield f"  - {{file: {path(other)}, by: [{_text(subject)}]}}  # one row a subject"
-        elif other.take and (subject := main.first(columns.SUBJECT)):
+        elif other.take and (subject := main.first(vocabulary.SUBJECT)):
             take = ", ".join(map(_text, other.take))
             yield f"  - {{file: {path(other)}, by: [{_text(subject)}], take: [{take}]}}"
         elif row:
@@ -103,20 +109,20 @@ def _source(surveys: list[Survey], folder: Path) -> Iterator[str]:
 
 
 def _diagnostics(surveys: list[Survey]) -> Iterator[str]:
-    predictions = surveys[0].all(columns.PREDICTION)
+    predictions = surveys[0].predictions
     return _measurements(surveys, [_list("predictions", predictions, surveys[0])])
 
 
 def _predictive_check(surveys: list[Survey], simulations: Survey, folder: Path) -> Iterator[str]:
-    time = _find(surveys, columns.TIME)
+    time = _find(surveys, vocabulary.TIME, vocabulary.TIME_AFTER_DOSE)
     keys = [f"simulations: {_path(simulations, folder)}"]
     for key, name, other in (
         ("simulated", _observation(surveys), simulations.observation),
-        ("simulated_time", time, simulations.first(columns.TIME)),
+        ("simulated_time", time, simulations.first(vocabulary.TIME, vocabulary.TIME_AFTER_DOSE)),
     ):
         if not (name and simulations.table.find(name)) and (other or (name and key == "simulated")):
             keys.append(_column(key, other, simulations))
-    if population := _find([*surveys, simulations], columns.POPULATION):
+    if population := _find([*surveys, simulations], vocabulary.POPULATION_PREDICTION):
         keys += [
             f"predictions: [{_text(population)}]",
             f"# prediction_correction: {_text(population)}  # if doses or covariates differ within bins",
@@ -133,18 +139,23 @@ def _observation(surveys: list[Survey]) -> str | None:
 
 def _measurements(surveys: list[Survey], keys: list[str]) -> Iterator[str]:
     main = surveys[0]
-    subject, time = _find(surveys, columns.SUBJECT), _find(surveys, columns.TIME)
+    subject, time = (
+        _find(surveys, vocabulary.SUBJECT),
+        _find(surveys, vocabulary.TIME, vocabulary.TIME_AFTER_DOSE),
+    )
     observation = _observation(surveys)
-    yield _column("subject", subject, main)
+    yield _subject(surveys, subject)
     yield _column("observation", observation, main)
-    endpoints = [
-        name
-        for each in surveys
-        for name in each.all(columns.ENDPOINT)
-        if each.varies_among_observations(name)
-    ]
+    endpoints = [name for name, _ in _varying(surveys, vocabulary.ENDPOINT, vocabulary.SPECIMEN)]
     if endpoints:
         yield f"endpoint: {_text(endpoints[0])}  # its values are outcomes, which are never pooled"
+    mixed = _varying(
+        surveys, vocabulary.SPECIMEN, vocabulary.SCENARIO, vocabulary.REPLICATE, vocabulary.DERIVED
+    )
+    if choices := [
+        f"{name} ({survey.describe(name)})" for name, survey in mixed if name not in endpoints[:1]
+    ]:
+        yield f"where: {FILL_IN}  # which records count, by {' '.join(listed(choices).split())}"
     yield f"unit: {FILL_IN}  # " + (
         "of each endpoint, such as {1: mg/L, 2: '%'}" if endpoints else "such as mg/L"
     )
@@ -152,10 +163,13 @@ def _measurements(surveys: list[Survey], keys: list[str]) -> Iterator[str]:
     yield from keys
     if time:
         yield f"time: {_text(time)}\ntime_unit: {FILL_IN}  # such as h"
-    flag = _find(surveys, columns.BLQ)
+    roles = vocabulary.LIMIT_FLAG, vocabulary.RESULT_TEXT
+    flag = next((name for survey in surveys for name in survey.all(*roles) if survey.flags_limit(name)), None)
     if flag:
         yield f"blq: {_text(flag)}  # flags the records below the quantification limit"
-    else:
+    if limit := _find(surveys, vocabulary.LOWER_LIMIT):
+        yield f"# lloq: {_text(limit)}  # the quantification limit, if it is on the observation's scale"
+    elif not flag:
         yield "# lloq: 0.05  # the quantification limit"
     yield from _subgroups(surveys, {subject, time, observation, flag, *endpoints})
 
@@ -163,16 +177,17 @@ def _measurements(surveys: list[Survey], keys: list[str]) -> Iterator[str]:
 def _calibration(surveys: list[Survey]) -> Iterator[str]:
     main = surveys[0]
     subject, time, status = (
-        _find(surveys, each) for each in (columns.SUBJECT, columns.FOLLOW_UP, columns.STATUS)
+        _find(surveys, each) for each in (vocabulary.SUBJECT, vocabulary.FOLLOW_UP, vocabulary.STATUS)
     )
     predictions = [name for name in main.probabilities() if name != time]
     codes = next(
         (f"; {status} has {each.describe(status)}" for each in surveys if status and status in each.values),
         "",
     )
-    yield _column("subject", subject, main)
+    yield _subject(surveys, subject)
     yield _column("time", time, main)
     yield f"time_unit: {FILL_IN}  # such as years"
+    yield "# time_from: landmark  # if follow-up is not counted from the study's origin"
     yield _column("event", status, main)
     yield f"event_codes: [{FILL_IN}]  # the codes of the event{codes}"
     yield f"censored_codes: [{FILL_IN}]  # the codes that mean censored"
@@ -184,7 +199,7 @@ def _calibration(surveys: list[Survey]) -> Iterator[str]:
     else:
         yield _list("predictions", predictions, main)
     yield f"predicts: {FILL_IN}  # risk or survival"
-    landmark, ending = _find(surveys, ("landmark",)), _find(surveys, ("horizon", "window"))
+    landmark, ending = _find(surveys, vocabulary.LANDMARK), _find(surveys, vocabulary.HORIZON)
     yield (
         f"landmark: {_text(landmark)}"
         if landmark
@@ -213,8 +228,24 @@ def _subgroups(surveys: list[Survey], used: set[str | None]) -> Iterator[str]:
             used.add(name)
 
 
-def _find(surveys: list[Survey], patterns: tuple[str, ...]) -> str | None:
-    return next((name for survey in surveys if (name := survey.first(patterns))), None)
+def _find(surveys: list[Survey], *roles: Role) -> str | None:
+    return next((name for survey in surveys if (name := survey.first(*roles))), None)
+
+
+def _varying(surveys: list[Survey], *roles: Role) -> list[tuple[str, Survey]]:
+    """The columns of these roles that have several values among the observations."""
+    return [
+        (name, survey)
+        for survey in surveys
+        for name in survey.all(*roles)
+        if survey.varies_among_observations(name)
+    ]
+
+
+def _subject(surveys: list[Survey], subject: str | None) -> str:
+    if subject and (study := next(filter(None, (survey.study_of(subject) for survey in surveys)), None)):
+        return f"subject: [{_text(study)}, {_text(subject)}]  # the studies share values of {_text(subject)}"
+    return _column("subject", subject, surveys[0])
 
 
 def _column(key: str, name: str | None, main: Survey) -> str:

@@ -11,7 +11,7 @@ def quantiles(values: Floats, parts: Sequence[int], whole: int = 100) -> Floats:
     """Type 7 quantiles at `parts` / `whole` along the last axis, skipping NaN.
 
     Positions are found in whole numbers, so a quantile that falls on a value is exactly that value.
-    A value of -inf ranks lowest, and a quantile that puts any weight on one is NaN, as is that of no values.
+    An infinite value keeps its rank, and a quantile that puts any weight on one is NaN, as is that of no values.
 
     >>> quantiles(np.array([4, np.nan, -np.inf, 2]), [49, 50, 75]).tolist()
     [nan, 2.0, 3.0]
@@ -27,7 +27,7 @@ def sorted_quantiles(ordered: Floats, n: Floats | int, parts: Sequence[float], w
     low, high = (
         np.take_along_axis(ordered, at.astype(np.intp), axis=-1) for at in (below, below + (rest > 0))
     )
-    low[np.isinf(low)] = np.nan
+    low[np.isinf(low) | np.isinf(high)] = np.nan
     return low + (high - low) * (rest / whole)
 
 

@@ -43,10 +43,11 @@ def percentiles(observed: Floats, simulated: Floats) -> Statistics:
     """A bin's observed percentiles, and the range of the same percentiles taken within each replicate.
 
     `simulated` has a row for each replicate. A value that is left out is NaN, and one that is only known to
-    rank lowest is -inf.
+    rank lowest or highest is -inf or inf.
     """
     reason = "no value above the quantification limit" if observed.size else EMPTY
-    censored = "it rests on a record below the quantification limit" if np.isinf(observed).any() else reason
+    sides = " or ".join(side for side, rank in (("below", -np.inf), ("above", np.inf)) if rank in observed)
+    censored = f"it rests on a record {sides} the quantification limit" if sides else reason
     row: Statistics = {}
     for percent, seen, replicates in zip(
         PERCENTILES, quantiles(observed, PERCENTILES), quantiles(simulated, PERCENTILES).T, strict=True

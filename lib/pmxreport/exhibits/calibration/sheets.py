@@ -8,13 +8,12 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 
 from pmxreport.document.blocks import Result
 from pmxreport.document.layout import TEXT_WIDTH
 from pmxreport.exhibits.calibration.estimates import Level
 from pmxreport.exhibits.calibration.wording import Wording
-from pmxreport.exhibits.drawing import BLUE, RED, figure_exhibit, house_style
+from pmxreport.exhibits.drawing import BLUE, RED, figure_exhibit, house_style, plain_ticks
 from pmxreport.exhibits.exhibit import Exhibit
 
 LINE, LEFT, RIGHT, TALLEST = 0.14, 0.55, 0.16, 7.3  # inches
@@ -55,7 +54,7 @@ class Place:
         panel.xaxis.set_label_coords(0.5, -0.2 / height)
         panel.yaxis.set_label_coords(-0.34 / width, 0.5)
         for axis in (panel.xaxis, panel.yaxis):
-            axis.set_major_locator(MaxNLocator(5 if height > 0.9 else 3, steps=[1, 2, 5, 10]))
+            plain_ticks(axis, 5 if height > 0.9 else 3)
         return panel
 
     def text(self, across: float, down: float, text: str, **style: Any) -> None:

@@ -110,7 +110,6 @@ class Wording:
     def caption(self, *own: str, grouped: bool = True) -> str:
         """The exhibit's own sentences, between those on subjects and estimator and those on the groups."""
         groups = [each.definition for each in self.data.groupings]
-        groups += ["Subgroups are as they stood at the landmark."] * bool(groups)
         return sentences(self._population(), self._estimator(), *own, *groups * grouped, self.validation)
 
     def _population(self) -> str:
@@ -125,6 +124,9 @@ class Wording:
             + (f" and {params.where}." if params.where else "."),
             f"Prediction{'s' * self.several_models}: {models}.",
             f"An event is {params.event} = {listed(params.event_codes, 'or')} at or before {horizon}.",
+            f"Follow-up ({params.time}) is counted from the landmark."
+            if params.time_from == "landmark"
+            else None,
             "The unit of time was not stated." * (params.time_unit is None),
             "Predicted risk is 1 − predicted survival." * (params.predicts == "survival"),
         )

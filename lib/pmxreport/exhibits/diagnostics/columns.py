@@ -22,7 +22,7 @@ ABSOLUTE = ("mean_error", "mae", "rmse", "median_ae")
 
 def error_unit(params: Scored, unit: str | None) -> str | None:
     """The unit of the observed and predicted columns, and so of their difference."""
-    if params.scale == "linear":
+    if not params.logarithms:
         return unit
     return f"{'ln' if params.scale == 'log' else 'log10'} {unit or 'scale'}"
 
@@ -56,7 +56,7 @@ def definitions(params: Scored, metrics: Sequence[str]) -> str:
     counts = {METRICS[name].count for name in metrics}
     scale = (
         "The data are taken as untransformed."
-        if params.scale == "linear"
+        if not params.logarithms
         else "Percentages and fold errors are of the back-transformed values."
     )
     return sentences(

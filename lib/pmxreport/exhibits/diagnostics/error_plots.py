@@ -46,7 +46,7 @@ def observed_vs_predicted(
 ) -> Iterator[Exhibit]:
     pairs, omitted = [], []
     for each in errors:
-        x, y = (_on_axis(values, params.scale, log) for values in (each.predicted, each.observed))
+        x, y = (_on_axis(values, params.stated_scale, log) for values in (each.predicted, each.observed))
         if (lost := np.isnan(x) | np.isnan(y)).any():
             x, y = x[~lost], y[~lost]
             omitted.append(f"{counted(lost.sum(), 'record')} of {each.prediction}")
@@ -60,7 +60,7 @@ def observed_vs_predicted(
     caption = sentences(
         _records(params, endpoint, errors),
         "The dashed line is identity: records below it are over-predicted.",
-        None if params.scale == "linear" else "The values are back-transformed.",
+        "The values are back-transformed." if params.logarithms else None,
         f"Log axes omit values of 0 or less: {'; '.join(omitted) or 'there are none'}." if log else None,
     )
     name = slug("observed-vs-predicted", "log" if log else None, endpoint.value)

@@ -44,7 +44,12 @@ def error_tables(
                 for level, row in zip(grouping.levels, its_levels, strict=False):
                     table.row(level, columns.cells(row), _flags(params, row))
                     table.results += _results(row, endpoint, each, grouping, level)
-                table.row(wording.POOLED, columns.cells(each.pooled), _flags(params, each.pooled), "total")
+                table.row(
+                    wording.POOLED,
+                    columns.cells(each.pooled),
+                    _flags(params, each.pooled, endpoint.ignored_blq),
+                    "total",
+                )
                 table.results += _results(each.pooled, endpoint, each, endpoint.pooled, ALL)
             caption = sentences(
                 wording.population(params, endpoint),
@@ -83,7 +88,12 @@ def interval_tables(
                 for level, row in zip(grouping.levels, rows, strict=True):
                     table.row(level, columns.cells(row), _flags(params, row))
                     table.results += _results(row, endpoint, each, grouping, level)
-            table.row(wording.POOLED, columns.cells(each.pooled), _flags(params, each.pooled), "total")
+            table.row(
+                wording.POOLED,
+                columns.cells(each.pooled),
+                _flags(params, each.pooled, endpoint.ignored_blq),
+                "total",
+            )
             table.results += _results(each.pooled, endpoint, each, endpoint.pooled, ALL)
         yield table.finish(
             slug("error-intervals", endpoint.value),
@@ -102,8 +112,8 @@ def _results(
     return results(row, analysis="errors", **keys, level=level)
 
 
-def _flags(params: Scored, row: Statistics) -> list[str]:
+def _flags(params: Scored, row: Statistics, ignored_blq: int = 0) -> list[str]:
     flags = wording.few_flags(params, row)
     if not wording.has_few(params, row) and number(row, "top_share") > 0.5:
         flags.append("One subject has over half of the sum of squared errors.")
-    return flags + wording.blq_flags(row)
+    return flags + wording.blq_flags(row, ignored_blq)

@@ -9,14 +9,12 @@ import numpy as np
 
 from pmxreport.data.groups import Grouping
 from pmxreport.data.measurements import Endpoint
-from pmxreport.faults import Refusal
 from pmxreport.params.scored import Scored
 from pmxreport.stats import self_checks
 from pmxreport.stats.errors import Sample, error_metrics
-from pmxreport.stats.metrics import LOG_OF_BASE, Deviations
+from pmxreport.stats.metrics import Deviations
 from pmxreport.stats.values import Floats, Mask, Statistics, number
 
-LARGEST_LOG = 100
 MANY = 50_000
 T = TypeVar("T")
 
@@ -71,7 +69,9 @@ class Samples:
             endpoint.numbers(name)[self.records] for name in (params.observation, prediction)
         )
         with np.errstate(over="ignore", divide="ignore"):  # a metric that overflows gets a reason
-            self.pooled = Sample(Deviations.of(observed, predicted, params.sign, params.scale), subjects)
+            self.pooled = Sample(
+                Deviations.of(observed, predicted, params.sign, params.stated_scale), subjects
+            )
 
     def by(self, grouping: Grouping) -> Iterator[Sample]:
         return map(self.pooled.take, grouping.take(self.records).members())
@@ -84,8 +84,6 @@ class Samples:
 
 def errors_of(params: Scored, endpoint: Endpoint, prediction: str) -> Errors:
     evaluated = endpoint.evaluated(params.observation, prediction)
-    for column in (params.observation, prediction) if params.scale != "linear" else ():
-        _refuse_untransformed(params, column, endpoint.numbers(column)[evaluated])
     pooled, *levels = _rows(endpoint, Samples(params, endpoint, prediction, evaluated))
     errors = Errors(params, endpoint, prediction, evaluated, pooled[0], levels)
     check(errors, params, endpoint)
@@ -105,14 +103,6 @@ def _rows(endpoint: Endpoint, samples: Samples) -> list[list[Statistics]]:
     return samples.side_by_side(rows, [endpoint.pooled, *endpoint.groupings])
 
 
-def _refuse_untransformed(params: Scored, column: str, values: Floats) -> None:
-    if (largest := values.max(initial=0)) * LOG_OF_BASE[params.scale] > LARGEST_LOG:
-        raise Refusal(
-            f"{params.origin}, scale: {column} reaches {largest:g}, which is no logarithm of a measurement.",
-            f"scale: {params.scale} says that the columns hold logarithms already. If they do not, remove it.",
-        )
-
-
 def check(errors: Errors, params: Scored, endpoint: Endpoint) -> None:
     """Stop the build if the rows contradict each other, or the smallest differs when redone from the columns."""
     candidates = [(errors.pooled, endpoint.pooled, 0)]
@@ -123,7 +113,7 @@ def check(errors: Errors, params: Scored, endpoint: Endpoint) -> None:
         self_checks.check_row(row, f"{errors.prediction}, {grouping.name} {grouping.levels[code]}")
     row, grouping, code = min(candidates, key=lambda candidate: number(candidate[0], "n"))
     columns = {"prediction": errors.prediction, "observation": params.observation}
-    chosen = (grouping.codes == code) & ~endpoint.blq
+    chosen = (grouping.codes == code) & ~endpoint.censored
     first, second = (
         map(float, endpoint.numbers(columns[word])[chosen]) for word in params.error.split(" - ")
     )

@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
+from pmxreport.data.estimates import depends_on_observation
 from pmxreport.data.groups import Grouping, group
 from pmxreport.document.numbers import fixed
 from pmxreport.exhibits.diagnostics import wording
@@ -29,7 +30,7 @@ def _heading(etas: Etas, name: str, title: str, caption: str, warning: str) -> H
     values = {name: number(row, "shrinkage") for name, row in etas.rows.items()}
     known = "; ".join(f"{name}, {percent(value)}%" for name, value in values.items() if not np.isnan(value))
     caption = sentences(
-        f"Estimates for the {counted(etas.first.size, 'subject')} with an evaluated record{where}.",
+        f"Estimates for the {counted(etas.first.size, 'subject')} with an observation{where}.",
         caption,
         f"Shrinkage: {known}." if known else "Their shrinkage is not known, since etas gives no variances.",
     )
@@ -79,7 +80,9 @@ def by_covariate(etas: Etas, warning: str) -> Iterator[Exhibit]:
         table.resolve(name) for name in (params.observation, params.time, *params.predictions) if name
     }
     for variable in params.variables:
-        if table.resolve(variable.column) in outcomes:
+        if table.resolve(variable.column) in outcomes or depends_on_observation(
+            table, params, variable.column
+        ):
             continue
         if variable.cuts:
             values = table.numbers(variable.column, etas.evaluated)[etas.first]
@@ -92,7 +95,7 @@ def by_covariate(etas: Etas, warning: str) -> Iterator[Exhibit]:
     plots = [Plot(x, y, label, name) for name, y in etas.values.items() for label, x in continuous.items()]
     caption = sentences(
         scatter_legend(etas.first.size, "subject"),
-        "A covariate is that of the first evaluated record.",
+        "A covariate is that of the first observation.",
         left_out,
     )
     heading = _heading(etas, "etas-against-covariates", "Random effects against covariates", caption, warning)

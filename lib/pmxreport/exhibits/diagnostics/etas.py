@@ -1,16 +1,15 @@
-"""The subjects' random effects: one estimate of each for every subject who has an evaluated record."""
+"""The subjects' random effects: one estimate of each for every subject whose samples the model was fitted to."""
 
-import re
 from functools import cached_property
 
 import numpy as np
 
+from pmxreport import vocabulary
 from pmxreport.data.measurements import Measurements
+from pmxreport.faults import Refusal
 from pmxreport.params.diagnostics import MOST_ETAS, Diagnostics
 from pmxreport.stats.shrinkage import shrinkage
 from pmxreport.stats.values import Floats, Ints, Mask, Statistics
-
-USUAL = re.compile(r"eta?\d+|eta[(._].+", re.IGNORECASE)
 
 
 class Etas:
@@ -19,12 +18,16 @@ class Etas:
 
     @cached_property
     def _subjects(self) -> Ints:
-        """The subject of each of the table's rows that is evaluated for some prediction, and -1 for others."""
+        """The subject of each of the table's rows that is an observation, and -1 for others.
+
+        One beyond a limit counts if the fit used it, as under M3, even where its subject has no other.
+        """
         subjects = np.full(len(self.table), -1)
         for endpoint in self.data.endpoints:
-            for prediction in self.params.predictions if endpoint.subjects is not None else ():
-                used = endpoint.evaluated(self.params.observation, prediction)
-                subjects[endpoint.rows[used]] = np.asarray(endpoint.subjects)[used]
+            if endpoint.subjects is not None:
+                fitted = self.data.observed[endpoint.rows] & endpoint.censored
+                used = fitted | endpoint.evaluated(self.params.observation)
+                subjects[endpoint.rows[used]] = endpoint.subjects[used]
         return subjects
 
     @cached_property
@@ -33,7 +36,7 @@ class Etas:
 
     @cached_property
     def first(self) -> Ints:
-        """The row of each subject's first evaluated record, in the order of the subjects' codes."""
+        """The row of each subject's first observation, in the order of the subjects' codes."""
         rows = np.flatnonzero(self.evaluated)
         return rows[np.unique(self._subjects[rows], return_index=True)[1]]
 
@@ -50,8 +53,13 @@ class Etas:
         if not self.params.subject:
             return {}
         if self.params.etas is None:
-            names = [name for name in self.table.columns if USUAL.fullmatch(name) and self._is_effect(name)]
-            return {name: self.table.column(name).parsed[0][self.first] for name in names[:MOST_ETAS]}
+            names = list(filter(self._is_effect, vocabulary.random_effects(self.table.columns)))
+            if len(names) > MOST_ETAS:
+                raise Refusal(
+                    f"{self.table.name}: it has {len(names):,} random effects, and a chapter may show {MOST_ETAS}.",
+                    "List those to show under etas.",
+                )
+            return {name: self.table.column(name).parsed[0][self.first] for name in names}
         found = {}
         for name in self.params.etas:
             values = self.table.numbers(name, self.evaluated)
@@ -65,9 +73,9 @@ class Etas:
         return found
 
     def _is_effect(self, name: str) -> bool:
-        """Numbers, one for each subject, and not fixed to 0."""
+        """Numbers, one for each subject, and neither fixed to 0 nor the codes of a covariate."""
         values, text = self.table.column(name).parsed
-        usable = not text[self.evaluated].any() and np.nan_to_num(values[self.first]).any()
+        usable = not text[self.evaluated].any() and (np.nan_to_num(values[self.first]) % 1).any()
         return bool(usable and not self.changes(values).any())
 
     @cached_property

@@ -8,22 +8,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pmxreport import vocabulary
 from pmxreport.data.measurements import Endpoint, Measurements
+from pmxreport.data.subjects import rows_of_subjects
 from pmxreport.faults import Refusal, counted, listed
 from pmxreport.params.diagnostics import Diagnostics
 from pmxreport.stats.values import Floats, Ints, Mask
 
 USUAL = {
-    "weighted_residual": ("CWRES", "CWRESI", "NPDE"),
-    "individual_residual": ("IWRES", "IWRE", "IWRESI", "CIWRES", "CIWRESI", "indWRes_mode"),
-    "time_after_dose": ("TAD",),
+    "weighted_residual": vocabulary.WEIGHTED_RESIDUAL,
+    "individual_residual": vocabulary.INDIVIDUAL_RESIDUAL,
+    "time_after_dose": vocabulary.TIME_AFTER_DOSE,
 }
 
 
 def columns_to_read(params: Diagnostics) -> list[str]:
     names = [name for key, usual in USUAL.items() for name in (getattr(params, key), *usual) if name]
     wanted = any(map(params.shows, ("shrinkage", "etas", "etas_by_covariate")))
-    return [*names, *(["ET*"] * wanted if params.etas is None else params.etas)]
+    return [
+        *names,
+        *(params.etas if params.etas is not None else vocabulary.RANDOM_EFFECT_COLUMNS if wanted else ()),
+    ]
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,14 @@ class Residuals:
     """Those of them that have a residual, among the endpoint's records."""
     values: Floats
     lacking: int
+    agreement: float
+    """The share of them that have the sign of observation − prediction."""
+
+    def sign(self) -> str:
+        """What a positive residual means in these data, where they show it."""
+        if abs(self.agreement - 0.5) < 0.1:
+            return ""
+        return f"A positive residual is {'under' if self.agreement > 0.5 else 'over'}-prediction."
 
     def counts(self) -> str:
         text = f"{self.column} is read from the data, for {counted(self.values.size, 'evaluated record')}"
@@ -55,12 +68,13 @@ class Fit:
     def _refuse_unknown_individuals(self) -> None:
         if not (self.params.individuals and self.params.subject):
             return
-        labels = self.table.labels(self.params.subject, np.zeros(len(self.table), dtype=bool))
-        present = {code for each in self.data.endpoints for code in labels.take(each.rows).present()}
-        if unknown := [name for name in self.params.individuals if labels.code_of(name) not in present]:
+        rows = np.concatenate([endpoint.rows for endpoint in self.data.endpoints])
+        found = rows_of_subjects(self.table, self.params, rows, self.params.individuals)
+        if unknown := [name for name, records in found.items() if not records.any()]:
             raise Refusal(
                 f"{self.params.origin}, individuals: no observation that passes the filters has "
-                f"{self.params.subject} {listed(unknown, 'or', most=6)}. List subjects as the data name them."
+                f"{'/'.join(self.params.subject_columns)} {listed(unknown, 'or', most=6)}. "
+                "List subjects as the data name them."
             )
 
     def column(self, key: str, endpoint: Endpoint) -> str | None:
@@ -68,7 +82,9 @@ class Fit:
         if given := getattr(self.params, key):
             return str(given)
         found = filter(None, map(self.table.find, USUAL[key]))
-        return next((name for name in found if self._has_values(name, endpoint.rows[~endpoint.blq])), None)
+        return next(
+            (name for name in found if self._has_values(name, endpoint.rows[~endpoint.censored])), None
+        )
 
     def _has_values(self, name: str, rows: Ints) -> bool:
         values, text = self.table.column(name).parsed
@@ -93,4 +109,8 @@ class Fit:
             )
             records &= ((not_zero > 0) | ((n == 1) & (not self.table.nonmem)))[endpoint.subjects]
         lacking = int(evaluated.sum() - records.sum())
-        return Residuals(column, prediction, records, values[records], lacking) if records.any() else None
+        if not records.any():
+            return None
+        excess = (endpoint.numbers(self.params.observation) - endpoint.numbers(prediction))[records]
+        agreement = 0.5 + 0.5 * float(np.mean(np.sign(excess) * np.sign(values[records])))
+        return Residuals(column, prediction, records, values[records], lacking, agreement)

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from pmxreport.data.measurements import Endpoint
+from pmxreport.data.subjects import rows_of_subjects, subject_names
 from pmxreport.document.layout import slug
 from pmxreport.exhibits.diagnostics import wording
 from pmxreport.exhibits.diagnostics.columns import error_unit
@@ -28,13 +29,11 @@ def individual_fits(
     params: Diagnostics, endpoint: Endpoint, errors: list[Errors], notes: Sequence[str]
 ) -> Iterator[Exhibit]:
     assert params.subject and params.time and endpoint.subjects is not None
-    labels = endpoint.table.labels(params.subject, np.zeros(len(endpoint.table), dtype=bool))
-    names = labels.codes[endpoint.rows]
     if params.individuals:
-        codes = [labels.code_of(name) for name in params.individuals]
-        chosen = [
-            each for code in dict.fromkeys(codes) for each in np.unique(endpoint.subjects[names == code])
-        ]
+        found = rows_of_subjects(endpoint.table, params, endpoint.rows, params.individuals)
+        chosen = list(
+            dict.fromkeys(code for rows in found.values() for code in np.unique(endpoint.subjects[rows]))
+        )
         selection = "The subjects are those that the parameters list."
     else:
         chosen, selection = _spread(endpoint.subjects, errors[0])
@@ -58,7 +57,8 @@ def individual_fits(
                 _draw(panel, params, columns, errors, records)
                 panel.set_xlabel(wording.with_unit(params.time, params.time_unit))
                 panel.set_ylabel(wording.with_unit(params.observation, error_unit(params, endpoint.unit)))
-                panel.set_title(f"{params.subject} {labels.text(names[records[0]])}")
+                [name] = subject_names(endpoint.table, params, endpoint.rows[records[:1]])
+                panel.set_title(f"{'/'.join(params.subject_columns)} {name}")
             _add_legend(axes, ["Observed", *(each.prediction for each in errors)])
         yield heading.over(figure, continued)
 

@@ -33,21 +33,33 @@ def ledger(params: Diagnostics, data: Measurements) -> Exhibit:
     for endpoint in data.endpoints:
         for prediction in params.predictions:
             evaluated = endpoint.evaluated(params.observation, prediction)
-            blq, unusable, n = (
-                int(mask.sum()) for mask in (endpoint.blq, ~endpoint.blq & ~evaluated, evaluated)
+            blq, alq, unusable, n = (
+                int(mask.sum())
+                for mask in (endpoint.blq, endpoint.alq, ~endpoint.censored & ~evaluated, evaluated)
             )
-            require(blq + unusable + n == endpoint.rows.size, f"the ledger of {prediction} does not add up")
+            require(
+                blq + alq + unusable + n == endpoint.rows.size, f"the ledger of {prediction} does not add up"
+            )
             keys = {"analysis": "ledger", "endpoint": endpoint.value, "prediction": prediction}
             table.results += results({"blq": blq, "unusable": unusable, "evaluated": n}, **keys)
             which = "" if endpoint.value is None else f", {params.endpoint} {endpoint.value}"
+            rule = data.blq_rule or ("among the records read" if endpoint.ignored_blq else "none given")
             table.heading(params.prediction_name(prediction) + which)
             table.row(
-                f"Left out: below the quantification limit ({data.blq_rule or 'none given'})", [count(blq)]
+                f"Left out: below the quantification limit ({rule})",
+                [count(blq)],
             )
+            if data.alq_rule:
+                table.row(f"Left out: above the upper limit ({data.alq_rule})", [count(alq)])
+                table.results += results({"alq": alq}, **keys)
             table.row(
                 f"Left out: {params.observation} or {prediction} missing or not finite", [count(unusable)]
             )
             table.row("Evaluated", [count(n)], kind="total")
+            if endpoint.ignored_blq:
+                label = "Also below the limit: in the joined data set, but ignored by the run"
+                table.row(label, [count(endpoint.ignored_blq)])
+                table.results += results({"blq_ignored": endpoint.ignored_blq}, **keys)
     caption = "Every record read is either evaluated or left out at the first step that applies to it."
     notes = [*data.remarks, selected(params, data.table)]
     return table.finish(

@@ -52,7 +52,8 @@ class ResidualPlots:
     def _legend(self) -> str:
         return sentences(
             scatter_legend(self.values.size),
-            "Dotted lines are at ±2. By the usual definition, a positive residual is under-prediction.",
+            "Dotted lines are at ±2.",
+            self.residuals.sign(),
         )
 
     def trends(self) -> Iterator[Exhibit]:
@@ -83,7 +84,7 @@ class ResidualPlots:
         ]
         subjects = None if endpoint.subjects is None else endpoint.subjects[records]
         caption = sentences(
-            "By the usual definition, a positive residual is under-prediction.",
+            self.residuals.sign(),
             BOX_LEGEND,
             f"At the right: records{' (subjects)' * (subjects is not None)}.",
             wording.cut_points(self.params),

@@ -74,7 +74,7 @@ class Shrinkage:
         caption = sentences(
             "Shrinkage is 100 × (1 − SD / SD in the model).",
             f"The records are those with {self.params.where}." if self.params.where else None,
-            "A random effect has one value for each subject with an evaluated record."
+            "A random effect has one value for each subject with an observation, even one below the limit."
             if self.etas.rows
             else None,
             "An individual weighted residual has one for each evaluated record, and is taken to have been divided "

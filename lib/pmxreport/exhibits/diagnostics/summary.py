@@ -21,15 +21,22 @@ MOST = 4
 def unevaluated(params: Diagnostics, endpoint: Endpoint, errors: list[Errors]) -> Iterator[str]:
     """The observations that are not evaluated, if there are any."""
     pooled = errors[0].pooled
-    usable = number(pooled, "assigned") - number(pooled, "blq")
-    reasons = {"below the quantification limit": number(pooled, "blq")}
+    usable = number(pooled, "assigned") - endpoint.censored.sum()
+    reasons = {
+        "below the quantification limit": number(pooled, "blq") + endpoint.ignored_blq,
+        "above the upper limit": float(endpoint.alq.sum()),
+    }
     for each in errors:
         reasons[f"without a value of {params.observation} or {each.prediction}"] = usable - number(
             each.pooled, "n"
         )
     if parts := [f"{count(n)} {reason}" for reason, n in reasons.items() if n]:
-        total = counted(number(pooled, "assigned"), "observation") + wording.which(params, endpoint)
-        yield sentences(f"Left out, of {total}: {'; '.join(parts)}.", *wording.blq_flags(pooled))
+        total = counted(number(pooled, "assigned") + endpoint.ignored_blq, "observation") + wording.which(
+            params, endpoint
+        )
+        yield sentences(
+            f"Left out, of {total}: {'; '.join(parts)}.", *wording.blq_flags(pooled, endpoint.ignored_blq)
+        )
 
 
 def legend(params: Diagnostics) -> str:

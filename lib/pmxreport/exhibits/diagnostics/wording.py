@@ -1,5 +1,6 @@
 """The sentences that define the diagnostics chapter's exhibits, made from its parameters."""
 
+from pmxreport.data.estimates import depends_on_observation
 from pmxreport.data.groups import Grouping
 from pmxreport.data.measurements import Endpoint
 from pmxreport.data.table import Table
@@ -7,7 +8,7 @@ from pmxreport.data.where import columns_in
 from pmxreport.exhibits.diagnostics.columns import error_unit
 from pmxreport.faults import counted, listed
 from pmxreport.params.coerce import number_text
-from pmxreport.params.diagnostics import ESTIMATED, Diagnostics
+from pmxreport.params.diagnostics import Diagnostics
 from pmxreport.params.measured import Measured
 from pmxreport.params.scored import Scored
 from pmxreport.stats.values import Statistics, number
@@ -41,8 +42,13 @@ def quantity(params: Measured, endpoint: Endpoint) -> str:
 def population(params: Measured, endpoint: Endpoint) -> str:
     where = f" with {params.where}" if params.where else ""
     text = f"A record is one observation{where}"
-    if below := int(endpoint.blq.sum()):
-        text += f"; {counted(below, 'record')} below the quantification limit {'is' if below == 1 else 'are'} left out"
+    beyond = {
+        "below the quantification limit": int(endpoint.blq.sum()) + endpoint.ignored_blq,
+        "above the upper limit": int(endpoint.alq.sum()),
+    }
+    if total := sum(beyond.values()):
+        left_out = listed(f"{counted(n, 'record')} {side}" for side, n in beyond.items() if n)
+        text += f"; {left_out} {'is' if total == 1 else 'are'} left out"
     elif params.blq is False:
         text += "; records flagged as below the quantification limit count as measured"
     return text + ("." if endpoint.unit else ". The unit was not stated.")
@@ -73,15 +79,8 @@ def cut_points(params: Measured) -> str:
     return " ".join(parts)
 
 
-def _from_observation(params: Measured, table: Table, column: str) -> bool:
-    """Whether a column is the observation, or was computed from it."""
-    fitted = params.fitted_predictions if isinstance(params, Diagnostics) else []
-    named = {table.resolve(name) for name in (params.observation, *fitted)}
-    return table.find(column) in named or bool(ESTIMATED.fullmatch(column))
-
-
 def on_observation(params: Measured, endpoint: Endpoint, grouping: Grouping) -> bool:
-    return grouping.column is not None and _from_observation(params, endpoint.table, grouping.column)
+    return grouping.column is not None and depends_on_observation(endpoint.table, params, grouping.column)
 
 
 def selection_effect(params: Measured, endpoint: Endpoint, *groupings: Grouping) -> str:
@@ -97,7 +96,7 @@ def selection_effect(params: Measured, endpoint: Endpoint, *groupings: Grouping)
 def selected(params: Diagnostics, table: Table) -> str:
     """A warning, where a filter looks at the observation or at what was computed from it."""
     used = [name for rule in (params.where, params.observed_when) for name in columns_in(rule)]
-    columns = [name for name in dict.fromkeys(used) if _from_observation(params, table, name)]
+    columns = [name for name in dict.fromkeys(used) if depends_on_observation(table, params, name)]
     return (
         f"Records are selected by {listed(columns)}, and so by their observed value. That can bias every error, "
         "even those of a true model."
@@ -109,8 +108,9 @@ def has_few(params: Measured, row: Statistics) -> bool:
     return number(row, "subjects" if params.subject else "n") < FEW
 
 
-def blq_flags(row: Statistics) -> list[str]:
-    return [MANY_BLQ] * (10 * number(row, "blq") > number(row, "assigned"))
+def blq_flags(row: Statistics, ignored: int = 0) -> list[str]:
+    """`ignored` samples below the limit are in none of the row's counts."""
+    return [MANY_BLQ] if 10 * (number(row, "blq") + ignored) > number(row, "assigned") + ignored else []
 
 
 def few_flags(params: Measured, *rows: Statistics) -> list[str]:

@@ -58,9 +58,13 @@ def _ranges_by_level(params: PredictiveCheck, sample: Sample, prediction: str) -
     step = max(VALUES_AT_ONCE // usable.size, 1)
     for start in range(0, len(sample.simulated), step):
         simulated = sample.simulated[start : start + step]
-        evaluated = usable if sample.limit is None else usable & ~(simulated < sample.limit)
+        evaluated = (
+            usable
+            if sample.limit is None and sample.upper_limit is None
+            else usable & ~sample.beyond_limits(simulated)
+        )
         values = np.where(evaluated, simulated, np.nan)
-        deviations = Deviations.of(values, predicted, params.sign, params.scale)
+        deviations = Deviations.of(values, predicted, params.sign, params.stated_scale)
         for grouping, variable, levels in zip(groupings, [None, *params.variables], parts, strict=True):
             if variable and on_observation(params, sample.endpoint, grouping):
                 codes = np.where(sample.checked, _intervals(variable, simulated), grouping.codes)
@@ -100,7 +104,7 @@ def _regrouped(
     """The metrics of intervals of each replicate's own values, and then of no records, for a level Missing."""
     order = np.argsort(values, axis=1, kind="stable")  # so that a level takes up only some of the columns
     values = np.take_along_axis(values, order, axis=1)
-    deviations = Deviations.of(values, predicted[order], params.sign, params.scale)
+    deviations = Deviations.of(values, predicted[order], params.sign, params.stated_scale)
     codes = _intervals(variable, values)
     for code in range(len(variable.cuts) + 2):
         columns = np.flatnonzero((codes == code).any(axis=0))

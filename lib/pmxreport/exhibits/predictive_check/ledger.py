@@ -30,6 +30,7 @@ def ledger(
                 endpoint.blq,
                 check.has_limit,
             ),
+            ("alq", f"Of these, above the upper limit ({data.alq_rule})", endpoint.alq, False),
             (
                 "uncorrectable",
                 "Of these, not in the visual check: no prediction to correct by",
@@ -46,11 +47,13 @@ def ledger(
         if endpoint.value is not None:
             table.heading(f"{params.endpoint} {endpoint.value}")
         for name, label, records, always in steps:
+            if name == "alq" and data.alq_rule is None:
+                continue
             table.results += results({name: int(records.sum())}, analysis="ledger", endpoint=endpoint.value)
             if always or records.any():
                 table.row(label, [count(records.sum())], kind="total" if name == "checked" else "body")
         for column in params.predictions:
-            lacking = int((checked & ~endpoint.blq & ~np.isfinite(check.sample.predicted[column])).sum())
+            lacking = int((checked & ~endpoint.censored & ~np.isfinite(check.sample.predicted[column])).sum())
             keys = {"analysis": "ledger", "endpoint": endpoint.value, "prediction": column}
             table.results += results({"without_prediction": lacking}, **keys)
             if lacking:

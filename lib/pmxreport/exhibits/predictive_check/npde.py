@@ -25,7 +25,7 @@ two_decimals = partial(fixed, decimals=2)
 class NPDE:
     def __init__(self, params: PredictiveCheck, sample: Sample) -> None:
         self.params, self.sample = params, sample
-        self.measured = sample.checked & ~sample.endpoint.blq
+        self.measured = sample.checked & ~sample.endpoint.censored
         self.values = npde(sample.observed, sample.simulated, sample.subjects, self.measured)
         self.known = ~np.isnan(self.values)
 
@@ -48,6 +48,10 @@ class NPDE:
             f"{counted(below, 'record')} below {wording.limit(params)} {'is' if below == 1 else 'are'} left out, "
             "which raises the mean even under the true model."
             if below
+            else None,
+            f"{counted(above, 'record')} above the upper limit {'is' if above == 1 else 'are'} left out, "
+            "which lowers the mean even under the true model."
+            if (above := int(sample.endpoint.alq.sum()))
             else None,
             f"{counted(left_out, 'record has', 'records have')} no NPDE: the simulated values do not vary, or the "
             "subject's cannot be decorrelated."

@@ -14,10 +14,13 @@ from pmxreport.params.coerce import number_text
 from pmxreport.params.predictive_check import PredictiveCheck
 from pmxreport.stats import vpc
 from pmxreport.stats.self_checks import require
-from pmxreport.stats.values import Floats, Ints, Statistics, number
+from pmxreport.stats.values import Floats, Ints, Statistics, missing, number
 
 FEW = 20
 """With fewer values, the 5th and 95th percentiles rest on the most extreme one."""
+FEWEST_SUBJECTS = 3
+"""The percentiles of fewer subjects would be their own values, which a report does not publish."""
+WITHHELD = f"it would show the values of fewer than {FEWEST_SUBJECTS} subjects"
 PERCENTILES = [f"p{percent}" for percent in vpc.PERCENTILES]
 
 
@@ -79,14 +82,14 @@ class VPC:
         self.uncorrectable = np.zeros_like(sample.checked)
         if params.prediction_correction:
             predicted = sample.predicted[params.prediction_correction]
-            usable = np.isfinite(predicted) & ((predicted > 0) | (params.scale != "linear"))
+            usable = np.isfinite(predicted) & ((predicted > 0) | params.logarithms)
             self.uncorrectable = sample.checked & ~usable
         candidates = sample.checked & ~self.uncorrectable
         self.edges = self._edges(sample.time[candidates & np.isfinite(sample.time)])
         self.bin = np.where(candidates, vpc.bins_of(sample.time, self.edges), -1)
         """Each record's bin from 0, or -1."""
         self.outside_bins = candidates & (self.bin < 0)
-        self.has_limit = params.lloq is not None or isinstance(params.blq, str)
+        self.has_limit = params.lloq is not None or bool(sample.endpoint.blq.any())
 
     def _edges(self, time: Floats) -> Floats:
         bins = self.params.bins
@@ -128,26 +131,28 @@ class VPC:
     def _bin(self, records: Ints) -> Bin:
         sample, correction = self.sample, self.params.prediction_correction
         observed, simulated = sample.observed[records], sample.simulated.take(records, axis=1)
-        blq = sample.endpoint.blq[records]
+        blq, alq = sample.endpoint.blq[records], sample.endpoint.alq[records]
         simulated_blq = None if sample.limit is None else simulated < sample.limit[records]
         if correction:
-            # A corrected value below the limit has no known rank, so both sides do without such values.
-            observed[blq] = np.nan
-            if simulated_blq is not None:
-                simulated[simulated_blq] = np.nan
-            predicted, logarithms = sample.predicted[correction][records], self.params.scale != "linear"
+            # A corrected value beyond a limit has no known rank, so both sides do without such values.
+            observed[blq | alq] = np.nan
+            simulated[sample.beyond_limits(simulated, records)] = np.nan
+            predicted, logarithms = sample.predicted[correction][records], self.params.logarithms
             observed, simulated = (
                 vpc.corrected(each, predicted, logarithms) for each in (observed, simulated)
             )
         else:
-            observed[blq] = -np.inf
+            observed[blq], observed[alq] = -np.inf, np.inf
         row = {"n": records.size, **vpc.percentiles(observed, simulated)}
         if self.has_limit:
             row |= vpc.shares_below(blq, simulated_blq)
-        time = sample.time[records]
+        time, shown = sample.time[records], ~(blq | alq)
+        if 0 < np.unique(sample.subjects[records[~np.isnan(observed)]]).size < FEWEST_SUBJECTS:
+            row |= missing(WITHHELD, *(f"observed_{name}" for name in PERCENTILES))
+            shown[:] = False
         few = 0 < np.count_nonzero(~np.isnan(observed)) < FEW
         return Bin(
-            row, float(np.median(time)) if time.size else np.nan, bool(few), time[~blq], observed[~blq]
+            row, float(np.median(time)) if time.size else np.nan, bool(few), time[shown], observed[shown]
         )
 
 

@@ -15,7 +15,7 @@ from matplotlib.ticker import MaxNLocator
 from pmxreport.document.layout import TEXT_WIDTH
 from pmxreport.exhibits.diagnostics.columns import error_unit
 from pmxreport.exhibits.diagnostics.wording import with_unit
-from pmxreport.exhibits.drawing import BLUE, GREY, RED, house_style
+from pmxreport.exhibits.drawing import BLUE, GREY, RED, house_style, plain_ticks
 from pmxreport.exhibits.predictive_check.vpc import FEW, PERCENTILES, VPC, Stratum
 from pmxreport.exhibits.scatter import MOST_POINTS, Limits, label_as_log, limits
 from pmxreport.stats.values import Floats
@@ -129,7 +129,7 @@ def _frames(
         axes.xaxis.set_label_coords(0.5, -0.25 / tall)
         axes.yaxis.set_label_coords(-0.48 / width, 0.5)
         for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+            plain_ticks(axis)
         return axes
 
     frames = []

@@ -50,7 +50,7 @@ def by_subgroup(check: VPC, inputs: list[InputFile]) -> Iterator[Exhibit]:
 
 def _suits_log(check: VPC, strata: list[Stratum], ratio: float) -> bool:
     observed = percentiles(strata, "observed_{}")
-    if check.params.scale != "linear" or not (observed > 0).any():
+    if check.params.logarithms or not (observed > 0).any():
         return False
     if check.params.log_axis is not None:
         return check.params.log_axis

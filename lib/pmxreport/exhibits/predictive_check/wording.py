@@ -43,7 +43,7 @@ def vpc_title(check: VPC) -> str:
 def limit(params: PredictiveCheck) -> str:
     """The quantification limit, with its value or its column."""
     if params.lloq is None:
-        return f"the quantification limit (flagged in {params.blq})"
+        return "the quantification limit" + (f" (flagged in {params.blq})" if params.blq else "")
     value = f"column {params.lloq}" if isinstance(params.lloq, str) else number_text(params.lloq)
     return f"the quantification limit ({value})"
 
@@ -82,7 +82,8 @@ def vpc_rules(check: VPC) -> str:
     """What was done to the records, and which were left out."""
     params, sample = check.params, check.sample
     correction, below = params.prediction_correction, int((sample.endpoint.blq & (check.bin >= 0)).sum())
-    how = ("multiplied", "/") if params.scale == "linear" else ("shifted", MINUS)
+    above = int((sample.endpoint.alq & (check.bin >= 0)).sum())
+    how = ("multiplied", "/") if not params.logarithms else ("shifted", MINUS)
     censored = f"{counted(below, 'observation is', 'observations are')} below {limit(params)}" + (
         "; observed and simulated values below it are left out of the percentiles."
         if correction
@@ -90,13 +91,17 @@ def vpc_rules(check: VPC) -> str:
         if below
         else "."
     )
-    lacking = f"without a {correction}{' above 0' * (params.scale == 'linear')}"
+    lacking = f"without a {correction}{'' if params.logarithms else ' above 0'}"
     left_out = {lacking: check.uncorrectable.sum(), "in no bin": check.outside_bins.sum()}
     account = listed(f"{counted(n, 'observation')} {why}" for why, n in left_out.items() if n)
     return sentences(
         correction
         and f"Each value is {how[0]} by its bin's median {correction} {how[1]} its own {correction}.",
         censored if check.has_limit else None,
+        f"{counted(above, 'observation is', 'observations are')} above the upper limit; "
+        + ("such values are left out on both sides." if correction else "they rank highest.")
+        if above
+        else None,
         "The limits differ, so an observed percentile under the highest one is approximate."
         if below
         and not correction
