@@ -42,6 +42,11 @@ ROW_NUMBER = Role("NUM ROW REF RECSEQ nlmixrRowNums")
 TIME = Role("TIME IVAR xsim TAFD AFRLT")
 TIME_AFTER_DOSE = Role("TAD")
 
+COVARIATE = Role(
+    pattern=r"b?(wt|wgt|weight|bw|age|ht|height|bmi|bsa|crcl|clcr|egfr|alb|scr|dose|time|tad)[0b]?"
+)
+"""A few usual ones, which need no further look."""
+
 # Which records are observations
 MISSING_FLAG = Role("MDV")
 EVENT = Role("EVID")

@@ -1,6 +1,7 @@
 """Columns that were computed from the observations are known as such, by `init` and by the chapters."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import yaml
 
@@ -23,11 +24,28 @@ def test_groups_on_an_estimate_are_never_a_finding(analyse, simulate, samples, c
         analyse(data, simulations=simulate(data), **keys)
 
 
-@pytest.mark.parametrize("column", ["CLCR", "WT", "BASE", "ALB"])
+@pytest.mark.parametrize("column", ["BASE", "KDEG"])
 def test_a_covariate_is_no_estimate_unless_it_has_a_typical_value(analyse, samples, column):
     data, keys = samples.assign(**{column: samples.ID / 7}), {"subgroups": [{"column": column, "cuts": [1]}]}
     assert "depend on" not in analyse(data, **keys).errors()[0].block.caption
     assert "depend on" in analyse(data.assign(**{f"TV{column}": 1}), **keys).errors()[0].block.caption
+
+
+def test_a_parameter_of_any_name_is_known_by_following_its_random_effect(analyse):
+    rng = np.random.default_rng(1)
+    eta, other = rng.normal(0, 0.3, (2, 40))
+    data = pd.DataFrame({"ID": range(40), "TIME": 1, "PRED": 5, "DV": 5 * np.exp(-eta), "ETA1": eta})
+    for values_of_x, depends in ((np.exp(eta), True), (np.exp(eta + other), False)):
+        analysis = analyse(
+            data.assign(X=values_of_x), subgroups=[{"column": "X", "cuts": [1]}], exhibits=["errors"]
+        )
+        assert ("depend on the observation" in analysis.errors()[0].block.caption) == depends
+
+
+def test_residuals_that_a_limit_has_cut_off_give_no_shrinkage(analyse, samples):
+    data = samples.assign(IWRES=np.log(samples.DV / samples.PRED) / 0.25)
+    assert "beyond a limit" in values(analyse(data, lloq=1).shrinkage())["shrinkage"]
+    assert values(analyse(data).shrinkage())["shrinkage"] == pytest.approx(100 * (1 - data.IWRES.std()))
 
 
 def test_every_random_effect_is_shown_once(analyse, samples):

@@ -3,8 +3,20 @@
 import numpy as np
 
 from pmxreport import vocabulary
-from pmxreport.data.table import Table
+from pmxreport.data.table import Floats, Table
 from pmxreport.params.measured import Measured
+
+FEWEST_SUBJECTS, ROWS_JUDGED = 20, 5_000
+SAME_RANKS = 0.95
+"""No covariate that a model left out follows a random effect so closely, but the parameter that has it does."""
+
+
+def columns_to_judge_by(params: Measured) -> tuple[str, ...]:
+    """The random effects, if some subgroup is on a column that could be a parameter under a name of its own."""
+    unknown = [
+        entry for entry in params.variables if entry.cuts and not vocabulary.COVARIATE.matches(entry.column)
+    ]
+    return vocabulary.RANDOM_EFFECT_COLUMNS if unknown else ()
 
 
 def is_estimate(table: Table, name: str) -> bool:
@@ -12,10 +24,20 @@ def is_estimate(table: Table, name: str) -> bool:
 
     Whole numbers under such a name, as in RES for a resistant strain or V1 for a visit, are a covariate.
     """
-    if not vocabulary.is_estimate(name, table.header):
-        return False
     values = table.column(name).parsed[0]
-    return bool((np.isfinite(values) & (values != np.round(values))).any())
+    if vocabulary.COVARIATE.matches(name) or not (np.nan_to_num(values, posinf=0, neginf=0) % 1).any():
+        return False
+    effects = (table.column(effect).parsed[0] for effect in vocabulary.random_effects(table.columns))
+    return vocabulary.is_estimate(name, table.header) or any(_follows(values, effect) for effect in effects)
+
+
+def _follows(values: Floats, effect: Floats) -> bool:
+    """Whether the subjects rank alike by both columns."""
+    pairs = np.array([values[:ROWS_JUDGED], effect[:ROWS_JUDGED]])
+    pairs = np.unique(pairs[:, np.isfinite(pairs).all(axis=0)], axis=1)
+    if min(np.unique(row).size for row in pairs) < FEWEST_SUBJECTS:
+        return False
+    return bool(abs(np.corrcoef(pairs.argsort().argsort())[0, 1]) > SAME_RANKS)
 
 
 def depends_on_observation(table: Table, params: Measured, name: str) -> bool:

@@ -172,7 +172,7 @@ class Censoring:
             suspect & differ & without_residuals(table, residuals),
             f"{observation} and PRED differ, yet NONMEM wrote 0 for {listed(residuals)}",
             "Under M3, such a record is a sample below the limit, and its PRED a likelihood and no prediction.",
-            "Give lloq or blq to count such records so. If they are doses or missing samples, add MDV to the table."
+            "Add MDV to the table or join the data set, so that doses are marked, and give lloq or blq."
             if kinds.by_residuals
             else f"Give lloq or blq to leave such records out, {_OR_EVALUATE}",
         )

@@ -9,6 +9,7 @@ import numpy as np
 from pmxreport import vocabulary
 from pmxreport.data import limits, stacked
 from pmxreport.data.endpoints import split_by_endpoint
+from pmxreport.data.estimates import columns_to_judge_by
 from pmxreport.data.groups import Grouping, group
 from pmxreport.data.ignored import ignored_below_limit
 from pmxreport.data.limits import Censoring
@@ -102,7 +103,9 @@ def read_measurements(
     named = [
         name for name in (params.endpoint, params.lloq, params.uloq, params.blq) if isinstance(name, str)
     ]
-    table, unjoined = load_with_unjoined(params, [*named, *_GUARDS, *also], marks(params))
+    table, unjoined = load_with_unjoined(
+        params, [*named, *_GUARDS, *columns_to_judge_by(params), *also], marks(params)
+    )
     predictions = list(params.predictions if predictions is None else predictions)
     table.require(
         *(params.observation, *params.subject_columns, params.time, *named, *predictions),

@@ -39,6 +39,11 @@ class Shrinkage:
         columns = (self.params.observation, residuals.prediction)
         if is_unscaled(residuals.values, *(endpoint.numbers(name)[residuals.records] for name in columns)):
             row |= missing(f"{residuals.column} was not divided by the residual SD", "model_sd", "shrinkage")
+        elif 10 * endpoint.censored.sum() > endpoint.rows.size:
+            reason = (
+                "over 10% of the samples are beyond a limit, and leaving them out narrows the other residuals"
+            )
+            row |= missing(reason, "shrinkage")
         return row
 
     def _label(self, value: str | None) -> str:
@@ -77,8 +82,7 @@ class Shrinkage:
             "A random effect has one value for each subject with an observation, even one below the limit."
             if self.etas.rows
             else None,
-            "An individual weighted residual has one for each evaluated record, and is taken to have been divided "
-            "by the residual SD: if it was not, its shrinkage means nothing."
+            "An individual weighted residual has one for each evaluated record, and an SD of 1 in the model."
             if self._epsilon
             else None,
         )
