@@ -37,7 +37,7 @@ def _follows(values: Floats, effect: Floats) -> bool:
     pairs = np.unique(pairs[:, np.isfinite(pairs).all(axis=0)], axis=1)
     if min(np.unique(row).size for row in pairs) < FEWEST_SUBJECTS:
         return False
-    return bool(abs(np.corrcoef(pairs.argsort().argsort())[0, 1]) > SAME_RANKS)
+    return bool(abs(np.corrcoef(*pairs.argsort().argsort())[0, 1]) > SAME_RANKS)
 
 
 def depends_on_observation(table: Table, params: Measured, name: str) -> bool:
