@@ -45,6 +45,14 @@ def measured(folder, **keys):
     return analysis, analysis.errors()
 
 
+def skewed(folder):
+    """Enough subjects for the skewness that one of them brings to exceed the least that is allowed for."""
+    rows = [[i, 10, 21 if i == 40 else 11] for i in range(100)]
+    keys = {"subject": "ID", "observation": "DV", "predictions": ["PRED"], "metrics": ALL_MEANS}
+    analysis = pmx.PredictionErrors(chapter(pmx.Diagnostics, folder, text_of("ID DV PRED", rows), **keys))
+    return analysis, analysis.errors()
+
+
 def followed(folder, rows, **keys):
     keys |= {"subject": "id", "time": "t", "event": "status", "event_codes": [1], "predictions": ["p"]}
     keys = {"predicts": "risk", "validation": "external", "subgroups": ["arm"]} | keys
@@ -95,6 +103,7 @@ def books(tmp_path_factory):
         "log10": measured(folder, scale="log10", subject=None),
         "hand": by_hand(folder),
         "competing": competing(folder),
+        "skewed": skewed(folder),
     }
 
     def misreport(reported):
