@@ -9,6 +9,8 @@ ROWS = CLEAN.splitlines()
 SAVED = {
     "clean": CLEAN,
     "byte-order mark": "\ufeff" + CLEAN,
+    "Excel's plain CSV": CLEAN.encode("cp1252"),
+    "Excel's Unicode text": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
     "Windows line ends": CLEAN.replace("\n", "\r\n"),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.rstrip(),
@@ -68,8 +70,6 @@ def test_file_as_people_save_it_gives_the_clean_result(form, read, whole):
         (CLEAN.replace("1200", "<0.5"), r'line 3, column DV: "<0.5".*blq'),
         (CLEAN.replace("1,Köln,10.5", '1,"Köln\nOst",10.5').replace(",8,", ",x,"), 'line 5, column DV: "x"'),
         (CLEAN.replace("Köln", "köln", 1), 'both "Köln" and "köln".*labels'),
-        (CLEAN.encode("cp1252"), "line 2, column SITE: .* not UTF-8"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
         (ROWS[0], "no records"),
         ("", "it is empty"),
     ],
@@ -79,8 +79,20 @@ def test_ambiguous_file_is_refused_with_the_cause(text, message, read):
         read(text, subgroups=["SITE"])
 
 
-def test_text_in_another_encoding_does_no_harm_in_a_column_that_is_not_used(read):
-    assert read(CLEAN.encode("cp1252")).endpoints[0].numbers("DV").tolist() == [10.5, 1200, 8]
+@pytest.mark.parametrize(
+    ("cells", "keys", "reference"),
+    [
+        (["NA", "no", "yes"], {}, "no"),
+        (["N/A", "NULL", "Missing", "", "x"], {}, "x"),
+        (["None", "Some"], {}, "None"),
+        (["NA", "no"], {"reference": "NA"}, "NA"),
+        (["NA", "SA"], {"labels": {"NA": "North America"}}, "North America"),
+    ],
+)
+def test_level_spelt_like_a_missing_value_is_not_the_default_reference(cells, keys, reference, read):
+    text = "G,ID,DV,PRED\n" + "".join(f"{cell},1,1,1\n" for cell in cells)
+    grouping = read(text, subgroups=[{"column": "G", **keys}]).endpoints[0].groupings[0]
+    assert grouping.levels[grouping.reference] == reference
 
 
 @pytest.mark.parametrize(

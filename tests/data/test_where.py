@@ -42,6 +42,9 @@ def test_filter_keeps_the_records_that_pandas_keeps(expression, whole):
         ("WT != '' AND sex == 'F'", [0, 3]),
         ("SEX == ''", [2]),
         ("class == 'x'", [1, 3]),
+        ("SEX == ‘F’ and WT ≥ 70", [3]),
+        ("SEX ≠ “F” and −DOSE ≤ −100", [1]),
+        ("class in [„a&b“, '≥ ‘1’', ‘Crohn’s’]", [0]),
     ],
 )
 def test_filter_reads_what_a_user_means(expression, kept, whole):

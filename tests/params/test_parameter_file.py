@@ -2,6 +2,7 @@ import pytest
 
 from pmxreport.faults import Refusal
 from pmxreport.params.diagnostics import Diagnostics
+from pmxreport.params.yaml_file import read_yaml
 
 BASE = "data: sdtab\nobservation: DV\npredictions: [PRED]\n"
 
@@ -27,6 +28,37 @@ def read(tmp_path):
 )
 def test_file_as_people_type_it_gives_the_clean_parameters(text, read):
     assert read(text) == read(BASE)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-be", "utf-8-sig"])
+def test_each_of_notepads_encodings_is_read(encoding, read):
+    mark = "\ufeff" if encoding == "utf-16-be" else ""
+    text = mark + BASE + "unit: µg/L\ntitle: Étude à Zürich – final\n"
+    params = read(text.replace("\n", "\r\n").encode(encoding))
+    assert (params.unit, params.title) == ("µg/L", "Étude à Zürich – final")
+
+
+@pytest.mark.parametrize(
+    ("typed", "path"),
+    [
+        (r"..\runs\table1", "../runs/table1"),
+        (r"'C:\Users\new'", "C:/Users/new"),
+        (r'"C:\Users\sdtab"', "C:/Users/sdtab"),
+        (r'"runs\new\table"', "runs/new/table"),
+        (r'"\\server\runs\x12"', "//server/runs/x12"),
+        (r'"runs\\caf\xE9"', "runs/café"),
+    ],
+)
+def test_backslashes_in_every_path_are_slashes_and_elsewhere_stay(typed, path, tmp_path):
+    keys = ["data", "simulations", "Notebook", "font", "word_template"]
+    text = "".join(f"{key}: {typed}\n" for key in keys) + f"chapters:\n- {typed}\n"
+    text += f"join: [{typed}, {{file: {typed}, sheet: a\\b}}]\n" + r'title: "\"A\" \u00b5 \\"'
+    (tmp_path / "p.yml").write_text(text, encoding="utf-8")
+    assert read_yaml(tmp_path / "p.yml") == dict.fromkeys(keys, path) | {
+        "chapters": [path],
+        "join": [path, {"file": path, "sheet": "a\\b"}],
+        "title": '"A" µ \\',
+    }
 
 
 def test_values_keep_the_type_that_their_key_calls_for(read):
@@ -68,9 +100,10 @@ def laughs():
         (BASE + "where: ! DOSE > 1\n", "line 4: YAML drops a leading !"),
         (BASE + "unit: %\n", "line 4: this is not valid YAML.*quotes"),
         (BASE.replace("observation: ", "observation:"), "line 2: this is not valid YAML"),
-        (BASE.replace("sdtab", '"runs\\a\\base"'), "line 1: .*backslash"),
+        (BASE + 'title: "runs\\a\\base"\n', "line 4: .*backslash"),
         (BASE + "title: A: B\n", "line 4: .*colon"),
-        ((BASE + "unit: µg\n").encode("cp1252"), "UTF-8"),
+        ((BASE + "title: Отчёт\n").encode("cp1251"), "UTF-8"),
+        (BASE + "encoding: ansi-ish\n", "line 4, encoding: ansi-ish is not a known encoding"),
         ("", "expected lines of the form"),
         (BASE + "# padding\n" * 30_000, "at most 200,000 bytes"),
         (laughs(), "aliases expanded"),

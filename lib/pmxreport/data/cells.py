@@ -103,6 +103,8 @@ class Column:
     decimal_comma: bool = False
     printed: tuple[str, ...] = ()
     """The first cells of a NONMEM column as they were printed, which show its FORMAT."""
+    sas_tick: int = 0
+    """For SAS's dates and times, which count from 1960: the seconds that 1 stands for."""
 
     @property
     def written(self) -> bool:

@@ -1,6 +1,7 @@
 """The bytes of a file, unpacked if need be, in pieces that are small enough to be worked on in the cache."""
 
 import bz2
+import codecs
 import gzip
 import lzma
 import zipfile
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from pmxreport.faults import Refusal, counted
+from pmxreport.params.encoding import UTF_16_MARKS, encoding_of
 
 MOST_BYTES = 8_000_000_000  # on disk, and after unpacking
 MOST_EXPANSION = 200  # tables shrink to a tenth or so
@@ -29,6 +31,8 @@ class Content:
         self.name, self.stream, self.file, self.offset = name, stream, file, file.tell()
         self._limit(size, size)
         self.start = stream.read(PIECE)
+        self.western = False
+        """Whether some of the text was taken for Windows-1252."""
 
     def _limit(self, size: int, packed: int) -> None:
         if size > MOST_BYTES:
@@ -49,25 +53,34 @@ class Content:
             yield block
             block = self.stream.read(PIECE)
 
-    def pieces(self) -> Iterator[bytes]:
-        """Whole lines of UTF-8, which end in a line feed whatever the file has. Only the last may lack it."""
+    def pieces(self, encoding: str | None = None) -> Iterator[bytes]:
+        """Whole lines of UTF-8, which end in a line feed whatever the file has. Only the last may lack it.
+
+        A byte order mark says more than `encoding`. With neither, each piece is judged as it comes.
+        """
+        if self.start.startswith((codecs.BOM_UTF8, *UTF_16_MARKS)):
+            encoding = "utf_16" if self.start.startswith(UTF_16_MARKS) else None
+        decoder = codecs.getincrementaldecoder(encoding)("replace") if encoding else None
         rest = b""
         for i, block in enumerate(self.blocks()):
-            data = rest + block if i else block.removeprefix(b"\xef\xbb\xbf")
+            data = decoder.decode(block, len(block) < PIECE).encode() if decoder else block
+            data = rest + data if i else data.removeprefix(codecs.BOM_UTF8)
             end = len(data) if len(block) < PIECE else data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
             if not end and len(block) == PIECE:
                 raise Refusal(f"{self.name}: a line is longer than {PIECE // 10**6} MB. Is this a table?")
             rest = data[end:]
-            yield _as_text(data[:end])
+            yield self._as_text(data[:end])
         if rest:
-            yield _as_text(rest)
+            yield self._as_text(rest)
 
-
-def _as_text(piece: bytes) -> bytes:
-    """Bytes that are not UTF-8 are marked, and refused if they are in a label that the report uses."""
-    if b"\r" in piece:
-        piece = piece.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return piece if piece.isascii() else piece.decode("utf-8", "replace").encode()
+    def _as_text(self, piece: bytes) -> bytes:
+        """Bytes that cannot be read are marked, and refused if they are in a label that the report uses."""
+        if b"\r" in piece:
+            piece = piece.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if piece.isascii() or (encoding := encoding_of(piece)) == "utf_8":
+            return piece
+        self.western |= encoding == "cp1252"
+        return piece.decode(encoding or "utf_8", "replace").encode()
 
 
 @contextmanager

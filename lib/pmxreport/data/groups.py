@@ -6,12 +6,14 @@ from typing import Literal
 
 import numpy as np
 
+from pmxreport.data.cells import NO_NUMBER
 from pmxreport.data.table import Ints, Labels, Mask, Table
 from pmxreport.faults import Refusal, listed, suggestion
 from pmxreport.params.coerce import number_text
 from pmxreport.params.subgroup import MOST_LEVELS, Subgroup
 
 OVERALL, ALL, MISSING = "Overall", "All", "Missing"
+_LIKE_MISSING = (*NO_NUMBER, "n.a.", "missing", "(missing)")  # never the reference, unless it is named
 
 
 @dataclass(frozen=True)
@@ -66,12 +68,13 @@ def group(table: Table, variable: Subgroup, kept: Mask, origin: str) -> Grouping
             f"{place}: the reference {variable.reference} is not a level of {variable.title}. "
             f"{suggestion(variable.reference, levels)}"
         )
+    known = (i for i, level in enumerate(levels) if level.lower() not in _LIKE_MISSING)
+    reference = next(known, 0) if variable.reference is None else names[variable.reference]
     # A real label must not pass for one of the report's own.
     levels = [f'"{level}"' if level in (ALL, MISSING) else level for level in levels]
     if (codes < 0).any():
         codes, levels = np.where(codes < 0, len(levels), codes), [*levels, MISSING]
         definition += f" {MISSING}: no value of {variable.column}."
-    reference = 0 if variable.reference is None else names[variable.reference]
     return Grouping(
         variable.title,
         levels,

@@ -24,6 +24,7 @@ from pmxreport.data.typed import frame_digest, read_frame, read_parquet, read_sa
 from pmxreport.data.workbook import read_workbook
 from pmxreport.faults import Refusal, counted, listed, nearest
 from pmxreport.params.chapter import Chapter
+from pmxreport.params.encoding import UTF_16_MARKS
 from pmxreport.params.source import Part
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -49,11 +50,13 @@ def read_file(
     the blocks of a NONMEM table are stacked, as the replicates of a simulation should be.
     """
     wanted = frozenset(clean(name).casefold() for name in names if name)
-    request = Request(file, wanted, part or Part(), params.subject, stacked=part is None)
+    subject = params.subject if isinstance(params.subject, str | None) else params.subject[-1]
+    file = file.replace("\\", "/")
+    request = Request(file, wanted, part or Part(encoding=params.encoding), subject, stacked=part is None)
     if (frame := params.frames.get(file)) is not None:
         table = replace(read_frame(frame, request), inputs=[Input(file, frame_digest(frame), on_disk=False)])
     else:
-        table = _read_path(params.folder / file.replace("\\", "/"), request, f"{params.origin}, {key}")
+        table = _read_path(params.folder / file, request, f"{params.origin}, {key}")
     table = _without_codes(table, params.missing)
     return replace(table, remarks=[f"{table.inputs[0].name}: {remark}" for remark in table.remarks])
 
@@ -106,20 +109,22 @@ def _read_content(content: Content, request: Request) -> Table:
         table = read_sas(b"".join(content.blocks()), request, transport=not start.startswith(_SAS7BDAT))
     elif start.startswith(_R_DATA):
         raise Refusal(f"{request.name}: this is R's own format. Save the data frame with write.csv.")
-    elif start.count(0, 0, 256) > 8:
+    elif start.count(0, 0, 256) > 8 and not (start.startswith(UTF_16_MARKS) or request.part.encoding):
         raise Refusal(
-            f"{request.name}: this is not UTF-8 text, a workbook, a Parquet file or a SAS file.",
-            "Save it as one of these (in Excel: CSV UTF-8).",
+            f"{request.name}: this is not text, a workbook, a Parquet file or a SAS file.",
+            "Save it as one of these. If it is text, name its encoding, as in `encoding: utf-16-le`.",
         )
     else:
         table = _read_text(content, request)
+        if content.western:
+            table.remark("its text was read as Windows-1252.")
     if (request.part.block or 1) > 1 and not table.nonmem:
         raise Refusal(f"{request.name}: it is not a NONMEM table, so it has no blocks. Remove the key block.")
     return _without_occasions(table)
 
 
 def _read_text(content: Content, request: Request) -> Table:
-    pieces = content.pieces()
+    pieces = content.pieces(request.part.encoding)
     first = next(pieces, b"")
     head = [line.decode() for line in first.split(b"\n", HEAD)[:HEAD]]
     nonmem = is_nonmem(head)

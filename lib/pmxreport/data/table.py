@@ -11,6 +11,7 @@ from pmxreport.data.cells import Ints as Ints
 from pmxreport.data.cells import Labels as Labels
 from pmxreport.data.cells import Mask as Mask
 from pmxreport.faults import Refusal, counted, listed, suggestion
+from pmxreport.params.encoding import REMEDY, UNREADABLE
 
 USUAL_CODES = (-99, -999, -9999)
 TRUTHS = {"y": True, "yes": True, "true": True, "n": False, "no": False, "false": False, "na": False}
@@ -66,6 +67,8 @@ class Table:
         if alike := self.alike(name):
             raise Refusal(f"{files}: {name} could be the column {listed(alike, 'or')}. Spell it exactly.")
         hint = "Several go in square brackets, as in [A, B]." if "," in name else ""
+        if UNREADABLE in "".join(self.header):
+            hint = f"Some of its names cannot be read. {REMEDY}"
         raise Refusal(f"{files}: there is no column {name}. {suggestion(name, self.header)}", hint)
 
     def require(self, *names: str | None) -> None:
@@ -129,11 +132,9 @@ class Table:
         labels = self.column(name).labels
         if labels.numeric:
             self.numbers(name, needed)
-        elif "\ufffd" in "".join(labels.values):
-            garbled = np.array([*("\ufffd" in value for value in labels.values), False])[labels.codes]
-            self.refuse(
-                name, garbled, '"{}" is not UTF-8 text', "Save the file as UTF-8 (in Excel: CSV UTF-8)."
-            )
+        elif UNREADABLE in "".join(labels.values):
+            garbled = np.array([*(UNREADABLE in value for value in labels.values), False])[labels.codes]
+            self.refuse(name, garbled, '"{}" has characters that cannot be read', REMEDY)
         return labels
 
     def flags(self, name: str, needed: Mask | None = None) -> Mask:

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -15,6 +16,10 @@ from pmxreport.data.cells import TEXT, Column, Floats, Texts, as_array, clean
 from pmxreport.data.request import Request
 from pmxreport.data.table import Table
 from pmxreport.faults import Refusal
+from pmxreport.params.encoding import encoding_of
+
+_SAS_TIMES = re.compile(r"DATETIME|DATEAMPM|MDYAMPM|NLDATM|DT|[BE]8601D[NTXZ]|IS8601D[NTZ]")
+_SAS_DAYS = re.compile(r"DATE|DDMMYY|MMDDYY|YYMMDD|MONYY|NLDATE|W(EEK|ORD)DAT|([BE]|IS)8601DA")
 
 
 def read_parquet(content: bytes, request: Request) -> Table:
@@ -37,15 +42,43 @@ def read_sas(content: bytes, request: Request, transport: bool) -> Table:
     if transport and len(content) % 80:
         raise Refusal(f"{request.name}: it ends in the middle of a record. Copy or export it again.")
     read: Any = pyreadstat.read_xport if transport else pyreadstat.read_sas7bdat
+    faults = (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError)
+    if not request.part.encoding:
+        with suppress(*faults):  # a transport file records no encoding, and others may record a wrong one
+            return _sas_table(read, content, request, as_bytes=False)
     try:
-        names = read(io.BytesIO(content), metadataonly=True)[1].column_names
-        wanted = [names[i] for i in request.positions(names)] or names[:1]
-        frame, _ = read(io.BytesIO(content), usecols=wanted, disable_datetime_conversion=True)
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+        return _sas_table(read, content, request, as_bytes=True)
+    except faults as error:
         raise Refusal(
             f"{request.name}: it cannot be read as a SAS file ({error}). Export it again."
         ) from None
-    return replace(read_frame(frame, request), header=names)
+
+
+def _sas_table(read: Any, content: bytes, request: Request, as_bytes: bool) -> Table:
+    """`as_bytes` reads the text as Latin-1, which keeps each byte, and decodes it here."""
+    encoding = "ISO-8859-1" if as_bytes else None
+    about = read(io.BytesIO(content), metadataonly=True, encoding=encoding)[1]
+    names = _decoded(about.column_names, request) if as_bytes else about.column_names
+    wanted = {about.column_names[i]: names[i] for i in request.positions(names) or [0]}
+    frame, _ = read(
+        io.BytesIO(content), usecols=[*wanted], disable_datetime_conversion=True, encoding=encoding
+    )
+    for name in frame.select_dtypes(exclude="number") if as_bytes else ():
+        texts = frame[name].dropna().unique().tolist()
+        frame[name] = frame[name].map(dict(zip(texts, _decoded(texts, request), strict=True)))
+    table = read_frame(frame.rename(columns=wanted), request)
+    for own, name in wanted.items():
+        shown = (about.original_variable_types[own] or "").upper()
+        tick = 1 if _SAS_TIMES.match(shown) else 86_400 if _SAS_DAYS.match(shown) else 0
+        if tick and name in table.columns:
+            table.columns[name] = replace(table.columns[name], sas_tick=tick)
+    return replace(table, header=names)
+
+
+def _decoded(texts: list[str], request: Request) -> list[str]:
+    raw = [text.encode("latin-1") for text in texts]
+    encoding = request.part.encoding or encoding_of(b"\n".join(raw)) or "utf_8"
+    return [text.decode(encoding, "replace") for text in raw]
 
 
 def read_frame(frame: Any, request: Request) -> Table:
@@ -90,7 +123,9 @@ def _cells(array: Any) -> Floats | Texts:
     if pa.types.is_float64(array.type) or pa.types.is_boolean(array.type):
         return as_array(array.cast(pa.float64()))
     if pa.types.is_timestamp(array.type):  # a date is its day alone, as a filter would write it
-        array = pc.replace_substring_regex(array.cast(TEXT), r"( 00:00:00)?(\.0+)?$", "")
+        array = pc.replace_substring_regex(array.cast(TEXT), r"\.0+$", "")
+        if pc.all(pc.ends_with(array, " 00:00:00")).as_py():
+            array = pc.replace_substring(array, " 00:00:00", "")
     elif pa.types.is_nested(array.type) or pa.types.is_duration(array.type):  # whose unit a number would lose
         array = pa.array([None if item is None else str(item) for item in array.to_pylist()], TEXT)
     return array.cast(TEXT).fill_null("")

@@ -14,7 +14,14 @@ _ALLOWED = (
     *(ast.BinOp, ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow),
     *(ast.Name, ast.Load, ast.Constant, ast.List, ast.Tuple, ast.Set),
 )
-_TOKEN = re.compile(r"""  "[^"]*" | '[^']*' | `[^`]+` | &&? | \|\|? | [#\s] | \b[^\W\d]\w* """, re.VERBOSE)
+_TOKEN = re.compile(
+    r"""  "[^"]*" | '[^']*' | `[^`]+` | &&? | \|\|? | [#\s≥≤≠⩾⩽−–] | \b[^\W\d]\w*
+        | [‘’‚] (?P<single>.*?) [‘’'] (?!\w) | [“”„] (?P<double>.*?) [“”"]  # as a word processor sets quotes
+        | (?<![\w.]) (?P<date> (19|20)\d\d ([-/]\d\d?){2} | (\d\d?[-/]){2} (19|20)\d\d ) (?![\w.])
+    """,
+    re.VERBOSE,
+)
+_SIGNS = {"≥": ">=", "⩾": ">=", "≤": "<=", "⩽": "<=", "≠": "!=", "−": "-", "–": "-"}
 _WORDS = ("and", "or", "not", "in")
 
 
@@ -38,6 +45,10 @@ class Filter:
     def _as_python(self, match: re.Match[str]) -> str:
         """As in pandas, & and | bind like `and` and `or`, and backticks hold any name."""
         token = match[0]
+        if match.lastgroup:  # text. Without quotes, 2023-12-31 would be the number 1980
+            return repr(match[match.lastgroup])
+        if token in _SIGNS:
+            return _SIGNS[token]
         if token[0] in "&|":
             return " and " if token[0] == "&" else " or "
         if token.isspace() or token == "#":

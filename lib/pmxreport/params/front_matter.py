@@ -64,7 +64,7 @@ class FrontMatter(Model, frozen=True, kw_only=True):
 
     def files(self, folder: Path) -> dict[str, Path]:
         """The files that the keys name, by key."""
-        paths = {key: folder / name for key in _SUFFIXES if (name := getattr(self, key))}
+        paths = {key: folder / name.replace("\\", "/") for key in _SUFFIXES if (name := getattr(self, key))}
         for key, path in paths.items():
             if not path.is_file():
                 raise Refusal(f"{key}: there is no file {path}. Give its path from the parameter file.")

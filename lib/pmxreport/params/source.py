@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
+from pmxreport.params.encoding import is_encoding
 from pmxreport.params.filters import filter_faults
 from pmxreport.params.model import Faults, Model, about
 
@@ -13,8 +14,13 @@ class Part(Model, frozen=True, kw_only=True):
     columns: Annotated[tuple[str, ...], about("The column names of a table that has none.")] = ()
     block: Annotated[int | None, about("Which block of a NONMEM table to read, from 1.")] = None
     sheet: Annotated[str | None, about("Which sheet of a workbook to read, by name or from 1.")] = None
+    encoding: Annotated[
+        str | None, about("The encoding of a file that is in none of UTF-8, UTF-16 and Windows-1252.")
+    ] = None
 
     def faults(self) -> Faults:
+        if self.encoding and not is_encoding(self.encoding):
+            yield "encoding", f"{self.encoding} is not a known encoding, such as windows-1251 or shift_jis."
         if self.block is not None and self.block < 1:
             yield "block", "blocks are counted from 1."
 

@@ -21,7 +21,8 @@ class Subgroup(Model, frozen=True, kw_only=True):
     name: Annotated[str | None, about("The variable's name in the report; by default its column.")] = None
     unit: Annotated[str | None, about("The unit of the cut points.")] = None
     reference: Annotated[
-        str | None, about("The level that contrasts subtract, by label or value; by default the first.")
+        str | None,
+        about("The level that contrasts subtract, by label or value; by default the first that is not NA."),
     ] = None
 
     @property

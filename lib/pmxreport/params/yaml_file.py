@@ -5,18 +5,22 @@ YAML 1.1 would turn the label `NO` into false and the study `010` into 8. So not
 """
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
 import yaml
 
 from pmxreport.faults import Refusal, nearest
+from pmxreport.params.encoding import encoding_of
 
 MOST_BYTES = 200_000
 MOST_VALUES = 50_000  # after aliases are expanded; a long text counts as one for each 20 characters
 MOST_DEPTH = 20
 _NUMBER_SIGN = re.compile(r" #\d")
 _NO_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]")
+_PATH_KEYS = ("data", "join", "file", "simulations", "chapters", "notebook", "font", "word_template")
+_CODE = re.compile(r"\\([\\/\s]|x[89A-F][0-9A-F]|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})")  # as programs write YAML
 
 
 class Typed(str):
@@ -50,8 +54,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
             raise Refusal(
                 f"{path}: a parameter file may have at most {MOST_BYTES:,} bytes. Is this the data?"
             )
+        text = path.read_text(encoding=encoding_of(path.read_bytes()) or "utf-8").removeprefix("\ufeff")
         # A no-break space, as text copied from a web page has, is no space to YAML.
-        text = path.read_text(encoding="utf-8-sig").replace("\xa0", " ")
+        text = _with_slashes(text.replace("\xa0", " "))
         root = yaml.compose(text, yaml.SafeLoader)
     except OSError as error:
         raise Refusal(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
@@ -64,12 +69,42 @@ def read_yaml(path: Path) -> dict[str, Any]:
             "or starts with % ` * @ [ or {.",
         ) from None
     except (yaml.YAMLError, ValueError, OverflowError):
-        raise Refusal(f"{path}: this is not plain UTF-8 text. Save it as UTF-8.") from None
+        raise Refusal(
+            f"{path}: this is not plain text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
+        ) from None
     except RecursionError:
         raise Refusal(f"{path}: values are nested more than {MOST_DEPTH} deep.") from None
     if not isinstance(root, yaml.MappingNode):
         raise Refusal(f"{path}: expected lines of the form `key: value`, such as `notebook: diagnostics`.")
     return _Reader(path, text).mapping(root, depth=0)
+
+
+def _with_slashes(text: str) -> str:
+    """The text with slashes for the backslashes in its paths, which between double quotes would start codes."""
+    if "\\" not in text:
+        return text
+    draft = yaml.compose(re.sub(r'\\\\|\\(?!")', lambda found: "/" * len(found[0]), text), yaml.SafeLoader)
+    for start, end in sorted(set(_paths(draft, set())), reverse=True):
+        path = text[start:end]
+        coded = path.startswith('"') and "\\" not in _CODE.sub("", path)
+        text = text[:start] + path.replace("\\\\" if coded else "\\", "/") + text[end:]
+    return text
+
+
+def _paths(node: yaml.Node | None, seen: set[yaml.Node]) -> Iterator[tuple[int, int]]:
+    """Where each path starts and ends in the text. An alias leads to a node that was `seen`."""
+    if node is None or node in seen:
+        return
+    seen.add(node)
+    if isinstance(node, yaml.ScalarNode):
+        yield node.start_mark.index, node.end_mark.index
+    elif isinstance(node, yaml.MappingNode):
+        for key, item in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value.lower() in _PATH_KEYS:
+                yield from _paths(item, seen)
+    else:
+        for item in node.value:
+            yield from _paths(item, seen)
 
 
 class _Reader:
