@@ -28,6 +28,13 @@ SAVED = {
     "empty rows": CLEAN.replace("\n2", "\n\n  \n,,,\n2") + ",,,\n\n",
     "separator at each end": CLEAN.replace("\n", ",\n"),
     "separator after records": ROWS[0] + "\n" + ",\n".join(ROWS[1:]) + ",\n",
+    "separators after some records": f"{ROWS[0]}\n{ROWS[1]},,\n{ROWS[2]}\n{ROWS[3]},\n",
+    "separators after all records": f"{ROWS[0]}\n{ROWS[1]},,,\n{ROWS[2]},, ,\n{ROWS[3]},,,,\n",
+    "separators after the names": f"{ROWS[0]},,\n{ROWS[1]}\n{ROWS[2]},\n{ROWS[3]}\n",
+    "tabs, and spaces in one line": CLEAN.replace(",", "\t").replace("\t1200\t", "  1200 "),
+    "tabs to align": CLEAN.replace(",", "\t").replace("\t8", "\t\t8"),
+    "tabs, spaces and quotes": 'ID \t SITE\tDV\tPRED\n  "1"  "Köln"\t 10.5\t11\n"1" "Köln"\t1200\t-0.25 \n'
+    '"2" "NA"\t8\t9.125',
     "names again": CLEAN.replace("\n2", f"\n{ROWS[0]}\n2"),
     "lower case": CLEAN.replace(ROWS[0], ROWS[0].lower()),
     "hidden names": "@" + CLEAN,
@@ -62,6 +69,9 @@ def test_file_as_people_save_it_gives_the_clean_result(form, read, whole):
             CLEAN.replace(".", ",").replace(",1200", ",1200,0").replace(",11\n", ",11,0\n"),
             "line 2: .* has 6 values",
         ),
+        ("ID,DV,PRED,NOTE,SITE\n1,2,3,,\n1,2,5,3,,\n1,2,3,,\n", "line 3: .* has 6 values"),
+        (f"{ROWS[0]}\n{ROWS[1]},\n1,Köln,1,5,3\n", "line 3: .* has 5 values"),
+        ("ID\tSITE\tDV\tPRED\n" + "1\tSite 1\t2\t3\n" * 2 + "2\tSite 2\t3\n", "line 4: .* has 3 values"),
         (CLEAN.replace(",-0.25", ""), "line 3: .* has 3 values"),
         (CLEAN.replace("PRED\n", "PRED\n,,mg/L,mg/L\n"), "line 2: this looks like a row of units"),
         (CLEAN + ",Mean,406,6.6\n", 'line 5: "Mean" sums up'),
@@ -108,6 +118,63 @@ def test_level_spelt_like_a_missing_value_is_not_the_default_reference(cells, ke
 def test_labels_stay_as_they_were_written(cells, levels, read):
     text = "G,ID,DV,PRED\n" + "".join(f"{cell},1,1,1\n" for cell in cells)
     assert read(text, subgroups=["G"]).endpoints[0].groupings[0].levels == levels
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", " "])
+def test_bare_na_among_quoted_text_is_missing_and_a_quoted_one_is_a_label(separator, read):
+    text = '"ID","G","DV","PRED"\n1,"NA",1e-04,1\n2,NA,NA,1\n3,"EU",1,1\nNA,NA,NA,NA\n'.replace(
+        ",", separator
+    )
+    records = read(text, subgroups=["G"], subject=None)
+    grouping = records.endpoints[0].groupings[0]
+    assert [grouping.levels[code] for code in grouping.codes] == ["NA", "Missing", "EU", "Missing"]
+
+
+def test_bare_na_is_a_label_where_only_some_text_is_quoted(read):
+    text = '"ID","G","DV","PRED"\n1,NA,1,1\n2,"EU, East",1,1\n3,Asia,1,1\n'
+    assert read(text, subgroups=["G"]).endpoints[0].groupings[0].levels == ["Asia", "EU, East", "NA"]
+
+
+def test_separators_to_spare_may_start_or_stop_late_in_a_file(whole):
+    for early, late in [("", ",,"), (",", "")]:
+        table = whole(
+            "A,B\n" + "".join(f"{i},{-i}{late if i > 300 and i % 2 else early}\n" for i in range(400))
+        )
+        assert table.numbers("A").tolist() == list(range(400))
+        assert table.place("B", 399).endswith("line 401, column B")
+
+
+@pytest.mark.parametrize(
+    ("separator", "values"),
+    [
+        (";", "2.150 840 11.025"),
+        (";", "2.151 3.842 11.025"),
+        ("\t", "2.151 840 11.025"),
+        (",", "2.150 840 11.025"),
+        (",", "2.151 1.840.000"),
+    ],
+)
+def test_dots_that_may_stand_between_thousands_are_refused(separator, values, whole):
+    text = f"ID{separator}DV\n" + "".join(f"1{separator}{value}\n" for value in values.split())
+    with pytest.raises(Refusal, match=r'(?s)line 2, column DV: "2.15.".*between thousands'):
+        whole(text).numbers("DV")
+
+
+@pytest.mark.parametrize(
+    ("separator", "other", "values"),
+    [
+        (";", "1", "2.150 " * 1200 + "0.840"),
+        (";", "0.5", "2.150 840"),
+        (";", "1", "2.151 840 1234.567"),
+        ("\t", "1", "2.150 0 11.025"),
+        (",", "1", "2.151 840 11.025"),
+        (",", "1", "2.150 -999 999 12"),
+    ],
+    ids=lambda value: value[-20:],
+)
+def test_decimal_points_before_three_digits_are_not_doubted(separator, other, values, whole):
+    text = f"T{separator}DV\n" + "".join(f"{other}{separator}{value}\n" for value in values.split())
+    assert whole(text).numbers("DV").tolist() == [float(value) for value in values.split()]
 
 
 def test_labels_say_whether_two_spellings_are_one_level(read):

@@ -97,14 +97,15 @@ def test_notebook_may_give_dataframes_whose_content_is_hashed_and_frozen():
     assert not any(each.on_disk for each in first.table.inputs)
 
 
-def test_dates_of_a_dataframe_can_be_filtered_and_durations_are_no_numbers(read):
+def test_dates_of_a_dataframe_can_be_filtered_and_durations_are_only_hours(read):
     frame = FRAME.assign(
-        DAY=pd.to_datetime(["2024-01-01", "2024-03-01", "2024-03-02"]), TAD=pd.Timedelta(hours=2)
+        DAY=pd.to_datetime(["2024-01-01", "2024-03-01", "2024-03-02"]), TAD=pd.Timedelta(hours=26)
     )
     records = read(frame, where="DAY <= '2024-03-01'", time="TAD")
     assert records.filtered == 1
+    assert records.table.numbers("TAD").tolist() == [26, 26, 26]
     with pytest.raises(Refusal, match=r"column TAD: .* is not a number"):
-        records.table.numbers("TAD")
+        read(frame, time="TAD", time_unit="days").table.numbers("TAD")
 
 
 def test_sheets_that_both_fit_must_be_chosen_between(read):

@@ -61,6 +61,7 @@ def test_ledger_is_told_of_missing_values_that_the_filter_met(read):
     [
         ("DOSE", "not a comparison"),
         ("SEX != 'f'", 'Did you mean "F"'),
+        ("SEX != 'NA'", "never .NA., but it has missing values"),
         ("SEX == F", "there is no column F"),
         ("DOSE != 'high'", "DOSE holds numbers"),
         ("SEX > 1", 'line 2, column SEX: "F" is not a number'),

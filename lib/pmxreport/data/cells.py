@@ -105,6 +105,8 @@ class Column:
     """The first cells of a NONMEM column as they were printed, which show its FORMAT."""
     sas_tick: int = 0
     """For SAS's dates and times, which count from 1960: the seconds that 1 stands for."""
+    hours: Floats | None = None
+    """For a time column of clock times, the numbers that they stand for."""
 
     @property
     def written(self) -> bool:
@@ -122,6 +124,8 @@ class Column:
 
     @cached_property
     def _read(self) -> tuple[Floats, Mask]:
+        if self.hours is not None:
+            return self.hours, np.zeros(len(self.hours), dtype=bool)
         return parse(self.cells, self.decimal_comma)
 
     @cached_property
@@ -165,7 +169,8 @@ class Column:
             cells = pc.take(self.cells, pa.array(rows, mask=rows < 0)).fill_null("")
         else:
             cells = np.where(rows < 0, np.nan, self.cells[rows])
-        return replace(self, cells=cells, lines=np.where(rows < 0, 0, self.lines[rows]))
+        hours = None if self.hours is None else np.where(rows < 0, np.nan, self.hours[rows])
+        return replace(self, cells=cells, lines=np.where(rows < 0, 0, self.lines[rows]), hours=hours)
 
     def without(self, codes: tuple[str, ...]) -> tuple["Column", int]:
         """The column with the cells that hold one of the codes emptied, and their number."""
@@ -180,6 +185,8 @@ class Column:
     @cached_property
     def digits(self) -> tuple[int, int]:
         """The most significant digits, and the most decimals, that the numbers were written with."""
+        if self.hours is not None:
+            return 15, 2  # which tell the minutes apart
         sample = self.printed or (pc.unique(self.cells)[:SAMPLE].to_pylist() if self.written else ())
         texts = [text for each in sample if _PLAIN.fullmatch(text := each.strip().replace(",", "."))]
         numbers = [Decimal(text).as_tuple() for text in texts]

@@ -33,7 +33,7 @@ def is_nonmem(head: list[str]) -> bool:
     return bool(records) and all(
         _EXPONENT.fullmatch(field.strip('"'))
         for line in records
-        for field in re.split(r"\s*,\s*|\s+", line.strip())
+        for field in re.split(r"\s*,\s*|\s+", line.strip().rstrip(", \t"))
     )
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Iterable
@@ -14,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pmxreport.data.cells import clean
+from pmxreport.data.clocks import read_clocks
 from pmxreport.data.delimited import read_delimited
 from pmxreport.data.files import Content, content_of
 from pmxreport.data.nonmem import is_nonmem, read_nonmem
@@ -25,7 +27,7 @@ from pmxreport.data.workbook import read_workbook
 from pmxreport.faults import Refusal, counted, listed, nearest
 from pmxreport.params.chapter import Chapter
 from pmxreport.params.encoding import UTF_16_MARKS
-from pmxreport.params.source import Part
+from pmxreport.params.source import Join, Part
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SAS7BDAT = bytes(12) + b"\xc2\xea\x81\x60"
@@ -49,16 +51,33 @@ def read_file(
     A name may be absent, or a pattern such as `ETA*`. `part` says which block or sheet is meant; without it,
     the blocks of a NONMEM table are stacked, as the replicates of a simulation should be.
     """
-    wanted = frozenset(clean(name).casefold() for name in names if name)
     subject = params.subject if isinstance(params.subject, str | None) else params.subject[-1]
     file = file.replace("\\", "/")
-    request = Request(file, wanted, part or Part(encoding=params.encoding), subject, stacked=part is None)
-    if (frame := params.frames.get(file)) is not None:
-        table = replace(read_frame(frame, request), inputs=[Input(file, frame_digest(frame), on_disk=False)])
-    else:
-        table = _read_path(params.folder / file, request, f"{params.origin}, {key}")
-    table = _without_codes(table, params.missing)
+    wanted = [*names]
+
+    def read(more: Iterable[str] = ()) -> Table:
+        folded = frozenset(clean(name).casefold() for name in (*wanted, *more) if name)
+        request = Request(file, folded, part or Part(encoding=params.encoding), subject, stacked=part is None)
+        if (frame := params.frames.get(file)) is not None:
+            table = replace(
+                read_frame(frame, request), inputs=[Input(file, frame_digest(frame), on_disk=False)]
+            )
+        else:
+            table = _read_path(params.folder / file, request, f"{params.origin}, {key}")
+        return _without_codes(table, params.missing)
+
+    table, theirs = read(), part.key if isinstance(part, Join) else {}
+    for name in _columns_of_hours(params):
+        if (found := table.find(theirs.get(name, name))) in table.columns:
+            read_clocks(table, found, theirs.get(subject or "", subject) or "ID", read)
     return replace(table, remarks=[f"{table.inputs[0].name}: {remark}" for remark in table.remarks])
+
+
+def _columns_of_hours(params: Chapter) -> list[str]:
+    """The columns that may have clock times. Elsewhere 1:40 may be a titre, and in another unit, minutes."""
+    if not re.fullmatch(r"h|hrs?\.?|hours?", getattr(params, "time_unit", None) or "h", re.IGNORECASE):
+        return []
+    return [name for key in ("time", "time_after_dose") if (name := getattr(params, key, None))]
 
 
 def read_whole(path: Path) -> Table:

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pmxreport.data.cells import Column, clean
+from pmxreport.data.cells import THOUSANDS, Column, clean
 from pmxreport.data.cells import Floats as Floats
 from pmxreport.data.cells import Ints as Ints
 from pmxreport.data.cells import Labels as Labels
 from pmxreport.data.cells import Mask as Mask
+from pmxreport.data.dates import CLOCK
 from pmxreport.faults import Refusal, counted, listed, suggestion
 from pmxreport.params.encoding import REMEDY, UNREADABLE
 
@@ -150,6 +151,16 @@ class Table:
 def _remedy(text: str) -> str:
     if set(text) == {"*"}:
         return "Asterisks are an overflow of the table's FORMAT. Use a wider one, such as s1PE15.8."
+    if re.fullmatch(CLOCK, text, re.IGNORECASE):
+        return (
+            "Clock times are read only in a time column of hours, and not if they are times of day whose "
+            "day or origin is open. Give a column with the elapsed time as a number."
+        )
+    if re.fullmatch(THOUSANDS, text):
+        return (
+            "Its mark could be for decimals or between thousands. Save the numbers with none between "
+            "thousands; if they have none, save the file with decimal points, and commas between values."
+        )
     if re.fullmatch(r"[-+]?\d[\d.,' ]*\d", text):
         return "Save the numbers with one mark for decimals, and none between thousands."
     if text.startswith("<") or text.upper() in ("BLQ", "BQL", "BLOQ", "LLOQ"):

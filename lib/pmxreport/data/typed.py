@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pmxreport.data.cells import TEXT, Column, Floats, Texts, as_array, clean
+from pmxreport.data.dates import clock_text
 from pmxreport.data.request import Request
 from pmxreport.data.table import Table
 from pmxreport.faults import Refusal
@@ -127,5 +128,6 @@ def _cells(array: Any) -> Floats | Texts:
         if pc.all(pc.ends_with(array, " 00:00:00")).as_py():
             array = pc.replace_substring(array, " 00:00:00", "")
     elif pa.types.is_nested(array.type) or pa.types.is_duration(array.type):  # whose unit a number would lose
-        array = pa.array([None if item is None else str(item) for item in array.to_pylist()], TEXT)
+        text: Callable[[Any], str] = str if pa.types.is_nested(array.type) else clock_text
+        array = pa.array([None if item is None else text(item) for item in array.to_pylist()], TEXT)
     return array.cast(TEXT).fill_null("")

@@ -13,6 +13,9 @@ from typing import Any
 import numpy as np
 
 from pmxreport.data.cells import clean
+from pmxreport.data.clocks import clock_hours, written_hours
+from pmxreport.data.date_comparison import Comparison, DateComparison
+from pmxreport.data.dates import holds_dates, looks_like_date, readings, readings_of
 from pmxreport.data.table import Mask, Table
 from pmxreport.faults import Refusal, counted, listed
 from pmxreport.params.coerce import NUMBER, number_text
@@ -71,8 +74,11 @@ def passes(table: Table, expression: str, place: str, among: Mask | None = None)
 class _Evaluation:
     def __init__(self, table: Table, place: str, among: Mask) -> None:
         self.table, self.place, self.among = table, place, among
+        self.dates = DateComparison(table, place, among)
 
     def missing(self, name: str) -> Mask:
+        if name in self.dates.columns:
+            return np.isnan(self.dates.columns[name][0].first)
         column = self.table.column(name)
         return np.isnan(column.parsed[0]) if column.numeric else column.labels.codes < 0
 
@@ -93,7 +99,9 @@ class _Evaluation:
 
     def compare(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Any:
         if type(op) in _ORDER:
-            if self.is_text(left) and self.is_text(right):  # such as dates written year first
+            if (kept := self.in_time(left, _ORDER[type(op)], right)) is not None:
+                return kept
+            if self.is_text(left) and self.is_text(right):
                 a, b = self.text(left), self.text(right)
                 return _ORDER[type(op)](a, b) & (a != "") & (b != "")
             return _ORDER[type(op)](self.number(left), self.number(right))
@@ -101,9 +109,43 @@ class _Evaluation:
         equal = reduce(np.logical_or, (self.equal(left, choice) for choice in choices), np.False_)
         return equal if isinstance(op, ast.Eq | ast.In) else np.logical_not(equal)
 
+    def in_time(self, left: ast.expr, op: Comparison, right: ast.expr) -> Mask | None:
+        """The comparison, if it is one of dates or of clock times."""
+        match left, right:
+            case ast.Constant(), ast.Name():
+                return self.in_time(right, lambda a, b: op(b, a), left)
+            case ast.Name(name), ast.Constant(str(text)) if clean(text):
+                column, text = self.table.column(name), clean(text)
+                if (hours := clock_hours(text)) is not None and (own := written_hours(column)) is not None:
+                    return np.asarray(op(own, hours))
+                dated = holds_dates(column) and not (column.numeric and NUMBER.fullmatch(text))
+                if op is operator.eq:  # an ID such as 01-02-03 is found by its spelling
+                    dated = dated and looks_like_date(text) and not self.is_code(name, text)
+                elif not column.numeric:
+                    dated = dated or looks_like_date(text)
+                return self.dates.compare(name, op, ast.Constant(text)) if dated else None
+            case ast.Name(name), ast.Name(other):
+                columns = [self.table.column(name), self.table.column(other)]
+                dated = all(map(holds_dates, columns))
+                if dated or (op is not operator.eq and any(c.written and holds_dates(c) for c in columns)):
+                    return self.dates.compare(name, op, ast.Name(other))
+                if (own := written_hours(columns[0])) is not None and (
+                    theirs := written_hours(columns[1])
+                ) is not None:
+                    return np.asarray(op(own, theirs))
+        return None
+
+    def is_code(self, name: str, text: str) -> bool:
+        """Whether the text is no real date, or stands in its column among others that are none."""
+        column = self.table.column(name)
+        among_codes = column.labels.code_of(text) is not None and readings_of(column)[0].unread.any()
+        return bool(among_codes or readings([text])[0].unread[0])
+
     def equal(self, left: ast.expr, right: ast.expr) -> Any:
         if isinstance(right, ast.Name) and not isinstance(left, ast.Name):
             left, right = right, left
+        if (kept := self.in_time(left, operator.eq, right)) is not None:
+            return kept
         match left, right:
             case ast.Name(name), ast.Constant(bool(truth)):
                 return (self.table.flags(name, self.among) == truth) & ~self.missing(name)
@@ -130,6 +172,11 @@ class _Evaluation:
         if labels.numeric and not NUMBER.fullmatch(text) and labels.values.size:
             raise Refusal(
                 f'{self.place}: {name} holds numbers, so it is never "{text}". Compare it with a number.'
+            )
+        if text == "NA" and self.missing(name).any():
+            raise Refusal(
+                f'{self.place}: {name} is never "NA", but it has missing values.',
+                f"To keep the records that have a value, write `{name} != ''`.",
             )
         if near := [value for value in labels.values if str(value).casefold() == text.casefold()]:
             raise Refusal(f'{self.place}: {name} is never "{text}". Did you mean "{near[0]}"?')

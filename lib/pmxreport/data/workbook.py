@@ -1,5 +1,6 @@
 """Read a sheet of an Excel or OpenDocument workbook."""
 
+import datetime
 import io
 import re
 import zipfile
@@ -10,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from pmxreport.data.cells import TEXT, Texts
+from pmxreport.data.dates import clock_text
 from pmxreport.data.request import Request
 from pmxreport.data.rows import HEAD, Batch, collect, has_decimal_commas, names_of, words
 from pmxreport.data.table import Table
@@ -46,7 +48,10 @@ def read_workbook(content: bytes, request: Request) -> Table:
     rows = sheet.rows[start:]
 
     def column(position: int) -> Texts:
-        return pa.array([_text(row[position], decimal_comma) for row in rows], TEXT)
+        cells = [row[position] for row in rows]
+        if datetime.datetime in set(map(type, cells)):  # among which midnight comes as a day alone
+            cells = [f"{cell} 00:00:00" if type(cell) is datetime.date else cell for cell in cells]
+        return pa.array([_text(cell, decimal_comma) for cell in cells], TEXT)
 
     decimal_comma = has_decimal_commas(cell for row in rows[:HEAD] for cell in row if isinstance(cell, str))
     batch = Batch(
@@ -62,6 +67,8 @@ def _text(cell: Any, decimal_comma: bool = False) -> str:
     """A cell as a CSV file of the sheet would have it."""
     if isinstance(cell, float):
         return number_text(cell).replace(".", ",") if decimal_comma else number_text(cell)
+    if isinstance(cell, datetime.timedelta):
+        return clock_text(cell)
     return str(cell).upper() if isinstance(cell, bool) else str(getattr(cell, "value", cell))  # or an error's
 
 
