@@ -122,6 +122,16 @@ def test_the_prose_of_the_shipped_notebooks_is_known_as_such(path):
     assert not lines, "\n".join([f"Add to {DIGESTS}, and remove nothing:", *lines])
 
 
+@pytest.mark.parametrize(
+    ("first", "kept"),
+    [("# Predictive check", []), ("# Run 7", []), ("# Predictive check, draft", ["Predictive check, draft"])],
+)
+def test_a_title_replaces_a_shipped_heading_but_not_a_users_words(first, kept):
+    notebook = executed(f"{first}\n\nMore.")
+    document = compose([(Chapter("own", "Run 7", "own.ipynb", "."), notebook)], None, Study())
+    assert [text_of(p.blocks) for p in document.prose if "cell" in p.origin] == ["Run 7", *kept, "More."]
+
+
 def test_a_raw_cell_is_not_left_out_in_silence():
     document = document_of("# Top", nbformat.v4.new_raw_cell("x = 1"))
     assert "cell 2: a raw cell is left out" in document.messages[0]

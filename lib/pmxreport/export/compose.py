@@ -11,6 +11,7 @@ from pmxreport.export.cells import Cell
 from pmxreport.export.listings import with_listings
 from pmxreport.export.parts import Chapter, Document, Heading, Part, Picture, Placed, Prose, Study
 from pmxreport.export.prose import nodes, plain, text_of, words
+from pmxreport.export.shipped import is_shipped_title
 from pmxreport.faults import Fault, suggestion
 
 APPENDIX = "appendix"
@@ -18,7 +19,7 @@ APPENDIX = "appendix"
 
 
 def compose(notebooks: list[tuple[Chapter, Any]], title: str | None, study: Study) -> Document:
-    """The document of executed notebooks. A chapter's title replaces its notebook's first heading."""
+    """The document of executed notebooks. A chapter's title takes the place of its first heading."""
     chapters = [(chapter, cells_of(chapter, notebook)) for chapter, notebook in notebooks]
     messages = [text for _, cells in chapters for cell in cells for text in cell.printed()]
     parsed = iter(
@@ -118,11 +119,15 @@ def _opens_chapter(parts: list[Part]) -> bool:
 
 
 def _entitle(parts: list[Part], chapter: Chapter) -> Heading:
+    """A first heading in the user's own words stays, as a line under the title."""
     if not _opens_chapter(parts):
-        parts.insert(0, Heading(plain(words(chapter.name)), chapter.notebook, level=1))
+        parts.insert(0, Heading(plain(words(chapter.title or chapter.name)), chapter.notebook, level=1))
     heading = parts[0]
     assert isinstance(heading, Heading)
     if chapter.title:
+        if (text := text_of(heading.blocks)) != chapter.title and not is_shipped_title(text):
+            line = [{"t": "Strong", "c": heading.blocks[0]["c"]}]
+            parts.insert(1, Prose([{"t": "Para", "c": line}], heading.origin))
         heading.blocks = plain(words(chapter.title))
     return heading
 

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 DIGESTS = Path(__file__).with_name("shipped.txt")
-"""A line for each Markdown cell of every release. None is ever removed, since users keep their copies."""
+"""The digest and first line of each Markdown cell of every release. Users keep their copies, so none is removed."""
 
 
 def digest(markdown: str) -> str:
@@ -16,6 +16,10 @@ def is_shipped(markdown: str) -> bool:
     return digest(markdown) in _known()
 
 
+def is_shipped_title(heading: str) -> bool:
+    return f"# {heading}" in _known().values()
+
+
 @cache
-def _known() -> set[str]:
-    return {line.partition(" ")[0] for line in DIGESTS.read_text(encoding="utf-8").splitlines()}
+def _known() -> dict[str, str]:
+    return dict(line.split(" ", 1) for line in DIGESTS.read_text(encoding="utf-8").splitlines())
