@@ -14,6 +14,9 @@ _PYTEST = b"""# `pytest` runs the notebooks and compares their outputs with thos
 testpaths = notebooks
 addopts = --nbval --nbval-current-env
 """
+_ATTRIBUTES = b"""# Reports hold the hashes of these files, so Git must not change their line ends.
+* -text
+"""
 
 
 def init(folder: Path, data: list[Path]) -> str:
@@ -24,8 +27,10 @@ def init(folder: Path, data: list[Path]) -> str:
         "notebooks/conftest.py": (TEMPLATE / "notebooks" / "conftest.py").read_bytes(),
         "pytest.ini": _PYTEST,
     }
-    present = [name for name in files if (folder / name).exists()]
     try:
+        attributes, advice = _git_attributes(folder)
+        files |= attributes
+        present = [name for name in files if (folder / name).exists()]
         if taken := [name for name in present if (folder / name).read_bytes() != files[name]]:
             raise Refusal(
                 f"{folder} already has {listed(taken, most=5)}, so nothing was written. Choose another folder."
@@ -42,7 +47,19 @@ def init(folder: Path, data: list[Path]) -> str:
         name for name, content in files.items() if name.endswith(".yml") and FILL_IN.encode() in content
     ]
     steps = [f"Replace each {FILL_IN} in {listed(unfinished)}, and check the rest."] * bool(unfinished)
-    return "\n".join([f"Wrote {folder}. In that folder:", *steps, "pmxreport build params/study.yml"])
+    return "\n".join(
+        [f"Wrote {folder}. In that folder:", *advice, *steps, "pmxreport build params/study.yml"]
+    )
+
+
+def _git_attributes(folder: Path) -> tuple[dict[str, bytes], list[str]]:
+    """The files to write, and what to tell the user. Git lets a subfolder's rules overrule the user's own."""
+    own = folder / ".gitattributes"
+    if not own.exists() or own.read_bytes() == _ATTRIBUTES:
+        return {own.name: _ATTRIBUTES}, []
+    names = [f"{name}/{own.name}" for name in ("notebooks", "params", "reports")]
+    advice = f"If Git holds data outside params, mark them -text in your {own.name}, to keep their line ends."
+    return {name: _ATTRIBUTES for name in names if not (folder / name).exists()}, [advice]
 
 
 def _example() -> dict[str, bytes]:
