@@ -91,6 +91,14 @@ def _parser() -> argparse.ArgumentParser:
     refresh = commands.add_parser("refresh", help="run notebooks and store the outputs that nbval compares")
     refresh.set_defaults(command=_refresh)
     refresh.add_argument("notebooks", nargs="+", type=Path, metavar="NOTEBOOK")
+
+    for command in (build, verify, refresh):
+        command.add_argument(
+            "--timeout",
+            type=_positive,
+            metavar="SECONDS",
+            help="end a cell that takes longer; default: no limit",
+        )
     return parser
 
 
@@ -102,7 +110,7 @@ def _build(options: argparse.Namespace) -> int:
     from pmxreport.build.command import build
     from pmxreport.build.options import Options
 
-    how = Options(options.out, options.formats, options.jobs, options.qc)
+    how = Options(options.out, options.formats, options.jobs, options.qc, options.timeout)
     return build(options.params, how, options.only, options.scheduler)
 
 
@@ -122,7 +130,7 @@ def _check(options: argparse.Namespace) -> int:
 def _verify(options: argparse.Namespace) -> int:
     from pmxreport.build.verify import verify
 
-    return verify(options.report, options.params)
+    return verify(options.report, options.params, options.timeout)
 
 
 def _diff(options: argparse.Namespace) -> int:
@@ -138,7 +146,7 @@ def _refresh(options: argparse.Namespace) -> int:
     from pmxreport.build.refresh import refresh
 
     for path in options.notebooks:
-        refresh(path)
+        refresh(path, options.timeout)
         print(f"Refreshed {path}")
     return 0
 

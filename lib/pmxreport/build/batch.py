@@ -2,20 +2,20 @@
 
 import json
 from collections.abc import Callable, Generator
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
-from pmxreport.build.kernels import Kernels
+from pmxreport.build.kernels import TICK, Kernels
 from pmxreport.build.options import Options
 from pmxreport.build.outcomes import Outcome
 from pmxreport.build.plan import Plan
-from pmxreport.build.process import usable_cores
+from pmxreport.build.process import jobs_allowed, usable_cores
 from pmxreport.build.report import build_report
 from pmxreport.faults import Fault
 
 
 def build_here(plans: list[Plan], options: Options, step: Callable[[], None]) -> Generator[Outcome]:
     """How each report ended, as it ends. One report's failure does not stop the others."""
-    jobs = options.jobs or usable_cores()
+    jobs = jobs_allowed(options.jobs or usable_cores())
 
     def build(plan: Plan) -> Outcome:
         try:
@@ -26,10 +26,12 @@ def build_here(plans: list[Plan], options: Options, step: Callable[[], None]) ->
         return Outcome(plan.name, 0, f"Built {options.out / plan.name}", "\n".join(messages))
 
     # One more than there are kernels, so that rendering overlaps with running.
-    with ThreadPoolExecutor(jobs + 1) as pool, Kernels(jobs) as kernels:
+    with ThreadPoolExecutor(jobs + 1) as pool, Kernels(jobs, options.timeout) as kernels:
         try:
-            for future in as_completed([pool.submit(build, plan) for plan in plans]):
-                yield future.result()
+            building = {pool.submit(build, plan) for plan in plans}
+            while building:
+                built, building = wait(building, TICK, FIRST_COMPLETED)
+                yield from (future.result() for future in built)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 

@@ -16,6 +16,7 @@ from pmxreport.build.definitions import (
     same_but_for_numbers,
     sentences,
 )
+from pmxreport.build.figures import drawn_alike
 from pmxreport.build.manifest import ChapterRecord, File
 from pmxreport.build.stored import Executed, Stored, unused
 from pmxreport.document.blocks import Figure, Table
@@ -115,8 +116,7 @@ def compare(old: Stored, new: Stored) -> Changes:
         changes.definitions or changes.inputs or changes.software
     ):
         changes.cautions.append(
-            "Nothing that was recorded explains this. Does a notebook use random numbers, or a file or module "
-            "of your own?"
+            "Nothing that was recorded explains this. Does a notebook use random numbers, or a file of your own?"
         )
     return changes
 
@@ -142,6 +142,9 @@ def _compare_parameters(old: ChapterRecord, new: ChapterRecord, changes: Changes
     for what, *values in changed_parameters(before, after):
         section = changes.wording if what in ("title", "notebook") else changes.definitions
         section.append(Change(new.name, what, *values))
+    if old.modules is not None and new.modules is not None:
+        modules = ({f"module {file.path}": file for file in files} for files in (old.modules, new.modules))
+        changes.definitions += _changed_files(new.name, *modules)
     changes.inputs += (files := _changed_files(new.name, old_files, new_files))
     return len(changes.definitions) > defined, bool(files)
 
@@ -195,7 +198,7 @@ def _compare_notebooks(chapter: str, old: Executed, new: Executed, changes: Chan
             )
         elif isinstance(was, Table) and isinstance(now, Table):
             changes.printed += _changed_cells(f"{chapter}: {now.title}", _rows(was), _rows(now))
-        elif isinstance(was, Figure) and isinstance(now, Figure) and was.svg != now.svg:
+        elif isinstance(was, Figure) and isinstance(now, Figure) and not drawn_alike(was.svg, now.svg):
             changes.redrawn.append(f"{chapter}: {now.title}")
     generated = changed_lines(old.generated, new.generated)
     changes.printed += [Change(chapter, "text or output", *each) for each in generated]

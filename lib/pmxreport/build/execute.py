@@ -2,7 +2,9 @@
 
 import logging
 import re
+import textwrap
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +16,27 @@ from nbclient.exceptions import DeadKernelError
 from pmxreport import faults
 from pmxreport.build.kernels import KernelDidNotStart, Kernels
 from pmxreport.build.notebook import Notebook
+from pmxreport.build.watch import Watch
+from pmxreport.document.blocks import InputFile
 
 # It would warn of each parameter that it cannot see in the cell, and keys are checked before it runs.
 logging.getLogger("papermill").setLevel(logging.CRITICAL)
+_MARKER = "papermill-error-cell-tag"
+"""Of the cells that papermill adds after an error, which would shift the numbers of the user's."""
 
 
 class CellFailed(faults.Fault):
     def __init__(self, notebook: Any, *lines: str) -> None:
         super().__init__(*lines)
-        self.notebook = notebook
+        self.notebook = _steady(notebook)
         """As far as it ran."""
+
+
+@dataclass(frozen=True)
+class Run:
+    notebook: Any
+    modules: list[InputFile]
+    """The user's own that it imported, by their full paths."""
 
 
 def execute(
@@ -32,10 +45,29 @@ def execute(
     folder: Path,
     kernels: Kernels,
     on_cell: Callable[[], object] = lambda: None,
-) -> Any:
-    """The notebook executed in `folder`, with nothing in it that differs from run to run."""
+    name: str = "",
+) -> Run:
+    """The notebook executed in `folder`, with nothing in it that differs from run to run.
+
+    `name` tells it from other runs of the same notebook, should it take long.
+    """
     path = source.path
     started: list[Any] = []
+    cells: list[tuple[int, Any]] = []
+    modules: list[InputFile] = []
+
+    def place() -> str:
+        where = f"{name}, {path}" if name else str(path)
+        if not cells:
+            return f"{where}: the start of its Python kernel"
+        number, cell = cells[-1]
+        return f"{where}, cell {number}: {textwrap.shorten(cell.source, 80, placeholder=' ...')}"
+
+    def begin(**_: Any) -> None:
+        cells.append(_last_started(started[0]))
+        watch.next_cell()
+
+    watch = Watch(place, kernels.timeout)
 
     def run(manager: object) -> None:
         papermill.execute_notebook(
@@ -49,26 +81,35 @@ def execute(
             resources={"metadata": {"path": str(folder.resolve())}},  # `cwd` would move every thread
             record_timing=False,
             on_notebook_start=lambda notebook: started.append(notebook),
+            iopub_timeout=600,  # the stock 4 s for a finished cell's outputs are too few on a busy machine
+            on_cell_execute=begin,
             on_cell_executed=lambda **_: on_cell(),
         )
 
     for attempts_left in (1, 0):  # over TCP, another program can take a port before the kernel does
         try:
-            kernels.use(run, [folder, path.parent])
+            modules = kernels.use(run, [folder, path.parent], watch)
         except KernelDidNotStart:
+            if watch.exceeded:
+                raise faults.Fault(
+                    f"{path}: the Python kernel did not start in {watch.exceeded} s."
+                ) from None
             if attempts_left:
                 continue
             raise faults.Fault(f"{path}: the Python kernel did not start.") from None
         except DeadKernelError:
-            place = f"{path}, cell {_last_started(started[0])[0]}"
-            raise CellFailed(
-                started[0], f"{place}: the kernel died. It may have run out of memory."
-            ) from None
+            cause = "the kernel died. It may have run out of memory."
+            if watch.exceeded:
+                cause = f"it was ended after {watch.exceeded} s. Give it longer with --timeout."
+            raise CellFailed(started[0], f"{path}, cell {_last_started(started[0])[0]}: {cause}") from None
         except papermill.PapermillExecutionError:
-            pass  # explained below, with a cell that called sys.exit(0), which papermill takes for success
+            started[0].cells = [
+                cell for cell in started[0].cells if _MARKER not in cell.metadata.get("tags", ())
+            ]
         break
+    # This also finds a cell that called sys.exit(0), which papermill takes for success.
     _require_success(started[0], str(path))
-    return _steady(started[0], parameters)
+    return Run(_steady(started[0]), modules)
 
 
 def as_bytes(notebook: Any) -> bytes:
@@ -76,8 +117,7 @@ def as_bytes(notebook: Any) -> bytes:
 
 
 def _own_cells(notebook: Any) -> list[Any]:
-    added = {"injected-parameters", "papermill-error-cell-tag"}
-    return [cell for cell in notebook.cells if not added & set(cell.metadata.get("tags", ()))]
+    return [cell for cell in notebook.cells if "injected-parameters" not in cell.metadata.get("tags", ())]
 
 
 def _last_started(notebook: Any) -> tuple[int, Any]:
@@ -107,9 +147,11 @@ def _require_success(notebook: Any, path: str) -> None:
     )
 
 
-def _steady(notebook: Any, parameters: dict[str, Any]) -> Any:
-    """Take out clock times, paths and random ids."""
-    notebook.metadata.papermill = nbformat.from_dict({"parameters": parameters})
+def _steady(notebook: Any) -> Any:
+    """Take out clock times, paths, random ids, and papermill's copy of the notebook as it was saved."""
+    notebook.metadata.papermill = nbformat.from_dict(
+        {"parameters": notebook.metadata.papermill.get("parameters", {})}
+    )
     for i, cell in enumerate(notebook.cells):
         del cell.metadata["papermill"]
         cell.id = f"cell-{i}"

@@ -16,6 +16,9 @@ def run_kernel(arguments: list[str], folder: str, environment: dict[str, str], r
     os.setsid()
     threading.Thread(target=_die_with_the_command, daemon=True).start()
     os.chdir(folder)
+    os.environ.pop(
+        "PYTHONSAFEPATH", None
+    )  # the server's, with which a script could not import its neighbours
     os.environ.update(environment)
     np.random.seed()  # or every notebook would draw the same numbers
     sys.argv = ["ipykernel_launcher", *arguments]

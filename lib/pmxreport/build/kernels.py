@@ -1,6 +1,7 @@
 """Fresh kernels of the running interpreter, whatever else Jupyter has been told about."""
 
 import contextlib
+import json
 import os
 import queue
 import signal
@@ -8,7 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,6 +19,11 @@ from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
 
 from pmxreport.build.process import forks
+from pmxreport.build.watch import Watch
+from pmxreport.document.blocks import InputFile
+
+TICK = 0.1
+"""Seconds. On Windows, Ctrl+C does not end a wait for another thread, so no wait of the command is longer."""
 
 
 class _Specs(KernelSpecManager):
@@ -31,9 +37,11 @@ class _Specs(KernelSpecManager):
 
 class _Client(AsyncKernelClient):
     async def wait_for_ready(self, timeout: float | None = None) -> None:
-        """Ready at one reply and one broadcast. The stock client then waits 0.2 s for silence."""
-        deadline = time.monotonic() + (timeout or 60)
-        while await self.is_alive() and time.monotonic() < deadline:
+        """Ready at one reply and one broadcast. The stock client then waits 0.2 s for silence.
+
+        It waits as long as the kernel lives, since a first start from a network drive can take minutes.
+        """
+        while await self.is_alive():
             self.kernel_info()
             with contextlib.suppress(queue.Empty):
                 await self.get_shell_msg(timeout=1)
@@ -48,6 +56,15 @@ class _Manager(AsyncKernelManager):
     def client(self, **options: Any) -> AsyncKernelClient:  # type: ignore[override]
         self._client = super().client(**options)
         return self._client
+
+    def kill(self) -> None:
+        """From any thread, and with the programs that its cells have started."""
+        if pid := getattr(self.provisioner, "pid", None):
+            with contextlib.suppress(OSError):
+                if sys.platform == "win32":
+                    os.kill(pid, signal.SIGTERM)
+                else:
+                    os.killpg(pid, signal.SIGKILL)
 
     async def end(self) -> None:
         """papermill leaves this to whoever gave it the manager. The stock shutdown would first interrupt the kernel."""
@@ -66,9 +83,11 @@ class KernelDidNotStart(RuntimeError):
 class Kernels:
     """At most `most` kernels at a time, which can all be stopped at once."""
 
-    def __init__(self, most: int) -> None:
+    def __init__(self, most: int, timeout: int | None = None) -> None:
+        self.timeout = timeout
+        """The seconds that a cell may take."""
         self._pool = ThreadPoolExecutor(most)
-        self._running: set[AsyncKernelManager] = set()
+        self._running: set[_Manager] = set()
         self._stopped = False
 
     def __enter__(self) -> Self:
@@ -80,52 +99,70 @@ class Kernels:
             self._stop()
         self._pool.shutdown()
 
-    def use(self, run: Callable[[AsyncKernelManager], object], import_folders: list[Path]) -> None:
+    def use(
+        self, run: Callable[[AsyncKernelManager], object], import_folders: list[Path], watch: Watch
+    ) -> list[InputFile]:
         """Call `run` with the manager of a kernel that finds the user's own modules in `import_folders`.
 
-        This returns as soon as `run` has, and the kernel shuts down while the caller goes on.
+        This returns the modules that it imported as soon as `run` has ended, and the kernel shuts down while the
+        caller goes on.
         """
-        done: Future[object] = Future()
+        done: Future[list[InputFile]] = Future()
+        started: list[_Manager] = []
 
         def work() -> None:
             with contextlib.ExitStack() as ending:
                 try:
-                    done.set_result(run(ending.enter_context(self._manager(import_folders))))
+                    private = tempfile.TemporaryDirectory(prefix="pmx", ignore_cleanup_errors=True)
+                    log = Path(ending.enter_context(private), "modules")
+                    log.touch()
+                    started.append(ending.enter_context(self._manager(log, import_folders)))
+                    watch.starting()
+                    run(started[0])
+                    done.set_result([InputFile(*json.loads(line)) for line in log.read_bytes().splitlines()])
                 except BaseException as error:
                     done.set_exception(error)
 
         self._pool.submit(work)
-        done.result()
+        while not wait([done], TICK).done:
+            if watch.overdue():
+                started[0].kill()
+        self.require_running()
+        return done.result()
 
-    @contextlib.contextmanager
-    def _manager(self, import_folders: list[Path]) -> Iterator[AsyncKernelManager]:
+    def require_running(self) -> None:
+        """Ctrl+C reaches only the main thread. The others learn of it here."""
         if self._stopped:
             raise KeyboardInterrupt
-        with tempfile.TemporaryDirectory(prefix="pmx", ignore_cleanup_errors=True) as private:
-            manager = _Manager(kernel_name="python3", **_options(Path(private), import_folders))
+
+    @contextlib.contextmanager
+    def _manager(self, log: Path, import_folders: list[Path]) -> Iterator[_Manager]:
+        manager = _Manager(kernel_name="python3", **_options(log, import_folders))
+        with contextlib.ExitStack() as ending:
             self._running.add(manager)
-            try:
-                yield manager
-            finally:
-                run_sync(manager.end)()
-                self._running.remove(manager)
+            ending.callback(self._running.remove, manager)
+            self.require_running()
+            ending.callback(run_sync(manager.end))
+            yield manager
 
     def _stop(self) -> None:
         self._stopped = True
-        for manager in list(self._running):
-            if pid := getattr(manager.provisioner, "pid", None):
-                with contextlib.suppress(OSError):
-                    os.kill(pid, signal.SIGTERM)
+        while running := list(self._running):  # one that is starting has no process yet
+            for manager in running:
+                manager.kill()
+            time.sleep(TICK)
 
 
-def _options(private: Path, import_folders: list[Path]) -> dict[str, Any]:
-    # Last on the path, so that they cannot stand in for installed packages.
-    extend_path = f"__import__('sys').path.extend({[str(folder.resolve()) for folder in import_folders]!a})"
+def _options(log: Path, import_folders: list[Path]) -> dict[str, Any]:
+    """The `log` of imported modules lies in the kernel's private folder."""
+    private, folders = log.parent, [str(folder.resolve()) for folder in import_folders]
+    first = f"__import__('pmxreport.build.own_modules').build.own_modules.watch({folders!a}, {str(log)!a})"
     specs = _Specs()
     specs.spec = KernelSpec(
         argv=[
-            *(sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"),
-            *("--InteractiveShellApp.ignore_cwd=True", f"--InteractiveShellApp.code_to_run={extend_path}"),
+            # With -P, a pandas.py in the study's folder does not stand in for pandas.
+            *(sys.executable, "-P", "-m", "ipykernel_launcher", "-f", "{connection_file}"),
+            *("--InteractiveShellApp.ignore_cwd=True", f"--InteractiveShellApp.code_to_run={first}"),
             *("--HistoryManager.enabled=False", "--log-level=ERROR"),
             "--InlineBackend.figure_formats=retina",  # users' own plots at 200 dpi
         ],

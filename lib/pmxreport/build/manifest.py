@@ -19,14 +19,14 @@ from pmxreport.faults import Refusal
 
 if TYPE_CHECKING:
     from pmxreport.build.plan import ChapterPlan, Plan
-    from pmxreport.document.blocks import InputFile
-    from pmxreport.export.parts import Document
+    from pmxreport.export.parts import Chapter, Document
 
 NAME = "manifest.json"
 FORMAT_VERSION = 1
 PACKAGES = (
     *("numpy", "scipy", "pandas", "matplotlib", "msgspec", "pyarrow", "pyreadstat", "python-calamine"),
     *("papermill", "ipykernel", "nbconvert", "pypandoc-binary", "typst", "python-docx", "xlsxwriter"),
+    "pillow",
 )
 
 
@@ -47,6 +47,8 @@ class ChapterRecord(msgspec.Struct, frozen=True):
     parameters: dict[str, Any]
     """All of them, defaults included."""
     inputs: list[File]
+    modules: list[File] | None = None
+    """The user's own that the notebook imported. None if the release that built the report did not record them."""
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -102,7 +104,7 @@ def manifest_json(plan: "Plan", document: "Document", files: dict[str, bytes], f
             for each in document.study.images
         ],
         chapters=[
-            _chapter(chapter, composed.inputs, plan.file.path.parent)
+            _chapter(chapter, composed, plan.file.path.parent)
             for chapter, composed in zip(plan.chapters, document.chapters, strict=True)
         ],
         versions=versions(),
@@ -112,7 +114,7 @@ def manifest_json(plan: "Plan", document: "Document", files: dict[str, bytes], f
     return msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
 
 
-def _chapter(chapter: "ChapterPlan", inputs: "list[InputFile]", study: Path) -> ChapterRecord:
+def _chapter(chapter: "ChapterPlan", composed: "Chapter", study: Path) -> ChapterRecord:
     folder, notebook, parameters = chapter.file.path.parent, chapter.notebook, chapter.parameters
     if chapter.params:  # a bare name is short for an entry with defaults, and those are definitions too
         entries = {"subgroups": chapter.params.variables, "join": chapter.params.joins}
@@ -123,8 +125,14 @@ def _chapter(chapter: "ChapterPlan", inputs: "list[InputFile]", study: Path) -> 
         File(notebook.path.name if notebook.shipped else relative(notebook.path, folder), notebook.sha256),
         notebook.shipped,
         parameters,
-        [File(each.path, each.sha256, (folder / each.path).exists()) for each in inputs],
+        [File(file.path, file.sha256, place(folder, file.path).exists()) for file in composed.inputs],
+        [File(file.path, file.sha256) for file in composed.modules],
     )
+
+
+def place(folder: Path, path: str) -> Path:
+    """Where a path that a parameter file gives leads. It may have been typed on Windows."""
+    return folder / path.replace("\\", "/")
 
 
 def relative(file: Path, folder: Path) -> str:

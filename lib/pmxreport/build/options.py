@@ -11,7 +11,14 @@ class Options:
     jobs: int | None = None
     """Kernels at a time; by default, one for each usable core."""
     qc: bool = False
+    timeout: int | None = None
+    """The seconds that a cell may take; by default, any number."""
 
     def arguments(self) -> list[str]:
         """The arguments that make another command write the same files."""
-        return [f"--out={self.out}", f"--formats={','.join(self.formats) or 'none'}", *["--qc"] * self.qc]
+        arguments = [f"--out={self.out}", f"--formats={','.join(self.formats) or 'none'}"]
+        if self.qc:
+            arguments.append("--qc")
+        if self.timeout:
+            arguments.append(f"--timeout={self.timeout}")
+        return arguments

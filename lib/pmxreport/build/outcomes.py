@@ -57,6 +57,14 @@ class Progress:
             self._bar.close()
 
 
+def warn(text: str) -> None:
+    """Write a line to standard error while a progress bar may be there."""
+    from tqdm import tqdm
+
+    tqdm.write(text, file=sys.stderr)
+    sys.stderr.flush()
+
+
 def conclude(outcomes: list[Outcome], out: Path) -> int:
     """Sum a batch up, write its index page, and return the exit status."""
     failed = sorted(outcome.name for outcome in outcomes if outcome.status)

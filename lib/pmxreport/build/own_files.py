@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 
 from pmxreport.build import manifest
+from pmxreport.build.access import copy_access
 from pmxreport.faults import listed
 
 DOCUMENTS = ("report.html", "report.pdf", "report.docx", "qc.xlsx")
@@ -60,7 +61,7 @@ class OwnFiles:
                 _link(source, self._free(name, source, target))
         for source, target in folders:
             if target.exists():
-                shutil.copymode(source, target)
+                copy_access(source, target)
 
     def messages(self, written: Collection[str]) -> list[str]:
         gone = [name for name in self._dropped if name in DOCUMENTS and name not in written]

@@ -7,6 +7,7 @@ import contextlib
 import gc
 import os
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -22,14 +23,32 @@ _ENVIRONMENT = {
     # matplotlib reads this when it is imported, which is before there is a kernel to set it.
     "MPLBACKEND": "module://matplotlib_inline.backend_inline",
     "PYDEVD_DISABLE_FILE_VALIDATION": "1",
-    # A pandas.py in the study's folder must not stand in for pandas.
-    "PYTHONSAFEPATH": "1",
 }
+FILES_OF_A_JOB = 40  # a kernel's sockets and pipes, and those of a report that is being written
 
 
 def forks() -> bool:
-    """Windows cannot fork, and on macOS it is unsafe once system libraries are loaded."""
-    return sys.platform == "linux" and os.environ.get("PMXREPORT_KERNEL") != "ordinary"
+    """Windows cannot fork, and on macOS it is unsafe once system libraries are loaded.
+
+    The server's socket lies 32 characters below the temporary folder, and its path may have only 107.
+    """
+    wanted = sys.platform == "linux" and os.environ.get("PMXREPORT_KERNEL") != "ordinary"
+    return wanted and len(os.fsencode(tempfile.gettempdir())) <= 75
+
+
+def jobs_allowed(jobs: int) -> int:
+    """Raise the limit on open files to what these jobs need. Returns how many fit under it."""
+    if sys.platform == "win32":
+        return jobs
+    import resource
+
+    needed = FILES_OF_A_JOB * (jobs + 1)
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if not 0 <= soft < needed:
+        return jobs
+    with contextlib.suppress(ValueError, OSError):  # macOS grants less than its hard limit says
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < needed else needed, hard))
+    return max(1, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // FILES_OF_A_JOB - 1)
 
 
 def usable_cores() -> int:
@@ -61,10 +80,13 @@ def start_server() -> None:
     if forks():
         from multiprocessing import forkserver
 
-        os.environ[COMMAND] = str(os.getpid())
+        before = dict(os.environ)
+        # For the server alone. A pandas.py in the study's folder must not stand in for pandas.
+        os.environ.update({COMMAND: str(os.getpid()), "PYTHONSAFEPATH": "1"})
         forkserver.set_forkserver_preload(["pmxreport.build.preload"])
         forkserver.ensure_running()
-        del os.environ[COMMAND]
+        del os.environ[COMMAND], os.environ["PYTHONSAFEPATH"]
+        os.environ.update(before)
 
 
 def prepare() -> None:

@@ -9,12 +9,12 @@ from typing import Any
 
 import msgspec
 
-from pmxreport.build.execute import execute
+from pmxreport.build.execute import Run, execute
 from pmxreport.build.notebook import Notebook
 from pmxreport.export import results
 
 
-def execute_with_records(source: Notebook, *arguments: Any) -> tuple[Any, bytes]:
+def execute_with_records(source: Notebook, *arguments: Any) -> tuple[Run, bytes]:
     """Execute a notebook with one more cell, which writes the side file and is then taken out again.
 
     Only its owner can read that file. Windows deletes it when the last process closes it; elsewhere the kernel
@@ -36,7 +36,7 @@ def execute_with_records(source: Notebook, *arguments: Any) -> tuple[Any, bytes]
         finally:
             if sys.platform != "win32":
                 Path(side.name).unlink(missing_ok=True)
-        del executed.cells[-1]
+        del executed.notebook.cells[-1]
         return executed, side.read()
 
 

@@ -11,11 +11,11 @@ from pmxreport.build.notebook import read_notebook
 _KEPT = ("text/plain", "text/markdown", "text/latex")
 
 
-def refresh(path: Path) -> None:
+def refresh(path: Path, timeout: int | None = None) -> None:
     """Only the text of each output is kept: it has the numbers, and it is small and diffs well."""
     source = read_notebook(path)
-    with Kernels(1) as kernels:
-        executed = execute(source, {}, path.parent, kernels)
+    with Kernels(1, timeout) as kernels:
+        executed = execute(source, {}, path.parent, kernels).notebook
     stored = nbformat.reads(source.content.decode(), as_version=4)
     for cell, ran in zip(stored.cells, executed.cells, strict=True):
         if cell.cell_type == "code":

@@ -2,17 +2,20 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 from pmxreport.build import manifest, qc
 from pmxreport.build.diff import since_last_build
-from pmxreport.build.execute import CellFailed, as_bytes, execute
+from pmxreport.build.execute import CellFailed, Run, as_bytes, execute
 from pmxreport.build.kernels import Kernels
 from pmxreport.build.options import Options
 from pmxreport.build.plan import ChapterPlan, Plan
+from pmxreport.build.shown import keep_only_what_is_shown
 from pmxreport.build.staging import make_ready, publish
+from pmxreport.build.unchanged import Sources
 from pmxreport.document.blocks import InputFile
-from pmxreport.export.compose import compose
+from pmxreport.export.compose import cells_of, compose
 from pmxreport.export.files import report_files
 from pmxreport.export.parts import Chapter, Study
 from pmxreport.export.rehearsal import rehearse
@@ -24,19 +27,23 @@ def build_report(plan: Plan, options: Options, kernels: Kernels, on_cell: Callab
     folder = options.out / plan.name
     recovered = make_ready(folder, [plan.file.path, *(each.notebook.path for each in plan.chapters)])
     records: dict[str, Any] = dict.fromkeys(each.name for each in plan.chapters)
+    sources = Sources(plan)
 
-    def run(chapter: ChapterPlan) -> Any:
-        kept = options.out / f"{plan.name}.{chapter.name}.failed.ipynb"
-        arguments = (chapter.injected, chapter.file.path.parent, kernels, on_cell)
+    def run(chapter: ChapterPlan) -> Run:
+        name = f"{plan.name}, {chapter.name}" if plan.study else plan.name
+        arguments = (chapter.injected, chapter.file.path.parent, kernels, on_cell, name)
         try:
             if not options.qc:
                 return execute(chapter.notebook, *arguments)
-            notebook, records[chapter.name] = qc.execute_with_records(chapter.notebook, *arguments)
-            return notebook
+            ran, records[chapter.name] = qc.execute_with_records(chapter.notebook, *arguments)
+            return ran
         except CellFailed as failure:
-            kept.parent.mkdir(parents=True, exist_ok=True)
-            kept.write_bytes(as_bytes(failure.notebook))
-            raise Fault(str(failure), f"The notebook, as far as it ran, is kept as {kept}.") from None
+            kept = options.out / f"{plan.name}.{chapter.name}.failed.ipynb"
+            raise _explained(failure, _chapter(plan, chapter, []), kept) from None
+
+    def require_current() -> None:
+        sources.require_unchanged(document)
+        kernels.require_running()
 
     with ThreadPoolExecutor(len(plan.chapters)) as pool:
         running = pool.map(run, plan.chapters)
@@ -45,25 +52,49 @@ def build_report(plan: Plan, options: Options, kernels: Kernels, on_cell: Callab
         rehearse(
             tuple(text for each in plan.chapters for text in each.notebook.markdown), (*options.formats,)
         )
-        notebooks = list(running)
+        runs = list(running)
     chapters = [
-        Chapter(
-            each.name,
-            each.title if plan.study else None,
-            each.notebook.path.name,
-            str(each.notebook.path.parent),
-        )
-        for each in plan.chapters
+        (_chapter(plan, chapter, ran.modules), ran.notebook)
+        for chapter, ran in zip(plan.chapters, runs, strict=True)
     ]
     title = plan.study.title if plan.study else plan.chapters[0].title
-    document = compose(list(zip(chapters, notebooks, strict=True)), title, _study(plan))
+    document = compose(chapters, title, _study(plan))
     files = report_files(document, options.formats)
-    for each, notebook in zip(chapters, notebooks, strict=True):
-        files[f"notebooks/{each.name}.ipynb"] = as_bytes(notebook)
+    for chapter, notebook in chapters:
+        keep_only_what_is_shown(chapter, notebook)
+        files[f"notebooks/{chapter.name}.ipynb"] = as_bytes(notebook)
     if options.qc:
         files["qc.xlsx"] = qc.workbook_of(document.title, records, files)
     files[manifest.NAME] = manifest.manifest_json(plan, document, files, folder)
-    return recovered + document.messages + since_last_build(folder, files) + publish(files, folder)
+    changes = since_last_build(folder, files)
+    return recovered + document.messages + changes + publish(files, folder, require_current)
+
+
+def _chapter(plan: Plan, chapter: ChapterPlan, modules: list[InputFile]) -> Chapter:
+    notebook, folder = chapter.notebook.path, chapter.file.path.parent
+    own = {(manifest.relative(Path(module.path), folder), module.sha256) for module in modules}
+    return Chapter(
+        chapter.name,
+        chapter.title if plan.study else None,
+        notebook.name,
+        str(notebook.parent),
+        modules=[InputFile(*module) for module in sorted(own)],
+    )
+
+
+def _explained(failure: CellFailed, chapter: Chapter, kept: Path) -> Fault:
+    """Keep the notebook. What it printed goes to the terminal, as it would have."""
+    cells = cells_of(chapter, failure.notebook)
+    printed = [
+        f"{cell.origin}: {output.text.rstrip()}"
+        for cell in cells
+        for output in cell.node.get("outputs", ())
+        if output.output_type == "stream"
+    ]
+    keep_only_what_is_shown(chapter, failure.notebook)
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    kept.write_bytes(as_bytes(failure.notebook))
+    return Fault(*printed, str(failure), f"The notebook, as far as it ran, is kept as {kept}.")
 
 
 def _study(plan: Plan) -> Study:

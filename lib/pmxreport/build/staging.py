@@ -14,10 +14,11 @@ import shutil
 import stat
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from pmxreport.build import manifest
+from pmxreport.build.access import copy_access
 from pmxreport.build.own_files import OwnFiles
 from pmxreport.faults import Fault, Refusal
 
@@ -53,12 +54,16 @@ def make_ready(folder: Path, sources: Iterable[Path]) -> list[str]:
     return messages
 
 
-def publish(files: dict[str, bytes], folder: Path) -> list[str]:
-    """Make `files`, with the user's own, the content of `folder`. Returns messages for the user."""
+def publish(files: dict[str, bytes], folder: Path, check: Callable[[], None] = lambda: None) -> list[str]:
+    """Make `files`, with the user's own, the content of `folder`. Returns messages for the user.
+
+    `check` can still stop it, at a moment when no other build can publish there.
+    """
     real = folder.resolve()  # if it is a link, the link stays
     staged = real.with_name(f".{real.name}.staging-{os.urandom(4).hex()}")
     real.parent.mkdir(parents=True, exist_ok=True)
     with _lock(real):
+        check()
         messages = _tidy(real)
         try:
             own = OwnFiles(folder)
@@ -94,11 +99,8 @@ def _lock(folder: Path) -> contextlib.AbstractContextManager[object]:
 
 def _write(files: dict[str, bytes], staged: Path, like: Path) -> None:
     staged.mkdir()
-    if like.exists():  # a folder that was closed to others stays closed
-        if sys.platform != "win32":
-            with contextlib.suppress(OSError):
-                os.chown(staged, -1, like.stat().st_gid)
-        shutil.copystat(like, staged)
+    if like.exists():
+        copy_access(like, staged)
     for name, content in files.items():
         (staged / name).parent.mkdir(parents=True, exist_ok=True)
         (staged / name).write_bytes(content)

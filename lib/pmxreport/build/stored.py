@@ -17,6 +17,22 @@ from pmxreport.export import results
 from pmxreport.export.cells import HIDING
 from pmxreport.faults import Refusal
 
+_ATTRIBUTE = r"""\s+([\w:.-]+)\s*=\s*(?:"[^"]*"|'[^']*'|[^\s>"']+)"""
+_LAYOUT = {
+    "align",
+    "alt",
+    "border",
+    "class",
+    "colspan",
+    "href",
+    "id",
+    "rowspan",
+    "src",
+    "start",
+    "style",
+    "type",
+}
+
 
 @dataclass
 class Executed:
@@ -145,10 +161,26 @@ def _add(bundle: dict[str, Any], executed: Executed) -> None:
         executed.generated += _lines(text)
     elif "text/html" in bundle:
         # The plain form of a DataFrame reads better, but leaves out columns of a wide one.
-        rows = "".join(bundle["text/html"]).rpartition("</style>")[2].split("</tr>")
+        rows = visible_html("".join(bundle["text/html"])).rpartition("</style>")[2].split("</tr>")
         executed.generated += filter(
             None, (" ".join(unescape(re.sub("<[^<>]*>", " ", row)).split()) for row in rows)
         )
+
+
+def visible_html(html: str) -> str:
+    """Without the scripts, comments and attributes in which an interactive table keeps all its rows.
+
+    >>> visible_html('<td colspan="2" title="ID 7">1</td><script>rows = [7]</script><!-- 7 -->')
+    '<td colspan="2">1</td>'
+    """
+
+    def attribute(found: re.Match[str]) -> str:
+        return found[0] if found[1].lower() in _LAYOUT else ""
+
+    html = re.sub(r"(?si)<!--.*?-->|<script\b.*?</script\s*>", "", html)
+    return re.sub(
+        rf"<\w+(?:{_ATTRIBUTE}|\s+[\w:.-]+)+", lambda tag: re.sub(_ATTRIBUTE, attribute, tag[0]), html
+    )
 
 
 def unused(name: str, taken: Container[str]) -> str:

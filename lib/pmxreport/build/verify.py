@@ -20,7 +20,7 @@ from pmxreport.build.template import TEMPLATE
 from pmxreport.faults import Fault, Refusal, counted, listed
 
 
-def verify(folder: Path, parameter_file: Path | None) -> int:
+def verify(folder: Path, parameter_file: Path | None, timeout: int | None = None) -> int:
     """Returns the exit status. The report is only read."""
     for message in recover(folder):
         print(message)
@@ -49,7 +49,7 @@ def verify(folder: Path, parameter_file: Path | None) -> int:
         "Parameter files, notebooks and inputs", list(dict.fromkeys(_sources(recorded, parameter_file)))
     )
     _list_versions(recorded.versions)
-    same &= _rebuilds_alike(report, parameter_file)
+    same &= _rebuilds_alike(report, parameter_file, timeout)
     print(f"\nVerified: {folder}" if same else f"\nNot verified: {folder} differs as listed above.")
     return int(not same)
 
@@ -64,7 +64,7 @@ def _sources(recorded: manifest.Manifest, parameter_file: Path) -> Iterator[tupl
     """Each file that the report was made from, where a build would now look for it, with its hash then."""
     study = parameter_file.parent
     yield parameter_file, recorded.parameter_file.sha256
-    yield from ((study / each.path, each.sha256) for each in recorded.inputs)
+    yield from ((manifest.place(study, read.path), read.sha256) for read in recorded.inputs)
     for chapter in recorded.chapters:
         alone = chapter.parameter_file.sha256 == recorded.parameter_file.sha256
         file = parameter_file if alone else study / chapter.parameter_file.path
@@ -77,7 +77,9 @@ def _sources(recorded: manifest.Manifest, parameter_file: Path) -> Iterator[tupl
         ):  # the study may have got its own copy since, which would now be run
             notebook = find_notebook(chapter.parameters.get("notebook"), file).path
         yield notebook, chapter.notebook.sha256
-        yield from ((file.parent / each.path, each.sha256) for each in chapter.inputs if each.on_disk)
+        for read in [*chapter.inputs, *(chapter.modules or ())]:
+            if read.on_disk:
+                yield manifest.place(file.parent, read.path), read.sha256
 
 
 def _check(kind: str, files: list[tuple[Path, str]]) -> bool:
@@ -111,7 +113,7 @@ def _list_versions(then: dict[str, str]) -> None:
     )
 
 
-def _rebuilds_alike(report: Stored, parameter_file: Path) -> bool:
+def _rebuilds_alike(report: Stored, parameter_file: Path, timeout: int | None) -> bool:
     """The rebuild leaves out qc.xlsx, so that no subject's records are copied."""
     documents = [name for name in report.manifest.outputs if name.startswith("report.")]
     with tempfile.TemporaryDirectory(prefix="pmxverify") as aside:
@@ -120,7 +122,8 @@ def _rebuilds_alike(report: Stored, parameter_file: Path) -> bool:
             prepare()
             from pmxreport.build.batch import build_here
 
-            options = Options(Path(aside), [name.removeprefix("report.") for name in documents])
+            formats = [name.removeprefix("report.") for name in documents]
+            options = Options(Path(aside), formats, timeout=timeout)
             [outcome] = build_here([planned], options, lambda: None)
             if outcome.status:
                 raise Fault(*(line for line in outcome.warned.splitlines() if aside not in line))

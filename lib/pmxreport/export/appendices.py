@@ -83,7 +83,11 @@ def _wording(part: Part) -> list[str]:
 
 def _provenance(chapters: list[Chapter], study: Study) -> Iterator[Part]:
     yield _heading("Provenance")
-    groups = {"Data": [each for chapter in chapters for each in chapter.inputs], **study.sources}
+    groups = {
+        "Data": [file for chapter in chapters for file in chapter.inputs],
+        **study.sources,
+        "Modules": [file for chapter in chapters for file in chapter.modules],
+    }
     rows = []
     for role, files in groups.items():
         named = dict.fromkeys((layout.file_name(each.path), each.sha256) for each in files)

@@ -59,6 +59,8 @@ class Chapter:
     folder: str
     """Where the notebook's images are looked for."""
     inputs: list[InputFile] = field(default_factory=list)
+    modules: list[InputFile] = field(default_factory=list)
+    """The user's own that the notebook imported, with their paths from the parameter file's folder."""
 
 
 @dataclass
