@@ -154,3 +154,11 @@ def test_data_set_with_dates_and_clock_times_joins_the_table_of_hours_made_from_
     wrong = keys | {"join": ["set.csv"]}
     with pytest.raises(Refusal, match=r"belong together"):
         read(sdtab("ID TIME DV PRED", *((i, 2 * time, 1, 1) for i, time in hours)), **wrong)
+
+
+def test_time_of_day_in_a_joined_file_is_not_taken_for_the_tables_hours(read, save):
+    save("set.csv", "ID,TIME,WT\n1,8:00,70\n1,16:00,71\n")
+    keys = {"time": "TIME", "join": [{"file": "set.csv", "by": ["ID", "TIME"]}], "subgroups": ["WT"]}
+    with pytest.raises(Refusal, match="no record of data finds a row"):
+        read("ID,TIME,DV,PRED\n1,0,1,1\n1,8,1,1\n", **keys)
+    assert read("ID,TIME,DV,PRED\n1,16:00,1,1\n", **keys).table.numbers("WT").tolist() == [71]

@@ -32,10 +32,13 @@ def written_hours(column: Column) -> Floats | None:
     return None if np.isnan(hours[text]).any() else np.where(text, hours, values)
 
 
-def read_clocks(table: Table, name: str, subject: str, read: Callable[[list[str]], Table]) -> None:
+def read_clocks(
+    table: Table, name: str, subject: str, read: Callable[[list[str]], Table], joined: bool
+) -> None:
     """Give the column `name` its hours, if it has clock times that settle them. `read` reads more columns.
 
-    Otherwise it stays text, which is refused where a number is needed.
+    Otherwise it stays text, which is refused where a number is needed. So do times of day in a file that is
+    `joined` and has no doses: 8:00 must not find the record that the main table has at 8 hours.
     """
     if (hours := written_hours(column := table.columns[name])) is None:
         return
@@ -56,7 +59,8 @@ def read_clocks(table: Table, name: str, subject: str, read: Callable[[list[str]
         meaning = "hours since the subject's first record, as NONMEM reads it"
     else:
         other_day = (np.diff(hours[rows]) < 0) | (np.abs(np.diff(days[0])) > 0)
-        if within_day and np.median(hours[rows][starts]) >= MORNING and (other_day & ~starts[1:]).any():
+        of_day = within_day and np.median(hours[rows][starts]) >= MORNING
+        if of_day and (joined or (other_day & ~starts[1:]).any()):
             return
         meaning = "hours, so that 1:30 is 1.5"
     table.columns[name] = replace(column, hours=hours)

@@ -69,7 +69,9 @@ def read_file(
     table, theirs = read(), part.key if isinstance(part, Join) else {}
     for name in _columns_of_hours(params):
         if (found := table.find(theirs.get(name, name))) in table.columns:
-            read_clocks(table, found, theirs.get(subject or "", subject) or "ID", read)
+            read_clocks(
+                table, found, theirs.get(subject or "", subject) or "ID", read, isinstance(part, Join)
+            )
     return replace(table, remarks=[f"{table.inputs[0].name}: {remark}" for remark in table.remarks])
 
 
