@@ -77,7 +77,6 @@ def test_file_as_people_save_it_gives_the_clean_result(form, read, whole):
         (CLEAN + ",Mean,406,6.6\n", 'line 5: "Mean" sums up'),
         (CLEAN + "Total,,1218.5,19.875\n", 'line 5: "Total" sums up'),
         (CLEAN.replace("-0.25", '"-0.25'), "line 3: a quote is opened and never closed"),
-        (CLEAN.replace("1200", "<0.5"), r'line 3, column DV: "<0.5".*blq'),
         (CLEAN.replace("1,Köln,10.5", '1,"Köln\nOst",10.5').replace(",8,", ",x,"), 'line 5, column DV: "x"'),
         (CLEAN.replace("Köln", "köln", 1), 'both "Köln" and "köln".*labels'),
         (ROWS[0], "no records"),

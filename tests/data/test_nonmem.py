@@ -61,7 +61,7 @@ def test_random_table_reads_back_in_each_form(seed, form, chapter, monkeypatch):
     content = (rng.choice(["\n", "\r\n"]).join(lines) + "\n").encode()
     content = [bytes, gzip.compress, bz2.compress, lzma.compress, zipped][rng.integers(5)](content)
 
-    table = load(chapter(content, columns=[] if "L" in top else names), numbers=["X*"])
+    table = load(chapter(content, columns=[] if "L" in top else names), ["X*"])
 
     for i, name in enumerate(names):
         assert table.numbers(name).tolist() == [float(row[i].strip('"')) for row in cells]
@@ -70,7 +70,7 @@ def test_random_table_reads_back_in_each_form(seed, form, chapter, monkeypatch):
 
 def test_only_the_columns_in_use_are_kept(chapter, sdtab):
     params = chapter(sdtab("ID CL ETA1 ETA2 WT DV PRED", range(7)), where="WT > 1")
-    table = load(params, numbers=["ETA*", "CWRES"])
+    table = load(params, ["ETA*", "CWRES"])
     assert set(table.columns) == {"ID", "ETA1", "ETA2", "WT", "DV", "PRED"}
     assert table.header == ["ID", "CL", "ETA1", "ETA2", "WT", "DV", "PRED"]
 
