@@ -68,6 +68,16 @@ def test_chapters_that_read_two_versions_are_refused_though_the_file_is_put_back
     assert done.returncode == 2 and "data.csv changed during the build" in done.stderr
 
 
+def test_a_second_read_in_one_chapter_cannot_bring_another_version(tmp_path):
+    study(
+        tmp_path,
+        f"with open('data.csv', 'w') as file: file.write({DATA.replace('62', '99')!r})",
+        "analysis.records('WT')",
+    )
+    done = command("build", "own.yml", "--formats=none", cwd=tmp_path)
+    assert done.returncode == 2 and "data.csv: the data have changed" in done.stderr
+
+
 def test_a_notebook_may_write_its_data_before_it_reads_them(tmp_path):
     study(tmp_path)
     own_notebook(tmp_path, "with open('data.csv', 'a') as file: file.write('3,70,10,12\\n')", ANALYSIS)

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 from PIL import Image
 
-from pmxreport.build.access import own_access_list
+from pmxreport.build.access import descriptor_to_set
 from pmxreport.build.figures import drawn_alike
 from pmxreport.start.folder import init
 from support import command, write
@@ -55,13 +55,20 @@ def test_a_moved_line_another_label_or_another_pixel_is_a_difference(change):
 
 
 @pytest.mark.parametrize(
-    ("control", "flags", "protected"),
-    [(0x8404, [0x13, 0x13], None), (0x8404, [0x13, 0x03], False), (0x9404, [0x03], True), (0x9404, [], True)],
+    ("control", "flags", "to_set"),
+    [
+        (0x8404, [0x13, 0x13], None),
+        (0x8404, [0x13, 0x03], 0x8504),
+        (0x9404, [], 0x9504),
+        (0x8004, [0x03], 0x8004),
+    ],
 )
-def test_an_access_list_is_copied_unless_it_is_all_inherited(control, flags, protected):
+def test_an_access_list_is_copied_unless_it_is_all_inherited(control, flags, to_set):
     # Laid out as in MS-DTYP 2.4.4.2, 2.4.5 and 2.4.6. Each entry allows everything to Everyone (S-1-1-0).
     everyone = bytes.fromhex("010100000000000100000000")
     entries = b"".join(struct.pack("<BBHI", 0, flag, 20, 0x1F01FF) + everyone for flag in flags)
     access_list = struct.pack("<BBHHH", 2, 0, 8 + len(entries), len(flags), 0) + entries
-    descriptor = struct.pack("<BBHIIII", 1, 0, control, 0, 0, 0, 20) + access_list + bytes(50)
-    assert own_access_list(descriptor) == (None if protected is None else (access_list, protected))
+    old, new = (
+        struct.pack("<BBHIIII", 1, 0, bits or 0, 0, 0, 0, 20) + access_list for bits in (control, to_set)
+    )
+    assert descriptor_to_set(old) == (new if to_set else None)
