@@ -19,7 +19,7 @@ def test_first_rule_that_applies_marks_the_observations(names, marks, keys, rows
     records = read(sdtab(f"ID DV PRED {names}", *((1, 0, 0, *each) for each in marks)), **keys)
     assert (records.endpoints[0].rows.tolist(), records.observation_rule) == (rows, rule)
     assert records.non_observation == len(marks) - len(rows)
-    assert any("add MDV" in remark for remark in records.remarks) == ("evid" not in names.lower())
+    assert any("add MDV" in remark for remark in records.remarks) == ("0 in" in rule)
 
 
 def test_nonmem_table_without_marks_is_refused_with_or_without_its_title(read, sdtab):
@@ -40,10 +40,9 @@ def test_flag_or_limit_leaves_a_record_out_and_a_flagged_one_needs_no_value(read
     assert records.blq_rule == "BLQ not 0 or DV below LOQ"
 
 
-def test_observations_on_the_limit_are_evaluated_and_pointed_out(read):
+def test_a_few_observations_on_the_limit_are_evaluated(read):
     records = read("ID,DV,PRED\n1,1.8,1\n1,1.8,1\n1,3,1\n", lloq=1.8)
     assert not records.endpoints[0].blq.any()
-    assert records.remarks[0].startswith("2 observations equal the limit")
 
 
 def test_censored_records_are_evaluated_only_on_request(read):

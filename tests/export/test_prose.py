@@ -217,3 +217,11 @@ def test_a_changed_image_fails_verify_after_the_study_has_moved(tmp_path):
     Image.new("RGB", (4, 1)).save(moved / "scheme.png")
     verified = command("verify", "own", cwd=moved)
     assert verified.returncode == 1 and "changed: scheme.png" in verified.stdout
+
+
+def test_appendices_past_the_alphabet_have_numbers_and_anchors_of_their_own():
+    appendix = nbformat.v4.new_markdown_cell("# Part", metadata={"tags": ["appendix"]})
+    document = document_of("# Body", appendix, *["# Part"] * 27)
+    headings = [part for part in document.parts if getattr(part, "level", 0) == 1]
+    assert [heading.number for heading in headings[26:29]] == ["Z", "AA", "BB"]
+    assert len({heading.anchor for heading in headings}) == len(headings)

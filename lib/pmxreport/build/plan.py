@@ -1,6 +1,5 @@
 """Read and check parameter files into a plan of what to run, before any kernel starts."""
 
-import hashlib
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from pmxreport.build.manifest import sha256_of
 from pmxreport.build.notebook import Notebook, find_notebook
 from pmxreport.faults import Refusal, suggestion
 from pmxreport.params.chapter import Chapter
@@ -26,8 +26,8 @@ class ParameterFile:
 
     @classmethod
     def read(cls, path: Path) -> "ParameterFile":
-        values = read_yaml(path)
-        return cls(path, hashlib.sha256(path.read_bytes()).hexdigest(), values)
+        """It is hashed first, so that an edit while it is read shows as a change."""
+        return cls(path, sha256_of(path) or "", read_yaml(path))
 
     def with_values(self, each: dict[str, str]) -> "ParameterFile":
         return replace(self, values=filled(self.values, each))

@@ -20,6 +20,16 @@ def slug(*parts: object) -> str:
     return "-".join(words)[:80].rstrip("-")
 
 
+def letters(number: int) -> str:
+    """The name of an appendix or a footnote, counted from 1. Past Z the letter is repeated, as Word does.
+
+    >>> [letters(number) for number in (1, 26, 27, 28)]
+    ['A', 'Z', 'AA', 'BB']
+    """
+    repeats, letter = divmod(number - 1, 26)
+    return chr(ord("A") + letter) * (repeats + 1)
+
+
 def paddings(table: Table) -> list[list[float]]:
     """For each cell, the space in em to leave on its right, so that right-aligned numbers line up.
 

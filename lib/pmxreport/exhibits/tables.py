@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pmxreport.document import blocks
 from pmxreport.document.blocks import Column, InputFile, Note, Result, Row
+from pmxreport.document.layout import letters
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.faults import SelfCheckFailed
 from pmxreport.stats.values import NotEstimable, Statistics, Value
@@ -69,8 +70,7 @@ class TableBuilder:
         )
 
     def _mark(self, text: str) -> str:
-        repeats, letter = divmod(len(self._marks), 26)
-        return self._marks.setdefault(text, chr(ord("a") + letter) * (repeats + 1))
+        return self._marks.setdefault(text, letters(len(self._marks) + 1).lower())
 
     def finish(
         self,

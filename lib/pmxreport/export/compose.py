@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from pmxreport.document import blocks
-from pmxreport.document.layout import slug
+from pmxreport.document.layout import letters, slug
 from pmxreport.export import pandoc
 from pmxreport.export.appendices import generated
 from pmxreport.export.cells import Cell
@@ -82,9 +82,7 @@ def number_headings(parts: list[Part], appendix: bool) -> None:
         heading.level = min(heading.level, len(counts) + 1)
         counts = [*counts, 0][: heading.level]
         counts[-1] += 1
-        heading.number = ".".join(
-            [chr(ord("A") + counts[0] - 1) if appendix else str(counts[0]), *map(str, counts[1:])]
-        )
+        heading.number = ".".join([letters(counts[0]) if appendix else str(counts[0]), *map(str, counts[1:])])
         heading.anchor = slug("section", heading.number)
         heading.flows = appendix and counts[0] > 1
 

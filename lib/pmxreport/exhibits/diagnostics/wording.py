@@ -21,7 +21,6 @@ MANY_BLQ = (
     "Over 10% of the records are below the quantification limit. Leaving them out makes even a true model "
     "seem to under-predict: see a visual predictive check, which counts them."
 )
-SHORT_INTERVALS = "Intervals of root mean squares tend to be too short where errors are skewed."
 
 
 def with_unit(text: str, unit: str | None) -> str:
