@@ -60,7 +60,7 @@ def test_without_weighted_residuals_the_errors_are_shown_and_the_report_says_so(
 
 
 def test_a_guessed_column_is_passed_over_where_a_named_one_is_refused(analyse, study):
-    study["TAD"] = "00:30"
+    study["TAD"] = "late"
     assert "time after dose" in said(analyse(study, **FULL).left_out())
     with pytest.raises(Refusal, match="not a number"):
         analyse(study, **FULL, time_after_dose="TAD").residuals()

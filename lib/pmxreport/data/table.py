@@ -164,5 +164,5 @@ def _remedy(text: str) -> str:
     if re.fullmatch(r"[-+]?\d[\d.,' ]*\d", text):
         return "Save the numbers with one mark for decimals, and none between thousands."
     if text.startswith("<") or text.upper() in ("BLQ", "BQL", "BLOQ", "LLOQ"):
-        return "Flag such records in a column of their own, and name that column as blq."
+        return "Only an observation may be beyond a limit, and not with blq: false. Give a number, or list it under missing."
     return "Correct the value. If it stands for no value, list it under missing."
