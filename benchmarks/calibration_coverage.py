@@ -74,7 +74,7 @@ class Scenario:
         found: dict[Method, Errors] = {method: [] for method in methods}
         for time, cause, risk in zip(times.min(axis=0), times.argmin(axis=0), predicted, strict=True):
             outcomes = Outcomes.at(1, time, cause == 0, cause == 1)
-            incidence = None if outcomes.obstacle() else Incidence(outcomes)
+            incidence = None if outcomes.why_not_estimable() else Incidence(outcomes)
             for method in methods:
                 gap = incidence and difference(incidence, risk, method)
                 found[method].append(gap and replace(gap, estimate=gap.estimate - truth))

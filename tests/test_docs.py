@@ -12,12 +12,12 @@ import nbformat
 import pypdf
 import pytest
 from nbclient import NotebookClient
+from pmxreport.params.kinds import KINDS
 
 import pmxreport
 from pmxreport.cli import _parser
-from pmxreport.params.kinds import KINDS
-from pmxreport.params.schema import schema_json
 from pmxreport.start.folder import init
+from pmxreport.start.schema import schema_json
 from support import ROOT, command, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -103,14 +103,14 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _build(options: argparse.Namespace) -> int:
-    from pmxreport.build.process import start_server
+    from pmxreport.build.kernel.process import start_server
 
     if not options.scheduler:
         start_server()
     from pmxreport.build.command import build
-    from pmxreport.build.options import Options
+    from pmxreport.build.options import BuildOptions
 
-    how = Options(options.out, options.formats, options.jobs, options.qc, options.timeout)
+    how = BuildOptions(options.out, options.formats, options.jobs, options.qc, options.timeout)
     return build(options.params, how, options.only, options.scheduler)
 
 
@@ -128,19 +128,19 @@ def _check(options: argparse.Namespace) -> int:
 
 
 def _verify(options: argparse.Namespace) -> int:
-    from pmxreport.build.verify import verify
+    from pmxreport.compare.verify import verify
 
     return verify(options.report, options.params, options.timeout)
 
 
 def _diff(options: argparse.Namespace) -> int:
-    from pmxreport.build.diff import diff
+    from pmxreport.compare.diff import diff
 
     return diff(options.old, options.new, options.html, options.all)
 
 
 def _refresh(options: argparse.Namespace) -> int:
-    from pmxreport.build.process import prepare
+    from pmxreport.build.kernel.process import prepare
 
     prepare()
     from pmxreport.build.refresh import refresh

@@ -1,7 +1,9 @@
-"""The ways in which a build stops, and the words that their messages share."""
+"""The ways in which a build stops."""
 
 import difflib
 from collections.abc import Iterable
+
+from pmxreport.wording import listed
 
 
 class Fault(Exception):
@@ -39,24 +41,3 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     names = list(known)
     match = nearest(word, names)
     return f"Did you mean {match}?" if match else f"Choose from {listed(names, 'or', most=40)}."
-
-
-def listed(items: Iterable[str], conjunction: str = "and", most: int | None = None) -> str:
-    """Words joined as in a sentence.
-
-    >>> listed(["a", "b", "c"]), listed("abcde", most=2)
-    ('a, b and c', 'a, b and 3 more')
-    """
-    words = list(items)
-    if most is not None and len(words) > most:
-        words = [*words[:most], f"{len(words) - most:,} more"]
-    return f" {conjunction} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
-
-
-def counted(n: float, noun: str, plural: str | None = None) -> str:
-    """A count with its noun.
-
-    >>> counted(1, "record"), counted(1200, "record"), counted(2, "record has", "records have")
-    ('1 record', '1,200 records', '2 records have')
-    """
-    return f"{int(n):,} {noun if n == 1 else plural or noun + 's'}"

@@ -176,3 +176,7 @@ def is_bookkeeping(name: str) -> bool:
         ),
     )
     return any(role.matches(name) for role in roles)
+
+
+ID_REPEAT = "ID repeat"
+"""The column that `read_table` adds where NONMEM's individuals share an ID, as a DataFrame's order may change."""

@@ -55,7 +55,7 @@ def test_many_jobs_fit_under_a_low_limit_on_open_files(tmp_path):
 def test_a_limit_on_open_files_is_raised_before_jobs_are_given_up():
     code = """
 import resource
-from pmxreport.build.process import jobs_allowed
+from pmxreport.build.kernel.process import jobs_allowed
 resource.setrlimit(resource.RLIMIT_NOFILE, (256, 1000))
 print(jobs_allowed(16), resource.getrlimit(resource.RLIMIT_NOFILE)[0] > 256)
 """
@@ -96,7 +96,8 @@ def test_a_kernel_may_take_minutes_to_start(tmp_path):
     write(tmp_path, "path/sitecustomize.py", "import sys, time\nif '-f' in sys.orig_argv: time.sleep(2)")
     setup = """
 import time, types
-from pmxreport.build import kernels, watch
+from pmxreport.build.kernel import watch
+from pmxreport.build.kernel import kernels
 kernels.time = watch.time = types.SimpleNamespace(monotonic=lambda: 100 * time.monotonic(), sleep=time.sleep)
 """
     environment = {"PMXREPORT_KERNEL": "ordinary", "PYTHONPATH": str(tmp_path / "path")}
@@ -117,7 +118,8 @@ threading.Thread(target=press, daemon=True).start()
 """,
     "the writing of documents": """
 import _thread, threading
-from pmxreport.build import kernels, report
+from pmxreport.build import report
+from pmxreport.build.kernel import kernels
 write, stop, stopped = report.report_files, kernels.Kernels._stop, threading.Event()
 kernels.Kernels._stop = lambda self: (stop(self), stopped.set())
 report.report_files = lambda *arguments: (_thread.interrupt_main(), stopped.wait(20), write(*arguments))[-1]

@@ -1,8 +1,8 @@
 import pytest
 
+from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.data.measurements import read_measurements
 from pmxreport.data.read import read_whole
-from pmxreport.params.diagnostics import Diagnostics
 
 
 @pytest.fixture

@@ -2,9 +2,10 @@ import re
 import subprocess
 import sys
 
+from pmxreport.params.kinds import KINDS
+
 from pmxreport.build.check import ANALYSES
 from pmxreport.cli import main
-from pmxreport.params.kinds import KINDS
 from support import ROOT, files_of, own_notebook, write
 
 DATA = "ID,MDV,WT,DV,PRED\n1,1,50,0,0\n1,0,50,2,3\n2,0,80,4,\n3,0,90,4,5\n"

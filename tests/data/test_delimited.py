@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pmxreport.data import files
+from pmxreport.data.formats import files
 from pmxreport.faults import Refusal
 
 CLEAN = "ID,SITE,DV,PRED\n1,Köln,10.5,11\n1,Köln,1200,-0.25\n2,NA,8,9.125\n"

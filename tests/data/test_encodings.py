@@ -5,7 +5,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from pmxreport.data import files
+from pmxreport.data.formats import files
 from pmxreport.faults import Refusal
 
 

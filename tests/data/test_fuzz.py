@@ -6,9 +6,9 @@ import random
 
 import pytest
 
+from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.data.measurements import read_measurements
 from pmxreport.faults import Refusal
-from pmxreport.params.diagnostics import Diagnostics
 
 ROUNDS = 250 * int(os.environ.get("PMXREPORT_FUZZ", "1"))
 CSV = 'C,ID,TIME,MDV,WT,SEX,DV,PRED\n.,1,0,1,70,F,.,0\n.,1,1.5,0,70,F,9.5,8\nC,2,1,0,81,"M",4,5\n.,2,2,0,81,"M",6,5\n'

@@ -9,7 +9,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from pmxreport.data import files
+from pmxreport.data.formats import files
 from pmxreport.data.load import load
 from pmxreport.data.read import read_file, read_whole
 from pmxreport.faults import Refusal

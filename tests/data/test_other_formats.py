@@ -9,10 +9,10 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from pmxreport.data import files, request
+from pmxreport.chapters.diagnostics.params import Diagnostics
+from pmxreport.data.formats import files, request
 from pmxreport.data.measurements import read_measurements
 from pmxreport.faults import Refusal
-from pmxreport.params.diagnostics import Diagnostics
 
 FRAME = pd.DataFrame(
     {"ID": [1, 1, 2], "SITE": ["010", "010", None], "DV": [0.0, 1.234, np.nan], "PRED": [0.5, 2.0, 1e-7]}

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 import pytest
-
 from pmxreport.exhibits.diagnostics import errors
 from pmxreport.exhibits.diagnostics.ledger import ledger
+
 from pmxreport.faults import SelfCheckFailed
 from pmxreport.stats import metrics
 

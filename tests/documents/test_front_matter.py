@@ -7,8 +7,8 @@ import pytest
 from nbconvert import get_exporter
 
 from pmxreport.build.plan import plan
+from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.faults import Refusal
-from pmxreport.params.diagnostics import Diagnostics
 from support import executed, write
 
 CHAPTER = "notebook: diagnostics\ndata: data.csv\nobservation: DV\npredictions: [PRED]\n"

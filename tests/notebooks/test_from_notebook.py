@@ -3,11 +3,11 @@
 import shutil
 
 import pytest
+from pmxreport.params.kinds import KINDS
 
 import pmxreport as pmx
 from pmxreport.build.notebook import read_notebook
 from pmxreport.build.plan import plans
-from pmxreport.params.kinds import KINDS
 from support import ROOT, write
 
 INJECTED = {"data": "a.csv", "observation": "DV", "predictions": ["PRED"]}

@@ -7,8 +7,8 @@ import yaml
 
 import pmxreport as pmx
 from pmxreport.build.plan import plans
-from pmxreport.params.schema import schema_json
 from pmxreport.start.folder import init
+from pmxreport.start.schema import schema_json
 from support import ROOT, files_of, values, write
 
 TABLE = """

@@ -1,7 +1,7 @@
 import pytest
 
+from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.faults import Refusal
-from pmxreport.params.diagnostics import Diagnostics
 from pmxreport.params.yaml_file import read_yaml
 
 BASE = "data: sdtab\nobservation: DV\npredictions: [PRED]\n"

@@ -12,16 +12,16 @@ import pandas as pd
 import pytest
 
 import pmxreport as pmx
-from pmxreport.build import manifest
-from pmxreport.build.changes import Change, compare
-from pmxreport.build.diff import since_last_build
 from pmxreport.build.execute import as_bytes
 from pmxreport.build.plan import plan
-from pmxreport.build.staging import publish
-from pmxreport.build.stored import Stored
 from pmxreport.cli import main
+from pmxreport.compare.changes import Change, compare
+from pmxreport.compare.diff import since_last_build
+from pmxreport.compare.stored import Stored
 from pmxreport.export.parts import Chapter, Document, Placed, Study
 from pmxreport.export.results import read_results, results_csv
+from pmxreport.folder import manifest
+from pmxreport.folder.staging import publish
 from support import executed, results, write
 
 VERSION_1 = Path(__file__).parent / "version-1"
@@ -234,5 +234,5 @@ def test_diff_loads_no_heavy_library():
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
-    assert "pmxreport.build.changes" in loaded
+    assert "pmxreport.compare.changes" in loaded
     assert not {"numpy", "pandas", "nbformat", "nbconvert", "papermill", "filelock"} & set(loaded)

@@ -11,10 +11,10 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from pmxreport.build import manifest, staging
-from pmxreport.build.staging import make_ready, publish, recover
 from pmxreport.cli import main
 from pmxreport.faults import Fault, Refusal
+from pmxreport.folder import manifest, staging
+from pmxreport.folder.staging import make_ready, publish, recover
 from support import files_of, write
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs links, modes or fork")
@@ -202,7 +202,7 @@ KILLER = """
 import itertools, os, shutil, sys
 from pathlib import Path
 import filelock
-from pmxreport.build import staging
+from pmxreport.folder import staging
 
 old, new, trials = map(Path, sys.argv[1:4])
 files = {path.relative_to(new).as_posix(): path.read_bytes() for path in new.rglob("*") if path.is_file()}

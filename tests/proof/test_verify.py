@@ -7,8 +7,8 @@ import zipfile
 
 import pytest
 
-from pmxreport.build.manifest import sha256
 from pmxreport.cli import main
+from pmxreport.folder.manifest import sha256
 from support import ROOT, command, files_of, write
 
 DATA = "ID,WT,DV,PRED\nAlpha-17,50,10,11\nBeta-23,62,10,9\nGamma-5,70,10,12\nDelta-8,95,10,14\n"

@@ -1,1 +1,1 @@
-"""From parameter files to report folders: kernels, papermill, staging and the manifest."""
+"""From parameter files to reports: plan them, run their notebooks through papermill, and render them."""

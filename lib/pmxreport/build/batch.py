@@ -4,16 +4,16 @@ import json
 from collections.abc import Callable, Generator
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
-from pmxreport.build.kernels import TICK, Kernels
-from pmxreport.build.options import Options
+from pmxreport.build.kernel.kernels import TICK, Kernels
+from pmxreport.build.kernel.process import jobs_allowed, usable_cores
+from pmxreport.build.options import BuildOptions
 from pmxreport.build.outcomes import Outcome
 from pmxreport.build.plan import Plan
-from pmxreport.build.process import jobs_allowed, usable_cores
 from pmxreport.build.report import build_report
 from pmxreport.faults import Fault
 
 
-def build_here(plans: list[Plan], options: Options, step: Callable[[], None]) -> Generator[Outcome]:
+def build_here(plans: list[Plan], options: BuildOptions, step: Callable[[], None]) -> Generator[Outcome]:
     """How each report ended, as it ends. One report's failure does not stop the others."""
     jobs = jobs_allowed(options.jobs or usable_cores())
 

@@ -4,23 +4,11 @@ import io
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import pmxreport
 from pmxreport.build.plan import ChapterPlan, plans
-from pmxreport.document.blocks import Column, Note, Row, Table
-from pmxreport.document.text import as_text
+from pmxreport.chapters import CHAPTERS
 from pmxreport.faults import Fault
-
-if TYPE_CHECKING:
-    from pmxreport.data.groups import Grouping
-
-ANALYSES = {
-    "Diagnostics": "PredictionErrors",
-    "Calibration": "RiskCalibration",
-    "PredictiveCheck": "SimulationChecks",
-}
-"""By the type of a chapter's parameters, what its notebook makes of them."""
 
 
 def check(paths: list[Path]) -> int:
@@ -55,36 +43,14 @@ def _account(chapter: ChapterPlan, each: dict[str, str]) -> Iterator[str]:
     if chapter.params is None:
         yield "The parameters are in order. This notebook reads its own data, so there is no ledger."
         return
-    analysis = getattr(pmxreport, ANALYSES[type(chapter.params).__name__])(chapter.params)
-    ledgers = analysis.ledger()
-    inputs = dict.fromkeys((each.path, each.sha256) for ledger in ledgers for each in ledger.block.inputs)
-    yield "\n".join(f"Read {path} (SHA-256 {sha256[:12]})" for path, sha256 in inputs)
-    yield repr(ledgers)
-    yield from (_groups(title, groupings) for title, groupings in _groupings(analysis.data) if groupings)
+    from pmxreport.exhibits.analysis import Analysis
 
-
-def _groupings(data: Any) -> list[tuple[str, "list[Grouping]"]]:
-    if hasattr(data, "endpoints"):
-        return [
-            ("" if each.value is None else f", endpoint {each.value}", each.groupings)
-            for each in data.endpoints
-        ]
-    return [("", data.groupings)]
-
-
-def _groups(title: str, groupings: "list[Grouping]") -> str:
-    rows = []
-    for grouping in groupings:
-        rows.append(Row([grouping.name], "heading"))
-        for level, members in zip(grouping.levels, grouping.members(), strict=True):
-            rows.append(Row([f"  {level}", f"{members.size:,}"]))
-    return as_text(
-        Table(
-            name="groups",
-            title=f"Groups{title}",
-            caption="The records assigned to each level, some of which the ledger may still leave out.",
-            columns=[Column("Level", numeric=False), Column("Records")],
-            rows=rows,
-            notes=[Note(grouping.definition) for grouping in groupings if grouping.definition],
-        )
+    shipped = (
+        entry.analysis_class for entry in CHAPTERS.values() if entry.params_class is type(chapter.params)
     )
+    kind: Any = next(shipped, Analysis)
+    analysis = kind(chapter.params)
+    ledgers = analysis.ledger()
+    inputs = dict.fromkeys(file for ledger in ledgers for file in ledger.block.inputs)
+    yield "\n".join(f"Read {file.path} (SHA-256 {file.sha256[:12]})" for file in inputs)
+    yield from map(repr, ledgers + analysis.groups())

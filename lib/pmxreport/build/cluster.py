@@ -7,14 +7,14 @@ from collections.abc import Callable, Generator
 from pathlib import Path
 
 from pmxreport import __version__
-from pmxreport.build.options import Options
+from pmxreport.build.options import BuildOptions
 from pmxreport.build.outcomes import Outcome
 from pmxreport.build.plan import Plan
 from pmxreport.faults import Fault
 
 
 def build_on_cluster(
-    plans: list[Plan], address: str, options: Options, step: Callable[[], None]
+    plans: list[Plan], address: str, options: BuildOptions, step: Callable[[], None]
 ) -> Generator[Outcome]:
     """How each report ended, as it ends. Dask gives the report of a worker that dies to another."""
     try:

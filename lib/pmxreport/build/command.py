@@ -3,14 +3,14 @@
 from contextlib import closing
 from pathlib import Path
 
-from pmxreport.build.options import Options
+from pmxreport.build.kernel.process import prepare
+from pmxreport.build.options import BuildOptions
 from pmxreport.build.outcomes import Outcome, Progress, conclude
 from pmxreport.build.plan import Plan, plans, refuse_shared_folders
-from pmxreport.build.process import prepare
 from pmxreport.faults import Refusal, suggestion
 
 
-def build(paths: list[Path], options: Options, only: list[str] | None, scheduler: str | None) -> int:
+def build(paths: list[Path], options: BuildOptions, only: list[str] | None, scheduler: str | None) -> int:
     """Returns the exit status. A file that is refused does not stop the others."""
     reports: list[Plan] = []
     progress = Progress()
@@ -18,7 +18,7 @@ def build(paths: list[Path], options: Options, only: list[str] | None, scheduler
         try:
             reports += plans(path)
         except Refusal as refusal:
-            from pmxreport.build.staging import recover
+            from pmxreport.folder.staging import recover
 
             recover(options.out / path.stem)  # a refusal leaves the earlier report in its place
             progress.tell(Outcome.failure(path.stem, refusal))

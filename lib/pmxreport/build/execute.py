@@ -14,9 +14,9 @@ import papermill
 from nbclient.exceptions import DeadKernelError
 
 from pmxreport import faults
-from pmxreport.build.kernels import KernelDidNotStart, Kernels
+from pmxreport.build.kernel.kernels import KernelDidNotStart, Kernels
+from pmxreport.build.kernel.watch import Watch
 from pmxreport.build.notebook import Notebook
-from pmxreport.build.watch import Watch
 from pmxreport.document.blocks import InputFile
 
 # It would warn of each parameter that it cannot see in the cell, and keys are checked before it runs.

@@ -1,7 +1,6 @@
 """A notebook before it runs: which file it is, and which parameters it takes."""
 
 import ast
-import hashlib
 import json
 import re
 from contextlib import suppress
@@ -10,10 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from pmxreport.build.template import TEMPLATE
-from pmxreport.faults import Refusal, listed, suggestion
+from pmxreport.chapters import CHAPTERS
+from pmxreport.faults import Refusal, suggestion
+from pmxreport.hashes import sha256
 from pmxreport.params.chapter import Chapter
-from pmxreport.params.kinds import KINDS
+from pmxreport.params.records import Parameters
 from pmxreport.params.variables import literals
+from pmxreport.wording import listed
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Notebook:
 
     @property
     def shipped(self) -> bool:
-        return self.path.resolve().parent == TEMPLATE / "notebooks" and self.path.stem in KINDS
+        return self.path.resolve().parent == TEMPLATE / "notebooks" and self.path.stem in CHAPTERS
 
     @property
     def markdown(self) -> list[str]:
@@ -42,30 +44,31 @@ class Notebook:
 
     @property
     def sha256(self) -> str:
-        return hashlib.sha256(self.content).hexdigest()
+        return sha256(self.content)
 
 
 def find_notebook(name: Any, parameter_file: Path) -> Notebook:
     """The notebook that the key `notebook` names. A study's own copy of a shipped one comes first."""
     folder = parameter_file.parent
-    choices = f"{listed(KINDS, 'or')}, or the path of your own .ipynb file"
+    choices = f"{listed(CHAPTERS, 'or')}, or the path of your own .ipynb file"
     if not isinstance(name, str):
         raise Refusal(
             f"{parameter_file}: notebook is required. Give {choices}. A study file has chapters instead."
         )
     if name.lower().endswith(".ipynb"):
         return read_notebook(folder / name)
-    if (kind := name.strip().lower()) not in KINDS:
+    if (kind := name.strip().lower()) not in CHAPTERS:
         raise Refusal(
-            f"{parameter_file}, notebook: {name} is not known. {suggestion(name, KINDS)}", f"Give {choices}."
+            f"{parameter_file}, notebook: {name} is not known. {suggestion(name, CHAPTERS)}",
+            f"Give {choices}.",
         )
     shipped = TEMPLATE / "notebooks" / f"{kind}.ipynb"
     copies = (place / "notebooks" / shipped.name for place in (folder, folder.resolve().parent))
     path = next((copy for copy in copies if copy.is_file()), shipped)
     notebook = read_notebook(path)
-    if notebook.model is not KINDS[kind]:
+    if notebook.model is not CHAPTERS[kind].params_class:
         raise Refusal(
-            f"{path} stands in for the notebook {kind}, but does not call {KINDS[kind].__name__}.from_notebook.",
+            f"{path} stands in for the notebook {kind}, but does not call {CHAPTERS[kind].params}.from_notebook.",
             "Rename it, or give its path as notebook.",
         )
     return notebook
@@ -87,7 +90,8 @@ def read_notebook(path: Path) -> Notebook:
         raise Refusal(f"{path}: exactly one code cell must have the tag parameters, and {len(tagged)} have.")
     code = "\n".join(source for source, tags in sources if "parameters" not in tags)
     called = re.findall(r"(?m)^[^#\n]*?(\w+)\.from_notebook\(", code)
-    model = next((model for model in KINDS.values() if model.__name__ in called), None)
+    shipped = (entry.params_class for entry in CHAPTERS.values() if entry.params in called)
+    model = next(shipped, Parameters if Parameters.__name__ in called else None)
     return Notebook(path, content, model, _literals(tagged[0], path), code)
 
 

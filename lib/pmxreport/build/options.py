@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
-class Options:
+class BuildOptions:
     out: Path
     formats: list[str]
     jobs: int | None = None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pmxreport.faults import listed
+from pmxreport.wording import listed
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def conclude(outcomes: list[Outcome], out: Path) -> int:
     failed = sorted(outcome.name for outcome in outcomes if outcome.status)
     index = None
     if out.is_dir():
-        from pmxreport.build.index import write_index
+        from pmxreport.folder.index import write_index
 
         index = write_index(out, failed, batch=len(outcomes) > 1)
     if len(outcomes) > 1:

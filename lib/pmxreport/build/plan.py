@@ -7,9 +7,9 @@ from typing import Any
 
 import msgspec
 
-from pmxreport.build.manifest import sha256_of
 from pmxreport.build.notebook import Notebook, find_notebook
 from pmxreport.faults import Refusal, suggestion
+from pmxreport.folder.manifest import sha256_of
 from pmxreport.params.chapter import Chapter
 from pmxreport.params.coerce import plain
 from pmxreport.params.each import KEY, combinations, filled

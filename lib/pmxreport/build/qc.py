@@ -22,7 +22,7 @@ def execute_with_records(source: Notebook, *arguments: Any) -> tuple[Run, bytes]
     """
     with tempfile.NamedTemporaryFile(prefix="pmxqc", delete=sys.platform == "win32") as side:
         notebook = json.loads(source.content)
-        code = f"from pmxreport.exhibits.records import hand_over\nhand_over({side.name!a}, globals())"
+        code = f"from pmxreport.build.kernel.records import hand_over\nhand_over({side.name!a}, globals())"
         cell: dict[str, Any] = {
             "cell_type": "code",
             "source": code,

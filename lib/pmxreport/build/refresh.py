@@ -5,7 +5,7 @@ from pathlib import Path
 import nbformat
 
 from pmxreport.build.execute import execute
-from pmxreport.build.kernels import Kernels
+from pmxreport.build.kernel.kernels import Kernels
 from pmxreport.build.notebook import read_notebook
 
 _KEPT = ("text/plain", "text/markdown", "text/latex")

@@ -5,24 +5,27 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from pmxreport.build import manifest, qc
-from pmxreport.build.diff import since_last_build
+from pmxreport.build import qc
 from pmxreport.build.execute import CellFailed, Run, as_bytes, execute
-from pmxreport.build.kernels import Kernels
-from pmxreport.build.options import Options
+from pmxreport.build.kernel.kernels import Kernels
+from pmxreport.build.options import BuildOptions
 from pmxreport.build.plan import ChapterPlan, Plan
 from pmxreport.build.shown import keep_only_what_is_shown
-from pmxreport.build.staging import make_ready, publish
 from pmxreport.build.unchanged import Sources
+from pmxreport.compare.diff import since_last_build
 from pmxreport.document.blocks import InputFile
 from pmxreport.export.compose import cells_of, compose
 from pmxreport.export.files import report_files
-from pmxreport.export.parts import Chapter, Study
+from pmxreport.export.parts import ChapterSource, StudyFacts
 from pmxreport.export.rehearsal import rehearse
 from pmxreport.faults import Fault
+from pmxreport.folder import manifest
+from pmxreport.folder.staging import make_ready, publish
 
 
-def build_report(plan: Plan, options: Options, kernels: Kernels, on_cell: Callable[[], object]) -> list[str]:
+def build_report(
+    plan: Plan, options: BuildOptions, kernels: Kernels, on_cell: Callable[[], object]
+) -> list[str]:
     """Write the report's folder. Returns what the user should be told."""
     folder = options.out / plan.name
     recovered = make_ready(folder, [plan.file.path, *(each.notebook.path for each in plan.chapters)])
@@ -70,10 +73,10 @@ def build_report(plan: Plan, options: Options, kernels: Kernels, on_cell: Callab
     return recovered + document.messages + changes + publish(files, folder, require_current)
 
 
-def _chapter(plan: Plan, chapter: ChapterPlan, modules: list[InputFile]) -> Chapter:
+def _chapter(plan: Plan, chapter: ChapterPlan, modules: list[InputFile]) -> ChapterSource:
     notebook, folder = chapter.notebook.path, chapter.file.path.parent
     own = {(manifest.relative(Path(module.path), folder), module.sha256) for module in modules}
-    return Chapter(
+    return ChapterSource(
         chapter.name,
         chapter.title if plan.study else None,
         notebook.name,
@@ -82,7 +85,7 @@ def _chapter(plan: Plan, chapter: ChapterPlan, modules: list[InputFile]) -> Chap
     )
 
 
-def _explained(failure: CellFailed, chapter: Chapter, kept: Path) -> Fault:
+def _explained(failure: CellFailed, chapter: ChapterSource, kept: Path) -> Fault:
     """Keep the notebook. What it printed goes to the terminal, as it would have."""
     cells = cells_of(chapter, failure.notebook)
     printed = [
@@ -97,9 +100,9 @@ def _explained(failure: CellFailed, chapter: Chapter, kept: Path) -> Fault:
     return Fault(*printed, str(failure), f"The notebook, as far as it ran, is kept as {kept}.")
 
 
-def _study(plan: Plan) -> Study:
+def _study(plan: Plan) -> StudyFacts:
     files = [plan.file, *(chapter.file for chapter in plan.chapters)]
-    return Study(
+    return StudyFacts(
         plan.front,
         plan.file.path.parent,
         [InputFile(file.path.name, file.sha256) for file in files],

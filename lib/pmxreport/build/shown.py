@@ -6,18 +6,18 @@ from typing import Any
 
 import nbformat
 
-from pmxreport.build.stored import visible_html
+from pmxreport.compare.stored import visible_html
 from pmxreport.document import blocks
 from pmxreport.export import pandoc
-from pmxreport.export.cells import Cell
+from pmxreport.export.cells import NotebookCell
 from pmxreport.export.compose import cells_of
-from pmxreport.export.parts import Chapter
+from pmxreport.export.parts import ChapterSource
 from pmxreport.faults import Fault
 
-_FRAME = re.compile(r"Cell In\s?\[\d+\], line \d+|File .+?:\d+")
+_FRAME = re.compile(r"NotebookCell In\s?\[\d+\], line \d+|File .+?:\d+")
 
 
-def keep_only_what_is_shown(chapter: Chapter, notebook: Any) -> None:
+def keep_only_what_is_shown(chapter: ChapterSource, notebook: Any) -> None:
     notebook.metadata.pop("widgets", None)
     for cell in cells_of(chapter, notebook):
         if cell.hidden:
@@ -26,7 +26,7 @@ def keep_only_what_is_shown(chapter: Chapter, notebook: Any) -> None:
             cell.node.outputs = [output for output in cell.node.outputs if _trim(output, cell)]
 
 
-def _trim(output: Any, cell: Cell) -> bool:
+def _trim(output: Any, cell: NotebookCell) -> bool:
     """Returns whether anything is left of the output."""
     if output.output_type == "error":  # its words may quote records, so only the places stay
         frames = (_FRAME.match(re.sub(r"\x1b\[[\d;]*m", "", entry)) for entry in output.traceback)
@@ -48,7 +48,7 @@ def _trim(output: Any, cell: Cell) -> bool:
     return True
 
 
-def _parts(bundle: dict[str, Any], cell: Cell) -> list[Any]:
+def _parts(bundle: dict[str, Any], cell: NotebookCell) -> list[Any]:
     """What the cell would put into the report if this were its one output."""
     output = {"output_type": "display_data", "data": bundle, "metadata": {}}
     alone = replace(cell, node=nbformat.from_dict({**cell.node, "outputs": [output]}))

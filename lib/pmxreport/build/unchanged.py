@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pmxreport.build import manifest
 from pmxreport.build.plan import Plan
 from pmxreport.export.parts import Document
-from pmxreport.faults import Refusal, listed
+from pmxreport.faults import Refusal
+from pmxreport.folder import manifest
+from pmxreport.wording import listed
 
 
 class Sources:

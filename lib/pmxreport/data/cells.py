@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pmxreport.params.coerce import NUMBER, number_text
+from pmxreport.params.coerce import NUMBER
+from pmxreport.wording import number_text
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.signedinteger[Any]]
@@ -93,7 +94,7 @@ class Labels:
 
 
 @dataclass(frozen=True)
-class Column:
+class Cells:
     """The cells of one column, as floats or as the text that was written, and where each stands."""
 
     cells: Floats | Texts
@@ -163,7 +164,7 @@ class Column:
             return clean(self.cells[int(row)].as_py())[:60] or "empty"
         return "empty" if np.isnan(self.cells[row]) else number_text(self.cells[row])
 
-    def take(self, rows: Ints) -> "Column":
+    def take(self, rows: Ints) -> "Cells":
         """The cells of some rows, where -1 gives an empty one."""
         if self.written:
             cells = pc.take(self.cells, pa.array(rows, mask=rows < 0)).fill_null("")
@@ -172,7 +173,7 @@ class Column:
         hours = None if self.hours is None else np.where(rows < 0, np.nan, self.hours[rows])
         return replace(self, cells=cells, lines=np.where(rows < 0, 0, self.lines[rows]), hours=hours)
 
-    def without(self, codes: tuple[str, ...]) -> tuple["Column", int]:
+    def without(self, codes: tuple[str, ...]) -> tuple["Cells", int]:
         """The column with the cells that hold one of the codes emptied, and their number."""
         coded = np.isin(self.parsed[0], [float(code) for code in codes if NUMBER.fullmatch(code)])
         if self.written:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from pmxreport.data.cells import clean
+from pmxreport.data.dataset import Dataset, Mask
 from pmxreport.data.dates import DAY, Dates, readings, readings_of
-from pmxreport.data.table import Mask, Table
 from pmxreport.faults import Refusal
 
 _YEAR_FIRST = "year first, as in 2023-12-31"
@@ -18,7 +18,7 @@ Comparison = Callable[[Any, Any], Any]
 class DateComparison:
     """Dates are compared as finely as both are written, so `<= '2023-12-31'` takes in all of that day."""
 
-    def __init__(self, table: Table, place: str, among: Mask) -> None:
+    def __init__(self, table: Dataset, place: str, among: Mask) -> None:
         self.table, self.place, self.among = table, place, among
         self.columns: dict[str, list[Dates]] = {}
         """The readings of each column that was compared."""

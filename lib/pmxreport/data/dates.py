@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pmxreport.data.cells import NO_NUMBER, Column, Floats, Ints, Mask
+from pmxreport.data.cells import NO_NUMBER, Cells, Floats, Ints, Mask
 
 DAY = 86_400
 ORDERS = ("dmy", "mdy", "ymd")  # of a date such as 05/12/23
@@ -69,7 +69,7 @@ def looks_like_date(text: str) -> bool:
     return not text.isdigit() and _fields(text) is not None
 
 
-def holds_dates(column: Column) -> bool:
+def holds_dates(column: Cells) -> bool:
     """Whether most of a column's values are spelt like dates."""
     if column.numeric:
         return column.sas_tick > 0
@@ -79,7 +79,7 @@ def holds_dates(column: Column) -> bool:
     return 2 * sum(_fields(text) is not None for text in texts) > len(texts)
 
 
-def readings_of(column: Column) -> list[Dates]:
+def readings_of(column: Cells) -> list[Dates]:
     """A column as dates, in each order that its values allow."""
     if column.sas_tick:
         first = SAS_ORIGIN + np.floor(column.parsed[0]) * column.sas_tick

@@ -3,17 +3,18 @@
 import numpy as np
 
 from pmxreport import vocabulary
+from pmxreport.data.dataset import Dataset, Labels, Mask
 from pmxreport.data.observations import present
-from pmxreport.data.table import Labels, Mask, Table
 from pmxreport.data.where import columns_in
-from pmxreport.faults import Refusal, listed
+from pmxreport.faults import Refusal
 from pmxreport.params.measured import Measured
+from pmxreport.wording import listed
 
 MOST_ENDPOINTS = 50
 
 
 def split_by_endpoint(
-    table: Table, params: Measured, kept: Mask
+    table: Dataset, params: Measured, kept: Mask
 ) -> list[tuple[str | None, str | None, Mask]]:
     """The value, the unit and the records of each endpoint."""
     if params.endpoint is None:
@@ -36,7 +37,7 @@ def split_by_endpoint(
     return list(endpoints)
 
 
-def outcomes(table: Table, name: str, kept: Mask) -> Labels:
+def outcomes(table: Dataset, name: str, kept: Mask) -> Labels:
     """A column that tells outcomes apart. CMT -2 observes compartment 2, and then switches it off."""
     labels = table.labels(name, kept)
     if not (labels.numeric and vocabulary.COMPARTMENT.matches(name) and (labels.values < 0).any()):
@@ -59,7 +60,7 @@ def _units(params: Measured, labels: Labels, codes: list[int]) -> dict[int | Non
     return units
 
 
-def _refuse_pooling(table: Table, params: Measured, records: Mask, endpoint: str = "") -> None:
+def _refuse_pooling(table: Dataset, params: Measured, records: Mask, endpoint: str = "") -> None:
     """One outcome may be observed in several compartments. Specimens are pooled if `where` lists them."""
     chosen = {table.find(name) for name in columns_in(params.where)}
     names = [name for name in present(table, vocabulary.ENDPOINT) if not (endpoint and name.upper() == "CMT")]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pmxreport import vocabulary
-from pmxreport.data.table import Floats, Table
+from pmxreport.data.dataset import Dataset, Floats
 from pmxreport.params.measured import Measured
 
 FEWEST_SUBJECTS, ROWS_JUDGED = 20, 5_000
@@ -19,7 +19,7 @@ def columns_to_judge_by(params: Measured) -> tuple[str, ...]:
     return vocabulary.RANDOM_EFFECT_COLUMNS if unknown else ()
 
 
-def is_estimate(table: Table, name: str) -> bool:
+def is_estimate(table: Dataset, name: str) -> bool:
     """Whether a column is a residual, a random effect, or an individual prediction or parameter.
 
     Whole numbers under such a name, as in RES for a resistant strain or V1 for a visit, are a covariate.
@@ -40,7 +40,7 @@ def _follows(values: Floats, effect: Floats) -> bool:
     return bool(abs(np.corrcoef(*pairs.argsort().argsort())[0, 1]) > SAME_RANKS)
 
 
-def depends_on_observation(table: Table, params: Measured, name: str) -> bool:
+def depends_on_observation(table: Dataset, params: Measured, name: str) -> bool:
     """Whether a column is the observation, a flag of its limits, or an estimate."""
     return (
         table.find(name) in {table.find(column) for column in params.outcome_columns}

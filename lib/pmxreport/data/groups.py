@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 
 from pmxreport.data.cells import NO_NUMBER
-from pmxreport.data.table import Ints, Labels, Mask, Table
-from pmxreport.faults import Refusal, listed, suggestion
-from pmxreport.params.coerce import number_text
+from pmxreport.data.dataset import Dataset, Floats, Ints, Labels, Mask
+from pmxreport.faults import Refusal, suggestion
 from pmxreport.params.subgroup import MOST_LEVELS, Subgroup
+from pmxreport.wording import listed, number_text
 
 OVERALL, ALL, MISSING = "Overall", "All", "Missing"
 _LIKE_MISSING = (*NO_NUMBER, "n.a.", "missing", "(missing)")  # never the reference, unless it is named
@@ -43,18 +43,30 @@ class Grouping:
         order = np.argsort(self.codes, kind="stable")  # a radix sort
         return np.split(order, np.cumsum(np.bincount(self.codes, minlength=len(self.levels)))[:-1])
 
+    def level_name(self, level: str) -> str:
+        return level_name(self.name, level)
+
     def compared(self) -> list[int]:
         """The levels that are set against the reference."""
         return [i for i, level in enumerate(self.levels) if i != self.reference and level != MISSING]
 
 
-def group(table: Table, variable: Subgroup, kept: Mask, origin: str) -> Grouping:
+def level_name(subgroup: str, level: str) -> str:
+    """A level on its own. A code or an interval says nothing without its variable."""
+    return level if level[0].isalpha() and len(level) > 3 and level != MISSING else f"{subgroup} {level}"
+
+
+def intervals_of(variable: Subgroup, values: Floats) -> Ints:
+    """The interval between the variable's cuts that each value is in, from 0; -1 for NaN."""
+    side: Literal["left", "right"] = "right" if variable.closed == "left" else "left"
+    return np.where(np.isnan(values), -1, np.searchsorted(variable.cuts, values, side=side))
+
+
+def group(table: Dataset, variable: Subgroup, kept: Mask, origin: str) -> Grouping:
     """The levels of the `kept` records, whose codes are returned in the table's order."""
     place = f"{origin}, subgroups"
     if variable.cuts:
-        side: Literal["left", "right"] = "right" if variable.closed == "left" else "left"
-        values = table.numbers(variable.column, kept)[kept]
-        codes = np.where(np.isnan(values), -1, np.searchsorted(variable.cuts, values, side=side))
+        codes = intervals_of(variable, table.numbers(variable.column, kept)[kept])
         levels = list(variable.labels or variable.intervals())
         aliases = {interval: i for i, interval in enumerate(variable.intervals())}
         definition = _intervals_in_words(variable)

@@ -3,15 +3,15 @@
 import numpy as np
 
 from pmxreport import vocabulary
+from pmxreport.data.dataset import Dataset, Mask
 from pmxreport.data.join import common_codes
 from pmxreport.data.limits import Censoring
 from pmxreport.data.observations import RecordKinds, doses, present
-from pmxreport.data.table import Mask, Table
 from pmxreport.data.where import columns_in, filtered
 from pmxreport.params.measured import Measured
 
 
-def ignored_below_limit(table: Table, unjoined: Table, params: Measured, records: Mask) -> int:
+def ignored_below_limit(table: Dataset, unjoined: Dataset, params: Measured, records: Mask) -> int:
     """How many of the `unjoined` rows of a data set are samples below the limit, of one endpoint's `records`.
 
     They count if they are of the table's subjects and of this endpoint, and pass `where`. Where the data set

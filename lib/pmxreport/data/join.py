@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pmxreport.data.cells import Column, matches
-from pmxreport.data.table import Ints, Mask, Table
-from pmxreport.faults import Refusal, counted, listed
-from pmxreport.params.source import Join
+from pmxreport.data.cells import Cells, matches
+from pmxreport.data.dataset import Dataset, Ints, Mask
+from pmxreport.faults import Refusal
+from pmxreport.params.records import Join
+from pmxreport.wording import counted, listed
 
 _SPREADSHEET_NUMBER = r"\s*\d([.,]\d{1,9})?E\+(1[1-9]|[2-9]\d)\s*"  # twelve digits or more, cut to a few
 
@@ -25,13 +26,13 @@ class Roles:
     spelt: Collection[str]
     """They are brought even if the main table has their name in another letter case."""
 
-    def vital(self, table: Table) -> list[str]:
+    def vital(self, table: Dataset) -> list[str]:
         """The columns that no record can do without."""
         marks = next((rule for rule in self.marks if any(map(table.find, rule))), [])
         return [found for name in (*self.subject, *marks) if (found := table.find(name))]
 
 
-def joined(main: Table, other: Table, join: Join, roles: Roles) -> tuple[Table, Table]:
+def joined(main: Dataset, other: Dataset, join: Join, roles: Roles) -> tuple[Dataset, Dataset]:
     """The main table with the other's columns, and the other's rows whose key no record has."""
     keys = {main.resolve(ours): other.resolve(theirs) for ours, theirs in join.key.items()}
     offered = other.header if join.take is None else [other.resolve(name) for name in join.take]
@@ -71,7 +72,7 @@ def joined(main: Table, other: Table, join: Join, roles: Roles) -> tuple[Table, 
     return table, replace(other, columns=rest, records=unused.size, remarks=[])
 
 
-def refuse_rounded(table: Table, name: str, needed: Mask, purpose: str, alternative: str) -> None:
+def refuse_rounded(table: Dataset, name: str, needed: Mask, purpose: str, alternative: str) -> None:
     """Refuse identifiers that lost digits to a table's FORMAT or to a spreadsheet, so that neighbours have merged."""
     column, fault = table.column(name), f"{{}} has too few digits to {purpose}"
     wider = "Write the table with more digits, as in FORMAT=s1PE15.8"
@@ -85,7 +86,7 @@ def refuse_rounded(table: Table, name: str, needed: Mask, purpose: str, alternat
         )
 
 
-def _row_for_row(main: Table, other: Table) -> tuple[Ints, Ints]:
+def _row_for_row(main: Dataset, other: Dataset) -> tuple[Ints, Ints]:
     if len(main) != len(other):
         raise Refusal(
             f"{other.name}: it has {counted(len(other), 'record')} and {main.name} has {len(main):,}, "
@@ -96,7 +97,7 @@ def _row_for_row(main: Table, other: Table) -> tuple[Ints, Ints]:
     return np.arange(len(main)), np.arange(0)
 
 
-def _by_key(main: Table, other: Table, keys: dict[str, str], taken: list[str]) -> tuple[Ints, Ints]:
+def _by_key(main: Dataset, other: Dataset, keys: dict[str, str], taken: list[str]) -> tuple[Ints, Ints]:
     """For each record, the first row of `other` that has its key, or -1; and the rows that no record finds.
 
     A missing key finds nothing.
@@ -134,7 +135,7 @@ def _by_key(main: Table, other: Table, keys: dict[str, str], taken: list[str]) -
     return rows, np.flatnonzero(~used)
 
 
-def common_codes(ours: Column, theirs: Column) -> Ints:
+def common_codes(ours: Cells, theirs: Cells) -> Ints:
     """One code for each value, over both columns in turn. Against numbers, `010` is the number 10."""
     if ours.numeric or theirs.numeric:
         values = np.concatenate([ours.parsed[0], theirs.parsed[0]])
@@ -146,11 +147,11 @@ def common_codes(ours: Column, theirs: Column) -> Ints:
     )
 
 
-def _key_at(table: Table, names: Collection[str], row: int) -> str:
+def _key_at(table: Dataset, names: Collection[str], row: int) -> str:
     return listed(f"{name} {table.column(name).text(row)}" for name in names)
 
 
-def _refuse_disagreement(main: Table, name: str, theirs: Column, matched: Mask, by_key: bool) -> None:
+def _refuse_disagreement(main: Dataset, name: str, theirs: Cells, matched: Mask, by_key: bool) -> None:
     """Numbers agree if one could have been rounded from the other. NONMEM writes a missing value as 0."""
     ours = main.column(name)
     a, b = (np.nan_to_num(column.parsed[0]) for column in (ours, theirs))
@@ -174,7 +175,7 @@ def _refuse_disagreement(main: Table, name: str, theirs: Column, matched: Mask, 
 
 
 def _account_for_unmatched(
-    table: Table, other: Table, keys: dict[str, str], lost: Mask, vital: list[str]
+    table: Dataset, other: Dataset, keys: dict[str, str], lost: Mask, vital: list[str]
 ) -> None:
     if vital:
         row = int(lost.argmax())

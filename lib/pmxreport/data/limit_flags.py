@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmxreport import vocabulary
-from pmxreport.data.table import Mask, Table
+from pmxreport.data.dataset import Dataset, Mask
 
 _MEASURED, _BELOW, _ABOVE, _UNKNOWN = range(4)
 _IN_A_RESULT = {
@@ -33,7 +33,7 @@ class Flags:
         return self.below | self.above
 
 
-def flags_of(table: Table, name: str) -> Flags:
+def flags_of(table: Dataset, name: str) -> Flags:
     """A column of flags, or of results in which some values are words such as `<1.5`.
 
     Among flags, a positive number is below the lower limit, and -1 above the upper one, as in Monolix and nlmixr2.
@@ -49,13 +49,13 @@ def flags_of(table: Table, name: str) -> Flags:
     return Flags(below & ~unclear, above & ~unclear, unclear | (meanings == _UNKNOWN))
 
 
-def words_in_results(table: Table, name: str) -> Flags:
+def words_in_results(table: Dataset, name: str) -> Flags:
     """A column of results. Its numbers are measurements, and words that name no limit are left alone."""
     meanings = _meanings(table, name, [_IN_A_RESULT])
     return Flags(meanings == _BELOW, meanings == _ABOVE, np.zeros(len(table), dtype=bool))
 
 
-def _meanings(table: Table, name: str, dictionaries: list[dict[int, str]]) -> np.ndarray:
+def _meanings(table: Dataset, name: str, dictionaries: list[dict[int, str]]) -> np.ndarray:
     """What each cell that holds text says. Other cells count as measured."""
 
     def meaning(word: str) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pmxreport import vocabulary
+from pmxreport.data.dataset import Dataset, Floats, Ints, Mask
 from pmxreport.data.limit_flags import Flags, flags_of, words_in_results
 from pmxreport.data.observations import (
     RecordKinds,
@@ -15,10 +16,8 @@ from pmxreport.data.observations import (
     without_residuals,
 )
 from pmxreport.data.piles import FEWEST_ZEROS, is_pile, piled_value
-from pmxreport.data.table import Floats, Ints, Mask, Table
-from pmxreport.faults import counted, listed
-from pmxreport.params.coerce import number_text
 from pmxreport.params.measured import Measured
+from pmxreport.wording import counted, listed, number_text
 
 COLUMNS = (*vocabulary.LIMIT_FLAG, *vocabulary.UPPER_LIMIT_FLAG, *vocabulary.RESULT_TEXT)
 SAME = 1e-4  # relative: NONMEM's tables round a limit to five digits
@@ -50,7 +49,7 @@ class Censoring:
     out codes them as no observations. Results in words, such as `<1.5`, are emptied in the table.
     """
 
-    def __init__(self, table: Table, params: Measured, kinds: RecordKinds) -> None:
+    def __init__(self, table: Dataset, params: Measured, kinds: RecordKinds) -> None:
         self.table, self.params, self.kinds = table, params, kinds
         self._candidates = kinds.observed | kinds.unfitted
         self.below, self.above = (Beyond(np.zeros(len(table), dtype=bool), []) for _ in range(2))
@@ -239,5 +238,5 @@ class Censoring:
             )
 
 
-def _times(table: Table, params: Measured) -> Floats:
+def _times(table: Dataset, params: Measured) -> Floats:
     return table.column(params.time).parsed[0] if params.time else np.full(len(table), np.nan)

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from pmxreport import vocabulary
+from pmxreport.data.dataset import Dataset
 from pmxreport.data.join import Roles, joined
 from pmxreport.data.read import read_file
-from pmxreport.data.table import Table
 from pmxreport.data.where import columns_in
-from pmxreport.params.chapter import Chapter
+from pmxreport.params.records import Parameters
 
 
-def load(params: Chapter, columns: Iterable[str | None] = ()) -> Table:
+def load(params: Parameters, columns: Iterable[str | None] = ()) -> Dataset:
     """The chapter's table, with only these `columns` and those of the keys that every chapter has.
 
     A name may be a pattern, such as `ETA*`. One that the table lacks is refused only when it is asked for.
@@ -20,8 +20,8 @@ def load(params: Chapter, columns: Iterable[str | None] = ()) -> Table:
 
 
 def load_with_unjoined(
-    params: Chapter, columns: Iterable[str | None], marks: Sequence[list[str]] = ()
-) -> tuple[Table, list[Table]]:
+    params: Parameters, columns: Iterable[str | None], marks: Sequence[list[str]] = ()
+) -> tuple[Dataset, list[Dataset]]:
     """As `load`, and the rows of joined tables whose key no record has.
 
     `marks` are the columns of each rule that tells observations from other records: see `Roles`.
@@ -34,8 +34,8 @@ def load_with_unjoined(
         *(name for join in params.joins for name in join.key),
     }
     roles = Roles(params.subject_columns, [*params.subject_columns, *compared], marks, spelt)
-    names = {*columns, *roles.compared, *vocabulary.STUDY, *chain(*marks), *spelt}
-    table, unjoined = read_file(params, params.data, names, "data", params), []
+    names = {*columns, *roles.compared, *vocabulary.STUDY, vocabulary.ID_REPEAT, *chain(*marks), *spelt}
+    table, unjoined = read_file(params, params.data, names, "data", params.part), []
     for join in params.joins:
         # Whatever take leaves behind, the rows that no record has may be samples that the run ignored.
         wanted = names if join.take is None or (join.key and marks) else ()

@@ -8,6 +8,7 @@ import numpy as np
 
 from pmxreport import vocabulary
 from pmxreport.data import limits, stacked
+from pmxreport.data.dataset import Dataset, Floats, Ints, Mask
 from pmxreport.data.endpoints import split_by_endpoint
 from pmxreport.data.estimates import columns_to_judge_by
 from pmxreport.data.groups import Grouping, group
@@ -17,10 +18,10 @@ from pmxreport.data.load import load_with_unjoined
 from pmxreport.data.observations import marks, present, record_kinds
 from pmxreport.data.scale import refuse_other_scale
 from pmxreport.data.subjects import subjects_of
-from pmxreport.data.table import Floats, Ints, Mask, Table
 from pmxreport.data.where import columns_in, filtered
-from pmxreport.faults import Refusal, counted, listed
+from pmxreport.faults import Refusal
 from pmxreport.params.measured import Measured
+from pmxreport.wording import counted, listed
 
 _GUARDS = (
     *(
@@ -40,7 +41,7 @@ _GUARDS = (
 class Endpoint:
     """The samples of one outcome that pass `where`. Every array has an entry for each of them."""
 
-    table: Table
+    table: Dataset
     value: str | None
     """Its value in the `endpoint` column, where there is one."""
     unit: str | None
@@ -53,6 +54,10 @@ class Endpoint:
     groupings: list[Grouping]
     ignored_blq: int = 0
     """Further samples below the limit, which are only in a joined data set, since the run ignored them."""
+
+    @property
+    def all_groupings(self) -> list[Grouping]:
+        return [self.pooled, *self.groupings]
 
     @property
     def censored(self) -> Mask:
@@ -72,7 +77,7 @@ class Endpoint:
 
 @dataclass(frozen=True)
 class Measurements:
-    table: Table
+    table: Dataset
     observed: Mask
     """The rows that are coded as observations."""
     samples: Mask
@@ -160,7 +165,7 @@ def read_measurements(
     return measurements
 
 
-def _refuse_derived(table: Table, params: Measured, kept: Mask) -> None:
+def _refuse_derived(table: Dataset, params: Measured, kept: Mask) -> None:
     """An ADaM data set marks copied and imputed records in DTYPE. They would count a sample twice."""
     named = {table.find(name) for name in columns_in(params.where) + columns_in(params.observed_when)}
     for name in present(table, vocabulary.DERIVED) if present(table, vocabulary.ADAM_PARAMETER) else ():

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmxreport import vocabulary
-from pmxreport.data.table import Floats, Mask, Table
+from pmxreport.data.dataset import Dataset, Floats, Mask
 from pmxreport.data.where import columns_in, passes
-from pmxreport.faults import Refusal, listed
+from pmxreport.faults import Refusal
 from pmxreport.params.measured import Measured
+from pmxreport.wording import listed
 
 HELD_OUT = 100
 """NONMEM's MDV for an observation that the estimation leaves out."""
@@ -38,7 +39,7 @@ def marks(params: Measured) -> list[list[str]]:
     return [[*vocabulary.MISSING_FLAG, *vocabulary.EVENT], [*vocabulary.AMOUNT, *vocabulary.NONMEM_RESIDUAL]]
 
 
-def record_kinds(table: Table, params: Measured) -> RecordKinds:
+def record_kinds(table: Dataset, params: Measured) -> RecordKinds:
     """Sort the records by the first rule that applies: `observed_when`, MDV and EVID, amounts and residuals."""
     nothing = np.zeros(len(table), dtype=bool)
     if params.observed_when:
@@ -73,12 +74,12 @@ def record_kinds(table: Table, params: Measured) -> RecordKinds:
     return RecordKinds(~nothing, "none marked", nothing)
 
 
-def present(table: Table, role: vocabulary.Role) -> list[str]:
+def present(table: Dataset, role: vocabulary.Role) -> list[str]:
     """The columns that were read under one of a role's names, as the table spells them."""
     return [found for name in role if (found := table.find(name)) in table.columns and found]
 
 
-def flagged_as_other(table: Table) -> Mask:
+def flagged_as_other(table: Dataset) -> Mask:
     """The records that MDV or EVID marks as no observation."""
     other = np.zeros(len(table), dtype=bool)
     for name in present(table, vocabulary.MISSING_FLAG):
@@ -88,7 +89,7 @@ def flagged_as_other(table: Table) -> Mask:
     return other
 
 
-def doses(table: Table) -> Mask:
+def doses(table: Dataset) -> Mask:
     """The records that EVID marks as a dose or a reset, or else those that have an amount."""
     dose = np.zeros(len(table), dtype=bool)
     events = present(table, vocabulary.EVENT)
@@ -97,7 +98,7 @@ def doses(table: Table) -> Mask:
     return dose
 
 
-def nonmem_residuals(table: Table, params: Measured) -> list[str]:
+def nonmem_residuals(table: Dataset, params: Measured) -> list[str]:
     """The columns in which NONMEM wrote 0 for the records that it did not fit.
 
     Another program's residual of 0 is a perfect prediction, and its RES may be a covariate. A NONMEM table in
@@ -113,7 +114,7 @@ def nonmem_residuals(table: Table, params: Measured) -> list[str]:
     return names if dosed.any() else []
 
 
-def prediction_of(table: Table, params: Measured) -> Floats:
+def prediction_of(table: Dataset, params: Measured) -> Floats:
     """Some prediction for each record, by which to judge whether a value is plausible; NaN without one."""
     for name in (*vocabulary.POPULATION_PREDICTION, *params.predictions):
         if table.find(name) in table.columns:
@@ -121,11 +122,11 @@ def prediction_of(table: Table, params: Measured) -> Floats:
     return np.full(len(table), np.nan)
 
 
-def without_residuals(table: Table, names: list[str]) -> Mask:
+def without_residuals(table: Dataset, names: list[str]) -> Mask:
     zero = [table.column(name).parsed[0] == 0 for name in names]
     return np.logical_and.reduce(zero) if zero else np.zeros(len(table), dtype=bool)
 
 
-def _codes(table: Table, name: str) -> Floats:
+def _codes(table: Dataset, name: str) -> Floats:
     """A column's numbers. As for NONMEM, a missing value is 0."""
     return np.nan_to_num(table.column(name).parsed[0])

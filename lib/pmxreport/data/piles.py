@@ -3,7 +3,7 @@
 import numpy as np
 
 from pmxreport import vocabulary
-from pmxreport.data.table import Floats
+from pmxreport.data.dataset import Floats
 
 FEWEST_IN_A_PILE, FEWEST_ZEROS = 5, 3
 TIMES_AS_MANY = 3

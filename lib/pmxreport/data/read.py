@@ -1,6 +1,5 @@
 """Read one file, whose format is known from its content."""
 
-import hashlib
 import lzma
 import re
 import zipfile
@@ -15,19 +14,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pmxreport.data.cells import clean
-from pmxreport.data.clocks import read_clocks
-from pmxreport.data.delimited import read_delimited
-from pmxreport.data.files import Content, content_of
-from pmxreport.data.nonmem import is_nonmem, read_nonmem
-from pmxreport.data.request import Request
-from pmxreport.data.rows import HEAD
-from pmxreport.data.table import Input, Table
-from pmxreport.data.typed import frame_digest, read_frame, read_parquet, read_sas
-from pmxreport.data.workbook import read_workbook
-from pmxreport.faults import Refusal, counted, listed, nearest
-from pmxreport.params.chapter import Chapter
+from pmxreport.data.dataset import Dataset, Input
+from pmxreport.data.formats.clocks import read_clocks
+from pmxreport.data.formats.delimited import read_delimited
+from pmxreport.data.formats.files import Content, content_of
+from pmxreport.data.formats.nonmem import is_nonmem, read_nonmem
+from pmxreport.data.formats.request import Request
+from pmxreport.data.formats.rows import HEAD
+from pmxreport.data.formats.typed import frame_digest, read_frame, read_parquet, read_sas
+from pmxreport.data.formats.workbook import read_workbook
+from pmxreport.faults import Refusal, nearest
+from pmxreport.hashes import sha256_of_file
 from pmxreport.params.encoding import UTF_16_MARKS
-from pmxreport.params.source import Join, Part
+from pmxreport.params.records import FilePart, Join, Parameters
+from pmxreport.wording import counted, listed
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SAS7BDAT = bytes(12) + b"\xc2\xea\x81\x60"
@@ -44,8 +44,8 @@ _DAMAGE = (
 
 
 def read_file(
-    params: Chapter, file: str, names: Iterable[str | None], key: str, part: Part | None = None
-) -> Table:
+    params: Parameters, file: str, names: Iterable[str | None], key: str, part: FilePart | None = None
+) -> Dataset:
     """The columns `names` of one file that the parameters' `key` names, with their missing codes emptied.
 
     A name may be absent, or a pattern such as `ETA*`. `part` says which block or sheet is meant; without it,
@@ -55,15 +55,17 @@ def read_file(
     file = file.replace("\\", "/")
     wanted = [*names]
 
-    def read(more: Iterable[str] = ()) -> Table:
+    def read(more: Iterable[str] = ()) -> Dataset:
         folded = frozenset(clean(name).casefold() for name in (*wanted, *more) if name)
-        request = Request(file, folded, part or Part(encoding=params.encoding), subject, stacked=part is None)
-        if (frame := params.frames.get(file)) is not None:
+        request = Request(
+            file, folded, part or FilePart(encoding=params.encoding), subject, stacked=part is None
+        )
+        if (frame := params.context.frames.get(file)) is not None:
             table = replace(
                 read_frame(frame, request), inputs=[Input(file, frame_digest(frame), on_disk=False)]
             )
         else:
-            table = _read_path(params.folder / file, request, f"{params.origin}, {key}")
+            table = _read_path(params.context.folder / file, request, f"{params.origin}, {key}")
         return _without_codes(table, params.missing)
 
     table, theirs = read(), part.key if isinstance(part, Join) else {}
@@ -75,19 +77,21 @@ def read_file(
     return replace(table, remarks=[f"{table.inputs[0].name}: {remark}" for remark in table.remarks])
 
 
-def _columns_of_hours(params: Chapter) -> list[str]:
+def _columns_of_hours(params: Parameters) -> list[str]:
     """The columns that may have clock times. Elsewhere 1:40 may be a titre, and in another unit, minutes."""
     if not re.fullmatch(r"h|hrs?\.?|hours?", getattr(params, "time_unit", None) or "h", re.IGNORECASE):
         return []
     return [name for key in ("time", "time_after_dose") if (name := getattr(params, key, None))]
 
 
-def read_whole(path: Path) -> Table:
+def read_whole(path: Path) -> Dataset:
     """Every column of a file, with its blocks stacked and no value taken for a missing code."""
-    return replace(_read_path(path, Request(str(path), None, Part(), stacked=True), str(path)), missing=())
+    return replace(
+        _read_path(path, Request(str(path), None, FilePart(), stacked=True), str(path)), missing=()
+    )
 
 
-def _read_path(path: Path, request: Request, place: str) -> Table:
+def _read_path(path: Path, request: Request, place: str) -> Dataset:
     try:
         if not path.is_file():
             near = nearest(path.name, (each.name for each in path.parent.glob("*") if each.is_file()))
@@ -95,7 +99,7 @@ def _read_path(path: Path, request: Request, place: str) -> Table:
             raise Refusal(f"{place}: there is no file {request.name}. {hint}")
         before = _stamp(path)
         with content_of(path, request.name) as content, ThreadPoolExecutor(1) as pool:
-            digest = pool.submit(_digest, path)
+            digest = pool.submit(sha256_of_file, path)
             table = _read_content(content, request)
         if _stamp(path) != before:
             raise Refusal(f"{request.name}: it changed while it was read. Let the run that writes it finish.")
@@ -113,12 +117,7 @@ def _stamp(path: Path) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _read_content(content: Content, request: Request) -> Table:
+def _read_content(content: Content, request: Request) -> Dataset:
     start = content.start
     if request.part.sheet is not None and not start.startswith(_WORKBOOKS):
         raise Refusal(f"{request.name}: it is not a workbook, so it has no sheets. Remove the key sheet.")
@@ -144,7 +143,7 @@ def _read_content(content: Content, request: Request) -> Table:
     return _without_occasions(table)
 
 
-def _read_text(content: Content, request: Request) -> Table:
+def _read_text(content: Content, request: Request) -> Dataset:
     pieces = content.pieces(request.part.encoding)
     first = next(pieces, b"")
     head = [line.decode() for line in first.split(b"\n", HEAD)[:HEAD]]
@@ -154,7 +153,7 @@ def _read_text(content: Content, request: Request) -> Table:
     return replace(read_delimited(head, chain([first], pieces), request), nonmem=nonmem)
 
 
-def _without_occasions(table: Table) -> Table:
+def _without_occasions(table: Dataset) -> Dataset:
     """Monolix 2016 writes subject 1053 on occasion 1 as `1053#1`."""
     name = table.find("ID")
     if table.find("popPred") and name in table.columns and (column := table.columns[name]).written:
@@ -167,7 +166,7 @@ def _without_occasions(table: Table) -> Table:
     return table
 
 
-def _without_codes(table: Table, codes: tuple[str, ...] | None) -> Table:
+def _without_codes(table: Dataset, codes: tuple[str, ...] | None) -> Dataset:
     if codes:
         emptied = {name: column.without(codes) for name, column in table.columns.items()}
         table = replace(table, columns={name: column for name, (column, _) in emptied.items()})

@@ -3,9 +3,10 @@
 import numpy as np
 
 from pmxreport import vocabulary
-from pmxreport.data.table import Mask, Table
-from pmxreport.faults import Refusal, counted
+from pmxreport.data.dataset import Dataset, Mask
+from pmxreport.faults import Refusal
 from pmxreport.params.measured import Measured
+from pmxreport.wording import counted
 
 LARGEST_LOGARITHM = {"log": 100, "log10": 43}
 FEWEST_NEGATIVE = 0.02
@@ -15,7 +16,7 @@ _REMEDY = (
 )
 
 
-def refuse_other_scale(table: Table, params: Measured, measured: Mask, unit: str | None) -> None:
+def refuse_other_scale(table: Dataset, params: Measured, measured: Mask, unit: str | None) -> None:
     """`measured` are one endpoint's records that are within the limits."""
     names = [name for name in (params.observation, *params.predictions) if table.find(name) in table.columns]
     columns = {name: table.column(name).parsed[0][measured] for name in names}

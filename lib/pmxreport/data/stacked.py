@@ -3,11 +3,12 @@
 import numpy as np
 
 from pmxreport import vocabulary
+from pmxreport.data.dataset import Dataset, Ints, Mask
 from pmxreport.data.groups import Grouping
 from pmxreport.data.observations import present
-from pmxreport.data.table import Ints, Mask, Table
-from pmxreport.faults import Refusal, listed
+from pmxreport.faults import Refusal
 from pmxreport.params.measured import Measured
+from pmxreport.wording import listed
 
 COLUMNS = (*vocabulary.REPLICATE, *vocabulary.SCENARIO)
 MOST_ASSAYS = 3
@@ -18,7 +19,7 @@ RECORDS_JUDGED = 20_000
 
 
 def refuse_copies(
-    table: Table, params: Measured, records: Mask, subjects: Ints | None, groupings: list[Grouping]
+    table: Dataset, params: Measured, records: Mask, subjects: Ints | None, groupings: list[Grouping]
 ) -> None:
     """`records` are one endpoint's. `subjects` has a code for each row of the table."""
     rows = np.flatnonzero(records)
@@ -50,7 +51,7 @@ def refuse_copies(
         )
 
 
-def _refuse_column(table: Table, name: str, records: Mask, what: str) -> None:
+def _refuse_column(table: Dataset, name: str, records: Mask, what: str) -> None:
     labels = table.labels(name, records)
     if len(codes := labels.take(records).present()) > 1:
         column = name if name.isidentifier() else f"`{name}`"
@@ -62,7 +63,7 @@ def _refuse_column(table: Table, name: str, records: Mask, what: str) -> None:
         )
 
 
-def _refuse_blocks(table: Table, subjects: Ints) -> None:
+def _refuse_blocks(table: Dataset, subjects: Ints) -> None:
     """The same subjects in the same order, again and again, each with several records."""
     starts = np.flatnonzero(np.diff(subjects == subjects[0], prepend=False) & (subjects == subjects[0]))
     if starts.size < FEWEST_BLOCKS or subjects.size % starts.size:

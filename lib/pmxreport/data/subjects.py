@@ -5,16 +5,18 @@ from collections.abc import Iterable
 import numpy as np
 
 from pmxreport import vocabulary
+from pmxreport.data.dataset import Dataset, Floats, Ints, Mask
 from pmxreport.data.join import refuse_rounded
 from pmxreport.data.observations import present
-from pmxreport.data.table import Floats, Ints, Mask, Table
-from pmxreport.faults import counted
-from pmxreport.params.chapter import Chapter
+from pmxreport.params.records import Parameters
+from pmxreport.wording import counted
 
 
-def subjects_of(table: Table, params: Chapter, needed: Mask, time: Floats | None = None) -> Ints:
+def subjects_of(table: Dataset, params: Parameters, needed: Mask, time: Floats | None = None) -> Ints:
     """A code from 0 for each record. `time` shows whether a subject went on from one study to another."""
     first, *others = (_codes(table, column, needed) for column in params.subject_columns)
+    if table.find(vocabulary.ID_REPEAT) and "ID" in map(str.upper, params.subject_columns):
+        others.append(table.labels(vocabulary.ID_REPEAT, needed).codes)
     for codes in others:
         pairs = (first.astype(np.int64) + 1) * (codes.max() + 2) + codes + 1
         first = np.unique(pairs, return_inverse=True)[1]
@@ -30,7 +32,7 @@ def subjects_of(table: Table, params: Chapter, needed: Mask, time: Floats | None
     return first
 
 
-def subject_names(table: Table, params: Chapter, rows: Ints) -> list[str]:
+def subject_names(table: Dataset, params: Parameters, rows: Ints) -> list[str]:
     """The subjects of some rows as the file spells them, with a slash between the columns of `subject`."""
     parts = []
     for name in params.subject_columns:
@@ -40,7 +42,7 @@ def subject_names(table: Table, params: Chapter, rows: Ints) -> list[str]:
     return ["/".join(names) for names in zip(*parts, strict=True)]
 
 
-def rows_of_subjects(table: Table, params: Chapter, rows: Ints, names: Iterable[str]) -> dict[str, Mask]:
+def rows_of_subjects(table: Dataset, params: Parameters, rows: Ints, names: Iterable[str]) -> dict[str, Mask]:
     """Which of the rows are of each subject that the parameters name, as `12` or, for two columns, `A/12`."""
     columns = [table.column(name).labels.take(rows) for name in params.subject_columns]
     found = {}
@@ -69,7 +71,7 @@ def shared_by_studies(subjects: Ints, studies: Ints, among: Mask, time: Floats |
     return shared & (not in_turn)
 
 
-def _codes(table: Table, column: str, needed: Mask) -> Ints:
+def _codes(table: Dataset, column: str, needed: Mask) -> Ints:
     """For NONMEM, a new individual starts wherever its ID changes. Elsewhere a subject is a distinct value."""
     labels = table.labels(column, needed)
     table.refuse(
@@ -89,7 +91,7 @@ def _codes(table: Table, column: str, needed: Mask) -> Ints:
     ):
         return table.column(column).spellings.codes  # 1.1 and 1.10 are two subjects of site 1
     # A subject column beside ID is the modeller's own, and may well span several of NONMEM's individuals.
-    if not table.nonmem or (column.upper() != "ID" and table.find("ID")):
+    if not (table.nonmem and table.inputs[0].on_disk) or (column.upper() != "ID" and table.find("ID")):
         return labels.codes
     runs = np.cumsum(np.diff(labels.codes, prepend=labels.codes[:1]) != 0, dtype=np.int32)
     if (individuals := runs[-1] + 1) > len(labels.values) + (labels.codes.min() < 0):

@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 
 from pmxreport.data.cells import clean
-from pmxreport.data.clocks import clock_hours, written_hours
+from pmxreport.data.dataset import Dataset, Mask
 from pmxreport.data.date_comparison import Comparison, DateComparison
 from pmxreport.data.dates import holds_dates, looks_like_date, readings, readings_of
-from pmxreport.data.table import Mask, Table
-from pmxreport.faults import Refusal, counted, listed
-from pmxreport.params.coerce import NUMBER, number_text
+from pmxreport.data.formats.clocks import clock_hours, written_hours
+from pmxreport.faults import Refusal
+from pmxreport.params.coerce import NUMBER
 from pmxreport.params.filters import Filter
+from pmxreport.wording import counted, listed, number_text
 
 _ARITHMETIC: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: np.add,
@@ -44,12 +45,12 @@ def columns_in(expression: str | None) -> list[str]:
     return Filter(expression).columns if expression else []
 
 
-def filtered(table: Table, where: str | None, origin: str, among: Mask | None = None) -> Mask:
+def filtered(table: Dataset, where: str | None, origin: str, among: Mask | None = None) -> Mask:
     """Which records pass the key `where`: all of them, without it. Only those `among` are of concern."""
     return passes(table, where, f"{origin}, where", among) if where else np.ones(len(table), dtype=bool)
 
 
-def passes(table: Table, expression: str, place: str, among: Mask | None = None) -> Mask:
+def passes(table: Dataset, expression: str, place: str, among: Mask | None = None) -> Mask:
     """Which records pass the filter. `place` is its file and key, for refusals.
 
     As in pandas, a comparison with a missing value is false, except for `!=` and `not in`. The ledger is
@@ -72,7 +73,7 @@ def passes(table: Table, expression: str, place: str, among: Mask | None = None)
 
 
 class _Evaluation:
-    def __init__(self, table: Table, place: str, among: Mask) -> None:
+    def __init__(self, table: Dataset, place: str, among: Mask) -> None:
         self.table, self.place, self.among = table, place, among
         self.dates = DateComparison(table, place, among)
 

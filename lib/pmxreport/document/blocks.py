@@ -50,7 +50,9 @@ class Row(Struct, frozen=True):
     """The marks of the notes on this row, which follow its first cell."""
 
 
-class Exhibit(Struct, frozen=True, kw_only=True, tag_field="kind"):
+class Captioned(Struct, frozen=True, kw_only=True, tag_field="kind"):
+    """What tables and figures share."""
+
     name: str
     """Names the exhibit's file and anchor: lower case, digits and hyphens."""
     title: str
@@ -60,14 +62,16 @@ class Exhibit(Struct, frozen=True, kw_only=True, tag_field="kind"):
     """The stems of the files in `methods/` that have its formulas, for the report's appendix."""
     inputs: list[InputFile] = []
     results: list[Result] = []
+    position: int | None = None
+    """Its place under the key `exhibits`, which then sets the report's order."""
 
 
-class Table(Exhibit, frozen=True, kw_only=True, tag="table"):
+class Table(Captioned, frozen=True, kw_only=True, tag="table"):
     columns: list[Column]
     rows: list[Row]
 
 
-class Figure(Exhibit, frozen=True, kw_only=True, tag="figure"):
+class Figure(Captioned, frozen=True, kw_only=True, tag="figure"):
     svg: str = ""
     width: float = 0
     """In inches: figures are drawn at their final size."""
@@ -78,6 +82,7 @@ class Text(Struct, frozen=True, tag_field="kind", tag="text"):
 
     paragraphs: list[str]
     bullets: bool = False
+    position: int | None = None
 
 
 class Omitted(Struct, frozen=True, tag_field="kind", tag="omitted"):

@@ -21,7 +21,7 @@ _WORD = (140, 325)
 
 
 @dataclass(frozen=True)
-class Panel:
+class TablePart:
     """As many of a table's columns as fit side by side."""
 
     table: Table
@@ -32,7 +32,7 @@ def fits(table: Table, room: float) -> bool:
     return sum(_needs(table)[0]) <= room
 
 
-def panels(table: Table, room: float) -> list[Panel]:
+def panels(table: Table, room: float) -> list[TablePart]:
     """The table in one panel, or else in several that each repeat its first column."""
     least, natural = _needs(table)
     runs = [[0]]
@@ -41,7 +41,7 @@ def panels(table: Table, room: float) -> list[Panel]:
             runs.append([0])
         runs[-1].append(i)
     return [
-        Panel(_select(table, run), _fitted([least[i] for i in run], [natural[i] for i in run], room))
+        TablePart(_select(table, run), _fitted([least[i] for i in run], [natural[i] for i in run], room))
         for run in runs
     ]
 

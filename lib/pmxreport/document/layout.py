@@ -4,7 +4,7 @@ import re
 from itertools import accumulate, groupby
 from pathlib import PureWindowsPath
 
-from pmxreport.document.blocks import Exhibit, Table
+from pmxreport.document.blocks import Captioned, Table
 from pmxreport.document.typeface import ems
 
 TEXT_WIDTH = 6.5  # inches: fits both Letter and A4
@@ -63,7 +63,7 @@ def file_name(path: str) -> str:
     return PureWindowsPath(path).name
 
 
-def data_line(exhibit: Exhibit) -> str:
+def data_line(exhibit: Captioned) -> str:
     return ", ".join(f"{file_name(each.path)} (SHA-256 {each.sha256[:8]})" for each in exhibit.inputs)
 
 

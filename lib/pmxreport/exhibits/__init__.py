@@ -1,1 +1,1 @@
-"""Statistics made into tables, figures and captions: what notebooks call."""
+"""The parts from which all chapters make their tables and figures."""

@@ -1,39 +1,116 @@
-"""An exhibit as a notebook holds and shows it."""
+"""A table, a figure or generated text, as a notebook holds and shows it."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
-import msgspec
 import pandas as pd
+from msgspec.structs import astuple, replace
 
 from pmxreport.data.groups import OVERALL
 from pmxreport.document import blocks
 from pmxreport.document.html import exhibit_html, style, text_html
 from pmxreport.document.text import as_text
-from pmxreport.faults import Refusal, listed, suggestion
-from pmxreport.params.coerce import number_text
+from pmxreport.faults import Refusal, suggestion
+from pmxreport.params.options import Options
 from pmxreport.params.setup_cell import SETUP
+from pmxreport.wording import listed, number_text, sentences
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class Exhibit:
-    """A table, a figure or generated text. It is shown as HTML in Jupyter, and carries its data for reports."""
+class _Shown:
+    """What can be asked of one exhibit and of several alike."""
 
-    def __init__(self, block: blocks.Block, figure: "Figure | None" = None) -> None:
-        self.block = block
-        self.figure = figure
-        """The matplotlib figure, which may be changed until the exhibit is shown."""
+    __slots__ = ()
+
+    def _captioned(self) -> "list[Exhibit]":
+        raise NotImplementedError
+
+    def _one_text(self, name: str) -> str:
+        texts = [getattr(exhibit.block, name) for exhibit in self._captioned()]
+        return "\n".join(dict.fromkeys(texts))
+
+    @property
+    def title(self) -> str:
+        """The title, or a line for each. Assign to it to change it."""
+        return self._one_text("title")
+
+    @title.setter
+    def title(self, text: str) -> None:
+        exhibits = self._captioned()
+        if not exhibits and self:
+            raise Refusal("Only a table or a figure has a title.")
+        several = len({exhibit._variant for exhibit in exhibits}) > 1
+        for exhibit in exhibits:
+            exhibit._change(title=f"{text}: {exhibit._variant}" if several else text)
+        _mark_continued(exhibits)
+
+    @property
+    def caption(self) -> str:
+        """The generated caption, or a line for each. The option `caption` adds to it."""
+        return self._one_text("caption")
 
     @property
     def numbers(self) -> pd.DataFrame:
-        """The exhibit's rows of `results.csv`, at full precision."""
-        return _frame([self])
+        """The rows of `results.csv`, at full precision."""
+        SETUP.require()
+        results = dict.fromkeys(
+            row for exhibit in self._captioned() for row in getattr(exhibit.block, "results", ())
+        )
+        return pd.DataFrame(map(astuple, results), columns=blocks.Result.__struct_fields__).astype(
+            {"value": float}
+        )
 
     def value(self, statistic: str, **keys: Any) -> float:
-        """One of its numbers; see `Exhibits.value`."""
-        return Exhibits([self]).value(statistic, **keys)
+        """One of the numbers.
+
+        Parameters:
+            statistic: Its name in `results.csv`.
+            keys: Other columns of `numbers`, as many as single it out. Without a level, the pooled row is meant.
+
+        Returns:
+            The number, or NaN if it is not estimable.
+
+        >>> analysis.errors().value("n", prediction="PRED", level="Female")
+        434.0
+        """
+        rows = self.numbers
+        for column, wanted in {"statistic": statistic, **keys}.items():
+            if column not in rows:
+                raise Refusal(f"{column} is not a column of the results. {suggestion(column, rows.columns)}")
+            found = rows[column].dropna().map(_as_key)
+            if not (found == _as_key(wanted)).any():
+                # Not the nearest name, which for ME would be mpe: another statistic.
+                raise Refusal(
+                    f"No result has {column} {wanted}. Choose from {listed(found.unique(), 'or', most=40)}."
+                )
+            rows = rows.loc[found.index[found == _as_key(wanted)]]
+        if "level" not in keys and (rows.subgroup == OVERALL).any():
+            rows = rows[rows.subgroup == OVERALL]
+        if len(rows) > 1:
+            differing = [name for name in rows.columns[:-3] if rows[name].nunique(dropna=False) > 1]
+            raise Refusal(
+                f"{len(rows)} results are called {statistic}. Say which, by {listed(differing, 'or')}."
+            )
+        return float(rows["value"].iloc[0])
+
+
+class Exhibit(_Shown):
+    """One table, figure or text. Jupyter shows it as HTML, and it carries its `block` of data to the report."""
+
+    __slots__ = ("_variant", "block", "figure")
+
+    def __init__(self, block: blocks.Block, figure: "Figure | None" = None, variant: str = "") -> None:
+        self.block, self._variant = block, variant
+        self.figure = figure
+        """The matplotlib figure, which may be changed until the exhibit is shown."""
+
+    def _captioned(self) -> "list[Exhibit]":
+        return [self] if isinstance(self.block, blocks.Captioned) else []
+
+    def _change(self, **fields: Any) -> None:
+        self.block = replace(self.block, **fields)
 
     def __repr__(self) -> str:
         SETUP.require()
@@ -45,9 +122,7 @@ class Exhibit:
         if self.figure is not None and isinstance(block, blocks.Figure):
             from pmxreport.exhibits.drawing import as_svg
 
-            block = msgspec.structs.replace(
-                block, svg=as_svg(self.figure), width=float(self.figure.get_figwidth())
-            )
+            block = replace(block, svg=as_svg(self.figure), width=float(self.figure.get_figwidth()))
         bundle = {"text/plain": as_text(block), blocks.MIME_TYPE: blocks.encode(block)}
         if isinstance(block, blocks.Text):
             bundle["text/html"] = text_html(block)
@@ -56,49 +131,34 @@ class Exhibit:
         return bundle
 
 
-class Exhibits(list[Exhibit]):
-    """The exhibits that one call makes, such as a table for each subgroup variable."""
+class Exhibits(_Shown, list[Exhibit]):
+    """The list of exhibits that one call makes, such as a table for each subgroup variable.
 
-    @property
-    def numbers(self) -> pd.DataFrame:
-        """Their rows of `results.csv`, at full precision."""
-        return _frame(self)
+    A slice and a sum are shown like the whole.
+
+    >>> (analysis.errors()[:1] + analysis.residuals()).title.splitlines()
+    ['Prediction error of DV (mg/L), by Renal function', 'CWRES of DV against time and prediction']
+    """
+
+    __slots__ = ()
+
+    def _captioned(self) -> list[Exhibit]:
+        return [exhibit for exhibit in self if exhibit._captioned()]
 
     @property
     def figures(self) -> "list[Figure]":
-        """Their matplotlib figures, which may be changed until the exhibits are shown."""
+        """The matplotlib figures, which may be changed until the exhibits are shown."""
         return [exhibit.figure for exhibit in self if exhibit.figure is not None]
 
-    def value(self, statistic: str, **keys: Any) -> float:
-        """One of their numbers, or NaN if it is not estimable. `keys` are columns of `numbers`.
-
-        As in `errors.value("mae", prediction="PRED", level="Female")`. Without a level, it is the pooled row's.
-        """
-        rows = self.numbers
-        for column, wanted in {"statistic": statistic, **keys}.items():
-            if column not in rows:
-                raise Refusal(f"{column} is not a column of the results. {suggestion(column, rows.columns)}")
-            found = rows[column].dropna().map(_as_key)
-            if not (found == _as_key(wanted)).any():
-                # Not the nearest name, which for ME would be mpe: another statistic.
-                choices = listed(found.unique(), "or", most=40)
-                raise Refusal(f"No result has {column} {wanted}. Choose from {choices}.")
-            rows = rows.loc[found.index[found == _as_key(wanted)]]
-        if "level" not in keys and (rows.subgroup == OVERALL).any():
-            rows = rows[rows.subgroup == OVERALL]
-        if len(rows) > 1:
-            differing = [name for name in rows.columns[:-3] if rows[name].nunique(dropna=False) > 1]
-            raise Refusal(
-                f"{len(rows)} results are called {statistic}. Say which, by {listed(differing, 'or')}."
-            )
-        return float(rows["value"].iloc[0])
-
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> Exhibit: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Exhibits": ...
     def __getitem__(self, index: Any) -> Any:
-        """A slice is shown like the whole, which a plain list would not be. So is a sum."""
         found = super().__getitem__(index)
         return Exhibits(found) if isinstance(index, slice) else found
 
-    def __add__(self, other: Any) -> Any:
+    def __add__(self, other: Iterable[Exhibit]) -> "Exhibits":  # type: ignore[override]
         return Exhibits([*self, *other])
 
     def __repr__(self) -> str:
@@ -112,19 +172,42 @@ class Exhibits(list[Exhibit]):
             display(exhibit._repr_mimebundle_(), raw=True)
 
 
-def paragraph(*sentences: str) -> Exhibit:
+def finished(exhibits: Exhibits, options: Options, position: int | None, changes: str) -> Exhibits:
+    """One call's exhibits with the options that all take, and with their `position` under the key `exhibits`.
+
+    Results of parameters that `replace` has changed are kept apart from the chapter's own by those `changes`.
+    """
+    if options.title and exhibits._captioned():
+        exhibits.title = options.title
+    else:
+        _mark_continued(exhibits._captioned())
+    for exhibit in exhibits:
+        exhibit._change(position=position)
+        if isinstance(block := exhibit.block, blocks.Captioned):
+            exhibit._change(caption=sentences(block.caption, options.caption))
+            if changes:
+                exhibit._change(
+                    results=[replace(row, analysis=row.analysis + changes) for row in block.results]
+                )
+    return exhibits
+
+
+def paragraph(*parts: str | None) -> Exhibit:
     """Generated text, such as the reason why a figure is left out."""
-    return Exhibit(blocks.Text([" ".join(filter(None, sentences))]))
+    return Exhibit(blocks.Text([sentences(*parts)]))
+
+
+def bullets(items: Iterable[str | None]) -> Exhibit:
+    return Exhibit(blocks.Text([*filter(None, items)], bullets=True))
+
+
+def _mark_continued(exhibits: list[Exhibit]) -> None:
+    seen = set()
+    for exhibit in exhibits:
+        if exhibit.title in seen:
+            exhibit._change(title=f"{exhibit.title} (continued)")
+        seen.add(exhibit.title)
 
 
 def _as_key(value: Any) -> str:
     return value if isinstance(value, str) else number_text(value)
-
-
-def _frame(exhibits: Iterable[Exhibit]) -> pd.DataFrame:
-    SETUP.require()
-    results = dict.fromkeys(
-        result for each in exhibits if isinstance(each.block, blocks.Exhibit) for result in each.block.results
-    )
-    frame = pd.DataFrame(map(msgspec.structs.astuple, results), columns=blocks.Result.__struct_fields__)
-    return frame.astype({"value": float})

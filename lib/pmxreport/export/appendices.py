@@ -10,7 +10,7 @@ from pmxreport.document.glossary import ABBREVIATIONS
 from pmxreport.document.numbers import ROUNDING_RULE
 from pmxreport.export import pandoc
 from pmxreport.export.listings import with_listings
-from pmxreport.export.parts import Chapter, Heading, Listing, Part, Placed, Prose, Study
+from pmxreport.export.parts import ChapterSource, Heading, Listing, Part, Placed, Prose, StudyFacts
 from pmxreport.export.prose import plain, text_of, words
 from pmxreport.faults import Fault
 
@@ -18,7 +18,7 @@ METHODS = resources.files("pmxreport.document") / "methods"
 _VERSIONS_ACROSS = 3
 
 
-def generated(parts: list[Part], chapters: list[Chapter], study: Study) -> list[Part]:
+def generated(parts: list[Part], chapters: list[ChapterSource], study: StudyFacts) -> list[Part]:
     """The appendices for a report of these parts."""
     methods = with_listings(list(_methods([part for part in parts if isinstance(part, Placed)])))
     return [*methods, *_abbreviations(parts + methods), *_provenance(chapters, study)]
@@ -81,7 +81,7 @@ def _wording(part: Part) -> list[str]:
     return [exhibit.title, exhibit.caption, *headers, *(note.text for note in exhibit.notes)]
 
 
-def _provenance(chapters: list[Chapter], study: Study) -> Iterator[Part]:
+def _provenance(chapters: list[ChapterSource], study: StudyFacts) -> Iterator[Part]:
     yield _heading("Provenance")
     groups = {
         "Data": [file for chapter in chapters for file in chapter.inputs],

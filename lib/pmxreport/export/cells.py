@@ -7,20 +7,22 @@ from typing import Any
 
 from pmxreport.document import blocks
 from pmxreport.export import pandoc, pictures
-from pmxreport.export.parts import Chapter, Part, Placed
+from pmxreport.export.parts import ChapterSource, Part, Placed
 from pmxreport.export.prose import Cleaner
 from pmxreport.export.shipped import is_shipped
 from pmxreport.faults import Fault
 
 HIDE = "hide"
 HIDING = {HIDE, "remove-cell", "remove_cell"}
+PLACEHOLDER = "placeholder"
+"""The tag of a shipped cell that marks a place for the author's words. It is left out until it is changed."""
 _PROSE_TYPES = ("text/markdown", "text/latex")
 
 
 @dataclass(frozen=True)
-class Cell:
+class NotebookCell:
     node: Any
-    chapter: Chapter
+    chapter: ChapterSource
     origin: str
 
     @property
@@ -29,7 +31,11 @@ class Cell:
 
     @property
     def hidden(self) -> bool:
-        return bool(self.tags & HIDING)
+        return bool(self.tags & HIDING) or self.unfilled
+
+    @property
+    def unfilled(self) -> bool:
+        return PLACEHOLDER in self.tags and self.shipped
 
     @property
     def shipped(self) -> bool:
@@ -63,6 +69,8 @@ class Cell:
         """`parsed` gives the blocks of each text of `markdown`, in turn."""
         if self.node.cell_type == "raw" and self.node.source.strip() and not self.hidden:
             messages.append(f"{self.origin}: a raw cell is left out of the report. Make it a Markdown cell.")
+        if self.unfilled:
+            yield blocks.Omitted()
         attachments = self.node.get("attachments", {})
         picture = partial(
             pictures.from_link, folder=self.chapter.folder, attachments=attachments, origin=self.origin

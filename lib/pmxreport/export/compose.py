@@ -7,9 +7,10 @@ from pmxreport.document import blocks
 from pmxreport.document.layout import letters, slug
 from pmxreport.export import pandoc
 from pmxreport.export.appendices import generated
-from pmxreport.export.cells import Cell
+from pmxreport.export.cells import NotebookCell
 from pmxreport.export.listings import with_listings
-from pmxreport.export.parts import Chapter, Document, Heading, Part, Picture, Placed, Prose, Study
+from pmxreport.export.order import in_listed_order
+from pmxreport.export.parts import ChapterSource, Document, Heading, Part, Picture, Placed, Prose, StudyFacts
 from pmxreport.export.prose import nodes, plain, text_of, words
 from pmxreport.export.shipped import is_shipped_title
 from pmxreport.faults import Fault, suggestion
@@ -18,7 +19,7 @@ APPENDIX = "appendix"
 """The tag of the cell from which on a notebook goes to the back of the report."""
 
 
-def compose(notebooks: list[tuple[Chapter, Any]], title: str | None, study: Study) -> Document:
+def compose(notebooks: list[tuple[ChapterSource, Any]], title: str | None, study: StudyFacts) -> Document:
     """The document of executed notebooks. A chapter's title takes the place of its first heading."""
     chapters = [(chapter, cells_of(chapter, notebook)) for chapter, notebook in notebooks]
     messages = [text for _, cells in chapters for cell in cells for text in cell.printed()]
@@ -27,18 +28,17 @@ def compose(notebooks: list[tuple[Chapter, Any]], title: str | None, study: Stud
     )
     body: list[Part] = []
     appendices: list[Part] = []
-    scopes: list[tuple[Chapter, list[Part]]] = []
+    scopes: list[tuple[ChapterSource, list[Part]]] = []
     for chapter, cells in chapters:
         split = next((i for i, cell in enumerate(cells) if APPENDIX in cell.tags), len(cells))
         shipped = {cell.origin for cell in cells if cell.shipped}
         front, back = (
-            with_listings(
-                _without_empty_sections(
-                    [part for cell in some for part in cell.parts(parsed, messages)], shipped, titled
-                )
+            _without_empty_sections(
+                [part for cell in some for part in cell.parts(parsed, messages)], shipped, titled
             )
             for some, titled in ((cells[:split], True), (cells[split:], False))
         )
+        front, back = map(with_listings, in_listed_order(front, back))
         heading = _entitle(front, chapter)
         title = title or text_of(heading.blocks)
         if back and not _opens_chapter(back):
@@ -54,7 +54,7 @@ def compose(notebooks: list[tuple[Chapter, Any]], title: str | None, study: Stud
             for bundle in cell.bundles()
             if blocks.MIME_TYPE in bundle
         )
-        inputs = (each for block in found if isinstance(block, blocks.Exhibit) for each in block.inputs)
+        inputs = (each for block in found if isinstance(block, blocks.Captioned) for each in block.inputs)
         chapter.inputs[:] = dict.fromkeys(inputs)
     study.images[:] = dict.fromkeys(p.file for p in body + appendices if isinstance(p, Picture) and p.file)
     closing = generated(body + appendices, [chapter for chapter, _ in chapters], study)
@@ -70,10 +70,10 @@ def compose(notebooks: list[tuple[Chapter, Any]], title: str | None, study: Stud
     return document
 
 
-def cells_of(chapter: Chapter, notebook: Any) -> list[Cell]:
+def cells_of(chapter: ChapterSource, notebook: Any) -> list[NotebookCell]:
     """The cells, numbered from the top as in the user's own file, which lacks the injected one."""
     own = (node for node in notebook.cells if "injected-parameters" not in node.metadata.get("tags", ()))
-    return [Cell(node, chapter, f"{chapter.notebook}, cell {i}") for i, node in enumerate(own, 1)]
+    return [NotebookCell(node, chapter, f"{chapter.notebook}, cell {i}") for i, node in enumerate(own, 1)]
 
 
 def number_headings(parts: list[Part], appendix: bool) -> None:
@@ -116,7 +116,7 @@ def _opens_chapter(parts: list[Part]) -> bool:
     return bool(parts) and isinstance(parts[0], Heading) and parts[0].level == 1
 
 
-def _entitle(parts: list[Part], chapter: Chapter) -> Heading:
+def _entitle(parts: list[Part], chapter: ChapterSource) -> Heading:
     """A first heading in the user's own words stays, as a line under the title."""
     if not _opens_chapter(parts):
         parts.insert(0, Heading(plain(words(chapter.title or chapter.name)), chapter.notebook, level=1))
@@ -144,7 +144,7 @@ def _number_exhibits(exhibits: list[Placed]) -> None:
         anchors.add(placed.anchor)
 
 
-def _resolve_references(parts: list[Part], chapter: Chapter, document: Document) -> None:
+def _resolve_references(parts: list[Part], chapter: ChapterSource, document: Document) -> None:
     """Point each `[Table](#name)` at its exhibit or section, and give it that one's number."""
     targets = {placed.anchor: (placed.anchor, placed.label) for placed in document.exhibits}
     for part in parts:

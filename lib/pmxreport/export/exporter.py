@@ -7,7 +7,8 @@ from nbconvert.exporters.exporter import Exporter
 
 from pmxreport.export.parts import Document
 from pmxreport.export.single import compose_one
-from pmxreport.faults import Refusal, listed
+from pmxreport.faults import Refusal
+from pmxreport.wording import listed
 
 
 class ReportExporter(Exporter):

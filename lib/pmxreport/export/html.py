@@ -14,15 +14,15 @@ from pmxreport.document.html import exhibit_html, image_html, listing_html, styl
 from pmxreport.document.layout import TEXT_WIDTH
 from pmxreport.export import pandoc
 from pmxreport.export.exporter import ReportExporter
+from pmxreport.export.pages import sheets
 from pmxreport.export.parts import Document, Heading, Listing, Picture, Placed, Prose
-from pmxreport.export.sheets import sheets
 
 
 class HTMLReport(ReportExporter):
     """`jupyter nbconvert --to pmxreport-html`"""
 
     output_mimetype = "text/html"
-    export_from_notebook = "Study report (HTML)"
+    export_from_notebook = "StudyFacts report (HTML)"
 
     @default("file_extension")
     def _default_extension(self) -> str:

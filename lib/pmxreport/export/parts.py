@@ -1,6 +1,5 @@
 """A report as the writers get it: a flat list of parts, already numbered."""
 
-import hashlib
 import textwrap
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,11 +9,12 @@ from pmxreport import __version__
 from pmxreport.document import layout
 from pmxreport.document.blocks import Figure, InputFile, Table, Text
 from pmxreport.export.pandoc import Node
+from pmxreport.hashes import sha256
 from pmxreport.params.front_matter import FrontMatter
 
 
 @dataclass(frozen=True)
-class Study:
+class StudyFacts:
     """What a report says of itself, beside what its notebooks say."""
 
     front: FrontMatter = field(default_factory=FrontMatter)
@@ -35,8 +35,7 @@ class Study:
     def inputs(self) -> list[InputFile]:
         """Those files, with their paths from `folder`."""
         return [
-            InputFile(getattr(self.front, key), hashlib.sha256(content).hexdigest())
-            for key, content in self.attached.items()
+            InputFile(getattr(self.front, key), sha256(content)) for key, content in self.attached.items()
         ]
 
     @property
@@ -50,7 +49,7 @@ class Study:
 
 
 @dataclass(frozen=True)
-class Chapter:
+class ChapterSource:
     name: str
     """The stem of its parameter file."""
     title: str | None
@@ -101,7 +100,7 @@ class Placed:
     """A table or figure in its place in the report."""
 
     exhibit: Table | Figure
-    chapter: Chapter
+    chapter: ChapterSource
     label: str = ""
     """Such as `Table 3`."""
     anchor: str = ""
@@ -123,8 +122,8 @@ Part = Prose | Picture | Placed | Listing | Text
 @dataclass(frozen=True)
 class Document:
     title: str
-    study: Study
-    chapters: list[Chapter]
+    study: StudyFacts
+    chapters: list[ChapterSource]
     parts: list[Part]
     messages: list[str]
     """What the notebooks printed or warned of, which is for the terminal and not for the document."""

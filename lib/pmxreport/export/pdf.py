@@ -11,8 +11,8 @@ from pmxreport.document import columns, layout
 from pmxreport.document.blocks import Figure, Text
 from pmxreport.export import pandoc
 from pmxreport.export.exporter import ReportExporter
+from pmxreport.export.pages import MARGIN, PAPERS, sheets
 from pmxreport.export.parts import Document, Heading, Listing, Part, Picture, Placed, Prose
-from pmxreport.export.sheets import MARGIN, PAPERS, sheets
 from pmxreport.export.typesetter import typesetter
 
 _MOST_BOOKMARK_LEVELS = 4
@@ -23,7 +23,7 @@ class PDFReport(ReportExporter):
     """`jupyter nbconvert --to pmxreport-pdf`"""
 
     output_mimetype = "application/pdf"
-    export_from_notebook = "Study report (PDF)"
+    export_from_notebook = "StudyFacts report (PDF)"
 
     @default("file_extension")
     def _default_extension(self) -> str:
@@ -83,7 +83,7 @@ def _fields(part: Part, room: float) -> dict[str, Any]:
     return {"kind": "table", **fields, "panels": [_panel(each) for each in columns.panels(exhibit, room)]}
 
 
-def _panel(panel: columns.Panel) -> dict[str, Any]:
+def _panel(panel: columns.TablePart) -> dict[str, Any]:
     """Typst lets a word that is too wide run over the next column, so such words are broken here."""
     table, widths = panel.table, panel.widths
     rows = []

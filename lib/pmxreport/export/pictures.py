@@ -1,7 +1,6 @@
 """Users' images and plots, each wrapped as an SVG so that writers have one kind of picture."""
 
 import base64
-import hashlib
 import io
 import re
 from pathlib import Path
@@ -12,6 +11,7 @@ from pmxreport.document.blocks import InputFile
 from pmxreport.document.layout import TEXT_WIDTH
 from pmxreport.export.parts import Picture
 from pmxreport.faults import Fault
+from pmxreport.hashes import sha256
 
 SVG = "image/svg+xml"
 TYPES = (SVG, "image/png", "image/jpeg", "image/gif")
@@ -43,7 +43,7 @@ def from_link(
             path = Path(folder, unquote(target))
             content = path.read_bytes()
             picture = _picture(content, path.suffix.lower() == ".svg", description)
-            picture.file = InputFile(path.as_posix(), hashlib.sha256(content).hexdigest())
+            picture.file = InputFile(path.as_posix(), sha256(content))
     except (OSError, KeyError, ValueError):
         picture = None
     if picture is None:

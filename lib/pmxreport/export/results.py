@@ -8,7 +8,8 @@ from msgspec.structs import astuple
 
 from pmxreport.document.blocks import Result
 from pmxreport.faults import Refusal, SelfCheckFailed
-from pmxreport.params.coerce import NUMBER, number_text
+from pmxreport.params.coerce import NUMBER
+from pmxreport.wording import number_text
 
 if TYPE_CHECKING:
     from pmxreport.export.parts import Document
@@ -40,12 +41,20 @@ def results_csv(document: "Document") -> bytes:
 
 
 def read_results(content: bytes, origin: str) -> Values:
+    """Columns go by name. One that the file lacks is empty, and one that is unknown is added to `analysis`."""
     try:
         header, *rows = csv.reader(io.StringIO(content.decode(ENCODING), newline=""))
-        if tuple(header) != COLUMNS or any(len(row) != len(COLUMNS) for row in rows):
+        if not {"chapter", "analysis", "statistic", "value", "reason"} <= set(header):
             raise ValueError
-        texts = ([cell.removeprefix("'") for cell in row] for row in rows)
-        return {tuple(key): float(value) if value else reason for *key, value, reason in texts}
+        values: Values = {}
+        for row in rows:
+            cells = {name: cell.removeprefix("'") for name, cell in zip(header, row, strict=True)}
+            cells["analysis"] += "".join(
+                f", {name}: {cells[name]}" for name in header if name not in COLUMNS and cells[name]
+            )
+            key = tuple(cells.get(name, "") for name in COLUMNS[:-2])
+            values[key] = float(cells["value"]) if cells["value"] else cells["reason"]
+        return values
     except (ValueError, csv.Error):
         raise Refusal(
             f"{origin}: this is not the file that the build wrote. Was it saved from a spreadsheet?",

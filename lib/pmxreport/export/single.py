@@ -5,9 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pmxreport.export.cells import Cell
+from pmxreport.export.cells import NotebookCell
 from pmxreport.export.compose import cells_of, compose
-from pmxreport.export.parts import Chapter, Document, Study
+from pmxreport.export.parts import ChapterSource, Document, StudyFacts
 from pmxreport.faults import Fault
 from pmxreport.params.chapter import first_report
 from pmxreport.params.front_matter import FrontMatter
@@ -19,7 +19,7 @@ def compose_one(notebook: Any, resources: dict[str, Any]) -> Document:
     source = Path(
         run.get("input_path") or Path(file.get("path") or "", f"{file.get('name', 'notebook')}.ipynb")
     )
-    chapter = Chapter(source.stem, None, source.name, str(source.parent))
+    chapter = ChapterSource(source.stem, None, source.name, str(source.parent))
     parameters, origin, folder = run.get("parameters", {}), "the notebook's parameters", Path()
     if not run:
         cells = cells_of(chapter, notebook)
@@ -27,10 +27,10 @@ def compose_one(notebook: Any, resources: dict[str, Any]) -> Document:
         if (name := _parameter_file(cells)) and (path := source.parent / name).is_file():
             parameters, origin, folder = first_report(path), str(path), path.parent
     title = None if parameters.get("title") is None else str(parameters["title"])
-    return compose([(chapter, notebook)], title, Study(FrontMatter.among(parameters, origin), folder))
+    return compose([(chapter, notebook)], title, StudyFacts(FrontMatter.among(parameters, origin), folder))
 
 
-def _parameter_file(cells: list[Cell]) -> str | None:
+def _parameter_file(cells: list[NotebookCell]) -> str | None:
     for cell in cells:
         if "parameters" in cell.tags:
             with suppress(SyntaxError):
@@ -38,7 +38,7 @@ def _parameter_file(cells: list[Cell]) -> str | None:
     return None
 
 
-def _require_outputs(cells: list[Cell]) -> None:
+def _require_outputs(cells: list[NotebookCell]) -> None:
     """The exhibits of a cell that has not run, or whose text alone `refresh` stored, would be missing."""
     for cell in cells:
         cell.printed()  # names a failed cell, which is why those below it have not run

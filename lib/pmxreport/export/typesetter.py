@@ -13,8 +13,9 @@ import msgspec
 import typst
 
 from pmxreport.document import typeface
-from pmxreport.export.parts import Study
-from pmxreport.faults import Fault, Refusal, listed
+from pmxreport.export.parts import StudyFacts
+from pmxreport.faults import Fault, Refusal
+from pmxreport.wording import listed
 
 TEMPLATES = Path(__file__).parent / "templates"
 PPI = 300
@@ -46,7 +47,7 @@ class Typesetter:
 
 
 @contextmanager
-def typesetter(template: str, content: dict[str, Any], study: Study) -> Iterator[Typesetter]:
+def typesetter(template: str, content: dict[str, Any], study: StudyFacts) -> Iterator[Typesetter]:
     """Users' text reaches the fixed template as JSON, never as markup. The template can read no file."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         families = []

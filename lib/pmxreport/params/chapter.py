@@ -1,53 +1,128 @@
 """The keys of every chapter, and how a notebook comes by its parameters."""
 
-from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
-from pmxreport.faults import Refusal, listed, nearest, suggestion
+import msgspec
+
+from pmxreport.faults import Refusal, nearest, suggestion
 from pmxreport.params.coerce import Coercion, plain
 from pmxreport.params.each import combinations, filled
 from pmxreport.params.front_matter import FrontMatter
-from pmxreport.params.model import Faults, about
+from pmxreport.params.model import Faults, Model, about
+from pmxreport.params.options import Options
 from pmxreport.params.setup_cell import SETUP
-from pmxreport.params.source import Source
-from pmxreport.params.subgroup import Subgroup
 from pmxreport.params.variables import Variables, above_setup
 from pmxreport.params.yaml_file import read_yaml
+from pmxreport.wording import listed, number_text
 
 _LITERAL = (str, float, int, list, tuple, dict)
-SUBJECT = "The subject column, or a list such as [STUDY, ID] where studies share numbers."
+_ONLY_SHOW = ("title", "exhibits", "metrics")
+"""The keys that change no number."""
 
 
-class Chapter(Source, frozen=True, kw_only=True, dict=True):
-    EXHIBITS: ClassVar[tuple[str, ...]] = ()
-    """The names that `exhibits` may hold."""
+@dataclass(frozen=True)
+class Context:
+    """What parameters know beside their keys."""
+
+    origin: str = "the parameters"
+    """Where they came from, for messages."""
+    folder: Path = Path()
+    """The folder that their paths start from."""
+    frames: dict[str, Any] = field(default_factory=dict)
+    """The DataFrames that stand in for files, by the name that the keys have for each."""
+    replaced: dict[str, Any] = field(default_factory=dict)
+    """The keys that `replace` has changed, with their new values."""
+
+    @property
+    def changes(self) -> str:
+        """What keeps the results of changed parameters apart in `results.csv`."""
+        return "".join(f", {key}: {_as_typed(value)}" for key, value in self.replaced.items())
+
+
+class Chapter(Model, frozen=True, kw_only=True, dict=True):
+    """The base of all chapters' parameters. `Parameters` adds the keys of those that read records."""
+
+    EXHIBITS: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    """The names that `exhibits` may hold, each with the options that it takes."""
     ON_REQUEST: ClassVar[tuple[str, ...]] = ()
     """Those among them that are shown only when named."""
+    _PUBLIC: ClassVar[tuple[str, ...]] = ("from_file", "from_notebook", "from_values", "replace")
 
     notebook: Annotated[str | None, about("The name of a shipped notebook, or the path of your own.")] = None
     title: Annotated[str | None, about("The title of the report, or of its chapter in a study.")] = None
-    subject: Annotated[str | tuple[str, ...] | None, about(SUBJECT)] = None
-    predictions: Annotated[
-        tuple[str, ...] | dict[str, str],
-        about("The prediction columns: a list, or a map from column to label."),
-    ] = ()
-    subgroups: Annotated[
-        tuple[str | Subgroup, ...],
-        about("A list of columns, or of maps with column, cuts, closed, labels, name, unit and reference."),
-    ] = ()
-    prespecified: Annotated[
-        bool | None,
-        about("Whether subgroups, cut points and horizon were fixed before the results were seen."),
+    exhibits: Annotated[
+        tuple[str | dict[str, Options], ...] | None,
+        about("The tables and figures to show, in order: each a name, or {name: {its options}}."),
     ] = None
-    exhibits: Annotated[tuple[str, ...] | None, about("Which tables and figures to show.")] = None
+
+    @classmethod
+    def from_values(cls, **values: Any) -> Self:
+        """Parameters made in Python.
+
+        Parameters:
+            values: The keys of a parameter file. A DataFrame may stand for a path.
+
+        Returns:
+            The parameters, checked as those of a file are.
+
+        >>> pmx.Diagnostics.from_values(data="sdtab001", observation="DV", predictions="PRED").predictions
+        ('PRED',)
+        """
+        return cls.within(Context(), values)
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some keys changed, as for a sensitivity analysis. `results.csv` names the changes.
+
+        Parameters:
+            changes: Keys of the parameter file. None removes one.
+
+        Returns:
+            New parameters, checked again.
+
+        >>> pmx.PredictionErrors(params.replace(where="WT > 70")).errors(by=[]).numbers.analysis[0]
+        'errors, where: WT > 70'
+        """
+        changed = self.within(
+            self.context, msgspec.structs.asdict(self) | {k.lower(): v for k, v in changes.items()}
+        )
+        keys = [
+            key
+            for key in self.fields()
+            if key not in _ONLY_SHOW and getattr(changed, key) != getattr(self, key)
+        ]
+        replaced = self.context.replaced | {key: getattr(changed, key) for key in keys}
+        return changed._in(replace(changed.context, replaced=replaced))
+
+    @classmethod
+    def within(cls, context: Context, values: Mapping[str, Any]) -> Self:
+        """Checked parameters. A DataFrame among the values is set aside in their context, under a name."""
+        frames = dict(context.frames)
+
+        def named(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: named(item) for key, item in value.items()}
+            if isinstance(value, list | tuple):
+                return [named(item) for item in value]
+            if not hasattr(value, "iloc") or value.ndim != 2:
+                return value
+            frames[name := f"DataFrame {len(frames) + 1}"] = value.copy()
+            return name
+
+        values = {key: named(value) for key, value in values.items()}
+        return cls.convert(values, context.origin)._in(replace(context, frames=frames))
 
     @classmethod
     def from_file(cls, path: str | Path) -> Self:
-        """The parameters in a YAML file, whose paths start from that file's folder."""
+        """The parameters in a YAML file, whose paths start from that file's folder.
+
+        >>> pmx.Diagnostics.from_file(EXAMPLE / "diagnostics.yml").observation
+        'DV'
+        """
         values = FrontMatter.without(first_report(Path(path)), cls.fields(), str(path))
-        return cls.convert(values, str(path)).placed(str(path), Path(path).parent)
+        return cls.within(Context(str(path), Path(path).parent), values)
 
     @classmethod
     def from_notebook(cls, variables: dict[str, Any]) -> Self:
@@ -71,7 +146,7 @@ class Chapter(Source, frozen=True, kw_only=True, dict=True):
         if file is None or ("data" in given and ("data" in found.injected or not Path(file).exists())):
             origin = str(variables.get("_parameter_origin", "the notebook's parameters"))
             cls.refuse_overridden(found.typed, {key: given.get(key) for key in found.injected}, origin)
-            return cls.convert(given, origin).placed(origin, Path())
+            return cls.within(Context(origin), given)
         path = Path(file)
         values = first_report(path)
         mine = [key for key in values if key.lower() not in cls.fields() and key in found.values]
@@ -89,7 +164,7 @@ class Chapter(Source, frozen=True, kw_only=True, dict=True):
         given = {key.lower() for key, value in values.items() if value is not None}
         defaults = {key: value for key, value in cell.items() if key in cls.fields() and key not in given}
         rest = {key: value for key, value in values.items() if key.lower() not in defaults}
-        return cls.convert(defaults | rest, str(path)).placed(str(path), path.parent)
+        return cls.within(Context(str(path), path.parent), defaults | rest)
 
     @classmethod
     def refuse_overridden(cls, cell: Mapping[str, Any], values: Mapping[str, Any], origin: str) -> None:
@@ -102,7 +177,7 @@ class Chapter(Source, frozen=True, kw_only=True, dict=True):
         if keys := cls._differing(cell, values):
             raise Refusal(
                 f"{origin}: the parameter file and the notebook's parameters cell set {listed(keys)} differently.",
-                "Keep the value that you want in the file, and leave None in the notebook.",
+                "Keep the value that you want in the file, and remove it from the notebook.",
             )
 
     @classmethod
@@ -111,10 +186,10 @@ class Chapter(Source, frozen=True, kw_only=True, dict=True):
         read = Coercion("").value
         return [
             key
-            for key, field in cls.fields().items()
+            for key, entry in cls.fields().items()
             if cell.get(key) is not None
             and filed.get(key) is not None
-            and read(cell[key], field.type, key) != read(filed[key], field.type, key)
+            and read(cell[key], entry.type, key) != read(filed[key], entry.type, key)
         ]
 
     @classmethod
@@ -130,55 +205,108 @@ class Chapter(Source, frozen=True, kw_only=True, dict=True):
                     f"{place}{name} is not a known parameter. Did you mean {meant}? If not, rename it."
                 )
 
-    def placed(self, origin: str, folder: Path) -> Self:
-        self.__dict__.update(origin=origin, folder=folder)
+    def _in(self, context: Context) -> Self:
+        self.__dict__["context"] = context
         return self
 
     @property
+    def context(self) -> Context:
+        context: Context = self.__dict__.get("context", Context())
+        return context
+
+    @property
     def origin(self) -> str:
-        """Where the parameters came from, for messages."""
-        return str(self.__dict__.get("origin", "the parameters"))
+        return self.context.origin
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A deep copy, or one that is sent to another process, keeps its context."""
+        return self.within, (self.context, msgspec.structs.asdict(self))
+
+    def __dir__(self) -> list[str]:
+        return [*self.fields(), *self._PUBLIC]
+
+    def __repr__(self) -> str:
+        """The definitions in force, as a parameter file would give them."""
+        values = {key: getattr(self, key) for key in self.fields()}
+        lines = [f"{key}: {_as_typed(value)}" for key, value in values.items() if value not in (None, ())]
+        return "\n".join([f"# From {self.origin.replace(chr(92), '/')}", *lines])
 
     @property
-    def folder(self) -> Path:
-        """The folder that paths start from."""
-        return Path(self.__dict__.get("folder", ""))
-
-    @property
-    def subject_columns(self) -> tuple[str, ...]:
-        """The columns that together tell one subject from another."""
-        return (self.subject,) if isinstance(self.subject, str) else self.subject or ()
-
-    @property
-    def variables(self) -> list[Subgroup]:
-        """The entries of `subgroups`, each as a full definition."""
-        return [Subgroup(column=entry) if isinstance(entry, str) else entry for entry in self.subgroups]
-
-    def prediction_name(self, column: str) -> str:
-        """A prediction as documents name it: its label with its column."""
-        label = self.predictions[column] if isinstance(self.predictions, dict) else column
-        return column if label == column else f"{label} ({column})"
+    def _listed(self) -> list[tuple[str, Options]]:
+        """The entries of `exhibits`, each as a name with its options."""
+        entries = ({entry: Options()} if isinstance(entry, str) else entry for entry in self.exhibits or ())
+        return [pair for entry in entries for pair in entry.items()]
 
     def shows(self, exhibit: str) -> bool:
-        return exhibit not in self.ON_REQUEST if self.exhibits is None else exhibit in self.exhibits
+        if self.exhibits is None or exhibit not in self.EXHIBITS:
+            return exhibit not in self.ON_REQUEST
+        return exhibit == "ledger" or exhibit in dict(self._listed)  # records are always accounted for
+
+    def requests(
+        self, exhibit: str, arguments: Mapping[str, Any], taken: Collection[str]
+    ) -> list[tuple[int | None, Options]]:
+        """What a call of an exhibit is to show: the options of each showing, with its position under `exhibits`.
+
+        A call with options of its own is always shown, just as it asks. Any other is shown as `exhibits` says.
+        """
+        place = f"{exhibit}()"
+        if fault := next(_unknown_options(exhibit, arguments, taken), None):
+            raise Refusal(f"{place}: {fault}")
+        if (options := Options.convert(self._options_among(arguments), place)).given():
+            if faults := list(self._option_faults(options)):
+                raise Refusal(*(f"{place}, {key}: {message}" for key, message in faults))
+            return [(None, options)]
+        entries: list[tuple[int | None, Options]] = [
+            (i, options) for i, (name, options) in enumerate(self._listed) if name == exhibit
+        ]
+        return entries or ([(None, options)] if self.shows(exhibit) else [])
+
+    def _options_among(self, arguments: Mapping[str, Any]) -> Mapping[str, Any]:
+        return arguments
+
+    def _option_faults(self, options: Options) -> Faults:
+        """What is wrong with an exhibit's options, given the other keys."""
+        return iter(())
+
+    def require(self, what: str, *keys: str) -> None:
+        if lacking := [key for key in keys if not getattr(self, key)]:
+            raise Refusal(f"{self.origin}: {what} need {listed(lacking)}. Name those columns.")
 
     def faults(self) -> Faults:
         yield from super().faults()
-        for variable in self.variables:
-            yield from (("subgroups", message) for _, message in variable.faults())
-        for name, times in Counter(variable.title for variable in self.variables).items():
-            if times > 1:
-                yield "subgroups", f"{times} entries are called {name}. Give each a name of its own."
-        for name, times in Counter(list(self.predictions)).items():
-            if times > 1:
-                yield "predictions", f"{name} is listed twice. Keep one."
-        for name in self.exhibits or ():
+        for name, options in self._listed:
             if name not in self.EXHIBITS:
                 yield "exhibits", f"there is no exhibit called {name}. {suggestion(name, self.EXHIBITS)}"
+                continue
+            yield from (
+                ("exhibits", fault) for fault in _unknown_options(name, options.given(), self.EXHIBITS[name])
+            )
+            for key, message in (*options.faults(), *self._option_faults(options)):
+                yield "exhibits", f"{name}, {key}: {message}"
 
-    def _needs_predictions(self) -> Faults:
-        if not self.predictions:
-            yield "", "predictions is required. List the prediction columns, as in `predictions: [PRED]`."
+
+def _unknown_options(exhibit: str, given: Collection[str], taken: Collection[str]) -> Iterator[str]:
+    for name in given:
+        if name not in taken:
+            yield f"{exhibit} has no option {name}. It takes {listed(taken) or 'none'}."
+
+
+def _as_typed(value: Any) -> str:
+    """A key's value on one line, as a person would type it into a parameter file.
+
+    >>> _as_typed(({"column": "WT", "cuts": (60.0, 90.5)}, "SEX"))
+    '[{column: WT, cuts: [60, 90.5]}, SEX]'
+    """
+    if isinstance(value, Model):
+        value = {key: getattr(value, key) for key in value.fields() if getattr(value, key) not in (None, ())}
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_as_typed(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_as_typed, value))}]"
+    return number_text(value) if isinstance(value, float) else str(value)
 
 
 def _runs_own_notebook(values: Mapping[str, Any]) -> bool:

@@ -8,20 +8,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec import Struct, to_builtins
 from msgspec import inspect as mi
 
-from pmxreport.faults import Refusal, listed, nearest, suggestion
+from pmxreport.faults import Refusal, nearest, suggestion
 from pmxreport.params.yaml_file import Typed
+from pmxreport.wording import listed, number_text
 
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 FILL_IN = "FILL_IN"
 """What a drafted file has in place of a definition that only the user knows."""
 TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-
-
-def number_text(value: float) -> str:
-    """A number as a person would type it, with no digit lost: `1`, not `1.0`."""
-    return repr(float(value) + 0.0).removesuffix(".0")
 
 
 def plain(value: Any) -> Any:
@@ -97,6 +94,8 @@ class Coercion:
             return plain(value)
         if hasattr(value, "tolist"):  # a NumPy number or array, typed in a notebook
             value = value.tolist()
+        if isinstance(value, Struct):  # a part of other parameters, such as a subgroup
+            value = to_builtins(value)
         if isinstance(kind, mi.UnionType):
             return self.value(value, _member(value, kind), key)
         if isinstance(kind, mi.VarTupleType):
@@ -105,8 +104,13 @@ class Coercion:
         if isinstance(value, Mapping) and isinstance(kind, mi.StructType):
             return self.struct(value, kind, key)
         if isinstance(value, Mapping) and isinstance(kind, mi.DictType):
+            empty: Any = (
+                {} if isinstance(kind.value_type, mi.StructType) else None
+            )  # `summary:` has no options
             return {
-                self.value(name, kind.key_type, key): self.value(item, kind.value_type, f"{key}.{name}")
+                self.value(name, kind.key_type, key): self.value(
+                    empty if item is None else item, kind.value_type, f"{key}.{name}"
+                )
                 for name, item in value.items()
             }
         converted = _scalar(value, kind)

@@ -6,8 +6,9 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pmxreport.faults import Refusal, listed, nearest
+from pmxreport.faults import Refusal, nearest
 from pmxreport.params.model import Faults, Model, about
+from pmxreport.wording import listed
 
 _SUFFIXES = {"word_template": (".docx", ".dotx"), "font": (".ttf", ".otf", ".ttc", ".otc")}
 

@@ -1,13 +1,15 @@
 """The keys of chapters whose records are measurements, such as concentrations."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
-from pmxreport.params.chapter import Chapter
 from pmxreport.params.filters import filter_faults
 from pmxreport.params.model import Faults, about
+from pmxreport.params.records import Parameters
 
 
-class Measured(Chapter, frozen=True, kw_only=True):
+class Measured(Parameters, frozen=True, kw_only=True):
+    _NAMING_COLUMNS: ClassVar[tuple[str, ...]] = ("endpoint", "time", "observation")
+
     observation: Annotated[str, about("The observed column.")]
     unit: Annotated[
         str | dict[str, str] | None, about("The observation's unit, or a map from each endpoint to its unit.")

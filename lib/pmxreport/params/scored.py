@@ -4,12 +4,7 @@ from typing import Annotated, Literal
 
 from pmxreport.params.measured import Measured
 from pmxreport.params.model import Faults, about
-
-MetricName = Literal[
-    "mean_error", "mae", "rmse", "median_ae", "nrmse",
-    "mpe", "mape", "mdpe", "mdape", "rrmse", "f20", "f30",
-    "afe", "gmfe",
-]  # fmt: skip
+from pmxreport.params.options import MetricName
 
 
 class Scored(Measured, frozen=True, kw_only=True):

@@ -3,9 +3,8 @@
 from itertools import pairwise
 from typing import Annotated, Literal
 
-from pmxreport.faults import counted
-from pmxreport.params.coerce import number_text
 from pmxreport.params.model import Faults, Model, about
+from pmxreport.wording import counted, number_text
 
 MOST_LEVELS = 200
 

@@ -76,7 +76,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise Refusal(f"{path}: values are nested more than {MOST_DEPTH} deep.") from None
     if not isinstance(root, yaml.MappingNode):
         raise Refusal(f"{path}: expected lines of the form `key: value`, such as `notebook: diagnostics`.")
-    return _Reader(path, text).mapping(root, depth=0)
+    return _YamlReader(path, text).mapping(root, depth=0)
 
 
 def _with_slashes(text: str) -> str:
@@ -107,7 +107,7 @@ def _paths(node: yaml.Node | None, seen: set[yaml.Node]) -> Iterator[tuple[int, 
             yield from _paths(item, seen)
 
 
-class _Reader:
+class _YamlReader:
     def __init__(self, path: Path, text: str) -> None:
         self.path, self.text, self.values = path, text, 0
 

@@ -4,10 +4,11 @@ import json
 from pathlib import Path
 
 from pmxreport.build.template import TEMPLATE
-from pmxreport.faults import Refusal, listed
-from pmxreport.params import schema
+from pmxreport.chapters import CHAPTERS
+from pmxreport.faults import Refusal
 from pmxreport.params.coerce import FILL_IN
-from pmxreport.params.kinds import KINDS
+from pmxreport.start import schema
+from pmxreport.wording import listed
 
 _PYTEST = b"""# `pytest` runs the notebooks and compares their outputs with those that `pmxreport refresh` stored.
 [pytest]
@@ -46,7 +47,7 @@ def init(folder: Path, data: list[Path]) -> str:
     unfinished = [
         name for name, content in files.items() if name.endswith(".yml") and FILL_IN.encode() in content
     ]
-    steps = [f"Replace each {FILL_IN} in {listed(unfinished)}, and check the rest."] * bool(unfinished)
+    steps = [f"Replace each {FILL_IN} in {listed(unfinished)}, and check the rest."] if unfinished else []
     return "\n".join(
         [f"Wrote {folder}. In that folder:", *advice, *steps, "pmxreport build params/study.yml"]
     )
@@ -65,7 +66,7 @@ def _git_attributes(folder: Path) -> tuple[dict[str, bytes], list[str]]:
 def _example() -> dict[str, bytes]:
     names = [
         "params/study.yml",
-        *(name for kind in KINDS for name in (f"notebooks/{kind}.ipynb", f"params/{kind}.yml")),
+        *(name for kind in CHAPTERS for name in (f"notebooks/{kind}.ipynb", f"params/{kind}.yml")),
     ]
     names += [f"params/data/{path.name}" for path in (TEMPLATE / "params" / "data").glob("simulate*")]
     return {name: (TEMPLATE / name).read_bytes() for name in names}
@@ -76,7 +77,7 @@ def _drafted(folder: Path, data: list[Path]) -> dict[str, bytes]:
 
     texts = drafts(data, folder / "params")
     files = {f"params/{name}.yml": f"{schema.MODELINE}\n{text}".encode() for name, text in texts.items()}
-    return files | {f"notebooks/{kind}.ipynb": _without_outputs(kind) for kind in KINDS if kind in texts}
+    return files | {f"notebooks/{kind}.ipynb": _without_outputs(kind) for kind in CHAPTERS if kind in texts}
 
 
 def _without_outputs(kind: str) -> bytes:

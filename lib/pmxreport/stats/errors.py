@@ -22,7 +22,7 @@ TOO_LARGE = "it is too large to compute"
 
 
 @dataclass(frozen=True)
-class Sample:
+class ErrorSample:
     """Evaluated records, in ascending order of their subjects' codes."""
 
     deviations: Deviations
@@ -31,13 +31,13 @@ class Sample:
     def __len__(self) -> int:
         return self.deviations.error.size
 
-    def take(self, records: Ints | Mask) -> "Sample":
+    def take(self, records: Ints | Mask) -> "ErrorSample":
         """Some of the records, which must stay in their order."""
-        return Sample(
+        return ErrorSample(
             self.deviations.take(records), None if self.subjects is None else self.subjects[records]
         )
 
-    def denominators(self) -> dict[Count, "Sample"]:
+    def denominators(self) -> dict[Count, "ErrorSample"]:
         """The records of each count."""
         masks = {count: self.deviations.enter(count) for count in NO_RECORDS}
         return {count: self if mask.all() else self.take(mask) for count, mask in masks.items()}
@@ -75,7 +75,7 @@ class Sample:
 
 
 @np.errstate(all="ignore")  # whatever is not finite gets a reason
-def error_metrics(sample: Sample) -> Statistics:
+def error_metrics(sample: ErrorSample) -> Statistics:
     """Counts, and every metric with its 95% interval.
 
     Each record counts once, so subjects with more samples weigh more. The bias is not removed from
@@ -88,7 +88,7 @@ def error_metrics(sample: Sample) -> Statistics:
     return row | {"top_share": sample.top_share()}
 
 
-def _metric(name: str, metric: OfMeans | Median, sample: Sample) -> Statistics:
+def _metric(name: str, metric: OfMeans | Median, sample: ErrorSample) -> Statistics:
     with_se = metric.kind in ("signed", "positive") and not metric.fold
     names = [f"{name}_lower", f"{name}_upper", *[f"{name}_se"] * with_se]
     if not len(sample):
@@ -111,7 +111,9 @@ def _metric(name: str, metric: OfMeans | Median, sample: Sample) -> Statistics:
     return row | dict(zip(names, uncertainty, strict=False))
 
 
-def _of_means(name: str, metric: OfMeans, sample: Sample) -> tuple[float, Jackknife, Callable[[], Bounds]]:
+def _of_means(
+    name: str, metric: OfMeans, sample: ErrorSample
+) -> tuple[float, Jackknife, Callable[[], Bounds]]:
     spread = sample.jackknife(metric.formula)
     bounds: dict[str, Callable[[], Bounds]] = {
         "signed": spread.symmetric,
@@ -121,7 +123,7 @@ def _of_means(name: str, metric: OfMeans, sample: Sample) -> tuple[float, Jackkn
     return spread.value, spread, bounds[metric.kind]
 
 
-def _median(metric: Median, sample: Sample) -> tuple[float, Jackknife, Callable[[], Bounds]]:
+def _median(metric: Median, sample: ErrorSample) -> tuple[float, Jackknife, Callable[[], Bounds]]:
     """Woodruff's interval: that of the share of values up to the median, read off the values' quantiles."""
     values = metric.values(sample.deviations)
     ordered = np.sort(values)
@@ -138,7 +140,7 @@ def _median(metric: Median, sample: Sample) -> tuple[float, Jackknife, Callable[
     return median, spread, bounds
 
 
-def _why_no_interval(sample: Sample, spread: Jackknife) -> str | None:
+def _why_no_interval(sample: ErrorSample, spread: Jackknife) -> str | None:
     if sample.subjects is None:
         return NO_SUBJECTS
     if spread.df + 1 < FEWEST:
@@ -147,7 +149,7 @@ def _why_no_interval(sample: Sample, spread: Jackknife) -> str | None:
 
 
 @np.errstate(all="ignore")
-def error_contrasts(sample: Sample, reference: Sample) -> Statistics:
+def error_contrasts(sample: ErrorSample, reference: ErrorSample) -> Statistics:
     """Five metrics of a sample less those of a reference, with 95% intervals, and `p` for the mean error's.
 
     The two may share none, some or all of their subjects.
@@ -160,7 +162,7 @@ def error_contrasts(sample: Sample, reference: Sample) -> Statistics:
     return row
 
 
-def _contrast(metric_name: str, samples: list[Sample]) -> Statistics:
+def _contrast(metric_name: str, samples: list[ErrorSample]) -> Statistics:
     metric, name = METRICS[metric_name], CONTRASTS[metric_name]
     assert isinstance(metric, OfMeans)
     tested = metric_name == "mean_error"  # its interval is symmetric, and so agrees with a t test

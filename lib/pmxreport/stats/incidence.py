@@ -40,7 +40,7 @@ class Outcomes:
         kinds = (self.event, self.competing, self.censored, self.at_risk)
         return {"n": self.time.size} | dict(zip(COUNTS, map(int, map(np.count_nonzero, kinds)), strict=True))
 
-    def obstacle(self) -> NotEstimable | None:
+    def why_not_estimable(self) -> NotEstimable | None:
         """Why the risk at the horizon is unknown, if it is. A curve is never carried forward."""
         if self.time.size == 0:
             return NotEstimable("no subjects")
@@ -95,7 +95,7 @@ class Incidence:
         if self.n == 1:
             return NotEstimable("one subject")
         last = np.argmax(self.step + self.outcomes.at_risk)
-        if self.outcomes.take(np.arange(self.n) != last).obstacle():
+        if self.outcomes.take(np.arange(self.n) != last).why_not_estimable():
             return NotEstimable("the observed risk rests on one subject, who was followed longest")
         k, others = self.step, self.followed - 1
         survival, curve = self._curves(others)

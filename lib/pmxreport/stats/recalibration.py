@@ -8,7 +8,7 @@ from pmxreport.stats.hazards import NO_FIT, RiskSets, fit, minimise
 from pmxreport.stats.incidence import Incidence
 from pmxreport.stats.values import Floats, Ints, NotEstimable, Statistics, Z, missing
 
-FEW = 10
+FEW_EVENTS = 10
 """Fewer events than this make a group sparse, and are too few for a fit."""
 INTERCEPT, SLOPE = (
     (name, f"{name}_se", f"{name}_lower", f"{name}_upper") for name in ("recal_intercept", "recal_slope")
@@ -23,10 +23,12 @@ def cloglog(risk: Floats) -> Floats:
 def withheld(incidence: Incidence, risk: Floats) -> NotEstimable | None:
     """Why nothing is fitted in this group, if so."""
     outcomes = incidence.outcomes
-    if outcomes.event.sum() < FEW:
-        return NotEstimable(f"fewer than {FEW} events")
-    if (outcomes.at_risk | outcomes.competing).sum() < FEW:
-        return NotEstimable(f"fewer than {FEW} subjects are known not to have the event by the horizon")
+    if outcomes.event.sum() < FEW_EVENTS:
+        return NotEstimable(f"fewer than {FEW_EVENTS} events")
+    if (outcomes.at_risk | outcomes.competing).sum() < FEW_EVENTS:
+        return NotEstimable(
+            f"fewer than {FEW_EVENTS} subjects are known not to have the event by the horizon"
+        )
     return NotEstimable("the predictions do not vary") if np.ptp(cloglog(risk)) == 0 else None
 
 
@@ -100,7 +102,7 @@ def smooth_curve(incidence: Incidence, risk: Floats) -> Curve | NotEstimable:
 
 def risk_bins(incidence: Incidence, risk: Floats) -> list[Ints]:
     """Subjects in bins at quantiles of the predicted risk: a bin for each 10 events, at most 10, or none."""
-    wanted = min(10, int(incidence.outcomes.event.sum()) // FEW)
+    wanted = min(10, int(incidence.outcomes.event.sum()) // FEW_EVENTS)
     if wanted < 2 or withheld(incidence, risk):
         return []
     edges = np.unique(np.quantile(risk, np.linspace(0, 1, wanted + 1)))[1:-1]

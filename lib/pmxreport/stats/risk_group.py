@@ -6,7 +6,7 @@ from functools import cached_property
 from pmxreport.stats import calibration, discrimination, recalibration, sensitivity
 from pmxreport.stats.calibration import DIFFERENCE, OBSERVED, RATIO, Difference, Method
 from pmxreport.stats.incidence import Incidence, Outcomes
-from pmxreport.stats.recalibration import CURVE_ERRORS, FEW, INTERCEPT, SLOPE, Curve
+from pmxreport.stats.recalibration import CURVE_ERRORS, FEW_EVENTS, INTERCEPT, SLOPE, Curve
 from pmxreport.stats.sensitivity import BOUNDS, DOMINANCE, WEIGHTED
 from pmxreport.stats.values import Floats, NotEstimable, Statistics, missing, number
 
@@ -16,13 +16,15 @@ class RiskGroup:
     outcomes: Outcomes
     risk: Floats
     method: Method = "mover"
+    covariates: Floats | None = None
+    """What censoring is modelled on, with a row for each subject. Without them, it is the prediction."""
 
     @cached_property
     def incidence(self) -> Incidence | NotEstimable:
         return self._estimated()
 
     def _estimated(self) -> Incidence | NotEstimable:
-        return self.outcomes.obstacle() or Incidence(self.outcomes)
+        return self.outcomes.why_not_estimable() or Incidence(self.outcomes)
 
     @property
     def difference(self) -> Difference | NotEstimable:
@@ -46,7 +48,9 @@ class RiskGroup:
 
     @property
     def sparse(self) -> bool:
-        return self.risk.size > 0 and min(number(self.row, "events"), number(self.row, "at_risk")) < FEW
+        return (
+            self.risk.size > 0 and min(number(self.row, "events"), number(self.row, "at_risk")) < FEW_EVENTS
+        )
 
     @cached_property
     def curve(self) -> Curve | NotEstimable:
@@ -76,8 +80,7 @@ class RiskGroup:
             return missing(self.incidence.reason, *discrimination.SCORES)
         return discrimination.scores(self.incidence, self.risk)
 
-    def sensitivity(self, covariates: Floats | None = None) -> Statistics:
-        """Censoring is modelled on the covariates, a row for each subject, or else on the prediction."""
+    def sensitivity(self) -> Statistics:
         row = (
             sensitivity.bounds(self.outcomes, self.risk)
             if self.risk.size
@@ -86,7 +89,6 @@ class RiskGroup:
         if isinstance(self.incidence, NotEstimable):
             return row | missing(self.incidence.reason, *WEIGHTED, *DOMINANCE)
         assert isinstance(self.difference, Difference)
-        if covariates is None:
-            covariates = recalibration.cloglog(self.risk)[:, None]
+        covariates = recalibration.cloglog(self.risk)[:, None] if self.covariates is None else self.covariates
         row |= sensitivity.weighted(self.incidence, self.risk, covariates)
         return row | sensitivity.dominance(self.incidence, self.risk, self.difference)

@@ -5,7 +5,7 @@ import numpy as np
 from pmxreport.stats.calibration import Difference
 from pmxreport.stats.hazards import NO_FIT, RiskSets, fit
 from pmxreport.stats.incidence import Incidence, Outcomes
-from pmxreport.stats.recalibration import FEW
+from pmxreport.stats.recalibration import FEW_EVENTS
 from pmxreport.stats.values import Floats, NotEstimable, Statistics, missing
 
 DOMINANCE = ("top_share", "top_shift")
@@ -34,8 +34,8 @@ def weighted(incidence: Incidence, risk: Floats, covariates: Floats) -> Statisti
     """The risk with each known outcome weighted by one over its Cox-model chance of not being censored."""
     censored, weights = incidence.outcomes.censored, np.ones(incidence.n)
     if censored.any():
-        if censored.sum() < FEW:
-            return missing(f"fewer than {FEW} subjects are censored, too few to model", *WEIGHTED)
+        if censored.sum() < FEW_EVENTS:
+            return missing(f"fewer than {FEW_EVENTS} subjects are censored, too few to model", *WEIGHTED)
         if not np.isfinite(covariates).all():
             return missing("a censoring covariate has missing values", *WEIGHTED)
         # Each time is split in two, so that a subject with an event has left before the censorings at it.

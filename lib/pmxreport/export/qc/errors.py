@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from pmxreport.document.records import Observations
-from pmxreport.export.qc.sheets import (
-    Column,
+from pmxreport.export.qc.worksheets import (
     Formula,
     Recipe,
     RecordSheet,
     Sheet,
+    SheetColumn,
     level_places,
     runs_by_level,
 )
@@ -72,36 +72,36 @@ def recipes(book: Any, number: int, title: str, data: Observations) -> Iterator[
                 )
 
 
-def _columns(data: Observations) -> dict[str, Column]:
+def _columns(data: Observations) -> dict[str, SheetColumn]:
     def difference(observed: str, predicted: str) -> str:
         return f"{predicted}-{observed}" if data.sign > 0 else f"{observed}-{predicted}"
 
     columns = {
-        "observed": Column(f"Observation ({data.observation})", data.observed),
-        "predicted": Column(f"Prediction ({data.prediction})", data.predicted),
-        "error": Column("Error", "=" + difference("{observed}", "{predicted}")),
-        "absolute": Column("Absolute error", "=ABS({error})"),
-        "squared": Column("Squared error", "={error}^2"),
+        "observed": SheetColumn(f"Observation ({data.observation})", data.observed),
+        "predicted": SheetColumn(f"Prediction ({data.prediction})", data.predicted),
+        "error": SheetColumn("Error", "=" + difference("{observed}", "{predicted}")),
+        "absolute": SheetColumn("Absolute error", "=ABS({error})"),
+        "squared": SheetColumn("Squared error", "={error}^2"),
     }
     observed, predicted = "{observed}", "{predicted}"
     if data.scale != "linear":
         back = "=EXP({})" if data.scale == "log" else "=10^{}"
-        columns["plain"] = Column("Observation, back-transformed", back.format(observed))
-        columns["plain_predicted"] = Column("Prediction, back-transformed", back.format(predicted))
+        columns["plain"] = SheetColumn("Observation, back-transformed", back.format(observed))
+        columns["plain_predicted"] = SheetColumn("Prediction, back-transformed", back.format(predicted))
         observed, predicted = "{plain}", "{plain_predicted}"
-        columns["plain_squared"] = Column("Their squared difference", f"=({predicted}-{observed})^2")
+        columns["plain_squared"] = SheetColumn("Their squared difference", f"=({predicted}-{observed})^2")
     return columns | {
-        "positive": Column("Observation above 0", f"=IF({observed}>0,1,0)"),
-        "relative": Column(
+        "positive": SheetColumn("Observation above 0", f"=IF({observed}>0,1,0)"),
+        "relative": SheetColumn(
             "Relative error (%)", f'=IF({observed}>0,100*({difference(observed, predicted)})/{observed},"")'
         ),
-        "relative_absolute": Column("Absolute relative error", '=IF({positive}=1,ABS({relative}),"")'),
-        "relative_squared": Column("Squared relative error", '=IF({positive}=1,{relative}^2,"")'),
-        "log_ratio": Column(
+        "relative_absolute": SheetColumn("Absolute relative error", '=IF({positive}=1,ABS({relative}),"")'),
+        "relative_squared": SheetColumn("Squared relative error", '=IF({positive}=1,{relative}^2,"")'),
+        "log_ratio": SheetColumn(
             "ln(prediction / observation)",
             f'=IF(MIN({observed},{predicted})>0,LN({predicted}/{observed}),"")',
         ),
-        "log_absolute": Column("Absolute logarithm", '=IF(ISNUMBER({log_ratio}),ABS({log_ratio}),"")'),
+        "log_absolute": SheetColumn("Absolute logarithm", '=IF(ISNUMBER({log_ratio}),ABS({log_ratio}),"")'),
     }
 
 
@@ -115,7 +115,7 @@ class _Subjects(Sheet):
         title: str,
         data: Observations,
         records: RecordSheet,
-        columns: dict[str, Column],
+        columns: dict[str, SheetColumn],
     ) -> None:
         note = "For each row of the tables: the totals, and then each subject's sums and the metrics without that subject."
         super().__init__(book, f"Subjects {number}", title, note)

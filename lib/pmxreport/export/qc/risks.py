@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from pmxreport.document.records import FollowUps
-from pmxreport.export.qc.sheets import (
-    Column,
+from pmxreport.export.qc.worksheets import (
     Formula,
     Recipe,
     RecordSheet,
     Sheet,
+    SheetColumn,
     level_places,
     runs_by_level,
 )
-from pmxreport.params.coerce import number_text
+from pmxreport.wording import number_text
 
 _LIMIT = "1-(1-{observed})^EXP(%sNORMSINV(0.975)*{observed_se}/((1-{observed})*-LN(1-{observed})))"
 FORMULAS = {
@@ -67,16 +67,16 @@ def recipes(book: Any, number: int, title: str, data: FollowUps) -> Iterator[Rec
                 yield Recipe(variable, code, FORMULAS, places | steps.block(i, code, runs, places["where"]))
 
 
-def _columns(data: FollowUps) -> dict[str, Column]:
+def _columns(data: FollowUps) -> dict[str, SheetColumn]:
     horizon = number_text(data.horizon)
     free = f'OR({{time}}>{horizon},AND({{time}}={horizon},{{status}}="censored"))'
     return {
-        "time": Column(f"Time ({data.time_column})", data.times),
-        "code": Column(f"Status code ({data.event_column})", data.codes),
-        "status": Column("Its meaning", data.statuses),
-        "outcome": Column("At the horizon", f'=IF({free},"event-free",{{status}})'),
-        "given": Column(f"Predicted {data.predicts} ({data.prediction})", data.predicted),
-        "risk": Column("Predicted risk", "=1-{given}" if data.predicts == "survival" else "={given}"),
+        "time": SheetColumn(f"Time ({data.time_column})", data.times),
+        "code": SheetColumn(f"Status code ({data.event_column})", data.codes),
+        "status": SheetColumn("Its meaning", data.statuses),
+        "outcome": SheetColumn("At the horizon", f'=IF({free},"event-free",{{status}})'),
+        "given": SheetColumn(f"Predicted {data.predicts} ({data.prediction})", data.predicted),
+        "risk": SheetColumn("Predicted risk", "=1-{given}" if data.predicts == "survival" else "={given}"),
     }
 
 

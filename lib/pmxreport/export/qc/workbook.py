@@ -12,9 +12,9 @@ import xlsxwriter
 from pmxreport.document import records
 from pmxreport.document.records import FollowUps, Level, Observations, RecordSets, Variable
 from pmxreport.export.qc import errors, risks
-from pmxreport.export.qc.sheets import FIRST, Cell, Formula, Recipe, Sheet
+from pmxreport.export.qc.worksheets import FIRST, Cell, Formula, Recipe, Sheet
 from pmxreport.export.results import Key, Values
-from pmxreport.params.coerce import number_text
+from pmxreport.wording import number_text
 
 TOLERANCE = 1e-9
 IN_THE_UNIT = ("mean_error", "mae", "rmse", "median_ae")

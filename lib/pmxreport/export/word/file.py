@@ -18,8 +18,8 @@ from docx.shared import Pt
 from lxml.etree import XMLSyntaxError
 
 from pmxreport.document import columns, layout
-from pmxreport.export.parts import Study
-from pmxreport.export.sheets import MARGIN, PAPERS
+from pmxreport.export.pages import MARGIN, PAPERS
+from pmxreport.export.parts import StudyFacts
 from pmxreport.export.typesetter import TEMPLATES
 from pmxreport.export.word import markup
 from pmxreport.export.word.markup import Element
@@ -40,7 +40,7 @@ _STYLE_REFERENCES = [qn(f"w:{name}") for name in ("pStyle", "rStyle", "tblStyle"
 
 
 class WordFile:
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: StudyFacts) -> None:
         self.study = study
         self.document: Any = _opened(study)
         self.body: Element = self.document.element.body
@@ -183,7 +183,7 @@ class WordFile:
         return self._style_ids
 
 
-def _opened(study: Study) -> Any:
+def _opened(study: StudyFacts) -> Any:
     if "word_template" not in study.attached:
         return docx.Document(io.BytesIO(_blank()))
     try:

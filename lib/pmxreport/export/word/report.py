@@ -7,8 +7,8 @@ from traitlets import default
 from pmxreport.document import columns
 from pmxreport.document.blocks import Table
 from pmxreport.export.exporter import ReportExporter
+from pmxreport.export.pages import sheets
 from pmxreport.export.parts import Document, Heading, Listing, Picture, Placed
-from pmxreport.export.sheets import sheets
 from pmxreport.export.word import markup
 from pmxreport.export.word.exhibits import Drawn, add_exhibit, add_picture, drawn
 from pmxreport.export.word.file import WordFile
@@ -24,7 +24,7 @@ class WordReport(ReportExporter):
     """`jupyter nbconvert --to pmxreport-docx`"""
 
     output_mimetype = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
-    export_from_notebook = "Study report (Word)"
+    export_from_notebook = "StudyFacts report (Word)"
 
     @default("file_extension")
     def _default_extension(self) -> str:

@@ -36,7 +36,7 @@ def signature_table(signers: list[Signature], room: float) -> str:
     return _table(widths, rows, "Signatures")
 
 
-def _panel(panel: columns.Panel, name: str, scale: float, has_notes: bool) -> str:
+def _panel(panel: columns.TablePart, name: str, scale: float, has_notes: bool) -> str:
     table, widths = panel.table, [width * scale for width in panel.widths]
     rows, breaks = _header(table, widths), _breaks(table)
     details = zip(table.rows, layout.paddings(table), layout.nesting(table), strict=True)

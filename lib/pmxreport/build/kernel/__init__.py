@@ -1,0 +1,1 @@
+"""The kernels that run notebooks: starting, forking, watching and ending them."""

@@ -1,0 +1,62 @@
+"""Imported by the fork server alone: loads once what every kernel would load for itself."""
+
+import contextlib
+import ctypes
+import gc
+import importlib
+import os
+import pkgutil
+import signal
+
+from pmxreport.build.kernel.process import COMMAND, without
+
+_LOADED_LATE = (
+    *(
+        "pmxreport.build.kernel.forked",
+        "ipykernel.kernelapp",
+        "tornado.platform.asyncio",
+        "psutil",
+        "IPython.core.oinspect",
+    ),
+    *("IPython.core.debugger", "IPython.core.completerlib", "IPython.extensions.storemagic", "pyarrow.csv"),
+    *("pyarrow.pandas_compat", "matplotlib.backends.backend_agg", "matplotlib.backends.backend_svg"),
+)
+
+
+def _end_with_the_command() -> None:
+    """At once: left to itself, the server would first finish these imports and then take them apart."""
+    set_parent_death_signal = 1
+    ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)
+    if os.environ.pop(COMMAND) != str(os.getppid()):
+        os._exit(0)
+
+
+def _load() -> None:
+    with without("debugpy"):  # nobody attaches a debugger to a build
+        importlib.import_module("ipykernel.debugger")
+    for room in ("pmxreport.exhibits", "pmxreport.chapters"):
+        for module in pkgutil.walk_packages(importlib.import_module(room).__path__, f"{room}."):
+            importlib.import_module(module.name)
+    for name in _LOADED_LATE:
+        with contextlib.suppress(ImportError):  # these are no promise of their packages
+            importlib.import_module(name)
+
+
+def _draw_once() -> None:
+    """matplotlib looks its fonts up, and loads more of itself, when it first draws."""
+    from pmxreport.exhibits import drawing, panels
+
+    with drawing.house_style():
+        figure, [panel] = panels.grid(1, 1, 0.1)
+        panel.plot([0], "o", rasterized=True)
+        panel.set(title="a", xlabel="a", xticks=[0], yticks=[])
+    drawing.as_svg(figure)
+
+
+if COMMAND in os.environ:
+    _end_with_the_command()
+    gc.disable()
+    _load()
+    _draw_once()
+    gc.freeze()
+    gc.enable()

@@ -1,0 +1,1 @@
+"""The chapter of calibration: observed against predicted risk by subgroup."""

@@ -1,0 +1,64 @@
+"""The keys that `pmxreport init --from` drafts for this chapter."""
+
+from collections.abc import Iterator
+
+from pmxreport import vocabulary
+from pmxreport.drafting.keys import (
+    Files,
+    Match,
+    as_yaml,
+    column_key,
+    find,
+    list_key,
+    subgroup_keys,
+    subject_key,
+)
+from pmxreport.drafting.survey import Survey
+from pmxreport.params.coerce import FILL_IN
+from pmxreport.wording import listed
+
+
+def match(survey: Survey, simulated: bool) -> Match:
+    if simulated or not survey.first(vocabulary.STATUS):
+        return Match.NO
+    return Match.SURE if survey.probabilities() else Match.PARTLY
+
+
+def keys(files: Files) -> Iterator[str]:
+    surveys, main = files.surveys, files.surveys[0]
+    subject, time, status = (
+        find(surveys, role) for role in (vocabulary.SUBJECT, vocabulary.FOLLOW_UP, vocabulary.STATUS)
+    )
+    predictions = [name for name in main.probabilities() if name != time]
+    codes = next(
+        (f"; {status} has {file.describe(status)}" for file in surveys if status and status in file.values),
+        "",
+    )
+    yield subject_key(surveys, subject)
+    yield column_key("time", time, main)
+    yield f"time_unit: {FILL_IN}  # such as years"
+    yield "# time_from: landmark  # if follow-up is not counted from the study's origin"
+    yield column_key("event", status, main)
+    yield f"event_codes: [{FILL_IN}]  # the codes of the event{codes}"
+    yield f"censored_codes: [{FILL_IN}]  # the codes that mean censored"
+    yield "# competing_codes: [2]  # the codes of events that rule the event out"
+    yield f"outcome: {FILL_IN}  # the event in words, such as death"
+    if len(predictions) > 1:  # some may be for another event or time, which no check could tell
+        found = " ".join(listed(predictions).split())
+        yield f"predictions: [{FILL_IN}]  # those for this event and horizon, among {found}"
+    else:
+        yield list_key("predictions", predictions, main)
+    yield f"predicts: {FILL_IN}  # risk or survival"
+    landmark, ending = find(surveys, vocabulary.LANDMARK), find(surveys, vocabulary.HORIZON)
+    yield (
+        f"landmark: {as_yaml(landmark)}"
+        if landmark
+        else f"landmark: {FILL_IN}  # when the predictions were made: 0 at entry"
+    )
+    yield (
+        f"{ending.lower()}: {as_yaml(ending)}"
+        if ending
+        else f"horizon: {FILL_IN}  # the time that they are for, from entry"
+    )
+    yield f"validation: {FILL_IN}  # external, split, cross-validation or apparent"
+    yield from subgroup_keys(surveys, {subject, time, status, *predictions})

@@ -1,0 +1,1 @@
+"""The chapter of prediction errors by subgroup, and of goodness of fit."""

@@ -1,0 +1,188 @@
+"""What the diagnostics notebook calls."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from pmxreport import vocabulary
+from pmxreport.chapters.diagnostics import cautions, qc, summary, tables
+from pmxreport.chapters.diagnostics.own_metrics import Metric
+from pmxreport.chapters.diagnostics.params import Diagnostics
+from pmxreport.chapters.diagnostics.random_effects import RandomEffects
+from pmxreport.chapters.diagnostics.results import DiagnosticResults
+from pmxreport.exhibits.analysis import Analysis, Lazy, Selection, exhibit
+from pmxreport.exhibits.exhibit import Exhibits, paragraph
+from pmxreport.exhibits.measurements import selections
+from pmxreport.exhibits.view import View
+from pmxreport.results.qc import Evaluated
+
+if TYPE_CHECKING:
+    from pmxreport.chapters.diagnostics import figures, subject_figures
+else:
+    figures, subject_figures = Lazy(f"{__package__}.figures"), Lazy(f"{__package__}.subject_figures")
+
+Chosen = View[Diagnostics]
+
+
+class PredictionErrors(Analysis):
+    """Prediction error and goodness of fit. Making one reads the data, and each method gives exhibits to show.
+
+    Parameters:
+        params: The chapter's definitions.
+
+    >>> round(pmx.PredictionErrors(params).errors().value("rmse", prediction="PRED"), 2)
+    1.67
+    """
+
+    params: Diagnostics
+
+    def __init__(self, params: Diagnostics) -> None:
+        self.params, self._results = params, DiagnosticResults(params)
+        self._dataset = self._results.data.table
+
+    def _selections(self) -> list[Selection]:
+        return selections(self.params, self._results.data)
+
+    def _qc_records(self) -> Iterable[Evaluated]:
+        return [qc.evaluated(errors) for fit in self._results.fits for errors in fit.errors.values()]
+
+    def _with_effects(self) -> DiagnosticResults:
+        """The random effects are read with the data only if the key `exhibits` shows them."""
+        results = self._results
+        names = vocabulary.random_effects(self._dataset.header) if self.params.etas is None else []
+        if not set(names) <= set(results.effects.table.columns):
+            results.effects = RandomEffects(self.params, results.data, self._dataset_with(names))
+        return results
+
+    @exhibit
+    def summary(self, view: Chosen) -> Exhibits:
+        """The main numbers in sentences, with no verdict."""
+        return Exhibits(summary.summary(self._results, view))
+
+    @exhibit
+    def ledger(self, view: Chosen) -> Exhibits:
+        """The account of every record, from read to evaluated.
+
+        >>> analysis.ledger().value("non_observation")
+        120.0
+        """
+        return Exhibits([tables.record_ledger(self._results, view)])
+
+    @exhibit
+    def errors(self, view: Chosen, own: Metric | Sequence[Metric] = ()) -> Exhibits:
+        """A table of counts and error metrics for each subgroup variable. `own` adds columns: see `Metric`.
+
+        >>> analysis.errors(by="Sex", predictions="PRED", metrics=["mpe", "rmse"]).title
+        'Prediction error of DV (mg/L), by Sex'
+        """
+        return Exhibits(tables.errors(self._results, view, [own] if isinstance(own, Metric) else own))
+
+    @exhibit
+    def error_intervals(self, view: Chosen) -> Exhibits:
+        """A table with the interval of every metric.
+
+        >>> analysis.error_intervals(by=[], metrics="f30").title
+        'Prediction error of DV (mg/L), with intervals'
+        """
+        return Exhibits(tables.error_intervals(self._results, view))
+
+    @exhibit
+    def contrasts(self, view: Chosen) -> Exhibits:
+        """A table of each level's error less that of its reference. Holm's family is all of them, shown or not.
+
+        >>> analysis.contrasts(by="Sex").numbers.level.unique().tolist()
+        ['Female']
+        """
+        return Exhibits(tables.contrasts(self._results, view))
+
+    @exhibit
+    def comparisons(self, view: Chosen) -> Exhibits:
+        """A table of each later prediction's error less that of the first, on the same records.
+
+        >>> analysis.comparisons(by=[]).value("mae_contrast") < 0
+        True
+        """
+        return Exhibits(tables.comparisons(self._results, view))
+
+    @exhibit
+    def errors_by_subgroup(self, view: Chosen) -> Exhibits:
+        """Box plots of the errors, in the order of the tables.
+
+        >>> len(analysis.errors_by_subgroup(predictions="PRED").figures[0].axes)
+        1
+        """
+        return Exhibits(figures.errors_by_subgroup(self._results, view))
+
+    @exhibit
+    def observed_vs_predicted(self, view: Chosen) -> Exhibits:
+        """Observations against each prediction, with identity and trend lines.
+
+        >>> analysis.observed_vs_predicted(predictions="PRED", facet="Sex", color="WT", log=True).title
+        'Observed against predicted DV (mg/L), on log axes'
+        """
+        return Exhibits(figures.observed_vs_predicted(self._results, view, log=bool(view.options.log)))
+
+    @exhibit
+    def observed_vs_predicted_log(self, view: Chosen) -> Exhibits:
+        """The same as `observed_vs_predicted(log=True)`, under a name of its own in the key `exhibits`."""
+        return Exhibits(figures.observed_vs_predicted(self._results, view, log=True))
+
+    @exhibit
+    def residuals(self, view: Chosen) -> Exhibits:
+        """Weighted residuals, by default against time and prediction; or plain errors, where the data have none.
+
+        >>> analysis.residuals(against=["TIME", "CRCL"]).title
+        'CWRES of DV against TIME and CRCL'
+        """
+        return Exhibits(figures.residuals(self._results, view))
+
+    @exhibit
+    def error_trends(self, view: Chosen) -> Exhibits:
+        """The plain errors, by default against time and prediction unless `residuals` shows those.
+
+        >>> analysis.error_trends(against="WT", predictions="PRED").title
+        'Error of DV (mg/L) against WT'
+        """
+        return Exhibits(figures.error_trends(self._results, view))
+
+    @exhibit
+    def residual_distribution(self, view: Chosen) -> Exhibits:
+        """A histogram and a Q-Q plot of the weighted residuals, against the standard normal distribution."""
+        return Exhibits(figures.residual_distribution(self._results, view))
+
+    @exhibit
+    def residuals_by_subgroup(self, view: Chosen) -> Exhibits:
+        """Box plots of the weighted residuals."""
+        return Exhibits(figures.residuals_by_subgroup(self._results, view))
+
+    @exhibit
+    def individual_residuals(self, view: Chosen) -> Exhibits:
+        """Individual weighted residuals: by default their size against the individual prediction, and them against time."""
+        return Exhibits(figures.individual_residuals(self._results, view))
+
+    @exhibit
+    def shrinkage(self, view: Chosen) -> Exhibits:
+        """A table of the shrinkage of the random effects and of the individual residuals."""
+        return Exhibits(tables.shrinkage(self._with_effects(), view))
+
+    @exhibit
+    def etas(self, view: Chosen) -> Exhibits:
+        """Histograms and pairs of the random effects."""
+        return Exhibits(subject_figures.etas(self._with_effects(), view))
+
+    @exhibit
+    def etas_by_covariate(self, view: Chosen) -> Exhibits:
+        """The random effects against covariates, by default those of the subgroups.
+
+        >>> analysis.etas_by_covariate(against="CRCL", color="Sex").title
+        'Random effects against covariates'
+        """
+        return Exhibits(subject_figures.etas_by_covariate(self._with_effects(), view))
+
+    @exhibit
+    def individual_fits(self, view: Chosen) -> Exhibits:
+        """Single subjects' observations and predictions against time. Shown only on request."""
+        return Exhibits(subject_figures.individual_fits(self._results, view))
+
+    def left_out(self) -> Exhibits:
+        """A sentence that names the wanted plots whose columns the data lack, if there are any."""
+        return Exhibits(paragraph(text) for text in [cautions.left_out(self._results)] if text)

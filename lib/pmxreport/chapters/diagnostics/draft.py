@@ -1,0 +1,20 @@
+"""The keys that `pmxreport init --from` drafts for this chapter."""
+
+from collections.abc import Iterator
+
+from pmxreport.drafting.keys import (
+    Files,
+    Match,
+    list_key,
+    measurement_keys,
+)
+from pmxreport.drafting.survey import Survey
+
+
+def match(survey: Survey, simulated: bool) -> Match:
+    return Match.NO if simulated else Match.SURE if survey.predictions else Match.LAST_RESORT
+
+
+def keys(files: Files) -> Iterator[str]:
+    main = files.surveys[0]
+    return measurement_keys(files.surveys, [list_key("predictions", main.predictions, main)])

@@ -1,0 +1,259 @@
+"""Figures of observations, predictions, errors and residuals. They show the records of the tables."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pmxreport.chapters.diagnostics import cautions
+from pmxreport.chapters.diagnostics.cautions import FitView
+from pmxreport.chapters.diagnostics.params import Diagnostics
+from pmxreport.chapters.diagnostics.results import DiagnosticResults, Fit, Residuals
+from pmxreport.document.glossary import ABBREVIATIONS, spelled
+from pmxreport.document.numbers import fixed
+from pmxreport.exhibits.drawing import house_style
+from pmxreport.exhibits.exhibit import Exhibit
+from pmxreport.exhibits.marks import against_normal, scatter_legend
+from pmxreport.exhibits.panels import grid
+from pmxreport.exhibits.row_plot import BOX_LEGEND, RowPanel, box_figures, boxes, draw_boxes
+from pmxreport.exhibits.scatter import BANDS, Plot, against_columns, scatter_figures
+from pmxreport.exhibits.table import limits
+from pmxreport.exhibits.view import ExhibitText, View
+from pmxreport.faults import Refusal
+from pmxreport.results.errors import Errors
+from pmxreport.results.groups import levels_of
+from pmxreport.stats.metrics import LOG_OF_BASE
+from pmxreport.stats.values import Floats
+from pmxreport.wording import counted, listed, sentences, with_unit
+
+METHODS = ["goodness-of-fit"]
+
+
+def drawable(
+    results: DiagnosticResults, chapter: View[Diagnostics]
+) -> Iterator[tuple[FitView, Fit, list[Errors], list[Any]]]:
+    """Each endpoint with the chosen predictions that have an evaluated record, and the notes on those."""
+    for view, fit in cautions.endpoints(results, chapter):
+        if names := [name for name in view.params.predictions if fit.errors[name].n]:
+            yield view, fit, [fit.errors[name] for name in names], [cautions.fitted(results, fit, names)]
+
+
+def _title(view: FitView, errors: Errors) -> str:
+    """The prediction's name, or only its column where that would not fit over a panel."""
+    name = view.params.prediction_name(errors.prediction)
+    return name if len(name) <= 34 else errors.prediction
+
+
+def _records(view: FitView, found: list[Errors]) -> str:
+    counts = "; ".join(f"{errors.prediction}, {counted(errors.n, 'record')}" for errors in found)
+    legend = scatter_legend(max(errors.n for errors in found), coloured=bool(view.options.color))
+    return sentences(view.population, f"Evaluated: {counts}.", legend)
+
+
+def _on_axis(values: Floats, scale: str, log: bool) -> Floats:
+    """Values in the original unit, or their decimal logarithms; NaN where there is none."""
+    if scale == "linear":
+        return np.log10(np.where(values > 0, values, np.nan)) if log else values
+    return (
+        values * (LOG_OF_BASE[scale] / LOG_OF_BASE["log10"]) if log else np.exp(values * LOG_OF_BASE[scale])
+    )
+
+
+def observed_vs_predicted(
+    results: DiagnosticResults, chapter: View[Diagnostics], log: bool
+) -> Iterator[Exhibit]:
+    if chapter.options.log in ("x", "y"):
+        raise Refusal("log: the identity line needs two axes of one kind. Give true or false.")
+    for view, fit, found, notes in drawable(results, chapter):
+        x_label, y_label = (with_unit(word, fit.endpoint.unit) for word in ("Predicted", "Observed"))
+        plots, omitted = [], []
+        for errors in found:
+            x, y = (
+                _on_axis(values, view.params.stated_scale, log)
+                for values in (errors.predicted, errors.observed)
+            )
+            if lost := int((np.isnan(x) | np.isnan(y)).sum()):
+                omitted.append(f"{counted(lost, 'record')} of {errors.prediction}")
+            rows = fit.endpoint.rows[errors.evaluated]
+            plots.append(
+                Plot(
+                    x, y, rows, x_label, y_label, _title(view, errors), identity=True, log="xy" if log else ""
+                )
+            )
+        text = view.text(
+            "observed-vs-predicted-log" if log else "observed-vs-predicted",
+            f"Observed against predicted {view.quantity}" + (", on log axes" if log else ""),
+            _records(view, found),
+            "The dashed line is identity: records below it are over-predicted.",
+            "The values are back-transformed." if view.params.logarithms else None,
+            f"Log axes omit values of 0 or less: {'; '.join(omitted) or 'there are none'}." if log else None,
+            notes=notes,
+            methods=METHODS,
+        )
+        yield from scatter_figures(view, text, plots, 2)
+
+
+def _error_trends(view: FitView, found: list[Errors], notes: Sequence[str], stem: str) -> Iterator[Exhibit]:
+    params, label, plots = view.params, with_unit("Error", view.unit), []
+    for errors in found:
+        rows, title = view.endpoint.rows[errors.evaluated], _title(view, errors)
+        plots += against_columns(
+            view,
+            view.options.against or [*filter(None, [params.time])],
+            errors.error,
+            rows,
+            label,
+            title=title,
+        )
+        if not view.options.against:
+            plots.append(
+                Plot(errors.predicted, errors.error, rows, with_unit("Predicted", view.unit), label, title)
+            )
+    against = listed(view.options.against or ["time", "prediction"][0 if params.time else 1 :])
+    caption = _records(view, found), view.sign, "The errors are not weighted.", view.against_observation
+    text = view.text(
+        stem, f"Error of {view.quantity} against {against}", *caption, notes=notes, methods=METHODS
+    )
+    return scatter_figures(view, text, plots, 2)
+
+
+def error_trends(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
+    for view, fit, found, notes in drawable(results, chapter):
+        if fit.weighted or not view.params.shows("residuals") or view.options.given():
+            yield from _error_trends(view, found, notes, "error-trends")
+
+
+def errors_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
+    subject = chapter.params.subject
+    for view, fit, found, notes in drawable(results, chapter):
+        panels = []
+        for errors in found:
+            subjects = None if fit.endpoint.subjects is None else fit.endpoint.subjects[errors.evaluated]
+            drawn = boxes(
+                [grouping.take(errors.evaluated) for grouping in view.groupings], errors.error, subjects
+            )
+            means = (
+                row.only(limits("mean_error")).statistics for row in levels_of(errors.rows, *view.groupings)
+            )
+            rows = [box.with_statistics(ends) for box, ends in zip(drawn, means, strict=True)]
+            panels.append(RowPanel(rows, draw_boxes, with_unit("Error", view.unit), _title(view, errors)))
+        text = view.text(
+            "errors-by-subgroup",
+            f"Distribution of the prediction error of {view.quantity}, by subgroup",
+            view.population,
+            view.sign,
+            BOX_LEGEND,
+            "The black line is the mean's 95% confidence interval, with the subject as the unit."
+            if subject
+            else None,
+            f"At the right: evaluated records{' (subjects)' if subject else ''}.",
+            view.cut_points,
+            notes=[view.selection_effect(view.groupings), *notes],
+            methods=["errors", "error-intervals"] if subject else ["errors"],
+        )
+        yield from box_figures(text, panels)
+
+
+def _about(
+    view: FitView, residuals: Residuals, stem: str, title: str, *caption: str | None, note: str | None = None
+) -> ExhibitText:
+    """The text of a figure of residuals. In its title, `{}` stands for them."""
+    column = residuals.column
+    read = f"{column} is read from the data, for {counted(residuals.values.size, 'evaluated record')}"
+    if residuals.lacking:
+        read += f"; {residuals.lacking:,} more have none, or 0 throughout their subject"
+    notes = [spelled(column.upper()) if column.upper() in ABBREVIATIONS else None, note]
+    title = title.replace("{}", f"{column} of {view.params.observation}{view.suffix}", 1)
+    return view.text(stem, title, view.population, f"{read}.", *caption, notes=notes, methods=METHODS)
+
+
+def _sign(residuals: Residuals) -> str | None:
+    """What a positive residual means, where the data show it."""
+    if abs(residuals.direction) < 0.2:
+        return None
+    return f"A positive residual is {'under' if residuals.direction > 0 else 'over'}-prediction."
+
+
+def _trends(
+    view: FitView, residuals: Residuals, stem: str, usual: dict[str, str], note: str | None = None
+) -> Iterator[Exhibit]:
+    """Residuals against the columns that the view chooses, or else the `usual` ones, each with its word for the title."""
+    names, rows = view.options.against or list(usual), view.endpoint.rows[residuals.records]
+    plots = against_columns(view, names, residuals.values, rows, residuals.column, lines=BANDS)
+    if usual.get(next(iter(names), "")) == "individual prediction" and not view.options.against:
+        plots[0] = replace(plots[0], y=np.abs(residuals.values), y_label=f"|{residuals.column}|", lines=())
+    title = f"{{}} against {listed(view.options.against or dict.fromkeys(usual.values()))}"
+    legend = scatter_legend(residuals.values.size, coloured=bool(view.options.color))
+    caption = legend, "Dotted lines are at ±2.", _sign(residuals), view.against_observation
+    text = _about(view, residuals, stem, title, *caption, note=note)
+    return scatter_figures(view, text, plots, 3 if len(plots) in (3, 5, 6) else 2, [residuals.row])
+
+
+def residuals(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
+    for view, fit, found, notes in drawable(results, chapter):
+        if fit.weighted:
+            times = map(
+                fit.endpoint.table.resolve, filter(None, (view.params.time, fit.column("time_after_dose")))
+            )
+            usual = dict.fromkeys(times, "time") | dict.fromkeys(
+                filter(None, [view.params.population_prediction]), "prediction"
+            )
+            yield from _trends(view, fit.weighted, "residuals", usual)
+        else:
+            yield from _error_trends(view, found, notes, "residuals")
+
+
+def individual_residuals(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
+    params = chapter.params
+    usual = dict.fromkeys(params.fitted_predictions[:1], "individual prediction") | dict.fromkeys(
+        filter(None, [params.time]), "time"
+    )
+    for view, fit in cautions.endpoints(results, chapter):
+        if fit.individual:
+            yield from _trends(
+                view, fit.individual, "individual-residuals", usual, cautions.high_shrinkage(results, fit)
+            )
+
+
+def residuals_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
+    """Never by the observation, with which the residuals of a true model rise too."""
+    for view, fit in cautions.endpoints(results, chapter):
+        if found := fit.weighted:
+            groupings = [
+                grouping.take(found.records)
+                for grouping in view.groupings
+                if not view.on_observation(grouping)
+            ]
+            subjects = None if fit.endpoint.subjects is None else fit.endpoint.subjects[found.records]
+            counts = f"At the right: records{'' if subjects is None else ' (subjects)'}."
+            text = _about(
+                view,
+                found,
+                "residuals-by-subgroup",
+                "{}, by subgroup",
+                _sign(found),
+                BOX_LEGEND,
+                counts,
+                view.cut_points,
+            )
+            yield from box_figures(
+                text,
+                [RowPanel(boxes(groupings, found.values, subjects), draw_boxes, found.column)],
+                results=[found.row],
+            )
+
+
+def residual_distribution(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
+    for view, fit in cautions.endpoints(results, chapter):
+        if found := fit.weighted:
+            with house_style():
+                figure, (left, right) = grid(2, 2, 1.5)
+                against_normal(left, right, found.values, found.column)
+            row, moments = found.row, None
+            if found.values.size > 1:
+                moments = f"The mean is {fixed(row.number('mean'), 2)} and the variance {fixed(row.number('variance'), 2)}."
+            reading = "Dashed lines are the standard normal distribution, with mean 0 and variance 1, and not a fitted one."
+            yield _about(
+                view, found, "residual-distribution", "Histogram and Q-Q plot of {}", moments, reading
+            ).figure(figure, [row])

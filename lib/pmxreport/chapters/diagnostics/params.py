@@ -1,0 +1,105 @@
+"""The parameters of the diagnostics chapter."""
+
+from collections.abc import Mapping
+from typing import Annotated, ClassVar
+
+from pmxreport.faults import suggestion
+from pmxreport.params.model import Faults, about
+from pmxreport.params.options import GROUPED, SCATTER, TABLE, TITLED
+from pmxreport.params.scored import Scored
+from pmxreport.vocabulary import FITTED
+
+MOST_ETAS, MOST_INDIVIDUALS = 200, 240
+
+
+class Diagnostics(Scored, frozen=True, kw_only=True):
+    """The parameters of `notebooks/diagnostics.ipynb`. Make them with `from_notebook`, `from_file` or `from_values`.
+
+    >>> params.observation, params.metrics[0]
+    ('DV', 'mean_error')
+    """
+
+    EXHIBITS: ClassVar[Mapping[str, tuple[str, ...]]] = {
+        "summary": (),
+        "ledger": TITLED,
+        "errors": ("metrics", *TABLE),
+        "error_intervals": ("metrics", *TABLE),
+        "errors_by_subgroup": TABLE,
+        "contrasts": ("metrics", *TABLE),
+        "comparisons": ("metrics", *TABLE),
+        "observed_vs_predicted": ("predictions", *SCATTER),
+        "observed_vs_predicted_log": ("predictions", *(name for name in SCATTER if name != "log")),
+        "residuals": ("against", *SCATTER),
+        "error_trends": ("against", "predictions", *SCATTER),
+        "residual_distribution": TITLED,
+        "residuals_by_subgroup": GROUPED,
+        "individual_residuals": ("against", *SCATTER),
+        "shrinkage": TITLED,
+        "etas": TITLED,
+        "etas_by_covariate": ("against", "by", *SCATTER),
+        "individual_fits": ("predictions", *TITLED),
+    }
+    ON_REQUEST: ClassVar[tuple[str, ...]] = ("individual_fits",)
+
+    fitted: Annotated[
+        tuple[str, ...] | None,
+        about(
+            "The predictions that were fitted to each subject's observations; by default those named like IPRED."
+        ),
+    ] = None
+    weighted_residual: Annotated[
+        str | None, about("The column of population weighted residuals; by default CWRES or NPDE.")
+    ] = None
+    individual_residual: Annotated[
+        str | None, about("The column of individual weighted residuals; by default IWRES.")
+    ] = None
+    time_after_dose: Annotated[str | None, about("The column of the time after dose; by default TAD.")] = None
+    etas: Annotated[
+        tuple[str, ...] | dict[str, float] | None,
+        about(
+            "The random-effect columns, or a map from each to its variance; by default ETA1, ETA2 and so on."
+        ),
+    ] = None
+    individuals: Annotated[
+        tuple[str, ...], about("The subjects whose own observations and predictions are plotted.")
+    ] = ()
+
+    @property
+    def fitted_predictions(self) -> list[str]:
+        return list(filter(FITTED.matches, self.predictions) if self.fitted is None else self.fitted)
+
+    @property
+    def population_prediction(self) -> str | None:
+        """The prediction that population residuals are plotted against."""
+        others = [name for name in self.predictions if name not in self.fitted_predictions]
+        return min(others, key=lambda name: name.upper() != "PRED", default=None)
+
+    @property
+    def outcome_columns(self) -> list[str]:
+        return [*super().outcome_columns, *self.fitted_predictions, *(self.etas or ())]
+
+    def shows(self, exhibit: str) -> bool:
+        return super().shows(exhibit) or (exhibit == "individual_fits" and bool(self.individuals))
+
+    def faults(self) -> Faults:
+        yield from super().faults()
+        yield from self._needs_predictions()
+        for name in self.fitted or ():
+            if name not in self.predictions:
+                yield "fitted", f"{name} is not among the predictions. {suggestion(name, self.predictions)}"
+        for name, variance in self.etas.items() if isinstance(self.etas, dict) else ():
+            if variance <= 0:
+                yield (
+                    "etas",
+                    f"the variance of {name} is not above 0. Leave out an effect that is fixed to 0.",
+                )
+        for key, most in (("etas", MOST_ETAS), ("individuals", MOST_INDIVIDUALS)):
+            if len(given := getattr(self, key) or ()) > most:
+                yield key, f"it has {len(given):,} entries, and may have {most}. List fewer."
+        if self.etas and not self.subject:
+            yield (
+                "etas",
+                "a random effect has one value for each subject. Name the subject column as subject.",
+            )
+        if self.shows("individual_fits") and not (self.subject and self.time):
+            yield "", "individual fits need both subject and time. Name those columns."

@@ -1,0 +1,147 @@
+"""The chapter's numbers: each endpoint's errors and residuals, and the subjects' random effects."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pmxreport import vocabulary
+from pmxreport.chapters.diagnostics.params import Diagnostics
+from pmxreport.chapters.diagnostics.random_effects import RandomEffects
+from pmxreport.data.measurements import Endpoint, read_measurements
+from pmxreport.data.subjects import rows_of_subjects
+from pmxreport.faults import Refusal
+from pmxreport.results.errors import ErrorDifference, Errors
+from pmxreport.results.groups import AnyResult, GroupResult
+from pmxreport.stats.shrinkage import is_unscaled, moments, shrinkage
+from pmxreport.stats.values import Floats, Mask, missing
+from pmxreport.wording import listed
+
+_USUAL = {
+    "weighted_residual": vocabulary.WEIGHTED_RESIDUAL,
+    "individual_residual": vocabulary.INDIVIDUAL_RESIDUAL,
+    "time_after_dose": vocabulary.TIME_AFTER_DOSE,
+}
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """A column of residuals, which are read from the data and never approximated."""
+
+    column: str
+    records: Mask
+    """The endpoint's evaluated records that have one."""
+    values: Floats
+    lacking: int
+    observed: Floats
+    predicted: Floats
+    endpoint: Endpoint
+
+    @cached_property
+    def row(self) -> AnyResult:
+        keys = {"analysis": "residuals", "endpoint": self.endpoint.value, "prediction": self.column}
+        return GroupResult(moments(self.values), keys=keys)
+
+    @property
+    def direction(self) -> float:
+        """From −1 to 1: how far their signs are those of observation − prediction."""
+        return float(np.mean(np.sign(self.observed - self.predicted) * np.sign(self.values)))
+
+    @cached_property
+    def shrinkage(self) -> AnyResult:
+        row = shrinkage(self.values, 1)
+        if is_unscaled(self.values, self.observed, self.predicted):
+            row |= missing(f"{self.column} was not divided by the residual SD", "model_sd", "shrinkage")
+        elif 10 * self.endpoint.censored.sum() > self.endpoint.rows.size:
+            reason = (
+                "over 10% of the samples are beyond a limit, and leaving them out narrows the other residuals"
+            )
+            row |= missing(reason, "shrinkage")
+        return GroupResult(row, keys=self.row.keys | {"analysis": "shrinkage"})
+
+
+class Fit:
+    """How well the predictions fit one endpoint."""
+
+    def __init__(self, params: Diagnostics, endpoint: Endpoint) -> None:
+        self.params, self.endpoint = params, endpoint
+        self.errors = {name: Errors(params, endpoint, name) for name in params.predictions}
+
+    @cached_property
+    def comparisons(self) -> dict[str, list[ErrorDifference]]:
+        """Each later prediction against the first."""
+        first, *later = self.errors.values()
+        return {errors.prediction: errors.against(first) for errors in later}
+
+    @cached_property
+    def weighted(self) -> Residuals | None:
+        return self._residuals("weighted_residual", self.params.population_prediction)
+
+    @cached_property
+    def individual(self) -> Residuals | None:
+        return self._residuals("individual_residual", next(iter(self.params.fitted_predictions), None))
+
+    def column(self, key: str) -> str | None:
+        """The column that a key names, or else the first of its usual names that has values."""
+        if given := getattr(self.params, key):
+            return str(given)
+        table, rows = self.endpoint.table, self.endpoint.rows[~self.endpoint.censored]
+        for name in filter(None, map(table.find, _USUAL[key])):
+            values, is_text = table.column(name).parsed
+            if not is_text[rows].any() and np.nan_to_num(values[rows]).any():
+                return name
+        return None
+
+    def _residuals(self, key: str, prediction: str | None) -> Residuals | None:
+        if (column := self.column(key)) is None:
+            return None
+        endpoint, errors = self.endpoint, self.errors[prediction or next(iter(self.errors))]
+        values = endpoint.numbers(column)
+        records = errors.evaluated & np.isfinite(values)
+        if endpoint.subjects is not None:
+            # NONMEM writes 0 for all the residuals of a subject who has a record with a likelihood, as under M3.
+            n, not_zero = (
+                np.bincount(endpoint.subjects, mask) for mask in (records, records & (values != 0))
+            )
+            records &= ((not_zero > 0) | ((n == 1) & (not endpoint.table.nonmem)))[endpoint.subjects]
+        if not records.any():
+            return None
+        observed, predicted = (
+            endpoint.numbers(name)[records] for name in (self.params.observation, errors.prediction)
+        )
+        return Residuals(
+            column, records, values[records], errors.n - int(records.sum()), observed, predicted, endpoint
+        )
+
+
+class DiagnosticResults:
+    """Making it reads the data. Each number is computed when it is first asked for."""
+
+    def __init__(self, params: Diagnostics) -> None:
+        named = [getattr(params, key) for key in _USUAL]
+        usual = [name for role in _USUAL.values() for name in role]
+        if params.etas is None and any(map(params.shows, ("shrinkage", "etas", "etas_by_covariate"))):
+            usual += vocabulary.RANDOM_EFFECT_COLUMNS
+        self.params, self.data = (
+            params,
+            read_measurements(params, [*filter(None, named), *usual, *(params.etas or ())]),
+        )
+        self.data.table.require(*named, *(params.etas or ()))
+        self._refuse_unknown_individuals()
+        self.fits = [Fit(params, endpoint) for endpoint in self.data.endpoints]
+        self.effects = RandomEffects(params, self.data, self.data.table)
+
+    def _refuse_unknown_individuals(self) -> None:
+        params, rows = self.params, np.concatenate([endpoint.rows for endpoint in self.data.endpoints])
+        found = (
+            rows_of_subjects(self.data.table, params, rows, params.individuals) if params.individuals else {}
+        )
+        if unknown := [name for name, records in found.items() if not records.any()]:
+            raise Refusal(
+                f"{params.origin}, individuals: no observation that passes the filters has "
+                f"{'/'.join(params.subject_columns)} {listed(unknown, 'or', most=6)}. List subjects as the data name them."
+            )
+
+    def residual_shrinkage(self, fit: Fit | None = None) -> list[AnyResult]:
+        """That of one endpoint's individual residuals, or of every endpoint's."""
+        return [found.individual.shrinkage for found in ([fit] if fit else self.fits) if found.individual]

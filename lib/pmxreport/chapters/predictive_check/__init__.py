@@ -1,0 +1,1 @@
+"""The chapter of predictive checks: observations against simulations of the model."""

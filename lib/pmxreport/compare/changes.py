@@ -1,0 +1,295 @@
+"""Compare two reports.
+
+The text of a printed number is taken from the tables in the executed notebooks, which are what the documents
+were written from. So no rule of formatting is repeated here, and an old report keeps the rules of its day.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from pmxreport.compare.definitions import (
+    ABSENT,
+    changed_lines,
+    changed_parameters,
+    same_but_for_numbers,
+    sentences,
+)
+from pmxreport.compare.figures import drawn_alike
+from pmxreport.compare.stored import Executed, Stored, unused
+from pmxreport.document.blocks import Figure, Table
+from pmxreport.document.layout import file_name
+from pmxreport.export import results
+from pmxreport.folder.manifest import ChapterRecord, File
+from pmxreport.wording import number_text
+
+TOLERANCE = 1e-10  # relative: another order of summing, or another processor, moves the digits after this
+COUNTS = {"n", "assigned", "subjects", "events", "competing_events", "censored", "at_risk", "left_out"}
+COUNTS |= {"blq", "n_relative", "n_fold", "outside_bins", "uncorrectable"}
+
+
+@dataclass(frozen=True)
+class Change:
+    place: str
+    """The chapter, with the table or the analysis."""
+    what: str
+    old: str
+    new: str
+
+
+@dataclass
+class Changes:
+    definitions: list[Change] = field(default_factory=list)
+    inputs: list[Change] = field(default_factory=list)
+    captions: list[Change] = field(default_factory=list)
+    """Those that only new data can have reworded. Any other change of their words is one of definition."""
+    counts: list[Change] = field(default_factory=list)
+    printed: list[Change] = field(default_factory=list)
+    numbers: list[Change] = field(default_factory=list)
+    wording: list[Change] = field(default_factory=list)
+    software: list[Change] = field(default_factory=list)
+    """This and `redrawn` explain differences, and are none by themselves."""
+    redrawn: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)
+    all_printed_compared: bool = True
+    compared: int = 0
+    """How many rows of results either report has."""
+
+    def __bool__(self) -> bool:
+        return any((self.definitions, self.inputs, self.counts, self.printed, self.numbers, self.wording))
+
+
+def compare(old: Stored, new: Stored) -> Changes:
+    changes, before, after = Changes(), old.manifest, new.manifest
+    pairs = list(_paired(before.chapters, after.chapters))
+    for was, now in pairs:
+        if was is None or now is None:
+            changes.definitions.append(Change("", "chapter", *(c.name if c else ABSENT for c in (was, now))))
+            continue
+        new_rules, new_data = _compare_parameters(was, now, changes)
+        if was.name in old.notebooks and now.name in new.notebooks:
+            notebooks = old.notebooks[was.name], new.notebooks[now.name]
+            new_rules |= notebooks[0].code != notebooks[1].code
+            upgraded = before.versions.get("pmxreport") != after.versions.get("pmxreport")
+            _compare_notebooks(now.name, *notebooks, changes)
+            if not new_rules:  # the data can change a rule too, as when they lose the column MDV
+                steps = changed_lines(*map(_ledger_steps, notebooks))
+                changes.definitions += [Change(now.name, "steps of the ledger", *each) for each in steps]
+            for change in _changed_captions(now.name, *notebooks):
+                if (new_rules or new_data) and same_but_for_numbers(change.old, change.new):
+                    changes.printed.append(change)
+                elif new_data and not (new_rules or upgraded):
+                    changes.captions.append(change)
+                else:
+                    changes.definitions.append(change)
+        else:
+            changes.all_printed_compared = False
+            changes.cautions.append(
+                f"An executed notebook of {now.name} is missing or unreadable, so its code, captions and "
+                "printed numbers are not compared."
+            )
+            if was.notebook.sha256 != now.notebook.sha256:
+                changes.definitions.append(
+                    Change(now.name, "notebook", _file(was.notebook), _file(now.notebook))
+                )
+    names = {was.name: now.name for was, now in pairs if was and now}
+    _compare_values(
+        {(names.get(key[0], key[0]), *key[1:]): v for key, v in old.values.items()}, new.values, changes
+    )
+    fronts = [
+        {**each.front_matter, "title": each.title, "order of chapters": order}
+        for each, order in (
+            (before, [names[c.name] for c in before.chapters if c.name in names]),
+            (after, [c.name for c in after.chapters if c.name in names.values()]),
+        )
+    ]
+    changes.wording[:0] = [Change("", *each) for each in changed_parameters(*fronts)]
+    changes.inputs += _changed_files("", *({file_name(f.path): f for f in m.inputs} for m in (before, after)))
+    software = [m.versions | {"platform": m.platform} for m in (before, after)]
+    changes.software = [
+        Change("", name, *(each.get(name, ABSENT) for each in software))
+        for name in software[0] | software[1]
+        if software[0].get(name) != software[1].get(name)
+    ]
+    if (changes.counts or changes.numbers) and not (
+        changes.definitions or changes.inputs or changes.software
+    ):
+        changes.cautions.append(
+            "Nothing that was recorded explains this. Does a notebook use random numbers, or a file of your own?"
+        )
+    return changes
+
+
+def _paired(
+    old: list[ChapterRecord], new: list[ChapterRecord]
+) -> Iterator[tuple[ChapterRecord | None, ChapterRecord | None]]:
+    """Chapters of one name, or else of one notebook: each data cut may have a parameter file of its own."""
+    named = {chapter.name: chapter for chapter in old}
+    spare = [chapter for chapter in old if all(chapter.name != each.name for each in new)]
+    for now in new:
+        alike = [c for c in spare if file_name(c.notebook.path) == file_name(now.notebook.path)]
+        was = named.get(now.name) or next(iter(spare if len(old) == len(new) == 1 else alike), None)
+        spare = [chapter for chapter in spare if chapter is not was]
+        yield was, now
+    yield from ((was, None) for was in spare)
+
+
+def _compare_parameters(old: ChapterRecord, new: ChapterRecord, changes: Changes) -> tuple[bool, bool]:
+    """Returns whether the chapter's definitions differ, and whether its inputs do."""
+    defined = len(changes.definitions)
+    (before, old_files), (after, new_files) = _set_apart(old), _set_apart(new)
+    for what, *values in changed_parameters(before, after):
+        section = changes.wording if what in ("title", "notebook") else changes.definitions
+        section.append(Change(new.name, what, *values))
+    if old.modules is not None and new.modules is not None:
+        modules = ({f"module {file.path}": file for file in files} for files in (old.modules, new.modules))
+        changes.definitions += _changed_files(new.name, *modules)
+    changes.inputs += (files := _changed_files(new.name, old_files, new_files))
+    return len(changes.definitions) > defined, bool(files)
+
+
+def _set_apart(chapter: ChapterRecord) -> tuple[dict[str, Any], dict[str, File]]:
+    """The definitions, and the input files by their roles. The name of a new data cut is no new definition."""
+    files = {each.path: each for each in chapter.inputs}
+    roles: dict[str, File] = {}
+
+    def without_files(value: Any, role: str) -> Any:
+        if isinstance(value, dict):
+            return {key: without_files(item, f"{role} {key}".strip()) for key, item in value.items()}
+        if isinstance(value, list):
+            return [without_files(item, f"{role} {i}") for i, item in enumerate(value, 1)]
+        if isinstance(value, str) and value in files:
+            roles[role] = files[value]
+            return "an input file"
+        return value
+
+    definitions = without_files(chapter.parameters, "")
+    for file in [file for file in files.values() if file not in roles.values()]:
+        roles[unused(file_name(file.path), roles)] = file
+    return definitions, roles
+
+
+def _changed_files(place: str, old: dict[str, File], new: dict[str, File]) -> list[Change]:
+    pairs = {role: (old.get(role), new.get(role)) for role in old | new}
+    return [
+        Change(place, role, _file(was), _file(now))
+        for role, (was, now) in pairs.items()
+        if not (was and now and was.sha256 == now.sha256 and _file(was) == _file(now))
+    ]
+
+
+def _file(file: File | None) -> str:
+    return f"{file_name(file.path)} (SHA-256 {file.sha256[:8]})" if file else ABSENT
+
+
+def _compare_notebooks(chapter: str, old: Executed, new: Executed, changes: Changes) -> None:
+    changes.definitions += [
+        Change(chapter, "notebook code", *each) for each in changed_lines(old.code, new.code)
+    ]
+    changes.wording += [
+        Change(chapter, "notebook text", *each) for each in changed_lines(old.prose, new.prose)
+    ]
+    for name in old.exhibits | new.exhibits:
+        was, now = old.exhibits.get(name), new.exhibits.get(name)
+        if was is None or now is None:
+            changes.printed.append(
+                Change(chapter, name, *(each.title if each else ABSENT for each in (was, now)))
+            )
+        elif isinstance(was, Table) and isinstance(now, Table):
+            changes.printed += _changed_cells(f"{chapter}: {now.title}", _rows(was), _rows(now))
+        elif isinstance(was, Figure) and isinstance(now, Figure) and not drawn_alike(was.svg, now.svg):
+            changes.redrawn.append(f"{chapter}: {now.title}")
+    generated = changed_lines(old.generated, new.generated)
+    changes.printed += [Change(chapter, "text or output", *each) for each in generated]
+
+
+def _ledger_steps(notebook: Executed) -> list[str]:
+    """Their labels state the rules that select records, and the landmarks and horizons."""
+    ledger = notebook.exhibits.get("table ledger")
+    return [row.cells[0] for row in ledger.rows] if isinstance(ledger, Table) else []
+
+
+def _changed_captions(chapter: str, old: Executed, new: Executed) -> Iterator[Change]:
+    """Sentence by sentence, and once for all the exhibits that share a change."""
+    found: dict[tuple[str, str], list[str]] = {}
+    for name in (name for name in old.exhibits if name in new.exhibits):
+        for pair in changed_lines(_caption(old.exhibits[name]), _caption(new.exhibits[name])):
+            found.setdefault(pair, []).append(name)
+    for pair, names in found.items():
+        more = f" and {len(names) - 1} more" if len(names) > 1 else ""
+        yield Change(chapter, f"caption of {names[0]}{more}", *pair)
+
+
+def _caption(exhibit: Table | Figure) -> list[str]:
+    return sentences(exhibit.title, exhibit.caption, *(note.text for note in exhibit.notes if not note.mark))
+
+
+def _rows(table: Table) -> dict[str, dict[str, str]]:
+    """Each cell by its row and column. A footnote is given in words, since its letter can shift."""
+    headers: list[str] = []
+    for column in table.columns[1:]:
+        headers.append(unused(", ".join(filter(None, [column.spanner, column.header])), headers))
+    notes = {note.mark: note.text for note in table.notes if note.mark}
+    rows: dict[str, dict[str, str]] = {}
+    heading = ""
+    for row in table.rows:
+        if row.kind == "heading":
+            heading = f"{row.cells[0]}, "
+        else:
+            cells = rows[unused(heading + row.cells[0], rows)] = dict(
+                zip(headers, row.cells[1:], strict=False)
+            )
+            if row.marks:
+                cells["footnote"] = " ".join(sorted(notes.get(mark, mark) for mark in row.marks.split(",")))
+    return rows
+
+
+def _changed_cells(
+    place: str, old: dict[str, dict[str, str]], new: dict[str, dict[str, str]]
+) -> Iterator[Change]:
+    for row in old | new:
+        if row not in old or row not in new:
+            yield Change(
+                place,
+                row,
+                *(" | ".join(each[row].values()) if row in each else ABSENT for each in (old, new)),
+            )
+        else:
+            for column in old[row] | new[row]:
+                was, now = old[row].get(column, ABSENT), new[row].get(column, ABSENT)
+                if was != now:
+                    yield Change(place, f"{row}: {column}", was, now)
+
+
+def _compare_values(old: results.Values, new: results.Values, changes: Changes) -> None:
+    changes.compared = len(keys := old | new)
+    for key in keys:
+        was, now = old.get(key), new.get(key)
+        numbers = not isinstance(was, str | None) and not isinstance(now, str | None)
+        if was == now or (numbers and math.isclose(was, now, rel_tol=TOLERANCE)):  # type: ignore[arg-type]
+            continue
+        row = dict(zip(results.COLUMNS, key, strict=False))
+        named = {
+            name: row[name] and f"{name} {row[name]}" for name in ("endpoint", "landmark", "horizon", "bin")
+        }
+        place = [row["analysis"], named["endpoint"], row["prediction"], named["landmark"], named["horizon"]]
+        what = [
+            row["subgroup"],
+            row["level"],
+            row["reference"] and f"against {row['reference']}",
+            named["bin"],
+        ]
+        counted = row["analysis"] == "ledger" or row["statistic"] in COUNTS
+        (changes.counts if counted else changes.numbers).append(
+            Change(
+                f"{row['chapter']}: {', '.join(filter(None, place))}",
+                ", ".join(filter(None, [*what, row["statistic"]])),
+                _value(was),
+                _value(now),
+            )
+        )
+
+
+def _value(value: float | str | None) -> str:
+    return ABSENT if value is None else f"NE: {value}" if isinstance(value, str) else number_text(value)

@@ -1,0 +1,192 @@
+"""A report as its folder tells of it: the manifest, the numbers, and what the notebooks ran and showed."""
+
+import re
+from collections.abc import Callable, Container
+from dataclasses import dataclass, field
+from functools import cached_property
+from html import unescape
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from pmxreport.document import blocks
+from pmxreport.export import results
+from pmxreport.export.cells import HIDING
+from pmxreport.faults import Refusal
+from pmxreport.folder import manifest
+from pmxreport.hashes import sha256
+
+_ATTRIBUTE = r"""\s+([\w:.-]+)\s*=\s*(?:"[^"]*"|'[^']*'|[^\s>"']+)"""
+_LAYOUT = {
+    "align",
+    "alt",
+    "border",
+    "class",
+    "colspan",
+    "href",
+    "id",
+    "rowspan",
+    "src",
+    "start",
+    "style",
+    "type",
+}
+
+
+@dataclass
+class Executed:
+    """What an executed notebook holds."""
+
+    code: list[str] = field(default_factory=list)
+    prose: list[str] = field(default_factory=list)
+    """Both are lines."""
+    exhibits: dict[str, blocks.Table | blocks.Figure] = field(default_factory=dict)
+    generated: list[str] = field(default_factory=list)
+    """The lines of the other outputs that are in the report, such as a summary or a user's DataFrame."""
+
+
+@dataclass
+class Stored:
+    folder: Path
+    manifest: manifest.Manifest
+    read: Callable[[str], bytes | None]
+    """A file's content, by its path in the folder."""
+
+    @classmethod
+    def of(cls, folder: Path, files: dict[str, bytes] | None = None) -> "Stored":
+        """The report in a folder, or the one that `files` would make of it."""
+
+        def read(name: str) -> bytes | None:
+            if files is not None:
+                return files.get(name)
+            try:
+                return (folder / name).read_bytes() if (folder / name).is_file() else None
+            except OSError as error:
+                raise Refusal(f"{folder / name} cannot be read ({error.strerror}).") from None
+
+        path = folder / manifest.NAME
+        if (content := read(manifest.NAME)) is None:
+            inside = next(iter(sorted(folder.glob(f"[!.]*/{manifest.NAME}"))), folder.parent / manifest.NAME)
+            raise Refusal(
+                f"{folder} is not a report's folder: there is no {manifest.NAME} in it.",
+                f"Did you mean {inside.parent}?" if inside.is_file() else "Give one such as reports/study.",
+            )
+        if (found := manifest.decode(content, path)) is None:
+            raise Refusal(
+                f"{path}: this is damaged, or not from pmxreport. Restore it from a copy of the report."
+            )
+        return cls(folder, found, read)
+
+    @cached_property
+    def altered(self) -> list[str]:
+        """Those files that a comparison reads which are there, but not as they were built."""
+        names = [results.NAME, *(_notebook_path(chapter.name) for chapter in self.manifest.chapters)]
+        return [
+            name
+            for name in names
+            if (content := self.read(name)) is not None and sha256(content) != self.manifest.outputs.get(name)
+        ]
+
+    @cached_property
+    def notebooks(self) -> dict[str, Executed]:
+        """By chapter, but for those that are gone or cannot be read."""
+        found = {
+            each.name: _executed(self.read(_notebook_path(each.name))) for each in self.manifest.chapters
+        }
+        return {name: notebook for name, notebook in found.items() if notebook}
+
+    @cached_property
+    def values(self) -> results.Values:
+        """A spreadsheet that saves results.csv cuts its digits. The notebooks then still have them."""
+        content = self.read(results.NAME)
+        if self.altered == ([] if content is None else [results.NAME]) and (
+            len(self.notebooks) == len(self.manifest.chapters)
+        ):
+            values: results.Values = {}
+            for chapter, notebook in self.notebooks.items():
+                for exhibit in notebook.exhibits.values():
+                    values |= results.values_of(chapter, exhibit.results)
+            return values
+        if content is None:
+            raise Refusal(f"{self.folder / results.NAME} is missing. Restore it from a copy of the report.")
+        return results.read_results(content, str(self.folder / results.NAME))
+
+
+class _Output(msgspec.Struct):
+    data: dict[str, Any] = {}
+
+
+class _Cell(msgspec.Struct):
+    cell_type: str
+    source: str | list[str]
+    metadata: dict[str, Any]
+    outputs: list[_Output] = []
+
+
+class _Notebook(msgspec.Struct):
+    cells: list[_Cell]
+
+
+def _notebook_path(chapter: str) -> str:
+    return f"notebooks/{chapter}.ipynb"
+
+
+def _executed(content: bytes | None) -> Executed | None:
+    """Read without nbformat, whose import alone takes longer than a comparison."""
+    executed = Executed()
+    try:
+        for cell in msgspec.json.decode(content or b"", type=_Notebook).cells:
+            tags = set(cell.metadata.get("tags", ()))
+            if "injected-parameters" not in tags:
+                lines = executed.code if cell.cell_type == "code" else executed.prose
+                lines += [f"(a cell with the tag {tag})" for tag in sorted(tags)] + _lines(cell.source)
+            for output in () if tags & HIDING else cell.outputs:
+                _add(output.data, executed)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None
+    return executed
+
+
+def _add(bundle: dict[str, Any], executed: Executed) -> None:
+    if blocks.MIME_TYPE in bundle:
+        block = blocks.block_of(bundle)
+        if isinstance(block, blocks.Text):
+            executed.generated += block.paragraphs
+        elif isinstance(block, blocks.Table | blocks.Figure):
+            name = f"{type(block).__name__.lower()} {block.name}"
+            executed.exhibits[unused(name, executed.exhibits)] = block
+    elif text := bundle.get("text/markdown") or bundle.get("text/latex"):
+        executed.generated += _lines(text)
+    elif "text/html" in bundle:
+        # The plain form of a DataFrame reads better, but leaves out columns of a wide one.
+        rows = visible_html("".join(bundle["text/html"])).rpartition("</style>")[2].split("</tr>")
+        executed.generated += filter(
+            None, (" ".join(unescape(re.sub("<[^<>]*>", " ", row)).split()) for row in rows)
+        )
+
+
+def visible_html(html: str) -> str:
+    """Without the scripts, comments and attributes in which an interactive table keeps all its rows.
+
+    >>> visible_html('<td colspan="2" title="ID 7">1</td><script>rows = [7]</script><!-- 7 -->')
+    '<td colspan="2">1</td>'
+    """
+
+    def attribute(found: re.Match[str]) -> str:
+        return found[0] if found[1].lower() in _LAYOUT else ""
+
+    html = re.sub(r"(?si)<!--.*?-->|<script\b.*?</script\s*>", "", html)
+    return re.sub(
+        rf"<\w+(?:{_ATTRIBUTE}|\s+[\w:.-]+)+", lambda tag: re.sub(_ATTRIBUTE, attribute, tag[0]), html
+    )
+
+
+def unused(name: str, taken: Container[str]) -> str:
+    """The name, or with its number among its namesakes."""
+    return next(each for i in count(1) if (each := f"{name} ({i})" if i > 1 else name) not in taken)
+
+
+def _lines(source: str | list[str]) -> list[str]:
+    return [line.rstrip() for line in "".join(source).splitlines() if line.strip()]

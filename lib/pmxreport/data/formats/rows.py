@@ -1,0 +1,145 @@
+"""Tables as people save them: find the names among the first rows, and tell records from other rows."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pmxreport.data.cells import (
+    NO_NUMBER,
+    NO_VALUE,
+    THOUSANDS,
+    Cells,
+    Ints,
+    Mask,
+    Texts,
+    as_array,
+    clean,
+    matches,
+    parse,
+)
+from pmxreport.data.dataset import Dataset
+from pmxreport.data.formats.request import Request
+from pmxreport.faults import Refusal
+from pmxreport.params.coerce import NUMBER
+from pmxreport.wording import counted, listed
+
+HEAD = 200  # rows in which the layout is looked for
+_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows that follow each other: their cells, by column or by row, and the line of each."""
+
+    column: Callable[[int], Texts]
+    row: Callable[[int], list[str]]
+    lines: Ints
+    comments: int = 0
+    """Lines of comment that were among them."""
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell holds a number or stands for a missing one."""
+    cell = cell.strip()
+    return bool(NUMBER.fullmatch(cell.replace(",", "."))) or cell.lower() in NO_VALUE[1:] + NO_NUMBER
+
+
+def words(row: Sequence[str]) -> int:
+    """How many different names a row could be giving."""
+    return len({cell for cell in row if cell.strip() and not is_value(cell)})
+
+
+def names_of(row: Sequence[str], request: Request) -> list[str] | None:
+    """A row as column names, or None if it is a record. `@ID` and `#ID` hide a name from NONMEM."""
+    if not request.named(row) and (request.part.columns or words(row) <= sum(map(is_value, row))):
+        return None
+    names = [clean(cell) for cell in row]
+    return [names[0].lstrip("#@ ") or names[0], *names[1:]]
+
+
+def has_decimal_commas(cells: Iterable[str]) -> bool:
+    """Whether more cells show a decimal comma than a decimal point. 1,234 and 1.234 show neither."""
+    marks = [
+        found[1]
+        for cell in cells
+        if (found := re.fullmatch(r"\s*[-+−]?\d+([.,])\d+([eE][-+]?\d+)?\s*", cell))
+        and not re.fullmatch(THOUSANDS, cell.strip())
+    ]
+    return marks.count(",") > marks.count(".")
+
+
+def collect(
+    batches: Iterable[Batch], header: list[str], request: Request, where: str, decimal_comma: bool
+) -> Dataset:
+    """The records among the batches. Empty rows, repeats of the names and commented rows are none."""
+    chunks: dict[int, list[Texts]] = {i: [] for i in (0, *request.positions(header))}
+    lines, records, comments, last = [], 0, 0, None
+    for batch in batches:
+        first = pc.utf8_trim_whitespace(batch.column(0))
+        commented = _commented(first, header[0].upper() == "C" and not request.named(["C"]))
+        repeats = _rows_like(batch, first, header)
+        keep = ~(commented | repeats | _rows_like(batch, first, [""] * len(header)))
+        comments += batch.comments + int((commented & ~repeats).sum())
+        if keep.any():
+            if last is None:
+                _refuse_units(batch, np.flatnonzero(keep)[:2], where)
+            for i, column in chunks.items():
+                column.append(batch.column(i).filter(keep))
+            lines.append(batch.lines[keep])
+            request.limit(records := records + len(lines[-1]))
+            last = batch, int(np.flatnonzero(keep)[-1])
+    if last is None:
+        return request.table(header, {}, 0)
+    numbers = np.concatenate(lines)
+    columns = {i: Cells(pa.concat_arrays(chunks.pop(i)), numbers, where, decimal_comma) for i in list(chunks)}
+    _refuse_summary(last[0].row(last[1]), columns[0])
+    table = request.table(header, {i: columns[i] for i in request.positions(header)}, records)
+    remark = f"{counted(comments, 'line is', 'lines are')} commented out, and not among the records."
+    return replace(table, remarks=[remark] if comments else [])
+
+
+def _rows_like(batch: Batch, first: Texts, cells: list[str]) -> Mask:
+    like = as_array(pc.equal(first, cells[0])).copy()
+    for i in range(1, len(cells)):
+        if not (rows := np.flatnonzero(like)).size:
+            break
+        like[rows] = as_array(pc.equal(pc.utf8_trim_whitespace(batch.column(i).take(rows)), cells[i]))
+    return like
+
+
+def _commented(first: Texts, named_c: bool) -> Mask:
+    """NONMEM's marks: C in a first column named C that is not in use, and # before one of numbers."""
+    hashed = as_array(pc.starts_with(first, "#"))
+    if named_c:
+        return matches(first, "[C#].*")
+    if hashed.all() or not hashed.any() or parse(first.filter(~hashed))[1].any():
+        return np.zeros(len(first), dtype=bool)
+    return np.asarray(hashed & ~matches(first, r"#N/A|#[A-Z/0]+[!?]"))  # a spreadsheet's errors
+
+
+def _refuse_units(batch: Batch, rows: Ints, where: str) -> None:
+    """A first record with no number, and with words where the next has two numbers or more, is no record."""
+    first, second = (batch.row(int(i)) for i in rows[[0, -1]])
+    units = [a for a, b in zip(first, second, strict=True) if a and NUMBER.fullmatch(b.replace(",", "."))]
+    if len(units) > 1 and not any(map(is_value, first)):
+        raise Refusal(
+            f"{where} {batch.lines[rows[0]]}: this looks like a row of units or a second row of names "
+            f"({listed(units, most=3)}). Delete it."
+        )
+
+
+def _refuse_summary(row: list[str], first: Cells) -> None:
+    """A row of totals would pass for one more subject. A label of that spelling has company in its column."""
+    word = next(filter(None, row), "")
+    if not _SUMMARY.fullmatch(word) or matches(first.cells, rf"\s*{word}\s*").sum() > 1:
+        return
+    among_numbers = first.parsed[1].sum() == 1
+    sparse = "" in row if row[0] else first.labels.codes[:-1].min(initial=0) >= 0
+    if (row[0] and (among_numbers or len(first.lines) > 3)) or sparse:
+        raise Refusal(
+            f'{first.where} {first.lines[-1]}: "{word}" sums up the rows above it. Delete that row.'
+        )

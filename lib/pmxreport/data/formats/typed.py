@@ -1,0 +1,133 @@
+"""Read tables whose columns have types of their own: Parquet, SAS and DataFrames."""
+
+import hashlib
+import io
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pmxreport.data.cells import TEXT, Cells, Floats, Texts, as_array, clean
+from pmxreport.data.dataset import Dataset
+from pmxreport.data.dates import clock_text
+from pmxreport.data.formats.request import Request
+from pmxreport.faults import Refusal
+from pmxreport.params.encoding import encoding_of
+
+_SAS_TIMES = re.compile(r"DATETIME|DATEAMPM|MDYAMPM|NLDATM|DT|[BE]8601D[NTXZ]|IS8601D[NTZ]")
+_SAS_DAYS = re.compile(r"DATE|DDMMYY|MMDDYY|YYMMDD|MONYY|NLDATE|W(EEK|ORD)DAT|([BE]|IS)8601DA")
+
+
+def read_parquet(content: bytes, request: Request) -> Dataset:
+    from pyarrow import parquet
+
+    file = parquet.ParquetFile(pa.BufferReader(content))
+    request.limit(file.metadata.num_rows)
+    names = file.schema_arrow.names
+    return _table(
+        names, lambda i: file.read([names[i]]).column(0).combine_chunks(), file.metadata.num_rows, request
+    )
+
+
+def read_sas(content: bytes, request: Request, transport: bool) -> Dataset:
+    """With pyreadstat, since pandas reads the zeros of a transport file as 5.4e-79."""
+    import pyreadstat
+
+    if transport and content.count(b"HEADER RECORD*******MEMB") > 1:
+        raise Refusal(f"{request.name}: it holds several data sets. Export the one that you need alone.")
+    if transport and len(content) % 80:
+        raise Refusal(f"{request.name}: it ends in the middle of a record. Copy or export it again.")
+    read: Any = pyreadstat.read_xport if transport else pyreadstat.read_sas7bdat
+    faults = (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError)
+    if not request.part.encoding:
+        with suppress(*faults):  # a transport file records no encoding, and others may record a wrong one
+            return _sas_table(read, content, request, as_bytes=False)
+    try:
+        return _sas_table(read, content, request, as_bytes=True)
+    except faults as error:
+        raise Refusal(
+            f"{request.name}: it cannot be read as a SAS file ({error}). Export it again."
+        ) from None
+
+
+def _sas_table(read: Any, content: bytes, request: Request, as_bytes: bool) -> Dataset:
+    """`as_bytes` reads the text as Latin-1, which keeps each byte, and decodes it here."""
+    encoding = "ISO-8859-1" if as_bytes else None
+    about = read(io.BytesIO(content), metadataonly=True, encoding=encoding)[1]
+    names = _decoded(about.column_names, request) if as_bytes else about.column_names
+    wanted = {about.column_names[i]: names[i] for i in request.positions(names) or [0]}
+    frame, _ = read(
+        io.BytesIO(content), usecols=[*wanted], disable_datetime_conversion=True, encoding=encoding
+    )
+    for name in frame.select_dtypes(exclude="number") if as_bytes else ():
+        texts = frame[name].dropna().unique().tolist()
+        frame[name] = frame[name].map(dict(zip(texts, _decoded(texts, request), strict=True)))
+    table = read_frame(frame.rename(columns=wanted), request)
+    for own, name in wanted.items():
+        shown = (about.original_variable_types[own] or "").upper()
+        tick = 1 if _SAS_TIMES.match(shown) else 86_400 if _SAS_DAYS.match(shown) else 0
+        if tick and name in table.columns:
+            table.columns[name] = replace(table.columns[name], sas_tick=tick)
+    return replace(table, header=names)
+
+
+def _decoded(texts: list[str], request: Request) -> list[str]:
+    raw = [text.encode("latin-1") for text in texts]
+    encoding = request.part.encoding or encoding_of(b"\n".join(raw)) or "utf_8"
+    return [text.decode(encoding, "replace") for text in raw]
+
+
+def read_frame(frame: Any, request: Request) -> Dataset:
+    """An index that has a name counts as a column. `read_table` marks the frame of a NONMEM table as such."""
+    if named := [name for name in frame.index.names if name is not None and name not in frame.columns]:
+        frame = frame.reset_index(named)
+
+    def column(position: int) -> Any:
+        series = frame.iloc[:, position]
+        with suppress(pa.ArrowException, OverflowError):
+            array = pa.chunked_array([pa.array(series)]).combine_chunks()
+            kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
+            if not isinstance(kind, pa.BaseExtensionType):
+                return array
+        # Numbers among text, or a type of pandas' own, such as the intervals of pandas.cut.
+        return pa.array(series.astype(object).map(str, na_action="ignore"), TEXT)
+
+    return replace(_table(frame.columns, column, len(frame), request), nonmem=bool(frame.attrs.get("nonmem")))
+
+
+def frame_digest(frame: Any) -> str:
+    """A SHA-256 of a DataFrame's names and values, which the same records give on any machine."""
+    from pandas.util import hash_pandas_object
+
+    values = frame.astype(dict.fromkeys(frame.select_dtypes(object, exclude="str"), str))
+    rows = hash_pandas_object(values, index=any(frame.index.names)).to_numpy().astype("<u8")
+    return hashlib.sha256(repr(list(frame.columns)).encode() + rows.tobytes()).hexdigest()
+
+
+def _table(names: Iterable[Any], column: Callable[[int], Any], records: int, request: Request) -> Dataset:
+    header = request.header([clean(str(name)) for name in names], 0)
+    rows, where = np.arange(1, records + 1), f"{request.name}, row"
+    return request.table(
+        header, {i: Cells(_cells(column(i)), rows, where) for i in request.positions(header)}, records
+    )
+
+
+def _cells(array: Any) -> Floats | Texts:
+    """Floats where they lose nothing, and else the text that a CSV file would hold."""
+    if pa.types.is_dictionary(array.type):
+        array = array.dictionary_decode()
+    if pa.types.is_float64(array.type) or pa.types.is_boolean(array.type):
+        return as_array(array.cast(pa.float64()))
+    if pa.types.is_timestamp(array.type):  # a date is its day alone, as a filter would write it
+        array = pc.replace_substring_regex(array.cast(TEXT), r"\.0+$", "")
+        if pc.all(pc.ends_with(array, " 00:00:00")).as_py():
+            array = pc.replace_substring(array, " 00:00:00", "")
+    elif pa.types.is_nested(array.type) or pa.types.is_duration(array.type):  # whose unit a number would lose
+        text: Callable[[Any], str] = str if pa.types.is_nested(array.type) else clock_text
+        array = pa.array([None if item is None else text(item) for item in array.to_pylist()], TEXT)
+    return array.cast(TEXT).fill_null("")

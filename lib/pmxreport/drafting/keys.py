@@ -1,0 +1,171 @@
+"""Lines of a drafted parameter file that several chapters have. A definition is never guessed: it is left to fill in."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import partial
+from pathlib import Path
+
+from pmxreport import vocabulary
+from pmxreport.drafting.survey import Survey
+from pmxreport.params.coerce import FILL_IN, TRUTHS
+from pmxreport.vocabulary import Role
+from pmxreport.wording import listed
+
+
+class Match(IntEnum):
+    """How well a file suits a chapter. One that suits none for `SURE` is joined to its neighbour, if it has one."""
+
+    NO, LAST_RESORT, PARTLY, SURE = range(4)
+
+
+@dataclass(frozen=True)
+class Files:
+    """What a chapter is drafted from."""
+
+    surveys: list[Survey]
+    """The main table, and those that are joined to it."""
+    folder: Path
+    """Where the parameter file will be."""
+    simulations: Survey | None = None
+
+
+def path_of(survey: Survey, folder: Path) -> str:
+    file, start = survey.path.resolve(), folder.resolve()
+    return as_yaml(Path(os.path.relpath(file, start) if file.drive == start.drive else file).as_posix())
+
+
+def source_keys(surveys: list[Survey], folder: Path) -> Iterator[str]:
+    path = partial(path_of, folder=folder)
+    main, *others = surveys
+    yield f"data: {path(main)}"
+    if main.table.blocks > 1:
+        yield f"block: {FILL_IN}  # which of the table's {main.table.blocks} blocks to evaluate"
+    if others:
+        yield "join:"
+    for other in others:
+        shared = [name for name in main.values if other.table.find(name)]
+        subject = other.first(vocabulary.SUBJECT)
+        subject = subject if subject and main.table.find(subject) else None
+        row = next(
+            (
+                name
+                for name in other.all(vocabulary.ROW_NUMBER)
+                if main.table.find(name) and other.is_key(name)
+            ),
+            None,
+        )
+        if len(other.table) == len(main.table):
+            yield f"  - {{file: {path(other)}}}  # as many rows as data, so joined row for row"
+        elif subject and other.is_key(subject):
+            yield f"  - {{file: {path(other)}, by: [{as_yaml(subject)}]}}  # one row a subject"
+        elif other.take and (subject := main.first(vocabulary.SUBJECT)):
+            take = ", ".join(map(as_yaml, other.take))
+            yield f"  - {{file: {path(other)}, by: [{as_yaml(subject)}], take: [{take}]}}"
+        elif row:
+            yield f"  - {{file: {path(other)}, by: [{as_yaml(row)}]}}  # by row number"
+        else:
+            common = listed(shared, most=8) or "no column"
+            yield f"  - {{file: {path(other)}, by: [{FILL_IN}]}}  # the key; both have {common}"
+
+
+def observation_in(surveys: list[Survey]) -> str | None:
+    return next(filter(None, (survey.observation for survey in surveys)), None)
+
+
+def measurement_keys(surveys: list[Survey], keys: list[str]) -> Iterator[str]:
+    main = surveys[0]
+    subject, time = (
+        find(surveys, vocabulary.SUBJECT),
+        find(surveys, vocabulary.TIME, vocabulary.TIME_AFTER_DOSE),
+    )
+    observation = observation_in(surveys)
+    yield subject_key(surveys, subject)
+    yield column_key("observation", observation, main)
+    endpoints = [name for name, _ in _varying(surveys, vocabulary.ENDPOINT, vocabulary.SPECIMEN)]
+    if endpoints:
+        yield f"endpoint: {as_yaml(endpoints[0])}  # its values are outcomes, which are never pooled"
+    mixed = _varying(
+        surveys, vocabulary.SPECIMEN, vocabulary.SCENARIO, vocabulary.REPLICATE, vocabulary.DERIVED
+    )
+    if choices := [
+        f"{name} ({survey.describe(name)})" for name, survey in mixed if name not in endpoints[:1]
+    ]:
+        yield f"where: {FILL_IN}  # which records count, by {' '.join(listed(choices).split())}"
+    yield f"unit: {FILL_IN}  # " + (
+        "of each endpoint, such as {1: mg/L, 2: '%'}" if endpoints else "such as mg/L"
+    )
+    yield "# scale: log  # if the observation and the predictions are logarithms"
+    yield from keys
+    if time:
+        yield f"time: {as_yaml(time)}\ntime_unit: {FILL_IN}  # such as h"
+    roles = vocabulary.LIMIT_FLAG, vocabulary.RESULT_TEXT
+    flag = next((name for survey in surveys for name in survey.all(*roles) if survey.flags_limit(name)), None)
+    if flag:
+        yield f"blq: {as_yaml(flag)}  # flags the records below the quantification limit"
+    if limit := find(surveys, vocabulary.LOWER_LIMIT):
+        yield f"# lloq: {as_yaml(limit)}  # the quantification limit, if it is on the observation's scale"
+    elif not flag:
+        yield "# lloq: 0.05  # the quantification limit"
+    yield from subgroup_keys(surveys, {subject, time, observation, flag, *endpoints})
+
+
+def subgroup_keys(surveys: list[Survey], used: set[str | None]) -> Iterator[str]:
+    yield "subgroups:  # take the # from those that you want"
+    for survey in surveys:
+        for name in survey.covariates(used)[:30]:
+            entry = (
+                as_yaml(name)
+                if survey.is_category(name)
+                else f"{{column: {as_yaml(name)}, cuts: [{FILL_IN}]}}"
+            )
+            yield f"  # - {entry}  # {survey.describe(name)}"
+            used.add(name)
+
+
+def find(surveys: list[Survey], *roles: Role) -> str | None:
+    return next((name for survey in surveys if (name := survey.first(*roles))), None)
+
+
+def _varying(surveys: list[Survey], *roles: Role) -> list[tuple[str, Survey]]:
+    """The columns of these roles that have several values among the observations."""
+    return [
+        (name, survey)
+        for survey in surveys
+        for name in survey.all(*roles)
+        if survey.varies_among_observations(name)
+    ]
+
+
+def subject_key(surveys: list[Survey], subject: str | None) -> str:
+    if subject and (study := next(filter(None, (survey.study_of(subject) for survey in surveys)), None)):
+        return f"subject: [{as_yaml(study)}, {as_yaml(subject)}]  # the studies share values of {as_yaml(subject)}"
+    return column_key("subject", subject, surveys[0])
+
+
+def column_key(key: str, name: str | None, main: Survey) -> str:
+    return f"{key}: {as_yaml(name)}" if name else f"{key}: {FILL_IN}  # {_choices(main)}"
+
+
+def list_key(key: str, names: list[str], main: Survey) -> str:
+    return (
+        f"{key}: [{', '.join(map(as_yaml, names))}]" if names else f"{key}: [{FILL_IN}]  # {_choices(main)}"
+    )
+
+
+def _choices(survey: Survey) -> str:
+    return "the columns are " + " ".join(listed(survey.values, most=25).split())
+
+
+def as_yaml(value: str) -> str:
+    """In quotes wherever any YAML reader, papermill's included, might take it for something else."""
+    safe = re.fullmatch(r"([A-Za-z_]|\.\./)[\w./-]*", value) and value.lower() not in (
+        *TRUTHS,
+        "null",
+        "y",
+        "n",
+    )
+    return value if safe else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,157 @@
+"""What a file's columns seem to be, by their names and values."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from pmxreport import vocabulary
+from pmxreport.data.dataset import Dataset, Labels
+from pmxreport.data.endpoints import outcomes
+from pmxreport.data.estimates import is_estimate
+from pmxreport.data.limit_flags import flags_of
+from pmxreport.data.observations import doses, flagged_as_other
+from pmxreport.data.subjects import shared_by_studies
+from pmxreport.vocabulary import Role
+from pmxreport.wording import listed
+
+MOST_CATEGORIES = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    path: Path
+    table: Dataset
+    take: tuple[str, ...] = ()
+    """The only columns that a join brings, if not all."""
+
+    @cached_property
+    def values(self) -> dict[str, Labels]:
+        return {
+            name: column.labels
+            for name, column in self.table.columns.items()
+            if name in (self.take or [name])
+        }
+
+    def all(self, *roles: Role) -> list[str]:
+        """The columns that have one of the roles, the preferred first."""
+        return list(dict.fromkeys(name for role in roles for name in role.among(self.values)))
+
+    def first(self, *roles: Role) -> str | None:
+        return next(iter(self.all(*roles)), None)
+
+    @property
+    def predictions(self) -> list[str]:
+        return self.all(vocabulary.POPULATION_PREDICTION, vocabulary.USUAL_FITTED)
+
+    def probabilities(self) -> list[str]:
+        """The columns whose values lie in [0, 1] and are not just 0 and 1."""
+        return [
+            name
+            for name, labels in self.values.items()
+            if labels.numeric
+            and ((labels.values >= 0) & (labels.values <= 1)).all()
+            and (labels.values % 1).any()
+        ]
+
+    @cached_property
+    def observed(self) -> np.ndarray:
+        """Which records are observations, judged by MDV, EVID and AMT alone: the build applies the full rules."""
+        return ~flagged_as_other(self.table) & ~doses(self.table)
+
+    def varies_among_observations(self, name: str) -> bool:
+        return len(outcomes(self.table, name, self.observed).take(self.observed).present()) > 1
+
+    def flags_limit(self, name: str) -> bool:
+        """Whether a column is a flag of the limits, or the laboratory's results with such words among them."""
+        return not vocabulary.RESULT_TEXT.matches(name) or bool(flags_of(self.table, name).beyond.any())
+
+    def study_of(self, subject: str) -> str | None:
+        """The study column, if studies share values of this subject column."""
+        study = self.first(vocabulary.STUDY)
+        if not study or subject not in self.values or vocabulary.UNIQUE_SUBJECT.matches(subject):
+            return None
+        subjects = self.values[subject].codes
+        return study if shared_by_studies(subjects, self.values[study].codes, subjects >= 0).any() else None
+
+    def joined_to(self, main: "Survey") -> "Survey":
+        """Monolix's predictions are of one endpoint and have no row number, so they take subjects' constants.
+
+        A flag of censoring is kept, so that the build asks for a finer key rather than ignore it.
+        """
+        subject = self.first(vocabulary.SUBJECT)
+        if (
+            not (subject and main.table.find("popPred"))
+            or self.is_key(subject)
+            or len(self.table) == len(main.table)
+        ):
+            return self
+        ids = self.values[subject].codes
+        _, first, whose = np.unique(ids, return_index=True, return_inverse=True)
+        constant = [
+            name for name, each in self.values.items() if (each.codes == each.codes[first][whose]).all()
+        ]
+        take = [
+            name
+            for name in dict.fromkeys(constant + self.all(vocabulary.LIMIT_FLAG))
+            if not main.table.find(name)
+        ]
+        return replace(self, take=tuple(take))
+
+    def is_key(self, name: str) -> bool:
+        return len(self.values[name].values) == len(self.table)
+
+    @property
+    def observation(self) -> str | None:
+        """Monolix names it as the user did, and puts it just before the population predictions."""
+        names = [name for name in self.values if not vocabulary.is_estimate(name, self.values)]
+        monolix = (name for name, after in pairwise(names) if after.startswith("popPred"))
+        usual = self.first(vocabulary.OBSERVATION)
+        return usual or next((name for name in monolix if not vocabulary.TIME.matches(name)), None)
+
+    def simulates(self, data: "Survey") -> bool:
+        """Whether this is replicates of the data's records, or of its observations, with values of their own."""
+        if not (data.observation or data.predictions) or self.first(vocabulary.LANDMARK, vocabulary.HORIZON):
+            return False
+
+        def repeats(name: str, size: int) -> bool:
+            codes = self.values[name].codes.reshape(-1, size)
+            return bool((codes == codes[0]).all())
+
+        subject = self.first(vocabulary.SUBJECT, vocabulary.ROW_NUMBER)
+        numbered = [len(self.values[name].values) for name in self.all(vocabulary.REPLICATE)]
+        return any(
+            0 < size < len(self.table)
+            and len(self.table) % size == 0
+            and (
+                len(self.table) // size in numbered
+                or (repeats(subject, size) if subject else self.table.blocks > 1)
+            )
+            and not (self.observation and repeats(self.observation, size))
+            for size in (len(data.table), int(data.observed.sum()))
+        )
+
+    def covariates(self, used: set[str | None]) -> list[str]:
+        """The columns that could make subgroups: categories first."""
+        names = [
+            name
+            for name, labels in self.values.items()
+            if name not in used
+            and not vocabulary.is_bookkeeping(name)
+            and not is_estimate(self.table, name)
+            and len(labels.values) > 1
+            and (labels.numeric or self.is_category(name))
+        ]
+        return sorted(names, key=lambda name: not self.is_category(name))
+
+    def is_category(self, name: str) -> bool:
+        return len(self.values[name].values) <= MOST_CATEGORIES
+
+    def describe(self, name: str) -> str:
+        """A column's values, or their range, on one line."""
+        labels = self.values[name]
+        if self.is_category(name) or not labels.numeric:
+            return " ".join(listed(map(labels.text, range(len(labels.values))), most=MOST_CATEGORIES).split())
+        return f"{labels.values[0]:g} to {labels.values[-1]:g}"

@@ -1,0 +1,251 @@
+"""What the analyses of all chapters share: their records, their ledger, and how a method becomes an exhibit."""
+
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib import import_module
+from typing import Any, Self, get_type_hints
+
+import numpy as np
+import pandas as pd
+
+from pmxreport.data.dataset import Dataset, Ints, Mask
+from pmxreport.data.groups import Grouping, group
+from pmxreport.data.load import load
+from pmxreport.data.where import filtered
+from pmxreport.document.blocks import InputFile
+from pmxreport.exhibits.exhibit import Exhibit, Exhibits, finished, paragraph
+from pmxreport.exhibits.ledger import Step, ledger
+from pmxreport.exhibits.table import Show, group_table
+from pmxreport.exhibits.view import View
+from pmxreport.faults import Refusal
+from pmxreport.params.coerce import help_of
+from pmxreport.params.options import TITLED, Options
+from pmxreport.params.records import Parameters
+from pmxreport.params.setup_cell import SETUP
+from pmxreport.results.groups import GroupResult, by_group
+from pmxreport.results.qc import Evaluated
+
+
+def exhibit(make: Callable[..., Iterable[Exhibit]]) -> Callable[..., Exhibits]:
+    """Mark a method of an `Analysis` as one that makes exhibits, such as those of `table` and `figure`.
+
+    Parameters:
+        make: The method. If its parameters' `EXHIBITS` has its name, the key `exhibits` can choose it.
+
+    Returns:
+        A method that gives `Exhibits`, and also takes `title` and `caption`.
+
+    >>> class Doses(pmx.Analysis):
+    ...     @pmx.exhibit
+    ...     def mean_dose(self):
+    ...         return pmx.table(self.records("DOSE")[["DOSE"]].mean(), "Mean dose", source=self)
+    >>> Doses(pmx.Parameters.from_values(data=pd.DataFrame({"DOSE": [1, 3]}))).mean_dose(title="Doses").title
+    'Doses'
+    """
+    name, takes_view = make.__name__, "view" in inspect.signature(make).parameters
+
+    def method(self: "Analysis", /, *args: Any, **keywords: Any) -> Exhibits:
+        SETUP.require()
+        own = inspect.signature(make).parameters
+        options = {key: keywords.pop(key) for key in list(keywords) if key not in own}
+        made = Exhibits()
+        for position, chosen in self.params.requests(name, options, self.params.EXHIBITS.get(name, TITLED)):
+            exhibits = Exhibits(make(self, *([self._view(chosen)] if takes_view else []), *args, **keywords))
+            made += finished(exhibits, chosen, position, self.params.context.changes)
+        return made
+
+    method.__name__, method.__qualname__, method.__doc__ = name, make.__qualname__, make.__doc__
+    method.__module__, method.__dict__["makes"] = make.__module__, make
+    return method
+
+
+def _document(method: Any, options: Sequence[str]) -> None:
+    """Give an exhibit's method the signature and the help that Jupyter shows, from the options' one description."""
+    own = [entry for entry in inspect.signature(method.makes).parameters.values() if entry.name != "view"]
+    names = [name for name in options if name not in [entry.name for entry in own]]
+    added = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None) for name in names]
+    ordered = sorted(own + added, key=lambda entry: entry.kind)
+    method.__signature__ = inspect.Signature(ordered, return_annotation=Exhibits)
+    summary, prompt, example = inspect.cleandoc(method.__doc__ or "").partition(">>>")
+    described = "".join(f"\n    {name}: {help_of(Options.fields()[name].type)}" for name in names)
+    sections = [summary.strip(), described and f"Parameters:{described}", _RETURNS, prompt + example]
+    method.__doc__ = "\n\n".join(filter(None, sections))
+
+
+_RETURNS = "Returns:\n    Exhibits. They go into the report if the cell ends with them."
+
+
+class Lazy:
+    """A module that is imported at its first use. Those of figures are, so that `check` needs no matplotlib."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, attribute: str) -> Any:
+        if attribute.startswith("_"):
+            raise AttributeError(attribute)
+        return getattr(import_module(self._name), attribute)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Some rows of a chapter's data that are analysed together, such as one endpoint's, with their groups."""
+
+    rows: Ints
+    groupings: list[Grouping]
+    evaluated: Mask
+    subjects: Ints | None = None
+    endpoint: str | None = None
+
+
+class Analysis:
+    """The base of every chapter's analysis, and of your own: see `exhibit`.
+
+    Parameters:
+        params: Which data are read, filtered and grouped.
+
+    >>> frame = pd.DataFrame({"ID": [1, 2, 3], "WT": [50, 70, 90]})
+    >>> params = pmx.Parameters.from_values(data=frame, where="ID > 1", subgroups=[{"column": "WT", "cuts": [80]}])
+    >>> pmx.Analysis(params).records()["WT group"].tolist()
+    ['(-inf, 80)', '[80, inf)']
+    """
+
+    params: Parameters
+    _CHOICES = "subgroups and cut points"
+
+    def __new__(cls, *args: object, **keywords: object) -> Self:
+        """Reading the data is part of a notebook's setup, also in a cell of its own."""
+        if any(given is SETUP.params for given in (*args, *keywords.values())):
+            SETUP.begin()
+        return super().__new__(cls)
+
+    def __init__(self, params: Parameters) -> None:
+        self.params = params
+
+    def __init_subclass__(cls) -> None:
+        listed = get_type_hints(cls)["params"].EXHIBITS
+        for name, method in vars(cls).items():
+            if hasattr(method, "makes"):
+                _document(method, listed.get(name, TITLED))
+
+    def records(self, *columns: str) -> pd.DataFrame:
+        """The records that are evaluated for some prediction.
+
+        Parameters:
+            columns: Columns of the data to add to those that the parameters name.
+
+        Returns:
+            A DataFrame. Each subgroup variable adds its groups, under its name or else as `<column> group`.
+            Measurements have `subject number`, which tells apart individuals who share an ID.
+
+        >>> analysis.records("CWRES").groupby("Sex").CWRES.size().to_dict()
+        {'Male': 406, 'Female': 434}
+        """
+        SETUP.require()
+        table = self._dataset_with(columns)
+        names = [*filter(table.find, self.params.record_columns), *columns]
+        frames = []
+        for selection in self._selections():
+            rows = selection.rows[selection.evaluated]
+            frame = pd.DataFrame(
+                {table.resolve(name): table.series(name, rows) for name in names}, index=range(rows.size)
+            )
+            for grouping in selection.groupings:
+                name = f"{grouping.name} group" if table.find(grouping.name) else grouping.name
+                levels = pd.Index(grouping.levels)
+                frame[name] = pd.Categorical.from_codes(
+                    grouping.codes[selection.evaluated], levels, ordered=True
+                )
+            if selection.subjects is not None:
+                frame["subject number"] = selection.subjects[selection.evaluated] + 1
+            frames.append(frame)
+        return pd.concat(frames, ignore_index=True)
+
+    @exhibit
+    def groups(self, view: View[Parameters]) -> Exhibits:
+        """The number of records in each level of each subgroup variable, as `pmxreport check` prints it.
+
+        >>> analysis.groups().value("assigned", level="Male")
+        406.0
+        """
+        caption = "The records assigned to each level, some of which the ledger may still leave out."
+        tables = Exhibits()
+        for part in (part for part in self._selections() if part.groupings):
+            title = "Groups" if part.endpoint is None else f"Groups, endpoint {part.endpoint}"
+            notes = [grouping.definition for grouping in part.groupings]
+            keys = {"analysis": "groups", "endpoint": part.endpoint}
+            rows = by_group(
+                part.groupings, lambda members: GroupResult[None]({"assigned": members.size}), **keys
+            )
+            text = view.text("groups", title, caption, of=part.endpoint, notes=notes)
+            tables.append(group_table(text, rows, [Show("assigned", "Records")], first="Level"))
+        return tables
+
+    @exhibit
+    def ledger(self, view: View[Parameters]) -> Exhibits:
+        """The account of every record, from read to evaluated."""
+        read, [kept] = len(self._dataset), (part.rows.size for part in self._selections())
+        steps = [Step("Read", {"read": read}), Step.filtered(self.params, read - kept)]
+        text = view.text("ledger", "Records read and evaluated", notes=self._dataset.remarks)
+        return Exhibits([ledger(text, [*steps, Step("Evaluated", {"evaluated": kept}, total=True)])])
+
+    def prespecification(self) -> Exhibits:
+        """A sentence on whether the groups were fixed before the results were seen, as the key `prespecified` says.
+
+        >>> analysis.prespecification()
+        The subgroups and cut points were fixed before the results were seen.
+        """
+        sentence = {
+            True: f"The {self._CHOICES} were fixed before the results were seen.",
+            False: f"The {self._CHOICES} were not prespecified, so these results are exploratory.",
+            None: f"Whether the {self._CHOICES} were prespecified was not stated.",
+        }
+        return Exhibits([paragraph(sentence[self.params.prespecified])])
+
+    # A chapter that selects its records in its own way replaces the next four.
+
+    @cached_property
+    def _dataset(self) -> Dataset:
+        return load(self.params)
+
+    def _selections(self) -> list[Selection]:
+        params, table = self.params, self._dataset
+        kept = filtered(table, params.where, params.origin)
+        groupings = [group(table, variable, kept, params.origin) for variable in params.variables]
+        return [Selection(np.flatnonzero(kept), groupings, kept[kept])]
+
+    @property
+    def _inputs(self) -> list[InputFile]:
+        return inputs_of(self._dataset)
+
+    def _qc_records(self) -> Iterable[Evaluated]:
+        return ()
+
+    def _view(self, options: Options) -> View[Any]:
+        return View(
+            self.params.narrowed(options), options, self._inputs, self.params.variables, self._dataset_with
+        )
+
+    def _dataset_with(self, names: Sequence[str]) -> Dataset:
+        """The data with further columns, for which their files are read again, once."""
+        table: Dataset = self.__dict__.get("_wider", self._dataset)
+        if not all(table.find(name) in table.columns for name in names):
+            again = load(self.params, names)
+            if again.inputs != table.inputs:
+                raise Refusal(
+                    f"{table.name}: the data changed after they were read. Run the notebook from the top."
+                )
+            header = list(dict.fromkeys(table.header + again.header))
+            table = self._wider = replace(table, header=header, columns=again.columns | table.columns)
+            table.require(*names)
+        return table
+
+
+for _method in (Analysis.groups, Analysis.ledger):
+    _document(_method, TITLED)
+
+
+def inputs_of(*tables: Dataset) -> list[InputFile]:
+    return [InputFile(file.path, file.sha256) for table in tables for file in table.inputs]

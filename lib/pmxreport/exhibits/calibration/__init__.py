@@ -1,1 +1,0 @@
-"""The calibration chapter: observed against predicted risk by subgroup."""

@@ -1,1 +1,0 @@
-"""The diagnostics chapter: prediction error by subgroup."""

@@ -1,0 +1,94 @@
+"""How error metrics are headed, defined and rounded."""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any
+
+from pmxreport.document.glossary import spelled
+from pmxreport.document.numbers import decimals_for, fixed
+from pmxreport.exhibits.measurements import EndpointView
+from pmxreport.exhibits.table import ByRow, Format
+from pmxreport.metrics import METRIC_LABELS
+from pmxreport.params.scored import Scored
+from pmxreport.results.groups import AnyResult
+from pmxreport.stats.metrics import METRICS
+from pmxreport.wording import sentences
+
+
+def header_of(metric: str) -> str:
+    return METRIC_LABELS[metric].header
+
+
+def unit_of(metric: str, view: EndpointView[Any]) -> str | None:
+    return {"observation": view.unit, "percent": "%", "fold": None}[METRIC_LABELS[metric].unit]
+
+
+def in_prose(value: str, unit: str | None) -> str:
+    """A number with its unit, as in `1.5 mg/L` and `20%`."""
+    return value + (unit if unit == "%" else f" {unit}" if unit else "")
+
+
+def relative(metrics: Iterable[str]) -> bool:
+    """Whether one of the metrics is a percentage or a ratio."""
+    return any(METRIC_LABELS[name].unit != "observation" for name in metrics)
+
+
+def formatter(metric: str, sizes: Iterable[float], size: float = math.nan) -> Format:
+    """The format of a column whose rows have the MAEs `sizes`, the pooled ones first, or of its row of `size`.
+
+    The first gets three significant digits, and all rows share its decimals, or one more if that gives the
+    smallest two digits. A row that is smaller still gets two digits of its own.
+    """
+    if metric in METRIC_LABELS and relative([metric]):
+        return partial(fixed, decimals=2 if METRIC_LABELS[metric].unit == "fold" else 1)
+    known = [value for value in sizes if value > 0] or [1.0]
+    usual = decimals_for(known[0])
+    shared = usual + (decimals_for(min(known), 2) > usual)
+    own = min(decimals_for(size, 2), usual + 6) if size > 0 else 0  # beyond that it is rounding error
+    return partial(fixed, decimals=max(shared, own, 0))
+
+
+def by_size(metric: str, sizes: Sequence[float], size_of: str = "mae") -> ByRow:
+    """That format, for a table's column. A row's size is its statistic `size_of`."""
+    return ByRow(lambda row: formatter(metric, sizes, abs(row.number(size_of))))
+
+
+def sizes_of(rows: Iterable[AnyResult]) -> list[float]:
+    """The sizes for `formatter`. A narrow interval counts as a small row, so that its bounds print apart."""
+    ordered = sorted(rows, key=lambda row: not row.pooled)
+    return [*(row.number("mae") for row in ordered), *(20 * row.number("mean_error_se") for row in ordered)]
+
+
+def other_denominators(metrics: Iterable[str], rows: Sequence[AnyResult]) -> list[str]:
+    """The counts that these metrics divide by, where they differ from `n` in some row."""
+    used = {METRICS[name].count for name in metrics}
+    return [
+        name
+        for name in ("n_relative", "n_fold")
+        if name in used and any(row[name] != row["n"] for row in rows)
+    ]
+
+
+def definitions(params: Scored, metrics: Sequence[str]) -> str:
+    """A note that defines the metrics, since other software gives these names to other formulas."""
+    counts = {METRICS[name].count for name in metrics}
+    percentage = "A percentage error is 100 × error / observation, for observations above 0."
+    fold = (
+        "With l = ln(prediction / observation), where both are above 0, AFE is exp(mean l), above 1 for "
+        "over-prediction, and GMFE is exp(mean |l|)."
+    )
+    scale = "The data are taken as untransformed."
+    if params.logarithms:
+        scale = "Percentages and fold errors are of the back-transformed values."
+    return sentences(
+        spelled(*map(header_of, metrics)),
+        percentage if "n_relative" in counts else None,
+        "A record on the boundary is within." if {"f20", "f30"} & set(metrics) else None,
+        fold if "n_fold" in counts else None,
+        scale if relative(metrics) else None,
+    )
+
+
+def methods_of(metrics: Iterable[str]) -> list[str]:
+    return ["errors", "relative-errors"] if relative(metrics) else ["errors"]

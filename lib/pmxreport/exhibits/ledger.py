@@ -1,0 +1,61 @@
+"""The ledger: every record read, counted at the step at which it is left out or evaluated."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pmxreport.data.measurements import Measurements
+from pmxreport.document.blocks import Column
+from pmxreport.document.numbers import count
+from pmxreport.exhibits.exhibit import Exhibit
+from pmxreport.exhibits.table import TableBuilder
+from pmxreport.exhibits.view import ExhibitText
+from pmxreport.params.records import Parameters
+from pmxreport.results.groups import AnyResult, GroupResult
+from pmxreport.stats.self_checks import require
+
+RECORDS = (Column("Records"),)
+
+
+@dataclass(frozen=True)
+class Step:
+    """A line of the ledger, with a count for each column. Without a label, it goes only into `results.csv`."""
+
+    label: str | None
+    counts: dict[str, Any]
+    keys: dict[str, Any] = field(default_factory=dict)
+    total: bool = False
+    reported: bool = True
+    """Whether its counts go into `results.csv`."""
+
+    @classmethod
+    def filtered(cls, params: Parameters, records: int) -> "Step":
+        return cls(f"Left out by the filter ({params.where or 'none given'})", {"filtered": records})
+
+
+def ledger(text: ExhibitText, steps: Iterable[Step | str], columns: Sequence[Column] = RECORDS) -> Exhibit:
+    """The table of some steps. Text among them is a heading."""
+    table, results = TableBuilder([Column("Step", numeric=False), *columns]), list[AnyResult]()
+    for step in steps:
+        if isinstance(step, str):
+            table.heading(step)
+            continue
+        if step.label:
+            cells = [*map(count, step.counts.values()), *[""] * (len(columns) - len(step.counts))]
+            table.row(step.label, cells, kind="total" if step.total else "body")
+        if step.reported:
+            results.append(GroupResult(step.counts, keys={"analysis": "ledger", **step.keys}))
+    return table.finish(text, results)
+
+
+def opening_steps(params: Parameters, data: Measurements) -> list[Step]:
+    """The steps that all endpoints and predictions of measurements share."""
+    read, assigned = len(data.table), sum(endpoint.rows.size for endpoint in data.endpoints)
+    require(read == data.non_observation + data.filtered + assigned, "the ledger does not add up")
+    others = f"Left out: doses and other non-observations ({data.observation_rule})"
+    return [
+        Step("Read", {"read": read}),
+        Step(others, {"non_observation": data.non_observation}),
+        Step.filtered(params, data.filtered),
+        Step("Observations assigned to subgroups", {"assigned": assigned}, total=True, reported=False),
+    ]

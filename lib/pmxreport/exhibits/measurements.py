@@ -1,0 +1,157 @@
+"""What the chapters of measurements share: the sentences that define the exhibits of one endpoint."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from pmxreport import vocabulary
+from pmxreport.data.estimates import depends_on_observation
+from pmxreport.data.groups import Grouping
+from pmxreport.data.measurements import Endpoint, Measurements
+from pmxreport.document.layout import slug
+from pmxreport.exhibits.analysis import Selection
+from pmxreport.exhibits.view import ExhibitText, View
+from pmxreport.params.scored import Scored
+from pmxreport.wording import counted, listed, number_text, with_unit
+
+P = TypeVar("P", bound=Scored)
+BY_SUBJECT = "Intervals are by jackknife, with the subject as the unit."
+
+
+def sign(params: Scored) -> str:
+    over = "positive" if params.sign > 0 else "negative"
+    fold = " So is an AFE above 1." if "afe" in params.metrics else ""
+    return f"Error is {params.error.replace('-', '−')}, so a {over} value is over-prediction.{fold}"
+
+
+def selections(params: Scored, data: Measurements) -> list[Selection]:
+    """Each endpoint's records. Those count as evaluated that are so for some prediction."""
+    found = []
+    for endpoint in data.endpoints:
+        columns = list(params.predictions) or [params.observation]
+        evaluated = np.any([endpoint.evaluated(params.observation, name) for name in columns], axis=0)
+        found.append(
+            Selection(endpoint.rows, endpoint.groupings, evaluated, endpoint.subjects, endpoint.value)
+        )
+    return found
+
+
+@dataclass(frozen=True)
+class EndpointView(View[P], Generic[P]):
+    """A call's options, applied to one endpoint."""
+
+    endpoint: Endpoint
+
+    @classmethod
+    def of(cls, view: View[P], endpoint: Endpoint) -> "EndpointView[P]":
+        return cls(view.params, view.options, view.inputs, view.defined, view.dataset_with, endpoint)
+
+    def text(
+        self, stem: str, title: str, *caption: str | None, of: str | None = None, **rest: Any
+    ) -> ExhibitText:
+        variant = ", ".join(filter(None, [self.suffix.removeprefix(" for "), of]))
+        text = super().text(stem, title, *caption, **rest)
+        return replace(text, name=slug(stem, self.endpoint.value, of), variant=variant)
+
+    @property
+    def groupings(self) -> list[Grouping]:
+        return self.shown(self.endpoint.groupings)
+
+    @property
+    def suffix(self) -> str:
+        """The words that name the endpoint, where there are several."""
+        return "" if self.endpoint.value is None else f" for {self.params.endpoint} {self.endpoint.value}"
+
+    @property
+    def unit(self) -> str | None:
+        """The unit of the observed and predicted columns, and so of their difference."""
+        if not self.params.logarithms:
+            return self.endpoint.unit
+        return f"{'ln' if self.params.scale == 'log' else 'log10'} {self.endpoint.unit or 'scale'}"
+
+    def unit_of(self, column: str) -> str | None:
+        params, name = self.params, column.casefold()
+        if name in (entry.casefold() for entry in (params.observation, *params.predictions)):
+            return self.unit
+        times = (params.time, getattr(params, "time_after_dose", None), *vocabulary.TIME_AFTER_DOSE)
+        return (
+            params.time_unit
+            if name in (entry.casefold() for entry in times if entry)
+            else super().unit_of(column)
+        )
+
+    @property
+    def quantity(self) -> str:
+        """What was observed, such as `DV (mg/L) for DVID 1`."""
+        return with_unit(self.params.observation, self.unit) + self.suffix
+
+    @property
+    def time_label(self) -> str:
+        return with_unit(str(self.params.time), self.params.time_unit)
+
+    @property
+    def population(self) -> str:
+        params, endpoint = self.params, self.endpoint
+        text = "A record is one observation" + (f" with {params.where}" if params.where else "")
+        beyond = {
+            "below the quantification limit": int(endpoint.blq.sum()) + endpoint.ignored_blq,
+            "above the upper limit": int(endpoint.alq.sum()),
+        }
+        if total := sum(beyond.values()):
+            left_out = listed(f"{counted(n, 'record')} {side}" for side, n in beyond.items() if n)
+            text += f"; {left_out} {'is' if total == 1 else 'are'} left out"
+        elif params.blq is False:
+            text += "; records flagged as below the quantification limit count as measured"
+        return text + ("." if endpoint.unit else ". The unit was not stated.")
+
+    @property
+    def sign(self) -> str:
+        return sign(self.params)
+
+    @property
+    def intervals(self) -> str:
+        return (
+            BY_SUBJECT if self.params.subject else "No subject column was given, so there are no intervals."
+        )
+
+    @property
+    def cut_points(self) -> str:
+        """The cuts and boundary rules in short, for an exhibit of several subgroup variables."""
+        parts = []
+        for closed, side in (("left", "above"), ("right", "below")):
+            cuts = [
+                f"{with_unit(entry.title, None if entry.title == entry.column else entry.column)} at "
+                + " ".join(filter(None, [listed(map(number_text, entry.cuts)), entry.unit]))
+                for entry in self.params.variables
+                if entry.cuts and entry.closed == closed
+            ]
+            if cuts:
+                parts.append(f"Cuts: {'; '.join(cuts)}. A value on a cut is in the interval {side} it.")
+        return " ".join(parts)
+
+    def on_observation(self, grouping: Grouping) -> bool:
+        """Whether the groups are made from the observation, or from something computed from it."""
+        return grouping.column is not None and depends_on_observation(
+            self.endpoint.table, self.params, grouping.column
+        )
+
+    @property
+    def against_observation(self) -> str | None:
+        """The caution about an x axis that is chosen among such columns."""
+        columns = [self.variable(name).column for name in self.options.against or ()]
+        table = self.dataset_with(columns)
+        if not (names := [name for name in columns if depends_on_observation(table, self.params, name)]):
+            return None
+        return f"Even a true model can show a trend against {listed(names)}, which the observations enter."
+
+    def selection_effect(self, groupings: Sequence[Grouping]) -> str | None:
+        """The caution about such groups, if there are any."""
+        if not (names := [grouping.name for grouping in groupings if self.on_observation(grouping)]):
+            return None
+        return (
+            f"The groups by {listed(names)} depend on the observation. Low values are low partly by chance, so even "
+            "a true model over-predicts low observations and under-predicts high ones. Grouping by the population "
+            "prediction avoids this."
+        )

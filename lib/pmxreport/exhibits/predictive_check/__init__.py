@@ -1,1 +1,0 @@
-"""The predictive-check chapter: observations against simulations of the model."""

@@ -1,0 +1,102 @@
+"""What one call of an exhibit is to show, and the words around each table or figure that it makes."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from pmxreport.data.dataset import Dataset
+from pmxreport.data.groups import Grouping
+from pmxreport.document import blocks
+from pmxreport.document.layout import slug
+from pmxreport.exhibits.exhibit import Exhibit
+from pmxreport.params.options import Options
+from pmxreport.params.records import Parameters
+from pmxreport.params.subgroup import Subgroup
+from pmxreport.results.groups import AnyResult, result_rows
+from pmxreport.wording import sentences
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+P = TypeVar("P", bound=Parameters)
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class ExhibitText:
+    """The title, caption and notes of a table or figure, with the files and methods that it rests on."""
+
+    name: str
+    title: str
+    caption: str
+    inputs: list[blocks.InputFile]
+    notes: Sequence[str | None] = ()
+    methods: Sequence[str] = ()
+    variant: str = ""
+    """What tells it from the call's other exhibits, such as its subgroup variable."""
+
+    def fields(self, results: Iterable[AnyResult], marked: Iterable[blocks.Note] = ()) -> dict[str, Any]:
+        notes = [*(blocks.Note(text) for text in self.notes if text), *marked]
+        own = {name: getattr(self, name) for name in ("name", "title", "caption", "inputs")}
+        return own | {"notes": notes, "methods": list(self.methods), "results": result_rows(results)}
+
+    def figure(self, figure: "Figure", results: Iterable[AnyResult] = ()) -> Exhibit:
+        from pmxreport.exhibits.drawing import without_formulas
+
+        return Exhibit(blocks.Figure(**self.fields(results)), without_formulas(figure), self.variant)
+
+
+@dataclass(frozen=True)
+class View(Generic[P]):
+    """A call's options. Its `params` hold only the subgroups, predictions and metrics that these choose."""
+
+    params: P
+    options: Options
+    inputs: list[blocks.InputFile]
+    defined: list[Subgroup]
+    """All the chapter's subgroup variables."""
+    dataset_with: Callable[[Sequence[str]], Dataset] = field(repr=False)
+    """Gives the chapter's data with further columns."""
+
+    def shown(self, groupings: Iterable[Grouping]) -> list[Grouping]:
+        """Those of the groupings that are chosen, in the order of the choice."""
+        named = {grouping.name: grouping for grouping in groupings}
+        return [named[entry.title] for entry in self.params.variables if entry.title in named]
+
+    def variable(self, entry: str | Subgroup) -> Subgroup:
+        """The subgroup variable of that name, or else the column."""
+        if isinstance(entry, Subgroup):
+            return entry
+        return next((known for known in self.defined if known.title == entry), Subgroup(column=entry))
+
+    def unit_of(self, column: str) -> str | None:
+        """The unit of a column, where the parameters give one."""
+        return next(
+            (
+                entry.unit
+                for entry in self.defined
+                if entry.column.casefold() == column.casefold() and entry.unit
+            ),
+            None,
+        )
+
+    def text(
+        self,
+        stem: str,
+        title: str,
+        *caption: str | None,
+        of: str | None = None,
+        notes: Sequence[str | None] = (),
+        methods: Sequence[str] = (),
+    ) -> ExhibitText:
+        """`of` is the subgroup variable or the prediction, where a call makes an exhibit for each."""
+        return ExhibitText(slug(stem, of), title, sentences(*caption), self.inputs, notes, methods, of or "")
+
+
+def pages(items: Sequence[T], most: int) -> list[Sequence[T]]:
+    """Runs of at most so many items. Exhibits that follow each other under one title are marked as continued.
+
+    >>> pages("abc", 2)
+    ['ab', 'c']
+    """
+    return [items[start : start + most] for start in range(0, len(items), most)]

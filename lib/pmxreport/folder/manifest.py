@@ -1,0 +1,159 @@
+"""`manifest.json`: what a report was made from, and what was written.
+
+Users keep reports for years, so every later release must read this format. A field may be added if it has a
+default. Any other change needs a new `FORMAT_VERSION`, and a reader for the old one.
+"""
+
+import os
+import platform
+import sys
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from pmxreport import __version__
+from pmxreport.faults import Refusal
+from pmxreport.hashes import sha256, sha256_of_file
+from pmxreport.params.records import Parameters
+
+if TYPE_CHECKING:
+    from pmxreport.build.plan import ChapterPlan, Plan
+    from pmxreport.export.parts import ChapterSource, Document
+
+NAME = "manifest.json"
+FORMAT_VERSION = 1
+PACKAGES = (
+    *("numpy", "scipy", "pandas", "matplotlib", "msgspec", "pyarrow", "pyreadstat", "python-calamine"),
+    *("papermill", "ipykernel", "nbconvert", "pypandoc-binary", "typst", "python-docx", "xlsxwriter"),
+    "pillow",
+)
+
+
+class File(msgspec.Struct, frozen=True, omit_defaults=True):
+    path: str
+    """From the folder of the parameter file that names it, so that a study can move."""
+    sha256: str
+    on_disk: bool = True
+    """False for a DataFrame that a notebook made."""
+
+
+class ChapterRecord(msgspec.Struct, frozen=True):
+    name: str
+    parameter_file: File
+    notebook: File
+    """A shipped one has only its file name."""
+    notebook_is_shipped: bool
+    parameters: dict[str, Any]
+    """All of them, defaults included."""
+    inputs: list[File]
+    modules: list[File] | None = None
+    """The user's own that the notebook imported. None if the release that built the report did not record them."""
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    format_version: int
+    title: str
+    parameter_file: File
+    """The one path that starts from the report's folder."""
+    for_each: dict[str, str] = {}
+    front_matter: dict[str, Any] = {}
+    inputs: list[File] = []
+    """Files that shape the documents and no number."""
+    chapters: list[ChapterRecord]
+    versions: dict[str, str]
+    platform: str = ""
+    outputs: dict[str, str]
+    """The SHA-256 of each file that the build wrote, by its path in the folder."""
+
+
+class _Version(msgspec.Struct):
+    format_version: int
+
+
+@cache
+def versions() -> dict[str, str]:
+    from importlib import metadata
+
+    own = {"pmxreport": __version__, "python": platform.python_version()}
+    return own | {name: metadata.version(name) for name in PACKAGES}
+
+
+def sha256_of(path: Path) -> str | None:
+    """None if there is no such file."""
+    return sha256_of_file(path) if path.is_file() else None
+
+
+def manifest_json(plan: "Plan", document: "Document", files: dict[str, bytes], folder: Path) -> bytes:
+    manifest = Manifest(
+        format_version=FORMAT_VERSION,
+        title=document.title,
+        parameter_file=File(relative(plan.file.path, folder), plan.file.sha256),
+        for_each=plan.each,
+        front_matter=msgspec.to_builtins(document.study.front),
+        inputs=[File(each.path, each.sha256) for each in document.study.inputs]
+        + [
+            File(relative(Path(each.path), plan.file.path.parent), each.sha256)
+            for each in document.study.images
+        ],
+        chapters=[
+            _chapter(chapter, composed, plan.file.path.parent)
+            for chapter, composed in zip(plan.chapters, document.chapters, strict=True)
+        ],
+        versions=versions(),
+        platform=f"{sys.platform} {platform.machine()}",
+        outputs={path: sha256(content) for path, content in sorted(files.items())},
+    )
+    return msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
+
+
+def _chapter(chapter: "ChapterPlan", composed: "ChapterSource", study: Path) -> ChapterRecord:
+    folder, notebook, parameters = chapter.file.path.parent, chapter.notebook, chapter.parameters
+    if isinstance(
+        chapter.params, Parameters
+    ):  # a bare name is short for an entry with defaults, and those are definitions too
+        entries = {"subgroups": chapter.params.variables, "join": chapter.params.joins}
+        parameters = parameters | msgspec.to_builtins(entries)
+    return ChapterRecord(
+        chapter.name,
+        File(relative(chapter.file.path, study), chapter.file.sha256),
+        File(notebook.path.name if notebook.shipped else relative(notebook.path, folder), notebook.sha256),
+        notebook.shipped,
+        parameters,
+        [File(file.path, file.sha256, place(folder, file.path).exists()) for file in composed.inputs],
+        [File(file.path, file.sha256) for file in composed.modules],
+    )
+
+
+def place(folder: Path, path: str) -> Path:
+    """Where a path that a parameter file gives leads. It may have been typed on Windows."""
+    return folder / path.replace("\\", "/")
+
+
+def relative(file: Path, folder: Path) -> str:
+    """The way from a folder to a file. A link to a file is not followed: paths in it start from where it lies."""
+    file, folder = file.parent.resolve() / file.name, folder.resolve()
+    # Windows has no relative path between drives.
+    return Path(os.path.relpath(file, folder) if file.drive == folder.drive else file).as_posix()
+
+
+def decode(content: bytes, origin: Path) -> Manifest | None:
+    """None if this is no manifest. One of a later format is refused."""
+    try:
+        version = msgspec.json.decode(content, type=_Version).format_version
+        if version > FORMAT_VERSION:
+            raise Refusal(
+                f"{origin}: this report has format version {version}, and pmxreport {__version__} reads "
+                f"reports up to version {FORMAT_VERSION}.",
+                "Upgrade pmxreport. The report was left as it is.",
+            )
+        return msgspec.json.decode(content, type=Manifest)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None
+
+
+def read_manifest(folder: Path) -> Manifest | None:
+    """The manifest of a report folder, if it has one that can be read."""
+    path = folder / NAME
+    return decode(path.read_bytes(), path) if path.is_file() else None

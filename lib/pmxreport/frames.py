@@ -1,0 +1,175 @@
+"""The statistics as functions of a DataFrame. They select records and compute as a report does, with no layout."""
+
+import inspect
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import pandas as pd
+
+from pmxreport.chapters.calibration.params import Calibration
+from pmxreport.chapters.calibration.results import RiskResults
+from pmxreport.chapters.diagnostics.params import Diagnostics
+from pmxreport.chapters.diagnostics.results import DiagnosticResults
+from pmxreport.chapters.predictive_check.params import PredictiveCheck
+from pmxreport.chapters.predictive_check.results import CheckResults, bins_of
+from pmxreport.data.as_frame import whole_frame
+from pmxreport.faults import Refusal, suggestion
+from pmxreport.metrics import METRIC_LABELS
+from pmxreport.params.chapter import Chapter, Context
+from pmxreport.params.records import Parameters
+from pmxreport.results.groups import AnyResult, to_frame
+
+Data = pd.DataFrame | str | Path
+F = TypeVar("F", bound=Callable[..., pd.DataFrame])
+_READING = ("columns", "block", "sheet", "encoding", "missing", "join")
+
+
+def _takes_keys_of(model: type[Chapter], only: Collection[str] = ()) -> Callable[[F], F]:
+    """Show the parameter file's keys as a function's keywords, so that Jupyter completes them."""
+
+    def decorate(function: F) -> F:
+        signature = inspect.signature(function)
+        *own, _ = signature.parameters.values()
+        keys = [
+            inspect.Parameter(
+                name, inspect.Parameter.KEYWORD_ONLY, **({} if key.required else {"default": key.default})
+            )
+            for name, key in model.fields().items()
+            if name in (only or [name]) and name not in (*signature.parameters, *Chapter.fields())
+        ]
+        function.__dict__["__signature__"] = signature.replace(parameters=own + keys)
+        return function
+
+    return decorate
+
+
+@_takes_keys_of(Parameters, _READING)
+def read_table(path: str | Path, **keys: Any) -> pd.DataFrame:
+    """Read any file that a report can: a NONMEM table, delimited text, a workbook, Parquet or SAS.
+
+    Parameters:
+        path: The file.
+        keys: As in a parameter file: columns, block, sheet, encoding, missing and join.
+
+    Returns:
+        All its rows and columns. Blocks of simulations are stacked, and numbered in `REPLICATE`. Where NONMEM's
+        individuals share an ID, `ID repeat` tells them apart, and the functions here heed it.
+
+    >>> pmx.read_table(EXAMPLE / "data/simulated-sdtab")[["ID", "TIME"]].shape
+    (960, 2)
+    """
+    if unknown := [key for key in keys if key not in _READING]:
+        raise Refusal(f"read_table: {unknown[0]} is no key of reading. {suggestion(unknown[0], _READING)}")
+    return whole_frame(Parameters.within(Context("read_table"), {"data": path, **keys}))
+
+
+@_takes_keys_of(Diagnostics)
+def prediction_errors(
+    data: Data, *, analysis: Literal["errors", "contrasts", "comparisons"] = "errors", **keys: Any
+) -> pd.DataFrame:
+    """Error metrics with their 95% intervals, pooled and by subgroup.
+
+    Parameters:
+        data: The records. Doses and samples beyond a limit are left out, as in a report.
+        analysis: `contrasts` sets each level against its reference, and `comparisons` each prediction against the first.
+        keys: Those of a diagnostics parameter file. `observation` and `predictions` are required, intervals
+            need `subject`, and `metrics` leaves out the others.
+
+    Returns:
+        A row for each prediction and group, and a column for each statistic. Where one is NaN, `reason` says why.
+
+    >>> frame = pd.DataFrame({"SEX": ["F", "F", "M"], "DV": [10, 20, 10], "PRED": [11, 24, 9]})
+    >>> errors = pmx.prediction_errors(frame, observation="DV", predictions="PRED", subgroups="SEX", metrics="mpe")
+    >>> errors[["level", "n", "mpe"]].round(1).values.tolist()
+    [['All', 3, 6.7], ['F', 2, 15.0], ['M', 1, -10.0]]
+    """
+    params = Diagnostics.within(Context("prediction_errors"), {"data": data, "exhibits": [], **keys})
+    fits = DiagnosticResults(params).fits
+    errors = [errors for fit in fits for errors in fit.errors.values()]
+    return _chosen(
+        analysis,
+        errors=lambda: [row for found in errors for row in found.rows],
+        contrasts=lambda: [row for found in errors for row in found.contrasts],
+        comparisons=lambda: [row for fit in fits for rows in fit.comparisons.values() for row in rows],
+        keep=lambda name: not keys.get("metrics") or _metric_of(name) in (None, *params.metrics),
+    )
+
+
+def _metric_of(statistic: str) -> str | None:
+    return next((name for name in METRIC_LABELS if f"{statistic}_".startswith(f"{name}_")), None)
+
+
+@_takes_keys_of(Calibration)
+def risk_calibration(
+    data: Data, *, analysis: Literal["calibration", "contrasts"] = "calibration", **keys: Any
+) -> pd.DataFrame:
+    """Mean predicted and observed risk under censoring, and their difference, pooled and by subgroup.
+
+    Parameters:
+        data: A row for each subject, or for each subject and landmark.
+        analysis: `contrasts` sets each level's difference against its reference's, and tests heterogeneity.
+        keys: Those of a calibration parameter file.
+
+    Returns:
+        A row for each prediction, landmark and group, and a column for each statistic. Risks are from 0 to 1.
+
+    >>> frame = pd.DataFrame({"years": [1, 2, 5, 6], "died": [1, 0, 0, 1], "risk": [0.5, 0.3, 0.2, 0.2]})
+    >>> keys = dict(time="years", event="died", event_codes=1, predicts="risk", validation="external")
+    >>> pmx.risk_calibration(frame, predictions="risk", horizon=4, **keys)[["predicted", "observed"]].values.tolist()
+    [[0.3, 0.25]]
+    """
+    results = RiskResults(Calibration.within(Context("risk_calibration"), {"data": data, **keys}))
+    return _chosen(
+        analysis,
+        calibration=lambda: [row for evaluation in results.evaluations for row in evaluation],
+        contrasts=lambda: results.contrasts + results.heterogeneity,
+    )
+
+
+@_takes_keys_of(PredictiveCheck)
+def vpc(data: Data, simulations: Data, **keys: Any) -> pd.DataFrame:
+    """The numbers of a visual predictive check: observed percentiles, and their ranges in the simulations.
+
+    Parameters:
+        data: The records.
+        simulations: Simulated replicates of them.
+        keys: Those of a predictive check's parameter file. `subject`, `time` and `observation` are required.
+
+    Returns:
+        A row for each group and bin, and a column for each statistic.
+
+    >>> files = EXAMPLE / "data/simulated-sdtab", EXAMPLE / "data/simulated-replicates.csv.gz"
+    >>> pmx.vpc(*map(pmx.read_table, files), subject="ID", time="TIME", observation="DV", bins=3).bin.tolist()
+    [1, 2, 3]
+    """
+    params = PredictiveCheck.within(Context("vpc"), {"data": data, "simulations": simulations, **keys})
+    strata = (stratum for check in CheckResults(params).checks for stratum in (check.pooled, *check.strata))
+    return to_frame([row for stratum in strata for row in bins_of(stratum)])
+
+
+@_takes_keys_of(PredictiveCheck)
+def npde(data: Data, simulations: Data, **keys: Any) -> pd.DataFrame:
+    """The mean and variance of the normalised prediction distribution errors, pooled and by subgroup.
+
+    Parameters:
+        data, simulations, keys: As for `vpc`.
+
+    Returns:
+        A row for each group, and a column for each statistic.
+
+    >>> files = EXAMPLE / "data/simulated-sdtab", EXAMPLE / "data/simulated-replicates.csv.gz"
+    >>> pmx.npde(*files, subject="ID", time="TIME", observation="DV", subgroups="SEX").level.tolist()
+    ['All', '0', '1']
+    """
+    params = PredictiveCheck.within(Context("npde"), {"data": data, "simulations": simulations, **keys})
+    return to_frame([row for check in CheckResults(params).checks for row in check.npde_rows])
+
+
+def _chosen(
+    analysis: str, keep: Callable[[str], bool] = bool, **analyses: Callable[[], list[AnyResult]]
+) -> pd.DataFrame:
+    """The frame of one of the analyses, with the statistics that `keep` accepts."""
+    if analysis not in analyses:
+        raise Refusal(f"There is no analysis called {analysis}. {suggestion(analysis, analyses)}")
+    return to_frame([row.only(filter(keep, row.statistics)) for row in analyses[analysis]()])

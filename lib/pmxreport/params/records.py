@@ -1,0 +1,189 @@
+"""The keys of chapters that read records: where those come from, and how they are filtered and grouped."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Self
+
+import msgspec
+
+from pmxreport.faults import suggestion
+from pmxreport.params.chapter import Chapter
+from pmxreport.params.encoding import is_encoding
+from pmxreport.params.filters import filter_faults
+from pmxreport.params.model import Faults, Model, about
+from pmxreport.params.options import Options
+from pmxreport.params.subgroup import Subgroup
+
+SUBJECT = "The subject column, or a list such as [STUDY, ID] where studies share numbers."
+_Columns = Annotated[tuple[str, ...], about("The column names of a table that has none.")]
+_Block = Annotated[int | None, about("Which block of a NONMEM table to read, from 1.")]
+_Sheet = Annotated[str | None, about("Which sheet of a workbook to read, by name or from 1.")]
+_Encoding = Annotated[
+    str | None, about("The encoding of a file that is in none of UTF-8, UTF-16 and Windows-1252.")
+]
+
+
+class FilePart(Model, frozen=True, kw_only=True):
+    """What a file cannot always say of itself."""
+
+    columns: _Columns = ()
+    block: _Block = None
+    sheet: _Sheet = None
+    encoding: _Encoding = None
+
+    def faults(self) -> Faults:
+        if self.encoding and not is_encoding(self.encoding):
+            yield "encoding", f"{self.encoding} is not a known encoding, such as windows-1251 or shift_jis."
+        if self.block is not None and self.block < 1:
+            yield "block", "blocks are counted from 1."
+
+
+class Join(FilePart, frozen=True, kw_only=True):
+    file: Annotated[str, about("The other table, as a path from the parameter file.")]
+    by: Annotated[
+        tuple[str, ...] | dict[str, str],
+        about("The key: a list of columns, or a map from the main table's names to this one's."),
+    ] = ()
+    take: Annotated[tuple[str, ...] | None, about("The columns to bring; by default, those needed.")] = None
+
+    @property
+    def key(self) -> dict[str, str]:
+        """The main table's names, each with this table's. It is empty for a join row for row."""
+        return self.by if isinstance(self.by, dict) else {name: name for name in self.by}
+
+
+class Parameters(Chapter, frozen=True, kw_only=True):
+    """The parameters of a chapter of your own: its data, filter and subgroups. The shipped chapters' add to these.
+
+    Make them with `from_notebook`, `from_file` or `from_values`.
+
+    >>> pmx.Parameters.from_values(data="sdtab001", where="DOSE > 50", subgroups="SEX")
+    # From the parameters
+    data: sdtab001
+    where: DOSE > 50
+    subgroups: [SEX]
+    """
+
+    _NAMING_COLUMNS: ClassVar[tuple[str, ...]] = ()
+    """The further keys whose columns `Analysis.records` gives."""
+
+    data: Annotated[str, about("The main table, as a path from the parameter file.")]
+    columns: _Columns = ()
+    block: _Block = None
+    sheet: _Sheet = None
+    encoding: _Encoding = None
+    missing: Annotated[tuple[str, ...] | None, about("Codes that stand for no value, such as [-99].")] = None
+    join: Annotated[
+        tuple[str | Join, ...],
+        about("More tables: a list of {file} (row for row) or {file, by: [columns]}, with an optional take."),
+    ] = ()
+    where: Annotated[str | None, about("A filter on the records, such as `DOSE >= 100 and SEX == 1`.")] = None
+    subject: Annotated[str | tuple[str, ...] | None, about(SUBJECT)] = None
+    predictions: Annotated[
+        tuple[str, ...] | dict[str, str],
+        about("The prediction columns: a list, or a map from column to label."),
+    ] = ()
+    subgroups: Annotated[
+        tuple[str | Subgroup, ...],
+        about("A list of columns, or of maps with column, cuts, closed, labels, name, unit and reference."),
+    ] = ()
+    prespecified: Annotated[
+        bool | None,
+        about("Whether subgroups, cut points and horizon were fixed before the results were seen."),
+    ] = None
+
+    @property
+    def part(self) -> FilePart:
+        """Which part of the main file is meant."""
+        return FilePart(**{key: getattr(self, key) for key in FilePart.fields()})
+
+    @property
+    def joins(self) -> list[Join]:
+        """The entries of `join`, each as a full definition."""
+        return [Join(file=entry) if isinstance(entry, str) else entry for entry in self.join]
+
+    @property
+    def subject_columns(self) -> tuple[str, ...]:
+        """The columns that together tell one subject from another."""
+        return (self.subject,) if isinstance(self.subject, str) else self.subject or ()
+
+    @property
+    def variables(self) -> list[Subgroup]:
+        """The entries of `subgroups`, each as a full definition."""
+        return [Subgroup(column=entry) if isinstance(entry, str) else entry for entry in self.subgroups]
+
+    @property
+    def record_columns(self) -> list[str]:
+        named = [name for key in self._NAMING_COLUMNS if isinstance(name := getattr(self, key), str)]
+        return [*self.subject_columns, *named, *self.predictions, *(entry.column for entry in self.variables)]
+
+    def prediction_name(self, column: str) -> str:
+        """A prediction as documents name it: its label with its column."""
+        label = self.predictions[column] if isinstance(self.predictions, dict) else column
+        return column if label == column else f"{label} ({column})"
+
+    def narrowed(self, options: Options) -> Self:
+        """These parameters with only the subgroups, predictions and metrics that an exhibit is to show."""
+        chosen: dict[str, Any] = {"metrics": options.metrics} if options.metrics else {}
+        if options.by is not None:
+            called = {entry.title: entry for name in options.by for entry in self._variables_called(name)}
+            chosen["subgroups"] = tuple(called.values())
+        if options.predictions:
+            labels = self.predictions if isinstance(self.predictions, dict) else {}
+            columns = [column for name in options.predictions for column in self._predictions_called(name)]
+            chosen["predictions"] = {column: labels.get(column, column) for column in columns}
+        return msgspec.structs.replace(self, **chosen)._in(self.context)
+
+    def _variables_called(self, name: str) -> list[Subgroup]:
+        """The one of that name, or else all that have it as their name or column in some letter case."""
+        exact = [entry for entry in self.variables if entry.title == name]
+        return exact or [
+            e for e in self.variables if name.casefold() in (e.title.casefold(), e.column.casefold())
+        ]
+
+    def _predictions_called(self, name: str) -> list[str]:
+        labels = self.predictions if isinstance(self.predictions, dict) else {}
+        alike = [
+            c for c in self.predictions if name.casefold() in (c.casefold(), labels.get(c, c).casefold())
+        ]
+        return [name] if name in self.predictions else alike
+
+    def _options_among(self, arguments: Mapping[str, Any]) -> Mapping[str, Any]:
+        """An argument such as `by=params.subgroups` chooses nothing, so the key `exhibits` still decides."""
+        own = {
+            "by": self.subgroups,
+            "predictions": self.predictions,
+            "metrics": getattr(self, "metrics", None),
+        }
+        options = {key: value for key, value in arguments.items() if value is not own.get(key)}
+        if isinstance(by := options.get("by"), Subgroup | list | tuple):
+            entries = [by] if isinstance(by, Subgroup) else by
+            options["by"] = [entry.title if entry in self.variables else entry for entry in entries]
+        return options
+
+    def _option_faults(self, options: Options) -> Faults:
+        titles = [entry.title for entry in self.variables]
+        for name in options.by or ():
+            if not self._variables_called(name):
+                others = suggestion(name, titles) if titles else "There are none."
+                yield "by", f"{name} is not among the subgroups. {others} Define a new one under subgroups."
+        for name in options.predictions or ():
+            if not self._predictions_called(name):
+                yield "predictions", f"{name} is not among them. {suggestion(name, self.predictions)}"
+
+    def faults(self) -> Faults:
+        yield from super().faults()
+        yield from self.part.faults()
+        yield from filter_faults("where", self.where)
+        for key, entries in (("join", self.joins), ("subgroups", self.variables)):
+            yield from ((key, message) for entry in entries for _, message in entry.faults())
+        for name, times in Counter(variable.title for variable in self.variables).items():
+            if times > 1:
+                yield "subgroups", f"{times} entries are called {name}. Give each a name of its own."
+        for name, times in Counter(list(self.predictions)).items():
+            if times > 1:
+                yield "predictions", f"{name} is listed twice. Keep one."
+
+    def _needs_predictions(self) -> Faults:
+        if not self.predictions:
+            yield "", "predictions is required. List the prediction columns, as in `predictions: [PRED]`."

@@ -1,0 +1,145 @@
+"""The one type of result: a group of records and its statistics."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import Any, Generic, Self, TypeVar
+
+import pandas as pd
+
+from pmxreport.data.groups import ALL, OVERALL, Grouping
+from pmxreport.document.blocks import Result
+from pmxreport.faults import SelfCheckFailed
+from pmxreport.stats.values import Ints, NotEstimable, Statistics, Value, number
+
+Detail = TypeVar("Detail")
+MANY_RECORDS = 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class GroupResult(Generic[Detail]):
+    """One level of one subgroup variable, or all records pooled: a row of a table."""
+
+    statistics: Statistics
+    flags: Sequence[str] = ()
+    """Cautions about this group, which become footnotes."""
+    detail: Detail = field(default=None, repr=False)  # type: ignore[assignment]
+    """What a figure or a further statistic needs, such as the group's curve."""
+    keys: dict[str, Any] = field(default_factory=dict)
+    """Its columns in `results.csv`, such as `analysis`, `prediction`, `subgroup` and `level`."""
+
+    def __getitem__(self, statistic: str) -> Value:
+        return self.statistics[statistic]
+
+    def number(self, statistic: str) -> float:
+        """A statistic for arithmetic or drawing: NaN where it is not estimable."""
+        return number(self.statistics, statistic)
+
+    @property
+    def prediction(self) -> str:
+        return self.keys["prediction"]
+
+    @property
+    def subgroup(self) -> str:
+        return self.keys["subgroup"]
+
+    @property
+    def level(self) -> str:
+        return self.keys["level"]
+
+    @property
+    def pooled(self) -> bool:
+        return (self.keys.get("subgroup"), self.keys.get("level")) == (OVERALL, ALL)
+
+    def with_keys(self, **keys: Any) -> Self:
+        return replace(self, keys=self.keys | keys)
+
+    def with_statistics(self, statistics: Statistics) -> Self:
+        """The same group with further statistics."""
+        return replace(self, statistics=self.statistics | statistics)
+
+    def only(self, names: Iterable[str]) -> Self:
+        return replace(self, statistics={name: self[name] for name in names})
+
+    def beside(self, other: "GroupResult[Any]", prefix: str) -> Self:
+        """With another result's statistics under a prefix, so that one row can show both."""
+        return self.with_statistics({prefix + name: value for name, value in other.statistics.items()})
+
+
+AnyResult = GroupResult[Any]
+R = TypeVar("R", bound=AnyResult)
+
+
+def by_group(
+    groupings: Sequence[Grouping], summarise: Callable[[Ints], GroupResult[Detail]], **keys: Any
+) -> list[GroupResult[Detail]]:
+    """A result for each level of each grouping. `summarise` gets the positions of the level's records."""
+
+    def levels(grouping: Grouping) -> list[GroupResult[Detail]]:
+        return [
+            summarise(members).with_keys(**keys, subgroup=grouping.name, level=level)
+            for level, members in zip(grouping.levels, grouping.members(), strict=True)
+        ]
+
+    return for_each_grouping(groupings, levels)
+
+
+def for_each_grouping(groupings: Sequence[Grouping], work: Callable[[Grouping], list[R]]) -> list[R]:
+    """The results of all groupings in turn. On long arrays NumPy lets two threads run; more would cost memory."""
+    if not groupings or groupings[0].codes.size <= MANY_RECORDS:
+        return [row for grouping in groupings for row in work(grouping)]
+    with ThreadPoolExecutor(2) as pool:
+        return [row for rows in pool.map(work, groupings) for row in rows]
+
+
+def levels_of(rows: Iterable[R], *groupings: Grouping) -> list[R]:
+    """The results of these groupings, in their order."""
+    found: dict[str, list[R]] = {grouping.name: [] for grouping in groupings}
+    for row in rows:
+        if row.subgroup in found:
+            found[row.subgroup].append(row)
+    return [row for levels in found.values() for row in levels]
+
+
+def by_variable(rows: Iterable[R]) -> list[list[R]]:
+    """The results split where their subgroup variable changes."""
+    return [list(levels) for _, levels in groupby(rows, lambda row: row.subgroup)]
+
+
+def result_rows(groups: Iterable[AnyResult]) -> list[Result]:
+    """The rows of `results.csv`: one for each statistic of each group."""
+    rows = []
+    for group in groups:
+        for name, value in group.statistics.items():
+            if isinstance(value, NotEstimable):
+                rows.append(Result(**group.keys, statistic=name, reason=value.reason))
+            elif math.isfinite(value):
+                rows.append(Result(**group.keys, statistic=name, value=float(value)))
+            else:
+                raise SelfCheckFailed(
+                    f"{name} came out as {value} for {group.keys}.", "Are there extreme values in the data?"
+                )
+    return rows
+
+
+def to_frame(groups: Sequence[AnyResult]) -> pd.DataFrame:
+    """A row for each group: its keys, a column for each statistic, the `reason` for any that is NaN, and any `caution`."""
+    keys = [
+        name for name in Result.__struct_fields__[1:] if any(row.keys.get(name) is not None for row in groups)
+    ]
+    records = []
+    for group in groups:
+        lacking: dict[str, list[str]] = {}
+        for name, value in group.statistics.items():
+            if isinstance(value, NotEstimable):
+                lacking.setdefault(value.reason, []).append(name)
+        reason = "; ".join(f"{', '.join(names)}: {why}" for why, names in lacking.items())
+        numbers = {name: group.number(name) for name in group.statistics}
+        said = {"reason": reason or None, "caution": " ".join(group.flags) or None}
+        records.append({name: group.keys.get(name) for name in keys} | numbers | said)
+    columns = dict.fromkeys(
+        name for record in records for name in record if name not in ("reason", "caution")
+    )
+    return pd.DataFrame(records, columns=[*columns, "reason", "caution"])

@@ -1,0 +1,71 @@
+"""List the evaluated records of a notebook's analyses for `qc.xlsx`. A build does so only with `--qc`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pmxreport.data.dataset import Dataset, Ints
+from pmxreport.data.groups import Grouping
+from pmxreport.data.subjects import subject_names
+from pmxreport.document import records
+from pmxreport.document.layout import file_name
+from pmxreport.params.records import Parameters
+
+
+@dataclass
+class Evaluated:
+    """The evaluated records of one prediction, before it is known which of them the workbook has room for."""
+
+    params: Parameters
+    table: Dataset
+    rows: Ints
+    groupings: list[Grouping]
+    """With the pooled one first, and a code for each of `rows`."""
+    cited: str
+    """The column whose lines in the file are given."""
+    finish: Callable[..., records.Observations | records.FollowUps]
+    """Takes the mask of the records to list, and the fields that all kinds share."""
+
+    def __post_init__(self) -> None:
+        definitions = [((), "left"), *((entry.cuts, entry.closed) for entry in self.params.variables)]
+        self.variables = []
+        for grouping, (cuts, closed) in zip(self.groupings, definitions, strict=True):
+            sizes = np.bincount(grouping.codes, minlength=len(grouping.levels)).tolist()
+            levels = list(map(records.Level, grouping.levels, sizes))
+            self.variables.append(records.Variable(grouping.name, levels, grouping.column, cuts, closed))
+        self.listed = np.zeros(self.rows.size, dtype=bool)
+
+    def complete(self) -> records.Observations | records.FollowUps:
+        table, rows = self.table, self.rows[self.listed]
+        for variable, grouping in zip(self.variables, self.groupings, strict=True):
+            variable.codes = grouping.codes[self.listed].tolist()
+            if variable.column and variable.cuts:  # infinity has no place in a cell
+                variable.values = np.clip(table.numbers_at(variable.column, rows), -1e300, 1e300).tolist()
+            elif variable.column:
+                variable.values = [*table.as_written(variable.column, rows)]
+        cited = table.column(self.cited)
+        shared: dict[str, Any] = {"source": file_name(cited.where), "lines": cited.lines[rows].tolist()}
+        shared |= {"variables": self.variables, "subjects": subject_names(table, self.params, rows)}
+        return self.finish(self.listed, **shared)
+
+
+def listed_records(found: list[Evaluated]) -> records.RecordSets:
+    """The records of whole rows of the tables, the smallest first, until there is no room for the next."""
+    rows = [
+        (level, evaluated, grouping, code)
+        for evaluated in found
+        for variable, grouping in zip(evaluated.variables, evaluated.groupings, strict=True)
+        for code, level in enumerate(variable.levels)
+    ]
+    listed = in_rows = 0
+    for level, evaluated, grouping, code in sorted(rows, key=lambda row: row[0].records):
+        members = grouping.codes == code
+        most = records.MOST_RECORDS if listed else records.MOST_IN_ONE_ROW
+        listed, in_rows = listed + int((members & ~evaluated.listed).sum()), in_rows + level.records
+        if listed > most or in_rows > records.MOST_IN_ALL_ROWS:
+            break
+        level.covered = True
+        evaluated.listed |= members
+    return [evaluated.complete() for evaluated in found]
