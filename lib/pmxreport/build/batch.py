@@ -39,4 +39,6 @@ def build_here(plans: list[Plan], options: BuildOptions, step: Callable[[], None
 def steps(plan: Plan) -> int:
     """A step for each code cell, the injected ones included, and one for the documents."""
     notebooks = (json.loads(chapter.notebook.content) for chapter in plan.chapters)
-    return 1 + sum(1 + sum(cell["cell_type"] == "code" for cell in each["cells"]) for each in notebooks)
+    return 1 + sum(
+        1 + sum(cell["cell_type"] == "code" for cell in notebook["cells"]) for notebook in notebooks
+    )

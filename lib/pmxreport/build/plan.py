@@ -85,7 +85,9 @@ def plans(path: Path) -> list[Plan]:
         # Reports that differ in this value alone must differ in more than their titles.
         alike = [report for report in made if report.each | {name: ""} == made[0].each | {name: ""}]
         work = [[chapter.parameters | {"title": None} for chapter in report.chapters] for report in alike]
-        if len({report.each[name] for report in alike}) > 1 and all(each == work[0] for each in work):
+        if len({report.each[name] for report in alike}) > 1 and all(
+            parameters == work[0] for parameters in work
+        ):
             raise Refusal(
                 f"{path}, {KEY}: {{{name}}} changes nothing that is computed, so the reports would be the same.",
                 f"Write it where the values belong, as in `data: sdtab{{{name}}}`.",

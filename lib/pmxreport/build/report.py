@@ -28,8 +28,8 @@ def build_report(
 ) -> list[str]:
     """Write the report's folder. Returns what the user should be told."""
     folder = options.out / plan.name
-    recovered = make_ready(folder, [plan.file.path, *(each.notebook.path for each in plan.chapters)])
-    records: dict[str, Any] = dict.fromkeys(each.name for each in plan.chapters)
+    recovered = make_ready(folder, [plan.file.path, *(chapter.notebook.path for chapter in plan.chapters)])
+    records: dict[str, Any] = dict.fromkeys(chapter.name for chapter in plan.chapters)
     sources = Sources(plan)
 
     def run(chapter: ChapterPlan) -> Run:
@@ -53,7 +53,8 @@ def build_report(
         # The command would be idle until the kernels are done.
         manifest.versions()
         rehearse(
-            tuple(text for each in plan.chapters for text in each.notebook.markdown), (*options.formats,)
+            tuple(text for chapter in plan.chapters for text in chapter.notebook.markdown),
+            (*options.formats,),
         )
         runs = list(running)
     chapters = [

@@ -75,7 +75,7 @@ def compare(old: Stored, new: Stored) -> Changes:
             _compare_notebooks(now.name, *notebooks, changes)
             if not new_rules:  # the data can change a rule too, as when they lose the column MDV
                 steps = changed_lines(*map(_ledger_steps, notebooks))
-                changes.definitions += [Change(now.name, "steps of the ledger", *each) for each in steps]
+                changes.definitions += [Change(now.name, "steps of the ledger", *step) for step in steps]
             for change in _changed_captions(now.name, *notebooks):
                 if (new_rules or new_data) and same_but_for_numbers(change.old, change.new):
                     changes.printed.append(change)
@@ -98,17 +98,17 @@ def compare(old: Stored, new: Stored) -> Changes:
         {(names.get(key[0], key[0]), *key[1:]): v for key, v in old.values.items()}, new.values, changes
     )
     fronts = [
-        {**each.front_matter, "title": each.title, "order of chapters": order}
-        for each, order in (
+        {**report.front_matter, "title": report.title, "order of chapters": order}
+        for report, order in (
             (before, [names[c.name] for c in before.chapters if c.name in names]),
             (after, [c.name for c in after.chapters if c.name in names.values()]),
         )
     ]
-    changes.wording[:0] = [Change("", *each) for each in changed_parameters(*fronts)]
+    changes.wording[:0] = [Change("", *change) for change in changed_parameters(*fronts)]
     changes.inputs += _changed_files("", *({file_name(f.path): f for f in m.inputs} for m in (before, after)))
     software = [m.versions | {"platform": m.platform} for m in (before, after)]
     changes.software = [
-        Change("", name, *(each.get(name, ABSENT) for each in software))
+        Change("", name, *(change.get(name, ABSENT) for change in software))
         for name in software[0] | software[1]
         if software[0].get(name) != software[1].get(name)
     ]
@@ -126,7 +126,7 @@ def _paired(
 ) -> Iterator[tuple[ChapterRecord | None, ChapterRecord | None]]:
     """Chapters of one name, or else of one notebook: each data cut may have a parameter file of its own."""
     named = {chapter.name: chapter for chapter in old}
-    spare = [chapter for chapter in old if all(chapter.name != each.name for each in new)]
+    spare = [chapter for chapter in old if all(chapter.name != change.name for change in new)]
     for now in new:
         alike = [c for c in spare if file_name(c.notebook.path) == file_name(now.notebook.path)]
         was = named.get(now.name) or next(iter(spare if len(old) == len(new) == 1 else alike), None)
@@ -151,7 +151,7 @@ def _compare_parameters(old: ChapterRecord, new: ChapterRecord, changes: Changes
 
 def _set_apart(chapter: ChapterRecord) -> tuple[dict[str, Any], dict[str, File]]:
     """The definitions, and the input files by their roles. The name of a new data cut is no new definition."""
-    files = {each.path: each for each in chapter.inputs}
+    files = {file.path: file for file in chapter.inputs}
     roles: dict[str, File] = {}
 
     def without_files(value: Any, role: str) -> Any:
@@ -185,23 +185,23 @@ def _file(file: File | None) -> str:
 
 def _compare_notebooks(chapter: str, old: Executed, new: Executed, changes: Changes) -> None:
     changes.definitions += [
-        Change(chapter, "notebook code", *each) for each in changed_lines(old.code, new.code)
+        Change(chapter, "notebook code", *change) for change in changed_lines(old.code, new.code)
     ]
     changes.wording += [
-        Change(chapter, "notebook text", *each) for each in changed_lines(old.prose, new.prose)
+        Change(chapter, "notebook text", *change) for change in changed_lines(old.prose, new.prose)
     ]
     for name in old.exhibits | new.exhibits:
         was, now = old.exhibits.get(name), new.exhibits.get(name)
         if was is None or now is None:
             changes.printed.append(
-                Change(chapter, name, *(each.title if each else ABSENT for each in (was, now)))
+                Change(chapter, name, *(side.title if side else ABSENT for side in (was, now)))
             )
         elif isinstance(was, Table) and isinstance(now, Table):
             changes.printed += _changed_cells(f"{chapter}: {now.title}", _rows(was), _rows(now))
         elif isinstance(was, Figure) and isinstance(now, Figure) and not drawn_alike(was.svg, now.svg):
             changes.redrawn.append(f"{chapter}: {now.title}")
     generated = changed_lines(old.generated, new.generated)
-    changes.printed += [Change(chapter, "text or output", *each) for each in generated]
+    changes.printed += [Change(chapter, "text or output", *exhibit) for exhibit in generated]
 
 
 def _ledger_steps(notebook: Executed) -> list[str]:
@@ -253,7 +253,7 @@ def _changed_cells(
             yield Change(
                 place,
                 row,
-                *(" | ".join(each[row].values()) if row in each else ABSENT for each in (old, new)),
+                *(" | ".join(side[row].values()) if row in side else ABSENT for side in (old, new)),
             )
         else:
             for column in old[row] | new[row]:

@@ -43,9 +43,9 @@ def _changed_entries(old: dict[str, Any], new: dict[str, Any]) -> Iterator[tuple
 
 def _entries(value: Any) -> dict[str, Any]:
     """The entries of a list such as `subgroups`, by name or else by number."""
-    if not isinstance(value, list) or not all(isinstance(each, dict) for each in value):
+    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
         return {}
-    named = {str(each.get("name") or each.get("column") or i): each for i, each in enumerate(value, 1)}
+    named = {str(item.get("name") or item.get("column") or i): item for i, item in enumerate(value, 1)}
     return named if len(named) == len(value) else {}
 
 
@@ -76,7 +76,7 @@ def changed_lines(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
 
 
 def sentences(*texts: str) -> list[str]:
-    return [each for text in texts for each in re.split(r"(?<=\.) (?=[^a-z])", text) if each]
+    return [sentence for text in texts for sentence in re.split(r"(?<=\.) (?=[^a-z])", text) if sentence]
 
 
 def same_but_for_numbers(old: str, new: str) -> bool:

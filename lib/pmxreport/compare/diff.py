@@ -64,7 +64,7 @@ def since_last_build(folder: Path, files: dict[str, bytes]) -> list[str]:
 
 
 def summary(changes: Changes) -> str:
-    names = listed(dict.fromkeys(each.what.partition(" of ")[0] for each in changes.definitions), most=3)
+    names = listed(dict.fromkeys(change.what.partition(" of ")[0] for change in changes.definitions), most=3)
     definitions = f"{counted(len(changes.definitions), 'DEFINITION', 'DEFINITIONS')} CHANGED ({names})."
     moved = len(changes.counts) + len(changes.numbers)
     numbers = f"{moved:,} of {counted(changes.compared, 'number')} changed" if moved else "No number changed"
@@ -75,11 +75,11 @@ def summary(changes: Changes) -> str:
         numbers += ", none at the printed precision"
     parts = [
         definitions if changes.definitions else "No definition changed.",
-        f"{counted(len(changes.inputs), 'input')} changed." * bool(changes.inputs),
-        f"{counted(len(changes.captions), 'caption')} changed with the data." * bool(changes.captions),
+        f"{counted(len(changes.inputs), 'input')} changed." if changes.inputs else "",
+        ((f"{counted(len(changes.captions), 'caption')} changed with the data.") if changes.captions else ""),
         f"{numbers}.",
-        "Titles or prose changed." * bool(changes.wording),
-        "The software differs." * bool(changes.software),
+        "Titles or prose changed." if changes.wording else "",
+        "The software differs." if changes.software else "",
     ]
     return " ".join(filter(None, parts))
 
@@ -97,7 +97,7 @@ def as_lines(changes: Changes, most: int | None) -> Iterator[str]:
             yield from ["", heading, "-" * len(heading)]
         shown = found if name == "definitions" else found[:most]
         for place, group in groupby(shown, lambda change: change.place):
-            yield from [place] * bool(place)
+            yield from [place] if place else []
             yield from (line.replace(MINUS, "-") for line in _aligned(list(group)))
         if len(shown) < len(found):
             yield f"  and {len(found) - len(shown):,} more, which pmxreport diff lists with --all or --html"
@@ -130,10 +130,12 @@ def as_html(changes: Changes, old: Stored, new: Stored) -> str:
     for name, title in present.items():
         found = getattr(changes, name)
         lines.append(f'<section id="{name}"><h2>{title} ({len(found):,})</h2>')
-        lines.append(f"<p>{WARNING}</p>" * (name == "definitions"))
+        lines.append(f"<p>{WARNING}</p>" if name == "definitions" else "")
         lines.append('<table><thead><tr><th scope="col">What<th scope="col">Old<th scope="col">New</thead>')
         for place, group in groupby(found, lambda change: change.place):
-            lines.append("<tbody>" + f'<tr><th colspan="3" scope="rowgroup">{escape(place)}' * bool(place))
+            lines.append(
+                "<tbody>" + (f'<tr><th colspan="3" scope="rowgroup">{escape(place)}' if place else "")
+            )
             for each in group:
                 was, now = _marked(each.old, each.new)
                 lines.append(f'<tr><th scope="row">{escape(each.what)}<td>{was}<td>{now}</tr>')

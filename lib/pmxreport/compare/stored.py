@@ -93,7 +93,8 @@ class Stored:
     def notebooks(self) -> dict[str, Executed]:
         """By chapter, but for those that are gone or cannot be read."""
         found = {
-            each.name: _executed(self.read(_notebook_path(each.name))) for each in self.manifest.chapters
+            record.name: _executed(self.read(_notebook_path(record.name)))
+            for record in self.manifest.chapters
         }
         return {name: notebook for name, notebook in found.items() if notebook}
 

@@ -189,12 +189,14 @@ class Cells:
         if self.hours is not None:
             return 15, 2  # which tell the minutes apart
         sample = self.printed or (pc.unique(self.cells)[:SAMPLE].to_pylist() if self.written else ())
-        texts = [text for each in sample if _PLAIN.fullmatch(text := each.strip().replace(",", "."))]
+        texts = [text for cell in sample if _PLAIN.fullmatch(text := cell.strip().replace(",", "."))]
         numbers = [Decimal(text).as_tuple() for text in texts]
         decimals = {-int(number.exponent) for number in numbers} or {300}
         if len(decimals) == 1 and "E" not in "".join(texts).upper():  # fixed decimals, or floats
             return 15, max(1, *decimals)
-        significant = (len(each.digits) if any(each.digits) else 1 - int(each.exponent) for each in numbers)
+        significant = (
+            len(number.digits) if any(number.digits) else 1 - int(number.exponent) for number in numbers
+        )
         # A writer may drop zeros at the end, so a short column does not show how few digits it kept.
         return max(3, *significant), max(1, *decimals)
 

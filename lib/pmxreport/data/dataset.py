@@ -66,7 +66,7 @@ class Dataset:
     def resolve(self, name: str) -> str:
         if (found := self.find(name)) is not None:
             return found
-        files = listed(each.path for each in self.inputs) or self.name
+        files = listed(file.path for file in self.inputs) or self.name
         if alike := self.alike(name):
             raise Refusal(f"{files}: {name} could be the column {listed(alike, 'or')}. Spell it exactly.")
         hint = "Several go in square brackets, as in [A, B]." if "," in name else ""

@@ -62,7 +62,7 @@ def joined(main: Dataset, other: Dataset, join: Join, roles: Roles) -> tuple[Dat
         main,
         header=main.header + new,
         columns=columns,
-        inputs=main.inputs + [each for each in other.inputs if each not in main.inputs],
+        inputs=main.inputs + [file for file in other.inputs if file not in main.inputs],
         remarks=main.remarks + other.remarks,
     )
     if (rows < 0).any():

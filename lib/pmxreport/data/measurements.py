@@ -180,9 +180,9 @@ def _refuse_derived(table: Dataset, params: Measured, kept: Mask) -> None:
 
 def _refuse_nothing_left(records: Measurements, observation: str, predictions: list[str]) -> None:
     pairs = [[observation, prediction] for prediction in predictions] or [[observation]]
-    if any(each.evaluated(*pair).any() for each in records.endpoints for pair in pairs):
+    if any(endpoint.evaluated(*pair).any() for endpoint in records.endpoints for pair in pairs):
         return
-    blq = sum(int(each.censored.sum()) for each in records.endpoints)
+    blq = sum(int(endpoint.censored.sum()) for endpoint in records.endpoints)
     if blq and not predictions:
         return
     lacking = " or of ".join(filter(None, [observation, listed(predictions)]))
@@ -190,7 +190,7 @@ def _refuse_nothing_left(records: Measurements, observation: str, predictions: l
         f"left out as doses or other events ({records.observation_rule})": records.non_observation,
         "left out by where": records.filtered,
         "below the limit, or above it": blq,
-        f"without a value of {lacking}": sum(each.rows.size for each in records.endpoints) - blq,
+        f"without a value of {lacking}": sum(endpoint.rows.size for endpoint in records.endpoints) - blq,
     }
     account = listed(f"{counted(n, 'is', 'are')} {reason}" for reason, n in reasons.items() if n)
     raise Refusal(

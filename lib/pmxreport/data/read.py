@@ -65,7 +65,7 @@ def read_file(
                 read_frame(frame, request), inputs=[Input(file, frame_digest(frame), on_disk=False)]
             )
         else:
-            table = _read_path(params.context.folder / file, request, f"{params.origin}, {key}")
+            table = _read_path(params.folder / file, request, f"{params.origin}, {key}")
         return _without_codes(table, params.missing)
 
     table, theirs = read(), part.key if isinstance(part, Join) else {}
@@ -94,7 +94,9 @@ def read_whole(path: Path) -> Dataset:
 def _read_path(path: Path, request: Request, place: str) -> Dataset:
     try:
         if not path.is_file():
-            near = nearest(path.name, (each.name for each in path.parent.glob("*") if each.is_file()))
+            near = nearest(
+                path.name, (neighbour.name for neighbour in path.parent.glob("*") if neighbour.is_file())
+            )
             hint = f"Did you mean {near}?" if near else "A path starts from the parameter file's folder."
             raise Refusal(f"{place}: there is no file {request.name}. {hint}")
         before = _stamp(path)

@@ -70,7 +70,7 @@ def _table(table: Table, title: str) -> str:
     )
     lines = [
         f'<div class="grid"><table aria-label="{escape(title)}"><thead>',
-        f"<tr>{upper}</tr>" * bool(upper),
+        f"<tr>{upper}</tr>" if upper else "",
         f"<tr>{lower}</tr>",
     ]
     lines.append("</thead><tbody>")

@@ -64,7 +64,7 @@ def file_name(path: str) -> str:
 
 
 def data_line(exhibit: Captioned) -> str:
-    return ", ".join(f"{file_name(each.path)} (SHA-256 {each.sha256[:8]})" for each in exhibit.inputs)
+    return ", ".join(f"{file_name(file.path)} (SHA-256 {file.sha256[:8]})" for file in exhibit.inputs)
 
 
 def _tail(cell: str) -> float:

@@ -19,7 +19,9 @@ _BOLD = {
     **{556: "#$0123456789J_aceksvxy–", 584: "+<=>^~−×", 611: "?FLTZbdghnopqu", 667: "EPSVXY"},
     **{722: "&ABCDHKNRU", 778: "GOQw", 833: "M", 889: "%m", 944: "W", 975: "@"},
 }
-_WIDTHS = [{each: width for width, group in face.items() for each in group} for face in (_REGULAR, _BOLD)]
+_WIDTHS = [
+    {character: width for width, group in face.items() for character in group} for face in (_REGULAR, _BOLD)
+]
 
 
 def ems(text: str, bold: bool = False) -> float:
@@ -29,4 +31,10 @@ def ems(text: str, bold: bool = False) -> float:
     1.974
     """
     known = _WIDTHS[bold]
-    return sum(known.get(each) or (1000 if east_asian_width(each) in "WF" else 750) for each in text) / 1000
+    return (
+        sum(
+            known.get(character) or (1000 if east_asian_width(character) in "WF" else 750)
+            for character in text
+        )
+        / 1000
+    )

@@ -91,7 +91,7 @@ class Survey:
         ids = self.values[subject].codes
         _, first, whose = np.unique(ids, return_index=True, return_inverse=True)
         constant = [
-            name for name, each in self.values.items() if (each.codes == each.codes[first][whose]).all()
+            name for name, labels in self.values.items() if (labels.codes == labels.codes[first][whose]).all()
         ]
         take = [
             name

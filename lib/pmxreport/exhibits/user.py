@@ -78,16 +78,16 @@ def table(
             f"The table {title} needs a column, and may have {MOST_ROWS:,} rows. It has {len(frame):,}."
         )
     heads = [
-        [str(word) for word in (each.name if isinstance(each.name, tuple) else [each.name])]
-        for each in series
+        [str(word) for word in (column.name if isinstance(column.name, tuple) else [column.name])]
+        for column in series
     ]
     headers = [head[-1] for head in heads]
     for column in decimals if isinstance(decimals, Mapping) else ():
         if column not in headers:
             raise Refusal(f"The table {title} has no column {column}. {suggestion(column, headers)}")
     formats = [
-        _format(each, decimals.get(header) if isinstance(decimals, Mapping) else decimals)
-        for each, header in zip(series, headers, strict=True)
+        _format(column, decimals.get(header) if isinstance(decimals, Mapping) else decimals)
+        for column, header in zip(series, headers, strict=True)
     ]
     built = TableBuilder(
         [
@@ -141,9 +141,11 @@ def text(markdown: str, **values: Any) -> "Markdown":
 
 def _quoted(value: Any, style: str) -> str:
     if isinstance(value, Exhibit | Exhibits):
-        shown = [each.block for each in (value if isinstance(value, Exhibits) else [value])]
+        shown = [exhibit.block for exhibit in (value if isinstance(value, Exhibits) else [value])]
         links = [
-            f"[{type(each).__name__}](#{each.name})" for each in shown if isinstance(each, blocks.Captioned)
+            f"[{type(block).__name__}](#{block.name})"
+            for block in shown
+            if isinstance(block, blocks.Captioned)
         ]
         if not links:
             raise Refusal("The text refers to an exhibit that is not shown. Add it to exhibits.")

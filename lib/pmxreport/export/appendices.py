@@ -29,7 +29,7 @@ def _heading(text: str, level: int = 1) -> Heading:
 
 
 def _listing(headers: list[str], rows: list[Row]) -> Listing:
-    return Listing(Table(name="", title="", columns=[Column(each, False) for each in headers], rows=rows))
+    return Listing(Table(name="", title="", columns=[Column(header, False) for header in headers], rows=rows))
 
 
 def _methods(exhibits: list[Placed]) -> Iterator[Part]:
@@ -55,7 +55,7 @@ def method_parts(names: list[str]) -> Iterator[Prose]:
 
 
 def _abbreviations(parts: list[Part]) -> Iterator[Part]:
-    text = " ".join(each for part in parts for each in _wording(part))
+    text = " ".join(wording for part in parts for wording in _wording(part))
     used = [
         short
         for short in sorted(ABBREVIATIONS, key=str.casefold)
@@ -76,7 +76,9 @@ def _wording(part: Part) -> list[str]:
         return []
     exhibit = part.exhibit
     headers = (
-        [f"{each.spanner} {each.header}" for each in exhibit.columns] if isinstance(exhibit, Table) else []
+        [f"{column.spanner} {column.header}" for column in exhibit.columns]
+        if isinstance(exhibit, Table)
+        else []
     )
     return [exhibit.title, exhibit.caption, *headers, *(note.text for note in exhibit.notes)]
 
@@ -90,8 +92,8 @@ def _provenance(chapters: list[ChapterSource], study: StudyFacts) -> Iterator[Pa
     }
     rows = []
     for role, files in groups.items():
-        named = dict.fromkeys((layout.file_name(each.path), each.sha256) for each in files)
-        rows += [Row([role], "heading")] * bool(named) + [Row(list(each)) for each in named]
+        named = dict.fromkeys((layout.file_name(entry.path), entry.sha256) for entry in files)
+        rows += ([Row([role], "heading")] if named else []) + [Row(list(entry)) for entry in named]
     if rows:
         yield Text(["The report was made from these files. A file with the same hash has the same content."])
         yield _listing(["File", "SHA-256"], rows)

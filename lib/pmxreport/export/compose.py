@@ -54,7 +54,7 @@ def compose(notebooks: list[tuple[ChapterSource, Any]], title: str | None, study
             for bundle in cell.bundles()
             if blocks.MIME_TYPE in bundle
         )
-        inputs = (each for block in found if isinstance(block, blocks.Captioned) for each in block.inputs)
+        inputs = (file for block in found if isinstance(block, blocks.Captioned) for file in block.inputs)
         chapter.inputs[:] = dict.fromkeys(inputs)
     study.images[:] = dict.fromkeys(p.file for p in body + appendices if isinstance(p, Picture) and p.file)
     closing = generated(body + appendices, [chapter for chapter, _ in chapters], study)

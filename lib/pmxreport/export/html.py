@@ -29,7 +29,7 @@ class HTMLReport(ReportExporter):
         return ".html"
 
     def write(self, document: Document) -> str:
-        prose = iter(pandoc.write_each([(each.origin, each.blocks) for each in document.prose], "html"))
+        prose = iter(pandoc.write_each([(prose.origin, prose.blocks) for prose in document.prose], "html"))
         body, contents = [], []
         for turned, run in sheets(document.parts, 72 * TEXT_WIDTH):
             body.append('<div class="turned">' if turned else "<div>")

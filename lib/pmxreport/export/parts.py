@@ -161,4 +161,4 @@ class Document:
 
     @property
     def data_files(self) -> list[str]:
-        return list(dict.fromkeys(layout.file_name(each.path) for c in self.chapters for each in c.inputs))
+        return list(dict.fromkeys(layout.file_name(file.path) for c in self.chapters for file in c.inputs))

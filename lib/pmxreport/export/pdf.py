@@ -48,7 +48,7 @@ class PDFReport(ReportExporter):
 
 
 def _sheets(document: Document) -> Iterator[dict[str, Any]]:
-    markup = iter(pandoc.write_each([(each.origin, each.blocks) for each in document.prose], "typst"))
+    markup = iter(pandoc.write_each([(prose.origin, prose.blocks) for prose in document.prose], "typst"))
     rooms = (72 * layout.TEXT_WIDTH, PAPERS[document.study.front.paper][1] - 2 * MARGIN)
     level = 1
     for turned, run in sheets(document.parts, rooms[0]):
@@ -74,13 +74,13 @@ def _fields(part: Part, room: float) -> dict[str, Any]:
     if isinstance(part, Picture):
         return {"kind": "picture", **vars(part)}
     if isinstance(part, Listing):
-        return {"kind": "listing", "panels": [_panel(each) for each in columns.panels(part.exhibit, room)]}
+        return {"kind": "listing", "panels": [_panel(piece) for piece in columns.panels(part.exhibit, room)]}
     exhibit = part.exhibit
     fields = {"label": part.label, "anchor": part.anchor, "source": part.source}
     fields |= {name: getattr(exhibit, name) for name in ("title", "caption", "notes")}
     if isinstance(exhibit, Figure):
         return {"kind": "figure", **fields, "svg": exhibit.svg, "width": exhibit.width}
-    return {"kind": "table", **fields, "panels": [_panel(each) for each in columns.panels(exhibit, room)]}
+    return {"kind": "table", **fields, "panels": [_panel(piece) for piece in columns.panels(exhibit, room)]}
 
 
 def _panel(panel: columns.TablePart) -> dict[str, Any]:

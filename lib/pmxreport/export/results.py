@@ -65,8 +65,10 @@ def read_results(content: bytes, origin: str) -> Values:
 def values_of(chapter: str, results: list[Result]) -> Values:
     """What `read_results` would give for these."""
     return {
-        (chapter, *map(_text, astuple(each)[:-2])): each.reason or "" if each.value is None else each.value
-        for each in results
+        (chapter, *map(_text, astuple(result)[:-2])): result.reason or ""
+        if result.value is None
+        else result.value
+        for result in results
     }
 
 

@@ -45,7 +45,11 @@ def _row(folder: Path, failed: bool) -> str:
         return ""
     files = [name for name in manifest.outputs if "/" not in name] if manifest else []
     links = " ".join(f'<a href="{quote(folder.name)}/{quote(name)}">{escape(name)}</a>' for name in files)
-    warning = f"<p>The last build failed.{' These files are from an earlier one.' * bool(files)}</p>" * failed
+    warning = (
+        f"<p>The last build failed.{' These files are from an earlier one.' if files else ''}</p>"
+        if failed
+        else ""
+    )
     return (
         f"<tr><td>{escape(folder.name)}<td>{escape(manifest.title if manifest else '')}<td>{links}{warning}\n"
     )

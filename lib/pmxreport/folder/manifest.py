@@ -92,10 +92,10 @@ def manifest_json(plan: "Plan", document: "Document", files: dict[str, bytes], f
         parameter_file=File(relative(plan.file.path, folder), plan.file.sha256),
         for_each=plan.each,
         front_matter=msgspec.to_builtins(document.study.front),
-        inputs=[File(each.path, each.sha256) for each in document.study.inputs]
+        inputs=[File(file.path, file.sha256) for file in document.study.inputs]
         + [
-            File(relative(Path(each.path), plan.file.path.parent), each.sha256)
-            for each in document.study.images
+            File(relative(Path(file.path), plan.file.path.parent), file.sha256)
+            for file in document.study.images
         ],
         chapters=[
             _chapter(chapter, composed, plan.file.path.parent)

@@ -66,7 +66,7 @@ class OwnFiles:
     def messages(self, written: Collection[str]) -> list[str]:
         gone = [name for name in self._dropped if name in DOCUMENTS and name not in written]
         removal = f"{self._folder}: removed the earlier {listed(gone)}, which this build did not ask for."
-        return self._said + [removal] * bool(gone)
+        return self._said + ([removal] if gone else [])
 
     def _is_new(self, name: str, source: Path) -> bool:
         status, before = source.lstat(), len(self._seen)

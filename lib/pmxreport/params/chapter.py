@@ -49,7 +49,7 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True):
     """The names that `exhibits` may hold, each with the options that it takes."""
     ON_REQUEST: ClassVar[tuple[str, ...]] = ()
     """Those among them that are shown only when named."""
-    _PUBLIC: ClassVar[tuple[str, ...]] = ("from_file", "from_notebook", "from_values", "replace")
+    _PUBLIC: ClassVar[tuple[str, ...]] = ("from_file", "from_notebook", "from_values", "replace", "folder")
 
     notebook: Annotated[str | None, about("The name of a shipped notebook, or the path of your own.")] = None
     title: Annotated[str | None, about("The title of the report, or of its chapter in a study.")] = None
@@ -217,6 +217,11 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True):
     @property
     def origin(self) -> str:
         return self.context.origin
+
+    @property
+    def folder(self) -> Path:
+        """The folder that the parameters' paths start from."""
+        return self.context.folder
 
     def __copy__(self) -> Self:
         return self

@@ -54,7 +54,7 @@ class Coercion:
             raise Refusal(*self.faults)
 
     def struct(self, values: Mapping[str, Any], kind: mi.StructType, key: str = "") -> dict[str, Any]:
-        fields = {each.name: each for each in kind.fields}
+        fields = {entry.name: entry for entry in kind.fields}
         given: dict[str, Any] = {}
         for name, value in values.items():
             known = str(name).lower()
@@ -67,10 +67,10 @@ class Coercion:
                 given[known] = self.value(value, fields[known].type, f"{key}.{known}".lstrip("."))
                 if given[known] is None:
                     self.spoiled.add(known)
-        for name, each in fields.items():
-            if each.required and name not in given:
+        for name, entry in fields.items():
+            if entry.required and name not in given:
                 if name not in self.spoiled:
-                    self.fault(key, f"{name} is required. {help_of(each.type)}")
+                    self.fault(key, f"{name} is required. {help_of(entry.type)}")
                 self.spoiled.add(name)
         return {name: value for name, value in given.items() if value is not None}
 

@@ -84,6 +84,9 @@ def filter_faults(key: str, expression: str | None) -> Faults:
             key,
             f"{str(expression)[:200]} is not a filter: {error.msg}. "
             "Write it like: DOSE >= 100 and SEX == 'F' and `Study no.` in [1, 2]"
-            + " (R's %in% c(1, 2) is in [1, 2], and ! is not)."
-            * bool(re.search(r"%in%|!(?!=)", str(expression))),
+            + (
+                (" (R's %in% c(1, 2) is in [1, 2], and ! is not).")
+                if re.search(r"%in%|!(?!=)", str(expression))
+                else ""
+            ),
         )

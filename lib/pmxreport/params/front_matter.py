@@ -56,7 +56,10 @@ class FrontMatter(Model, frozen=True, kw_only=True):
 
     @property
     def signers(self) -> list[Signature]:
-        return [Signature(role=each) if isinstance(each, str) else each for each in self.signatures]
+        return [
+            Signature(role=signature) if isinstance(signature, str) else signature
+            for signature in self.signatures
+        ]
 
     @property
     def issued(self) -> datetime.datetime | None:

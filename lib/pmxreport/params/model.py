@@ -28,7 +28,7 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         """Typed parameters from `values`, or one refusal with all their faults."""
         coercion = Coercion(origin)
         given = coercion.struct(values, type_of(cls))
-        stand_ins = {each.name: stand_in(each.type) for each in type_of(cls).fields if each.required}
+        stand_ins = {entry.name: stand_in(entry.type) for entry in type_of(cls).fields if entry.required}
         model = msgspec.convert(stand_ins | given, cls)
         typed_keys = {str(key).lower(): key for key in values}
         for key, message in model.faults():

@@ -90,7 +90,7 @@ def error_metrics(sample: ErrorSample) -> Statistics:
 
 def _metric(name: str, metric: OfMeans | Median, sample: ErrorSample) -> Statistics:
     with_se = metric.kind in ("signed", "positive") and not metric.fold
-    names = [f"{name}_lower", f"{name}_upper", *[f"{name}_se"] * with_se]
+    names = [f"{name}_lower", f"{name}_upper", *([f"{name}_se"] if with_se else [])]
     if not len(sample):
         return missing(NO_RECORDS[metric.count], name, *names)
     value, spread, bounds = (
@@ -166,7 +166,7 @@ def _contrast(metric_name: str, samples: list[ErrorSample]) -> Statistics:
     metric, name = METRICS[metric_name], CONTRASTS[metric_name]
     assert isinstance(metric, OfMeans)
     tested = metric_name == "mean_error"  # its interval is symmetric, and so agrees with a t test
-    names = [f"{name}_lower", f"{name}_upper", f"{name}_se", *["p"] * tested]
+    names = [f"{name}_lower", f"{name}_upper", f"{name}_se", *(["p"] if tested else [])]
     if not all(map(len, samples)):
         return missing(f"{NO_RECORDS[metric.count]} on one side", name, *names)
     first, second = (side.jackknife(metric.formula) for side in samples)

@@ -40,4 +40,4 @@ def is_unscaled(residuals: Floats, observed: Floats, predicted: Floats) -> bool:
     NONMEM models with `W = 1` or `W = F` and an estimated SIGMA write such an IWRES.
     """
     sizes = np.abs(observed - predicted), np.abs(observed / predicted - 1)
-    return any(np.mean(np.abs(each / np.abs(residuals) - 1) < 0.005) > 0.5 for each in sizes)
+    return any(np.mean(np.abs(size / np.abs(residuals) - 1) < 0.005) > 0.5 for size in sizes)

@@ -58,7 +58,7 @@ class FollowUp:
 
 
 def read_follow_up(params: Calibration) -> FollowUp:
-    named = [each for each in (params.landmark, params.horizon, params.window) if isinstance(each, str)]
+    named = [given for given in (params.landmark, params.horizon, params.window) if isinstance(given, str)]
     table = load(params, [params.time, *named, params.event, *params.censoring_covariates])
     table.require(params.time, params.event, *params.subject_columns, *named, *params.censoring_covariates)
     kept = filtered(table, params.where, params.origin)
@@ -147,10 +147,10 @@ def _horizons(table: Dataset, params: Calibration, kept: Mask, landmark: Floats)
     else:
         horizon = _times(table, params.horizon, kept, "horizon")
     if (early := kept & (horizon <= landmark)).any():
-        times = [number_text(each[early][0]) for each in (horizon, landmark)]
+        times = [number_text(moment[early][0]) for moment in (horizon, landmark)]
         columns = (params.horizon, params.window, params.landmark, params.time)
         table.refuse(
-            next(each for each in columns if isinstance(each, str)),
+            next(column for column in columns if isinstance(column, str)),
             early,
             f"the horizon {times[0]} is not later than the landmark {times[1]}",
             "A horizon is a time on the study's axis. Give a length of time as window, or use where.",

@@ -47,9 +47,9 @@ class Metric:
         except ValueError:  # a built-in, such as max
             return ["error"]
         names = [
-            each.name
-            for each in parameters
-            if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD
+            argument.name
+            for argument in parameters
+            if argument.default is argument.empty and argument.kind <= argument.POSITIONAL_OR_KEYWORD
         ]
         if names and set(names) <= set(ARGUMENTS):
             return names

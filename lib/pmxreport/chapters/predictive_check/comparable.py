@@ -28,8 +28,8 @@ def settle_prediction(name: str, data: Measurements, stack: Stack) -> Iterator[s
     limit, since a fit under M3 writes a likelihood there.
     """
     table = data.table
-    rows = np.concatenate([each.rows for each in data.endpoints])
-    blq = np.concatenate([each.censored for each in data.endpoints])
+    rows = np.concatenate([endpoint.rows for endpoint in data.endpoints])
+    blq = np.concatenate([endpoint.censored for endpoint in data.endpoints])
     own = table.numbers(name, np.isin(np.arange(len(table)), rows))[rows] if table.alike(name) else None
     if own is not None and not stack.table.find(name):
         _refuse_likelihood(table, name, rows[blq & ~flagged_as_other(table)[rows]], stack.table.name)
@@ -74,8 +74,8 @@ def _put(table: Dataset, name: str, rows: np.ndarray, values: Floats, stack: Sta
 
 
 def _refuse_likelihood(table: Dataset, name: str, below: np.ndarray, source: str) -> None:
-    residuals = [table.column(each).parsed[0] for each in present(table, vocabulary.NONMEM_RESIDUAL)]
-    residuals = [each for each in residuals if np.nan_to_num(each).any()]
+    residuals = [table.column(column).parsed[0] for column in present(table, vocabulary.NONMEM_RESIDUAL)]
+    residuals = [column for column in residuals if np.nan_to_num(column).any()]
     if residuals:
         table.refuse(
             name,
@@ -116,7 +116,10 @@ def refuse_unfair(params: PredictiveCheck, data: Measurements) -> None:
                 f"{params.origin}, subgroups: {column} depends on the observations, so even the true model would "
                 "differ from its groups. Group by a covariate, a population prediction or the observation itself."
             )
-    sides = {"lloq": [each.blq for each in data.endpoints], "uloq": [each.alq for each in data.endpoints]}
+    sides = {
+        "lloq": [endpoint.blq for endpoint in data.endpoints],
+        "uloq": [endpoint.alq for endpoint in data.endpoints],
+    }
     for key, censored in sides.items() if params.population_predictions else ():
         if getattr(params, key) is None and np.concatenate(censored).any():
             raise Refusal(

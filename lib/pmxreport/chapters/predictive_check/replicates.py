@@ -82,7 +82,7 @@ def stack_of(data: Dataset, subsets: list[Mask], simulations: Dataset, design: D
         ):
             return Stack(placed, rows)
     # The layout that holds longest is the one that was meant.
-    (row, (ours, theirs)), rows = max(((at, rows) for at, rows in found if at), key=lambda each: each[0][0])
+    (row, (ours, theirs)), rows = max(((at, rows) for at, rows in found if at), key=lambda found: found[0][0])
     replicate, record = divmod(row, rows.size)
     raise Refusal(
         f"{simulations.place(theirs, row)}: replicate {replicate + 1} has {simulations.column(theirs).text(row)}, "
@@ -129,7 +129,7 @@ def _first_difference(
         differs = (_times_differ if pair in design.times else _labels_differ)(ours, rows, theirs)
         if differs.any():
             differences.append((int(differs.argmax()), pair))
-    return min(differences, key=lambda each: each[0], default=None)
+    return min(differences, key=lambda found: found[0], default=None)
 
 
 def _times_differ(ours: Cells, rows: Ints, theirs: Cells) -> Mask:

@@ -89,7 +89,7 @@ def read_simulations(params: PredictiveCheck) -> Simulations:
     cautions = [text for name in predictions for text in settle_prediction(name, data, stack)]
     samples = [_sample(params, endpoint, stack, simulated) for endpoint in data.endpoints]
     refuse_unfair(params, data)
-    for sample in (each for each in samples if each.checked.any()):
+    for sample in (sample for sample in samples if sample.checked.any()):
         cautions += repeated(
             sample.observed, sample.simulated, sample.checked, f"{table.name}, column {simulated}"
         )
@@ -209,5 +209,5 @@ def _sample(params: PredictiveCheck, endpoint: Endpoint, stack: Stack, column: s
         limits(params.lloq),
         limits(params.uloq),
         {name: table.numbers(name, kept)[rows] for name in params.population_predictions},
-        [each for each in groupings if each.column != table.resolve(params.observation)],
+        [grouping for grouping in groupings if grouping.column != table.resolve(params.observation)],
     )

@@ -82,7 +82,7 @@ def _layout(head: list[str], request: Request) -> tuple[str, list[_Row]]:
         raise Refusal(f"{request.name}: it is empty. Check that it was written in full.")
     best = max(score for score, _, _ in candidates)
     tied = [(separator, rows) for score, separator, rows in candidates if score == best]
-    separator, rows = max(tied, key=lambda each: words(each[1][0].cells))
+    separator, rows = max(tied, key=lambda candidate: words(candidate[1][0].cells))
     # Where no row has names, the most words are no reason to pass over the records above.
     return (separator, rows) if names_of(rows[0].cells, request) else tied[0]
 

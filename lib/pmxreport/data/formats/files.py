@@ -90,7 +90,7 @@ def content_of(path: Path, name: str) -> Iterator[Content]:
     size = path.stat().st_size
     with path.open("rb") as file:
         magic = file.peek(8)
-        unpack = next((each for mark, each in _UNPACKERS.items() if magic.startswith(mark)), None)
+        unpack = next((unpacker for mark, unpacker in _UNPACKERS.items() if magic.startswith(mark)), None)
         if unpack:
             with unpack(file) as stream:
                 yield Content(name, stream, file, size)
@@ -104,9 +104,11 @@ def content_of(path: Path, name: str) -> Iterator[Content]:
 def _only_member(path: Path, name: str) -> zipfile.ZipInfo | None:
     with zipfile.ZipFile(path) as archive:
         members = [
-            each for each in archive.infolist() if not each.is_dir() and "__MACOSX" not in each.filename
+            member
+            for member in archive.infolist()
+            if not member.is_dir() and "__MACOSX" not in member.filename
         ]
-    if any(each.filename in ("[Content_Types].xml", "mimetype") for each in members):
+    if any(member.filename in ("[Content_Types].xml", "mimetype") for member in members):
         return None
     if len(members) != 1 or members[0].flag_bits & 1:
         holds = counted(len(members), "file") if len(members) != 1 else "an encrypted file"

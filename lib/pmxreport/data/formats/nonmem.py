@@ -115,7 +115,9 @@ class _Run:
 
     def columns(self) -> dict[int, Cells]:
         lines, where = np.concatenate(self.lines), f"{self.request.name}, line"
-        return {i: Cells(each.cells(), lines, where, printed=each.printed) for i, each in self.values.items()}
+        return {
+            i: Cells(parts.cells(), lines, where, printed=parts.printed) for i, parts in self.values.items()
+        }
 
     def blocks(self, columns: dict[int, Cells], titles: dict[int, str]) -> list[tuple[int, int]]:
         """The first record of each block, and the one after its last."""
@@ -128,7 +130,8 @@ class _Run:
             first = starts[-1]
             size = min(end - start, start - first)
             repeats = all(
-                np.array_equal(each[first : first + size], each[start : start + size]) for each in design
+                np.array_equal(column[first : first + size], column[start : start + size])
+                for column in design
             )
             if title_at[start] != title_at.get(before, title_at[start]):
                 new = True

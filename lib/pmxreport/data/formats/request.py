@@ -43,7 +43,9 @@ class Request:
             for i, name in enumerate(map(str.casefold, header))
             if name
             and (
-                self.names is None or name in self.names or any(fnmatchcase(name, each) for each in patterns)
+                self.names is None
+                or name in self.names
+                or any(fnmatchcase(name, pattern) for pattern in patterns)
             )
         ]
 
@@ -89,5 +91,5 @@ class Request:
 
 
 def _differences(one: Cells, other: Cells) -> np.ndarray:
-    a, b = (np.array([*each.labels.values, None])[each.labels.codes] for each in (one, other))
+    a, b = (np.array([*side.labels.values, None])[side.labels.codes] for side in (one, other))
     return np.flatnonzero(a != b)

@@ -107,7 +107,7 @@ class _Steps(Sheet):
                 _SURVIVAL,
                 *self.estimator.values(),
             ]
-            self.add([None, *(Formula(each.format_map(cells)) for each in formulas)])
+            self.add([None, *(Formula(formula.format_map(cells)) for formula in formulas)])
         root = f"SQRT(SUM({self.span('v', first, last)}))"
         return {
             "last_censored": self.span("c", last, last),

@@ -47,7 +47,7 @@ def workbook(title: str, chapters: dict[str, RecordSets], reported: Values) -> b
         contents, numbers = [], count(1)
         for chapter, found in chapters.items():
             shown = _shown(chapter, found, reported)
-            contents += [_add(chapter, next(numbers), each, checks, rows, reported) for each in shown]
+            contents += [_add(chapter, next(numbers), entry, checks, rows, reported) for entry in shown]
             if not shown:
                 contents.append(
                     f"{chapter}: not covered. No variable of its notebook "
@@ -60,14 +60,14 @@ def workbook(title: str, chapters: dict[str, RecordSets], reported: Values) -> b
 
 def _shown(chapter: str, found: RecordSets, reported: Values) -> RecordSets:
     """The analyses that are in the report. A notebook may also hold a namesake on other records, unshown."""
-    named = [each for each in found if any(_levels(chapter, each, reported))]
+    named = [entry for entry in found if any(_levels(chapter, entry, reported))]
 
     def fits(data: Observations | FollowUps) -> bool:
         pooled = data.variables[0]
         return reported.get((*_key(chapter, data, pooled, pooled.levels[0]), "n")) == pooled.levels[0].records
 
-    fitted = {_describe(chapter, each) for each in named if fits(each)}
-    return [each for each in named if fits(each) or _describe(chapter, each) not in fitted]
+    fitted = {_describe(chapter, entry) for entry in named if fits(entry)}
+    return [entry for entry in named if fits(entry) or _describe(chapter, entry) not in fitted]
 
 
 def _add(
@@ -91,7 +91,9 @@ def _add(
 
 def _describe(chapter: str, data: Observations | FollowUps) -> str:
     if isinstance(data, Observations):
-        return f"{chapter}: errors of {data.prediction}" + f", endpoint {data.endpoint}" * bool(data.endpoint)
+        return f"{chapter}: errors of {data.prediction}" + (
+            f", endpoint {data.endpoint}" if data.endpoint else ""
+        )
     return f"{chapter}: {data.prediction} from {number_text(data.landmark)} to {number_text(data.horizon)}"
 
 
@@ -154,14 +156,20 @@ class _Checks(Sheet):
         self.start(dict(zip(headers, headers, strict=True)), [46, 22, 24, 8, 18, 20, 20, 18])
 
     def level(self, name: str, recipe: Recipe, key: Key, reported: Values) -> None:
-        values = {each: reported[*key, each] for each in recipe.formulas if (*key, each) in reported}
+        values = {
+            statistic: reported[*key, statistic]
+            for statistic in recipe.formulas
+            if (*key, statistic) in reported
+        }
         if values.get("observed") in (0, 1):
-            values = {each: value for each, value in values.items() if each not in risks.EXACT}
-        places = recipe.places | {each: self.near(i)["Recomputed"] for i, each in enumerate(values)}
+            values = {statistic: value for statistic, value in values.items() if statistic not in risks.EXACT}
+        places = recipe.places | {statistic: self.near(i)["Recomputed"] for i, statistic in enumerate(values)}
         row: list[Cell] = [name, recipe.variable.name, recipe.level.label, recipe.code + 1]
         for statistic, value in values.items():
             formula = recipe.formulas[statistic].format_map(places)
-            ours, theirs, tolerance = (self.near()[each] for each in ("Reported", "Recomputed", "Tolerance"))
+            ours, theirs, tolerance = (
+                self.near()[heading] for heading in ("Reported", "Recomputed", "Tolerance")
+            )
             # A value near 0 has the rounding error of what it was computed from.
             size = values["mae"] if statistic.startswith(IN_THE_UNIT) else 1
             agrees = f"IF(COUNT({ours},{theirs})=2,ABS({ours}-{theirs})<={tolerance},{ours}={theirs})"

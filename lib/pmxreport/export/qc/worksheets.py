@@ -98,8 +98,8 @@ class RecordSheet(Sheet):
         for i in range(len(records.lines)):
             here = self.near()
             self.add(
-                Formula(each.cells.format_map(here)) if isinstance(each.cells, str) else each.cells[i]
-                for each in columns.values()
+                Formula(column.cells.format_map(here)) if isinstance(column.cells, str) else column.cells[i]
+                for column in columns.values()
             )
         self.names = {key: f"{key}_{number}" for key in columns}
         for key, name in self.names.items():

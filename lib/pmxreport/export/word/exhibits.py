@@ -21,7 +21,7 @@ Drawn = dict[str, bytes]
 
 def drawn(document: Document) -> Drawn:
     shown = [part.exhibit if isinstance(part, Placed) else part for part in document.parts]
-    widths = {each.svg: each.width for each in shown if isinstance(each, Figure | Picture)}
+    widths = {piece.svg: piece.width for piece in shown if isinstance(piece, Figure | Picture)}
     if not widths:
         return {}
     with typesetter("figures.typ", {"figures": list(widths.items())}, document.study) as setter:

@@ -97,7 +97,7 @@ class WordFile:
     def add_lists(self, numbering: Element) -> int:
         """Add the lists of a numbering part. Returns the number that has been added to their ids."""
         part = self.document.part
-        if not any(each.reltype == RELATIONSHIP_TYPE.NUMBERING for each in part.rels.values()):
+        if not any(relation.reltype == RELATIONSHIP_TYPE.NUMBERING for relation in part.rels.values()):
             empty = parse_xml(f"<w:numbering {nsdecls('w')}/>")
             new = NumberingPart(
                 PackURI("/word/numbering.xml"), CONTENT_TYPE.WML_NUMBERING, empty, part.package
@@ -108,7 +108,7 @@ class WordFile:
         for number in numbering.xpath("*/@w:abstractNumId | */@w:numId | */w:abstractNumId/@w:val"):
             number.getparent().set(number.attrname, str(int(number) + offset))
         for element in list(numbering):  # Word wants all definitions before all lists
-            later = ["w:num"] * (element.tag == qn("w:abstractNum"))
+            later = ["w:num"] if element.tag == qn("w:abstractNum") else []
             own.insert_element_before(self.styled(element), *later, "w:numIdMacAtCleanup")
         return offset
 
@@ -130,13 +130,13 @@ class WordFile:
     def _empty(self) -> None:
         """Leave only the last upright section, with the headers and footers that it takes from earlier ones."""
         sections = list(self.document.sections)
-        upright = [i for i, each in enumerate(sections) if not each.orientation]
-        chain = [each._sectPr for each in sections[: upright[-1] + 1 if upright else None]]
+        upright = [i for i, section in enumerate(sections) if not section.orientation]
+        chain = [section._sectPr for section in sections[: upright[-1] + 1 if upright else None]]
         section = chain[-1] if chain else self.body.get_or_add_sectPr()
         references = {
-            (each.tag, each.get(qn("w:type"))): each
+            (reference.tag, reference.get(qn("w:type"))): reference
             for earlier in chain
-            for each in earlier.xpath("w:headerReference | w:footerReference")
+            for reference in earlier.xpath("w:headerReference | w:footerReference")
         }
         # Printed page numbers are to equal the file's.
         for setting in section.xpath("w:headerReference | w:footerReference | w:type | w:pgNumType | w:cols"):
@@ -158,7 +158,9 @@ class WordFile:
             part.rels,
             part.part_related_by(RELATIONSHIP_TYPE.SETTINGS).rels,
         ):
-            for key in [key for key, each in relations.items() if each.reltype.rsplit("/")[-1] not in _KEPT]:
+            for key in [
+                key for key, relation in relations.items() if relation.reltype.rsplit("/")[-1] not in _KEPT
+            ]:
                 del relations[key]
         for setting in [
             *settings.element.xpath("w:attachedTemplate | w:mailMerge"),
@@ -169,17 +171,17 @@ class WordFile:
     def _add_styles(self) -> dict[str, str]:
         """Add those of our styles whose names the template lacks. Returns the id in the file for each of ours."""
         styles = self.document.styles.element
-        named = {(each.name_val or "").casefold(): each.styleId for each in styles.style_lst}
+        named = {(style.name_val or "").casefold(): style.styleId for style in styles.style_lst}
         ours = parse_xml(_template("word-styles.xml")).style_lst
         self._style_ids = {
-            each.styleId: named.get(each.name_val.casefold())
-            or each.styleId + "Pmx" * (each.styleId in named.values())
-            for each in ours
+            style.styleId: named.get(style.name_val.casefold())
+            or style.styleId + ("Pmx" if style.styleId in named.values() else "")
+            for style in ours
         }
-        for each in ours:
-            if each.name_val.casefold() not in named:
-                each.styleId = self._style_ids[each.styleId]
-                styles.append(self.styled(each))
+        for style in ours:
+            if style.name_val.casefold() not in named:
+                style.styleId = self._style_ids[style.styleId]
+                styles.append(self.styled(style))
         return self._style_ids
 
 
@@ -201,8 +203,8 @@ def _opened(study: StudyFacts) -> Any:
 def _blank() -> bytes:
     """python-docx's empty document, with our styles and settings in place of its own."""
     document: Any = docx.Document()
-    for key, each in list(document.part.rels.items()):
-        if each.reltype not in (RELATIONSHIP_TYPE.STYLES, RELATIONSHIP_TYPE.SETTINGS):
+    for key, relation in list(document.part.rels.items()):
+        if relation.reltype not in (RELATIONSHIP_TYPE.STYLES, RELATIONSHIP_TYPE.SETTINGS):
             del document.part.rels[key]
     document.styles.element[:] = list(parse_xml(_template("word-styles.xml")))
     document.settings.element[:] = markup.elements(

@@ -32,16 +32,16 @@ def add_front(document: Document, file: WordFile) -> None:
         )
     file.add(paragraph("TOCHeading", run("Contents"), NEW_PAGE + _UNNUMBERED))
     headings = [
-        (f"TOC{each.level}", each.anchor, run(each.number) + TAB + run(text_of(each.blocks)))
-        for each in document.prose
-        if isinstance(each, Heading) and each.level <= 2
+        (f"TOC{prose.level}", prose.anchor, run(prose.number) + TAB + run(text_of(prose.blocks)))
+        for prose in document.prose
+        if isinstance(prose, Heading) and prose.level <= 2
     ]
     file.add(_list(r'TOC \o "1-2" \h \z', headings, width))
     for kind in ("Table", "Figure"):
         entries = [
-            ("TableofFigures", each.anchor, run(f"{each.label}. {each.exhibit.title}"))
-            for each in document.exhibits
-            if each.label.startswith(kind)
+            ("TableofFigures", placed.anchor, run(f"{placed.label}. {placed.exhibit.title}"))
+            for placed in document.exhibits
+            if placed.label.startswith(kind)
         ]
         if entries:
             file.add(
@@ -64,12 +64,12 @@ def add_header_and_footer(document: Document, file: WordFile) -> None:
     )
     if _is_empty(section.footer):
         section.footer._element[:] = _line(file, "Footer", pages, aligned(right=True))
-    marked = [section.first_page_header] * section.different_first_page_header_footer
-    marked += [section.even_page_header] * file.document.settings.odd_and_even_pages_header_footer
+    marked = [section.first_page_header] if section.different_first_page_header_footer else []
+    marked += [section.even_page_header] if file.document.settings.odd_and_even_pages_header_footer else []
     draft = document.study.front.draft
     if _is_empty(section.header):
         section.header._element[:] = _line(
-            file, "Header", run("DRAFT · " * draft, BOLD) + run(document.running_title)
+            file, "Header", run("DRAFT · " if draft else "", BOLD) + run(document.running_title)
         )
     else:
         marked.append(section.header)
@@ -82,7 +82,7 @@ def _is_empty(story: Any) -> bool:
 
 
 def _line(file: WordFile, style: str, content: str, properties: str = "") -> list[Element]:
-    return [file.styled(each) for each in markup.elements(paragraph(style, content, properties))]
+    return [file.styled(element) for element in markup.elements(paragraph(style, content, properties))]
 
 
 def _list(instruction: str, entries: list[tuple[str, str, str]], width: float) -> str:

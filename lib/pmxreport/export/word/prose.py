@@ -21,7 +21,9 @@ from pmxreport.faults import Fault
 def converted(document: Document, file: WordFile) -> list[list[Element]]:
     """The paragraphs and tables of each part that is prose, a heading or generated text, in turn."""
     labels = {placed.anchor: placed.label for placed in document.exhibits}
-    labels |= {each.anchor: f"Section {each.number}" for each in document.prose if isinstance(each, Heading)}
+    labels |= {
+        prose.anchor: f"Section {prose.number}" for prose in document.prose if isinstance(prose, Heading)
+    }
     blocks: list[Node] = []
     for part in document.parts:
         if isinstance(part, Prose | Text):
@@ -34,7 +36,9 @@ def converted(document: Document, file: WordFile) -> list[list[Element]]:
     try:
         package = zipfile.ZipFile(io.BytesIO(pandoc.convert(blocks, "--to=docx", "--output=-")))
     except Fault:
-        pandoc.write_each([(each.origin, each.blocks) for each in document.prose], "html")  # names the cell
+        pandoc.write_each(
+            [(prose.origin, prose.blocks) for prose in document.prose], "html"
+        )  # names the cell
         raise
     body = parse_xml(package.read("word/document.xml")).find(qn("w:body"))
     _restyle(body)
@@ -52,7 +56,7 @@ def converted(document: Document, file: WordFile) -> list[list[Element]]:
 
 
 def _blocks(text: Text) -> list[Node]:
-    items = [words(markup.legible(each)) for each in text.paragraphs]
+    items = [words(markup.legible(sentence)) for sentence in text.paragraphs]
     if text.bullets:
         return [{"t": "BulletList", "c": [plain(item) for item in items]}]
     return [{"t": "Para", "c": item} for item in items]

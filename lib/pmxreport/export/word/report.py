@@ -90,7 +90,9 @@ def _add_heading(file: WordFile, heading: Heading, content: list[Element], list_
     properties = KEEP + NEW_PAGE * (level == 1 and not heading.flows)
     properties += f'<w:numPr><w:ilvl w:val="{level - 1}"/><w:numId w:val="{list_id}"/></w:numPr>'
     [element] = file.add(paragraph(f"Heading{level}", "".join(markup.bookmark(heading.anchor)), properties))
-    element[2:2] = [file.styled(child) for each in content for child in each if child is not each.pPr]
+    element[2:2] = [
+        file.styled(child) for element in content for child in element if child is not element.pPr
+    ]
 
 
 def _heading_lists(file: WordFile) -> tuple[int, int]:

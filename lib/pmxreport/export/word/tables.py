@@ -22,7 +22,7 @@ def signature_table(signers: list[Signature], room: float) -> str:
     widths = [share * room for share in (0.2, 0.26, 0.37, 0.17)]
     sides = _borders("top", "left", "bottom", "right")
     lines = [("TableHeading", "Role", "Name", "Signature", "Date")]
-    lines += [("TableText", each.role, each.name or "", "", "") for each in signers]
+    lines += [("TableText", signer.role, signer.name or "", "", "") for signer in signers]
     rows = [
         _row(
             [
