@@ -19,7 +19,7 @@ lint: .venv/installed-dev
 # After a change that is meant to move the example's outputs or the keys.
 refresh: .venv/installed
 	$(BIN)/pmxreport refresh notebooks/*.ipynb
-	$(BIN)/python -m pmxreport.params.schema > params/schema.json
+	$(BIN)/python -m pmxreport.start.schema > params/schema.json
 
 # Needs uv. Versions already in the lock are kept; pass UPGRADE=--upgrade to move them.
 lock:

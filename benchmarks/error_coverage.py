@@ -16,7 +16,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from pmxreport.stats.errors import CONTRASTS, Sample, error_contrasts, error_metrics
+from pmxreport.stats.errors import CONTRASTS, ErrorSample, error_contrasts, error_metrics
 from pmxreport.stats.metrics import METRICS, Deviations
 from pmxreport.stats.values import Statistics, number
 
@@ -54,7 +54,7 @@ def study(rng: np.random.Generator, design: Design, size: int) -> Intervals:
         within = rng.lognormal(0, design.within, n)
     observed = predicted * np.exp(between) * within
     sample, better, biased = (
-        Sample(Deviations.of(observed, predicted * factor), subjects)
+        ErrorSample(Deviations.of(observed, predicted * factor), subjects)
         for factor in (1, np.exp(between / 2), 1.5)
     )
 

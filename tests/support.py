@@ -10,7 +10,8 @@ from pathlib import Path
 import nbformat
 
 from pmxreport.export.compose import compose
-from pmxreport.export.parts import Chapter, Study
+from pmxreport.export.parts import ChapterSource, StudyFacts
+from pmxreport.params.chapter import Context
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -23,10 +24,15 @@ def write(folder, name, text):
     return path
 
 
+def in_folder(model, folder, values):
+    """Typed parameters, as if they stood in the file `params.yml` of a folder."""
+    return model.within(Context("params.yml", Path(folder)), values)
+
+
 def chapter(model, folder, data, **keys):
     """Typed parameters for a table that is given as text."""
     write(folder, "data.csv", data)
-    return model.convert({"data": "data.csv", **keys}, "params.yml").placed("params.yml", Path(folder))
+    return in_folder(model, folder, {"data": "data.csv", **keys})
 
 
 def values(exhibits, **keys):
@@ -88,5 +94,7 @@ def executed(*items):
 def document_of(*items, folder=".", study=None):
     """The composed document of `executed(*items)`, without a kernel."""
     return compose(
-        [(Chapter("own", None, "own.ipynb", str(folder)), executed(*items))], None, study or Study()
+        [(ChapterSource("own", None, "own.ipynb", str(folder)), executed(*items))],
+        None,
+        study or StudyFacts(),
     )

@@ -12,9 +12,9 @@ import nbformat
 import pypdf
 import pytest
 from nbclient import NotebookClient
-from pmxreport.params.kinds import KINDS
 
 import pmxreport
+from pmxreport.chapters import CHAPTERS
 from pmxreport.cli import _parser
 from pmxreport.start.folder import init
 from pmxreport.start.schema import schema_json
@@ -60,6 +60,19 @@ def test_the_page_on_batches(tmp_path):
     init(tmp_path, [])
     follow("batches.md", tmp_path)
     assert (tmp_path / "reports/windows-12/report.pdf").exists()
+
+
+def test_the_page_on_the_library(tmp_path, monkeypatch):
+    init(tmp_path, [])
+    monkeypatch.chdir(tmp_path)
+    *code, last = "\n".join(block for _, block in blocks("library.md", "python")).splitlines()
+    exec("\n".join(code), variables := {})
+    assert eval(last, variables).numbers.level.tolist() == ["0", "1"]
+
+
+def test_the_architecture_names_files_that_exist():
+    paths = re.findall(r"`(\w+/[\w/]*(?:\.py)?)`", text_of("architecture.md").replace("lib/pmxreport/", ""))
+    assert len(paths) > 30 and not [path for path in paths if not (ROOT / "lib/pmxreport" / path).exists()]
 
 
 def with_the_manuals_cells(folder):
@@ -122,7 +135,7 @@ def test_every_key_exhibit_option_and_public_name_is_documented():
     code = re.findall(r"`[^`\n]+`", " ".join(page.read_text(encoding="utf-8") for page in PAGES))
     documented = set(re.findall(r"[\w-]+", " ".join(code)))
     keys = {key for model in json.loads(schema_json())["definitions"].values() for key in model["properties"]}
-    exhibits = {name for model in KINDS.values() for name in model.EXHIBITS}
+    exhibits = {name for entry in CHAPTERS.values() for name in entry.params_class.EXHIBITS}
     commands = _parser()._subparsers._group_actions[0].choices
     options = set(re.findall(r"--[\w-]+", " ".join(each.format_usage() for each in commands.values())))
     assert {*keys, *exhibits, *commands, *options, *dir(pmxreport)} - documented == set()

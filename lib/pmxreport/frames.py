@@ -2,6 +2,8 @@
 
 import inspect
 from collections.abc import Callable, Collection
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -53,7 +55,7 @@ def read_table(path: str | Path, **keys: Any) -> pd.DataFrame:
         keys: As in a parameter file: columns, block, sheet, encoding, missing and join.
 
     Returns:
-        All its rows and columns. Blocks of simulations are stacked, and numbered in `REPLICATE`. Where NONMEM's
+        All its rows and columns. Blocks of simulations are stacked, and numbered in `IREP`. Where NONMEM's
         individuals share an ID, `ID repeat` tells them apart, and the functions here heed it.
 
     >>> pmx.read_table(EXAMPLE / "data/simulated-sdtab")[["ID", "TIME"]].shape
@@ -102,13 +104,20 @@ def _metric_of(statistic: str) -> str | None:
 
 @_takes_keys_of(Calibration)
 def risk_calibration(
-    data: Data, *, analysis: Literal["calibration", "contrasts"] = "calibration", **keys: Any
+    data: Data,
+    *,
+    analysis: Literal[
+        "calibration", "contrasts", "recalibration", "curve", "discrimination", "sensitivity"
+    ] = "calibration",
+    **keys: Any,
 ) -> pd.DataFrame:
     """Mean predicted and observed risk under censoring, and their difference, pooled and by subgroup.
 
     Parameters:
         data: A row for each subject, or for each subject and landmark.
         analysis: `contrasts` sets each level's difference against its reference's, and tests heterogeneity.
+            The others give the intercept and slope; ICI, E50 and E90; the Brier score and AUC; and the
+            difference under informative censoring.
         keys: Those of a calibration parameter file.
 
     Returns:
@@ -120,9 +129,14 @@ def risk_calibration(
     [[0.3, 0.25]]
     """
     results = RiskResults(Calibration.within(Context("risk_calibration"), {"data": data, **keys}))
+    rows = [row for evaluation in results.evaluations for row in evaluation]
     return _chosen(
         analysis,
-        calibration=lambda: [row for evaluation in results.evaluations for row in evaluation],
+        calibration=lambda: rows,
+        recalibration=lambda: [replace(row, statistics=row.detail.coefficients) for row in rows],
+        curve=lambda: [replace(row, statistics=row.detail.curve_errors()) for row in rows],
+        discrimination=lambda: [replace(row, statistics=row.detail.scores()) for row in rows],
+        sensitivity=lambda: [replace(row, statistics=row.detail.sensitivity()) for row in rows],
         contrasts=lambda: results.contrasts + results.heterogeneity,
     )
 
@@ -137,15 +151,19 @@ def vpc(data: Data, simulations: Data, **keys: Any) -> pd.DataFrame:
         keys: Those of a predictive check's parameter file. `subject`, `time` and `observation` are required.
 
     Returns:
-        A row for each group and bin, and a column for each statistic.
+        A row for each group and bin, a column for each statistic, and the bin's `time_from` and `time_to`.
 
     >>> files = EXAMPLE / "data/simulated-sdtab", EXAMPLE / "data/simulated-replicates.csv.gz"
     >>> pmx.vpc(*map(pmx.read_table, files), subject="ID", time="TIME", observation="DV", bins=3).bin.tolist()
     [1, 2, 3]
     """
     params = PredictiveCheck.within(Context("vpc"), {"data": data, "simulations": simulations, **keys})
-    strata = (stratum for check in CheckResults(params).checks for stratum in (check.pooled, *check.strata))
-    return to_frame([row for stratum in strata for row in bins_of(stratum)])
+    rows = []
+    for check in CheckResults(params).checks:
+        edges = [{"time_from": low, "time_to": high} for low, high in pairwise(check.edges.tolist())]
+        for stratum in (check.pooled, *check.strata):
+            rows += [row.with_statistics(ends) for row, ends in zip(bins_of(stratum), edges, strict=True)]
+    return to_frame(rows)
 
 
 @_takes_keys_of(PredictiveCheck)

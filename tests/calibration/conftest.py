@@ -5,6 +5,7 @@ import pytest
 import pmxreport as pmx
 from pmxreport.stats.incidence import Outcomes
 from pmxreport.stats.risk_group import RiskGroup
+from support import in_folder
 
 KEYS = {
     "subject": "id",
@@ -58,5 +59,5 @@ def simulate():
 def analyse():
     """The chapter for a DataFrame. A key that is given as None is left unset."""
     return lambda data, **keys: pmx.RiskCalibration(
-        pmx.Calibration.convert(KEYS | keys | {"data": data}, "params.yml")
+        in_folder(pmx.Calibration, "", KEYS | keys | {"data": data})
     )

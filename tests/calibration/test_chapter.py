@@ -17,7 +17,7 @@ TABLES = ("calibration", "contrasts", "recalibration", "discrimination", "sensit
 DYNAMIC = {"landmark": "visit", "window": 2, "horizon": None}
 
 
-def everything(analysis, names=("ledger", *pmx.Calibration.EXHIBITS)):
+def everything(analysis, names=tuple(pmx.Calibration.EXHIBITS)):
     return Exhibits(each for name in names for each in getattr(analysis, name)())
 
 
@@ -106,7 +106,7 @@ def test_captions_follow_the_definitions(analyse, simulate):
     analysis = analyse(
         simulate(200, competing=0.1), **keys, subgroups=["arm"], landmark=1, horizon=3, interval="wald"
     )
-    for block in (each.block for each in everything(analysis, (*pmx.Calibration.EXHIBITS[1:], "contrasts"))):
+    for block in (each.block for each in everything(analysis, list(pmx.Calibration.EXHIBITS)[2:])):
         assert "risk of death from 1 to 3 years" in block.title
         for words in ("Aalen-Johansen", "transplant (status = 2)", "landmark (1 year)", "id > 3", "external"):
             assert words in block.caption
@@ -193,7 +193,13 @@ def test_a_missing_censoring_covariate_withholds_only_its_groups(analyse, simula
 
 def test_only_the_exhibits_that_are_asked_for_are_made(analyse, simulate):
     analysis = analyse(simulate(200), subgroups=["arm"], exhibits=["calibration", "forest", "curve"])
-    assert [each.block.name for each in everything(analysis)] == ["ledger", "forest", "calibration", "curve"]
+    assert [each.block.name for each in everything(analysis)] == [
+        "ledger",
+        "forest",
+        "calibration",
+        "contrasts",
+        "curve",
+    ]
 
 
 def test_a_wrong_observed_risk_stops_the_build(analyse, simulate, monkeypatch):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import optimize, stats
@@ -107,7 +109,7 @@ def test_censoring_weights_are_those_of_statsmodels_cox_fit(group_of, simulate):
     hazard = sum((time > at) / relative[time >= at].sum() for at in time[censored])
     weights = ~censored * np.exp(hazard * relative)
     redundant = np.column_stack([x, data.site == "x", np.ones(300)])
-    row = group_of(data.time, data.status, data.risk).sensitivity(redundant)
+    row = replace(group_of(data.time, data.status, data.risk), covariates=redundant).sensitivity()
     assert row["observed_weighted"] == pytest.approx(weights[event].sum() / weights.sum(), rel=1e-7)
     assert row["max_weight"] == pytest.approx(weights.max(), rel=1e-6)
 

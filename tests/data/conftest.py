@@ -3,6 +3,7 @@ import pytest
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.data.measurements import read_measurements
 from pmxreport.data.read import read_whole
+from support import in_folder
 
 
 @pytest.fixture
@@ -31,7 +32,7 @@ def chapter(tmp_path, save):
         if isinstance(data, str | bytes):
             data = save("data", data).name
         values = {"data": data, "subject": "ID", "observation": "DV", "predictions": ["PRED"]} | keys
-        return Diagnostics.convert(values, "params.yml").placed("params.yml", tmp_path)
+        return in_folder(Diagnostics, tmp_path, values)
 
     return make
 

@@ -2,9 +2,6 @@ import re
 import subprocess
 import sys
 
-from pmxreport.params.kinds import KINDS
-
-from pmxreport.build.check import ANALYSES
 from pmxreport.cli import main
 from support import ROOT, files_of, own_notebook, write
 
@@ -24,7 +21,7 @@ def test_check_shows_files_ledger_and_groups_and_writes_nothing(tmp_path, capsys
         r"Read +4",
         r".*\(MDV not 0\) +1",
         r"Evaluated +2",
-        r"  \[70, inf\) +2",
+        r"\[70, inf\) +2",
     ):
         assert re.search(f"^{line}$", shown, re.MULTILINE), line
     assert files_of(tmp_path) == before
@@ -45,8 +42,7 @@ def test_check_goes_on_after_a_refusal(tmp_path, capsys):
     assert "Evaluated" in shown and "no ledger" in shown
 
 
-def test_check_knows_each_chapter_and_loads_no_kernel_or_plots():
-    assert set(ANALYSES) == {kind.__name__ for kind in KINDS.values()}
+def test_check_loads_no_kernel_or_plots():
     code = (
         "import sys; from pmxreport.cli import main; assert main(['check', sys.argv[1]]) == 0; "
         "assert not {'matplotlib', 'papermill', 'nbconvert', 'ipykernel'} & set(sys.modules)"

@@ -86,8 +86,12 @@ def test_boxes_are_in_the_order_of_the_table_with_its_counts(analyse, study):
     )
     assert [text.get_text() for text in panel.texts] == ["60 (12)", "0", "55 (11)"]
     errors = (study.PRED - study.DV)[study.ID > 101].groupby(study.SEX)
-    assert panel.lines[0].get_xdata() == pytest.approx(errors.median()[["M", "F"]])
-    assert panel.lines[1].get_xdata() == pytest.approx(errors.mean()[["M", "F"]])
+    assert panel.lines[0].get_xdata() == pytest.approx(
+        errors.median().reindex(["M", "X", "F"]).tolist(), nan_ok=True
+    )
+    assert panel.lines[1].get_xdata() == pytest.approx(
+        errors.mean().reindex(["M", "X", "F"]).tolist(), nan_ok=True
+    )
 
 
 def test_shrinkage_counts_each_subject_once_and_warns_on_individual_exhibits(analyse):
@@ -193,7 +197,7 @@ def test_a_qq_plot_of_many_values_has_no_gap_and_keeps_the_extremes(analyse):
 def test_every_exhibit_survives_awkward_data(analyse, records):
     data = "\n".join(["ID,TIME,DVID,G,WT,DV,PRED,IPRED,CWRES,IWRES,ETA1,ETA2", *records])
     keys = {"subgroups": ["G", {"column": "WT", "cuts": [60]}], "etas": {"ETA1": 0.1, "ETA2": 0.1}}
-    analysis = analyse(data, **FULL, **keys, endpoint="DVID", exhibits=Diagnostics.EXHIBITS)
+    analysis = analyse(data, **FULL, **keys, endpoint="DVID", exhibits=list(Diagnostics.EXHIBITS))
     for name in Diagnostics.EXHIBITS:
         texts = [each._repr_mimebundle_()["text/plain"] for each in getattr(analysis, name)()]
         assert texts and "nan" not in " ".join(texts).lower().split(), name

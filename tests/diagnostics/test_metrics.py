@@ -10,7 +10,7 @@ from scipy import stats
 from statsmodels.nonparametric.smoothers_lowess import lowess
 from statsmodels.stats.proportion import proportion_confint
 
-from pmxreport.stats.errors import Sample, error_contrasts, error_metrics
+from pmxreport.stats.errors import ErrorSample, error_contrasts, error_metrics
 from pmxreport.stats.metrics import METRICS, Deviations, point_metrics
 from pmxreport.stats.smooth import smooth
 from pmxreport.stats.values import NotEstimable, number
@@ -28,7 +28,7 @@ PLAIN = {
 
 def sample(observed, predicted, subjects=None, **options):
     deviations = Deviations.of(np.array(observed, float), np.array(predicted, float), **options)
-    return Sample(deviations, None if subjects is None else np.array(subjects))
+    return ErrorSample(deviations, None if subjects is None else np.array(subjects))
 
 
 def bounds(row, name):

@@ -3,9 +3,8 @@
 from dataclasses import replace
 
 import pytest
-from pmxreport.exhibits.diagnostics import errors
-from pmxreport.exhibits.diagnostics.ledger import ledger
 
+from pmxreport.data.measurements import Endpoint
 from pmxreport.faults import SelfCheckFailed
 from pmxreport.stats import metrics
 
@@ -27,11 +26,10 @@ def analysis(analyse, study):
     ],
 )
 def test_a_row_that_is_slightly_off(analysis, name, words):
-    [endpoint] = analysis.data.endpoints
-    found = errors.errors_of(analysis.params, endpoint, "PRED")
-    found.levels[0][1][name] *= 1 + 1e-7
+    errors = analysis._results.fits[0].errors["PRED"]
+    errors.rows[2].statistics[name] *= 1 + 1e-7
     with pytest.raises(SelfCheckFailed, match=words):
-        errors.check(found, analysis.params, endpoint)
+        errors._check(errors.rows)
 
 
 @pytest.mark.parametrize(
@@ -51,13 +49,13 @@ def test_a_wrong_sign_which_only_the_plain_route_can_see(analysis, monkeypatch):
         analysis.errors()
 
 
-def test_records_that_are_lost_from_every_row_alike(analysis, monkeypatch):
-    [endpoint] = analysis.data.endpoints
-    monkeypatch.setattr(type(endpoint), "evaluated", lambda self, *_: self.numbers("DV") > 6)
+def test_records_that_are_lost_from_every_row_alike(analyse, study, monkeypatch):
+    monkeypatch.setattr(Endpoint, "evaluated", lambda self, *_: self.numbers("DV") > 6)
     with pytest.raises(SelfCheckFailed, match="a recount gives 48"):
-        analysis.errors()
+        analyse(study, subject="ID", subgroups=["OCC"]).errors()
 
 
 def test_a_ledger_that_does_not_add_up(analysis):
+    analysis._results.data = replace(analysis._results.data, filtered=1)
     with pytest.raises(SelfCheckFailed, match="ledger does not add up"):
-        ledger(analysis.params, replace(analysis.data, filtered=1))
+        analysis.ledger()

@@ -14,7 +14,7 @@ from lxml import etree
 from pmxreport.document.blocks import Column, Row, Table
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.export.files import report_files
-from pmxreport.export.parts import Study
+from pmxreport.export.parts import StudyFacts
 from pmxreport.params.front_matter import FrontMatter
 from support import document_of
 
@@ -28,7 +28,7 @@ NAMESPACES = {
 
 def rendered(*items, formats=FORMATS, folder=".", **front):
     """The files of a report of `support.executed(*items)`, with the given front matter."""
-    study = Study(FrontMatter.convert(front, "study.yml"), Path(folder))
+    study = StudyFacts(FrontMatter.convert(front, "study.yml"), Path(folder))
     return report_files(document_of(*items, study=study), formats)
 
 

@@ -27,8 +27,10 @@ from documents.reading import (
     word_tables,
 )
 from pmxreport.document.blocks import Column, Note, Row, Table, Text
-from pmxreport.exhibits.drawing import figure_exhibit, house_style, panels
+from pmxreport.exhibits.drawing import house_style
 from pmxreport.exhibits.exhibit import Exhibit
+from pmxreport.exhibits.panels import grid
+from pmxreport.exhibits.view import ExhibitText
 from pmxreport.export.appendices import METHODS
 from pmxreport.faults import Fault, Refusal
 
@@ -48,9 +50,9 @@ LABELS = [
 
 def plot(label):
     with house_style():
-        figure, [axes] = panels(1, 1, 1)
+        figure, [axes] = grid(1, 1, 1)
         axes.set_title(label)
-        return figure_exhibit(figure, "plot", "A plot", "", [])
+        return ExhibitText("plot", "A plot", "", []).figure(figure)
 
 
 @pytest.fixture(scope="module")
@@ -171,11 +173,10 @@ def test_text_beside_formulas_is_left_as_it_is():
 
 
 def test_every_shipped_method_is_typeset_once_with_its_formulas():
-    names = sorted(path.name.removesuffix(".md") for path in METHODS.iterdir())
+    names = sorted(METHODS)
     files = rendered([table(methods=names), table("again", methods=names)])
     formulas = sum(
-        len(re.findall(r"\$\$.+?\$\$|\$.+?\$", (METHODS / f"{name}.md").read_text("utf-8"), re.S))
-        for name in names
+        len(re.findall(r"\$\$.+?\$\$|\$.+?\$", METHODS[name].read_text("utf-8"), re.S)) for name in names
     )
     assert (
         files["report.html"].count(b"<math")

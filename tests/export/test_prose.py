@@ -15,9 +15,9 @@ from pmxreport.document.blocks import Omitted
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.export.compose import compose
 from pmxreport.export.html import HTMLReport
-from pmxreport.export.parts import Chapter, Heading, Picture, Study
+from pmxreport.export.parts import ChapterSource, Heading, Picture, StudyFacts
 from pmxreport.export.prose import text_of
-from pmxreport.export.shipped import DIGESTS, digest, is_shipped
+from pmxreport.export.shipped import digest, is_shipped
 from pmxreport.faults import Fault
 from support import ROOT, command, document_of, executed, own_notebook
 
@@ -51,10 +51,10 @@ def test_a_study_has_one_numbering_with_its_appendices_at_the_back():
         "# Second\n### Skips a level", table("A"), "See [Table](#a), [](#first-b) and [this](#a)."
     )
     chapters = [
-        Chapter("first", "Given title", "first.ipynb", "."),
-        Chapter("second", None, "second.ipynb", "."),
+        ChapterSource("first", "Given title", "first.ipynb", "."),
+        ChapterSource("second", None, "second.ipynb", "."),
     ]
-    document = compose(list(zip(chapters, [first, second], strict=True)), "Study", Study())
+    document = compose(list(zip(chapters, [first, second], strict=True)), "Study", StudyFacts())
     assert headings(document) == ["1 Given title", "1.1 One", "2 Second", "2.1 Skips a level", "A More"]
     assert [(each.label, each.anchor) for each in document.exhibits[:3]] == [
         ("Table 1", "first-a"),
@@ -119,7 +119,7 @@ def test_a_users_subsection_stays_in_an_appendix_that_is_otherwise_omitted():
 def test_the_prose_of_the_shipped_notebooks_is_known_as_such(path):
     texts = [cell.source for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == "markdown"]
     lines = [f"{digest(text)} {text.splitlines()[0]}" for text in texts if not is_shipped(text)]
-    assert not lines, "\n".join([f"Add to {DIGESTS}, and remove nothing:", *lines])
+    assert not lines, "\n".join([f"Add to chapters/{path.stem}/shipped.txt, and remove nothing:", *lines])
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ def test_the_prose_of_the_shipped_notebooks_is_known_as_such(path):
 )
 def test_a_title_replaces_a_shipped_heading_but_not_a_users_words(first, kept):
     notebook = executed(f"{first}\n\nMore.")
-    document = compose([(Chapter("own", "Run 7", "own.ipynb", "."), notebook)], None, Study())
+    document = compose([(ChapterSource("own", "Run 7", "own.ipynb", "."), notebook)], None, StudyFacts())
     assert [text_of(p.blocks) for p in document.prose if "cell" in p.origin] == ["Run 7", *kept, "More."]
 
 

@@ -3,23 +3,21 @@
 import shutil
 
 import pytest
-from pmxreport.params.kinds import KINDS
 
 import pmxreport as pmx
 from pmxreport.build.notebook import read_notebook
 from pmxreport.build.plan import plans
+from pmxreport.chapters import CHAPTERS
 from support import ROOT, write
 
 INJECTED = {"data": "a.csv", "observation": "DV", "predictions": ["PRED"]}
 FILE = "notebook: diagnostics\ndata: a.csv\nobservation: DV\npredictions: [PRED]\nunit: mg/L\n"
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_shipped_notebook_lists_its_keys_and_has_no_default_to_leak_into_a_study(kind):
+@pytest.mark.parametrize("kind", CHAPTERS)
+def test_a_shipped_notebook_has_no_default_to_leak_into_a_study(kind):
     defaults = read_notebook(ROOT / "notebooks" / f"{kind}.ipynb").defaults
-    assert defaults.pop("parameter_file") == f"../params/{kind}.yml"
-    assert set(defaults.values()) == {None}
-    assert set(defaults) <= set(KINDS[kind].fields())
+    assert defaults == {"parameter_file": f"../params/{kind}.yml"}
 
 
 def test_injected_parameters_take_nothing_from_the_notebooks_file(tmp_path):

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import pmxreport as pmx
+from support import in_folder
 
 
 @pytest.fixture
@@ -24,7 +25,7 @@ def check(tmp_path):
             "time": "TIME",
             "observation": "DV",
         }
-        params = pmx.PredictiveCheck.convert(names | keys, "params.yml").placed("params.yml", tmp_path)
+        params = in_folder(pmx.PredictiveCheck, tmp_path, names | keys)
         return pmx.SimulationChecks(params)
 
     return make

@@ -173,4 +173,7 @@ def test_notebook_may_give_the_simulations_as_a_data_frame(tmp_path):
         "simulations": stacked(),
     }
     params = pmx.PredictiveCheck.from_notebook(keys | {"subject": "ID", "time": "TIME", "observation": "DV"})
-    assert np.ptp(pmx.SimulationChecks(params).simulations.samples[0].simulated, axis=0).tolist() == [5] * 4
+    assert (
+        np.ptp(pmx.SimulationChecks(params)._results.simulations.samples[0].simulated, axis=0).tolist()
+        == [5] * 4
+    )

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pmxreport import Refusal
+from pmxreport.chapters.predictive_check.results import bin_outside
 from pmxreport.stats.quantiles import quantiles
 from pmxreport.stats.vpc import bins_of, equal_count_edges
 from support import values
@@ -134,9 +135,11 @@ def test_levels_and_endpoints_equal_the_same_records_on_their_own(check, study):
 
 
 def test_true_model_leaves_about_one_percentile_in_twenty_outside(check, study):
-    tallies = [check(*study(24, 200, seed))._vpcs[0].pooled.tally(["p5", "p50", "p95"]) for seed in range(25)]
-    outside, compared = np.sum(tallies, axis=0)
-    assert compared == 300 and 0.02 < outside / compared < 0.10
+    bins = [
+        row for seed in range(25) for row in check(*study(24, 200, seed))._results.checks[0].pooled.detail
+    ]
+    outside = [bin_outside(row, name) for row in bins for name in ("p5", "p50", "p95")]
+    assert len(outside) == 300 and 0.02 < np.mean(outside) < 0.10
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from pmxreport.cli import main
 from pmxreport.compare.changes import Change, compare
 from pmxreport.compare.diff import since_last_build
 from pmxreport.compare.stored import Stored
-from pmxreport.export.parts import Chapter, Document, Placed, Study
+from pmxreport.export.parts import ChapterSource, Document, Placed, StudyFacts
 from pmxreport.export.results import read_results, results_csv
 from pmxreport.folder import manifest
 from pmxreport.folder.staging import publish
@@ -43,9 +43,9 @@ def files(folder, params=PARAMS, data=DATA, cells=(), name="pk", data_file="data
     planned = plan(write(folder, f"{name}.yml", params))
     analysis = pmx.PredictionErrors(planned.chapters[0].params)
     exhibits = [*analysis.ledger(), *analysis.errors()]
-    chapter = Chapter(name, None, "diagnostics.ipynb", "", exhibits[0].block.inputs)
+    chapter = ChapterSource(name, None, "diagnostics.ipynb", "", exhibits[0].block.inputs)
     parts = [Placed(each.block, chapter) for each in exhibits if hasattr(each.block, "results")]
-    document = Document("Report", Study(planned.front), [chapter], parts, [])
+    document = Document("Report", StudyFacts(planned.front), [chapter], parts, [])
     made = {
         "results.csv": results_csv(document),
         f"notebooks/{name}.ipynb": as_bytes(executed(exhibits, *cells)),

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import pmxreport as pmx
+from support import in_folder
 
 
 @pytest.fixture
@@ -39,10 +40,10 @@ def analyse(tmp_path, save):
         usual = {"subject": "ID", "time": "TIME", "observation": "DV", "unit": "mg/L"}
         keys = usual | {"data": save(frame, nonmem=nonmem)} | keys
         if simulations is None:
-            params = pmx.Diagnostics.convert({"predictions": ["PRED"]} | keys, "params.yml")
-            return pmx.PredictionErrors(params.placed("params.yml", tmp_path))
-        params = pmx.PredictiveCheck.convert(keys | {"simulations": save(simulations, "sims")}, "params.yml")
-        return pmx.SimulationChecks(params.placed("params.yml", tmp_path))
+            params = in_folder(pmx.Diagnostics, tmp_path, {"predictions": ["PRED"]} | keys)
+            return pmx.PredictionErrors(params)
+        params = in_folder(pmx.PredictiveCheck, tmp_path, keys | {"simulations": save(simulations, "sims")})
+        return pmx.SimulationChecks(params)
 
     return make
 

@@ -125,7 +125,7 @@ def test_follow_up_may_be_counted_from_the_landmark():
         data = pd.DataFrame({"id": range(4), "t": time, "status": [1, 0, 1, 0], "risk": 0.3})
         usual = {"subject": "id", "time": "t", "event": "status", "event_codes": [1], "predictions": ["risk"]}
         keys |= {"predicts": "risk", "landmark": 2, "window": 3, "validation": "external", "data": data}
-        return pmx.RiskCalibration(pmx.Calibration.convert(usual | keys, "params.yml")).calibration()
+        return pmx.RiskCalibration(pmx.Calibration.from_values(**usual | keys)).calibration()
 
     times = np.array([1, 1.5, 2.5, 4])
     with pytest.raises(Refusal, match="time_from: landmark"):

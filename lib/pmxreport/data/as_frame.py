@@ -22,8 +22,8 @@ def whole_frame(params: Parameters) -> pd.DataFrame:
     table, rows = replace(table, missing=()), np.arange(len(table))
     frame = pd.DataFrame({name: _series(table, name) for name in table.header if name in table.columns})
     block = rows // max(len(table) // table.blocks, 1)
-    if table.blocks > 1 and not vocabulary.REPLICATE.among(table.header):
-        frame["REPLICATE"] = block + 1
+    if table.blocks > 1 and "IREP" not in frame:
+        frame["IREP"] = block + 1
     if table.nonmem and (name := table.find("ID")):
         runs = (frame[name] != frame[name].shift()).cumsum()
         if (repeat := runs.groupby([block, frame[name]]).rank(method="dense")).max() > 1:

@@ -59,7 +59,7 @@ class Captioned(Struct, frozen=True, kw_only=True, tag_field="kind"):
     caption: str = ""
     notes: list[Note] = []
     methods: list[str] = []
-    """The stems of the files in `methods/` that have its formulas, for the report's appendix."""
+    """The stems of the files in a folder `methods/` that have its formulas, for the report's appendix."""
     inputs: list[InputFile] = []
     results: list[Result] = []
     position: int | None = None

@@ -141,7 +141,7 @@ class Analysis:
             Measurements have `subject number`, which tells apart individuals who share an ID.
 
         >>> analysis.records("CWRES").groupby("Sex").CWRES.size().to_dict()
-        {'Male': 406, 'Female': 434}
+        {'Male': 427, 'Female': 413}
         """
         SETUP.require()
         table = self._dataset_with(columns)
@@ -168,7 +168,7 @@ class Analysis:
         """The number of records in each level of each subgroup variable, as `pmxreport check` prints it.
 
         >>> analysis.groups().value("assigned", level="Male")
-        406.0
+        427.0
         """
         caption = "The records assigned to each level, some of which the ledger may still leave out."
         tables = Exhibits()

@@ -10,6 +10,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib import font_manager
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 from matplotlib.text import Text
 
 from pmxreport.document import typeface
@@ -67,6 +68,8 @@ def without_formulas(figure: Figure) -> Figure:
 
 def in_house_type(figure: Figure) -> None:
     """Set the text that a user added outside `house_style`, such as a legend, like the rest."""
+    for legend in figure.findobj(Legend):
+        legend.set_frame_on(False)
     for text in figure.findobj(Text):
         if text.get_fontfamily() == mpl.rcParams["font.family"]:
             text.set_fontfamily(_STYLE["font.family"])

@@ -73,7 +73,7 @@ class _Shown:
             The number, or NaN if it is not estimable.
 
         >>> analysis.errors().value("n", prediction="PRED", level="Female")
-        434.0
+        413.0
         """
         rows = self.numbers
         for column, wanted in {"statistic": statistic, **keys}.items():

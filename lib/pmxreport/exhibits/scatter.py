@@ -48,6 +48,9 @@ class Plot:
     categories: Sequence[str] = ()
     """The names of the whole numbers on the x axis, where it stands for a column of text."""
 
+    among: int = 0
+    """How many points it had before it was split into facets, which are all drawn alike."""
+
     def take(self, chosen: Mask) -> "Plot":
         return (
             self
@@ -63,12 +66,13 @@ class Plot:
     def draw(self, panel: Axes, colours: "Colours | None" = None) -> None:
         plot = self.take(np.isfinite(self.x) & np.isfinite(self.y))
         x_ends, y_ends = plot.ends or plot.own_ends()
+        count = plot.among or plot.x.size
         if colours:
             for code, style in enumerate(colours.styles):
                 own = colours.codes[plot.rows] == code
-                marks.points(panel, plot.x[own], plot.y[own], plot.x.size, **style)
-        elif plot.x.size <= marks.MOST_POINTS:
-            marks.points(panel, plot.x, plot.y)
+                marks.points(panel, plot.x[own], plot.y[own], count, **style)
+        elif count <= marks.MOST_POINTS:
+            marks.points(panel, plot.x, plot.y, count)
         else:
             marks.density(panel, plot.x, plot.y, x_ends, y_ends)
         if plot.categories:
@@ -94,7 +98,8 @@ def against_columns(
     variables = list(map(view.variable, names))
     table, plots = view.dataset_with([variable.column for variable in variables]), []
     for variable in variables:
-        if isinstance(variable.labels, dict) or table.column(variable.column).parsed[1][rows].any():
+        coded = isinstance(variable.labels, dict) or table.column(variable.column).parsed[1][rows].any()
+        if coded and view.options.against:  # the usual columns, such as the time, must hold numbers
             grouping, codes = _levels(view, variable, [rows], "against", MOST_COLOURS)
             spread = (np.arange(rows.size) * 0.618034) % 1 - 0.5  # even, and the same on every run
             plots.append(
@@ -148,6 +153,8 @@ def scatter_figures(
     if options.size:
         width, height = options.size
         columns, most_rows = fitting(width, height, gap)
+    elif len(plots) == 1:
+        columns, (width, height) = 1, (2.8, 2.8) if square else (4.4, 1.9)
     elif square:
         width = height = min(widest_panel(columns, gap), height if most_rows == 2 else 1.6)
     top = 0.1 + 0.15 * max(1 + plot.title.count("\n") for plot in plots)
@@ -215,6 +222,7 @@ def _facets(plot: Plot, facets: Grouping, codes: Ints) -> Iterator[Plot]:
         name = textwrap.shorten(facets.level_name(facets.levels[code]), 30, placeholder="…")
         yield replace(
             plot.take(codes == code),
+            among=plot.x.size,
             title="\n".join(filter(None, [textwrap.shorten(plot.title, 26, placeholder="…"), name])),
         )
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from importlib import resources
+from pathlib import Path
 
 from pmxreport.document import layout
 from pmxreport.document.blocks import Column, Row, Table, Text
@@ -14,7 +14,8 @@ from pmxreport.export.parts import ChapterSource, Heading, Listing, Part, Placed
 from pmxreport.export.prose import plain, text_of, words
 from pmxreport.faults import Fault
 
-METHODS = resources.files("pmxreport.document") / "methods"
+METHODS = {path.stem: path for path in sorted(Path(__file__).parents[1].glob("**/methods/*.md"))}
+"""The formulas, by name: those that chapters share are in `document/`, and the others in their chapter's folder."""
 _VERSIONS_ACROSS = 3
 
 
@@ -37,7 +38,7 @@ def _methods(exhibits: list[Placed]) -> Iterator[Part]:
         return
     yield _heading("Methods")
     names = list(dict.fromkeys(name for placed in exhibits for name in placed.exhibit.methods))
-    if unknown := [name for name in names if not (METHODS / f"{name}.md").is_file()]:
+    if unknown := [name for name in names if name not in METHODS]:
         raise Fault(f"This version of pmxreport has no method {unknown[0]}. Run the notebook again with it.")
     yield from method_parts(names)
     yield _heading("Rounding", 2)
@@ -45,7 +46,7 @@ def _methods(exhibits: list[Placed]) -> Iterator[Part]:
 
 
 def method_parts(names: list[str]) -> Iterator[Prose]:
-    texts = [(METHODS / f"{name}.md").read_text(encoding="utf-8") for name in names]
+    texts = [METHODS[name].read_text(encoding="utf-8") for name in names]
     for name, blocks in zip(names, pandoc.read_each(texts), strict=True):
         for block in blocks:
             if block["t"] == "Header":

@@ -18,6 +18,6 @@ def rehearse(markdown: tuple[str, ...], formats: tuple[str, ...]) -> None:
     cleaner = Cleaner("", lambda *_: Picture("", 0, ""), [])
     with contextlib.suppress(Fault):
         parts = [part for blocks in pandoc.read_each(markdown) for part in cleaner.parts(blocks)]
-        parts += method_parts([path.name.removesuffix(".md") for path in METHODS.iterdir()])
+        parts += method_parts(list(METHODS))
         for syntax in filter(None, map(_SYNTAXES.get, formats)):
             pandoc.write_all([part.blocks for part in parts if isinstance(part, Prose)], syntax)

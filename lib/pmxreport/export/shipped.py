@@ -4,7 +4,7 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
-DIGESTS = Path(__file__).with_name("shipped.txt")
+_DIGESTS = "chapters/*/shipped.txt"
 """The digest and first line of each Markdown cell of every release. Users keep their copies, so none is removed."""
 
 
@@ -22,4 +22,5 @@ def is_shipped_title(heading: str) -> bool:
 
 @cache
 def _known() -> dict[str, str]:
-    return dict(line.split(" ", 1) for line in DIGESTS.read_text(encoding="utf-8").splitlines())
+    texts = (path.read_text(encoding="utf-8") for path in Path(__file__).parents[1].glob(_DIGESTS))
+    return dict(line.split(" ", 1) for text in texts for line in text.splitlines())

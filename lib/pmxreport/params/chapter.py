@@ -42,14 +42,19 @@ class Context:
         return "".join(f", {key}: {_as_typed(value)}" for key, value in self.replaced.items())
 
 
-class Chapter(Model, frozen=True, kw_only=True, dict=True):
+class _Completing(msgspec.StructMeta):
+    def __dir__(cls) -> list[str]:
+        """What Tab offers after the name of a class of parameters."""
+        return ["from_file", "from_notebook", "from_values"]
+
+
+class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing):
     """The base of all chapters' parameters. `Parameters` adds the keys of those that read records."""
 
     EXHIBITS: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     """The names that `exhibits` may hold, each with the options that it takes."""
     ON_REQUEST: ClassVar[tuple[str, ...]] = ()
     """Those among them that are shown only when named."""
-    _PUBLIC: ClassVar[tuple[str, ...]] = ("from_file", "from_notebook", "from_values", "replace", "folder")
 
     notebook: Annotated[str | None, about("The name of a shipped notebook, or the path of your own.")] = None
     title: Annotated[str | None, about("The title of the report, or of its chapter in a study.")] = None
@@ -231,13 +236,17 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True):
         return self.within, (self.context, msgspec.structs.asdict(self))
 
     def __dir__(self) -> list[str]:
-        return [*self.fields(), *self._PUBLIC]
+        return [*self.fields(), "folder", "replace"]
 
     def __repr__(self) -> str:
         """The definitions in force, as a parameter file would give them."""
-        values = {key: getattr(self, key) for key in self.fields()}
-        lines = [f"{key}: {_as_typed(value)}" for key, value in values.items() if value not in (None, ())]
-        return "\n".join([f"# From {self.origin.replace(chr(92), '/')}", *lines])
+        lines = ["# From " + self.origin.replace("\\", "/")]
+        for key, value in msgspec.structs.asdict(self).items():
+            if isinstance(value, tuple) and not all(isinstance(item, str | float | int) for item in value):
+                lines += [f"{key}:", *(f"  - {_as_typed(item)}" for item in value)]
+            elif value not in (None, ()):
+                lines.append(f"{key}: {_as_typed(value)}")
+        return "\n".join(lines)
 
     @property
     def _listed(self) -> list[tuple[str, Options]]:
@@ -259,7 +268,7 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True):
         """
         place = f"{exhibit}()"
         if fault := next(_unknown_options(exhibit, arguments, taken), None):
-            raise Refusal(f"{place}: {fault}")
+            raise Refusal(fault)
         if (options := Options.convert(self._options_among(arguments), place)).given():
             if faults := list(self._option_faults(options)):
                 raise Refusal(*(f"{place}, {key}: {message}" for key, message in faults))
@@ -306,11 +315,14 @@ def _as_typed(value: Any) -> str:
     '[{column: WT, cuts: [60, 90.5]}, SEX]'
     """
     if isinstance(value, Model):
-        value = {key: getattr(value, key) for key in value.fields() if getattr(value, key) not in (None, ())}
+        fields = value.fields().items()
+        value = {key: getattr(value, key) for key, entry in fields if getattr(value, key) != entry.default}
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key}: {_as_typed(item)}" for key, item in value.items()) + "}"
     if isinstance(value, tuple):
         return f"[{', '.join(map(_as_typed, value))}]"
+    if isinstance(value, bool):
+        return str(value).lower()
     return number_text(value) if isinstance(value, float) else str(value)
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 import msgspec
 
-from pmxreport.faults import suggestion
+from pmxreport.faults import Refusal, suggestion
 from pmxreport.params.chapter import Chapter
 from pmxreport.params.encoding import is_encoding
 from pmxreport.params.filters import filter_faults
@@ -15,6 +15,7 @@ from pmxreport.params.options import Options
 from pmxreport.params.subgroup import Subgroup
 
 SUBJECT = "The subject column, or a list such as [STUDY, ID] where studies share numbers."
+_NEW_SUBGROUP = "Define a new one under subgroups, or make an analysis of params.replace(subgroups=[...])."
 _Columns = Annotated[tuple[str, ...], about("The column names of a table that has none.")]
 _Block = Annotated[int | None, about("Which block of a NONMEM table to read, from 1.")]
 _Sheet = Annotated[str | None, about("Which sheet of a workbook to read, by name or from 1.")]
@@ -156,9 +157,11 @@ class Parameters(Chapter, frozen=True, kw_only=True):
             "metrics": getattr(self, "metrics", None),
         }
         options = {key: value for key, value in arguments.items() if value is not own.get(key)}
-        if isinstance(by := options.get("by"), Subgroup | list | tuple):
-            entries = [by] if isinstance(by, Subgroup) else by
+        if isinstance(by := options.get("by"), Subgroup | dict | list | tuple):
+            entries = by if isinstance(by, list | tuple) else [by]
             options["by"] = [entry.title if entry in self.variables else entry for entry in entries]
+            if any(isinstance(entry, Subgroup | dict) for entry in options["by"]):
+                raise Refusal(f"by only chooses among the subgroups. {_NEW_SUBGROUP}")
         return options
 
     def _option_faults(self, options: Options) -> Faults:
@@ -166,7 +169,7 @@ class Parameters(Chapter, frozen=True, kw_only=True):
         for name in options.by or ():
             if not self._variables_called(name):
                 others = suggestion(name, titles) if titles else "There are none."
-                yield "by", f"{name} is not among the subgroups. {others} Define a new one under subgroups."
+                yield "by", f"{name} is not among the subgroups. {others} {_NEW_SUBGROUP}"
         for name in options.predictions or ():
             if not self._predictions_called(name):
                 yield "predictions", f"{name} is not among them. {suggestion(name, self.predictions)}"

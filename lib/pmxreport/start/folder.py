@@ -64,10 +64,10 @@ def _git_attributes(folder: Path) -> tuple[dict[str, bytes], list[str]]:
 
 
 def _example() -> dict[str, bytes]:
-    names = [
-        "params/study.yml",
-        *(name for kind in CHAPTERS for name in (f"notebooks/{kind}.ipynb", f"params/{kind}.yml")),
-    ]
+    names = [f"notebooks/{kind}.ipynb" for kind in CHAPTERS]
+    names += filter(
+        lambda name: (TEMPLATE / name).is_file(), (f"params/{stem}.yml" for stem in ("study", *CHAPTERS))
+    )
     names += [f"params/data/{path.name}" for path in (TEMPLATE / "params" / "data").glob("simulate*")]
     return {name: (TEMPLATE / name).read_bytes() for name in names}
 

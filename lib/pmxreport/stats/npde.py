@@ -1,4 +1,4 @@
-"""Normalised prediction distribution errors. The formulas are in `document/methods/npde.md`."""
+"""Normalised prediction distribution errors. The formulas are in `chapters/predictive_check/methods/npde.md`."""
 
 import numpy as np
 from scipy.special import ndtri

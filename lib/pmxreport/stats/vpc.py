@@ -1,4 +1,4 @@
-"""The numbers of a visual predictive check. The formulas are in `document/methods/vpc.md`."""
+"""The numbers of a visual predictive check. The formulas are in `chapters/predictive_check/methods/vpc.md`."""
 
 import numpy as np
 

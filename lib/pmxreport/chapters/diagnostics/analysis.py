@@ -13,6 +13,7 @@ from pmxreport.exhibits.analysis import Analysis, Lazy, Selection, exhibit
 from pmxreport.exhibits.exhibit import Exhibits, paragraph
 from pmxreport.exhibits.measurements import selections
 from pmxreport.exhibits.view import View
+from pmxreport.faults import Refusal
 from pmxreport.results.qc import Evaluated
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ class PredictionErrors(Analysis):
         params: The chapter's definitions.
 
     >>> round(pmx.PredictionErrors(params).errors().value("rmse", prediction="PRED"), 2)
-    1.67
+    1.37
     """
 
     params: Diagnostics
@@ -74,7 +75,12 @@ class PredictionErrors(Analysis):
         >>> analysis.errors(by="Sex", predictions="PRED", metrics=["mpe", "rmse"]).title
         'Prediction error of DV (mg/L), by Sex'
         """
-        return Exhibits(tables.errors(self._results, view, [own] if isinstance(own, Metric) else own))
+        metrics = [own] if isinstance(own, Metric) else own
+        if not all(isinstance(metric, Metric) for metric in metrics):
+            raise Refusal(
+                "errors(): own takes a Metric, or a list of them. Name other arguments, as in by=..."
+            )
+        return Exhibits(tables.errors(self._results, view, metrics))
 
     @exhibit
     def error_intervals(self, view: Chosen) -> Exhibits:

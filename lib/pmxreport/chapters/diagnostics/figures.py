@@ -42,7 +42,7 @@ def drawable(
 def _title(view: FitView, errors: Errors) -> str:
     """The prediction's name, or only its column where that would not fit over a panel."""
     name = view.params.prediction_name(errors.prediction)
-    return name if len(name) <= 34 else errors.prediction
+    return name if len(name) <= 34 and not view.options.facet else errors.prediction
 
 
 def _records(view: FitView, found: list[Errors]) -> str:

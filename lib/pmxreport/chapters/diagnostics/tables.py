@@ -16,6 +16,7 @@ from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.ledger import Step, ledger, opening_steps
 from pmxreport.exhibits.table import ByRow, Format, Show, group_table, with_interval
 from pmxreport.exhibits.view import View, pages
+from pmxreport.faults import Refusal
 from pmxreport.metrics import METRIC_LABELS
 from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.stats.errors import CONTRASTS
@@ -179,6 +180,9 @@ def _difference_columns(
 ) -> tuple[list[Show], str, list[str]]:
     """The mean error with its tests, and the first other of the metrics that has a contrast; a note; the methods."""
     params, columns = view.params, []
+    if len(asked := set(view.options.metrics or ()) - {"mean_error"}) > 1 or not asked <= CONTRASTS.keys():
+        others = listed(list(CONTRASTS)[1:], "or")
+        raise Refusal(f"metrics: a table of differences has the mean error, and one of {others}. Choose one.")
     names = [
         "mean_error",
         next((name for name in params.metrics if name in CONTRASTS and name != "mean_error"), "mae"),

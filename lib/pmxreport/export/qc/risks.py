@@ -97,8 +97,8 @@ class _Steps(Sheet):
             cells = self.near() | {f"{key}0": cell for key, cell in self.near(-1).items()} | {"end": end}
             level, time, status = (self.records.part(key, run) for key in (f"level_{i}", "time", "status"))
             counts = [
-                f'=COUNTIFS({level},{code + 1},{time},{cells["time"]},{status},"{each}")'
-                for each in ("event", "competing", "censored")
+                f'=COUNTIFS({level},{code + 1},{time},{cells["time"]},{status},"{outcome}")'
+                for outcome in ("event", "competing", "censored")
             ]
             formulas = [
                 f"={self.records.part('time', run[:1])}",

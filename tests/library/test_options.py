@@ -1,0 +1,173 @@
+"""The arguments of exhibits: what is drawn is checked against pandas, and captions must follow."""
+
+import copy
+
+import numpy as np
+import pytest
+
+import pmxreport as pmx
+from pmxreport.chapters import CHAPTERS
+from pmxreport.document.blocks import block_of
+from support import ROOT
+
+
+def points(line):
+    return sorted(map(tuple, line.get_xydata().tolist()))
+
+
+def pairs(x, y):
+    return sorted(zip(x, y, strict=True))
+
+
+def test_a_table_shows_what_is_chosen_and_no_number_changes(analyse):
+    analysis = analyse()
+    [table] = analysis.errors(by="crcl", predictions="IPRED", metrics=["mpe", "gmfe"])
+    assert [column.header for column in table.block.columns][-3:] == ["MPE", "95% CI", "GMFE"]
+    assert [row.cells[0] for row in table.block.rows] == ["IPRED", "(-inf, 80)", "[80, inf)", "All (pooled)"]
+    assert "CRCL is cut at 80" in table.caption and "SEX" not in repr(table)
+    assert set(table.block.results) < {row for whole in analysis.errors() for row in whole.block.results}
+
+
+def test_choosing_a_subgroup_does_not_shrink_holms_family(analyse):
+    analysis, keys = analyse(), {"prediction": "PRED", "level": "M"}
+    assert analysis.contrasts(by="SEX").value("p_holm", **keys) == analysis.contrasts().value(
+        "p_holm", **keys
+    )
+    assert "adjusted for 2 tests of PRED" in analysis.contrasts(by="SEX").caption
+
+
+def test_observed_against_predicted_by_study_and_coloured_by_dose(analyse, samples):
+    [plot] = analyse().observed_vs_predicted(predictions="PRED", facet="STUDY", color="DOSE")
+    for panel, (study, own) in zip(plot.figure.axes, samples.groupby("STUDY"), strict=True):
+        assert (
+            panel.get_title("left") == f"PRED\n{study}" and panel.get_xlim() == plot.figure.axes[0].get_ylim()
+        )
+        for line, (_, dosed) in zip(panel.lines, own.groupby("DOSE"), strict=False):
+            assert points(line) == pairs(dosed.PRED, dosed.DV)
+    assert [text.get_text() for text in plot.figure.legends[0].texts] == ["DOSE 50", "DOSE 100"]
+    assert "Colour is by DOSE. Panels are by STUDY" in plot.caption
+
+
+def test_residuals_and_random_effects_against_a_covariate_with_no_cuts(analyse, samples):
+    analysis, subjects = analyse(subgroups=[]), samples.drop_duplicates("ID")
+    [plot] = analysis.residuals(against="CRCL")
+    assert points(plot.figure.axes[0].lines[0]) == pairs(samples.CRCL, samples.CWRES)
+    assert plot.title == "CWRES of DV against CRCL"
+    [plot] = analyse(exhibits=["errors"]).etas_by_covariate(against="CRCL")
+    assert points(plot.figure.axes[0].lines[0]) == pairs(subjects.CRCL, subjects.ETA1)
+
+
+def test_a_plot_against_what_the_observation_enters_says_so(analyse):
+    assert "a true model can show a trend against DV" in analyse().residuals(against="DV").caption
+    assert "true model" not in analyse().residuals(against="CRCL").caption
+
+
+def test_captions_count_the_points_that_axes_leave_out(analyse, frame, samples):
+    analysis = analyse(frame.assign(DELAY=frame.TIME - 1))
+    [plot] = analysis.residuals(against="DELAY", log="x", ylim=[-2, 2], size=[3, 2])
+    [panel], later = plot.figure.axes, samples[samples.TIME > 1]
+    assert points(panel.lines[0]) == pairs(np.log10(later.TIME - 1), later.CWRES)
+    assert f"omit 36 points of 0 or less. {(later.CWRES.abs() > 2).sum()} points lie beyond" in plot.caption
+    assert panel.get_ylim() == (-2, 2)
+    assert panel.get_position().size * plot.figure.get_size_inches() == pytest.approx([3, 2])
+
+
+def test_records_without_a_value_have_a_panel_of_their_own(analyse, frame):
+    [plot] = analyse(frame.assign(ARM=frame.SEX.where(frame.ID > 6))).residuals(against="TIME", facet="ARM")
+    assert {panel.get_title("left"): len(points(panel.lines[0])) for panel in plot.figure.axes} == {
+        "ARM F": 60,
+        "ARM M": 60,
+        "ARM Missing": 24,
+    }
+
+
+def test_labels_from_the_data_stay_text(analyse, frame):
+    [plot] = analyse(frame.assign(COST=np.where(frame.ID % 2, r"$5 to \x $9", "<b>"))).residuals(color="COST")
+    page = block_of(plot._repr_mimebundle_()).svg
+    assert r"$5 to \x $9" in page and "&lt;b&gt;" in page
+
+
+def test_titles_and_captions_reach_the_report(analyse):
+    tables = analyse().errors(title="Bias", caption="Interim data.")
+    assert [table.block.title for table in tables] == ["Bias: SEX", "Bias: Renal function"]
+    assert tables[0].block.caption.endswith("computed from the records. Interim data.")
+    tables[0].title = "Mine"
+    assert "Mine" in tables[0]._repr_mimebundle_()["text/html"]
+    with pytest.raises(AttributeError):
+        tables[0].titel = "Lost"
+
+
+def test_the_parameter_file_takes_the_same_options(analyse):
+    options = {"by": ["SEX"], "metrics": ["mpe"], "title": "Relative"}
+    analysis = analyse(exhibits=[{"errors": options}, {"summary": None}, {"errors": {"by": []}}])
+    first, second = analysis.errors(by=analysis.params.subgroups, metrics=analysis.params.metrics, title=None)
+    assert repr(first) == repr(analyse().errors(**options)) and repr(second) == repr(analyse().errors(by=[]))
+    assert (first.block.position, second.block.position) == (0, 2)
+    assert analysis.summary() and analysis.ledger() and not analysis.residuals(against=None)
+    assert analysis.residuals(against="CRCL"), "a call that asks for something is shown"
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "words"),
+    [
+        ("errors", {"by": "STUDY"}, "STUDY is not among the subgroups"),
+        ("errors", {"predictions": "PERD"}, "Did you mean PRED"),
+        ("errors", {"metrics": "bias"}, "found bias"),
+        ("errors", {"against": "CRCL"}, "errors has no option against"),
+        ("residuals", {"xlim": [5, 1]}, "ascending order"),
+        ("residuals", {"size": [40, 2]}, "give a width of"),
+        ("residuals", {"against": "CRCl2"}, "no column CRCl2"),
+        ("residuals", {"log": "y"}, "only the x axis"),
+        ("residuals", {"facet": "CWRES"}, "Give cut points"),
+        ("contrasts", {"metrics": "f20"}, "one of mae, rmse, mpe or mape"),
+    ],
+)
+def test_an_option_that_cannot_be_followed_is_refused_in_both_places(analyse, name, options, words):
+    with pytest.raises(pmx.Refusal, match=words):
+        getattr(analyse(), name)(**options)
+    with pytest.raises(pmx.Refusal, match=words):
+        getattr(analyse(exhibits=[{name: options}]), name)()
+
+
+def test_by_never_passes_other_cuts_off_as_a_defined_subgroup(analyse):
+    with pytest.raises(pmx.Refusal, match=r"params\.replace"):
+        analyse().errors(by={"column": "CRCL", "cuts": [50]})
+
+
+VALUES = {"by": [], "against": "TIME", "facet": "SEX", "color": "SEX", "log": True, "size": [1.5, 1.1]}
+VALUES |= {"xlim": [1, 9], "ylim": [1, 9], "metrics": "mpe", "title": "Mine", "caption": "Mine."}
+
+
+@pytest.mark.parametrize("chapter", CHAPTERS)
+def test_no_option_is_accepted_and_then_ignored(chapter):
+    entry = CHAPTERS[chapter]
+    params = entry.params_class.from_file(ROOT / "params" / f"{chapter}.yml")
+    analysis = entry.analysis_class(
+        params.replace(exhibits=list(params.EXHIBITS), subgroups=params.subgroups[:1])
+    )
+
+    def seen(exhibits):
+        panels = [panel for figure in exhibits.figures for panel in figure.axes]
+        return repr(exhibits), [
+            (p.get_xlim(), p.get_ylim(), p.get_position().bounds, len(p.lines)) for p in panels
+        ]
+
+    for name, options in params.EXHIBITS.items():
+        usual = seen(getattr(analysis, name)())
+        for option in set(options) - {"predictions"}:
+            value = (
+                False
+                if option == "log" and "vpc" in name and usual == seen(getattr(analysis, name)(log=True))
+                else VALUES[option]
+            )
+            assert seen(getattr(analysis, name)(**{option: value})) != usual, (name, option)
+
+
+def test_replace_checks_again_keeps_the_data_and_labels_the_results(analyse, samples):
+    params = analyse().params
+    high = pmx.PredictionErrors(copy.deepcopy(params.replace(where="DOSE >= 100"))).errors(by=[])
+    assert high.value("n", prediction="PRED") == (samples.DOSE >= 100).sum()
+    assert set(high.numbers.analysis) == {"errors, where: DOSE >= 100"} and "DOSE >= 100" in high.caption
+    assert params.where is None and params.replace(title="Other").context.changes == ""
+    with pytest.raises(pmx.Refusal, match="Did you mean where"):
+        params.replace(were="DOSE >= 100")
