@@ -72,7 +72,11 @@ def test_the_page_on_the_library(tmp_path, monkeypatch):
 
 def test_the_architecture_names_files_that_exist():
     paths = re.findall(r"`(\w+/[\w/]*(?:\.py)?)`", text_of("architecture.md").replace("lib/pmxreport/", ""))
-    assert len(paths) > 30 and not [path for path in paths if not (ROOT / "lib/pmxreport" / path).exists()]
+    assert len(paths) > 30 and not [
+        path
+        for path in paths
+        if not (ROOT / ("" if path.startswith("tests") else "lib/pmxreport") / path).exists()
+    ]
 
 
 def with_the_manuals_cells(folder):
@@ -116,7 +120,7 @@ def test_the_cells_of_the_page_on_notebooks_reach_every_format(tmp_path):
     for text in ("".join(each.split()) for each in texts):
         label = re.search(r"(Table\d+)\.Peakconcentrationbyrenalfunction", text)[1]
         assert re.search(rf"{label}andFigure\d+suggestamodel", text)
-        assert re.search(r"Figure\d+\.Weightedresidualsagainstcreatinine", text)
+        assert re.search(r"Figure\d+\.Ratiotothepredictionagainstcreatinine", text)
         assert re.search(r"themeanerroris0\.\d\dmg/L\(Table\d+\)", text) and "P90" in text
 
 

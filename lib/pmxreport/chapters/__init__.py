@@ -3,13 +3,11 @@
 In its folder, `params.py` has its keys, `analysis.py` what the notebook calls, and `draft.py` what `init` drafts.
 """
 
-from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     """A chapter's name, and those of its two public classes."""
 
     name: str

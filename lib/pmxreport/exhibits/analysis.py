@@ -140,8 +140,8 @@ class Analysis:
             A DataFrame. Each subgroup variable adds its groups, under its name or else as `<column> group`.
             Measurements have `subject number`, which tells apart individuals who share an ID.
 
-        >>> analysis.records("CWRES").groupby("Sex").CWRES.size().to_dict()
-        {'Male': 427, 'Female': 413}
+        >>> analysis.records("CWRES").groupby("Renal function").CWRES.size().tolist()
+        [168, 364, 308]
         """
         SETUP.require()
         table = self._dataset_with(columns)
