@@ -4,6 +4,8 @@ from typing import Literal, NamedTuple
 
 
 class MetricLabel(NamedTuple):
+    """How a metric is headed, spelt out and measured."""
+
     header: str
     meaning: str
     unit: Literal["observation", "percent", "fold"]

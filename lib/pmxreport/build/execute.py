@@ -26,6 +26,8 @@ _MARKER = "papermill-error-cell-tag"
 
 
 class CellFailed(faults.Fault):
+    """A cell of a notebook raised an error, or ran out of time."""
+
     def __init__(self, notebook: Any, *lines: str) -> None:
         super().__init__(*lines)
         self.notebook = _steady(notebook)
@@ -34,6 +36,8 @@ class CellFailed(faults.Fault):
 
 @dataclass(frozen=True)
 class Run:
+    """An executed notebook, with what its kernel told the build."""
+
     notebook: Any
     modules: list[InputFile]
     """The user's own that it imported, by their full paths."""

@@ -20,6 +20,8 @@ from pmxreport.wording import listed
 
 @dataclass(frozen=True)
 class Notebook:
+    """A notebook's file, as it is before it runs."""
+
     path: Path
     content: bytes
     model: type[Chapter] | None

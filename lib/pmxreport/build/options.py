@@ -6,6 +6,8 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class BuildOptions:
+    """The options of `pmxreport build`."""
+
     out: Path
     formats: list[str]
     jobs: int | None = None

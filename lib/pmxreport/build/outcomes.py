@@ -10,6 +10,8 @@ from pmxreport.wording import listed
 
 @dataclass(frozen=True)
 class Outcome:
+    """How the build of one report ended."""
+
     name: str
     """The name of the report's folder."""
     status: int

@@ -20,6 +20,8 @@ from pmxreport.params.yaml_file import read_yaml
 
 @dataclass(frozen=True)
 class ParameterFile:
+    """A parameter file's values, before they are checked."""
+
     path: Path
     sha256: str
     values: dict[str, Any]
@@ -38,6 +40,8 @@ class ParameterFile:
 
 @dataclass(frozen=True)
 class ChapterPlan:
+    """A notebook, and the checked parameters to run it with."""
+
     file: ParameterFile
     notebook: Notebook
     params: Chapter | None
@@ -64,6 +68,8 @@ class ChapterPlan:
 
 @dataclass(frozen=True)
 class Plan:
+    """One report to build: its chapters, and the name of its folder."""
+
     name: str
     """The name of the report's folder."""
     file: ParameterFile

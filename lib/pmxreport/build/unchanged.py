@@ -12,7 +12,10 @@ from pmxreport.wording import listed
 
 
 class Sources:
-    """Made before any notebook runs. Data files that nobody touches from then on are not hashed again."""
+    """The files that a report is made from, watched for changes while it is built.
+
+    Made before any notebook runs. Data files that nobody touches from then on are not hashed again.
+    """
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan

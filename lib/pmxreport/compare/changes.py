@@ -31,6 +31,8 @@ COUNTS |= {"blq", "n_relative", "n_fold", "outside_bins", "uncorrectable"}
 
 @dataclass(frozen=True)
 class Change:
+    """One thing that differs between two reports, with its old and new value."""
+
     place: str
     """The chapter, with the table or the analysis."""
     what: str
@@ -40,6 +42,8 @@ class Change:
 
 @dataclass
 class Changes:
+    """All that differs between two reports, by kind."""
+
     definitions: list[Change] = field(default_factory=list)
     inputs: list[Change] = field(default_factory=list)
     captions: list[Change] = field(default_factory=list)

@@ -49,6 +49,8 @@ class Executed:
 
 @dataclass
 class Stored:
+    """A report's folder, opened for reading."""
+
     folder: Path
     manifest: manifest.Manifest
     read: Callable[[str], bytes | None]

@@ -36,7 +36,10 @@ class Input:
 
 @dataclass(frozen=True)
 class Dataset:
-    """`header` names all the columns, and `columns` holds those that were asked for when it was read."""
+    """The records of a file, or of joined files.
+
+    `header` names all the columns, and `columns` holds those that were asked for when it was read.
+    """
 
     name: str
     header: list[str]

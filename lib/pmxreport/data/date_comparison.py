@@ -16,7 +16,10 @@ Comparison = Callable[[Any, Any], Any]
 
 
 class DateComparison:
-    """Dates are compared as finely as both are written, so `<= '2023-12-31'` takes in all of that day."""
+    """A filter's comparison of dates.
+
+    Dates are compared as finely as both are written, so `<= '2023-12-31'` takes in all of that day.
+    """
 
     def __init__(self, table: Dataset, place: str, among: Mask) -> None:
         self.table, self.place, self.among = table, place, among

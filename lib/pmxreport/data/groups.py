@@ -18,7 +18,7 @@ _LIKE_MISSING = (*NO_NUMBER, "n.a.", "missing", "(missing)")  # never the refere
 
 @dataclass(frozen=True)
 class Grouping:
-    """Every record is in exactly one level: `codes` index `levels`."""
+    """The levels of one subgroup variable. Every record is in exactly one level: `codes` index `levels`."""
 
     name: str
     levels: list[str]

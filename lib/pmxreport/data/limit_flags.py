@@ -23,6 +23,8 @@ _IN_A_FLAG = {
 
 @dataclass(frozen=True)
 class Flags:
+    """Which records a column marks as beyond a quantification limit."""
+
     below: Mask
     above: Mask
     unknown: Mask

@@ -77,6 +77,8 @@ class Endpoint:
 
 @dataclass(frozen=True)
 class Measurements:
+    """A chapter's samples by endpoint, with the counts and rules of the rows that were set aside."""
+
     table: Dataset
     observed: Mask
     """The rows that are coded as observations."""

@@ -26,16 +26,22 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class InputFile(Struct, frozen=True):
+    """A file that an exhibit or a report was made from."""
+
     path: str
     sha256: str
 
 
 class Note(Struct, frozen=True):
+    """A line under an exhibit. With a `mark`, it is a footnote to some rows."""
+
     text: str
     mark: str = ""
 
 
 class Column(Struct, frozen=True):
+    """The heading of a table's column."""
+
     header: str
     numeric: bool = True
     spanner: str = ""
@@ -43,6 +49,8 @@ class Column(Struct, frozen=True):
 
 
 class Row(Struct, frozen=True):
+    """A printed row of a table."""
+
     cells: list[str]
     kind: Literal["body", "total", "heading"] = "body"
     """A heading has one cell, across the table."""
@@ -67,11 +75,15 @@ class Captioned(Struct, frozen=True, kw_only=True, tag_field="kind"):
 
 
 class Table(Captioned, frozen=True, kw_only=True, tag="table"):
+    """A numbered table, with its cells as they are printed."""
+
     columns: list[Column]
     rows: list[Row]
 
 
 class Figure(Captioned, frozen=True, kw_only=True, tag="figure"):
+    """A numbered figure, as SVG."""
+
     svg: str = ""
     width: float = 0
     """In inches: figures are drawn at their final size."""

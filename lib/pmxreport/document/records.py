@@ -26,6 +26,8 @@ class Level(Struct):
 
 
 class Variable(Struct):
+    """A subgroup variable, with the level and the value of each listed record."""
+
     name: str
     levels: list[Level]
     column: str | None
@@ -51,7 +53,7 @@ class Records(Struct, kw_only=True, tag=True):
 
 
 class Observations(Records, kw_only=True):
-    """In the order of their subjects."""
+    """Evaluated measurements, in the order of their subjects."""
 
     endpoint: str | None
     observation: str
@@ -64,7 +66,7 @@ class Observations(Records, kw_only=True):
 
 
 class FollowUps(Records, kw_only=True):
-    """In the order of their times."""
+    """Evaluated subjects of a calibration, in the order of their follow-up times."""
 
     landmark: float
     horizon: float

@@ -78,10 +78,8 @@ def observation_in(surveys: list[Survey]) -> str | None:
 
 def measurement_keys(surveys: list[Survey], keys: list[str]) -> Iterator[str]:
     main = surveys[0]
-    subject, time = (
-        find(surveys, vocabulary.SUBJECT),
-        find(surveys, vocabulary.TIME, vocabulary.TIME_AFTER_DOSE),
-    )
+    subject = find(surveys, vocabulary.SUBJECT)
+    time = find(surveys, vocabulary.TIME, vocabulary.TIME_AFTER_DOSE)
     observation = observation_in(surveys)
     yield subject_key(surveys, subject)
     yield column_key("observation", observation, main)

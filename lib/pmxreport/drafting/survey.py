@@ -22,6 +22,8 @@ MOST_CATEGORIES = 8
 
 @dataclass(frozen=True, eq=False)
 class Survey:
+    """A user's file, with guesses at the role of each column."""
+
     path: Path
     table: Dataset
     take: tuple[str, ...] = ()

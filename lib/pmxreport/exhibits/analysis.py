@@ -78,7 +78,7 @@ _RETURNS = "Returns:\n    Exhibits. They go into the report if the cell ends wit
 
 
 class Lazy:
-    """A module that is imported at its first use. Those of figures are, so that `check` needs no matplotlib."""
+    """A module that is imported at its first use. Chapters load figures so, and `check` then needs no matplotlib."""
 
     def __init__(self, name: str) -> None:
         self._name = name

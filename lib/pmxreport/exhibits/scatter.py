@@ -121,6 +121,8 @@ def against_columns(
 
 @dataclass(frozen=True)
 class Colours:
+    """The levels by which points are coloured, with the style of each."""
+
     grouping: Grouping
     codes: Ints
     """For each row of the data."""
@@ -144,10 +146,8 @@ def scatter_figures(
         facets, codes = _levels(view, view.variable(options.facet), rows, "facet", MOST_FACETS)
         said += [f"Panels are by {facets.name}, on the same axes.", facets.definition]
         plots = [part for plot in plots for part in _facets(plot, facets, codes[plot.rows])]
-        columns, most_rows = (
-            2 if len(facets.levels) in (1, 2, 4) else 3,
-            2 if square and len(facets.levels) < 3 else 3,
-        )
+        columns = 2 if len(facets.levels) in (1, 2, 4) else 3
+        most_rows = 2 if square and len(facets.levels) < 3 else 3
     alike = len({plot.y_label for plot in plots}) == 1 and (not square or bool(options.facet))
     gap, width = 0.5 if alike else 0.75, None
     if options.size:

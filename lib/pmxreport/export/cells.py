@@ -21,6 +21,8 @@ _PROSE_TYPES = ("text/markdown", "text/latex")
 
 @dataclass(frozen=True)
 class NotebookCell:
+    """A cell of an executed notebook."""
+
     node: Any
     chapter: ChapterSource
     origin: str

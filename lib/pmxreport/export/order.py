@@ -10,6 +10,8 @@ from pmxreport.export.prose import plain, words
 
 @dataclass(eq=False)
 class _Section:
+    """A heading, and all up to the next one."""
+
     lead: list[Part] = field(default_factory=list)
     """Its heading, and all else above its first listed exhibit."""
     runs: list[tuple[int, list[Part]]] = field(default_factory=list)

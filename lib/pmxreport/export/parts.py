@@ -50,6 +50,8 @@ class StudyFacts:
 
 @dataclass(frozen=True)
 class ChapterSource:
+    """The notebook and the files that a chapter of the document came from."""
+
     name: str
     """The stem of its parameter file."""
     title: str | None
@@ -64,6 +66,8 @@ class ChapterSource:
 
 @dataclass
 class Prose:
+    """Parsed Markdown."""
+
     blocks: list[Node]
     origin: str
     """The notebook and cell, for messages."""
@@ -71,6 +75,8 @@ class Prose:
 
 @dataclass
 class Heading(Prose):
+    """A numbered heading."""
+
     level: int
     number: str = ""
     anchor: str = ""
@@ -121,6 +127,8 @@ Part = Prose | Picture | Placed | Listing | Text
 
 @dataclass(frozen=True)
 class Document:
+    """A whole report, ready for any of the writers."""
+
     title: str
     study: StudyFacts
     chapters: list[ChapterSource]

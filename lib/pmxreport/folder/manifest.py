@@ -32,6 +32,8 @@ PACKAGES = (
 
 
 class File(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A file's path and hash."""
+
     path: str
     """From the folder of the parameter file that names it, so that a study can move."""
     sha256: str
@@ -40,6 +42,8 @@ class File(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class ChapterRecord(msgspec.Struct, frozen=True):
+    """What one chapter was made from."""
+
     name: str
     parameter_file: File
     notebook: File
@@ -53,6 +57,8 @@ class ChapterRecord(msgspec.Struct, frozen=True):
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    """The content of `manifest.json`."""
+
     format_version: int
     title: str
     parameter_file: File

@@ -26,6 +26,8 @@ def is_folder(path: Path) -> bool:
 
 
 class OwnFiles:
+    """The files of a report's folder that the user added or changed."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         last = manifest.read_manifest(folder)

@@ -8,6 +8,8 @@ from pmxreport.params.records import Parameters
 
 
 class Measured(Parameters, frozen=True, kw_only=True):
+    """The parameters of a chapter of measurements: the observation, its unit, time and limits."""
+
     _NAMING_COLUMNS: ClassVar[tuple[str, ...]] = ("endpoint", "time", "observation")
 
     observation: Annotated[str, about("The observed column.")]

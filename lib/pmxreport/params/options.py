@@ -21,7 +21,7 @@ LARGEST_PANEL = 5.6, 6.5  # inches: what fits a page beside the labels and under
 
 
 class Options(Model, frozen=True, kw_only=True, omit_defaults=True):
-    """They choose what is shown, and change no number."""
+    """The options of an exhibit. They choose what is shown, and change no number."""
 
     by: Annotated[
         tuple[str, ...] | None, about("Which of the subgroups to show, by name or column; [] for none.")

@@ -40,6 +40,8 @@ class FilePart(Model, frozen=True, kw_only=True):
 
 
 class Join(FilePart, frozen=True, kw_only=True):
+    """A further table, and the key by which it is joined."""
+
     file: Annotated[str, about("The other table, as a path from the parameter file.")]
     by: Annotated[
         tuple[str, ...] | dict[str, str],

@@ -8,6 +8,8 @@ from pmxreport.params.options import MetricName
 
 
 class Scored(Measured, frozen=True, kw_only=True):
+    """The parameters of a chapter with error tables: the sign of the error, and the metrics."""
+
     error: Annotated[
         Literal["prediction - observation", "observation - prediction"], about("The sign of the error.")
     ] = "prediction - observation"

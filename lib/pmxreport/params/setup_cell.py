@@ -8,6 +8,8 @@ from pmxreport.faults import Refusal
 
 @dataclass
 class SetupCell:
+    """The state of the cell that reads a notebook's parameters and data."""
+
     shell: Any = None
     """IPython's, once a notebook has asked for its parameters."""
     params: object = None

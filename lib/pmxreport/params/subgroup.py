@@ -10,6 +10,8 @@ MOST_LEVELS = 200
 
 
 class Subgroup(Model, frozen=True, kw_only=True):
+    """A subgroup variable: a column, with any cut points and labels."""
+
     column: Annotated[str, about("The column whose values make the groups.")]
     cuts: Annotated[tuple[float, ...], about("Inner cut points; the outer intervals are open-ended.")] = ()
     closed: Annotated[Literal["left", "right"], about("The end of an interval that holds its cut.")] = "left"

@@ -16,6 +16,8 @@ Statements = list[ast.stmt]
 
 @dataclass(frozen=True)
 class Variables:
+    """A notebook's variables, sorted by where they were set."""
+
     values: dict[str, Any]
     """As the setup cell would find them in a fresh kernel."""
     typed: dict[str, Any]

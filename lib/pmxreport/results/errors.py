@@ -32,7 +32,10 @@ ErrorDifference = GroupResult[list[Statistics]]
 
 
 class Errors:
-    """Its arrays have an entry for each `evaluated` record of the endpoint, in the order of the data."""
+    """The errors of one prediction of one endpoint.
+
+    Its arrays have an entry for each `evaluated` record of the endpoint, in the order of the data.
+    """
 
     def __init__(self, params: Scored, endpoint: Endpoint, prediction: str) -> None:
         self.params, self.endpoint, self.prediction = params, endpoint, prediction

@@ -35,7 +35,10 @@ def minimise(objective: Objective, start: Floats) -> Floats | None:
 
 @dataclass(frozen=True)
 class RiskSets:
-    """Subjects are at risk up to and including their `step`, a place among the ordered times."""
+    """Who is at risk at each time.
+
+    Subjects are at risk up to and including their `step`, a place among the ordered times.
+    """
 
     step: Ints
     event: Mask
@@ -64,7 +67,10 @@ def _independent(covariates: Floats) -> Floats:
 
 
 class _PartialLikelihood:
-    """It has a term for each event. All sums over risk sets are running sums, so nothing is quadratic."""
+    """The partial likelihood of a hazards model.
+
+    It has a term for each event. All sums over risk sets are running sums, so nothing is quadratic.
+    """
 
     def __init__(self, sets: RiskSets, x: Floats) -> None:
         self.sets, self.x, self.steps = sets, x, int(sets.step.max()) + 1

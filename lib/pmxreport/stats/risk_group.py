@@ -13,6 +13,8 @@ from pmxreport.stats.values import Floats, NotEstimable, Statistics, missing, nu
 
 @dataclass(frozen=True)
 class RiskGroup:
+    """The predicted risks and the outcomes of one group, from which its statistics are computed."""
+
     outcomes: Outcomes
     risk: Floats
     method: Method = "mover"

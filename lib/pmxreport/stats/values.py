@@ -15,6 +15,8 @@ Z = 1.959963984540054  # the 97.5% point of the standard normal distribution
 
 @dataclass(frozen=True)
 class NotEstimable:
+    """Stands in place of a statistic that the data do not give, with the reason."""
+
     reason: str
 
 

@@ -77,11 +77,11 @@ class _Manager(AsyncKernelManager):
 
 
 class KernelDidNotStart(RuntimeError):
-    pass
+    """A kernel ended before it could run a cell."""
 
 
 class Kernels:
-    """At most `most` kernels at a time, which can all be stopped at once."""
+    """The running kernels of a build: at most `most` at a time, which can all be stopped at once."""
 
     def __init__(self, most: int, timeout: int | None = None) -> None:
         self.timeout = timeout

@@ -13,6 +13,8 @@ from pmxreport.build.kernel.forked import run_kernel
 
 
 class ForkProvisioner(LocalProvisioner):
+    """Starts a kernel as a fork of the server."""
+
     process: Any = None
 
     async def launch_kernel(self, cmd: list[str], **kwargs: Any) -> KernelConnectionInfo:

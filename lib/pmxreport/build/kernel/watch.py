@@ -10,6 +10,8 @@ LEAST_FOR_START = 300  # a limit that is meant for cells must not end a start fr
 
 
 class Watch:
+    """The clock of one running notebook."""
+
     def __init__(self, place: Callable[[], str], timeout: int | None) -> None:
         self._place, self._timeout = place, timeout
         self._step: tuple[float, int | None] | None = None

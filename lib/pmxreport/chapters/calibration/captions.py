@@ -37,6 +37,8 @@ def name_of(row: AnyResult) -> str:
 
 @dataclass(frozen=True)
 class RiskView(View[Calibration]):
+    """A call's options applied to the chapter's results, with the sentences that define its exhibits."""
+
     results: RiskResults
 
     @property

@@ -299,10 +299,8 @@ def _draw_follow_up(
     levels: Sequence[Risk], steps: dict[Risk, Steps], tops: list[float], label: str, place: Place
 ) -> Iterator[AnyResult]:
     times = tidy(np.linspace(levels[0].keys["landmark"], levels[0].keys["horizon"], 5))
-    panels, block = (
-        [place.panel(0, 0.8, "", "Risk (%)"), place.panel(0.93, 0.45, label, "Cens. (%)")],
-        LINE * (len(levels) + 1),
-    )
+    panels = [place.panel(0, 0.8, "", "Risk (%)"), place.panel(0.93, 0.45, label, "Cens. (%)")]
+    block = LINE * (len(levels) + 1)
     for k, heading in enumerate(_COUNTED.values()):
         place.text(0.08 - LEFT, COUNTS_START + k * block, heading)
     for i, (level, style) in enumerate(zip(levels, SERIES, strict=False), 1):

@@ -56,6 +56,8 @@ class Place:
 
 @dataclass(frozen=True)
 class KeyedPanel:
+    """A small panel with a title, and a key to the levels that it shows."""
+
     title: str
     keys: list[str]
     """The labels of its series, in the order of `SERIES`."""

@@ -27,7 +27,10 @@ Evaluation = list[Risk]
 
 
 class RiskResults:
-    """Making it reads the data. Each number is computed when it is first asked for."""
+    """All the numbers of a calibration chapter.
+
+    Making it reads the data. Each number is computed when it is first asked for.
+    """
 
     def __init__(self, params: Calibration) -> None:
         self.params, self.data = params, read_follow_up(params)

@@ -149,10 +149,8 @@ def _finding(view: RiskView, rows: list[Risk]) -> tuple[Risk, str]:
 
 
 def _contrasts(view: RiskView, family: list[AnyResult]) -> str | None:
-    adjusted, pairs = (
-        f"After Holm's adjustment for {counted(len(family), 'comparison')}",
-        dict[tuple[str, str], list[AnyResult]](),
-    )
+    adjusted = f"After Holm's adjustment for {counted(len(family), 'comparison')}"
+    pairs = dict[tuple[str, str], list[AnyResult]]()
     for row in (row for row in family if row.number("p_holm") < 0.05):
         pairs.setdefault((row.subgroup, row.level), []).append(row)
     if not pairs:

@@ -86,11 +86,9 @@ def record_ledger(view: RiskView) -> Exhibit:
         steps.append(params.prediction_name(prediction))
         evaluated = data.evaluated(prediction)
         for period in data.periods:
-            rows, n, ended = (
-                period.rows.size,
-                evaluated[period.rows].sum(),
-                (data.time[period.rows] <= period.landmark).sum(),
-            )
+            rows = period.rows.size
+            n = evaluated[period.rows].sum()
+            ended = (data.time[period.rows] <= period.landmark).sum()
             counts = {"rows": rows, "not_at_risk": ended, "unusable": rows - ended - n, "evaluated": n}
             keys = {"prediction": prediction, "landmark": period.landmark, "horizon": period.horizon}
             steps.append(Step(f"From {view.span(period.landmark, period.horizon)}", counts, keys))
@@ -248,10 +246,8 @@ def discrimination(view: RiskView) -> Iterator[Exhibit]:
 
 
 def sensitivity(view: RiskView) -> Exhibit:
-    points, largest = (
-        partial(Show, format=view.percent, spanner="Difference (points)"),
-        partial(Show, spanner="Largest from one subject"),
-    )
+    points = partial(Show, format=view.percent, spanner="Difference (points)")
+    largest = partial(Show, spanner="Largest from one subject")
     columns = [Show("n", "All", spanner="Subjects"), Show("censored", "Censored", spanner="Subjects")]
     columns += [
         points("difference", "Estimate"),

@@ -15,6 +15,8 @@ from pmxreport.stats.values import Floats, Ints, Mask
 
 
 class RandomEffects:
+    """Each subject's estimate of each random effect, and their shrinkage."""
+
     def __init__(self, params: Diagnostics, data: Measurements, table: Dataset) -> None:
         self.params, self.data, self.table = params, data, table
 

@@ -115,17 +115,18 @@ class Fit:
 
 
 class DiagnosticResults:
-    """Making it reads the data. Each number is computed when it is first asked for."""
+    """All the numbers of a diagnostics chapter.
+
+    Making it reads the data. Each number is computed when it is first asked for.
+    """
 
     def __init__(self, params: Diagnostics) -> None:
         named = [getattr(params, key) for key in _USUAL]
         usual = [name for role in _USUAL.values() for name in role]
         if params.etas is None and any(map(params.shows, ("shrinkage", "etas", "etas_by_covariate"))):
             usual += vocabulary.RANDOM_EFFECT_COLUMNS
-        self.params, self.data = (
-            params,
-            read_measurements(params, [*filter(None, named), *usual, *(params.etas or ())]),
-        )
+        self.params = params
+        self.data = read_measurements(params, [*filter(None, named), *usual, *(params.etas or ())])
         self.data.table.require(*named, *(params.etas or ()))
         self._refuse_unknown_individuals()
         self.fits = [Fit(params, endpoint) for endpoint in self.data.endpoints]

@@ -63,7 +63,7 @@ def _unevaluated(view: FitView, fit: Fit, pooled: AnyResult) -> Iterator[str]:
 
 
 class _Sentences:
-    """Those on one prediction of one endpoint. `sizes` set the decimals."""
+    """The summary's sentences on one prediction of one endpoint. `sizes` set the decimals."""
 
     def __init__(self, view: FitView, errors: Errors, sizes: list[float]) -> None:
         self.view, self.params, self.errors, self.sizes = view, view.params, errors, sizes
@@ -134,8 +134,6 @@ class _Sentences:
 
     def _value(self, row: AnyResult, name: str, metric: str, bounded: bool = True) -> str:
         format = formatter(metric, self.sizes, self.sizes[1])
-        text, ends = (
-            in_prose(format(row.number(name)), unit_of(metric, self.view)),
-            printed(row, format, *limits(name)),
-        )
+        text = in_prose(format(row.number(name)), unit_of(metric, self.view))
+        ends = printed(row, format, *limits(name))
         return f"{text} (95% CI {ends})" if bounded and isinstance(ends, str) else text

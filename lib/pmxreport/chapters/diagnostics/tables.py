@@ -79,10 +79,8 @@ def _error_columns(
 ) -> tuple[list[Show], str, list[str]]:
     """Columns of counts and metrics, the first `bounded` with intervals; a note that defines them; their methods."""
     params, sizes = view.params, metric.sizes_of(rows)
-    names, own = (
-        [name for name in chosen if isinstance(name, str)],
-        [m for m in chosen if isinstance(m, Metric)],
-    )
+    names = [name for name in chosen if isinstance(name, str)]
+    own = [m for m in chosen if isinstance(m, Metric)]
     with_limits = [name for name in names if name in chosen[:bounded] and params.subject]
     others = metric.other_denominators(names, rows)
     columns = [

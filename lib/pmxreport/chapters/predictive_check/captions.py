@@ -30,6 +30,8 @@ def endpoints(
 
 @dataclass(frozen=True)
 class CheckView(EndpointView[PredictiveCheck]):
+    """A call's options applied to one endpoint's check, with the sentences that define its exhibits."""
+
     check: Check
 
     @property

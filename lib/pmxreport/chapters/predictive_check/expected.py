@@ -22,7 +22,7 @@ Metrics = dict[str, Floats]
 
 
 class Expected:
-    """One population prediction of one endpoint."""
+    """The errors of one population prediction of one endpoint, in the data and in each replicate."""
 
     def __init__(self, params: PredictiveCheck, sample: SimulatedEndpoint, prediction: str) -> None:
         self.params, self.sample, self.prediction = params, sample, prediction
@@ -58,10 +58,8 @@ class Expected:
                     codes = np.where(sample.checked, intervals_of(variable, simulated), grouping.codes)
                     found = self._regrouped(variable, values, predicted)
                 else:
-                    codes, found = (
-                        grouping.codes,
-                        (point_metrics(deviations.take(own)) for own in grouping.members()),
-                    )
+                    codes = grouping.codes
+                    found = (point_metrics(deviations.take(own)) for own in grouping.members())
                 counts = _counts(codes, len(levels), evaluated, sample.subjects, len(values))
                 for level, counted, metrics in zip(levels, counts, found, strict=False):
                     level.append(counted | metrics)

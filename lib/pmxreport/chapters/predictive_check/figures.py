@@ -153,10 +153,8 @@ def expected_errors(view: CheckView) -> Iterator[Exhibit]:
         f"Points are observed; a diamond is outside its bar, with {FEW_SUBJECTS} subjects or more. Bars hold"
     )
     for prediction in view.params.predictions:
-        rows, text = (
-            view.expected_rows(prediction),
-            view.expected_text("expected-errors-plot", prediction, metrics, reading),
-        )
+        rows = view.expected_rows(prediction)
+        text = view.expected_text("expected-errors-plot", prediction, metrics, reading)
         panels = [RowPanel(rows, partial(_draw_ranges, name), view.metric_heading(name)) for name in metrics]
         yield from (text.figure(figure, with_ranges(rows)) for figure, _ in row_figures(panels, POOLED))
 

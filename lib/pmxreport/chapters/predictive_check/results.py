@@ -162,7 +162,10 @@ class Check:
 
 
 class CheckResults:
-    """Making it reads the data and the simulations. Each number is computed when it is first asked for."""
+    """All the numbers of a predictive check.
+
+    Making it reads the data and the simulations. Each number is computed when it is first asked for.
+    """
 
     def __init__(self, params: PredictiveCheck) -> None:
         self.params, self.simulations = params, read_simulations(params)
@@ -171,10 +174,8 @@ class CheckResults:
             self._refuse_empty_bins()
 
     def _refuse_empty_bins(self) -> None:
-        params, times = (
-            self.params,
-            np.concatenate([check.sample.time[check.outside_bins] for check in self.checks]),
-        )
+        params = self.params
+        times = np.concatenate([check.sample.time[check.outside_bins] for check in self.checks])
         if times.size == 0:
             raise Refusal(
                 f"{params.origin}, prediction_correction: no observation has a {params.prediction_correction} above 0.",

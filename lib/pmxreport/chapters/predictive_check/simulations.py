@@ -60,6 +60,8 @@ class SimulatedEndpoint:
 
 @dataclass(frozen=True)
 class Simulations:
+    """The data's records, each matched with its simulated values."""
+
     data: Measurements
     table: Dataset
     """The simulation table, without its columns."""

@@ -44,10 +44,8 @@ class YAxis:
         """It holds the lines, and the bands and dots as far as they leave the lines readable."""
         if view.options.log == "x":
             raise Refusal("log: only the y axis of a visual predictive check can be logarithmic.")
-        lines, bands = (
-            values_of(strata, "observed_{}"),
-            values_of(strata, "simulated_{}_lower", "simulated_{}_upper"),
-        )
+        lines = values_of(strata, "observed_{}")
+        bands = values_of(strata, "simulated_{}_lower", "simulated_{}_upper")
         dots = [row.detail.values for level in strata for row in level.detail] if has_dots(view) else []
         everything, (low, high) = np.concatenate([lines, bands, *dots]), span(lines, bands)
         low, high = (
@@ -66,6 +64,8 @@ class YAxis:
 
 @dataclass(frozen=True)
 class VpcPanel:
+    """One panel of a visual predictive check: a group on a vertical axis."""
+
     stratum: Stratum
     axis: YAxis
     title: str = ""
@@ -130,10 +130,8 @@ def draw_checks(
 def _draw_percentiles(axes: Axes, view: CheckView, panel: VpcPanel, limit: float | None) -> None:
     bins, axis, edges = panel.stratum.detail, panel.axis, view.check.edges
     if has_dots(view):
-        x, y = (
-            np.concatenate([row.detail.times for row in bins]),
-            np.concatenate([row.detail.values for row in bins]),
-        )
+        x = np.concatenate([row.detail.times for row in bins])
+        y = np.concatenate([row.detail.values for row in bins])
         axes.plot(x, axis.place(y), "o", rasterized=True, **_DOTS)
     for name in PERCENTILES:
         _draw_statistic(axes, panel.stratum, name, axis.place)
@@ -151,10 +149,8 @@ def _draw_percentiles(axes: Axes, view: CheckView, panel: VpcPanel, limit: float
 def _draw_statistic(axes: Axes, stratum: Stratum, name: str, place: Callable[[Floats], Floats]) -> None:
     """An observed statistic as a line, over the band of its simulated range."""
     outer, filled = name in ("p5", "p95"), [row for row in stratum.detail if row["n"]]
-    time, keys = (
-        np.array([row.detail.middle for row in filled]),
-        ("observed_{}", "simulated_{}_lower", "simulated_{}_upper"),
-    )
+    time = np.array([row.detail.middle for row in filled])
+    keys = ("observed_{}", "simulated_{}_lower", "simulated_{}_upper")
     observed, lower, upper = (place(column_of(filled, key.format(name))) for key in keys)
     axes.fill_between(time, lower, upper, linewidth=0, **_band(outer))
     known = np.pad(~np.isnan(lower), 1)

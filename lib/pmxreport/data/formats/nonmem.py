@@ -67,10 +67,8 @@ class _Values:
             if self.kind is np.float32 and not np.array_equal(
                 values, values.astype(np.float32), equal_nan=True
             ):
-                self.kind, self.floats = (
-                    np.float64,
-                    bytearray(np.frombuffer(self.floats, np.float32).astype(float).data),
-                )
+                self.kind = np.float64
+                self.floats = bytearray(np.frombuffer(self.floats, np.float32).astype(float).data)
         self.floats += values.astype(self.kind, copy=False).data
 
     def cells(self) -> Floats | Texts:

@@ -18,6 +18,8 @@ MOST_COLUMNS = 5_000
 
 @dataclass(frozen=True)
 class Request:
+    """What a reader is asked for: which file, which part of it and which columns."""
+
     name: str
     """The file, as the parameters give it."""
     names: frozenset[str] | None

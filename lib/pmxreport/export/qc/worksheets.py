@@ -26,6 +26,8 @@ Cell = Formula | str | float | None
 
 
 class Sheet:
+    """A worksheet that is being written."""
+
     def __init__(self, book: Any, name: str, title: str, note: str) -> None:
         self.book, self.name, self.page = book, name, book.add_worksheet(name)
         self.bold, self.row = book.add_format({"bold": True, "align": "left"}), 1
@@ -74,6 +76,8 @@ class Sheet:
 
 @dataclass(frozen=True)
 class SheetColumn:
+    """A column of a worksheet."""
+
     header: str
     cells: Sequence[Cell] | str
     """A value for each record, or a formula in which `{key}` stands for that column's cell."""

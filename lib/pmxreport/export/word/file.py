@@ -40,6 +40,8 @@ _STYLE_REFERENCES = [qn(f"w:{name}") for name in ("pStyle", "rStyle", "tblStyle"
 
 
 class WordFile:
+    """A Word document that is being written, on the report's styles or the user's template."""
+
     def __init__(self, study: StudyFacts) -> None:
         self.study = study
         self.document: Any = _opened(study)
