@@ -146,7 +146,7 @@ def vpc(data: Data, simulations: Data, **keys: Any) -> pd.DataFrame:
     """The numbers of a visual predictive check: observed percentiles, and their ranges in the simulations.
 
     Parameters:
-        data: The records.
+        data: All the records that were simulated. Choose among them with `where`.
         simulations: Simulated replicates of them.
         keys: Those of a predictive check's parameter file. `subject`, `time` and `observation` are required.
 
@@ -171,7 +171,8 @@ def npde(data: Data, simulations: Data, **keys: Any) -> pd.DataFrame:
     """The mean and variance of the normalised prediction distribution errors, pooled and by subgroup.
 
     Parameters:
-        data, simulations, keys: As for `vpc`.
+        data, simulations, keys: As for `vpc`. A subject's records are decorrelated in their order, so another
+            order gives somewhat different values.
 
     Returns:
         A row for each group, and a column for each statistic.

@@ -4,7 +4,7 @@ import nbformat
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pmxreport.document.blocks import Column, Table
+from pmxreport.document.blocks import Column, ListEntry, Table
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.export.parts import Heading, Placed, Prose
 from pmxreport.export.prose import text_of
@@ -14,8 +14,8 @@ from support import ROOT, document_of
 
 def outline(order):
     def table(name):
-        position = order.index(name) if name in order else None
-        return [Exhibit(Table(name=name, title=name, columns=[Column("")], rows=[], position=position))]
+        entry = ListEntry(name, order.index(name)) if name in order else None
+        return [Exhibit(Table(name=name, title=name, columns=[Column("")], rows=[], entry=entry))]
 
     appendix = nbformat.v4.new_markdown_cell("# Back", metadata={"tags": ["appendix"]})
     document = document_of(
@@ -69,7 +69,7 @@ def test_the_discussion_is_left_out_until_it_is_written():
     placeholder = cells["discussion-text"]
     assert not any(words in said(placeholder) for words in ("Discussion", "Replace this", "To edit"))
     assert "Discussion My words." in " ".join(said(placeholder, "My words.").split())
-    placeholder.source = "My words."
+    placeholder.source += "\nMy words."
     assert "Discussion My words." in " ".join(said(placeholder).split())
 
 

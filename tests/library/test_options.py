@@ -8,7 +8,9 @@ import pytest
 import pmxreport as pmx
 from pmxreport.chapters import CHAPTERS
 from pmxreport.document.blocks import block_of
-from support import ROOT
+from pmxreport.export.prose import nodes
+from pmxreport.faults import Fault
+from support import ROOT, document_of
 
 
 def points(line):
@@ -102,7 +104,7 @@ def test_the_parameter_file_takes_the_same_options(analyse):
     analysis = analyse(exhibits=[{"errors": options}, {"summary": None}, {"errors": {"by": []}}])
     first, second = analysis.errors(by=analysis.params.subgroups, metrics=analysis.params.metrics, title=None)
     assert repr(first) == repr(analyse().errors(**options)) and repr(second) == repr(analyse().errors(by=[]))
-    assert (first.block.position, second.block.position) == (0, 2)
+    assert (first.block.entry.position, second.block.entry.position) == (0, 2)
     assert analysis.summary() and analysis.ledger() and not analysis.residuals(against=None)
     assert analysis.residuals(against="CRCL"), "a call that asks for something is shown"
 
@@ -135,7 +137,14 @@ def test_by_never_passes_other_cuts_off_as_a_defined_subgroup(analyse):
 
 
 VALUES = {"by": [], "against": "TIME", "facet": "SEX", "color": "SEX", "log": True, "size": [1.5, 1.1]}
-VALUES |= {"xlim": [1, 9], "ylim": [1, 9], "metrics": "mpe", "title": "Mine", "caption": "Mine."}
+VALUES |= {
+    "xlim": [1, 9],
+    "ylim": [1, 9],
+    "metrics": "mpe",
+    "title": "Mine",
+    "caption": "Mine.",
+    "name": "mine",
+}
 
 
 @pytest.mark.parametrize("chapter", CHAPTERS)
@@ -148,9 +157,11 @@ def test_no_option_is_accepted_and_then_ignored(chapter):
 
     def seen(exhibits):
         panels = [panel for figure in exhibits.figures for panel in figure.axes]
-        return repr(exhibits), [
-            (p.get_xlim(), p.get_ylim(), p.get_position().bounds, len(p.lines)) for p in panels
-        ]
+        return (
+            repr(exhibits),
+            [getattr(shown.block, "name", "") for shown in exhibits],
+            [(p.get_xlim(), p.get_ylim(), p.get_position().bounds, len(p.lines)) for p in panels],
+        )
 
     for name, options in params.EXHIBITS.items():
         usual = seen(getattr(analysis, name)())
@@ -171,3 +182,97 @@ def test_replace_checks_again_keeps_the_data_and_labels_the_results(analyse, sam
     assert params.where is None and params.replace(title="Other").context.changes == ""
     with pytest.raises(pmx.Refusal, match="Did you mean where"):
         params.replace(were="DOSE >= 100")
+
+
+def test_a_varied_analysis_says_so_and_takes_nothing_from_the_main_ones_choices(analyse):
+    params = analyse(exhibits=[{"errors": {"by": "SEX"}}], prespecified=True).params
+    other = pmx.PredictionErrors(params.replace(where="ID > 3", subgroups=["STUDY"]))
+    [table] = other.errors()
+    assert table.title.endswith("by STUDY (other filter and subgroups)") and table.block.entry is None
+    assert "no statement on prespecification covers it" in table.caption
+    assert other.residual_distribution() and "was not stated" in repr(other.prespecification())
+    assert repr(other.summary()).startswith(
+        "This analysis differs from the main one in its filter and subgroups."
+    )
+
+
+def test_the_caption_counts_records_and_subjects_that_lack_the_covariate(analyse, frame):
+    analysis = analyse(frame.assign(ALB=frame.CRCL.where(frame.ID > 5)))
+    assert "20 points are not drawn, for want of ALB" in analysis.residuals(against="ALB").caption
+    assert "5 points are not drawn, for want of ALB" in analysis.etas_by_covariate(against="ALB").caption
+
+
+def test_categories_have_no_smooth_no_limits_and_no_lost_label(analyse, frame):
+    names = [f"Phase 2 study in adults with {organ} impairment" for organ in ("hepatic", "renal")]
+    analysis = analyse(frame.assign(S=np.array(names)[frame.ID % 2]))
+    [plot] = analysis.residuals(against="S", facet="S")
+    assert "smooth" not in plot.caption and f"S: A, {names[0]}; B, {names[1]}." in plot.caption
+    assert [" ".join(panel.get_title("left").split()) for panel in plot.figure.axes] == names
+    with pytest.raises(pmx.Refusal, match="has categories"):
+        analysis.residuals(against="S", xlim=[0, 1])
+    [plot] = analysis.etas_by_covariate(by="SEX", color="DOSE")
+    assert "Colour is by DOSE" in plot.caption and len(points(plot.figure.axes[0].lines[0])) == 9
+
+
+def test_logarithms_are_not_taken_twice(analyse, frame):
+    logs = frame.assign(**{name: np.log(frame[name] / 5) for name in ("DV", "PRED", "IPRED")})
+    analysis = analyse(logs, scale="log", unit="mg/L")
+    for plots in (analysis.residuals(log="x"), analysis.error_trends(log=True)):
+        assert {len(points(panel.lines[0])) for panel in plots.figures[0].axes} == {144}
+    assert analysis.observed_vs_predicted().title.endswith("DV (mg/L)")
+
+
+def test_panels_by_the_observation_get_the_caution(analyse):
+    assert (
+        "depend on the observation"
+        in analyse().observed_vs_predicted(facet={"column": "DV", "cuts": [4]}).caption
+    )
+    assert "depend on the observation" not in analyse().observed_vs_predicted(facet="STUDY").caption
+
+
+def test_options_that_leave_nothing_to_show_are_answered(analyse, capsys):
+    assert analyse().contrasts(by=[]) == [] and "contrasts has nothing to show" in capsys.readouterr().out
+
+
+def test_limits_of_risk_given_as_fractions_are_refused():
+    analysis = pmx.RiskCalibration(pmx.Calibration.from_file(ROOT / "params" / "calibration.yml"))
+    with pytest.raises(pmx.Refusal, match="in percent"):
+        analysis.curve(xlim=[0.1, 0.6])
+
+
+def references(*items):
+    """The title of the exhibit that each link leads to."""
+    document = document_of(*items)
+    titles = {f"#{placed.anchor}": placed.exhibit.title for placed in document.exhibits}
+    links = (node["c"][2][0] for part in document.prose for node in nodes(part.blocks) if node["t"] == "Link")
+    return [titles[link] for link in links]
+
+
+def test_a_link_leads_to_the_very_exhibit_that_it_means(analyse):
+    analysis = analyse(subgroups=["SEX"])
+    usual, first, second = analysis.errors(), analysis.errors(title="First"), analysis.errors(title="Second")
+    text = {"text/markdown": pmx.text("{a} {b} {c}", a=second, b=usual, c=first).data}
+    assert references(first, usual, second, text, "[Table](#errors-sex)") == [
+        "Second",
+        usual.title,
+        "First",
+        usual.title,
+    ]
+    assert references(first, analysis.errors(title="Named", name="mine"), "[Table](#mine)") == ["Named"]
+    with pytest.raises(Fault, match="several exhibits are called errors-sex"):
+        references(first, second, "[Table](#errors-sex)")
+    with pytest.raises(Fault, match="that no cell shows"):
+        references(first, second, text)
+
+
+def test_an_edited_call_keeps_its_place_and_never_drops_the_files_options(analyse):
+    analysis = analyse(exhibits=["residuals", "errors", {"contrasts": {"title": "From the file"}}])
+    cells = ["## A", analysis.errors(by=[]), "## B", analysis.residuals(), "## C", analysis.residuals()]
+    assert [placed.exhibit.name for placed in document_of(*cells).exhibits] == [
+        "residuals",
+        "errors",
+        "residuals",
+    ]
+    assert len(document_of(analysis.contrasts(by="SEX"), analysis.contrasts()).exhibits) == 2
+    with pytest.raises(pmx.Refusal, match="exhibits gives contrasts options"):
+        document_of(analysis.contrasts(by="SEX"))

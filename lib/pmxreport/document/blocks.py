@@ -6,6 +6,8 @@ from msgspec import Struct, json
 
 MIME_TYPE = "application/vnd.pmxreport.block"
 """Its content is a block's JSON as one string, which Jupyter's tools pass on without walking through it."""
+KEY = "key:"
+"""Starts the title of a link that names its exhibit by `Captioned.key`."""
 
 
 class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -58,6 +60,16 @@ class Row(Struct, frozen=True):
     """The marks of the notes on this row, which follow its first cell."""
 
 
+class ListEntry(Struct, frozen=True):
+    """The entry for an exhibit under the key `exhibits`, whose `position` sets the report's order."""
+
+    name: str
+    position: int
+    has_options: bool = False
+    followed: bool = True
+    """False where the notebook's call has options of its own."""
+
+
 class Captioned(Struct, frozen=True, kw_only=True, tag_field="kind"):
     """What tables and figures share."""
 
@@ -70,8 +82,9 @@ class Captioned(Struct, frozen=True, kw_only=True, tag_field="kind"):
     """The stems of the files in a folder `methods/` that have its formulas, for the report's appendix."""
     inputs: list[InputFile] = []
     results: list[Result] = []
-    position: int | None = None
-    """Its place under the key `exhibits`, which then sets the report's order."""
+    entry: ListEntry | None = None
+    key: str = ""
+    """Tells it from others of its name, for links. It is empty for a chapter's exhibit without options."""
 
 
 class Table(Captioned, frozen=True, kw_only=True, tag="table"):
@@ -94,7 +107,7 @@ class Text(Struct, frozen=True, tag_field="kind", tag="text"):
 
     paragraphs: list[str]
     bullets: bool = False
-    position: int | None = None
+    entry: ListEntry | None = None
 
 
 class Omitted(Struct, frozen=True, tag_field="kind", tag="omitted"):

@@ -14,12 +14,13 @@ from pmxreport.data.dataset import Dataset, Ints, Mask
 from pmxreport.data.groups import Grouping, group
 from pmxreport.data.load import load
 from pmxreport.data.where import filtered
-from pmxreport.document.blocks import InputFile
-from pmxreport.exhibits.exhibit import Exhibit, Exhibits, finished, paragraph
+from pmxreport.document.blocks import InputFile, ListEntry
+from pmxreport.exhibits.exhibit import Exhibit, Exhibits, finished, link_key, paragraph
 from pmxreport.exhibits.ledger import Step, ledger
 from pmxreport.exhibits.table import Show, group_table
 from pmxreport.exhibits.view import View
 from pmxreport.faults import Refusal
+from pmxreport.params.chapter import Chapter
 from pmxreport.params.coerce import help_of
 from pmxreport.params.options import TITLED, Options
 from pmxreport.params.records import Parameters
@@ -35,7 +36,7 @@ def exhibit(make: Callable[..., Iterable[Exhibit]]) -> Callable[..., Exhibits]:
         make: The method. If its parameters' `EXHIBITS` has its name, the key `exhibits` can choose it.
 
     Returns:
-        A method that gives `Exhibits`, and also takes `title` and `caption`.
+        A method that gives `Exhibits`, and also takes `title`, `caption` and `name`.
 
     >>> class Doses(pmx.Analysis):
     ...     @pmx.exhibit
@@ -51,14 +52,31 @@ def exhibit(make: Callable[..., Iterable[Exhibit]]) -> Callable[..., Exhibits]:
         own = inspect.signature(make).parameters
         options = {key: keywords.pop(key) for key in list(keywords) if key not in own}
         made = Exhibits()
-        for position, chosen in self.params.requests(name, options, self.params.EXHIBITS.get(name, TITLED)):
+        for entry, chosen in _showings(self.params, name, self.params.options_of(name, options)):
             exhibits = Exhibits(make(self, *([self._view(chosen)] if takes_view else []), *args, **keywords))
-            made += finished(exhibits, chosen, position, self.params.context.changes)
+            if chosen.given() and not exhibits:
+                print(
+                    f"{name} has nothing to show for these options and data. The manual says what it needs."
+                )
+            for found in exhibits._captioned() if args or keywords else ():
+                found._change(key=link_key(repr(found)))
+            made += finished(exhibits, chosen, entry, self.params.context)
         return made
 
     method.__name__, method.__qualname__, method.__doc__ = name, make.__qualname__, make.__doc__
     method.__module__, method.__dict__["makes"] = make.__module__, make
     return method
+
+
+def _showings(params: Chapter, name: str, options: Options) -> list[tuple[ListEntry | None, Options]]:
+    """A call with options of its own is shown once, just as it asks. Any other is shown as `exhibits` says."""
+    entries = [(ListEntry(name, i, bool(listed.given())), listed) for i, listed in params.entries_of(name)]
+    if not entries:
+        return [(None, options)] if options.given() or params.shows(name) else []
+    if options.given():
+        entry = max((entry for entry, _ in entries), key=lambda entry: entry.has_options)
+        return [(ListEntry(name, entry.position, entry.has_options, followed=False), options)]
+    return [*entries]
 
 
 def _document(method: Any, options: Sequence[str]) -> None:

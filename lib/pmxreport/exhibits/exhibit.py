@@ -9,14 +9,19 @@ from msgspec.structs import astuple, replace
 from pmxreport.data.groups import OVERALL
 from pmxreport.document import blocks
 from pmxreport.document.html import exhibit_html, style, text_html
+from pmxreport.document.layout import slug
 from pmxreport.document.text import as_text
 from pmxreport.faults import Refusal, suggestion
+from pmxreport.hashes import sha256
+from pmxreport.params.chapter import Context
 from pmxreport.params.options import Options
 from pmxreport.params.setup_cell import SETUP
 from pmxreport.wording import listed, number_text, sentences
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_IN_PROSE = {"where": "filter", "join": "joined data"}
 
 
 class _Shown:
@@ -172,24 +177,38 @@ class Exhibits(_Shown, list[Exhibit]):
             display(exhibit._repr_mimebundle_(), raw=True)
 
 
-def finished(exhibits: Exhibits, options: Options, position: int | None, changes: str) -> Exhibits:
-    """One call's exhibits with the options that all take, and with their `position` under the key `exhibits`.
-
-    Results of parameters that `replace` has changed are kept apart from the chapter's own by those `changes`.
-    """
-    if options.title and exhibits._captioned():
+def finished(
+    exhibits: Exhibits, options: Options, entry: blocks.ListEntry | None, context: Context
+) -> Exhibits:
+    """One call's exhibits with the options that all take, and marked if `replace` has changed their parameters."""
+    changed = listed(_IN_PROSE.get(key, key.replace("_", " ")) for key in context.replaced)
+    varied = changed and f"This analysis differs from the main one in its {changed}"
+    captioned = exhibits._captioned()
+    several = len({exhibit._variant for exhibit in captioned}) > 1
+    for exhibit in exhibits:
+        exhibit._change(entry=entry)
+        if not isinstance(block := exhibit.block, blocks.Captioned):
+            continue
+        said = varied and f"{varied}, and no statement on prespecification covers it."
+        exhibit._change(caption=sentences(block.caption, said, options.caption))
+        if options.given() or changed:
+            exhibit._change(key=link_key(block.key, repr(options), context.changes))
+        if options.name:
+            exhibit._change(name=slug(options.name, exhibit._variant if several else None))
+        if changed:
+            results = [replace(row, analysis=row.analysis + context.changes) for row in block.results]
+            exhibit._change(title=f"{block.title} (other {changed})", results=results)
+    if options.title and captioned:
         exhibits.title = options.title
     else:
-        _mark_continued(exhibits._captioned())
-    for exhibit in exhibits:
-        exhibit._change(position=position)
-        if isinstance(block := exhibit.block, blocks.Captioned):
-            exhibit._change(caption=sentences(block.caption, options.caption))
-            if changes:
-                exhibit._change(
-                    results=[replace(row, analysis=row.analysis + changes) for row in block.results]
-                )
+        _mark_continued(captioned)
+    if varied and exhibits and not captioned:
+        exhibits.insert(0, paragraph(f"{varied}."))
     return exhibits
+
+
+def link_key(*parts: object) -> str:
+    return sha256(repr(parts).encode())[:8]
 
 
 def paragraph(*parts: str | None) -> Exhibit:

@@ -13,6 +13,7 @@ from pmxreport.stats.smooth import FEWEST
 from pmxreport.stats.values import Floats
 
 MOST_POINTS, CELLS = 5000, 120
+SMOOTH = "The solid line is a local linear smooth."
 _SHADES = LinearSegmentedColormap.from_list("density", ["#69acd3", BLUE, "#00263d"])
 
 
@@ -53,7 +54,7 @@ def scatter_legend(count: int, point: str = "record", coloured: bool = False) ->
         if count <= MOST_POINTS or coloured
         else f"Darker cells hold more {point}s."
     )
-    return f"{marks} The solid line is a local linear smooth." if count >= FEWEST else marks
+    return f"{marks} {SMOOTH}" if count >= FEWEST else marks
 
 
 def histogram(panel: Axes, values: Floats, sd: float, label: str) -> None:

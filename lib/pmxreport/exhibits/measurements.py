@@ -71,9 +71,16 @@ class EndpointView(View[P], Generic[P]):
             return self.endpoint.unit
         return f"{'ln' if self.params.scale == 'log' else 'log10'} {self.endpoint.unit or 'scale'}"
 
+    def _is_measured(self, column: str) -> bool:
+        params = self.params
+        return column.casefold() in (name.casefold() for name in (params.observation, *params.predictions))
+
+    def holds_logarithms(self, column: str) -> bool:
+        return self.params.logarithms and self._is_measured(column)
+
     def unit_of(self, column: str) -> str | None:
         params, name = self.params, column.casefold()
-        if name in (entry.casefold() for entry in (params.observation, *params.predictions)):
+        if self._is_measured(column):
             return self.unit
         times = (params.time, getattr(params, "time_after_dose", None), *vocabulary.TIME_AFTER_DOSE)
         return (
@@ -134,7 +141,7 @@ class EndpointView(View[P], Generic[P]):
     def on_observation(self, grouping: Grouping) -> bool:
         """Whether the groups are made from the observation, or from something computed from it."""
         return grouping.column is not None and depends_on_observation(
-            self.endpoint.table, self.params, grouping.column
+            self.dataset_with([grouping.column]), self.params, grouping.column
         )
 
     @property
@@ -147,7 +154,6 @@ class EndpointView(View[P], Generic[P]):
         return f"Even a true model can show a trend against {listed(names)}, which the observations enter."
 
     def selection_effect(self, groupings: Sequence[Grouping]) -> str | None:
-        """The caution about such groups, if there are any."""
         if not (names := [grouping.name for grouping in groupings if self.on_observation(grouping)]):
             return None
         return (

@@ -14,7 +14,7 @@ from pmxreport.document import blocks
 from pmxreport.document.layout import slug
 from pmxreport.document.numbers import count, decimals_for, fixed, percent, significant
 from pmxreport.exhibits.analysis import Analysis
-from pmxreport.exhibits.exhibit import Exhibit, Exhibits
+from pmxreport.exhibits.exhibit import Exhibit, Exhibits, link_key
 from pmxreport.exhibits.table import Cell, TableBuilder
 from pmxreport.exhibits.view import ExhibitText
 from pmxreport.faults import Refusal, suggestion
@@ -105,7 +105,9 @@ def table(
                 statistic = {" ".join(head): float(value) if isinstance(shown, str) else shown}
                 keys = {"analysis": "own", "subgroup": name, "level": label, "bin": number}
                 results.append(GroupResult[None](statistic, keys=keys))
-    return Exhibits([built.finish(ExhibitText(name, title, caption, sources(source, files)), results)])
+    made = built.finish(ExhibitText(name, title, caption, sources(source, files)), results)
+    made._change(key=link_key(repr(made)))
+    return Exhibits([made])
 
 
 def text(markdown: str, **values: Any) -> "Markdown":
@@ -143,7 +145,7 @@ def _quoted(value: Any, style: str) -> str:
     if isinstance(value, Exhibit | Exhibits):
         shown = [exhibit.block for exhibit in (value if isinstance(value, Exhibits) else [value])]
         links = [
-            f"[{type(block).__name__}](#{block.name})"
+            f'[{type(block).__name__}](#{block.name} "{blocks.KEY}{block.key}")'
             for block in shown
             if isinstance(block, blocks.Captioned)
         ]

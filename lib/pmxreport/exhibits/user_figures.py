@@ -14,7 +14,7 @@ from pmxreport.document.layout import TEXT_WIDTH, slug
 from pmxreport.exhibits import marks
 from pmxreport.exhibits.analysis import Analysis
 from pmxreport.exhibits.drawing import RED, SERIES, house_style, in_house_type, own_svg
-from pmxreport.exhibits.exhibit import Exhibit, Exhibits
+from pmxreport.exhibits.exhibit import Exhibit, Exhibits, link_key
 from pmxreport.exhibits.user import sources
 from pmxreport.faults import Refusal
 from pmxreport.stats.smooth import smooth as local_linear
@@ -117,6 +117,7 @@ def figure(
         title=title,
         caption=caption,
         inputs=sources(source, files),
+        key=link_key(title, caption),
         svg=svg,
         width=width,
     )

@@ -80,6 +80,13 @@ class View(Generic[P]):
             None,
         )
 
+    def holds_logarithms(self, column: str) -> bool:
+        return False
+
+    def selection_effect(self, groupings: Sequence[Grouping]) -> str | None:
+        """The caution about groups that depend on the observation, if there are any."""
+        return None
+
     def text(
         self,
         stem: str,

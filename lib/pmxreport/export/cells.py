@@ -37,17 +37,26 @@ class NotebookCell:
 
     @property
     def unfilled(self) -> bool:
-        return PLACEHOLDER in self.tags and self.shipped
+        return PLACEHOLDER in self.tags and not self._source.strip()
 
     @property
     def shipped(self) -> bool:
         """Whether it is the prose of a shipped notebook, word for word."""
         return bool(self.node.cell_type == "markdown") and is_shipped(self.node.source)
 
+    @property
+    def _source(self) -> str:
+        """Without the line of a placeholder, which the author may have left standing."""
+        if PLACEHOLDER not in self.tags:
+            return self.node.source
+        return "\n".join(
+            line for line in self.node.source.splitlines() if not (line.startswith("*") and is_shipped(line))
+        )
+
     def bundles(self) -> list[dict[str, Any]]:
         """What the cell shows, each as a map from MIME type to content."""
         if self.node.cell_type == "markdown":
-            return [{"text/markdown": self.node.source}]
+            return [{"text/markdown": self._source}]
         return [output.data for output in self.node.get("outputs", ()) if "data" in output]
 
     def markdown(self) -> list[str]:

@@ -137,7 +137,11 @@ def _number_exhibits(exhibits: list[Placed]) -> None:
         kind = type(placed.exhibit).__name__
         counts[kind] += 1
         placed.label = f"{kind} {counts[kind]}"
-        stem = placed.anchor = slug(placed.chapter.name, placed.exhibit.name) or kind.lower()
+    # A chapter's usual exhibit keeps its name, wherever others of that name are put.
+    for placed in sorted(exhibits, key=lambda placed: bool(placed.exhibit.key)):
+        stem = placed.anchor = (
+            slug(placed.chapter.name, placed.exhibit.name) or placed.label.split()[0].lower()
+        )
         while placed.anchor in anchors:
             counts[stem] += 1
             placed.anchor = f"{stem}-{counts[stem] + 1}"
@@ -151,6 +155,7 @@ def _resolve_references(parts: list[Part], chapter: ChapterSource, document: Doc
         if isinstance(part, Heading):
             kind = "Appendix" if part.number[0].isalpha() else "Section"
             targets.setdefault(slug(text_of(part.blocks)), (part.anchor, f"{kind} {part.number}"))
+    own = [placed for placed in document.exhibits if placed.chapter is chapter]
     prefix = f"{slug(chapter.name)}-"
     targets |= {
         anchor.removeprefix(prefix): target for anchor, target in targets.items() if anchor.startswith(prefix)
@@ -158,11 +163,30 @@ def _resolve_references(parts: list[Part], chapter: ChapterSource, document: Doc
     for prose in (part for part in parts if isinstance(part, Prose)):
         for link in (node["c"] for node in nodes(prose.blocks) if node["t"] == "Link"):
             if link[2][0].startswith("#"):
-                if (name := slug(link[2][0])) not in targets:
-                    raise Fault(
-                        f"{prose.origin}: the report has no exhibit or section {name}.",
-                        suggestion(name, targets),
-                    )
-                anchor, label = targets[name]
+                anchor, label = _target(slug(link[2][0]), link[2][1], own, targets, prose.origin)
                 numbered = text_of(link[1]) in ("", "Table", "Figure", "Section", "Appendix")
                 link[1:] = [words(label) if numbered else link[1], [f"#{anchor}", ""]]
+
+
+def _target(
+    name: str, title: str, own: list[Placed], targets: dict[str, tuple[str, str]], origin: str
+) -> tuple[str, str]:
+    """The anchor and the label that a link means. `pmx.text` gives the exhibit's key as the link's title."""
+    called = [
+        placed
+        for placed in own
+        if name in (placed.exhibit.name, slug(placed.chapter.name, placed.exhibit.name))
+    ]
+    keys = {placed.exhibit.key for placed in called}
+    if title.startswith(blocks.KEY):
+        for placed in called:
+            if blocks.KEY + placed.exhibit.key == title:
+                return placed.anchor, placed.label
+        raise Fault(f"{origin}: the text refers to an exhibit {name} that no cell shows. End a cell with it.")
+    if len(keys) > 1 and "" not in keys:
+        raise Fault(
+            f"{origin}: several exhibits are called {name}. Give the one that you mean a name of its own."
+        )
+    if name not in targets:
+        raise Fault(f"{origin}: the report has no exhibit or section {name}.", suggestion(name, targets))
+    return targets[name]

@@ -12,14 +12,15 @@ from pmxreport.params.coerce import Coercion, plain
 from pmxreport.params.each import combinations, filled
 from pmxreport.params.front_matter import FrontMatter
 from pmxreport.params.model import Faults, Model, about
-from pmxreport.params.options import Options
+from pmxreport.params.options import TITLED, Options
 from pmxreport.params.setup_cell import SETUP
 from pmxreport.params.variables import Variables, above_setup
 from pmxreport.params.yaml_file import read_yaml
 from pmxreport.wording import listed, number_text
 
 _LITERAL = (str, float, int, list, tuple, dict)
-_ONLY_SHOW = ("title", "exhibits", "metrics")
+_OF_THE_MAIN_ANALYSIS = ("exhibits", "prespecified")
+_ONLY_SHOW = ("title", "metrics", *_OF_THE_MAIN_ANALYSIS)
 """The keys that change no number."""
 
 
@@ -79,7 +80,9 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
         return cls.within(Context(), values)
 
     def replace(self, **changes: Any) -> Self:
-        """A copy with some keys changed, as for a sensitivity analysis. `results.csv` names the changes.
+        """A copy with some keys changed, as for a sensitivity analysis. Its exhibits and `results.csv` name the changes.
+
+        It has no `exhibits` and no `prespecified`, unless they are given again.
 
         Parameters:
             changes: Keys of the parameter file. None removes one.
@@ -90,9 +93,9 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
         >>> pmx.PredictionErrors(params.replace(where="WT > 70")).errors(by=[]).numbers.analysis[0]
         'errors, where: WT > 70'
         """
-        changed = self.within(
-            self.context, msgspec.structs.asdict(self) | {k.lower(): v for k, v in changes.items()}
-        )
+        dropped = {key: None for key in _OF_THE_MAIN_ANALYSIS if key in self.fields()}
+        given = {key.lower(): value for key, value in changes.items()}
+        changed = self.within(self.context, msgspec.structs.asdict(self) | dropped | given)
         keys = [
             key
             for key in self.fields()
@@ -259,24 +262,18 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
             return exhibit not in self.ON_REQUEST
         return exhibit == "ledger" or exhibit in dict(self._listed)  # records are always accounted for
 
-    def requests(
-        self, exhibit: str, arguments: Mapping[str, Any], taken: Collection[str]
-    ) -> list[tuple[int | None, Options]]:
-        """What a call of an exhibit is to show: the options of each showing, with its position under `exhibits`.
-
-        A call with options of its own is always shown, just as it asks. Any other is shown as `exhibits` says.
-        """
-        place = f"{exhibit}()"
-        if fault := next(_unknown_options(exhibit, arguments, taken), None):
+    def options_of(self, exhibit: str, arguments: Mapping[str, Any]) -> Options:
+        """The arguments of a call of an exhibit, checked."""
+        if fault := next(_unknown_options(exhibit, arguments, self.EXHIBITS.get(exhibit, TITLED)), None):
             raise Refusal(fault)
-        if (options := Options.convert(self._options_among(arguments), place)).given():
-            if faults := list(self._option_faults(options)):
-                raise Refusal(*(f"{place}, {key}: {message}" for key, message in faults))
-            return [(None, options)]
-        entries: list[tuple[int | None, Options]] = [
-            (i, options) for i, (name, options) in enumerate(self._listed) if name == exhibit
-        ]
-        return entries or ([(None, options)] if self.shows(exhibit) else [])
+        options = Options.convert(self._options_among(arguments), f"{exhibit}()")
+        if faults := list(self._option_faults(options)):
+            raise Refusal(*(f"{exhibit}(), {key}: {message}" for key, message in faults))
+        return options
+
+    def entries_of(self, exhibit: str) -> list[tuple[int, Options]]:
+        """Its entries under `exhibits`: the position and the options of each."""
+        return [(i, options) for i, (name, options) in enumerate(self._listed) if name == exhibit]
 
     def _options_among(self, arguments: Mapping[str, Any]) -> Mapping[str, Any]:
         return arguments
@@ -293,7 +290,12 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
         yield from super().faults()
         for name, options in self._listed:
             if name not in self.EXHIBITS:
-                yield "exhibits", f"there is no exhibit called {name}. {suggestion(name, self.EXHIBITS)}"
+                others = (
+                    suggestion(name, self.EXHIBITS)
+                    if self.EXHIBITS
+                    else "Your notebook's calls choose its own."
+                )
+                yield "exhibits", f"there is no exhibit called {name}. {others}"
                 continue
             yield from (
                 ("exhibits", fault) for fault in _unknown_options(name, options.given(), self.EXHIBITS[name])

@@ -12,7 +12,7 @@ else:
     MetricName = Literal[tuple(METRIC_LABELS)]
 Pair = tuple[float, ...] | None
 
-TITLED = ("title", "caption")
+TITLED = ("title", "caption", "name")
 GROUPED = ("by", *TITLED)
 TABLE = ("by", "predictions", *TITLED)
 SCATTER = ("facet", "color", "log", "xlim", "ylim", "size", *TITLED)
@@ -47,6 +47,7 @@ class Options(Model, frozen=True, kw_only=True, omit_defaults=True):
     size: Annotated[Pair, about("The width and height of each panel, in inches.")] = None
     title: Annotated[str | None, about("A title in place of the generated one.")] = None
     caption: Annotated[str | None, about("Sentences to add to the generated caption.")] = None
+    name: Annotated[str | None, about("A name for links to it, and for its file.")] = None
 
     def given(self) -> list[str]:
         return [name for name in self.fields() if getattr(self, name) is not None]

@@ -27,6 +27,7 @@ from pmxreport.exhibits.exhibit import Exhibit, paragraph
 from pmxreport.exhibits.row_plot import RowPanel, column_of, row_figures
 from pmxreport.exhibits.table import limits
 from pmxreport.exhibits.view import pages
+from pmxreport.faults import Refusal
 from pmxreport.results.groups import AnyResult, GroupResult, levels_of
 from pmxreport.stats.calibration import DIFFERENCE
 from pmxreport.stats.incidence import Incidence, Outcomes
@@ -50,6 +51,8 @@ def _axis(view: RiskView, given: Sequence[float] | None) -> tuple[Sequence[float
     """One scale for all panels, by default with zero in the middle; and a sentence if it cuts something off."""
     points = _differences([row for evaluation in view.evaluations for row in evaluation])
     reach = 1.06 * float(np.nanmax(np.abs(points), initial=1))
+    if given and np.isfinite(points).any() and not ((points >= given[0]) & (points <= given[1])).any():
+        raise Refusal("No estimate lies within the limits of the axis. Give them in percentage points.")
     cut = given and ((points < given[0]) | (points > given[1])).any()
     return given or (-reach, reach), "The axis cuts off some estimates or intervals." if cut else None
 
@@ -191,6 +194,9 @@ def curves(view: RiskView, pooled: bool) -> Iterator[Exhibit]:
     if not drawn:
         yield paragraph(f"No calibration curve is drawn{'' if pooled else ' by subgroup'}: {reasons}.")
         return
+    risks = 100 * np.concatenate([row.detail.risk for levels in drawn for row in levels])
+    if (ends := view.options.xlim) and not ((risks >= ends[0]) & (risks <= ends[1])).any():
+        raise Refusal("xlim: no predicted risk lies within these limits. Give them in percent.")
     columns, panels = columns_for(len(drawn)), []
     side = 2.1 if columns == 2 else 1.4
     for levels in drawn:

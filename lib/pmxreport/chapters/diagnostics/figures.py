@@ -16,8 +16,9 @@ from pmxreport.exhibits.drawing import house_style
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.marks import against_normal, scatter_legend
 from pmxreport.exhibits.panels import grid
+from pmxreport.exhibits.plot import Plot
 from pmxreport.exhibits.row_plot import BOX_LEGEND, RowPanel, box_figures, boxes, draw_boxes
-from pmxreport.exhibits.scatter import BANDS, Plot, against_columns, scatter_figures
+from pmxreport.exhibits.scatter import BANDS, against_columns, scatter_figures
 from pmxreport.exhibits.table import limits
 from pmxreport.exhibits.view import ExhibitText, View
 from pmxreport.faults import Refusal
@@ -83,7 +84,8 @@ def observed_vs_predicted(
             )
         text = view.text(
             "observed-vs-predicted-log" if log else "observed-vs-predicted",
-            f"Observed against predicted {view.quantity}" + (", on log axes" if log else ""),
+            f"Observed against predicted {with_unit(view.params.observation, fit.endpoint.unit)}{view.suffix}"
+            + (", on log axes" if log else ""),
             _records(view, found),
             "The dashed line is identity: records below it are over-predicted.",
             "The values are back-transformed." if view.params.logarithms else None,
@@ -108,7 +110,15 @@ def _error_trends(view: FitView, found: list[Errors], notes: Sequence[str], stem
         )
         if not view.options.against:
             plots.append(
-                Plot(errors.predicted, errors.error, rows, with_unit("Predicted", view.unit), label, title)
+                Plot(
+                    errors.predicted,
+                    errors.error,
+                    rows,
+                    with_unit("Predicted", view.unit),
+                    label,
+                    title,
+                    of_logarithms=params.logarithms,
+                )
             )
     against = listed(view.options.against or ["time", "prediction"][0 if params.time else 1 :])
     caption = _records(view, found), view.sign, "The errors are not weighted.", view.against_observation

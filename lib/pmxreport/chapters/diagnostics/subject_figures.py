@@ -19,9 +19,11 @@ from pmxreport.exhibits.drawing import BLUE, GREY, RED, house_style
 from pmxreport.exhibits.exhibit import Exhibit, paragraph
 from pmxreport.exhibits.marks import histogram, scatter_legend
 from pmxreport.exhibits.panels import add_legend, grid
+from pmxreport.exhibits.plot import Plot
 from pmxreport.exhibits.row_plot import BOX_LEGEND, RowPanel, box_figures, boxes, draw_boxes
-from pmxreport.exhibits.scatter import Plot, against_columns, scatter_figures
+from pmxreport.exhibits.scatter import against_columns, scatter_figures
 from pmxreport.exhibits.view import ExhibitText, View, pages
+from pmxreport.params.options import SCATTER, TITLED
 from pmxreport.results.errors import Errors
 from pmxreport.results.groups import AnyResult
 from pmxreport.stats.values import Floats, Ints
@@ -92,6 +94,10 @@ def etas_by_covariate(results: DiagnosticResults, view: View[Diagnostics]) -> It
     if not effects.values:
         return
     continuous, categories, changing = list(view.options.against or ()), [], []
+    as_points = any(
+        name in SCATTER and name not in TITLED for name in view.options.given()
+    )  # which boxes lack
+    coded: list[str] = []
     kept = table.mask(np.concatenate([endpoint.rows for endpoint in results.data.endpoints]))
     no_covariates = {table.find(name) for name in (params.time, *params.predictions) if name}
     for variable in () if view.options.against and view.options.by is None else params.variables:
@@ -103,6 +109,8 @@ def etas_by_covariate(results: DiagnosticResults, view: View[Diagnostics]) -> It
             continuous += [] if variable.column in continuous else [variable.column]
         elif effects.changes(table.labels(variable.column, effects.observations).codes).any():
             changing.append(variable.title)
+        elif as_points:
+            coded.append(variable.title)
         else:
             categories.append(
                 group(table, variable, kept, params.origin).take((np.cumsum(kept) - 1)[effects.first])
@@ -111,13 +119,13 @@ def etas_by_covariate(results: DiagnosticResults, view: View[Diagnostics]) -> It
     plots = [
         plot
         for name, y in effects.values.items()
-        for plot in against_columns(view, continuous, y, effects.first, name)
+        for plot in against_columns(view, continuous + coded, y, effects.first, name, coded)
     ]
     legend = scatter_legend(effects.first.size, "subject", bool(view.options.color))
     caption = legend, "A covariate is that of the first observation.", left_out
     text = _about(results, view, "etas-against-covariates", "Random effects against covariates", *caption)
-    yield from scatter_figures(view, text, plots, 3 if len(continuous) % 2 and len(plots) > 2 else 2)
-    if not (continuous or categories):
+    yield from scatter_figures(view, text, plots, 3 if len(continuous + coded) % 2 and len(plots) > 2 else 2)
+    if not (continuous or coded or categories):
         yield paragraph("No subgroup variable is a covariate to plot the random effects against.", left_out)
     panels = [
         RowPanel(

@@ -24,8 +24,9 @@ from pmxreport.exhibits.drawing import BLUE, REFERENCE, house_style
 from pmxreport.exhibits.exhibit import Exhibit, paragraph
 from pmxreport.exhibits.marks import against_normal, scatter_legend
 from pmxreport.exhibits.panels import grid
+from pmxreport.exhibits.plot import Plot
 from pmxreport.exhibits.row_plot import RowPanel, column_of, row_figures
-from pmxreport.exhibits.scatter import BANDS, Plot, against_columns, scatter_figures
+from pmxreport.exhibits.scatter import BANDS, against_columns, scatter_figures
 from pmxreport.exhibits.table import POOLED, limits
 from pmxreport.exhibits.view import ExhibitText, pages
 from pmxreport.metrics import METRIC_LABELS
@@ -135,6 +136,7 @@ def npde_plots(view: CheckView) -> Iterator[Exhibit]:
                 with_unit("Simulated mean", view.unit),
                 "NPDE",
                 lines=BANDS,
+                of_logarithms=view.params.logarithms,
             )
         )
     legend = scatter_legend(values.size, coloured=bool(view.options.color))

@@ -66,6 +66,7 @@ def stack_of(data: Dataset, subsets: list[Mask], simulations: Dataset, design: D
             f"{simulations.name}: its {counted(len(simulations), 'row is', 'rows are')} no multiple of the "
             f"{listed((counted(size, noun) for size, noun in sizes), 'or the')} of {data.name}.",
             f"Check that the simulation finished, and was run on these data. {_LAYOUT}",
+            "To check only some of the records, give all the data, and choose with where.",
         )
     found = [(_first_difference(data, rows, simulations, design), rows) for rows in whole]
     agreeing = [rows for difference, rows in found if difference is None]

@@ -17,7 +17,7 @@ from pmxreport.exhibits.drawing import BLUE, GREY, RED, house_style
 from pmxreport.exhibits.marks import MOST_POINTS
 from pmxreport.exhibits.panels import Limits, add_legend, fitting, grid, label_as_log, span
 from pmxreport.exhibits.row_plot import column_of
-from pmxreport.exhibits.scatter import axis_ends
+from pmxreport.exhibits.scatter_options import axis_ends
 from pmxreport.exhibits.view import pages
 from pmxreport.faults import Refusal
 from pmxreport.stats.values import Floats
