@@ -214,6 +214,11 @@ def test_categories_have_no_smooth_no_limits_and_no_lost_label(analyse, frame):
     assert "Colour is by DOSE" in plot.caption and len(points(plot.figure.axes[0].lines[0])) == 9
 
 
+def test_the_codes_of_a_subgroup_are_categories_and_other_numbers_are_not(analyse):
+    assert "smooth" not in analyse(subgroups="DOSE").residuals(against="DOSE").caption
+    assert "smooth" in analyse().residuals(against="DOSE").caption
+
+
 def test_logarithms_are_not_taken_twice(analyse, frame):
     logs = frame.assign(**{name: np.log(frame[name] / 5) for name in ("DV", "PRED", "IPRED")})
     analysis = analyse(logs, scale="log", unit="mg/L")

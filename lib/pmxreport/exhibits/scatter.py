@@ -43,14 +43,18 @@ def against_columns(
 ) -> list[Plot]:
     """A plot of some rows' values against each of any columns, or against the column of a subgroup variable.
 
-    A chosen column of text or of labelled codes gives categories, as do those called `coded`.
+    A chosen column of text, or a subgroup variable without cuts, gives categories, as do those called `coded`.
     """
     variables = list(map(view.variable, names))
     table, plots = view.dataset_with([variable.column for variable in variables]), []
     for name, variable in zip(names, variables, strict=True):
-        is_text = isinstance(variable.labels, dict) or table.column(variable.column).parsed[1][rows].any()
+        cells = table.column(variable.column)
+        is_subgroup = (
+            variable in view.defined and not variable.cuts and len(cells.labels.values) <= MOST_COLOURS
+        )
+        is_coded = is_subgroup or isinstance(variable.labels, dict) or cells.parsed[1][rows].any()
         if name in coded or (
-            is_text and view.options.against
+            is_coded and view.options.against
         ):  # the usual columns, such as time, must hold numbers
             grouping, codes = levels(view, variable, [rows], "against", MOST_COLOURS)
             spread = (np.arange(rows.size) * 0.618034) % 1 - 0.5  # even, and the same on every run
