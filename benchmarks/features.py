@@ -19,7 +19,11 @@ SIZES = {"small": (5_000, 1_000), "large": (1_000_000, 200_000), "huge": (10_000
 WORKBOOK_ROWS = 100_000
 
 LIBRARY = "python -c \"import pmxreport as pmx; pmx.{}(pmx.{}.from_file('{}.yml')).{}().numbers\""
-NOTEBOOK = f"papermill --no-progress-bar {EXAMPLE.parent}/notebooks/{{0}}.ipynb out.ipynb -f {{0}}.yml"
+FRAME = (
+    "python -c \"import pmxreport as pmx; pmx.prediction_errors(pmx.read_table('sdtab'), "
+    "observation='DV', predictions='PRED', subject='ID', subgroups='SEX')\""
+)
+NOTEBOOK = f"papermill --no-progress-bar {EXAMPLE.parent}/notebooks/{{0}}.ipynb out.ipynb -p parameter_file {{0}}.yml"
 
 
 def features(folder: Path, size: str, seed: int) -> dict[str, str]:
@@ -64,6 +68,9 @@ def features(folder: Path, size: str, seed: int) -> dict[str, str]:
         "diagnostics with 20 subgroup variables": variant(
             "groups", ERRORS | {"data": "groups.parquet", "subgroups": list(categories)}
         ),
+        "a figure with facets and colours": variant(
+            "facets", ERRORS | {"exhibits": [{"observed_vs_predicted": {"facet": "SEX", "color": "WT"}}]}
+        ),
         "calibration at 12 landmarks and horizons": variant("visits", CALIBRATION | dynamic),
         "`verify`, full report": "pmxreport verify reports/full",
         "`diff`, full report": "pmxreport diff reports/full numbers/full",
@@ -84,6 +91,7 @@ def features(folder: Path, size: str, seed: int) -> dict[str, str]:
         "calibration table, from the library": LIBRARY.format(
             "RiskCalibration", "Calibration", "risks", "calibration"
         ),
+        "`read_table` and `prediction_errors`": FRAME,
         "`--help`": "pmxreport --help",
     }
 

@@ -53,9 +53,8 @@ def against_columns(
             variable in view.defined and not variable.cuts and len(cells.labels.values) <= MOST_COLOURS
         )
         is_coded = is_subgroup or isinstance(variable.labels, dict) or cells.parsed[1][rows].any()
-        if name in coded or (
-            is_coded and view.options.against
-        ):  # the usual columns, such as time, must hold numbers
+        # The usual columns, such as the time, must hold numbers.
+        if name in coded or (is_coded and view.options.against):
             grouping, codes = levels(view, variable, [rows], "against", MOST_COLOURS)
             spread = (np.arange(rows.size) * 0.618034) % 1 - 0.5  # even, and the same on every run
             x, x_label = codes[rows] + spread / 2, variable.title
