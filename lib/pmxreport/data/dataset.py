@@ -150,6 +150,8 @@ class Dataset:
 
     def series(self, name: str, rows: Ints) -> "pd.Series":
         """Numbers where these rows hold only numbers, whatever doses or records below the limit hold; else text."""
+        if not self.column(name).written:
+            return pd.Series(self.numbers_at(name, rows))
         labels, (_, is_text) = self.labels(name, self.mask(rows)).take(rows), self.column(name).parsed
         if labels.numeric or (is_text.any() and not is_text[rows].any()):
             return pd.Series(self.numbers_at(name, rows))

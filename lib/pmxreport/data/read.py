@@ -97,7 +97,9 @@ def _read_path(path: Path, request: Request, place: str) -> Dataset:
             near = nearest(
                 path.name, (neighbour.name for neighbour in path.parent.glob("*") if neighbour.is_file())
             )
-            hint = f"Did you mean {near}?" if near else "A path starts from the parameter file's folder."
+            hint = (
+                f"Did you mean {near}?" if near else "A path starts from the parameter file's folder, if any."
+            )
             raise Refusal(f"{place}: there is no file {request.name}. {hint}")
         before = _stamp(path)
         with content_of(path, request.name) as content, ThreadPoolExecutor(1) as pool:

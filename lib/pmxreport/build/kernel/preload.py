@@ -34,9 +34,15 @@ def _end_with_the_command() -> None:
 def _load() -> None:
     with without("debugpy"):  # nobody attaches a debugger to a build
         importlib.import_module("ipykernel.debugger")
+    # SciPy copies all of NumPy's names, which would load this driver of Fortran compilers: 2% of a small build.
+    numpy = vars(importlib.import_module("numpy"))
+    numpy["f2py"] = None
+    importlib.import_module("scipy.special")
+    del numpy["f2py"]
     for room in ("pmxreport.exhibits", "pmxreport.chapters"):
         for module in pkgutil.walk_packages(importlib.import_module(room).__path__, f"{room}."):
-            importlib.import_module(module.name)
+            if not module.name.endswith(".draft"):
+                importlib.import_module(module.name)
     for name in _LOADED_LATE:
         with contextlib.suppress(ImportError):  # these are no promise of their packages
             importlib.import_module(name)
