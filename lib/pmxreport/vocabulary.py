@@ -109,6 +109,35 @@ _AMOUNT_PER_VOLUME = re.compile(r"(?i:[a-zµμ]+ ?(/|per) ?[dmµμu]?l|[a-zµμ]
 _DRUG_LEVEL = re.compile(r"(?i:([pnµμum]g|mcg|[pnµμu]mol|copies) ?/ ?m?l)|[pnµμu]M")
 
 
+_USUAL_NAMES = {
+    "Time": Role("TIME IVAR"),
+    "Time after first dose": Role("TAFD AFRLT"),
+    "Time after dose": TIME_AFTER_DOSE,
+    "Population prediction": POPULATION_PREDICTION,
+    "Individual prediction": Role("IPRED IPRE CIPRED CIPREDI indivPred_mode indPred_mode"),
+    "Age": Role("AGE"),
+    "Body weight": Role("WT WGT WEIGHT"),
+    "Height": Role("HT HEIGHT"),
+    "Body mass index": Role("BMI"),
+    "Body surface area": Role("BSA"),
+    "Creatinine clearance": Role("CRCL CLCR"),
+    "Albumin": Role("ALB"),
+    "Sex": Role("SEX"),
+    "Race": Role("RACE"),
+    "Dose": Role("DOSE"),
+    "Study": Role("STUDY STUDYID"),
+}
+
+
+def usual_name(column: str) -> str:
+    """What a column of this name usually holds, in words; or else the name itself.
+
+    >>> usual_name("wt"), usual_name("MED1")
+    ('Body weight', 'MED1')
+    """
+    return next((name for name, role in _USUAL_NAMES.items() if role.matches(column)), column)
+
+
 def is_concentration(unit: str) -> bool:
     """
     >>> [is_concentration(unit) for unit in ("ng/mL", "mmol/L", "µM", "mm", "mL/min")]

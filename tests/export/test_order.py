@@ -8,7 +8,7 @@ from pmxreport.document.blocks import Column, ListEntry, Table
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.export.parts import Heading, Placed, Prose
 from pmxreport.export.prose import text_of
-from pmxreport.export.results import read_results
+from pmxreport.export.results import key_of, read_results
 from support import ROOT, document_of
 
 
@@ -75,7 +75,9 @@ def test_the_discussion_is_left_out_until_it_is_written():
 
 def test_results_are_read_by_the_names_of_their_columns():
     fewer = b"statistic,value,reason,level,analysis,chapter\nn,3,,All,errors,pk\n"
-    assert read_results(fewer, "results.csv") == {("pk", "errors", "", "", "", "", "", "All", "", "", "n"): 3}
+    assert read_results(fewer, "results.csv") == {
+        key_of(chapter="pk", analysis="errors", level="All", statistic="n"): 3
+    }
     more = b"chapter,model,analysis,statistic,value,reason\npk,,errors,n,3,\npk,run2,errors,n,4,\n"
     assert {key[1]: n for key, n in read_results(more, "results.csv").items()} == {
         "errors": 3,

@@ -25,7 +25,7 @@ def test_a_table_shows_what_is_chosen_and_no_number_changes(analyse):
     analysis = analyse()
     [table] = analysis.errors(by="crcl", predictions="IPRED", metrics=["mpe", "gmfe"])
     assert [column.header for column in table.block.columns][-3:] == ["MPE", "95% CI", "GMFE"]
-    assert [row.cells[0] for row in table.block.rows] == ["IPRED", "(-inf, 80)", "[80, inf)", "All (pooled)"]
+    assert [row.cells[0] for row in table.block.rows] == ["IPRED", "<80", "≥80", "All (pooled)"]
     assert "CRCL is cut at 80" in table.caption and "SEX" not in repr(table)
     assert set(table.block.results) < {row for whole in analysis.errors() for row in whole.block.results}
 

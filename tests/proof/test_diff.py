@@ -19,7 +19,7 @@ from pmxreport.compare.changes import Change, compare
 from pmxreport.compare.diff import since_last_build
 from pmxreport.compare.stored import Stored
 from pmxreport.export.parts import ChapterSource, Document, Placed, StudyFacts
-from pmxreport.export.results import read_results, results_csv
+from pmxreport.export.results import COLUMNS, key_of, read_results, results_csv
 from pmxreport.folder import manifest
 from pmxreport.folder.staging import publish
 from support import executed, results, write
@@ -181,7 +181,7 @@ def test_labels_stay_text_in_the_results_and_on_the_page(old, tmp_path):
     content = (new / "results.csv").read_bytes()
     assert content.startswith(b"\xef\xbb\xbf")  # what Excel needs to read UTF-8
     assert {"'=1+1", "'@sum", "''quoted", "-1"} <= {row["level"] for row in results(new)}
-    assert set(LABELS) <= {key[7] for key in read_results(content, "results.csv")}
+    assert set(LABELS) <= {key[COLUMNS.index("level")] for key in read_results(content, "results.csv")}
     page = tmp_path / "changes.html"
     assert main(["diff", str(old), str(new), "--html", str(page)]) == 1
     html = page.read_text(encoding="utf-8")
@@ -204,7 +204,14 @@ def test_a_stored_report_of_format_version_1_opens(old, tmp_path):
     """Never regenerate that folder: it stands for the reports that users have kept. Its data are simulated."""
     stored = Stored.of(VERSION_1)
     assert stored.altered == []
-    assert stored.values["pk", "errors", "", "PRED", "", "", "Overall", "All", "", "", "mean_error"] == 1.5
+    pooled = {
+        "chapter": "pk",
+        "analysis": "errors",
+        "prediction": "PRED",
+        "subgroup": "Overall",
+        "level": "All",
+    }
+    assert stored.values[key_of(**pooled, statistic="mean_error")] == 1.5
     found = compare(stored, Stored.of(built(tmp_path / "new", data=DATA.replace(",14", ",18"))))
     assert Change("pk: errors, PRED", "Overall, All, mean_error", "1.5", "2.5") in found.numbers
     assert found.cautions == []

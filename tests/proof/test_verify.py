@@ -110,7 +110,7 @@ def test_each_file_that_differs_is_named_and_the_numbers_are_compared(study):
 def test_numbers_that_a_rebuild_does_not_give_are_found_though_every_hash_fits(study):
     report = study / "reports" / "study-60"
     true = (report / "results.csv").read_bytes()
-    false = true.replace(b"All,,,mean_error,1.5,", b"All,,,mean_error,0.5,")
+    false = true.replace(b"All,,,,mean_error,1.5,", b"All,,,,mean_error,0.5,")
     (report / "results.csv").write_bytes(false)
     recorded = (report / "manifest.json").read_text(encoding="utf-8")
     write(report, "manifest.json", recorded.replace(sha256(true), sha256(false)))

@@ -15,7 +15,7 @@ import pmxreport as pmx
 from pmxreport.build.kernel.records import collect
 from pmxreport.document import records
 from pmxreport.export.qc.workbook import workbook
-from pmxreport.export.results import values_of
+from pmxreport.export.results import key_of, values_of
 from support import chapter
 
 LABELS = ["<script>", "=1+1", "$x$", '#read("a")', "a_b*c", "Größe ≥ 5 µg", "a_b?c", "<r>x</r>", "{n}"]
@@ -107,10 +107,11 @@ def books(tmp_path_factory):
     }
 
     def misreport(reported):
-        row = ("hand", "calibration", "", "p", "0", "6", "arm")
-        reported[*row, "A", "", "", "observed"] += 1e-7
-        reported[*row, "B", "", "", "observed"] = 0.5
-        reported[*row, "C", "", "", "predicted"] = "none"
+        row = {"chapter": "hand", "analysis": "calibration", "prediction": "p", "subgroup": "arm"}
+        row |= {"landmark": "0", "horizon": "6"}
+        reported[key_of(**row, level="A", statistic="observed")] += 1e-7
+        reported[key_of(**row, level="B", statistic="observed")] = 0.5
+        reported[key_of(**row, level="C", statistic="predicted")] = "none"
 
     contents = {"whole": book(made), "misreported": book({"hand": made["hand"]}, misreport)}
     edited = openpyxl.load_workbook(io.BytesIO(book({"linear": made["linear"]})))

@@ -275,14 +275,25 @@ def _compare_values(old: results.Values, new: results.Values, changes: Changes) 
             continue
         row = dict(zip(results.COLUMNS, key, strict=False))
         named = {
-            name: row[name] and f"{name} {row[name]}" for name in ("endpoint", "landmark", "horizon", "bin")
+            name: row[name] and f"{name} {row[name]}"
+            for name in ("run", "endpoint", "landmark", "horizon", "bin", "threshold")
         }
-        place = [row["analysis"], named["endpoint"], row["prediction"], named["landmark"], named["horizon"]]
+        place = [
+            row["analysis"],
+            named["run"],
+            named["endpoint"],
+            row["prediction"],
+            named["landmark"],
+            named["horizon"],
+        ]
         what = [
+            row["parameter"],
+            row["variable"],
             row["subgroup"],
             row["level"],
             row["reference"] and f"against {row['reference']}",
             named["bin"],
+            named["threshold"],
         ]
         counted = row["analysis"] == "ledger" or row["statistic"] in COUNTS
         (changes.counts if counted else changes.numbers).append(

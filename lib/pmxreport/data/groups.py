@@ -1,7 +1,7 @@
 """Assign records to the levels of a subgroup variable, and say in words how that was done."""
 
 import unicodedata
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -29,6 +29,19 @@ class Grouping:
     reference: int = 0
     definition: str = ""
     """Sentences for captions, where the levels do not speak for themselves."""
+    words: dict[str, str] = field(default_factory=dict)
+    """What documents print for those levels that `results.csv` spells otherwise, such as `<60 kg`."""
+    title: str = ""
+    """What documents call the variable, where that is not its `name`."""
+
+    @property
+    def heading(self) -> str:
+        return self.title or self.name
+
+    @property
+    def labels(self) -> list[str]:
+        """The levels as documents print them."""
+        return [self.words.get(level, level) for level in self.levels]
 
     @classmethod
     def pooled(cls, records: int) -> "Grouping":
@@ -94,6 +107,9 @@ def group(table: Dataset, variable: Subgroup, kept: Mask, origin: str) -> Groupi
         table.resolve(variable.column),
         reference,
         definition.strip(),
+        dict(zip(levels, variable.intervals_in_words(), strict=False))
+        if variable.cuts and not variable.labels
+        else {},
     )
 
 

@@ -14,6 +14,9 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A row of `results.csv`, but for its chapter."""
 
     analysis: str
+    run: str | None = None
+    parameter: str | None = None
+    variable: str | None = None
     endpoint: str | None = None
     prediction: str | None = None
     landmark: float | None = None
@@ -22,6 +25,7 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     level: str | None = None
     reference: str | None = None
     bin: int | None = None
+    threshold: float | None = None
     statistic: str = ""
     value: float | None = None
     reason: str | None = None
@@ -100,6 +104,8 @@ class Figure(Captioned, frozen=True, kw_only=True, tag="figure"):
     svg: str = ""
     width: float = 0
     """In inches: figures are drawn at their final size."""
+    leads: bool = False
+    """Whether it may stand on a study's first page, as a forest plot of bias does."""
 
 
 class Text(Struct, frozen=True, tag_field="kind", tag="text"):
@@ -107,6 +113,8 @@ class Text(Struct, frozen=True, tag_field="kind", tag="text"):
 
     paragraphs: list[str]
     bullets: bool = False
+    see: list[str] = []
+    """Only in a chapter's findings: for each paragraph, the name of the exhibit that bears it out, or nothing."""
     entry: ListEntry | None = None
 
 

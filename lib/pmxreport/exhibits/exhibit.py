@@ -220,6 +220,12 @@ def bullets(items: Iterable[str | None]) -> Exhibit:
     return Exhibit(blocks.Text([*filter(None, items)], bullets=True))
 
 
+def findings(items: Iterable[tuple[str | None, str]]) -> Exhibit:
+    """A chapter's findings, each with the name of the exhibit that bears it out, or with an empty name."""
+    said = [(text, name) for text, name in items if text]
+    return Exhibit(blocks.Text([text for text, _ in said], bullets=True, see=[name for _, name in said]))
+
+
 def _mark_continued(exhibits: list[Exhibit]) -> None:
     seen = set()
     for exhibit in exhibits:

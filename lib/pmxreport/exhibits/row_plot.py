@@ -44,7 +44,7 @@ def row_figures(
     position = iter(range(len(panels[0].rows)))
     for levels in by_variable(panels[0].rows):
         lines += [] if levels[0].pooled else [(levels[0].subgroup, None)]
-        lines += [(pooled if row.pooled else row.level, next(position)) for row in levels]
+        lines += [(pooled if row.pooled else row.label, next(position)) for row in levels]
     for page in _pages_of_lines(lines):
         wrapped = [_wrapped(label) for label, _ in page]
         heights = np.array([0.25 + 0.75 * len(label) for label in wrapped])

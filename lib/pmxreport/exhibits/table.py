@@ -61,8 +61,8 @@ def group_table(
     columns: Sequence[Show],
     *,
     first: str = "Group",
-    heading: Callable[[AnyResult], str | None] = lambda row: None if row.pooled else row.subgroup,
-    label: Callable[[AnyResult], str] = lambda row: POOLED if row.pooled else row.level,
+    heading: Callable[[AnyResult], str | None] = lambda row: None if row.pooled else row.heading,
+    label: Callable[[AnyResult], str] = lambda row: POOLED if row.pooled else row.label,
     results: Iterable[AnyResult] | None = None,
 ) -> Exhibit:
     """A line for each result, under a heading wherever that changes. The line of all records pooled is a total.

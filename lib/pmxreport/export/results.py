@@ -24,6 +24,11 @@ Values = dict[Key, float | str]
 """Each number, or the reason why there is none."""
 
 
+def key_of(**columns: str) -> Key:
+    """The key of a number, from those of its columns that are not empty."""
+    return tuple(columns.get(name, "") for name in COLUMNS[:-2])
+
+
 def results_csv(document: "Document") -> bytes:
     rows: dict[tuple[str, ...], tuple[str, ...]] = {}
     for placed in document.exhibits:
@@ -52,8 +57,7 @@ def read_results(content: bytes, origin: str) -> Values:
             cells["analysis"] += "".join(
                 f", {name}: {cells[name]}" for name in header if name not in COLUMNS and cells[name]
             )
-            key = tuple(cells.get(name, "") for name in COLUMNS[:-2])
-            values[key] = float(cells["value"]) if cells["value"] else cells["reason"]
+            values[key_of(**cells)] = float(cells["value"]) if cells["value"] else cells["reason"]
         return values
     except (ValueError, csv.Error):
         raise Refusal(

@@ -16,11 +16,12 @@ from pmxreport.params.options import TITLED, Options
 from pmxreport.params.setup_cell import SETUP
 from pmxreport.params.variables import Variables, above_setup
 from pmxreport.params.yaml_file import read_yaml
+from pmxreport.vocabulary import usual_name
 from pmxreport.wording import listed, number_text
 
 _LITERAL = (str, float, int, list, tuple, dict)
 _OF_THE_MAIN_ANALYSIS = ("exhibits", "prespecified")
-_ONLY_SHOW = ("title", "metrics", *_OF_THE_MAIN_ANALYSIS)
+_ONLY_SHOW = ("title", "names", "metrics", *_OF_THE_MAIN_ANALYSIS)
 """The keys that change no number."""
 
 
@@ -63,6 +64,14 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
         tuple[str | dict[str, Options], ...] | None,
         about("The tables and figures to show, in order: each a name, or {name: {its options}}."),
     ] = None
+    names: Annotated[
+        dict[str, str] | None, about("What to call columns in the report, as in {DV: Plasma concentration}.")
+    ] = None
+
+    def name_of(self, column: str) -> str:
+        """A column in words: as `names` has it, else its usual meaning, else its own name."""
+        given = {key.casefold(): name for key, name in (self.names or {}).items()}
+        return (self.names or {}).get(column) or given.get(column.casefold()) or usual_name(column)
 
     @classmethod
     def from_values(cls, **values: Any) -> Self:

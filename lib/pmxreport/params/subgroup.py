@@ -42,6 +42,23 @@ class Subgroup(Model, frozen=True, kw_only=True):
         ends = [*(cut + closing for cut in cuts), "inf)"]
         return [f"{start}, {end}" for start, end in zip(starts, ends, strict=True)]
 
+    def intervals_in_words(self) -> list[str]:
+        """The same, as documents print them.
+
+        >>> Subgroup(column="WT", cuts=(60, 90), unit="kg").intervals_in_words()
+        ['<60 kg', '60 to <90 kg', '≥90 kg']
+        """
+        cuts = [number_text(cut).replace("-", "−") for cut in self.cuts]
+        first, inner, last = (
+            ("<{}", "{} to <{}", "≥{}") if self.closed == "left" else ("≤{}", ">{} to {}", ">{}")
+        )
+        words = [
+            first.format(cuts[0]),
+            *(inner.format(*ends) for ends in pairwise(cuts)),
+            last.format(cuts[-1]),
+        ]
+        return [f"{text} {self.unit}" if self.unit else text for text in words]
+
     def faults(self) -> Faults:
         if max(len(self.cuts) + 1, len(self.labels or ())) > MOST_LEVELS:
             yield (

@@ -95,7 +95,7 @@ class Errors:
                     "analysis": "contrasts",
                     "reference": grouping.levels[grouping.reference],
                 }
-                found.append(GroupResult(row, few_flags(self.params, *sides), sides, keys))
+                found.append(GroupResult(row, few_flags(self.params, *sides), sides, keys, grouping))
             return found
 
         found = for_each_grouping(self.endpoint.groupings, against_reference)

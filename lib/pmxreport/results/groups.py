@@ -29,6 +29,8 @@ class GroupResult(Generic[Detail]):
     """What a figure or a further statistic needs, such as the group's curve."""
     keys: dict[str, Any] = field(default_factory=dict)
     """Its columns in `results.csv`, such as `analysis`, `prediction`, `subgroup` and `level`."""
+    grouping: Grouping | None = field(default=None, repr=False)
+    """The variable that it is a level of, which knows the words for both."""
 
     def __getitem__(self, statistic: str) -> Value:
         return self.statistics[statistic]
@@ -48,6 +50,23 @@ class GroupResult(Generic[Detail]):
     @property
     def level(self) -> str:
         return self.keys["level"]
+
+    @property
+    def heading(self) -> str:
+        """Its subgroup variable, as documents name it."""
+        return self.grouping.heading if self.grouping else self.subgroup
+
+    @property
+    def label(self) -> str:
+        """Its level, as documents print it."""
+        return self._in_words(self.level)
+
+    @property
+    def reference_label(self) -> str:
+        return self._in_words(self.keys["reference"])
+
+    def _in_words(self, level: str) -> str:
+        return self.grouping.words.get(level, level) if self.grouping else level
 
     @property
     def pooled(self) -> bool:
@@ -79,7 +98,9 @@ def by_group(
 
     def levels(grouping: Grouping) -> list[GroupResult[Detail]]:
         return [
-            summarise(members).with_keys(**keys, subgroup=grouping.name, level=level)
+            replace(summarise(members), grouping=grouping).with_keys(
+                **keys, subgroup=grouping.name, level=level
+            )
             for level, members in zip(grouping.levels, grouping.members(), strict=True)
         ]
 

@@ -13,7 +13,7 @@ from pmxreport.document import records
 from pmxreport.document.records import FollowUps, Level, Observations, RecordSets, Variable
 from pmxreport.export.qc import errors, risks
 from pmxreport.export.qc.worksheets import FIRST, Cell, Formula, Recipe, Sheet
-from pmxreport.export.results import Key, Values
+from pmxreport.export.results import Key, Values, key_of
 from pmxreport.wording import number_text
 
 TOLERANCE = 1e-9
@@ -100,10 +100,12 @@ def _describe(chapter: str, data: Observations | FollowUps) -> str:
 def _key(chapter: str, data: Observations | FollowUps, variable: Variable, level: Level) -> Key:
     """A row's columns in results.csv, up to the statistic."""
     if isinstance(data, Observations):
-        analysis = ("errors", data.endpoint or "", data.prediction, "", "")
+        columns = {"analysis": "errors", "endpoint": data.endpoint or ""}
     else:
-        analysis = ("calibration", "", data.prediction, number_text(data.landmark), number_text(data.horizon))
-    return (chapter, *analysis, variable.name, level.label, "", "")
+        period = {"landmark": number_text(data.landmark), "horizon": number_text(data.horizon)}
+        columns = {"analysis": "calibration", **period}
+    row = {"prediction": data.prediction, "subgroup": variable.name, "level": level.label}
+    return key_of(chapter=chapter, **columns, **row)[:-1]
 
 
 def _levels(
