@@ -96,6 +96,8 @@ class Table(Captioned, frozen=True, kw_only=True, tag="table"):
 
     columns: list[Column]
     rows: list[Row]
+    printed: dict[int, str] | None = None
+    """How it prints each of its `results` that it shows, by position. None in reports of earlier releases."""
 
 
 class Figure(Captioned, frozen=True, kw_only=True, tag="figure"):

@@ -40,11 +40,13 @@ def ledger(text: ExhibitText, steps: Iterable[Step | str], columns: Sequence[Col
         if isinstance(step, str):
             table.heading(step)
             continue
+        result: AnyResult = GroupResult(step.counts, keys={"analysis": "ledger", **step.keys})
         if step.label:
-            cells = [*map(count, step.counts.values()), *[""] * (len(columns) - len(step.counts))]
+            cells = [table.cell_of(result, [name], count(n)) for name, n in step.counts.items()]
+            cells += [""] * (len(columns) - len(cells))
             table.row(step.label, cells, kind="total" if step.total else "body")
         if step.reported:
-            results.append(GroupResult(step.counts, keys={"analysis": "ledger", **step.keys}))
+            results.append(result)
     return table.finish(text, results)
 
 

@@ -33,11 +33,15 @@ class Show:
     format: Format | ByRow = count
     spanner: str = ""
 
+    @property
+    def names(self) -> Sequence[str]:
+        return [self.statistic] if isinstance(self.statistic, str) else self.statistic
+
     def cell(self, row: AnyResult) -> Cell:
-        names = [self.statistic] if isinstance(self.statistic, str) else self.statistic
-        if names[0] not in row.statistics:
+        if self.names[0] not in row.statistics:
             return ""
-        return printed(row, self.format.of(row) if isinstance(self.format, ByRow) else self.format, *names)
+        format = self.format.of(row) if isinstance(self.format, ByRow) else self.format
+        return printed(row, format, *self.names)
 
 
 def printed(row: AnyResult, format: Format, *names: str) -> Cell:
@@ -75,9 +79,8 @@ def group_table(
         if (above := heading(row)) and above != current:
             table.heading(current := above)
         name = label(row)
-        table.row(
-            name, [column.cell(row) for column in columns], row.flags, "total" if name == POOLED else "body"
-        )
+        cells = [table.cell_of(row, column.names, column.cell(row)) for column in columns]
+        table.row(name, cells, row.flags, "total" if name == POOLED else "body")
     return table.finish(text, rows if results is None else results)
 
 
@@ -87,6 +90,18 @@ class TableBuilder:
     def __init__(self, columns: Sequence[blocks.Column]) -> None:
         self._columns, self._rows = list(columns), list[blocks.Row]()
         self._marks: dict[str, str] = {}
+        self._printed: dict[blocks.Result, str] = {}
+
+    def cell_of(self, row: AnyResult, names: Sequence[str], cell: Cell) -> Cell:
+        """The cell, noted as the way in which a statistic or an interval is printed, for sentences to quote."""
+        texts = cell.split(" to ", len(names) - 1) if isinstance(cell, str) else ["NE"] * len(names)
+        for name, text in zip(names, texts, strict=True) if cell and len(texts) == len(names) else ():
+            owner, own_name = row.borrowed.get(name, (row, name))
+            value = row[name]
+            number = (None, value.reason) if isinstance(value, NotEstimable) else (float(value), None)
+            result = blocks.Result(**owner.keys, statistic=own_name, value=number[0], reason=number[1])
+            self._printed.setdefault(result, text)
+        return cell
 
     def heading(self, text: str) -> None:
         self._rows.append(blocks.Row([text], "heading"))
@@ -109,4 +124,6 @@ class TableBuilder:
 
     def finish(self, text: ExhibitText, results: Iterable[AnyResult]) -> Exhibit:
         fields = text.fields(results, [blocks.Note(note, mark) for note, mark in self._marks.items()])
+        found = map(self._printed.get, fields["results"])
+        fields["printed"] = {i: text for i, text in enumerate(found) if text}
         return Exhibit(blocks.Table(columns=self._columns, rows=self._rows, **fields), variant=text.variant)

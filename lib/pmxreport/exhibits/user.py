@@ -105,6 +105,7 @@ def table(
                 statistic = {" ".join(head): float(value) if isinstance(shown, str) else shown}
                 keys = {"analysis": "own", "subgroup": name, "level": label, "bin": number}
                 results.append(GroupResult[None](statistic, keys=keys))
+                built.cell_of(results[-1], [*statistic], shown)
     made = built.finish(ExhibitText(name, title, caption, sources(source, files)), results)
     made._change(key=link_key(repr(made)))
     return Exhibits([made])

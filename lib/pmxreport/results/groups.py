@@ -31,6 +31,8 @@ class GroupResult(Generic[Detail]):
     """Its columns in `results.csv`, such as `analysis`, `prediction`, `subgroup` and `level`."""
     grouping: Grouping | None = field(default=None, repr=False)
     """The variable that it is a level of, which knows the words for both."""
+    borrowed: "dict[str, tuple[GroupResult[Any], str]]" = field(default_factory=dict, repr=False)
+    """For each statistic that came by `beside`: whose it is, and its name there."""
 
     def __getitem__(self, statistic: str) -> Value:
         return self.statistics[statistic]
@@ -84,7 +86,9 @@ class GroupResult(Generic[Detail]):
 
     def beside(self, other: "GroupResult[Any]", prefix: str) -> Self:
         """With another result's statistics under a prefix, so that one row can show both."""
-        return self.with_statistics({prefix + name: value for name, value in other.statistics.items()})
+        borrowed = {prefix + name: other.borrowed.get(name, (other, name)) for name in other.statistics}
+        both = self.with_statistics({prefix + name: value for name, value in other.statistics.items()})
+        return replace(both, borrowed=self.borrowed | borrowed)
 
 
 AnyResult = GroupResult[Any]
