@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+_AFTER_EPONYMS = ("score", "scale", "class", "index", "grade", "status")
+
 
 def listed(items: Iterable[str], conjunction: str = "and", most: int | None = None) -> str:
     """Words joined as in a sentence.
@@ -27,6 +29,27 @@ def counted(n: float, noun: str, plural: str | None = None) -> str:
 def sentences(*parts: str | None) -> str:
     """The sentences joined into a paragraph, without those that are None or empty."""
     return " ".join(filter(None, parts))
+
+
+def in_sentence(name: str) -> str:
+    """A name as it stands inside a sentence. Abbreviations keep their capitals, as does what may be an eponym.
+
+    >>> [in_sentence(name) for name in ("Body weight", "QTc", "Child-Pugh", "Karnofsky score", "Drug X")]
+    ['body weight', 'QTc', 'Child-Pugh', 'Karnofsky score', 'drug X']
+    """
+    first, _, rest = name.partition(" ")
+    plain = first.isalpha() and first.istitle() and len(first) > 2
+    return name[0].lower() + name[1:] if plain and not rest.endswith(_AFTER_EPONYMS) else name
+
+
+def capitalised(name: str) -> str:
+    """A name as it starts a sentence or labels an axis.
+
+    >>> capitalised("plasma concentration"), capitalised("eGFR")
+    ('Plasma concentration', 'eGFR')
+    """
+    first = name.partition(" ")[0]
+    return name[0].upper() + name[1:] if first.islower() and name[0].isascii() else name
 
 
 def number_text(value: float) -> str:

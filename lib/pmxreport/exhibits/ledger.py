@@ -30,7 +30,7 @@ class Step:
 
     @classmethod
     def filtered(cls, params: Parameters, records: int) -> "Step":
-        return cls(f"Left out by the filter ({params.where or 'none given'})", {"filtered": records})
+        return cls(params.where and f"Left out by the filter ({params.where})", {"filtered": records})
 
 
 def ledger(text: ExhibitText, steps: Iterable[Step | str], columns: Sequence[Column] = RECORDS) -> Exhibit:
@@ -57,7 +57,7 @@ def opening_steps(params: Parameters, data: Measurements) -> list[Step]:
     others = f"Left out: doses and other non-observations ({data.observation_rule})"
     return [
         Step("Read", {"read": read}),
-        Step(others, {"non_observation": data.non_observation}),
+        Step(others if data.non_observation else None, {"non_observation": data.non_observation}),
         Step.filtered(params, data.filtered),
-        Step("Observations assigned to subgroups", {"assigned": assigned}, total=True, reported=False),
+        Step("Observations" if assigned < read else None, {"assigned": assigned}, total=True, reported=False),
     ]

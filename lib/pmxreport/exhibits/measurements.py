@@ -14,7 +14,7 @@ from pmxreport.document.layout import slug
 from pmxreport.exhibits.analysis import Selection
 from pmxreport.exhibits.view import ExhibitText, View
 from pmxreport.params.scored import Scored
-from pmxreport.wording import counted, listed, number_text, with_unit
+from pmxreport.wording import capitalised, counted, in_sentence, listed, number_text, with_unit
 
 P = TypeVar("P", bound=Scored)
 BY_SUBJECT = "Intervals are by jackknife, with the subject as the unit."
@@ -24,6 +24,26 @@ def sign(params: Scored) -> str:
     over = "positive" if params.sign > 0 else "negative"
     fold = " So is an AFE above 1." if "afe" in params.metrics else ""
     return f"Error is {params.error.replace('-', '−')}, so a {over} value is over-prediction.{fold}"
+
+
+def endpoint_name(params: Scored, value: str) -> str:
+    """An endpoint as a sentence names it: as `names` has it under `CMT 2`, or else in plain words."""
+    column = str(params.endpoint)
+    if (name := params.name_of(f"{column} {value}")) != f"{column} {value}":
+        return in_sentence(name)
+    if not value.lstrip("-").replace(".", "", 1).isdecimal():
+        return value
+    is_compartment = vocabulary.COMPARTMENT.matches(column)
+    return f"compartment {value.lstrip('-')}" if is_compartment else f"endpoint {value}"
+
+
+def prediction_label(params: Scored, column: str) -> str:
+    """A prediction in words, without its column."""
+    label = params.predictions.get(column) if isinstance(params.predictions, dict) else None
+    if label and label != column:
+        return label
+    name = params.name_of(column)
+    return name if sum(params.name_of(other) == name for other in params.predictions) < 2 else column
 
 
 def selections(params: Scored, data: Measurements) -> list[Selection]:
@@ -62,7 +82,9 @@ class EndpointView(View[P], Generic[P]):
     @property
     def suffix(self) -> str:
         """The words that name the endpoint, where there are several."""
-        return "" if self.endpoint.value is None else f" for {self.params.endpoint} {self.endpoint.value}"
+        return (
+            "" if self.endpoint.value is None else f" for {endpoint_name(self.params, self.endpoint.value)}"
+        )
 
     @property
     def unit(self) -> str | None:
@@ -90,18 +112,45 @@ class EndpointView(View[P], Generic[P]):
         )
 
     @property
+    def observed(self) -> str:
+        """What was observed, inside a sentence, such as `plasma concentration`."""
+        column = self.params.observation
+        name, unit = self.params.name_of(column), self.endpoint.unit
+        if name != column or not (
+            vocabulary.OBSERVATION.matches(column) or vocabulary.LOGARITHM.matches(column)
+        ):
+            return name if name == column else in_sentence(name)
+        return "concentration" if unit and vocabulary.is_concentration(unit) else "the observations"
+
+    @property
     def quantity(self) -> str:
-        """What was observed, such as `DV (mg/L) for DVID 1`."""
-        return with_unit(self.params.observation, self.unit) + self.suffix
+        """The same with its unit and endpoint, such as `concentration (mg/L) for urine`."""
+        return with_unit(self.observed, self.unit) + self.suffix
+
+    @property
+    def observed_name(self) -> str:
+        """What was observed, for an axis, without its unit."""
+        return "Observation" if self.observed == "the observations" else capitalised(self.observed)
+
+    def name_of(self, column: str) -> str:
+        """Any column in words, for an axis."""
+        if column == self.params.observation:
+            return self.observed_name
+        if column in self.params.predictions:
+            return capitalised(prediction_label(self.params, column))
+        return self.params.name_of(column)
 
     @property
     def time_label(self) -> str:
-        return with_unit(str(self.params.time), self.params.time_unit)
+        return with_unit(self.name_of(str(self.params.time)), self.params.time_unit)
 
     @property
     def population(self) -> str:
+        """Which records an exhibit rests on. It names the columns that its title and axes put into words."""
         params, endpoint = self.params, self.endpoint
-        text = "A record is one observation" + (f" with {params.where}" if params.where else "")
+        text = f"A record is one observation of {params.observation}"
+        text += "" if endpoint.value is None else f" at {params.endpoint} {endpoint.value}"
+        text += f" with {params.where}" if params.where else ""
         beyond = {
             "below the quantification limit": int(endpoint.blq.sum()) + endpoint.ignored_blq,
             "above the upper limit": int(endpoint.alq.sum()),

@@ -14,20 +14,21 @@ from pmxreport.stats.values import Floats
 
 Limits = tuple[float, float]
 LEFT, RIGHT, BOTTOM, LEGEND_LINE = 0.7, 0.12, 0.5, 0.2
+FULL_HEIGHT, TALLEST = 2.5, 7.1
+"""That of a panel of goodness of fit, and the most that a page has room for under a caption."""
 
 
 def add_panel(figure: Figure, x: float, y: float, width: float, height: float, small: bool = False) -> Axes:
     """Axes whose lower left corner is at x and y. Places are fixed, as a layout engine would draw everything twice."""
     wide, tall = figure.get_size_inches()
     panel = figure.add_axes((x / wide, y / tall, width / wide, height / tall))
-    panel.xaxis.set_label_coords(0.5, -(0.2 if small else 0.27) / height)
-    panel.yaxis.set_label_coords(-(0.34 if small else 0.5) / width, 0.5)
+    panel.xaxis.set_label_coords(0.5, -(0.22 if small else 0.27) / height)
+    panel.yaxis.set_label_coords(-(0.36 if small else 0.5) / width, 0.5)
     for axis in (panel.xaxis, panel.yaxis):
         axis.set_major_locator(MaxNLocator(3 if small and height < 0.9 else 5, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(_WholeValues())
         if small:
-            axis.set_tick_params(labelsize=8, length=2.5, pad=2)
-            axis.label.set_fontsize(8)
+            axis.set_tick_params(length=2.5, pad=2)
     return panel
 
 
@@ -42,10 +43,11 @@ def grid(
     top: float = 0.25,
     strip: float = 0,
     legend_lines: int = 0,
+    fill: bool = False,
 ) -> tuple[Figure, list[Axes]]:
     """A figure as wide as the text, with panels filled row by row, and room for a legend at its foot.
 
-    With a `strip`, each panel is followed by a low one beneath it.
+    With a `strip`, each panel is followed by a low one beneath it. With `fill`, the last reaches the right margin.
     """
     width = width or widest_panel(columns, gap, left)
     pitch = top + height + strip + BOTTOM
@@ -53,6 +55,8 @@ def grid(
     figure, axes = Figure(figsize=(TEXT_WIDTH, total)), []
     for row, column in (divmod(i, columns) for i in range(count)):
         x, y = left + column * (width + gap), total - (row + 1) * pitch + BOTTOM
+        if fill and row * columns + column == count - 1:
+            width = TEXT_WIDTH - RIGHT - x
         axes.append(add_panel(figure, x, y + strip, width, height))
         if strip:
             axes.append(add_panel(figure, x, y, width, strip - 0.1))
@@ -65,14 +69,12 @@ def widest_panel(columns: int, gap: float, left: float = LEFT) -> float:
 
 def fitting(width: float, height: float, gap: float) -> tuple[int, int]:
     """How many columns and rows of panels of a size fit on a page."""
-    return int((TEXT_WIDTH - LEFT - RIGHT + gap) // (width + gap)), max(int(7 // (height + 0.75)), 1)
+    return int((TEXT_WIDTH - LEFT - RIGHT + gap) // (width + gap)), max(int(TALLEST // (height + 0.75)), 1)
 
 
 def add_legend(figure: Figure, entries: dict[str, Any], columns: int | None = None) -> None:
     spacing: dict[str, Any] = {"borderaxespad": 0, "borderpad": 0.2, "columnspacing": 1, "handletextpad": 0.3}
-    figure.legend(
-        entries.values(), entries, loc="lower center", ncols=columns or len(entries), fontsize=8, **spacing
-    )
+    figure.legend(entries.values(), entries, loc="lower center", ncols=columns or len(entries), **spacing)
 
 
 def span(*arrays: Floats) -> Limits:

@@ -47,6 +47,8 @@ class Plot:
     categories: Sequence[str] = ()
     """The names of the whole numbers on the x axis, where it stands for a column of text."""
 
+    column: str = ""
+    """The column on the x axis, where the caption is to name it."""
     of_logarithms: bool = False
     """Whether the x values are logarithms in the data, so that a log axis has nothing to add."""
     among: int = 0
@@ -77,7 +79,7 @@ class Plot:
         else:
             marks.density(panel, plot.x, plot.y, x_ends, y_ends)
         if plot.categories:
-            panel.set_xticks(range(len(plot.categories)), plot.categories, size=8)
+            panel.set_xticks(range(len(plot.categories)), plot.categories)
         else:
             marks.trend_line(panel, *smooth(plot.x, plot.y), "black" if colours else RED)
         if plot.identity:

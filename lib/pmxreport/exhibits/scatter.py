@@ -12,7 +12,8 @@ from pmxreport.document.layout import letters
 from pmxreport.exhibits import marks
 from pmxreport.exhibits.drawing import house_style
 from pmxreport.exhibits.exhibit import Exhibit
-from pmxreport.exhibits.panels import add_legend, fitting, grid, widest_panel
+from pmxreport.exhibits.measurements import EndpointView
+from pmxreport.exhibits.panels import BOTTOM, FULL_HEIGHT, TALLEST, add_legend, fitting, grid, widest_panel
 from pmxreport.exhibits.plot import Plot
 from pmxreport.exhibits.scatter_options import (
     MOST_COLOURS,
@@ -26,7 +27,7 @@ from pmxreport.exhibits.scatter_options import (
 from pmxreport.exhibits.view import ExhibitText, View, pages
 from pmxreport.results.groups import AnyResult
 from pmxreport.stats.values import Floats, Ints
-from pmxreport.wording import sentences, with_unit
+from pmxreport.wording import in_sentence, listed, sentences, with_unit
 
 BANDS = (-2, 0, 2)
 LEGEND_COLUMNS = 4
@@ -57,18 +58,27 @@ def against_columns(
         if name in coded or (is_coded and view.options.against):
             grouping, codes = levels(view, variable, [rows], "against", MOST_COLOURS)
             spread = (np.arange(rows.size) * 0.618034) % 1 - 0.5  # even, and the same on every run
-            x, x_label = codes[rows] + spread / 2, variable.title
-            kind: dict[str, Any] = {"categories": grouping.levels}
+            x, x_label = codes[rows] + spread / 2, grouping.heading
+            kind: dict[str, Any] = {"categories": grouping.labels}
         else:
             x = table.numbers_at(variable.column, rows)
-            x_label = with_unit(variable.column, view.unit_of(variable.column))
-            kind = {"of_logarithms": view.holds_logarithms(variable.column)}
+            words = (view if isinstance(view, EndpointView) else view.params).name_of(variable.column)
+            x_label = with_unit(words, view.unit_of(variable.column))
+            kind = {
+                "of_logarithms": view.holds_logarithms(variable.column),
+                "column": "" if words == variable.column else variable.column,
+            }
         plots.append(Plot(x, y, rows, x_label, label, **kind, **rest))
     return plots
 
 
 def scatter_figures(
-    view: View[Any], text: ExhibitText, plots: Sequence[Plot], columns: int, results: Sequence[AnyResult] = ()
+    view: View[Any],
+    text: ExhibitText,
+    plots: Sequence[Plot],
+    columns: int,
+    results: Sequence[AnyResult] = (),
+    height: float = FULL_HEIGHT,
 ) -> Iterator[Exhibit]:
     """The plots as the view's options ask, on as many pages as they need, with a caption that says how."""
     if not plots:
@@ -82,32 +92,35 @@ def scatter_figures(
         )
         plots, keys = zip(*map(_lettered, plots), strict=True)
         said += ["Within a category, points are spread sideways.", *keys]
+    if named := dict.fromkeys(plot.column for plot in plots if plot.column):
+        said.append(f"On the x {'axes are' if len(named) > 1 else 'axis is'} {listed(named)}.")
     rows = [plot.rows for plot in plots]
     colours = colours_by(view, options.color, rows) if options.color else None
     if colours:
-        said += [f"Colour is by {colours.grouping.name}.", colours.grouping.definition]
-    height, most_rows = (2.1, 2) if square else (1.3, 3)
+        said += [f"Colour is by {in_sentence(colours.grouping.heading)}.", colours.grouping.definition]
     if options.facet:
         facets, codes = levels(view, view.variable(options.facet), rows, "facet", MOST_FACETS)
         said += [
-            f"Panels are by {facets.name}, on the same axes.",
+            f"Panels are by {in_sentence(facets.heading)}, on the same axes.",
             facets.definition,
             view.selection_effect([facets]) or "",
         ]
         letters_across = int(14 * options.size[0]) if options.size else 24
         plots = [part for plot in plots for part in in_facets(plot, facets, codes[plot.rows], letters_across)]
         columns = 2 if len(facets.levels) in (1, 2, 4) else 3
-        most_rows = 2 if square and len(facets.levels) < 3 else 3
-    alike = len({plot.y_label for plot in plots}) == 1 and (not square or bool(options.facet))
-    gap, width = 0.5 if alike else 0.75, None
+        height = min(height, 1.6) if len(plots) > 4 or columns > 2 else height
+    alike = len({plot.y_label for plot in plots}) == 1
+    gap, width = 0.25 if square else 0.5 if alike else 0.75, None
     if options.size:
         width, height = options.size
-        columns, most_rows = fitting(width, height, gap)
+        columns = fitting(width, height, gap)[0]
     elif len(plots) == 1:
-        columns, (width, height) = 1, (2.8, 2.8) if square else (4.4, 1.9)
+        columns, (width, height) = 1, (3.6, 3.6) if square else (None, FULL_HEIGHT)
     elif square:
-        width = height = min(widest_panel(columns, gap), height if most_rows == 2 else 1.6)
+        width = height = widest_panel(columns, gap)
     top = 0.1 + 0.15 * max(1 + plot.title.count("\n") for plot in plots)
+    most_rows = max(int((TALLEST + 0.3) // (top + height + BOTTOM)), 1)
+    fill = not (square or options.facet or options.size) and columns == 2
     labels = [textwrap.shorten(name, 100) for name in level_names(colours.grouping)] if colours else []
     across = max(min(LEGEND_COLUMNS, 100 // (max(map(len, labels), default=0) + 6)), 1)
     legend_lines = -(-len(labels) // across)
@@ -115,11 +128,20 @@ def scatter_figures(
     for page in pages(plots, most_rows * columns):
         with house_style():
             figure, axes = grid(
-                len(page), columns, height, width=width, gap=gap, top=top, legend_lines=legend_lines
+                len(page),
+                columns,
+                height,
+                width=width,
+                gap=gap,
+                top=top,
+                legend_lines=legend_lines,
+                fill=fill,
             )
             for i, (plot, panel) in enumerate(zip(page, axes, strict=True)):
                 plot.draw(panel, colours)
                 panel.yaxis.label.set_visible(not (alike and i % columns))
+                if square and i % columns:  # they have the same axes
+                    panel.yaxis.set_tick_params(labelleft=False)
             if colours:
                 handles = [Line2D([], [], linestyle="none", **style) for style in colours.styles]
                 add_legend(figure, dict(zip(labels, handles, strict=True)), across)
@@ -128,7 +150,7 @@ def scatter_figures(
 
 def _lettered(plot: Plot) -> tuple[Plot, str]:
     """Names of categories that would not fit under a panel give way to letters, with a key for the caption."""
-    if len(plot.categories) * max(map(len, plot.categories), default=0) <= 24:
+    if len(plot.categories) * max(map(len, plot.categories), default=0) <= 22:
         return plot, ""
     named = {letters(i): name for i, name in enumerate(plot.categories, 1)}
     key = "; ".join(f"{letter}, {name}" for letter, name in named.items())

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 
-from pmxreport.data.groups import Grouping, group
+from pmxreport.data.groups import MISSING, Grouping, group
 from pmxreport.exhibits.drawing import GREY, SERIES
 from pmxreport.exhibits.panels import Limits, span
 from pmxreport.exhibits.plot import Colours, Plot
@@ -75,9 +75,9 @@ def axis_ends(key: str, given: Sequence[float] | None, log: bool) -> Limits | No
 
 def level_names(grouping: Grouping) -> list[str]:
     """The levels, all with the variable's name in front if one of them says nothing without it."""
-    if all(grouping.level_name(level) == level for level in grouping.levels):
-        return grouping.levels
-    return [f"{grouping.name} {level}" for level in grouping.levels]
+    if all(label[0].isalpha() and len(label) > 3 and label != MISSING for label in grouping.labels):
+        return grouping.labels
+    return [f"{grouping.heading} {label}" for label in grouping.labels]
 
 
 def in_facets(plot: Plot, facets: Grouping, codes: Ints, across: int) -> Iterator[Plot]:

@@ -15,7 +15,7 @@ from pmxreport.document.numbers import fixed
 from pmxreport.exhibits.drawing import house_style
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.marks import against_normal, scatter_legend
-from pmxreport.exhibits.panels import grid
+from pmxreport.exhibits.panels import FULL_HEIGHT, grid
 from pmxreport.exhibits.plot import Plot
 from pmxreport.exhibits.row_plot import BOX_LEGEND, RowPanel, box_figures, boxes, draw_boxes
 from pmxreport.exhibits.scatter import BANDS, against_columns, scatter_figures
@@ -197,7 +197,7 @@ def _trends(
     legend = scatter_legend(residuals.values.size, coloured=bool(view.options.color))
     caption = legend, "Dotted lines are at ±2.", _sign(residuals), view.against_observation
     text = _about(view, residuals, stem, title, *caption, note=note)
-    return scatter_figures(view, text, plots, 3 if len(plots) in (3, 5, 6) else 2, [residuals.row])
+    return scatter_figures(view, text, plots, 2, [residuals.row])
 
 
 def residuals(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
@@ -258,7 +258,7 @@ def residual_distribution(results: DiagnosticResults, chapter: View[Diagnostics]
     for view, fit in cautions.endpoints(results, chapter):
         if found := fit.weighted:
             with house_style():
-                figure, (left, right) = grid(2, 2, 1.5)
+                figure, (left, right) = grid(2, 2, FULL_HEIGHT)
                 against_normal(left, right, found.values, found.column)
             row, moments = found.row, None
             if found.values.size > 1:

@@ -124,7 +124,9 @@ def etas_by_covariate(results: DiagnosticResults, view: View[Diagnostics]) -> It
     legend = scatter_legend(effects.first.size, "subject", bool(view.options.color))
     caption = legend, "A covariate is that of the first observation.", left_out
     text = _about(results, view, "etas-against-covariates", "Random effects against covariates", *caption)
-    yield from scatter_figures(view, text, plots, 3 if len(continuous + coded) % 2 and len(plots) > 2 else 2)
+    yield from scatter_figures(
+        view, text, plots, 3 if len(continuous + coded) % 2 and len(plots) > 2 else 2, height=1.6
+    )
     if not (continuous or coded or categories):
         yield paragraph("No subgroup variable is a covariate to plot the random effects against.", left_out)
     panels = [

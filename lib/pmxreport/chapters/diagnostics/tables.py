@@ -55,15 +55,15 @@ def record_ledger(results: DiagnosticResults, view: View[Diagnostics]) -> Exhibi
             blq + alq + unusable + errors.n == endpoint.rows.size,
             f"the ledger of {errors.prediction} does not add up",
         )
-        rule = data.blq_rule or ("among the records read" if endpoint.ignored_blq else "none given")
+        rule = data.blq_rule or ("among the records read" if endpoint.ignored_blq else None)
         suffix = "" if endpoint.value is None else f", {params.endpoint} {endpoint.value}"
         steps.append(params.prediction_name(errors.prediction) + suffix)
-        steps.append(step(f"Left out: below the quantification limit ({rule})", {"blq": blq}))
+        steps.append(step(rule and f"Left out: below the quantification limit ({rule})", {"blq": blq}))
         if data.alq_rule:
             steps.append(step(f"Left out: above the upper limit ({data.alq_rule})", {"alq": alq}))
         lacking = f"Left out: {params.observation} or {errors.prediction} missing or not finite"
         steps += [
-            step(lacking, {"unusable": unusable}),
+            step(lacking if unusable else None, {"unusable": unusable}),
             step("Evaluated", {"evaluated": errors.n}, total=True),
         ]
         if endpoint.ignored_blq:
