@@ -198,8 +198,8 @@ def test_a_varied_analysis_says_so_and_takes_nothing_from_the_main_ones_choices(
 
 def test_the_caption_counts_records_and_subjects_that_lack_the_covariate(analyse, frame):
     analysis = analyse(frame.assign(ALB=frame.CRCL.where(frame.ID > 5)))
-    assert "20 points are not drawn, for want of ALB" in analysis.residuals(against="ALB").caption
-    assert "5 points are not drawn, for want of ALB" in analysis.etas_by_covariate(against="ALB").caption
+    assert "20 points are not drawn, for want of albumin" in analysis.residuals(against="ALB").caption
+    assert "5 points are not drawn, for want of albumin" in analysis.etas_by_covariate(against="ALB").caption
 
 
 def test_categories_have_no_smooth_no_limits_and_no_lost_label(analyse, frame):

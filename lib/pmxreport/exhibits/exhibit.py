@@ -142,7 +142,7 @@ class Exhibits(_Shown, list[Exhibit]):
     A slice and a sum are shown like the whole.
 
     >>> (analysis.errors()[:1] + analysis.residuals()).title.splitlines()
-    ['Prediction error of DV (mg/L), by Renal function', 'CWRES of DV against time and prediction']
+    ['Prediction error of concentration (mg/L), by Renal function', 'CWRES of DV against time and prediction']
     """
 
     __slots__ = ()

@@ -16,7 +16,7 @@ from pmxreport.exhibits.view import View
 from pmxreport.faults import Refusal
 from pmxreport.params.subgroup import Subgroup
 from pmxreport.stats.values import Ints
-from pmxreport.wording import counted
+from pmxreport.wording import counted, in_sentence
 
 MOST_FACETS, MOST_COLOURS = 48, 8
 
@@ -28,7 +28,7 @@ def on_axes(view: View[Any], plots: Sequence[Plot]) -> tuple[list[Plot], list[st
         raise Refusal(f"{plots[0].x_label} has categories, so its axis takes no log and no xlim.")
     lacking = {plot.x_label: int((np.isfinite(plot.y) & ~np.isfinite(plot.x)).sum()) for plot in plots}
     said = [
-        f"{counted(n, 'point is', 'points are')} not drawn, for want of {label}."
+        f"{counted(n, 'point is', 'points are')} not drawn, for want of {in_sentence(label)}."
         for label, n in lacking.items()
         if n and not plots[0].identity  # whose caption counts them by prediction
     ]

@@ -73,7 +73,7 @@ class PredictionErrors(Analysis):
         """A table of counts and error metrics for each subgroup variable. `own` adds columns: see `Metric`.
 
         >>> analysis.errors(by="Sex", predictions="PRED", metrics=["mpe", "rmse"]).title
-        'Prediction error of DV (mg/L), by Sex'
+        'Prediction error of concentration (mg/L), by Sex'
         """
         metrics = [own] if isinstance(own, Metric) else own
         if not all(isinstance(metric, Metric) for metric in metrics):
@@ -87,7 +87,7 @@ class PredictionErrors(Analysis):
         """A table with the interval of every metric.
 
         >>> analysis.error_intervals(by=[], metrics="f30").title
-        'Prediction error of DV (mg/L), with intervals'
+        'Prediction error of concentration (mg/L), with intervals'
         """
         return Exhibits(tables.error_intervals(self._results, view))
 
@@ -146,7 +146,7 @@ class PredictionErrors(Analysis):
         """The plain errors, by default against time and prediction unless `residuals` shows those.
 
         >>> analysis.error_trends(against="WT", predictions="PRED").title
-        'Error of DV (mg/L) against WT'
+        'Error of concentration (mg/L) against WT'
         """
         return Exhibits(figures.error_trends(self._results, view))
 

@@ -65,7 +65,7 @@ class SimulationChecks(Analysis):
         """Observed percentiles over time against their simulated ranges, for all records.
 
         >>> analysis.vpc(log=True, xlim=[0, 12]).title
-        'Visual predictive check of DV (mg/L)'
+        'Visual predictive check of concentration (mg/L)'
         """
         return self._by_endpoint(view, figures.vpc)
 
@@ -83,7 +83,7 @@ class SimulationChecks(Analysis):
         """The same check within each level of each subgroup variable, on the same bins.
 
         >>> analysis.vpc_by_subgroup(by="CRCL").title
-        'Visual predictive check of DV (mg/L), by Renal function'
+        'Visual predictive check of concentration (mg/L), by Renal function'
         """
         return self._by_endpoint(view, figures.vpc_by_subgroup, binned=True)
 
@@ -97,7 +97,7 @@ class SimulationChecks(Analysis):
         """A table of the mean and variance of the NPDE, pooled and by subgroup.
 
         >>> analysis.npde(by=[]).title
-        'NPDE of DV (mg/L)'
+        'NPDE of concentration (mg/L)'
         """
         return self._by_endpoint(view, lambda own: [tables.npde(own)])
 
@@ -106,7 +106,7 @@ class SimulationChecks(Analysis):
         """The NPDE against the standard normal distribution, time and the prediction; or only against chosen columns.
 
         >>> analysis.npde_plots(against=["WT", "CRCL"]).title
-        'Trends of the NPDE of DV (mg/L)'
+        'Trends of the NPDE of concentration (mg/L)'
         """
         return self._by_endpoint(view, figures.npde_plots)
 
