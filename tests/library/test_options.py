@@ -46,7 +46,7 @@ def test_observed_against_predicted_by_study_and_coloured_by_dose(analyse, sampl
         )
         for line, (_, dosed) in zip(panel.lines, own.groupby("DOSE"), strict=False):
             assert points(line) == pairs(dosed.PRED, dosed.DV)
-    assert [text.get_text() for text in plot.figure.legends[0].texts] == ["DOSE 50", "DOSE 100"]
+    assert [text.get_text() for text in plot.figure.legends[0].texts] == ["Dose 50", "Dose 100"]
     assert "Colour is by DOSE. Panels are by STUDY" in plot.caption
 
 

@@ -296,7 +296,8 @@ def _compare_values(old: results.Values, new: results.Values, changes: Changes) 
             named["threshold"],
         ]
         counted = row["analysis"] == "ledger" or row["statistic"] in COUNTS
-        (changes.counts if counted else changes.numbers).append(
+        section = changes.counts if counted else changes.numbers
+        (changes.definitions if row["analysis"].startswith("cut_points") else section).append(
             Change(
                 f"{row['chapter']}: {', '.join(filter(None, place))}",
                 ", ".join(filter(None, [*what, row["statistic"]])),

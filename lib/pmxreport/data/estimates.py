@@ -13,9 +13,8 @@ SAME_RANKS = 0.95
 
 def columns_to_judge_by(params: Measured) -> tuple[str, ...]:
     """The random effects, if some subgroup is on a column that could be a parameter under a name of its own."""
-    unknown = [
-        entry for entry in params.variables if entry.cuts and not vocabulary.COVARIATE.matches(entry.column)
-    ]
+    judged = [entry.column for entry in params.variables if entry.is_cut or params.formula_of(entry.column)]
+    unknown = [name for name in params.sources(*judged) if not vocabulary.COVARIATE.matches(name)]
     return vocabulary.RANDOM_EFFECT_COLUMNS if unknown else ()
 
 
@@ -41,9 +40,13 @@ def _follows(values: Floats, effect: Floats) -> bool:
 
 
 def depends_on_observation(table: Dataset, params: Measured, name: str) -> bool:
-    """Whether a column is the observation, a flag of its limits, or an estimate."""
-    return (
-        table.find(name) in {table.find(column) for column in params.outcome_columns}
-        or any(role.matches(name) for role in (vocabulary.LIMIT_FLAG, vocabulary.UPPER_LIMIT_FLAG))
-        or is_estimate(table, name)
+    """Whether a column is the observation, a flag of its limits, or an estimate, or is derived from one."""
+    outcome = {
+        table.find(column) for column in (*params.outcome_columns, *params.carriers(params.observation))
+    }
+    return any(
+        table.find(source) in outcome
+        or any(role.matches(source) for role in (vocabulary.LIMIT_FLAG, vocabulary.UPPER_LIMIT_FLAG))
+        or (not params.formula_of(source) and is_estimate(table, source))
+        for source in params.sources(name)
     )

@@ -5,14 +5,19 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
+from msgspec.structs import replace as changed
 
 from pmxreport.data.cells import NO_NUMBER
 from pmxreport.data.dataset import Dataset, Floats, Ints, Labels, Mask
+from pmxreport.data.quantile_cuts import as_printed, quantile_cuts
+from pmxreport.data.subjects import subject_codes
 from pmxreport.faults import Refusal, suggestion
+from pmxreport.params.records import Parameters
 from pmxreport.params.subgroup import MOST_LEVELS, Subgroup
-from pmxreport.wording import listed, number_text
+from pmxreport.wording import counted, listed, number_text, sentences
 
 OVERALL, ALL, MISSING = "Overall", "All", "Missing"
+_QUANTILES = {2: "median", 3: "tertiles", 4: "quartiles", 5: "quintiles", 10: "deciles"}
 _LIKE_MISSING = (*NO_NUMBER, "n.a.", "missing", "(missing)")  # never the reference, unless it is named
 
 
@@ -25,7 +30,7 @@ class Grouping:
     codes: Ints
     """Of 16 bits, to save memory: widen them before multiplying."""
     column: str | None = None
-    """As the table spells it; None for the pooled row."""
+    """As the table spells it; None for the pooled row and for a crossed variable."""
     reference: int = 0
     definition: str = ""
     """Sentences for captions, where the levels do not speak for themselves."""
@@ -33,6 +38,22 @@ class Grouping:
     """What documents print for those levels that `results.csv` spells otherwise, such as `<60 kg`."""
     title: str = ""
     """What documents call the variable, where that is not its `name`."""
+    variable: Subgroup | None = None
+    """Its entry under `subgroups`, with the cuts that the data gave if it asks for quantiles."""
+    parts: tuple["Grouping", ...] = ()
+    """The variables that it crosses, without their records."""
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that its groups are made from."""
+        return [part.column for part in self.parts or [self] if part.column]
+
+    def found_cuts(self, level: str) -> dict[str, float]:
+        """The ends of a level's interval, if the data gave them."""
+        if not (self.variable and self.variable.quantiles) or level == MISSING:
+            return {}
+        ends = (None, *self.variable.cuts, None)[self.levels.index(level) :]
+        return {name: end for name, end in zip(("cut_from", "cut_to"), ends, strict=False) if end is not None}
 
     @property
     def heading(self) -> str:
@@ -64,6 +85,10 @@ class Grouping:
         return [i for i, level in enumerate(self.levels) if i != self.reference and level != MISSING]
 
 
+Found = tuple[Grouping, dict[str, int]]
+"""Levels with the code -1 for no value, and the further names by which `reference` may find each."""
+
+
 def level_name(subgroup: str, level: str) -> str:
     """A level on its own. A code or an interval says nothing without its variable."""
     return level if level[0].isalpha() and len(level) > 3 and level != MISSING else f"{subgroup} {level}"
@@ -75,60 +100,125 @@ def intervals_of(variable: Subgroup, values: Floats) -> Ints:
     return np.where(np.isnan(values), -1, np.searchsorted(variable.cuts, values, side=side))
 
 
-def group(table: Dataset, variable: Subgroup, kept: Mask, origin: str) -> Grouping:
+def group(table: Dataset, variable: Subgroup, kept: Mask, params: Parameters) -> Grouping:
     """The levels of the `kept` records, whose codes are returned in the table's order."""
-    place = f"{origin}, subgroups"
-    if variable.cuts:
-        codes = intervals_of(variable, table.numbers(variable.column, kept)[kept])
-        levels = list(variable.labels or variable.intervals())
-        aliases = {interval: i for i, interval in enumerate(variable.intervals())}
-        definition = _intervals_in_words(variable)
-    else:
-        codes, levels, aliases, definition = _categories(
-            table.labels(variable.column, kept).take(kept), variable, place
+    place = f"{params.origin}, subgroups"
+    if variable.cross:
+        found, aliases = _crossed(
+            [group(table, part, kept, params) for part in variable.parts], variable, place
         )
-    names = aliases | {level: i for i, level in enumerate(levels)}
+    elif variable.is_cut:
+        found, aliases = _cut(table, variable, kept, params)
+    else:
+        found, aliases = _categories(table.labels(variable.column, kept).take(kept), variable, place)
+    names = aliases | {level: i for i, level in enumerate(found.levels)}
     if variable.reference is not None and variable.reference not in names:
         raise Refusal(
             f"{place}: the reference {variable.reference} is not a level of {variable.title}. "
-            f"{suggestion(variable.reference, levels)}"
+            f"{suggestion(variable.reference, found.levels)}"
         )
-    known = (i for i, level in enumerate(levels) if level.lower() not in _LIKE_MISSING)
-    reference = next(known, 0) if variable.reference is None else names[variable.reference]
+    known = (i for i, level in enumerate(found.levels) if level.lower() not in _LIKE_MISSING)
     # A real label must not pass for one of the report's own.
-    levels = [f'"{level}"' if level in (ALL, MISSING) else level for level in levels]
+    levels = [f'"{level}"' if level in (ALL, MISSING) else level for level in found.levels]
+    codes, said = found.codes, [*params.derivations([variable.column]), found.definition]
     if (codes < 0).any():
         codes, levels = np.where(codes < 0, len(levels), codes), [*levels, MISSING]
-        definition += f" {MISSING}: no value of {variable.column}."
-    return Grouping(
-        variable.title,
-        levels,
-        codes.astype(np.int16),
-        table.resolve(variable.column),
-        reference,
-        definition.strip(),
-        dict(zip(levels, variable.intervals_in_words(), strict=False))
-        if variable.cuts and not variable.labels
-        else {},
+        said += [] if variable.cross else [f"{MISSING}: no value of {variable.column}."]
+    return replace(
+        found,
+        levels=levels,
+        codes=codes.astype(np.int16),
+        column=None if variable.cross else table.resolve(variable.column),
+        reference=next(known, 0) if variable.reference is None else names[variable.reference],
+        definition=sentences(*said),
+        title=params.heading_of(variable),
+        variable=found.variable or variable,
     )
 
 
-def _intervals_in_words(variable: Subgroup) -> str:
-    unit = f" {variable.unit}" if variable.unit else ""
-    cuts = listed(map(number_text, variable.cuts))
-    side = "above" if variable.closed == "left" else "below"
+def _cut(table: Dataset, variable: Subgroup, kept: Mask, params: Parameters) -> Found:
+    values, printed, source = table.numbers(variable.column, kept)[kept], variable, ""
+    if count := variable.quantiles:
+        subjects = subject_codes(table, params, kept)[kept] if params.subject else None
+        variable, over = _at_quantiles(variable, values, subjects, f"{params.origin}, subgroups")
+        printed = changed(
+            variable, cuts=tuple(as_printed(cut, values, variable.closed) for cut in variable.cuts)
+        )
+        source = f", its {_QUANTILES.get(count, f'{count}-quantiles')} over {over}"
+    own = [f"Q{i + 1}" for i in range(count)] if count else variable.intervals()
+    levels, intervals = list(variable.labels or own), printed.intervals_in_words()
+    words = dict(zip(levels, intervals, strict=True))
     subject = f"The column {variable.column}" if variable.column[0].islower() else variable.column
-    text = f"{subject} is cut at {cuts}{unit}; a value on a cut point is in the interval {side} it"
     if variable.labels:
-        pairs = zip(variable.labels, variable.intervals(), strict=True)
-        text += ": " + "; ".join(f"{label}, {interval}" for label, interval in pairs)
-    return text + "."
+        text = f"{subject} is cut" + (source and f" at{source[1:]}")
+        text += ": " + "; ".join(f"{label}, {interval}" for label, interval in words.items())
+    else:
+        cuts = " ".join(filter(None, [listed(map(number_text, printed.cuts)), variable.unit]))
+        text = f"{subject} is cut at {cuts}{source}"
+    if count:  # another set of records has another Q1
+        words = {level: f"{level} ({interval})" for level, interval in words.items()}
+    found = Grouping(
+        variable.title,
+        levels,
+        intervals_of(variable, values),
+        definition=f"{text}.",
+        words=words if count or not variable.labels else {},
+        variable=variable,
+    )
+    return found, {name: i for i, name in enumerate(own)}
 
 
-def _categories(
-    labels: Labels, variable: Subgroup, place: str
-) -> tuple[Ints, list[str], dict[str, int], str]:
-    """Codes, levels, the level of each value, and a definition. Values that share a label are one level."""
+def _at_quantiles(
+    variable: Subgroup, values: Floats, subjects: Ints | None, place: str
+) -> tuple[Subgroup, str]:
+    """The variable with the cuts that the values give, and what these are over."""
+    count, distinct = variable.quantiles or 0, np.unique(values[np.isfinite(values)])
+    if distinct.size >= count:
+        cuts, over = quantile_cuts(values, subjects, count)
+        variable = changed(variable, cuts=tuple(cuts.tolist()))
+        if np.unique(intervals_of(variable, distinct)).size == count:
+            return variable, over
+    raise Refusal(
+        f"{place}: {variable.column} has {counted(distinct.size, 'different value')} in the records that count, "
+        f"which are too few or too often the same for {count} groups by quantiles: one would be empty.",
+        "Ask for fewer, give cuts, or group by the values themselves.",
+    )
+
+
+def _crossed(parts: list[Grouping], variable: Subgroup, place: str) -> Found:
+    """A level for each combination that occurs. A record that lacks one of the parts has none."""
+    sizes = [len(part.levels) for part in parts]
+    cells = np.ravel_multi_index([part.codes for part in parts], sizes)
+    known = np.all([np.array(part.levels)[part.codes] != MISSING for part in parts], axis=0)
+    present = np.unique(cells[known])
+    if present.size > MOST_LEVELS:
+        raise Refusal(
+            f"{place}: {variable.title} has {present.size:,} combinations, and a subgroup may have {MOST_LEVELS}.",
+            "Give its parts cut points in entries of their own, and cross their names.",
+        )
+    words = {}
+    for codes in zip(*np.unravel_index(present, sizes), strict=True):
+        chosen = [(part.levels[code], part.labels[code]) for part, code in zip(parts, codes, strict=True)]
+        level, label = map(", ".join, zip(*chosen, strict=True))
+        if level in words:
+            raise Refusal(
+                f"{place}: two levels of {variable.title} read {level}. Give labels without commas."
+            )
+        words[level] = label
+    crossed = f"Each level gives {listed(part.heading for part in parts)}, in that order."
+    found = Grouping(
+        variable.title,
+        list(words),
+        np.where(known, np.searchsorted(present, cells), -1),
+        definition=sentences(crossed, *(part.definition for part in parts)),
+        words=words,
+        parts=tuple(replace(part, codes=part.codes[:0]) for part in parts),
+    )
+    return found, {}
+
+
+def _categories(labels: Labels, variable: Subgroup, place: str) -> Found:
+    """Values that share a label are one level."""
     present = labels.present()
     if len(present) > MOST_LEVELS:
         raise Refusal(
@@ -151,12 +241,8 @@ def _categories(
         level_of[code] = levels.index(label_of.get(code) or labels.text(code))
     aliases = {value: levels.index(label) for value, label in given.items()}
     renamed = "; ".join(f"{value}, {label}" for value, label in given.items() if value != label)
-    return (
-        level_of[labels.codes],
-        levels,
-        aliases,
-        f"Values of {variable.column}: {renamed}." if renamed else "",
-    )
+    definition = f"Values of {variable.column}: {renamed}." if renamed else ""
+    return Grouping(variable.title, levels, level_of[labels.codes], definition=definition), aliases
 
 
 def _refuse_spellings(values: list[str], unlabelled: list[str], column: str, place: str) -> None:

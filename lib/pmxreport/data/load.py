@@ -5,6 +5,7 @@ from itertools import chain
 
 from pmxreport import vocabulary
 from pmxreport.data.dataset import Dataset
+from pmxreport.data.derive import with_derived
 from pmxreport.data.join import Roles, joined
 from pmxreport.data.read import read_file
 from pmxreport.data.where import columns_in
@@ -29,7 +30,8 @@ def load_with_unjoined(
     compared = [name for key in ("time", "observation") if (name := getattr(params, key, None))]
     spelt = {
         *params.predictions,
-        *(variable.column for variable in params.variables),
+        *params.subgroup_columns,
+        *(name for expression in (params.derive or {}).values() for name in columns_in(expression)),
         *columns_in(params.where),
         *(name for join in params.joins for name in join.key),
     }
@@ -43,4 +45,4 @@ def load_with_unjoined(
         table, rest = joined(table, other, join, roles)
         if len(rest):
             unjoined.append(rest)
-    return table, unjoined
+    return with_derived(table, params), unjoined

@@ -116,7 +116,7 @@ def read_measurements(
     predictions = list(params.predictions if predictions is None else predictions)
     table.require(
         *(params.observation, *params.subject_columns, params.time, *named, *predictions),
-        *(variable.column for variable in params.variables),
+        *params.subgroup_columns,
         *(*columns_in(params.where), *columns_in(params.observed_when)),
     )
     kinds = record_kinds(table, params)
@@ -130,7 +130,7 @@ def read_measurements(
     censoring.refuse_doubts(passing)
     endpoints = []
     for value, unit, records in split_by_endpoint(table, params, kept):
-        groupings = [group(table, variable, records, params.origin) for variable in params.variables]
+        groupings = [group(table, variable, records, params) for variable in params.variables]
         stacked.refuse_copies(table, params, records, subjects, groupings)
         refuse_other_scale(table, params, records & ~censoring.censored, unit)
         censoring.refuse_piles(records, unit, subjects)

@@ -14,12 +14,7 @@ from pmxreport.wording import counted
 
 def subjects_of(table: Dataset, params: Parameters, needed: Mask, time: Floats | None = None) -> Ints:
     """A code from 0 for each record. `time` shows whether a subject went on from one study to another."""
-    first, *others = (_codes(table, column, needed) for column in params.subject_columns)
-    if table.find(vocabulary.ID_REPEAT) and "ID" in map(str.upper, params.subject_columns):
-        others.append(table.labels(vocabulary.ID_REPEAT, needed).codes)
-    for codes in others:
-        pairs = (first.astype(np.int64) + 1) * (codes.max() + 2) + codes + 1
-        first = np.unique(pairs, return_inverse=True)[1]
+    first = subject_codes(table, params, needed)
     if isinstance(params.subject, str) and not vocabulary.UNIQUE_SUBJECT.matches(params.subject):
         for study in present(table, vocabulary.STUDY):
             table.refuse(
@@ -29,6 +24,17 @@ def subjects_of(table: Dataset, params: Parameters, needed: Mask, time: Floats |
                 f"Write `subject: [{study}, {params.subject}]` to tell them apart, "
                 f"or `subject: [{params.subject}]` if each is one person.",
             )
+    return first
+
+
+def subject_codes(table: Dataset, params: Parameters, needed: Mask) -> Ints:
+    """The same codes, for records that `subjects_of` has checked."""
+    first, *others = (_codes(table, column, needed) for column in params.subject_columns)
+    if table.find(vocabulary.ID_REPEAT) and "ID" in map(str.upper, params.subject_columns):
+        others.append(table.labels(vocabulary.ID_REPEAT, needed).codes)
+    for codes in others:
+        pairs = (first.astype(np.int64) + 1) * (codes.max() + 2) + codes + 1
+        first = np.unique(pairs, return_inverse=True)[1]
     return first
 
 

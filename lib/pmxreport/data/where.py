@@ -1,4 +1,4 @@
-"""Filters on records, in the syntax of pandas queries.
+"""Filters on records and formulas of derived columns, in the syntax of pandas queries.
 
 They are worked out here from their syntax tree, and never handed to `eval`, so they can run no code.
 """
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from pmxreport.data.cells import clean
-from pmxreport.data.dataset import Dataset, Mask
+from pmxreport.data.dataset import Dataset, Floats, Mask
 from pmxreport.data.date_comparison import Comparison, DateComparison
 from pmxreport.data.dates import holds_dates, looks_like_date, readings, readings_of
 from pmxreport.data.formats.clocks import clock_hours, written_hours
@@ -72,10 +72,27 @@ def passes(table: Dataset, expression: str, place: str, among: Mask | None = Non
     return mask
 
 
+def computed(table: Dataset, expression: str, place: str) -> Floats:
+    """A formula's value in each record, with 1 for true and 0 for false.
+
+    There is none after a division by 0, nor where one of its columns has none: a subject without an age is
+    neither old nor young. A column that is compared with '' is exempt, since that asks whether it has a value.
+    """
+    parsed, evaluation = Filter(expression), _Evaluation(table, place, np.ones(len(table), dtype=bool))
+    with np.errstate(all="ignore"):
+        values = np.broadcast_to(evaluation.number(parsed.tree), len(table))
+    lacking = ~np.isfinite(values) | evaluation.undefined
+    for name in set(parsed.columns) - evaluation.asked_for_gaps:
+        lacking |= evaluation.missing(name)
+    return np.where(lacking, np.nan, values)
+
+
 class _Evaluation:
     def __init__(self, table: Dataset, place: str, among: Mask) -> None:
         self.table, self.place, self.among = table, place, among
         self.dates = DateComparison(table, place, among)
+        self.asked_for_gaps: set[str] = set()
+        self.undefined = np.zeros(len(table), dtype=bool)
 
     def missing(self, name: str) -> Mask:
         if name in self.dates.columns:
@@ -165,6 +182,7 @@ class _Evaluation:
     def has(self, name: str, text: str) -> Mask:
         """The records with this value. Empty text finds those without one."""
         if not text:
+            self.asked_for_gaps.add(name)
             return self.missing(name)
         labels = self.table.labels(name, self.among)
         if (code := labels.code_of(text)) is not None:
@@ -208,7 +226,12 @@ class _Evaluation:
             case ast.UnaryOp(op, operand) if type(op) in _ARITHMETIC:
                 return _ARITHMETIC[type(op)](self.number(operand))
             case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
-                return _ARITHMETIC[type(op)](self.number(left), self.number(right))
+                a, b = self.number(left), self.number(right)
+                result = _ARITHMETIC[type(op)](a, b)
+                self.undefined |= np.isfinite(a) & np.isfinite(b) & ~np.isfinite(result)
+                return result
+            case ast.Compare() | ast.BoolOp() | ast.UnaryOp():
+                return np.asarray(self.truth(node), dtype=float)
         raise Refusal(
             f"{self.place}: {ast.unparse(node)} stands where a number or a column of numbers should."
         )

@@ -231,7 +231,7 @@ class Analysis:
     def _selections(self) -> list[Selection]:
         params, table = self.params, self._dataset
         kept = filtered(table, params.where, params.origin)
-        groupings = [group(table, variable, kept, params.origin) for variable in params.variables]
+        groupings = [group(table, variable, kept, params) for variable in params.variables]
         return [Selection(np.flatnonzero(kept), groupings, kept[kept])]
 
     @property

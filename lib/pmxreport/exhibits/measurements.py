@@ -14,7 +14,7 @@ from pmxreport.document.layout import slug
 from pmxreport.exhibits.analysis import Selection
 from pmxreport.exhibits.view import ExhibitText, View
 from pmxreport.params.scored import Scored
-from pmxreport.wording import capitalised, counted, in_sentence, listed, number_text, with_unit
+from pmxreport.wording import capitalised, counted, in_sentence, listed, with_unit
 
 P = TypeVar("P", bound=Scored)
 BY_SUBJECT = "Intervals are by jackknife, with the subject as the unit."
@@ -174,29 +174,23 @@ class EndpointView(View[P], Generic[P]):
 
     @property
     def cut_points(self) -> str:
-        """The cuts and boundary rules in short, for an exhibit of several subgroup variables."""
-        parts = []
-        for closed, side in (("left", "above"), ("right", "below")):
-            cuts = [
-                f"{with_unit(entry.title, None if entry.title == entry.column else entry.column)} at "
-                + " ".join(filter(None, [listed(map(number_text, entry.cuts)), entry.unit]))
-                for entry in self.params.variables
-                if entry.cuts and entry.closed == closed
-            ]
-            if cuts:
-                parts.append(f"Cuts: {'; '.join(cuts)}. A value on a cut is in the interval {side} it.")
-        return " ".join(parts)
+        """The definitions of the groups whose labels need one, for an exhibit of several subgroup variables."""
+        return " ".join(
+            grouping.definition
+            for grouping in self.groupings
+            if (entry := grouping.variable)
+            and (entry.is_cut or entry.cross or self.params.formula_of(entry.column))
+        )
 
     def on_observation(self, grouping: Grouping) -> bool:
         """Whether the groups are made from the observation, or from something computed from it."""
-        return grouping.column is not None and depends_on_observation(
-            self.dataset_with([grouping.column]), self.params, grouping.column
-        )
+        table = self.dataset_with(grouping.columns)
+        return any(depends_on_observation(table, self.params, name) for name in grouping.columns)
 
     @property
     def against_observation(self) -> str | None:
         """The caution about an x axis that is chosen among such columns."""
-        columns = [self.variable(name).column for name in self.options.against or ()]
+        columns = [column for name in self.options.against or () for column in self.variable(name).columns]
         table = self.dataset_with(columns)
         if not (names := [name for name in columns if depends_on_observation(table, self.params, name)]):
             return None

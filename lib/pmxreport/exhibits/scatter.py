@@ -47,15 +47,15 @@ def against_columns(
     A chosen column of text, or a subgroup variable without cuts, gives categories, as do those called `coded`.
     """
     variables = list(map(view.variable, names))
-    table, plots = view.dataset_with([variable.column for variable in variables]), []
+    table, plots = view.dataset_with([name for variable in variables for name in variable.columns]), []
     for name, variable in zip(names, variables, strict=True):
-        cells = table.column(variable.column)
+        cells = table.column(variable.columns[0])
         is_subgroup = (
-            variable in view.defined and not variable.cuts and len(cells.labels.values) <= MOST_COLOURS
+            variable in view.defined and not variable.is_cut and len(cells.labels.values) <= MOST_COLOURS
         )
         is_coded = is_subgroup or isinstance(variable.labels, dict) or cells.parsed[1][rows].any()
         # The usual columns, such as the time, must hold numbers.
-        if name in coded or (is_coded and view.options.against):
+        if name in coded or variable.cross or (is_coded and view.options.against):
             grouping, codes = levels(view, variable, [rows], "against", MOST_COLOURS)
             spread = (np.arange(rows.size) * 0.618034) % 1 - 0.5  # even, and the same on every run
             x, x_label = codes[rows] + spread / 2, grouping.heading

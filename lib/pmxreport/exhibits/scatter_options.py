@@ -91,16 +91,20 @@ def levels(
     view: View[Any], variable: Subgroup, rows: list[Ints], key: str, most: int
 ) -> tuple[Grouping, Ints]:
     """The variable's levels among some rows, and a code for each row of the data."""
-    table = view.dataset_with([variable.column])
+    table = view.dataset_with(variable.columns)
     used = table.mask(np.concatenate(rows))
-    if not variable.cuts and len(table.labels(variable.column, used).take(used).present()) > most:
+    if (
+        variable.column
+        and not variable.is_cut
+        and len(table.labels(variable.column, used).take(used).present()) > most
+    ):
         raise Refusal(
             f"{key}: {variable.column} has more than {most} values.",
             f'Give cut points, as in {key}={{"column": "{variable.column}", "cuts": [...]}}.'
             if key != "against"
             else "",
         )
-    grouping, codes = group(table, variable, used, view.params.origin), np.full(len(table), -1)
+    grouping, codes = group(table, variable, used, view.params), np.full(len(table), -1)
     codes[used] = grouping.codes
     return grouping, codes
 
@@ -108,15 +112,15 @@ def levels(
 def colours_by(view: View[Any], entry: str | Subgroup, rows: list[Ints]) -> Colours:
     """A colour and a marker for each level. A column of many numbers is shaded by round steps of its values."""
     variable = view.variable(entry)
-    table = view.dataset_with([variable.column])
-    labels = table.column(variable.column).labels.take(np.concatenate(rows))
-    if labels.numeric and not variable.cuts and len(labels.present()) > MOST_COLOURS:
+    table = view.dataset_with(variable.columns)
+    labels = table.column(variable.columns[0]).labels.take(np.concatenate(rows))
+    if labels.numeric and not (variable.is_cut or variable.cross) and len(labels.present()) > MOST_COLOURS:
         steps = np.quantile(labels.values[labels.codes[labels.codes >= 0]], [0.2, 0.4, 0.6, 0.8])
         variable = Subgroup(
             column=variable.column, cuts=tuple(sorted({float(f"{step:.2g}") for step in steps}))
         )
     grouping, codes = levels(view, variable, rows, "color", MOST_COLOURS)
-    count = len(grouping.levels)
+    count, variable = len(grouping.levels), grouping.variable or variable
     if count <= len(SERIES) and not variable.cuts:
         return Colours(
             grouping, codes, [{key: style[key] for key in ("color", "marker")} for style in SERIES[:count]]

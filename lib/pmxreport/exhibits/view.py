@@ -1,5 +1,6 @@
 """What one call of an exhibit is to show, and the words around each table or figure that it makes."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -11,7 +12,7 @@ from pmxreport.document.layout import slug
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.params.options import Options
 from pmxreport.params.records import Parameters
-from pmxreport.params.subgroup import Subgroup
+from pmxreport.params.subgroup import Subgroup, variables_of
 from pmxreport.results.groups import AnyResult, result_rows
 from pmxreport.wording import sentences
 
@@ -66,7 +67,7 @@ class View(Generic[P]):
     def variable(self, entry: str | Subgroup) -> Subgroup:
         """The subgroup variable of that name, or else the column."""
         if isinstance(entry, Subgroup):
-            return entry
+            return variables_of([*self.defined, entry])[-1]
         return next((known for known in self.defined if known.title == entry), Subgroup(column=entry))
 
     def unit_of(self, column: str) -> str | None:
@@ -97,7 +98,26 @@ class View(Generic[P]):
         methods: Sequence[str] = (),
     ) -> ExhibitText:
         """`of` is the subgroup variable or the prediction, where a call makes an exhibit for each."""
-        return ExhibitText(slug(stem, of), title, sentences(*caption), self.inputs, notes, methods, of or "")
+        said = sentences(*caption, *notes)
+        derived = (sentence for sentence in self._derivations(f"{title} {said}") if sentence not in said)
+        return ExhibitText(
+            slug(stem, of), title, sentences(*caption, *derived), self.inputs, notes, methods, of or ""
+        )
+
+    def _derivations(self, text: str) -> list[str]:
+        """The formulas of the columns that all exhibits rest on, and of those that this one draws or names."""
+        params = self.params
+        if not params.derive:
+            return []
+        drawn = [name for entry in self.options.against or () for name in self.variable(entry).columns]
+        keys = [value for key in params.fields() if isinstance(value := getattr(params, key), str)]
+        keyed = [name for name in params.derive if _names(" ".join(keys).casefold(), name.casefold())]
+        named = [name for name in params.derive if _names(text, name)]
+        return params.derivations([*params.subject_columns, *params.predictions, *keyed, *drawn, *named])
+
+
+def _names(text: str, column: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(column)}(?!\w)", text))
 
 
 def pages(items: Sequence[T], most: int) -> list[Sequence[T]]:

@@ -63,7 +63,7 @@ class Coercion:
                 self.spoiled.update(filter(None, [nearest(str(name), fields)]))
             elif known in given:
                 self.fault(key, f"{known} is given twice. Keep one.", name)
-            elif value is not None:
+            elif value is not None and not (isinstance(value, str) and value == "" == fields[known].default):
                 given[known] = self.value(value, fields[known].type, f"{key}.{known}".lstrip("."))
                 if given[known] is None:
                     self.spoiled.add(known)

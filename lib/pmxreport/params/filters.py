@@ -1,13 +1,15 @@
-"""The syntax of filters, which is checked with the other parameters, before any data are read."""
+"""The syntax of filters and formulas, which is checked with the other parameters, before any data are read."""
 
 import ast
 import re
 import warnings
+from collections.abc import Mapping
 
 from pmxreport.params.model import Faults
 
 MOST_CHARACTERS = 10_000
 MOST_DEPTH = 50
+MOST_DERIVED = 100
 _ALLOWED = (
     *(ast.BoolOp, ast.And, ast.Or, ast.UnaryOp, ast.Not, ast.Invert, ast.USub, ast.UAdd),
     *(ast.Compare, ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.In, ast.NotIn),
@@ -73,6 +75,30 @@ class Filter:
             node.id = self.columns[int(node.id[1:])]
         for child in ast.iter_child_nodes(node):
             self._check(child, depth + 1)
+
+
+def formula_faults(formulas: Mapping[str, str]) -> Faults:
+    """What is wrong with the key `derive`. A formula may use the columns that are derived above it."""
+    names = [name.casefold() for name in formulas]
+    if len(names) > MOST_DERIVED:
+        yield "derive", f"there may be {MOST_DERIVED} derived columns. Add the others to the data."
+        return
+    for i, (name, formula) in enumerate(formulas.items()):
+        try:
+            used = Filter(formula).columns
+        except SyntaxError as error:
+            examples = "`TIME // 24 + 1`, `WT / (HT / 100) ** 2` or `AGE >= 65`"
+            yield (
+                "derive",
+                f"{name}: {formula[:200]} is not a formula: {error.msg}. Write it like {examples}.",
+            )
+            continue
+        if names[i] in names[:i]:
+            yield "derive", f"{name} is derived twice. Keep one."
+        elif names[i] in map(str.casefold, used):
+            yield "derive", f"{name} is made from itself. Give the derived column another name."
+        elif later := [column for column in used if column.casefold() in names[i:]]:
+            yield "derive", f"{name} uses {later[0]}, which is derived below it. Put {later[0]} first."
 
 
 def filter_faults(key: str, expression: str | None) -> Faults:

@@ -1,7 +1,8 @@
 """The keys of chapters that read records: where those come from, and how they are filtered and grouped."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Annotated, Any, ClassVar, Self
 
 import msgspec
@@ -9,12 +10,14 @@ import msgspec
 from pmxreport.faults import Refusal, suggestion
 from pmxreport.params.chapter import Chapter
 from pmxreport.params.encoding import is_encoding
-from pmxreport.params.filters import filter_faults
+from pmxreport.params.filters import Filter, filter_faults, formula_faults
 from pmxreport.params.model import Faults, Model, about
 from pmxreport.params.options import Options
-from pmxreport.params.subgroup import Subgroup
+from pmxreport.params.subgroup import Subgroup, subgroup_faults, variables_of
+from pmxreport.vocabulary import COVARIATE, FOLLOW_UP
 
 SUBJECT = "The subject column, or a list such as [STUDY, ID] where studies share numbers."
+DERIVE = "New columns, each with its formula, as in {DAY: TIME // 24 + 1}."
 _NEW_SUBGROUP = "Define a new one under subgroups, or make an analysis of params.replace(subgroups=[...])."
 _Columns = Annotated[tuple[str, ...], about("The column names of a table that has none.")]
 _Block = Annotated[int | None, about("Which block of a NONMEM table to read, from 1.")]
@@ -80,6 +83,7 @@ class Parameters(Chapter, frozen=True, kw_only=True):
         tuple[str | Join, ...],
         about("More tables: a list of {file} (row for row) or {file, by: [columns]}, with an optional take."),
     ] = ()
+    derive: Annotated[dict[str, str] | None, about(DERIVE)] = None
     where: Annotated[str | None, about("A filter on the records, such as `DOSE >= 100 and SEX == 1`.")] = None
     subject: Annotated[str | tuple[str, ...] | None, about(SUBJECT)] = None
     predictions: Annotated[
@@ -88,7 +92,9 @@ class Parameters(Chapter, frozen=True, kw_only=True):
     ] = ()
     subgroups: Annotated[
         tuple[str | Subgroup, ...],
-        about("A list of columns, or of maps with column, cuts, closed, labels, name, unit and reference."),
+        about(
+            "A list of columns, or of maps such as {column, cuts}, {column, quantiles} and {cross: [A, B]}."
+        ),
     ] = ()
     prespecified: Annotated[
         bool | None,
@@ -113,12 +119,50 @@ class Parameters(Chapter, frozen=True, kw_only=True):
     @property
     def variables(self) -> list[Subgroup]:
         """The entries of `subgroups`, each as a full definition."""
-        return [Subgroup(column=entry) if isinstance(entry, str) else entry for entry in self.subgroups]
+        return variables_of(self.subgroups)
+
+    @property
+    def subgroup_columns(self) -> list[str]:
+        return list(dict.fromkeys(name for variable in self.variables for name in variable.columns))
+
+    def heading_of(self, variable: Subgroup) -> str:
+        """What documents call a subgroup variable."""
+        if variable.cross and not variable.name:
+            return " × ".join(map(self.heading_of, variable.parts))
+        return variable.name or self.name_of(variable.column)
+
+    def formula_of(self, column: str) -> str | None:
+        """How a column is derived, if it is."""
+        return {name.casefold(): text for name, text in (self.derive or {}).items()}.get(column.casefold())
+
+    def sources(self, *columns: str) -> list[str]:
+        """The columns, and all that they are derived from. A guard on a column must hold for these too."""
+        found = list(dict.fromkeys(columns))
+        for name in found:
+            if formula := self.formula_of(name):
+                with suppress(SyntaxError):  # which `faults` reports
+                    found += [used for used in dict.fromkeys(Filter(formula).columns) if used not in found]
+        return found
+
+    def carriers(self, column: str) -> list[str]:
+        """An outcome's column, and those that hold the outcome if it is derived: of `DV / DOSE`, DV but not DOSE."""
+        found = self.sources(column)
+        if sum(not self.formula_of(name) for name in found) == 1:
+            return found
+        return [
+            name for name in found if name == column or FOLLOW_UP.matches(name) or not COVARIATE.matches(name)
+        ]
+
+    def derivations(self, columns: Iterable[str]) -> list[str]:
+        """For captions: a sentence on each derived column that these rest on."""
+        used = {name.casefold() for name in self.sources(*columns)}
+        formulas = (self.derive or {}).items()
+        return [f"{name} is derived as {formula}." for name, formula in formulas if name.casefold() in used]
 
     @property
     def record_columns(self) -> list[str]:
         named = [name for key in self._NAMING_COLUMNS if isinstance(name := getattr(self, key), str)]
-        return [*self.subject_columns, *named, *self.predictions, *(entry.column for entry in self.variables)]
+        return [*self.subject_columns, *named, *self.predictions, *self.subgroup_columns]
 
     def prediction_name(self, column: str) -> str:
         """A prediction as documents name it: its label with its column."""
@@ -180,11 +224,9 @@ class Parameters(Chapter, frozen=True, kw_only=True):
         yield from super().faults()
         yield from self.part.faults()
         yield from filter_faults("where", self.where)
-        for key, entries in (("join", self.joins), ("subgroups", self.variables)):
-            yield from ((key, message) for entry in entries for _, message in entry.faults())
-        for name, times in Counter(variable.title for variable in self.variables).items():
-            if times > 1:
-                yield "subgroups", f"{times} entries are called {name}. Give each a name of its own."
+        yield from formula_faults(self.derive or {})
+        yield from (("join", message) for entry in self.joins for _, message in entry.faults())
+        yield from subgroup_faults(self.subgroups)
         for name, times in Counter(list(self.predictions)).items():
             if times > 1:
                 yield "predictions", f"{name} is listed twice. Keep one."

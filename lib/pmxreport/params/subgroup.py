@@ -1,19 +1,28 @@
 """The definition of a subgroup variable."""
 
+from collections import Counter
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Annotated, Literal
+
+import msgspec
 
 from pmxreport.params.model import Faults, Model, about
 from pmxreport.wording import counted, number_text
 
 MOST_LEVELS = 200
+MOST_CROSSED = 4
 
 
-class Subgroup(Model, frozen=True, kw_only=True):
-    """A subgroup variable: a column, with any cut points and labels."""
+class Subgroup(Model, frozen=True, kw_only=True, dict=True):
+    """A subgroup variable: a column, with any cut points and labels, or several variables crossed."""
 
-    column: Annotated[str, about("The column whose values make the groups.")]
+    column: Annotated[str, about("The column whose values make the groups.")] = ""
     cuts: Annotated[tuple[float, ...], about("Inner cut points; the outer intervals are open-ended.")] = ()
+    quantiles: Annotated[int | None, about("In place of cuts: so many groups of about equal size.")] = None
+    cross: Annotated[
+        tuple[str, ...], about("In place of column: the columns or other entries whose levels are combined.")
+    ] = ()
     closed: Annotated[Literal["left", "right"], about("The end of an interval that holds its cut.")] = "left"
     labels: Annotated[
         tuple[str, ...] | dict[str, str] | None,
@@ -28,7 +37,21 @@ class Subgroup(Model, frozen=True, kw_only=True):
 
     @property
     def title(self) -> str:
-        return self.name or self.column
+        return self.name or self.column or " x ".join(self.cross)
+
+    @property
+    def parts(self) -> list["Subgroup"]:
+        """The variables that it crosses, as `variables_of` has found them; or else itself."""
+        return self.__dict__.get("parts") or [Subgroup(column=name) for name in self.cross] or [self]
+
+    @property
+    def columns(self) -> list[str]:
+        return [part.column for part in self.parts]
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether its levels are intervals of a number."""
+        return bool(self.cuts or self.quantiles)
 
     def intervals(self) -> list[str]:
         """The intervals that the cuts make.
@@ -60,7 +83,17 @@ class Subgroup(Model, frozen=True, kw_only=True):
         return [f"{text} {self.unit}" if self.unit else text for text in words]
 
     def faults(self) -> Faults:
-        if max(len(self.cuts) + 1, len(self.labels or ())) > MOST_LEVELS:
+        if self.cross:
+            yield from self._crossing_faults()
+            return
+        if not self.column:
+            yield "column", "an entry needs column, as in {column: WT, cuts: [60]}, or else cross."
+            return
+        if self.quantiles is not None and (self.cuts or self.quantiles < 2):
+            yield "quantiles", f"give {self.column} either cuts, or quantiles of 2 or more (4 for quartiles)."
+            return
+        needed = self.quantiles or len(self.cuts) + 1
+        if max(needed, len(self.labels or ())) > MOST_LEVELS:
             yield (
                 "cuts",
                 f"{self.column} has too many cuts or labels: a subgroup may have {MOST_LEVELS} levels.",
@@ -68,10 +101,9 @@ class Subgroup(Model, frozen=True, kw_only=True):
         if any(low >= high for low, high in pairwise(self.cuts)):
             cuts = ", ".join(map(number_text, self.cuts))
             yield "cuts", f"the cuts of {self.column} ({cuts}) do not increase. List them in ascending order."
-        if self.cuts and self.labels is not None:
-            needed = len(self.cuts) + 1
+        if self.is_cut and self.labels is not None:
             if isinstance(self.labels, dict) or len(set(self.labels)) != needed or len(self.labels) != needed:
-                made = counted(len(self.cuts), "cut makes", "cuts make")
+                made = counted(needed - 1, "cut makes", "cuts make")
                 yield (
                     "labels",
                     f"for {self.column}, {made} {needed} intervals. List {needed} different labels.",
@@ -81,3 +113,36 @@ class Subgroup(Model, frozen=True, kw_only=True):
                 "labels",
                 f"{self.column} has no cuts, so its labels must be a map, as in {{0: Male, 1: Female}}.",
             )
+
+    def _crossing_faults(self) -> Faults:
+        if self != Subgroup(cross=self.cross, name=self.name, reference=self.reference):
+            yield (
+                "cross",
+                f"{self.title} is crossed, so it takes only name and reference. "
+                "Give cuts and labels in entries of their own, and cross their names.",
+            )
+        if not 2 <= len(self.cross) <= MOST_CROSSED or len(set(map(str.casefold, self.cross))) < len(
+            self.cross
+        ):
+            yield "cross", f"cross takes 2 to {MOST_CROSSED} different columns or names, as in [SEX, DOSE]."
+        if nested := [part.title for part in self.parts if part.cross]:
+            yield "cross", f"{nested[0]} is itself crossed. List its parts in {self.title}."
+
+
+def variables_of(entries: Sequence[str | Subgroup]) -> list[Subgroup]:
+    """The entries of `subgroups` as full definitions. A crossed one keeps its parts, wherever it goes."""
+    variables = [Subgroup(column=entry) if isinstance(entry, str) else entry for entry in entries]
+    called = {variable.title: variable for variable in variables}
+    for i, variable in enumerate(variables):
+        if variable.cross and "parts" not in variable.__dict__:
+            variables[i] = crossed = msgspec.structs.replace(variable)
+            crossed.__dict__["parts"] = [called.get(part.column, part) for part in variable.parts]
+    return variables
+
+
+def subgroup_faults(entries: Sequence[str | Subgroup]) -> Faults:
+    variables = variables_of(entries)
+    yield from (("subgroups", message) for variable in variables for _, message in variable.faults())
+    for name, times in Counter(variable.title for variable in variables).items():
+        if times > 1 and name:
+            yield "subgroups", f"{times} entries are called {name}. Give each a name of its own."

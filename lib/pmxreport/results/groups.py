@@ -137,6 +137,7 @@ def result_rows(groups: Iterable[AnyResult]) -> list[Result]:
     """The rows of `results.csv`: one for each statistic of each group."""
     rows = []
     for group in groups:
+        rows += _cut_points(group)
         for name, value in group.statistics.items():
             if isinstance(value, NotEstimable):
                 rows.append(Result(**group.keys, statistic=name, reason=value.reason))
@@ -147,6 +148,19 @@ def result_rows(groups: Iterable[AnyResult]) -> list[Result]:
                     f"{name} came out as {value} for {group.keys}.", "Are there extreme values in the data?"
                 )
     return rows
+
+
+def _cut_points(group: AnyResult) -> list[Result]:
+    """With a variable's first level go the cut points that the data gave it, or gave the variables that it crosses."""
+    if not group.grouping or group.keys.get("level") not in group.grouping.levels[:1]:
+        return []
+    keys = {"analysis": "cut_points", "endpoint": group.keys.get("endpoint")}
+    return [
+        Result(**keys, subgroup=part.name, level=level, statistic=name, value=cut)  # type: ignore[arg-type]
+        for part in group.grouping.parts or [group.grouping]
+        for level in part.levels
+        for name, cut in part.found_cuts(level).items()
+    ]
 
 
 def to_frame(groups: Sequence[AnyResult]) -> pd.DataFrame:
@@ -162,6 +176,8 @@ def to_frame(groups: Sequence[AnyResult]) -> pd.DataFrame:
                 lacking.setdefault(value.reason, []).append(name)
         reason = "; ".join(f"{', '.join(names)}: {why}" for why, names in lacking.items())
         numbers = {name: group.number(name) for name in group.statistics}
+        if group.grouping and group.level in group.grouping.levels:
+            numbers |= group.grouping.found_cuts(group.level)
         said = {"reason": reason or None, "caution": " ".join(group.flags) or None}
         records.append({name: group.keys.get(name) for name in keys} | numbers | said)
     columns = dict.fromkeys(

@@ -29,9 +29,9 @@ class Evaluated:
     """Takes the mask of the records to list, and the fields that all kinds share."""
 
     def __post_init__(self) -> None:
-        definitions = [((), "left"), *((entry.cuts, entry.closed) for entry in self.params.variables)]
         self.variables = []
-        for grouping, (cuts, closed) in zip(self.groupings, definitions, strict=True):
+        for grouping in self.groupings:
+            cuts, closed = (entry.cuts, entry.closed) if (entry := grouping.variable) else ((), "left")
             sizes = np.bincount(grouping.codes, minlength=len(grouping.levels)).tolist()
             levels = list(map(records.Level, grouping.levels, sizes))
             self.variables.append(records.Variable(grouping.name, levels, grouping.column, cuts, closed))

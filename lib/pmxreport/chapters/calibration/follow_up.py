@@ -62,7 +62,9 @@ def read_follow_up(params: Calibration) -> FollowUp:
     table = load(params, [params.time, *named, params.event, *params.censoring_covariates])
     table.require(params.time, params.event, *params.subject_columns, *named, *params.censoring_covariates)
     kept = filtered(table, params.where, params.origin)
-    outcome = {table.resolve(params.time), table.resolve(params.event)}
+    outcome = {
+        table.resolve(name) for column in (params.time, params.event) for name in params.carriers(column)
+    }
     _refuse_use_of_outcome(table, params, outcome)
     time = _times(table, params.time, kept, "follow-up time")
     landmark = _times(table, params.landmark, kept, "landmark")
@@ -97,8 +99,10 @@ def read_follow_up(params: Calibration) -> FollowUp:
         covariates=_covariates(table, params, kept),
         periods=periods,
         pooled=Grouping.pooled(int(kept.sum())),
-        groupings=[group(table, variable, kept, params.origin) for variable in params.variables],
-        filtered_by_outcome=sorted(outcome & {table.resolve(name) for name in columns_in(params.where)}),
+        groupings=[group(table, variable, kept, params) for variable in params.variables],
+        filtered_by_outcome=sorted(
+            outcome & {table.resolve(name) for name in params.sources(*columns_in(params.where))}
+        ),
     )
     if not any(follow_up.evaluated(column).any() for column in params.predictions):
         raise Refusal(
@@ -118,12 +122,12 @@ def tidy(times: Floats) -> Floats:
 
 def _refuse_use_of_outcome(table: Dataset, params: Calibration, outcome: set[str]) -> None:
     uses = {
-        "subgroups": [variable.column for variable in params.variables],
+        "subgroups": params.subgroup_columns,
         "censoring_covariates": list(params.censoring_covariates),
         "predictions": list(params.predictions),
     }
     for key, columns in uses.items():
-        for column in columns:
+        for column in params.sources(*columns):
             if table.resolve(column) in outcome:
                 raise Refusal(
                     f"{params.origin}, {key}: {column} is part of the outcome, which is not known when "

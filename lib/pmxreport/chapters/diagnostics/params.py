@@ -66,7 +66,8 @@ class Diagnostics(Scored, frozen=True, kw_only=True):
 
     @property
     def fitted_predictions(self) -> list[str]:
-        return list(filter(FITTED.matches, self.predictions) if self.fitted is None else self.fitted)
+        usual = (name for name in self.predictions if any(map(FITTED.matches, self.sources(name))))
+        return list(usual if self.fitted is None else self.fitted)
 
     @property
     def population_prediction(self) -> str | None:

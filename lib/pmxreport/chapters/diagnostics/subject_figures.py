@@ -101,20 +101,20 @@ def etas_by_covariate(results: DiagnosticResults, view: View[Diagnostics]) -> It
     kept = table.mask(np.concatenate([endpoint.rows for endpoint in results.data.endpoints]))
     no_covariates = {table.find(name) for name in (params.time, *params.predictions) if name}
     for variable in () if view.options.against and view.options.by is None else params.variables:
-        if table.find(variable.column) in no_covariates or depends_on_observation(
-            table, params, variable.column
+        columns = variable.columns
+        if any(
+            table.find(name) in no_covariates or depends_on_observation(table, params, name)
+            for name in columns
         ):
             continue
-        if variable.cuts:
+        if variable.is_cut:
             continuous += [] if variable.column in continuous else [variable.column]
-        elif effects.changes(table.labels(variable.column, effects.observations).codes).any():
+        elif any(effects.changes(table.labels(name, effects.observations).codes).any() for name in columns):
             changing.append(variable.title)
         elif as_points:
             coded.append(variable.title)
         else:
-            categories.append(
-                group(table, variable, kept, params.origin).take((np.cumsum(kept) - 1)[effects.first])
-            )
+            categories.append(group(table, variable, kept, params).take((np.cumsum(kept) - 1)[effects.first]))
     left_out = f"Left out, as it changes within subjects: {listed(changing)}." if changing else None
     plots = [
         plot

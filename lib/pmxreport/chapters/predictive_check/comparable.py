@@ -108,10 +108,9 @@ def repeated(observed: Floats, simulated: Floats, checked: Mask, place: str) -> 
 def refuse_unfair(params: PredictiveCheck, data: Measurements) -> None:
     """Refuse groups and limits that cannot be applied to the replicates as they are to the observations."""
     table = data.table
-    for column in (variable.column for variable in params.variables):
-        if table.find(column) != table.find(params.observation) and depends_on_observation(
-            table, params, column
-        ):
+    for variable, column in ((entry, name) for entry in params.variables for name in entry.columns):
+        regrouped = not variable.cross and table.find(column) == table.find(params.observation)
+        if not regrouped and depends_on_observation(table, params, column):
             raise Refusal(
                 f"{params.origin}, subgroups: {column} depends on the observations, so even the true model would "
                 "differ from its groups. Group by a covariate, a population prediction or the observation itself."

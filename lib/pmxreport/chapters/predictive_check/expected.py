@@ -53,8 +53,8 @@ class Expected:
             evaluated = usable & ~sample.beyond_limits(simulated) if limited else usable
             values = np.where(evaluated, simulated, np.nan)
             deviations = Deviations.of(values, predicted, params.sign, params.stated_scale)
-            for grouping, variable, levels in zip(groupings, [None, *params.variables], parts, strict=True):
-                if variable and grouping.name not in fixed:
+            for grouping, levels in zip(groupings, parts, strict=True):
+                if (variable := grouping.variable) and grouping.name not in fixed:
                     codes = np.where(sample.checked, intervals_of(variable, simulated), grouping.codes)
                     found = self._regrouped(variable, values, predicted)
                 else:

@@ -80,12 +80,19 @@ class PredictiveCheck(Scored, frozen=True, kw_only=True):
                 "prediction_correction",
                 f"{self.observation} is the observation. Name the population prediction.",
             )
-        for name in filter(FITTED.matches, self.population_predictions):
+        if self.formula_of(self.observation):
+            yield (
+                "observation",
+                "it cannot be derived, since the simulated values would not be. Name a column of the data.",
+            )
+        for name in (
+            name for name in self.population_predictions if any(map(FITTED.matches, self.sources(name)))
+        ):
             yield (
                 "predictions" if name in self.predictions else "prediction_correction",
                 f"{name} is an individual prediction, which would have to be estimated again for each replicate. "
                 "Give population predictions only, such as PRED.",
             )
         for variable in self.variables:
-            if variable.column.casefold() == self.observation.casefold() and not variable.cuts:
+            if variable.column.casefold() == self.observation.casefold() and not variable.is_cut:
                 yield "subgroups", f"{variable.column} is the observation, so its groups need cuts."

@@ -16,6 +16,7 @@ from pmxreport.chapters.predictive_check.comparable import (
 from pmxreport.chapters.predictive_check.params import PredictiveCheck
 from pmxreport.chapters.predictive_check.replicates import Design, Pair, Stack, stack_of
 from pmxreport.data.dataset import Dataset, Floats, Ints, Mask
+from pmxreport.data.derive import compute
 from pmxreport.data.groups import Grouping, group
 from pmxreport.data.measurements import Endpoint, Measurements, read_measurements
 from pmxreport.data.read import read_file
@@ -89,6 +90,7 @@ def read_simulations(params: PredictiveCheck) -> Simulations:
     stack = stack_of(data.table, [data.samples, data.observed], table, design)
     _refuse_unsimulated(params, data, stack, simulated)
     cautions = [text for name in predictions for text in settle_prediction(name, data, stack)]
+    compute(data.table, params)  # again, as the predictions may have changed
     samples = [_sample(params, endpoint, stack, simulated) for endpoint in data.endpoints]
     refuse_unfair(params, data)
     for sample in (sample for sample in samples if sample.checked.any()):
@@ -113,10 +115,12 @@ def read_simulations(params: PredictiveCheck) -> Simulations:
 def _read_data(params: PredictiveCheck) -> Measurements:
     """Subgroups on a prediction wait, since that column may yet come from the simulations."""
     predictions = params.population_predictions
-    known = tuple(variable for variable in params.variables if variable.column not in predictions)
+    known = tuple(variable for variable in params.variables if not {*variable.columns} & {*predictions})
     first = msgspec.structs.replace(params, subgroups=known)
     first.__dict__.update(params.__dict__)
-    return read_measurements(first, also=[*vocabulary.ROW_NUMBER, *predictions], predictions=[])
+    return read_measurements(
+        first, also=[*vocabulary.ROW_NUMBER, *predictions, *params.subgroup_columns], predictions=[]
+    )
 
 
 def _simulated_column(params: PredictiveCheck, table: Dataset) -> str:
@@ -201,7 +205,7 @@ def _sample(params: PredictiveCheck, endpoint: Endpoint, stack: Stack, column: s
             return table.numbers(limit, kept)[rows]
         return None if limit is None else np.broadcast_to(limit, rows.shape)
 
-    groupings = [group(table, variable, kept, params.origin) for variable in params.variables]
+    groupings = [group(table, variable, kept, params) for variable in params.variables]
     return SimulatedEndpoint(
         replace(endpoint, groupings=groupings),
         checked,
