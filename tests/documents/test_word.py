@@ -136,3 +136,14 @@ def test_a_file_that_is_no_template_is_refused(tmp_path):
     (tmp_path / "house.docx").write_bytes(b"\xd0\xcf\x11\xe0 an old or locked Word file")
     with pytest.raises(Refusal, match=r"(?s)word_template: house.docx cannot be read.*save it as"):
         word("Text.", folder=tmp_path, word_template="house.docx")
+
+
+def test_the_contents_are_links_with_no_blank_or_guessed_page_number_until_word_updates_them():
+    content = word(*ITEMS)["report.docx"]
+    entries = find(word_part(content), "//w:p[w:pPr/w:pStyle[@w:val='TOC2' or @w:val='TableofFigures']]")
+    assert find(entries[0], "w:hyperlink//w:t/text()") == ["1.1", "Part"]
+    assert find(entries[-1], "w:hyperlink//w:t/text()") == ["Table 1. The grid table"]
+    assert not find(entries[-1], ".//w:tab")
+    assert find(word_part(content, "word/settings.xml"), "w:updateFields/@w:val") == ["true"]
+    leaders = find(word_part(content, "word/styles.xml"), "w:style[.//w:tab/@w:leader='dot']/@w:styleId")
+    assert leaders == ["TOC1", "TOC2", "TableofFigures"]

@@ -4,11 +4,11 @@ import copy
 import io
 import zipfile
 from functools import cache
+from itertools import count
 from typing import Any
 
 import docx
 from docx.enum.section import WD_ORIENTATION
-from docx.enum.style import WD_STYLE_TYPE
 from docx.opc.constants import CONTENT_TYPE, RELATIONSHIP_TYPE
 from docx.opc.packuri import PackURI
 from docx.oxml import parse_xml
@@ -17,12 +17,12 @@ from docx.parts.numbering import NumberingPart
 from docx.shared import Pt
 from lxml.etree import XMLSyntaxError
 
-from pmxreport.document import columns, layout
+from pmxreport.document import layout
 from pmxreport.export.pages import MARGIN, PAPERS
 from pmxreport.export.parts import StudyFacts
-from pmxreport.export.typesetter import TEMPLATES
 from pmxreport.export.word import markup
 from pmxreport.export.word.markup import Element
+from pmxreport.export.word.styles import Styles, our_styles
 from pmxreport.faults import Refusal
 
 _TEMPLATE_TYPE = b"application/vnd.openxmlformats-officedocument.wordprocessingml.template.main+xml"
@@ -36,7 +36,8 @@ _KEPT = {
 }
 _KEPT |= {"styles", "numbering", "settings", "fontTable", "header", "footer", "footnotes", "endnotes"}
 """The parts of a template that are taken. The rest belongs to its body, or names its authors and folders."""
-_STYLE_REFERENCES = [qn(f"w:{name}") for name in ("pStyle", "rStyle", "tblStyle", "basedOn", "next")]
+FIRST_PICTURE = 10_000
+"""Pictures are numbered from here, clear of a logo in the header."""
 
 
 class WordFile:
@@ -47,16 +48,10 @@ class WordFile:
         self.document: Any = _opened(study)
         self.body: Element = self.document.element.body
         self._empty()
-        self._style_ids = self._add_styles()
+        self.styles = Styles(self.document.styles.element)
+        self.styles.add()
+        self._pictures = count(1)
         self.section: Any = self.document.sections[0]
-
-    @property
-    def scale(self) -> float:
-        """The size of the template's table text, over the size that columns are measured in."""
-        style = self.document.styles.get_by_id(self._style_ids["TableText"], WD_STYLE_TYPE.PARAGRAPH)
-        while style.font.size is None and style.base_style is not None:
-            style = style.base_style
-        return (style.font.size or Pt(11)).pt / columns.SIZE
 
     def room(self, turned: bool = False) -> tuple[float, float]:
         """The width and height of the text, in points."""
@@ -68,19 +63,11 @@ class WordFile:
     def add(self, content: str | list[Element]) -> list[Element]:
         added = markup.elements(content) if isinstance(content, str) else content
         for element in added:
-            # lxml takes quadratic time to move a large element from another tree, so a table goes row by row.
-            inside = list(self.styled(element))
-            del element[:]
-            self.section._sectPr.addprevious(element)
-            element.extend(inside)
+            markup.put_before(self.section._sectPr, self.styles.applied(element))
         return added
 
-    def styled(self, element: Element) -> Element:
-        """The element with our styles called as the template calls them, which depends on Word's language."""
-        for reference in element.iter(_STYLE_REFERENCES):
-            name = reference.get(qn("w:val"))
-            reference.set(qn("w:val"), self._style_ids.get(name, name))
-        return element
+    def embed(self, png: bytes) -> tuple[str, int]:
+        return self.document.part.get_or_add_image(io.BytesIO(png))[0], FIRST_PICTURE + next(self._pictures)
 
     def turn(self, turned: bool) -> None:
         """Go on with pages that are turned or upright."""
@@ -111,11 +98,8 @@ class WordFile:
             number.getparent().set(number.attrname, str(int(number) + offset))
         for element in list(numbering):  # Word wants all definitions before all lists
             later = ["w:num"] if element.tag == qn("w:abstractNum") else []
-            own.insert_element_before(self.styled(element), *later, "w:numIdMacAtCleanup")
+            own.insert_element_before(self.styles.applied(element), *later, "w:numIdMacAtCleanup")
         return offset
-
-    def style(self, name: str) -> Element:
-        return self.document.styles.element.get_by_id(self._style_ids[name])
 
     def saved(self, title: str) -> bytes:
         """The file, with no clock time or user name in it."""
@@ -127,7 +111,7 @@ class WordFile:
             properties.created = properties.modified = front.issued
         file = io.BytesIO()
         self.document.save(file)
-        return _zipped(_unzipped(file.getvalue()))
+        return zipped(unzipped(file.getvalue()))
 
     def _empty(self) -> None:
         """Leave only the last upright section, with the headers and footers that it takes from earlier ones."""
@@ -170,30 +154,14 @@ class WordFile:
         ]:
             setting.getparent().remove(setting)
 
-    def _add_styles(self) -> dict[str, str]:
-        """Add those of our styles whose names the template lacks. Returns the id in the file for each of ours."""
-        styles = self.document.styles.element
-        named = {(style.name_val or "").casefold(): style.styleId for style in styles.style_lst}
-        ours = parse_xml(_template("word-styles.xml")).style_lst
-        self._style_ids = {
-            style.styleId: named.get(style.name_val.casefold())
-            or style.styleId + ("Pmx" if style.styleId in named.values() else "")
-            for style in ours
-        }
-        for style in ours:
-            if style.name_val.casefold() not in named:
-                style.styleId = self._style_ids[style.styleId]
-                styles.append(self.styled(style))
-        return self._style_ids
-
 
 def _opened(study: StudyFacts) -> Any:
     if "word_template" not in study.attached:
         return docx.Document(io.BytesIO(_blank()))
     try:
-        parts = _unzipped(study.attached["word_template"])
+        parts = unzipped(study.attached["word_template"])
         types = parts["[Content_Types].xml"].replace(_TEMPLATE_TYPE, CONTENT_TYPE.WML_DOCUMENT_MAIN.encode())
-        return docx.Document(io.BytesIO(_zipped(parts | {"[Content_Types].xml": types})))
+        return docx.Document(io.BytesIO(zipped(parts | {"[Content_Types].xml": types})))
     except (zipfile.BadZipFile, KeyError, ValueError, XMLSyntaxError):
         raise Refusal(
             f"word_template: {study.front.word_template} cannot be read as a Word file.",
@@ -208,7 +176,7 @@ def _blank() -> bytes:
     for key, relation in list(document.part.rels.items()):
         if relation.reltype not in (RELATIONSHIP_TYPE.STYLES, RELATIONSHIP_TYPE.SETTINGS):
             del document.part.rels[key]
-    document.styles.element[:] = list(parse_xml(_template("word-styles.xml")))
+    document.styles.element[:] = list(our_styles())
     document.settings.element[:] = markup.elements(
         '<w:compat><w:compatSetting w:name="compatibilityMode" w:uri="http://schemas.microsoft.com/office/word"'
         ' w:val="15"/></w:compat>'
@@ -218,16 +186,12 @@ def _blank() -> bytes:
     return file.getvalue()
 
 
-def _template(name: str) -> bytes:
-    return (TEMPLATES / name).read_bytes()
-
-
-def _unzipped(content: bytes) -> dict[str, bytes]:
+def unzipped(content: bytes) -> dict[str, bytes]:
     with zipfile.ZipFile(io.BytesIO(content)) as package:
         return {name: package.read(name) for name in package.namelist()}
 
 
-def _zipped(parts: dict[str, bytes]) -> bytes:
+def zipped(parts: dict[str, bytes]) -> bytes:
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as package:
         for name, content in parts.items():

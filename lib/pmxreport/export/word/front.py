@@ -2,14 +2,16 @@
 
 from typing import Any
 
+from docx.enum.text import WD_TAB_ALIGNMENT, WD_TAB_LEADER
 from docx.oxml.ns import qn
+from docx.shared import Pt
 
 from pmxreport import __version__
 from pmxreport.export.parts import Document, Heading
 from pmxreport.export.prose import text_of
 from pmxreport.export.word import markup
 from pmxreport.export.word.file import WordFile
-from pmxreport.export.word.markup import BOLD, NEW_PAGE, TAB, Element, aligned, field, paragraph, run, twips
+from pmxreport.export.word.markup import BOLD, NEW_PAGE, TAB, Element, aligned, field, find, paragraph, run
 from pmxreport.export.word.tables import signature_table
 
 _AFTER_UPDATE_FIELDS = (
@@ -19,6 +21,9 @@ _AFTER_UPDATE_FIELDS = (
 """Word insists on the order of its settings."""
 _UNNUMBERED = '<w:numPr><w:numId w:val="0"/></w:numPr>'
 """A template's TOC Heading is usually based on Heading 1, and would take a chapter's number."""
+_UNTIL_UPDATED = (
+    "Each entry is a link. For page numbers, enable editing and update the fields (Ctrl+A, then F9)."
+)
 
 
 def add_front(document: Document, file: WordFile) -> None:
@@ -36,7 +41,7 @@ def add_front(document: Document, file: WordFile) -> None:
         for prose in document.prose
         if isinstance(prose, Heading) and prose.level <= 2
     ]
-    file.add(_list(r'TOC \o "1-2" \h \z', headings, width))
+    file.add(_list(r'TOC \o "1-2" \h \z', headings, _UNTIL_UPDATED))
     for kind in ("Table", "Figure"):
         entries = [
             ("TableofFigures", placed.anchor, run(f"{placed.label}. {placed.exhibit.title}"))
@@ -46,8 +51,12 @@ def add_front(document: Document, file: WordFile) -> None:
         if entries:
             file.add(
                 paragraph("TOCHeading", run(f"{kind}s"), _UNNUMBERED)
-                + _list(rf'TOC \h \z \c "{kind}"', entries, width)
+                + _list(rf'TOC \h \z \c "{kind}"', entries)
             )
+    for name in ("TOC1", "TOC2", "TableofFigures"):
+        if not find(style := file.styles[name], "w:pPr/w:tabs/w:tab[@w:val='right']"):
+            tabs = style.get_or_add_pPr().get_or_add_tabs()
+            tabs.insert_tab_in_order(Pt(width), WD_TAB_ALIGNMENT.RIGHT, WD_TAB_LEADER.DOTS)
     # Only Word knows where its pages break, so it is asked to fill the page numbers in.
     settings = file.document.settings.element
     if settings.find(qn("w:updateFields")) is None:
@@ -82,17 +91,23 @@ def _is_empty(story: Any) -> bool:
 
 
 def _line(file: WordFile, style: str, content: str, properties: str = "") -> list[Element]:
-    return [file.styled(element) for element in markup.elements(paragraph(style, content, properties))]
+    return [
+        file.styles.applied(element) for element in markup.elements(paragraph(style, content, properties))
+    ]
 
 
-def _list(instruction: str, entries: list[tuple[str, str, str]], width: float) -> str:
-    """A field that Word rebuilds, with its entries of style, anchor and text already in it."""
-    stop = f'<w:tabs><w:tab w:val="right" w:leader="dot" w:pos="{twips(width)}"/></w:tabs>'
-    lines = []
-    for n, (style, anchor, text) in enumerate(entries, 1):
-        name = markup.bookmark_name(anchor)
-        page = field(rf"PAGEREF {name} \h")
-        line = f'<w:hyperlink w:anchor="{name}">{text}{TAB}{page}</w:hyperlink>'
-        line = markup.field_start(instruction) * (n == 1) + line + markup.FIELD_END * (n == len(entries))
-        lines.append(paragraph(style, line, stop))
-    return "".join(lines)
+def _list(instruction: str, entries: list[tuple[str, str, str]], remark: str = "") -> str:
+    """A field that Word rebuilds. Until then it has entries of style, anchor and text, and a remark above them.
+
+    Where pages break depends on the program, its fonts and its printer, so no page number is guessed.
+    """
+    lines = [("TableNote", run(remark))] if remark else []
+    lines += [
+        (style, f'<w:hyperlink w:anchor="{markup.bookmark_name(anchor)}">{text}</w:hyperlink>')
+        for style, anchor, text in entries
+    ]
+    start = markup.field_start(instruction)
+    return "".join(
+        paragraph(style, start * (n == 1) + line + markup.FIELD_END * (n == len(lines)))
+        for n, (style, line) in enumerate(lines, 1)
+    )

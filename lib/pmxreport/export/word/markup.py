@@ -2,11 +2,13 @@
 
 import re
 import zlib
+from functools import cache
 from html import escape
 from typing import Any
 
 from docx.oxml import parse_xml
-from docx.oxml.ns import nsdecls
+from docx.oxml.ns import nsdecls, nsmap
+from lxml import etree
 
 Element = Any
 """An lxml element."""
@@ -20,6 +22,24 @@ TAB = "<w:r><w:tab/></w:r>"
 
 def elements(xml: str) -> list[Element]:
     return list(parse_xml(f"<w:body {nsdecls('w', 'r')}>{xml}</w:body>"))
+
+
+def find(element: Element, path: str) -> Any:
+    """What an XPath with Word's usual prefixes gives."""
+    return _compiled(path)(element)
+
+
+@cache
+def _compiled(path: str) -> Any:
+    return etree.XPath(path, namespaces=nsmap)
+
+
+def put_before(place: Element, element: Element) -> None:
+    """lxml takes quadratic time to move a large element from another tree, so a table goes row by row."""
+    inside = list(element)
+    del element[:]
+    place.addprevious(element)
+    element.extend(inside)
 
 
 def twips(points: float) -> int:

@@ -10,7 +10,7 @@ from pmxreport.export.exporter import ReportExporter
 from pmxreport.export.pages import sheets
 from pmxreport.export.parts import Document, Heading, Listing, Picture, Placed
 from pmxreport.export.word import markup
-from pmxreport.export.word.exhibits import Drawn, add_exhibit, add_picture, drawn
+from pmxreport.export.word.exhibits import Drawn, Setting, caption_xml, drawn, exhibit_xml, picture_xml
 from pmxreport.export.word.file import WordFile
 from pmxreport.export.word.front import add_front, add_header_and_footer
 from pmxreport.export.word.markup import KEEP, NEW_PAGE, Element, paragraph
@@ -24,17 +24,17 @@ class WordReport(ReportExporter):
     """`jupyter nbconvert --to pmxreport-docx`"""
 
     output_mimetype = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
-    export_from_notebook = "StudyFacts report (Word)"
+    export_from_notebook = "Study report (Word)"
 
     @default("file_extension")
     def _default_extension(self) -> str:
         return ".docx"
 
     def write(self, document: Document) -> bytes:
-        return _report(document, drawn(document))
+        return _report(document, drawn(document.parts, document.study))
 
     def files(self, document: Document) -> dict[str, str | bytes]:
-        pngs = drawn(document)
+        pngs = drawn(document.parts, document.study)
         files: dict[str, str | bytes] = {"report.docx": _report(document, pngs)}
         for placed in document.exhibits:
             files[placed.file("docx")] = _alone(placed, document, pngs)
@@ -49,16 +49,16 @@ def _report(document: Document, pngs: Drawn) -> bytes:
     add_header_and_footer(document, file)
     add_front(document, file)
     lists, prose = _heading_lists(file), iter(converted(document, file))
-    for turned, run in sheets(document.parts, file.room()[0] / file.scale):
+    for turned, run in sheets(document.parts, file.room()[0] / file.styles.scale):
         file.turn(turned)
-        room = file.room(turned)
+        setting = Setting(file.room(turned), file.styles.scale, pngs, file.embed)
         for part, leads in run:
             if isinstance(part, Placed):
-                add_exhibit(file, part, pngs, turned)
+                _add_exhibit(file, part, setting)
             elif isinstance(part, Listing):
-                file.add(tables(part.exhibit, "", room[0], file.scale, has_notes=False) + SPACER)
+                file.add(tables(part.exhibit, "", setting.room[0], setting.scale, has_notes=False) + SPACER)
             elif isinstance(part, Picture):
-                add_picture(file, part, pngs, room)
+                file.add(picture_xml(part, setting))
             elif isinstance(part, Heading):
                 _add_heading(file, part, next(prose), lists[part.number[0].isalpha()])
             else:
@@ -69,18 +69,22 @@ def _report(document: Document, pngs: Drawn) -> bytes:
 def _alone(placed: Placed, document: Document, pngs: Drawn) -> bytes:
     file = WordFile(document.study)
     turned = isinstance(placed.exhibit, Table) and not columns.fits(
-        placed.exhibit, file.room()[0] / file.scale
+        placed.exhibit, file.room()[0] / file.styles.scale
     )
     file.turn(turned)
     add_header_and_footer(document, file)
-    add_exhibit(file, placed, pngs, turned)
+    _add_exhibit(file, placed, Setting(file.room(turned), file.styles.scale, pngs, file.embed))
     return file.saved(f"{placed.label}. {placed.exhibit.title}")
+
+
+def _add_exhibit(file: WordFile, placed: Placed, setting: Setting) -> None:
+    file.add(caption_xml(placed) + exhibit_xml(placed, f"{placed.label}. {placed.exhibit.title}", setting))
 
 
 def _add_prose(file: WordFile, elements: list[Element], leads: bool) -> None:
     for element in file.add(elements):
         if element.tag.endswith("}tbl"):
-            element.addnext(file.styled(*markup.elements(SPACER)))
+            element.addnext(file.styles.applied(*markup.elements(SPACER)))
         elif leads:
             element.get_or_add_pPr().keepNext_val = True
 
@@ -91,7 +95,7 @@ def _add_heading(file: WordFile, heading: Heading, content: list[Element], list_
     properties += f'<w:numPr><w:ilvl w:val="{level - 1}"/><w:numId w:val="{list_id}"/></w:numPr>'
     [element] = file.add(paragraph(f"Heading{level}", "".join(markup.bookmark(heading.anchor)), properties))
     element[2:2] = [
-        file.styled(child) for element in content for child in element if child is not element.pPr
+        file.styles.applied(child) for element in content for child in element if child is not element.pPr
     ]
 
 
@@ -100,7 +104,7 @@ def _heading_lists(file: WordFile) -> tuple[int, int]:
 
     Chapters take the template's own numbering, where its headings have one.
     """
-    own = file.style("Heading1").xpath("w:pPr/w:numPr/w:numId/@w:val[. != '0']")
+    own = file.styles["Heading1"].xpath("w:pPr/w:numPr/w:numId/@w:val[. != '0']")
     definitions = "".join(
         f'<w:abstractNum w:abstractNumId="{i}"><w:multiLevelType w:val="multilevel"/>'
         + "".join(_level(level, first, linked=i == 1 and not own) for level in range(_LEVELS))
@@ -110,7 +114,7 @@ def _heading_lists(file: WordFile) -> tuple[int, int]:
     lists = "".join(f'<w:num w:numId="{i}"><w:abstractNumId w:val="{i}"/></w:num>' for i in (1, 2))
     offset = file.add_lists(parse_xml(f"<w:numbering {nsdecls('w')}>{definitions}{lists}</w:numbering>"))
     for level in () if own else range(_LEVELS):
-        number = file.style(f"Heading{level + 1}").get_or_add_pPr().get_or_add_numPr()
+        number = file.styles[f"Heading{level + 1}"].get_or_add_pPr().get_or_add_numPr()
         number.get_or_add_ilvl().val, number.get_or_add_numId().val = level, offset + 1
     return int(own[0]) if own else offset + 1, offset + 2
 
