@@ -11,7 +11,7 @@ import pypdf
 from bs4 import BeautifulSoup
 from lxml import etree
 
-from pmxreport.document.blocks import Column, Row, Table
+from pmxreport.document.blocks import Column, Figure, Row, Table
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.export.files import report_files
 from pmxreport.export.parts import StudyFacts
@@ -42,6 +42,16 @@ def table(name="grid", rows=2, columns=2, **fields):
         **fields,
     )
     return Exhibit(block)
+
+
+def figure(name="plot", height=2, words="", **fields):
+    """A frame of the page's width, with its height in inches."""
+    svg = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="468pt" height="{72 * height}pt" viewBox="0 0 468 {72 * height}">'
+        f'<rect width="468" height="{72 * height}" fill="none" stroke="black"/>'
+        f'<text x="9" y="20" font-size="9" font-family="Liberation Sans">{words}</text></svg>'
+    )
+    return Exhibit(Figure(**{"name": name, "title": f"The {name} figure", "svg": svg, "width": 6.5} | fields))
 
 
 def squeezed(text):

@@ -30,7 +30,7 @@ def table(title):
 
 def html_of(*items, **options):
     page = HTMLReport().write(document_of(*items, **options))
-    return page[page.index("<main") : page.index("</main>")]
+    return page[page.index("</nav>") : page.index("</main>")]
 
 
 def headings(document):

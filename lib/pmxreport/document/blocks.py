@@ -8,6 +8,10 @@ MIME_TYPE = "application/vnd.pmxreport.block"
 """Its content is a block's JSON as one string, which Jupyter's tools pass on without walking through it."""
 KEY = "key:"
 """Starts the title of a link that names its exhibit by `Captioned.key`."""
+FINDING = "<!-- finding -->\n\n"
+"""Starts Markdown that belongs among its chapter's findings."""
+CONTINUED = " (continued)"
+"""Ends the title of an exhibit that goes on from the one before it, and keeps that one's number."""
 
 
 class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):

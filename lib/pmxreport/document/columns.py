@@ -5,12 +5,12 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
+from pmxreport.document import layout
 from pmxreport.document.blocks import Table
-from pmxreport.document.layout import paddings
 from pmxreport.document.typeface import ems
 
 # All lengths are in points.
-SIZE, INSET, INDENT = 9, 3, 7
+SIZE, INSET, INDENT = layout.SIZE, 3, 7
 MOST_UNBROKEN_ROWS = 12
 """A longer table may run over pages."""
 _MARGINS = 2 * INSET + 0.5
@@ -68,7 +68,9 @@ def broken(text: str, width: float, bold: bool = False) -> str:
 def _needs(table: Table) -> tuple[list[float], list[float]]:
     """The least and the natural width of each column. Numbers never wrap; text and headers may."""
     rows = [
-        (row, pads) for row, pads in zip(table.rows, paddings(table), strict=True) if row.kind != "heading"
+        (row, pads)
+        for row, pads in zip(table.rows, layout.paddings(table), strict=True)
+        if row.kind != "heading"
     ]
     indent = INDENT * (len(rows) < len(table.rows))
     least, natural = [], []

@@ -4,10 +4,11 @@ import re
 from itertools import accumulate, groupby
 from pathlib import PureWindowsPath
 
-from pmxreport.document.blocks import Captioned, Table
+from pmxreport.document.blocks import InputFile, Table
 from pmxreport.document.typeface import ems
 
 TEXT_WIDTH = 6.5  # inches: fits both Letter and A4
+SIZE = 9  # points: of tables, captions and notes, and the smallest in a report
 
 
 def slug(*parts: object) -> str:
@@ -63,8 +64,18 @@ def file_name(path: str) -> str:
     return PureWindowsPath(path).name
 
 
-def data_line(exhibit: Captioned) -> str:
-    return ", ".join(f"{file_name(file.path)} (SHA-256 {file.sha256[:8]})" for file in exhibit.inputs)
+def source_line(inputs: list[InputFile], notebook: str, own_file: str) -> str:
+    """As much as fits on one line. The provenance appendix has every file, with its whole hash.
+
+    >>> source_line([InputFile("data/sdtab", "0094ee82b7")], "errors.ipynb", "errors-ledger")
+    'Source: sdtab (0094ee82); errors.ipynb. File: errors-ledger.'
+    """
+    files = [f"{file_name(file.path)} ({file.sha256[:8]})" for file in inputs]
+    data = [", ".join(files)]
+    data += [f"{', '.join(files[:n])} and {len(files) - n} more" for n in range(len(files) - 1, 0, -1)]
+    sources = [*("; ".join(filter(None, [text, notebook])) for text in data), *filter(None, data)]
+    lines = [f"Source: {text}. File: {own_file}." for text in sources]
+    return next((line for line in lines if SIZE * ems(line) <= 72 * TEXT_WIDTH), lines[-1])
 
 
 def _tail(cell: str) -> float:

@@ -187,6 +187,8 @@ def finished(
     several = len({exhibit._variant for exhibit in captioned}) > 1
     for exhibit in exhibits:
         exhibit._change(entry=entry)
+        if changed:
+            _keep_in_place(exhibit)
         if not isinstance(block := exhibit.block, blocks.Captioned):
             continue
         said = varied and f"{varied}, and no statement on prespecification covers it."
@@ -205,6 +207,14 @@ def finished(
     if varied and exhibits and not captioned:
         exhibits.insert(0, paragraph(f"{varied}."))
     return exhibits
+
+
+def _keep_in_place(exhibit: Exhibit) -> None:
+    """The report's first page is the main analysis's alone."""
+    if isinstance(exhibit.block, blocks.Text):
+        exhibit._change(see=[])
+    elif isinstance(exhibit.block, blocks.Figure):
+        exhibit._change(leads=False)
 
 
 def link_key(*parts: object) -> str:
@@ -230,7 +240,7 @@ def _mark_continued(exhibits: list[Exhibit]) -> None:
     seen = set()
     for exhibit in exhibits:
         if exhibit.title in seen:
-            exhibit._change(title=f"{exhibit.title} (continued)")
+            exhibit._change(title=exhibit.title + blocks.CONTINUED)
         seen.add(exhibit.title)
 
 

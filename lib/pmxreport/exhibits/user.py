@@ -111,12 +111,13 @@ def table(
     return Exhibits([made])
 
 
-def text(markdown: str, **values: Any) -> "Markdown":
+def text(markdown: str, *, finding: Any = False, **values: Any) -> "Markdown":
     """Markdown that quotes computed values, so that it stays true when the report is made again.
 
     Parameters:
         markdown: `{name}` stands for the value of that name; other braces, as in formulas, are left alone.
             `{name:.2f}`, `{name:.1%}` and `{name:d}` set a number's format, always by the report's rounding rule.
+        finding: `True` adds it to the chapter's findings, which open the report.
         values: A number has three significant digits, unless that would round a whole number. An exhibit becomes
             a reference such as "Table 3". Text is printed as it is.
 
@@ -130,6 +131,8 @@ def text(markdown: str, **values: Any) -> "Markdown":
 
     SETUP.require()
     field = re.compile(r"\{(\w+)(?::([^{}]*))?\}")
+    if "finding" in (found[1] for found in field.finditer(markdown)) and not isinstance(finding, bool):
+        values, finding = values | {"finding": finding}, False
     if unused := set(values) - {found[1] for found in field.finditer(markdown)}:
         raise Refusal(
             f"The text has no {{{min(unused)}}} for that value. Check the spelling, and use no f-string."
@@ -137,9 +140,8 @@ def text(markdown: str, **values: Any) -> "Markdown":
     for name, style in field.findall(markdown):
         if name not in values and re.fullmatch(r"\.\d+[f%]", style):
             raise Refusal(f"The text has no value for {{{name}:{style}}}. Give one, as in {name}=1.5.")
-    return Markdown(
-        field.sub(lambda m: _quoted(values[m[1]], m[2] or "") if m[1] in values else m[0], markdown)
-    )
+    filled = field.sub(lambda m: _quoted(values[m[1]], m[2] or "") if m[1] in values else m[0], markdown)
+    return Markdown(blocks.FINDING + filled if finding else filled)
 
 
 def _quoted(value: Any, style: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from pmxreport.document import blocks
 from pmxreport.export import pandoc, pictures
-from pmxreport.export.parts import ChapterSource, Part, Placed
+from pmxreport.export.parts import ChapterSource, Finding, Part, Placed, Prose
 from pmxreport.export.prose import Cleaner
 from pmxreport.export.shipped import is_shipped
 from pmxreport.faults import Fault
@@ -93,8 +93,12 @@ class NotebookCell:
                 yield (
                     Placed(block, self.chapter) if isinstance(block, blocks.Table | blocks.Figure) else block
                 )
-            elif _markdown(bundle) is not None:
-                yield from cleaner.parts(next(parsed))
+            elif (text := _markdown(bundle)) is not None:
+                parts = list(cleaner.parts(next(parsed)))
+                if text.startswith(blocks.FINDING):
+                    said = [node for part in parts if isinstance(part, Prose) for node in part.blocks]
+                    parts = [Finding(said, self.origin), *(p for p in parts if not isinstance(p, Prose))]
+                yield from parts
             elif image := pictures.from_bundle(bundle, "A plot or image from the notebook"):
                 yield image
             elif "text/html" in bundle and (

@@ -1,73 +1,122 @@
 """Join executed notebooks into one document: its order, its numbering and its cross-references."""
 
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pmxreport.document import blocks
 from pmxreport.document.layout import letters, slug
-from pmxreport.export import pandoc
+from pmxreport.export import pandoc, summary
 from pmxreport.export.appendices import generated
 from pmxreport.export.cells import NotebookCell
 from pmxreport.export.listings import with_listings
 from pmxreport.export.order import in_listed_order
-from pmxreport.export.parts import ChapterSource, Document, Heading, Part, Picture, Placed, Prose, StudyFacts
+from pmxreport.export.parts import (
+    ChapterSource,
+    Contents,
+    Document,
+    Heading,
+    Part,
+    Picture,
+    Placed,
+    Prose,
+    StudyFacts,
+)
 from pmxreport.export.prose import nodes, plain, text_of, words
 from pmxreport.export.shipped import is_shipped_title
 from pmxreport.faults import Fault, suggestion
 
 APPENDIX = "appendix"
 """The tag of the cell from which on a notebook goes to the back of the report."""
+_MOVED = blocks.Omitted()
+"""Stands where a part was that now opens the report."""
+
+
+@dataclass
+class _Chapter:
+    """A notebook's parts, in the report's order."""
+
+    source: ChapterSource
+    heading: Heading
+    body: list[Part]
+    appendix: list[Part]
+    shipped: set[str]
+    """The origins of the cells whose prose came with pmxreport."""
+
+    @property
+    def parts(self) -> list[Part]:
+        return self.body + self.appendix
+
+    def without(self, moved: list[Part]) -> "_Chapter":
+        """A section that had nothing else goes too."""
+        gone = set(map(id, moved))
+        body, appendix = (
+            _without_empty_sections(
+                [_MOVED if id(part) in gone else part for part in parts], self.shipped, titled
+            )
+            for parts, titled in ((self.body, True), (self.appendix, False))
+        )
+        return replace(self, body=body if len(body) > 1 or len(self.body) == 1 else [], appendix=appendix)
 
 
 def compose(notebooks: list[tuple[ChapterSource, Any]], title: str | None, study: StudyFacts) -> Document:
     """The document of executed notebooks. A chapter's title takes the place of its first heading."""
-    chapters = [(chapter, cells_of(chapter, notebook)) for chapter, notebook in notebooks]
-    messages = [text for _, cells in chapters for cell in cells for text in cell.printed()]
+    sources = [(source, cells_of(source, notebook)) for source, notebook in notebooks]
+    messages = [text for _, cells in sources for cell in cells for text in cell.printed()]
     parsed = iter(
-        pandoc.read_each([text for _, cells in chapters for cell in cells for text in cell.markdown()])
+        pandoc.read_each([text for _, cells in sources for cell in cells for text in cell.markdown()])
     )
-    body: list[Part] = []
-    appendices: list[Part] = []
-    scopes: list[tuple[ChapterSource, list[Part]]] = []
-    for chapter, cells in chapters:
-        split = next((i for i, cell in enumerate(cells) if APPENDIX in cell.tags), len(cells))
-        shipped = {cell.origin for cell in cells if cell.shipped}
-        front, back = (
-            _without_empty_sections(
-                [part for cell in some for part in cell.parts(parsed, messages)], shipped, titled
-            )
-            for some, titled in ((cells[:split], True), (cells[split:], False))
-        )
-        front, back = map(with_listings, in_listed_order(front, back))
-        heading = _entitle(front, chapter)
-        title = title or text_of(heading.blocks)
-        if back and not _opens_chapter(back):
-            back.insert(
-                0, Heading([*plain([*words("Supporting exhibits: "), *heading.blocks[0]["c"]])], "", 1)
-            )
-        body += front
-        appendices += back
-        scopes.append((chapter, front + back))
-        found = (
-            blocks.block_of(bundle)
-            for cell in cells
-            for bundle in cell.bundles()
-            if blocks.MIME_TYPE in bundle
-        )
-        inputs = (file for block in found if isinstance(block, blocks.Captioned) for file in block.inputs)
-        chapter.inputs[:] = dict.fromkeys(inputs)
-    study.images[:] = dict.fromkeys(p.file for p in body + appendices if isinstance(p, Picture) and p.file)
-    closing = generated(body + appendices, [chapter for chapter, _ in chapters], study)
-    appendices += closing
+    chapters = [_chapter(source, cells, parsed, messages) for source, cells in sources]
+    written = [part for chapter in chapters for part in chapter.parts]
+    study.images[:] = dict.fromkeys(p.file for p in written if isinstance(p, Picture) and p.file)
+    findings = [part for part in written if summary.is_finding(part)]
+    figures = summary.leading(written) if findings else []
+    rest = [chapter.without([*findings, *figures]) for chapter in chapters]
+    body = [part for chapter in rest for part in chapter.body]
+    appendices = [part for chapter in rest for part in chapter.appendix]
+    exhibits = [part for part in [*figures, *body, *appendices] if isinstance(part, Placed)]
+    _number_exhibits(exhibits)
+    closing = generated([*findings, *figures, *body, *appendices], [source for source, _ in sources], study)
     number_headings(body, appendix=False)
-    number_headings(appendices, appendix=True)
-    document = Document(
-        title or "Report", study, [chapter for chapter, _ in chapters], body + appendices, messages
+    number_headings(appendices + closing, appendix=True)
+    for chapter in chapters:
+        _resolve_references(chapter.parts + closing, chapter.source, exhibits)
+    said = [
+        (c.heading, summary.findings_of(c.parts)) for c in chapters if any(map(summary.is_finding, c.parts))
+    ]
+    opening = summary.summary(said, titled=len(chapters) > 1) if said else []
+    return Document(
+        title or next((text_of(chapter.heading.blocks) for chapter in chapters), "") or "Report",
+        study,
+        [source for source, _ in sources],
+        [*opening, *figures, Contents(), *body, *appendices, *closing],
+        messages,
     )
-    _number_exhibits(document.exhibits)
-    for chapter, parts in scopes:
-        _resolve_references(parts + closing, chapter, document)
-    return document
+
+
+def _chapter(
+    source: ChapterSource, cells: list[NotebookCell], parsed: Iterator[list[pandoc.Node]], messages: list[str]
+) -> _Chapter:
+    split = next((i for i, cell in enumerate(cells) if APPENDIX in cell.tags), len(cells))
+    shipped = {cell.origin for cell in cells if cell.shipped}
+    front, back = (
+        _without_empty_sections(
+            [part for cell in some for part in cell.parts(parsed, messages)], shipped, titled
+        )
+        for some, titled in ((cells[:split], True), (cells[split:], False))
+    )
+    front, back = map(with_listings, in_listed_order(front, back))
+    heading = _entitle(front, source)
+    if back and not _opens_chapter(back):
+        back.insert(0, Heading([*plain([*words("Supporting exhibits: "), *heading.blocks[0]["c"]])], "", 1))
+    _join_continued(front + back)
+    found = (
+        blocks.block_of(bundle) for cell in cells for bundle in cell.bundles() if blocks.MIME_TYPE in bundle
+    )
+    inputs = (file for block in found if isinstance(block, blocks.Captioned) for file in block.inputs)
+    source.inputs[:] = dict.fromkeys(inputs)
+    return _Chapter(source, heading, front, back, shipped)
 
 
 def cells_of(chapter: ChapterSource, notebook: Any) -> list[NotebookCell]:
@@ -109,6 +158,8 @@ def _without_empty_sections(
                 gone.update(j for j in section if not own[j])
                 if any(own[j] for j in section if j < added_from):
                     gone.discard(i)
+            if {parts[j] is _MOVED for j in section if not isinstance(parts[j], Heading)} == {True}:
+                gone.add(i)
     return [part for i, part in enumerate(parts) if i not in gone and not isinstance(part, blocks.Omitted)]
 
 
@@ -130,13 +181,21 @@ def _entitle(parts: list[Part], chapter: ChapterSource) -> Heading:
     return heading
 
 
+def _join_continued(parts: list[Part]) -> None:
+    firsts: dict[tuple[type, str], Placed] = {}
+    for placed in (part for part in parts if isinstance(part, Placed)):
+        kind, title = type(placed.exhibit), placed.exhibit.title
+        placed.continues = firsts.get((kind, title))
+        firsts[kind, title + blocks.CONTINUED] = placed
+
+
 def _number_exhibits(exhibits: list[Placed]) -> None:
     counts: Counter[str] = Counter()
     anchors: set[str] = set()
     for placed in exhibits:
         kind = type(placed.exhibit).__name__
-        counts[kind] += 1
-        placed.label = f"{kind} {counts[kind]}"
+        counts[kind] += not placed.continues
+        placed.label = placed.continues.label if placed.continues else f"{kind} {counts[kind]}"
     # A chapter's usual exhibit keeps its name, wherever others of that name are put.
     for placed in sorted(exhibits, key=lambda placed: bool(placed.exhibit.key)):
         stem = placed.anchor = (
@@ -148,14 +207,18 @@ def _number_exhibits(exhibits: list[Placed]) -> None:
         anchors.add(placed.anchor)
 
 
-def _resolve_references(parts: list[Part], chapter: ChapterSource, document: Document) -> None:
+def _resolve_references(parts: list[Part], chapter: ChapterSource, exhibits: list[Placed]) -> None:
     """Point each `[Table](#name)` at its exhibit or section, and give it that one's number."""
-    targets = {placed.anchor: (placed.anchor, placed.label) for placed in document.exhibits}
+    targets = {placed.anchor: (placed.anchor, placed.label) for placed in exhibits}
     for part in parts:
         if isinstance(part, Heading):
-            kind = "Appendix" if part.number[0].isalpha() else "Section"
-            targets.setdefault(slug(text_of(part.blocks)), (part.anchor, f"{kind} {part.number}"))
-    own = [placed for placed in document.exhibits if placed.chapter is chapter]
+            kind = "Appendix" if part.number[:1].isalpha() else "Section"
+            # A section without a number is gone, since all that it held opens the report.
+            target = (
+                (part.anchor, f"{kind} {part.number}") if part.number else (summary.ANCHOR, summary.TITLE)
+            )
+            targets.setdefault(slug(text_of(part.blocks)), target)
+    own = [placed for placed in exhibits if placed.chapter is chapter]
     prefix = f"{slug(chapter.name)}-"
     targets |= {
         anchor.removeprefix(prefix): target for anchor, target in targets.items() if anchor.startswith(prefix)

@@ -15,7 +15,7 @@ from pmxreport.document.layout import TEXT_WIDTH
 from pmxreport.export import pandoc
 from pmxreport.export.exporter import ReportExporter
 from pmxreport.export.pages import sheets
-from pmxreport.export.parts import Document, Heading, Listing, Picture, Placed, Prose
+from pmxreport.export.parts import Contents, Document, Heading, Listing, Picture, Placed, Prose
 
 
 class HTMLReport(ReportExporter):
@@ -30,22 +30,31 @@ class HTMLReport(ReportExporter):
 
     def write(self, document: Document) -> str:
         prose = iter(pandoc.write_each([(prose.origin, prose.blocks) for prose in document.prose], "html"))
-        body, contents = [], []
+        bodies: list[list[str]] = [[]]
+        contents, listed = [], set(map(id, document.contents))
         for turned, run in sheets(document.parts, 72 * TEXT_WIDTH):
-            body.append('<div class="turned">' if turned else "<div>")
+            bodies[-1].append('<div class="turned">' if turned else "<div>")
             for part, _ in run:
-                if isinstance(part, Heading):
-                    text = f'<span class="number">{part.number}</span> {next(prose)}'
+                if isinstance(part, Contents):
+                    bodies[-1].append("</div>")
+                    bodies.append(["<div>"])
+                elif isinstance(part, Heading):
+                    text = f'<span class="number">{part.number}</span> ' * bool(part.number) + next(prose)
                     tag = f"h{min(part.level + 1, 6)}"
-                    body.append(f'<{tag} id="{part.anchor}">{text}</{tag}>')
-                    contents.append((part, Markup(re.sub(r"</?a\b[^>]*>", "", text))))
+                    bodies[-1].append(f'<{tag} id="{part.anchor}">{text}</{tag}>')
+                    if id(part) in listed:
+                        contents.append((part, Markup(re.sub(r"</?a\b[^>]*>", "", text))))
+                elif isinstance(part, Prose):
+                    bodies[-1].append(next(prose))
                 else:
-                    body.append(next(prose) if isinstance(part, Prose) else _html(part))
-            body.append("</div>")
+                    bodies[-1].append(_html(part.in_report if isinstance(part, Placed) else part))
+            bodies[-1].append("</div>")
+        opening, body = (Markup("\n".join(lines)) for lines in bodies)
         return _template().render(
             document=document,
             front=document.study.front,
-            body=Markup("\n".join(body)),
+            opening=opening,
+            body=body,
             contents=contents,
             style=Markup(style()),
             version=__version__,

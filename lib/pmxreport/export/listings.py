@@ -16,7 +16,7 @@ def with_listings(parts: list[Part]) -> list[Part]:
     """A table with formulas, links or emphasis in its cells stays prose."""
     done: list[Part] = []
     for part in parts:
-        if isinstance(part, Prose) and part.blocks[0]["t"] == "Table" and _is_plain(part.blocks[0]):
+        if type(part) is Prose and part.blocks[0]["t"] == "Table" and _is_plain(part.blocks[0]):
             if caption := text_of(part.blocks[0]["c"][1]):
                 done.append(Text([caption]))
             done.append(Listing(_table(part.blocks[0])))

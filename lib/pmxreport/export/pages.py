@@ -4,7 +4,7 @@ from itertools import groupby
 
 from pmxreport.document import columns
 from pmxreport.document.blocks import Table, Text
-from pmxreport.export.parts import Heading, Listing, Part, Placed, Prose
+from pmxreport.export.parts import Contents, Heading, Listing, Part, Placed, Prose
 from pmxreport.export.prose import text_of
 
 PAPERS = {"letter": (612, 792), "a4": (595.28, 841.89)}  # points
@@ -27,7 +27,7 @@ def leads_in(parts: list[Part]) -> list[bool]:
             length += _LINE + _length(part)
             leads[i] = before_exhibit = before_exhibit and length < _SHORT
         else:
-            before_exhibit, length = True, 0
+            before_exhibit, length = not isinstance(part, Contents), 0
     for i, (part, last, after) in enumerate(zip(parts, parts[1:], parts[2:], strict=False)):
         # A chapter's closing sentence must not have a page to itself.
         if (

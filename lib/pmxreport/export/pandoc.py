@@ -74,11 +74,22 @@ def write_each(pieces: Sequence[tuple[str, list[Node]]], syntax: str) -> list[st
 def write_all(pieces: Sequence[list[Node]], syntax: str) -> list[str]:
     def write(trees: list[str]) -> list[str]:
         between = {"t": "RawBlock", "c": [syntax, _SEPARATOR]}
-        blocks = [node for tree in trees for node in (*json.loads(tree), between)]
+        hook = _as_typst_string if syntax == "typst" else None
+        blocks = [node for tree in trees for node in (*json.loads(tree, object_hook=hook), between)]
         text = convert(blocks, f"--to={syntax}", "--mathml").decode()
         return [part.strip() for part in text.split(_SEPARATOR)[:-1]]
 
     return _remembered(syntax, list(map(json.dumps, pieces)), write)
+
+
+def _as_typst_string(node: Node) -> Node:
+    """In markup, Typst would make a minus sign of the hyphen in a label, and a heading of a line in it."""
+    if not node.get("as typed"):
+        return node
+    escaped = "".join(
+        f"\\u{{{ord(each):x}}}" if each in '"\\$`' or each < " " else each for each in node["c"]
+    )
+    return {"t": "RawInline", "c": ["typst", f'#"{escaped}";']}
 
 
 def _remembered(

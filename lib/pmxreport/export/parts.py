@@ -1,9 +1,11 @@
 """A report as the writers get it: a flat list of parts, already numbered."""
 
 import textwrap
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import structs
 
 from pmxreport import __version__
 from pmxreport.document import layout
@@ -74,14 +76,23 @@ class Prose:
 
 
 @dataclass
+class Finding(Prose):
+    """One of the user's own, which joins the chapter's."""
+
+
+@dataclass
 class Heading(Prose):
-    """A numbered heading."""
+    """A heading. Those of the opening summary have no number."""
 
     level: int
     number: str = ""
     anchor: str = ""
     flows: bool = False
     """Whether it goes on where the page stands, although a heading of level 1 starts a new one."""
+
+
+class Contents:
+    """The place of the contents and of the lists of exhibits."""
 
 
 @dataclass
@@ -111,18 +122,26 @@ class Placed:
     """Such as `Table 3`."""
     anchor: str = ""
     """Also the stem of the exhibit's own file."""
+    continues: "Placed | None" = None
+    """The exhibit whose number it keeps."""
 
     @property
     def source(self) -> str:
-        made_from = "; ".join(filter(None, [layout.data_line(self.exhibit), self.chapter.notebook]))
-        return f"Source: {made_from}. File: {self.anchor}."
+        return layout.source_line(self.exhibit.inputs, self.chapter.notebook, self.anchor)
+
+    @property
+    def in_report(self) -> "Placed":
+        """A continuation does not say its caption again, except in its own file."""
+        if self.continues and self.continues.exhibit.caption == self.exhibit.caption:
+            return replace(self, exhibit=structs.replace(self.exhibit, caption=""))
+        return self
 
     def file(self, extension: str) -> str:
         """The path of the exhibit's own file in the report's folder."""
         return f"{'tables' if isinstance(self.exhibit, Table) else 'figures'}/{self.anchor}.{extension}"
 
 
-Part = Prose | Picture | Placed | Listing | Text
+Part = Prose | Picture | Placed | Listing | Text | Contents
 
 
 @dataclass(frozen=True)
@@ -143,6 +162,24 @@ class Document:
     @property
     def exhibits(self) -> list[Placed]:
         return [part for part in self.parts if isinstance(part, Placed)]
+
+    @property
+    def contents(self) -> list[Heading]:
+        """The headings that the contents list."""
+        return [
+            part
+            for part in self.parts
+            if isinstance(part, Heading) and part.level <= (2 if part.number else 1)
+        ]
+
+    @property
+    def lists(self) -> dict[str, list[Placed]]:
+        """The tables and the figures, each number once, under `Table` and `Figure`."""
+        lists: dict[str, list[Placed]] = {"Table": [], "Figure": []}
+        for placed in self.exhibits:
+            if not placed.continues:
+                lists[type(placed.exhibit).__name__].append(placed)
+        return {kind: exhibits for kind, exhibits in lists.items() if exhibits}
 
     @property
     def facts(self) -> list[tuple[str, str]]:

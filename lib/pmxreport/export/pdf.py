@@ -12,7 +12,7 @@ from pmxreport.document.blocks import Figure, Text
 from pmxreport.export import pandoc
 from pmxreport.export.exporter import ReportExporter
 from pmxreport.export.pages import MARGIN, PAPERS, sheets
-from pmxreport.export.parts import Document, Heading, Listing, Part, Picture, Placed, Prose
+from pmxreport.export.parts import Contents, Document, Heading, Listing, Part, Picture, Placed, Prose
 from pmxreport.export.typesetter import typesetter
 
 _MOST_BOOKMARK_LEVELS = 4
@@ -67,6 +67,8 @@ def _sheets(document: Document) -> Iterator[dict[str, Any]]:
 def _fields(part: Part, room: float) -> dict[str, Any]:
     if isinstance(part, Heading):
         return {"kind": "heading", **vars(part), "blocks": None}
+    if isinstance(part, Contents):
+        return {"kind": "contents"}
     if isinstance(part, Prose):
         return {"kind": "prose"}
     if isinstance(part, Text):
@@ -75,8 +77,8 @@ def _fields(part: Part, room: float) -> dict[str, Any]:
         return {"kind": "picture", **vars(part)}
     if isinstance(part, Listing):
         return {"kind": "listing", "panels": [_panel(piece) for piece in columns.panels(part.exhibit, room)]}
-    exhibit = part.exhibit
-    fields = {"label": part.label, "anchor": part.anchor, "source": part.source}
+    exhibit = part.in_report.exhibit
+    fields = {"label": part.label, "anchor": part.anchor, "source": part.source, "listed": not part.continues}
     fields |= {name: getattr(exhibit, name) for name in ("title", "caption", "notes")}
     if isinstance(exhibit, Figure):
         return {"kind": "figure", **fields, "svg": exhibit.svg, "width": exhibit.width}

@@ -22,7 +22,11 @@ _NO_ATTRIBUTES: list[Any] = ["", [], []]
 
 def words(text: str) -> list[Node]:
     """Plain text as inline elements."""
-    return [{"t": "Str", "c": text}]
+    return [{"t": "Str", "c": text, "as typed": True}]
+
+
+def link(text: str, anchor: str) -> Node:
+    return {"t": "Link", "c": [_NO_ATTRIBUTES, words(text), [f"#{anchor}", ""]]}
 
 
 def plain(inlines: list[Node]) -> list[Node]:

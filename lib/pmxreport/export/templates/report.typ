@@ -226,12 +226,12 @@
 #let contents = {
   set text(font: sans, size: 10pt)
   heading[Contents]
-  for part in parts.filter(part => part.kind == "heading" and part.level <= 2) {
+  for part in parts.filter(part => part.kind == "heading" and part.level <= if part.number == "" { 1 } else { 2 }) {
     set text(weight: "bold") if part.level == 1
     entry(part, part.number, prose(part.markup), 3em)
   }
   for (kind, name) in (("table", "Tables"), ("figure", "Figures")) {
-    let exhibits = parts.filter(part => part.kind == kind)
+    let exhibits = parts.filter(part => part.kind == kind and part.listed)
     if exhibits.len() > 0 { heading(level: 2, name) }
     for part in exhibits { entry(part, part.label, part.title, 5.5em) }
   }
@@ -241,7 +241,7 @@
 
 #let writing(part, room) = if part.kind == "heading" {
   let title = prose(part.markup)
-  [#heading(level: part.level, bookmarked: part.level <= 4, numbering: (..) => part.number, title)#label(part.anchor)]
+  [#heading(level: part.level, bookmarked: part.level <= 4, numbering: if part.number != "" { (..) => part.number }, title)#label(part.anchor)]
 } else if part.kind == "prose" {
   prose-block(part, room)
 } else {
@@ -258,7 +258,10 @@
       lead = if part.leads { lead + body } else { [] }
       continue
     }
-    if part.kind == "picture" {
+    if part.kind == "contents" {
+      pagebreak(weak: true)
+      contents
+    } else if part.kind == "picture" {
       block(picture(part, part.description))
     } else if part.kind == "figure" {
       figure-exhibit(part, room, height, lead)
@@ -272,7 +275,6 @@
 }
 
 #title-page
-#contents
 #for sheet in report.sheets {
   if sheet.turned {
     // It is bound at the top, where 3/4 in stays clear of the header too.

@@ -45,8 +45,10 @@ class Setting:
 def caption_xml(placed: Placed) -> str:
     kind, number = placed.label.split()
     start, end = markup.bookmark(placed.anchor)
-    label = start + run(f"{kind} ") + field(rf"SEQ {kind} \* ARABIC", number) + end
-    return paragraph("Caption", label + run(f". {placed.exhibit.title}"), KEEP)
+    label = run(f"{kind} ") + field(rf"SEQ {kind} \* ARABIC", number)
+    if placed.continues:
+        label = field(rf"REF {markup.bookmark_name(placed.continues.anchor)} \h", placed.label)
+    return paragraph("Caption", start + label + end + run(f". {placed.exhibit.title}"), KEEP)
 
 
 def exhibit_xml(placed: Placed, name: str, setting: Setting) -> str:

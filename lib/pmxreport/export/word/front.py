@@ -7,7 +7,7 @@ from docx.oxml.ns import qn
 from docx.shared import Pt
 
 from pmxreport import __version__
-from pmxreport.export.parts import Document, Heading
+from pmxreport.export.parts import Document
 from pmxreport.export.prose import text_of
 from pmxreport.export.word import markup
 from pmxreport.export.word.file import WordFile
@@ -19,7 +19,7 @@ _AFTER_UPDATE_FIELDS = (
     *("w:themeFontLang", "w:clrSchemeMapping", "w:decimalSymbol"),
 )
 """Word insists on the order of its settings."""
-_UNNUMBERED = '<w:numPr><w:numId w:val="0"/></w:numPr>'
+UNNUMBERED = '<w:numPr><w:numId w:val="0"/></w:numPr>'
 """A template's TOC Heading is usually based on Heading 1, and would take a chapter's number."""
 _UNTIL_UPDATED = (
     "Each entry is a link. For page numbers, enable editing and update the fields (Ctrl+A, then F9)."
@@ -35,24 +35,27 @@ def add_front(document: Document, file: WordFile) -> None:
         file.add(
             paragraph("TitleFact", "", '<w:spacing w:before="1800"/>') + signature_table(front.signers, width)
         )
-    file.add(paragraph("TOCHeading", run("Contents"), NEW_PAGE + _UNNUMBERED))
+
+
+def add_contents(document: Document, file: WordFile) -> None:
+    width, _ = file.room()
+    file.add(paragraph("TOCHeading", run("Contents"), NEW_PAGE + UNNUMBERED))
     headings = [
-        (f"TOC{prose.level}", prose.anchor, run(prose.number) + TAB + run(text_of(prose.blocks)))
-        for prose in document.prose
-        if isinstance(prose, Heading) and prose.level <= 2
+        (
+            f"TOC{part.level}",
+            part.anchor,
+            run(part.number) + TAB * bool(part.number) + run(text_of(part.blocks)),
+        )
+        for part in document.contents
     ]
     file.add(_list(r'TOC \o "1-2" \h \z', headings, _UNTIL_UPDATED))
-    for kind in ("Table", "Figure"):
+    for kind, exhibits in document.lists.items():
         entries = [
-            ("TableofFigures", placed.anchor, run(f"{placed.label}. {placed.exhibit.title}"))
-            for placed in document.exhibits
-            if placed.label.startswith(kind)
+            ("TableofFigures", each.anchor, run(f"{each.label}. {each.exhibit.title}")) for each in exhibits
         ]
-        if entries:
-            file.add(
-                paragraph("TOCHeading", run(f"{kind}s"), _UNNUMBERED)
-                + _list(rf'TOC \h \z \c "{kind}"', entries)
-            )
+        file.add(
+            paragraph("TOCHeading", run(f"{kind}s"), UNNUMBERED) + _list(rf'TOC \h \z \c "{kind}"', entries)
+        )
     for name in ("TOC1", "TOC2", "TableofFigures"):
         if not find(style := file.styles[name], "w:pPr/w:tabs/w:tab[@w:val='right']"):
             tabs = style.get_or_add_pPr().get_or_add_tabs()

@@ -1,5 +1,7 @@
 """The Word exporter: the whole report, and each table and figure alone."""
 
+from dataclasses import replace
+
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from traitlets import default
@@ -8,11 +10,11 @@ from pmxreport.document import columns
 from pmxreport.document.blocks import Table
 from pmxreport.export.exporter import ReportExporter
 from pmxreport.export.pages import sheets
-from pmxreport.export.parts import Document, Heading, Listing, Picture, Placed
+from pmxreport.export.parts import Contents, Document, Heading, Listing, Picture, Placed
 from pmxreport.export.word import markup
 from pmxreport.export.word.exhibits import Drawn, Setting, caption_xml, drawn, exhibit_xml, picture_xml
 from pmxreport.export.word.file import WordFile
-from pmxreport.export.word.front import add_front, add_header_and_footer
+from pmxreport.export.word.front import UNNUMBERED, add_contents, add_front, add_header_and_footer
 from pmxreport.export.word.markup import KEEP, NEW_PAGE, Element, paragraph
 from pmxreport.export.word.prose import converted
 from pmxreport.export.word.tables import SPACER, tables
@@ -54,13 +56,15 @@ def _report(document: Document, pngs: Drawn) -> bytes:
         setting = Setting(file.room(turned), file.styles.scale, pngs, file.embed)
         for part, leads in run:
             if isinstance(part, Placed):
-                _add_exhibit(file, part, setting)
+                _add_exhibit(file, part.in_report, setting)
+            elif isinstance(part, Contents):
+                add_contents(document, file)
             elif isinstance(part, Listing):
                 file.add(tables(part.exhibit, "", setting.room[0], setting.scale, has_notes=False) + SPACER)
             elif isinstance(part, Picture):
                 file.add(picture_xml(part, setting))
             elif isinstance(part, Heading):
-                _add_heading(file, part, next(prose), lists[part.number[0].isalpha()])
+                _add_heading(file, part, next(prose), lists[part.number[:1].isalpha()])
             else:
                 _add_prose(file, next(prose), leads)
     return file.saved(document.title)
@@ -73,7 +77,8 @@ def _alone(placed: Placed, document: Document, pngs: Drawn) -> bytes:
     )
     file.turn(turned)
     add_header_and_footer(document, file)
-    _add_exhibit(file, placed, Setting(file.room(turned), file.styles.scale, pngs, file.embed))
+    alone = replace(placed, continues=None)
+    _add_exhibit(file, alone, Setting(file.room(turned), file.styles.scale, pngs, file.embed))
     return file.saved(f"{placed.label}. {placed.exhibit.title}")
 
 
@@ -92,7 +97,10 @@ def _add_prose(file: WordFile, elements: list[Element], leads: bool) -> None:
 def _add_heading(file: WordFile, heading: Heading, content: list[Element], list_id: int) -> None:
     level = min(heading.level, _LEVELS)
     properties = KEEP + NEW_PAGE * (level == 1 and not heading.flows)
-    properties += f'<w:numPr><w:ilvl w:val="{level - 1}"/><w:numId w:val="{list_id}"/></w:numPr>'
+    if heading.number:
+        properties += f'<w:numPr><w:ilvl w:val="{level - 1}"/><w:numId w:val="{list_id}"/></w:numPr>'
+    else:  # in the opening summary, where the contents are not to list the chapters' titles again
+        properties, level = properties + UNNUMBERED, 1 if level == 1 else 3
     [element] = file.add(paragraph(f"Heading{level}", "".join(markup.bookmark(heading.anchor)), properties))
     element[2:2] = [
         file.styles.applied(child) for element in content for child in element if child is not element.pPr
