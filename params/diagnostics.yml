@@ -10,13 +10,9 @@ unit: mg/L
 predictions:
   PRED: Population prediction
   IPRED: Individual prediction
+definitions_from: study.yml
 subgroups:
-  - column: CRCL
-    name: Renal function
-    cuts: [60, 90]
-    unit: mL/min
-    labels: [Moderate impairment, Mild impairment, Normal]
-    reference: Normal
+  - Renal function
   - {column: WT, name: Body weight, cuts: [60, 90], unit: kg}
   - {column: SEX, name: Sex, labels: {0: Male, 1: Female}}
 etas: {ETA1: 0.1089, ETA2: 0.04} # the variances of the random effects on clearance and volume

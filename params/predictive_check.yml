@@ -11,12 +11,9 @@ unit: mg/L
 bins: [0, 0.75, 1.5, 3, 6, 10, 18, 26]
 predictions:
   PRED: Population prediction
+definitions_from: study.yml
 subgroups:
-  - column: CRCL
-    name: Renal function
-    cuts: [60, 90]
-    unit: mL/min
-    labels: [Moderate impairment, Mild impairment, Normal]
+  - Renal function
   # Groups on the observation look biased even under the true model: compare them with its range.
   - {column: DV, name: Observed concentration, cuts: [3, 7], unit: mg/L}
 prespecified: true

@@ -14,3 +14,10 @@ chapters:
   - diagnostics.yml
   - predictive_check.yml
   - calibration.yml
+subgroups: # defined once, for the chapters that list them
+  - column: CRCL
+    name: Renal function
+    cuts: [60, 90]
+    unit: mL/min
+    labels: [Moderate impairment, Mild impairment, Normal]
+    reference: Normal

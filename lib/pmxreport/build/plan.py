@@ -9,11 +9,15 @@ import msgspec
 
 from pmxreport.build.notebook import Notebook, find_notebook
 from pmxreport.faults import Refusal, suggestion
-from pmxreport.folder.manifest import sha256_of
+from pmxreport.folder.manifest import relative, sha256_of
 from pmxreport.params.chapter import Chapter
 from pmxreport.params.coerce import plain
 from pmxreport.params.each import KEY, combinations, filled
 from pmxreport.params.front_matter import FrontMatter
+from pmxreport.params.records import Parameters
+from pmxreport.params.same_label import clashes
+from pmxreport.params.shared import KEY as SHARED_KEY
+from pmxreport.params.shared import Shared
 from pmxreport.params.study import Study
 from pmxreport.params.yaml_file import read_yaml
 
@@ -122,7 +126,7 @@ def _plan(file: ParameterFile, each: dict[str, str]) -> Plan:
     FrontMatter.among(file.values, str(path)).files(path.parent)
     name = "-".join([path.stem, *(re.sub(r"[^\w.-]+", "_", value).strip("._") for value in each.values())])
     if file.get("chapters") is None:
-        return Plan(name, file, None, [_chapter(file)], each)
+        return Plan(name, file, None, [_chapter(file, each)], each)
     study, chapters, faults = None, [], []
     try:
         study = Study.convert(file.values, str(path))
@@ -137,7 +141,8 @@ def _plan(file: ParameterFile, each: dict[str, str]) -> Plan:
                 raise Refusal(
                     f"{chapter.path}: a chapter of a study cannot have {KEY}. Move it to {path.name}."
                 )
-            chapters.append(_chapter(chapter.with_values(each)))
+            shares = study is not None and study.shared != Shared()
+            chapters.append(_chapter(chapter.with_values(each), each, path if shares else None))
         except Refusal as refusal:
             faults.append(str(refusal))
     names = [chapter.name.casefold() for chapter in chapters]
@@ -145,12 +150,26 @@ def _plan(file: ParameterFile, each: dict[str, str]) -> Plan:
         faults.append(
             f"{path}, chapters: two files are called {twice}. Rename one, since results go by that name."
         )
-    if faults:
+    grouped = {c.file.path.name: c.params for c in chapters if isinstance(c.params, Parameters)}
+    if faults := list(dict.fromkeys([*faults, *(f"{path}: {clash}" for clash in clashes(grouped))])):
         raise Refusal(*faults)
     return Plan(name, file, study, chapters, each)
 
 
-def _chapter(file: ParameterFile) -> ChapterPlan:
+def _sharing(file: ParameterFile, study: Path) -> dict[str, str]:
+    """The key by which a chapter takes its study's definitions, unless it has that already."""
+    if (named := file.get(SHARED_KEY)) is None:
+        return {SHARED_KEY: relative(study, file.path.parent)}
+    if (file.path.parent / str(named).replace("\\", "/")).resolve() != study.resolve():
+        raise Refusal(
+            f"{file.path}, {SHARED_KEY}: it names {named}, but {study.name} has definitions for it too.",
+            "Keep them in one of the two files.",
+        )
+    return {}
+
+
+def _chapter(file: ParameterFile, each: dict[str, str], study: Path | None = None) -> ChapterPlan:
+    """`study` is the file of its study, if that has definitions to share."""
     notebook = find_notebook(file.get("notebook"), file.path)
     keys = notebook.model.fields() if notebook.model else {}
     own = {name: value for name, value in notebook.defaults.items() if name not in keys}
@@ -172,6 +191,7 @@ def _chapter(file: ParameterFile) -> ChapterPlan:
     given = [name.lower() for name, value in (notebook.defaults | rest).items() if value is not None]
     unused = {name: value for name, value in own.items() if not notebook.uses(name)}
     notebook.model.refuse_near_misses(unused, given, f"{notebook.path}, parameters cell: ")
-    params = notebook.model.with_defaults(notebook.defaults, rest, file.path)
+    rest |= _sharing(file, study) if study else {}
+    params = notebook.model.with_defaults(notebook.defaults, rest, file.path, each)
     own.pop("parameter_file", None)
     return ChapterPlan(file, notebook, params, msgspec.json.decode(msgspec.json.encode(params)) | own)

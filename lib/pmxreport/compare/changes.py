@@ -144,7 +144,9 @@ def _compare_parameters(old: ChapterRecord, new: ChapterRecord, changes: Changes
     defined = len(changes.definitions)
     (before, old_files), (after, new_files) = _set_apart(old), _set_apart(new)
     for what, *values in changed_parameters(before, after):
-        section = changes.wording if what in ("title", "notebook") else changes.definitions
+        section = (
+            changes.wording if what in ("title", "notebook", "definitions_from") else changes.definitions
+        )
         section.append(Change(new.name, what, *values))
     if old.modules is not None and new.modules is not None:
         modules = ({f"module {file.path}": file for file in files} for files in (old.modules, new.modules))

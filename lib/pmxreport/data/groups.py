@@ -100,6 +100,18 @@ def intervals_of(variable: Subgroup, values: Floats) -> Ints:
     return np.where(np.isnan(values), -1, np.searchsorted(variable.cuts, values, side=side))
 
 
+def require_shared(table: Dataset, params: Parameters) -> None:
+    """A study's subgroup is never dropped for want of its column: the chapter must say that it does without."""
+    try:
+        table.require(*params.subgroup_columns if params.definitions_from else ())
+    except Refusal as refusal:
+        raise Refusal(
+            str(refusal),
+            f"{params.origin} takes subgroups from {params.definitions_from}. Join the column, or list under the "
+            "chapter's own subgroups the names of those that it has ([] for none).",
+        ) from None
+
+
 def group(table: Dataset, variable: Subgroup, kept: Mask, params: Parameters) -> Grouping:
     """The levels of the `kept` records, whose codes are returned in the table's order."""
     place = f"{params.origin}, subgroups"

@@ -11,7 +11,7 @@ from pmxreport.data import limits, stacked
 from pmxreport.data.dataset import Dataset, Floats, Ints, Mask
 from pmxreport.data.endpoints import split_by_endpoint
 from pmxreport.data.estimates import columns_to_judge_by
-from pmxreport.data.groups import Grouping, group
+from pmxreport.data.groups import Grouping, group, require_shared
 from pmxreport.data.ignored import ignored_below_limit
 from pmxreport.data.limits import Censoring
 from pmxreport.data.load import load_with_unjoined
@@ -114,6 +114,7 @@ def read_measurements(
         params, [*named, *_GUARDS, *columns_to_judge_by(params), *also], marks(params)
     )
     predictions = list(params.predictions if predictions is None else predictions)
+    require_shared(table, params)
     table.require(
         *(params.observation, *params.subject_columns, params.time, *named, *predictions),
         *params.subgroup_columns,

@@ -14,6 +14,7 @@ from pmxreport.params.front_matter import FrontMatter
 from pmxreport.params.model import Faults, Model, about
 from pmxreport.params.options import TITLED, Options
 from pmxreport.params.setup_cell import SETUP
+from pmxreport.params.shared import with_shared
 from pmxreport.params.variables import Variables, above_setup
 from pmxreport.params.yaml_file import read_yaml
 from pmxreport.vocabulary import usual_name
@@ -37,6 +38,10 @@ class Context:
     """The DataFrames that stand in for files, by the name that the keys have for each."""
     replaced: dict[str, Any] = field(default_factory=dict)
     """The keys that `replace` has changed, with their new values."""
+    each: dict[str, str] = field(default_factory=dict)
+    """The values of a study's `for_each`, for the definitions that it shares."""
+    complete: bool = False
+    """Whether they already hold those definitions."""
 
     @property
     def changes(self) -> str:
@@ -66,6 +71,10 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
     ] = None
     names: Annotated[
         dict[str, str] | None, about("What to call columns in the report, as in {DV: Plasma concentration}.")
+    ] = None
+    definitions_from: Annotated[
+        str | None,
+        about("The study file whose subgroups, names and derive also apply when this chapter is run alone."),
     ] = None
 
     def name_of(self, column: str) -> str:
@@ -129,7 +138,9 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
             return name
 
         values = {key: named(value) for key, value in values.items()}
-        return cls.convert(values, context.origin)._in(replace(context, frames=frames))
+        if not context.complete:
+            values = with_shared(values, cls.fields(), context.folder, context.origin, context.each)
+        return cls.convert(values, context.origin)._in(replace(context, frames=frames, complete=True))
 
     @classmethod
     def from_file(cls, path: str | Path) -> Self:
@@ -163,7 +174,7 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
         if file is None or ("data" in given and ("data" in found.injected or not Path(file).exists())):
             origin = str(variables.get("_parameter_origin", "the notebook's parameters"))
             cls.refuse_overridden(found.typed, {key: given.get(key) for key in found.injected}, origin)
-            return cls.within(Context(origin), given)
+            return cls.within(Context(origin, complete="_parameter_origin" in variables), given)
         path = Path(file)
         values = first_report(path)
         mine = [key for key in values if key.lower() not in cls.fields() and key in found.values]
@@ -176,12 +187,18 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
         return cls.with_defaults(given, values, path)
 
     @classmethod
-    def with_defaults(cls, cell: Mapping[str, Any], values: Mapping[str, Any], path: Path) -> Self:
+    def with_defaults(
+        cls,
+        cell: Mapping[str, Any],
+        values: Mapping[str, Any],
+        path: Path,
+        each: dict[str, str] | None = None,
+    ) -> Self:
         """The `values` of a parameter file, with those of a `parameters` cell for the keys that it leaves open."""
         given = {key.lower() for key, value in values.items() if value is not None}
         defaults = {key: value for key, value in cell.items() if key in cls.fields() and key not in given}
         rest = {key: value for key, value in values.items() if key.lower() not in defaults}
-        return cls.within(Context(str(path), path.parent), defaults | rest)
+        return cls.within(Context(str(path), path.parent, each=each or {}), defaults | rest)
 
     @classmethod
     def refuse_overridden(cls, cell: Mapping[str, Any], values: Mapping[str, Any], origin: str) -> None:

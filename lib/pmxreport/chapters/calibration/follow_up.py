@@ -6,7 +6,7 @@ import numpy as np
 
 from pmxreport.chapters.calibration.params import Calibration
 from pmxreport.data.dataset import Dataset, Floats, Ints, Labels, Mask
-from pmxreport.data.groups import Grouping, group
+from pmxreport.data.groups import Grouping, group, require_shared
 from pmxreport.data.load import load
 from pmxreport.data.subjects import subjects_of
 from pmxreport.data.where import columns_in, filtered
@@ -60,6 +60,7 @@ class FollowUp:
 def read_follow_up(params: Calibration) -> FollowUp:
     named = [given for given in (params.landmark, params.horizon, params.window) if isinstance(given, str)]
     table = load(params, [params.time, *named, params.event, *params.censoring_covariates])
+    require_shared(table, params)
     table.require(params.time, params.event, *params.subject_columns, *named, *params.censoring_covariates)
     kept = filtered(table, params.where, params.origin)
     outcome = {

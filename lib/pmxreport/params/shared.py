@@ -1,0 +1,113 @@
+"""The subgroups, names and derived columns that a study file defines once for its chapters."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pmxreport.faults import Refusal
+from pmxreport.params.each import filled
+from pmxreport.params.filters import formula_faults
+from pmxreport.params.model import Faults, Model, about
+from pmxreport.params.subgroup import Subgroup, subgroup_faults, variables_of
+from pmxreport.params.yaml_file import read_yaml
+
+KEY = "definitions_from"
+_ONLY_WORDS = ("title", "names", KEY)
+Subgroups = Annotated[
+    tuple[str | Subgroup, ...], about("Subgroups for all chapters, each of which may choose some by name.")
+]
+Names = Annotated[dict[str, str] | None, about("What all chapters call columns.")]
+Formulas = Annotated[dict[str, str] | None, about("New columns, for the chapters that name them.")]
+
+
+class Shared(Model, frozen=True, kw_only=True):
+    subgroups: Subgroups = ()
+    names: Names = None
+    derive: Formulas = None
+
+    def faults(self) -> Faults:
+        yield from subgroup_faults(self.subgroups)
+        yield from formula_faults(self.derive or {})
+
+    @classmethod
+    def among(cls, values: Mapping[str, Any], origin: str) -> "Shared":
+        return cls.convert(
+            {key: value for key, value in values.items() if key.lower() in cls.fields()}, origin
+        )
+
+
+def with_shared(
+    values: Mapping[str, Any], keys: Collection[str], folder: Path, origin: str, each: Mapping[str, str]
+) -> Mapping[str, Any]:
+    """A chapter's values, completed from the file that `definitions_from` names. `keys` are those that it takes."""
+    given = {str(key).lower(): value for key, value in values.items() if value is not None}
+    if not isinstance(file := given.get(KEY), str | Path):
+        return values
+    path = folder / str(file).replace("\\", "/")
+    if not path.is_file():
+        raise Refusal(f"{origin}, {KEY}: there is no file {file}. Give its path from the parameter file.")
+    study = Shared.among(filled(read_yaml(path), each), str(path))
+    own = Shared.among(values, origin)
+    merged: dict[str, Any] = {"names": _names(study, own)}
+    if "subgroups" in keys:
+        listed = own.subgroups if "subgroups" in given else variables_of(study.subgroups)
+        merged["subgroups"] = _subgroups(study, listed, f"{origin}, subgroups", path.name)
+        used = " ".join(_texts([value for key, value in (given | merged).items() if key not in _ONLY_WORDS]))
+        merged["derive"] = _derived(study, own, used, f"{origin}, derive", path.name)
+    return {key: value for key, value in values.items() if str(key).lower() not in merged} | merged
+
+
+def _names(study: Shared, own: Shared) -> dict[str, str] | None:
+    """A chapter's own word wins: DV may be a concentration in one, and a score in the next."""
+    taken = {column.casefold() for column in own.names or {}}
+    others = {column: name for column, name in (study.names or {}).items() if column.casefold() not in taken}
+    return others | (own.names or {}) or None
+
+
+def _subgroups(study: Shared, listed: Collection[str | Subgroup], place: str, file: str) -> list[Subgroup]:
+    """A bare name stands for the study's entry of that name, or else for its only entry on that column.
+
+    A crossed variable brings the entries that define its parts.
+    """
+    defined = variables_of(study.subgroups)
+    called = {entry.title.casefold(): entry for entry in defined}
+    chosen = []
+    for entry in listed:
+        if isinstance(entry, str):
+            on_column = [other for other in defined if other.column.casefold() == entry.casefold()]
+            if entry.casefold() not in called and len(on_column) > 1:
+                raise Refusal(
+                    f"{place}: {file} has several entries on {entry}. Choose by name, as in {on_column[0].title}."
+                )
+            entry = called.get(entry.casefold()) or next(iter(on_column), Subgroup(column=entry))
+        chosen.append(entry)
+    crossed = {name for entry in chosen for name in entry.cross} - {entry.title for entry in chosen}
+    return [*(entry for entry in defined if entry.title in crossed), *chosen]
+
+
+def _derived(study: Shared, own: Shared, used: str, place: str, file: str) -> dict[str, str] | None:
+    """The chapter's formulas, after those of the study that it needs: its data may not allow the others."""
+    mine, needed = {name.casefold(): formula for name, formula in (own.derive or {}).items()}, {}
+    for name, formula in reversed((study.derive or {}).items()):
+        if "".join(mine.get(name.casefold(), formula).split()) != "".join(formula.split()):
+            raise Refusal(
+                f"{place}: {name} is derived in {file}, and here in another way.",
+                "Remove this one, or give it a name of its own.",
+            )
+        if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", used, re.IGNORECASE):
+            needed[name], used = formula, f"{used} {formula}"
+    taken = set(map(str.casefold, needed))
+    others = {name: formula for name, formula in (own.derive or {}).items() if name.casefold() not in taken}
+    return dict(reversed(needed.items())) | others or None
+
+
+def _texts(value: Any) -> Iterator[str]:
+    """All that could name a column."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Subgroup):
+        yield from (value.column, *value.cross)
+    elif isinstance(value, dict | list | tuple):
+        for item in value.items() if isinstance(value, dict) else value:
+            yield from _texts(item)
