@@ -88,6 +88,24 @@ def _parser() -> argparse.ArgumentParser:
     diff.add_argument("--all", action="store_true", help="do not cut long lists short")
     diff.add_argument("--html", type=Path, metavar="FILE", help="also write every change as a page")
 
+    fill = commands.add_parser("fill", help="put a report's exhibits and numbers into your own Word file")
+    fill.set_defaults(command=_fill)
+    fill.add_argument(
+        "document", type=Path, metavar="DOCUMENT", help="a .docx file with marks such as {{name}}"
+    )
+    fill.add_argument("report", type=Path, metavar="REPORT_DIR")
+    where = fill.add_mutually_exclusive_group()
+    where.add_argument("--out", type=Path, metavar="FILE", help="write here, and leave DOCUMENT as it is")
+    where.add_argument("--check", action="store_true", help="write nothing; exit with 1 if it is out of date")
+    fill.add_argument("--overwrite", action="store_true", help="also replace parts that were edited by hand")
+    fill.add_argument("--all", action="store_true", help="do not cut long lists short")
+
+    marks = commands.add_parser("marks", help="list the marks that fill knows, each with what it becomes")
+    marks.set_defaults(command=_marks)
+    marks.add_argument("report", type=Path, metavar="REPORT_DIR")
+    marks.add_argument("exhibits", nargs="*", metavar="EXHIBIT", help="default: all")
+    marks.add_argument("--out", type=Path, metavar="FILE", help="write the list to a .txt file")
+
     refresh = commands.add_parser("refresh", help="run notebooks and store the outputs that nbval compares")
     refresh.set_defaults(command=_refresh)
     refresh.add_argument("notebooks", nargs="+", type=Path, metavar="NOTEBOOK")
@@ -137,6 +155,19 @@ def _diff(options: argparse.Namespace) -> int:
     from pmxreport.compare.diff import diff
 
     return diff(options.old, options.new, options.html, options.all)
+
+
+def _fill(options: argparse.Namespace) -> int:
+    from pmxreport.fill.command import FillOptions, fill
+
+    how = FillOptions(options.out, options.check, options.overwrite, options.all)
+    return fill(options.document, options.report, how)
+
+
+def _marks(options: argparse.Namespace) -> int:
+    from pmxreport.fill.command import list_marks
+
+    return list_marks(options.report, options.exhibits, options.out)
 
 
 def _refresh(options: argparse.Namespace) -> int:

@@ -203,7 +203,7 @@ def _compare_notebooks(chapter: str, old: Executed, new: Executed, changes: Chan
                 Change(chapter, name, *(side.title if side else ABSENT for side in (was, now)))
             )
         elif isinstance(was, Table) and isinstance(now, Table):
-            changes.printed += _changed_cells(f"{chapter}: {now.title}", _rows(was), _rows(now))
+            changes.printed += changed_cells(f"{chapter}: {now.title}", _rows(was), _rows(now))
         elif isinstance(was, Figure) and isinstance(now, Figure) and not drawn_alike(was.svg, now.svg):
             changes.redrawn.append(f"{chapter}: {now.title}")
     generated = changed_lines(old.generated, new.generated)
@@ -251,7 +251,7 @@ def _rows(table: Table) -> dict[str, dict[str, str]]:
     return rows
 
 
-def _changed_cells(
+def changed_cells(
     place: str, old: dict[str, dict[str, str]], new: dict[str, dict[str, str]]
 ) -> Iterator[Change]:
     for row in old | new:

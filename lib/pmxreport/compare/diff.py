@@ -98,14 +98,14 @@ def as_lines(changes: Changes, most: int | None) -> Iterator[str]:
         shown = found if name == "definitions" else found[:most]
         for place, group in groupby(shown, lambda change: change.place):
             yield from [place] if place else []
-            yield from (line.replace(MINUS, "-") for line in _aligned(list(group)))
+            yield from (line.replace(MINUS, "-") for line in aligned(list(group)))
         if len(shown) < len(found):
             yield f"  and {len(found) - len(shown):,} more, which pmxreport diff lists with --all or --html"
     if changes.redrawn:
         yield from ["", "Figures that are drawn differently:", *(f"  {title}" for title in changes.redrawn)]
 
 
-def _aligned(changes: list[Change]) -> Iterator[str]:
+def aligned(changes: list[Change]) -> Iterator[str]:
     short = {c for c in changes if max(len(c.old), len(c.new)) <= 40 and "\n" not in c.old + c.new}
     what, old = (max((len(getattr(c, part)) for c in short), default=0) for part in ("what", "old"))
     for change in changes:

@@ -30,6 +30,11 @@ def drawn(parts: Iterable[Part], study: StudyFacts) -> Drawn:
         return dict(zip(widths, setter.pngs(), strict=True))
 
 
+def pixels(png: bytes) -> tuple[int, int]:
+    """Across and down, or none in a file of another kind."""
+    return struct.unpack_from(">II", png, 16) if png[12:16] == b"IHDR" and len(png) > 24 else (0, 0)
+
+
 @dataclass(frozen=True)
 class Setting:
     """Where an exhibit goes: in a report of ours, or in a writer's own document."""
@@ -71,7 +76,7 @@ def exhibit_xml(placed: Placed, name: str, setting: Setting) -> str:
 
 def picture_xml(picture: Picture, setting: Setting, keep: str = "") -> str:
     png = setting.pngs[picture.svg]
-    across, down = struct.unpack_from(">II", png, 16)
+    across, down = pixels(png)
     width = min(72 * picture.width, setting.room[0], setting.room[1] * across / down)
     relationship, number = setting.embed(png)
     inline = CT_Inline.new_pic_inline(number, relationship, "image.png", Pt(width), Pt(width * down / across))

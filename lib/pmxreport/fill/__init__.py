@@ -1,0 +1,1 @@
+"""`pmxreport fill`: a report's exhibits and numbers, kept up to date in a Word file that people write."""

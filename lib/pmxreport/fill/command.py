@@ -1,0 +1,143 @@
+"""`pmxreport fill` and `pmxreport marks`."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pmxreport.document.numbers import MINUS
+from pmxreport.faults import Refusal
+from pmxreport.fill import saving
+from pmxreport.fill.changes import Content, exhibit_lines, sentence_lines
+from pmxreport.fill.marks import Marks
+from pmxreport.fill.package import Package
+from pmxreport.fill.paragraphs import text_of
+from pmxreport.fill.placing import Placer, place_numbers
+from pmxreport.fill.report import Report
+from pmxreport.fill.survey import ExhibitSlot, NumberSlot, Slot, Survey
+from pmxreport.wording import counted, listed
+
+_UPDATE_FIELDS = (
+    "In Word, press Ctrl+A and then F9, to renumber captions and update cross-references and contents."
+)
+
+
+@dataclass(frozen=True)
+class FillOptions:
+    """The command's options."""
+
+    out: Path | None = None
+    check: bool = False
+    overwrite: bool = False
+    everything: bool = False
+
+
+def fill(document: Path, folder: Path, options: FillOptions) -> int:
+    """Returns the exit status: 1 if the document is not up to date afterwards."""
+    package, target = Package(document), options.out or document
+    was = package.original if target.resolve() == document.resolve() else saving.present(target)
+    report = Report.of(folder)
+    if not options.check:
+        report.require_no_part(target)
+        saving.require_writable(target)
+    survey = Survey.of(package, Marks(report))
+    slots: list[Slot] = [*survey.exhibits, *survey.numbers]
+    if not slots:
+        raise Refusal(
+            f"{document} has no marks and no filled parts.",
+            f"Type some into it: pmxreport marks {folder} lists them.",
+        )
+    held = [slot for slot in slots if slot.edited and not options.overwrite]
+    due = [slot for slot in slots if not slot.current and slot not in held]
+    lines = [
+        *_fill(survey, report, due, options),
+        *_section("Edited by hand, and not overwritten", _edits(held)),
+    ]
+    if options.check:
+        lines.append(_verdict(document, due, held, slots))
+    else:
+        kept = saving.save(package.saved(), target, was, like=document)
+        lines.append(f"Filled {_parts(due)} in {target}." if due else _verdict(target, due, held, slots))
+        lines += [f"Its previous version is {kept}."] if kept else []
+        lines += [_UPDATE_FIELDS] if any(isinstance(slot, ExhibitSlot) for slot in due) else []
+    if held:
+        lines.append("To replace what was edited by hand with the report's own, use --overwrite.")
+    print("\n".join(lines).replace(MINUS, "-"))
+    return int(bool(held or (due and options.check)))
+
+
+def _fill(survey: Survey, report: Report, due: list[Slot], options: FillOptions) -> list[str]:
+    """Change the document in memory, and say how."""
+    numbers = [slot for slot in due if isinstance(slot, NumberSlot)]
+    exhibits = [slot for slot in due if isinstance(slot, ExhibitSlot)]
+    moved = list(sentence_lines([slot for slot in numbers if slot.record]))
+    added = [f"  {{{{{slot.mark}}}}}  ->  {slot.new}" for slot in numbers if not slot.record]
+    # A number that was retyped to its new value is current, and only its record is behind.
+    behind = [
+        slot for slot in survey.numbers if slot.current and slot.record and slot.record.filled != slot.new
+    ]
+    place_numbers(numbers + behind)
+    placer = Placer(survey, report.pictures([piece for slot in exhibits for piece in slot.new]))
+    placed, changed = [], []
+    for slot in exhibits:
+        old = slot.old and Content.of(slot.old.blocks, survey.package)
+        blocks = placer.place(slot)
+        if old:
+            changed += [
+                text_of(blocks[:1]),
+                *exhibit_lines(old, Content.of(blocks, survey.package), options.everything),
+            ]
+        else:
+            placed.append(f"  {{{{{slot.mark}}}}}  ->  {text_of(blocks[:1])}")
+    placer.finish()
+    return [
+        *_section("New marks", placed + added),
+        *_section("Tables and figures that changed", changed),
+        *_section("Sentences whose numbers moved: is their wording still true?", moved),
+    ]
+
+
+def _edits(held: list[Slot]) -> Iterator[str]:
+    yield from (text_of([slot.paragraph]) for slot in held if isinstance(slot, ExhibitSlot))
+    for slot in held:
+        if isinstance(slot, NumberSlot):
+            yield f'{slot.place}, {{{{{slot.mark}}}}} reads "{slot.old}", and the report has {slot.new}'
+
+
+def _section(title: str, lines: Iterable[str]) -> list[str]:
+    found = list(lines)
+    return [title, "-" * len(title), *found, ""] if found else []
+
+
+def _parts(slots: list[Slot]) -> str:
+    exhibits = sum(isinstance(slot, ExhibitSlot) for slot in slots)
+    counts = {"exhibit": exhibits, "number": len(slots) - exhibits}
+    return listed(counted(n, noun) for noun, n in counts.items() if n)
+
+
+def _verdict(
+    document: Path,
+    due: list[Slot],
+    held: list[Slot],
+    slots: list[Slot],
+) -> str:
+    if due or held:
+        return f"{document} differs from the report in {_parts(due + held)}."
+    return f"{document} is up to date: {_parts(slots)}."
+
+
+def list_marks(folder: Path, names: list[str], out: Path | None) -> int:
+    """The marks of these exhibits, or of all, each with what it becomes."""
+    report = Report.of(folder)
+    marks, lines = Marks(report), []
+    for name in map(marks.name, names or report.exhibits):
+        exhibit = report.exhibits[name][0].exhibit
+        lines.append(f"{{{{{name}}}}}\t{type(exhibit).__name__}: {exhibit.title}")
+        lines += [f"  {{{{{mark}}}}}\t{text}" for mark, text in marks.offered(name)]
+    if out is None:
+        print("\n".join(lines))
+        return 0
+    if out.suffix.lower() != ".txt":
+        raise Refusal(f"{out}: the list is plain text. Give --out a name that ends in .txt.")
+    kept = saving.save("\n".join([*lines, ""]).encode("utf-8-sig"), out, saving.present(out))
+    print(f"Wrote {out}." + (f" Its previous version is {kept}." if kept else ""))
+    return 0

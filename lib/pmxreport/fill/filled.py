@@ -1,0 +1,143 @@
+"""What marks a filled part, so that it is found again and an edit to it shows.
+
+The mark lives on in the code of an ADDIN field, as citations from reference managers do. Word never updates such a
+field, and a copy of a sentence takes it along. Content controls would not do: their tags hold 64 characters, and
+LibreOffice 7.4 drops them. A number is the result of its field. An exhibit runs from its caption to its source
+line, which is the result of its field.
+"""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import msgspec
+from docx.oxml.ns import qn
+
+from pmxreport.export.word.exhibits import pixels
+from pmxreport.export.word.markup import Element, find
+from pmxreport.faults import Refusal
+from pmxreport.fill.captions import number_field
+from pmxreport.fill.package import Package
+from pmxreport.fill.paragraphs import PARAGRAPH, TABLE, Field, Paragraph, has_tracked_changes, text_of
+from pmxreport.hashes import sha256
+
+CODE = "ADDIN pmxreport "
+BOOKMARK, LABEL = "_PmxExhibit", "_PmxLabel"
+"""Start the names of hidden bookmarks: one that tells a caption as ours, and one that a continuation refers to."""
+_ON = "[not(@w:val = '0' or @w:val = 'false' or @w:val = 'none' or @w:val = 'auto' or @w:val = '000000')]"
+_EMPHASISED = (
+    f".//w:r[w:rPr/*[self::w:b or self::w:i or self::w:u or self::w:strike or self::w:highlight or self::w:color]{_ON}]"
+    "/w:t/text() | .//w:tc[w:tcPr/w:shd/@w:fill[. != 'auto' and . != 'FFFFFF']]//w:t/text()"
+)
+
+
+class Drawing(msgspec.Struct, array_like=True):
+    """A picture's file, with its size in pixels."""
+
+    digest: str
+    width: int = 0
+    height: int = 0
+
+    def is_still(self, now: "Drawing") -> bool:
+        """Word may lower a picture's resolution as it saves."""
+        same_shape = abs(now.height * self.width - self.height * now.width) <= 2 * max(self.width, self.height)
+        return now == self or (0 < now.width < self.width and same_shape)
+
+
+class Record(msgspec.Struct, omit_defaults=True):
+    """What the code of a filled part's field says. Documents are kept for years, so fields may only be added."""
+
+    mark: str
+    filled: str
+    """A number's text, or an exhibit's fingerprint, as it was filled."""
+    source: str = ""
+    """The digest of the exhibit in the report."""
+    separator: str = ""
+    """What stands between an exhibit's number and its title."""
+    drawings: list[Drawing] = []
+
+    @property
+    def code(self) -> str:
+        return CODE + msgspec.json.encode(self).decode()
+
+
+def record_of(field: Field) -> Record | None:
+    """None for a field that is not ours."""
+    if not field.code.startswith(CODE):
+        return None
+    try:
+        if field.end is not None:
+            return msgspec.json.decode(field.code.removeprefix(CODE), type=Record)
+    except msgspec.DecodeError:
+        pass
+    raise Refusal(
+        "A filled part was split by a new paragraph, or its field code was changed. Delete it, and type its mark again."
+    )
+
+
+def bookmark_stem(name: str) -> str:
+    """Starts the name of the hidden bookmark in an exhibit's caption."""
+    return f"{BOOKMARK}{zlib.crc32(name.encode()):08x}_"
+
+
+@dataclass(eq=False)
+class FilledExhibit:
+    """An exhibit in the document."""
+
+    record: Record
+    blocks: list[Element]
+    """From the caption to the source line."""
+    edited: bool
+
+    @classmethod
+    def ending_with(cls, last: Element, record: Record, package: Package) -> "FilledExhibit":
+        blocks = [last]
+        for block in last.itersiblings(preceding=True):
+            blocks.append(block)
+            if block.tag == PARAGRAPH and number_field(Paragraph(block)):
+                blocks.reverse()
+                now = drawings_of(blocks, package)
+                intact = (fingerprint(blocks), len(now)) == (record.filled, len(record.drawings))
+                intact &= all(map(Drawing.is_still, record.drawings, now))
+                # Without the bookmark this may be an earlier caption, and what lies between the writer's own.
+                names = find(block, ".//w:bookmarkStart/@w:name")
+                if intact or any(name.startswith(bookmark_stem(record.mark)) for name in names):
+                    return cls(record, blocks, not intact or any(map(has_tracked_changes, blocks)))
+                break
+        raise Refusal(
+            "The caption that belongs to this source line cannot be found. Undo that edit, or delete what is left "
+            f"of the exhibit and type {{{{{record.mark}}}}} again."
+        )
+
+
+def title_of(caption: Element) -> str:
+    """All that follows the number, which Word changes as it needs."""
+    paragraph = Paragraph(caption)
+    number = number_field(paragraph) or next((each for each in paragraph.fields if LABEL in each.code), None)
+    return paragraph.text[number.end if number else 0 :]
+
+
+def rows_of(table: Element) -> Iterator[list[str]]:
+    for row in table.iter(qn("w:tr")):
+        yield [text_of(cell.iter(PARAGRAPH)) for cell in row.iter(qn("w:tc"))]
+
+
+def pictures_of(blocks: list[Element]) -> list[str]:
+    return [str(key) for block in blocks for key in find(block, ".//a:blip/@r:embed")]
+
+
+def drawings_of(blocks: list[Element], package: Package) -> list[Drawing]:
+    files = map(package.picture, pictures_of(blocks))
+    return [Drawing(sha256(file)[:16], *pixels(file)) for file in files]
+
+
+def fingerprint(blocks: list[Element]) -> str:
+    """Of an exhibit's words and emphasis: what an edit changes, and saving in another program does not."""
+    words: list[object] = []
+    for block in blocks:
+        if block.tag == TABLE:
+            words += rows_of(block)
+        else:
+            words += filter(None, (" ".join(title_of(each).split()) for each in block.iter(PARAGRAPH)))
+    emphasised = "".join("".join(text for block in blocks[1:] for text in find(block, _EMPHASISED)).split())
+    return sha256(msgspec.json.encode([words, emphasised]))[:16]

@@ -1,0 +1,266 @@
+"""The language of marks, and what each stands for in a report.
+
+`{{diagnostics-errors-sex}}` is an exhibit. `{{diagnostics-errors-sex: rmse; PRED; Sex = Female}}` is one of its
+numbers. Its text is the table's own, so nothing is rounded here but a number that no table prints.
+"""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from msgspec.structs import astuple
+
+from pmxreport.document.blocks import Result, Table
+from pmxreport.document.numbers import fixed, percent
+from pmxreport.faults import Refusal, nearest, suggestion
+from pmxreport.fill.report import Exhibit, Report
+from pmxreport.wording import listed, number_text
+
+_KEYS = Result.__struct_fields__[1:-3]
+_BARE = ("run", "parameter", "variable", "endpoint", "prediction", "subgroup", "level")
+"""The keys whose value may stand without the key's name."""
+_ROUNDING = re.compile(r"(percent,? )?(\d) decimals?")
+_FORM = re.compile(r"(.*?)( with interval| interval)?")
+_AUTOCORRECTED = str.maketrans("‘’“”–—−;{}", "''\"\"---,()")
+
+
+@dataclass(frozen=True)
+class _Number:
+    """A result of one exhibit."""
+
+    result: Result
+    printed: str | None
+    table: Table | None
+
+    @property
+    def row(self) -> tuple[str | float | None, ...]:
+        return astuple(self.result)[:-3]
+
+
+class Marks:
+    """What the marks stand for in one report. A mark is given without its braces."""
+
+    def __init__(self, report: Report) -> None:
+        self._report = report
+        self._numbers = cache(self._numbers_of)
+
+    def name(self, mark: str) -> str:
+        """Of the exhibit that a mark is about."""
+        name = _name(mark)
+        if name not in self._report.exhibits:
+            raise Refusal(f"The report has no exhibit {name}. {suggestion(name, self._report.exhibits)}")
+        return name
+
+    def names_an_exhibit(self, mark: str) -> bool:
+        return _name(mark) in self._report.exhibits
+
+    def exhibit(self, mark: str) -> Exhibit:
+        return self._report.exhibits[self.name(mark)]
+
+    def text(self, mark: str) -> str:
+        """What the mark of a number becomes."""
+        name = self.name(mark)
+        first, *terms = (_plain(term) for term in mark.partition(":")[2].split(";"))
+        rounding = next(filter(None, map(_ROUNDING.fullmatch, terms)), None)
+        terms = [term for term in terms if term and not _ROUNDING.fullmatch(term)]
+        numbers = self._numbers(name)
+        statistic, form = self._statistic(name, first)
+        row = _only(list(numbers[statistic].values()), terms, name, first).row
+        wanted = [statistic] * (form != " interval") + [f"{statistic}_lower", f"{statistic}_upper"] * bool(
+            form
+        )
+        if not all(row in numbers.get(each, ()) for each in wanted):
+            raise Refusal(f"{name} has no interval of {statistic}. Remove the words{form}.")
+        found = [numbers[each][row] for each in wanted]
+        texts = [self._rounded(name, number, rounding) for number in found]
+        if not form:
+            return texts[0]
+        interval = "NE" if "NE" in texts[-2:] else " to ".join(texts[-2:])
+        if form == " interval":
+            return interval
+        return "NE" if texts[0] == "NE" else f"{texts[0]} ({_heading(found[-1].table, interval)}{interval})"
+
+    def offered(self, name: str) -> Iterator[tuple[str, str]]:
+        """A mark for each number that the exhibit prints, with its text, row by row."""
+        numbers = self._numbers(name)
+        printed = {
+            (statistic, row): number
+            for statistic, rows in numbers.items()
+            for row, number in rows.items()
+            if number.printed is not None
+        }
+        order = {row: i for i, row in enumerate(dict.fromkeys(row for _, row in printed))}
+        for (statistic, row), number in sorted(printed.items(), key=lambda item: order[item[0][1]]):
+            stem = re.sub("_(lower|upper)$", "", statistic)
+            ends = all((f"{stem}_{end}", row) in printed for end in ("lower", "upper"))
+            if not ends or row not in numbers.get(stem, ()):
+                forms = [statistic]
+            elif (stem, row) in printed:
+                forms = [stem, f"{stem} with interval"] if stem == statistic else []
+            else:
+                forms = [f"{stem} interval"] if statistic.endswith("_lower") else []
+            for form in forms:
+                mark = _mark(name, form, number, numbers[statistic].values())
+                yield mark, self.text(mark)
+
+    def _numbers_of(self, name: str) -> dict[str, dict[tuple[str | float | None, ...], _Number]]:
+        """By statistic and row."""
+        numbers: dict[str, dict[tuple[str | float | None, ...], _Number]] = {}
+        for piece in self._report.exhibits[name]:
+            table = piece.exhibit if isinstance(piece.exhibit, Table) else None
+            for i, result in enumerate(piece.exhibit.results):
+                number = _Number(result, ((table and table.printed) or {}).get(i), table)
+                rows = numbers.setdefault(_plain(result.statistic), {})
+                if number.row not in rows or rows[number.row].printed is None:
+                    rows[number.row] = number
+        return numbers
+
+    def _statistic(self, name: str, words: str) -> tuple[str, str]:
+        """The statistic that the words name, and what they say of its interval."""
+        known = self._numbers(name)
+        if not known:
+            raise Refusal(f"{name} has no numbers. Take the number from a table.")
+        found = _FORM.fullmatch(words)
+        assert found
+        for statistic, form in (words, ""), (found[1], found[2] or ""):
+            alike = [each for each in known if each.casefold() == statistic.casefold()]
+            if statistic in known or len(alike) == 1:
+                return statistic if statistic in known else alike[0], form
+        usual = [each for each in known if not each.endswith(("_lower", "_upper", "_se"))]
+        # The nearest name alone could mislead: that of ME is mpe, another statistic.
+        close = nearest(found[1], usual)
+        raise Refusal(
+            f"{name} has no statistic {found[1]}. {f'The nearest is {close}. ' * bool(close)}"
+            f"It has {listed(usual, most=40)}."
+        )
+
+    def _rounded(self, name: str, number: _Number, rounding: re.Match[str] | None) -> str:
+        result = number.result
+        if number.printed is not None:
+            if rounding:
+                raise Refusal(
+                    f"{name} prints this number as {number.printed}, and a sentence must agree. Remove {rounding[0]}."
+                )
+            return number.printed
+        if number.table and number.table.printed is None:
+            raise Refusal(
+                "The report was built by an earlier release, which did not record how its tables print each number. "
+                "Build it again. Tables and figures can be filled from it as it is."
+            )
+        chapter = self._report.exhibits[name][0].chapter
+        for other, exhibit in self._report.exhibits.items():
+            same = self._numbers(other).get(_plain(result.statistic), {}).get(number.row)
+            if exhibit[0].chapter is chapter and same and same.printed is not None:
+                raise Refusal(f"{name} does not print {result.statistic}, but {other} does. Name that table.")
+        if not rounding:
+            value = "empty" if result.value is None else f"{result.value:.6g}"
+            raise Refusal(
+                f"No table prints this {result.statistic}, which is {value} in results.csv. Say how to round it: "
+                'end the mark with "; 2 decimals", or for a fraction with "; percent, 1 decimal".'
+            )
+        if result.value is None:
+            return "NE"
+        return (percent if rounding[1] else fixed)(result.value, int(rounding[2]))
+
+
+def _name(mark: str) -> str:
+    return _plain(mark.partition(":")[0]).casefold()
+
+
+def _plain(text: str) -> str:
+    """Without what Word changes as one types, and without the signs that marks are made of."""
+    words = unicodedata.normalize("NFC", text).translate(_AUTOCORRECTED).replace("=", " = ").split()
+    return " ".join(words)
+
+
+def _keys(result: Result) -> dict[str, str]:
+    values = {key: getattr(result, key) for key in _KEYS}
+    return {
+        key: " ".join(value.translate(str.maketrans(";{}", ",()")).split())
+        if isinstance(value, str)
+        else number_text(value)
+        for key, value in values.items()
+        if value not in (None, "")
+    }
+
+
+@cache
+def _terms(result: Result) -> dict[str, set[str]]:
+    """Each term that is true of a result, with the keys that it names."""
+    keys = _keys(result)
+    terms: dict[str, set[str]] = {}
+    for key, value in [("analysis", result.analysis), *keys.items()]:
+        for term in f"{key} {value}", f"{key} = {value}", *([value] if key in _BARE else []):
+            terms.setdefault(_plain(term), set()).add(key)
+    if "subgroup" in keys and "level" in keys:
+        terms[_plain(f"{keys['subgroup']} = {keys['level']}")] = {"subgroup", "level"}
+    return terms
+
+
+def _mark(name: str, first: str, number: _Number, others: Collection[_Number]) -> str:
+    """The mark that names every key, and so cannot come to mean another number."""
+    result, keys = number.result, _keys(number.result)
+    terms = {
+        key: value if key in _BARE and value[0].isalpha() and not _ROUNDING.fullmatch(value) else f"{key} {value}"
+        for key, value in keys.items()
+    }
+    if result.analysis == "own":  # a user's table, whose rows are known by their labels, or else by their places
+        del terms["subgroup"]
+        if result.level and sum(other.result.level == result.level for other in others) == 1:
+            del terms["bin"]
+    elif "subgroup" in keys and "level" in keys:
+        del terms["subgroup"]
+        terms["level"] = "" if _is_pooled(result) else f"{keys['subgroup']} = {keys['level']}"
+    several = any(other.result.analysis != result.analysis for other in others)
+    return f"{name}: " + "; ".join(filter(None, [first, f"analysis {result.analysis}" * several, *terms.values()]))
+
+
+def _is_pooled(result: Result) -> bool:
+    return (result.subgroup, result.level) == ("Overall", "All")
+
+
+def _only(numbers: list[_Number], terms: list[str], name: str, first: str) -> _Number:
+    """The one number that the terms are true of. A level must be named; without one, all records pooled are meant."""
+    spelt: list[str] = []
+    for term in terms:
+        known = list(dict.fromkeys(each for number in numbers for each in _terms(number.result)))
+        alike = {term} if term in known else {each for each in known if each.casefold() == term.casefold()}
+        if not alike:
+            raise Refusal(
+                f"{name} has no such number for {'; '.join([*spelt, term])}. {_offer(term, known, numbers, name, first)}"
+            )
+        numbers = [number for number in numbers if alike & _terms(number.result).keys()]
+        spelt.append(min(alike))
+
+    def is_named(result: Result) -> bool:
+        return any("level" in _terms(result).get(term, ()) for term in spelt)
+
+    meant = [number for number in numbers if is_named(number.result)] or [
+        number for number in numbers if not number.result.level or _is_pooled(number.result)
+    ]
+    if len(meant) != 1:
+        raise Refusal(f"This does not say which number is meant. {_choices(meant or numbers, name, first)}")
+    return meant[0]
+
+
+def _offer(term: str, known: list[str], numbers: list[_Number], name: str, first: str) -> str:
+    close = nearest(term, known)
+    return f"Did you mean {close}?" if close else _choices(numbers, name, first)
+
+
+def _choices(numbers: list[_Number], name: str, first: str) -> str:
+    marks = (f"{{{{{_mark(name, first, number, numbers)}}}}}" for number in numbers)
+    return f"Write {listed(marks, 'or', most=4)}."
+
+
+def _heading(table: Table | None, interval: str) -> str:
+    """`95% CI` if that heads the interval's column. Not every interval is a confidence interval."""
+    headers = {
+        column.header
+        for row in (table.rows if table else ())
+        for column, cell in zip(table.columns if table else (), row.cells, strict=False)
+        if cell == interval and column.header.endswith("% CI")
+    }
+    return f"{headers.pop()} " if len(headers) == 1 else ""

@@ -1,0 +1,100 @@
+"""The report that a document is filled from: its exhibits by name, as the executed notebooks hold them."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import nbformat
+
+from pmxreport.compare.stored import Stored
+from pmxreport.document.blocks import MIME_TYPE
+from pmxreport.export.compose import compose
+from pmxreport.export.parts import ChapterSource, Placed, StudyFacts
+from pmxreport.export.word.exhibits import Drawn, drawn
+from pmxreport.faults import Refusal
+from pmxreport.folder import manifest
+from pmxreport.hashes import sha256
+from pmxreport.params.front_matter import FrontMatter
+from pmxreport.wording import listed
+
+Exhibit = list[Placed]
+"""A table or a figure, with those that continue it."""
+
+
+@dataclass(frozen=True)
+class Report:
+    """A report's folder whose files are as they were built."""
+
+    stored: Stored
+    exhibits: dict[str, Exhibit]
+
+    @classmethod
+    def of(cls, folder: Path) -> "Report":
+        stored = Stored.of(folder)
+        files = {name: stored.read(name) for name in stored.manifest.outputs}
+        notebooks = {f"notebooks/{chapter.name}.ipynb": chapter for chapter in stored.manifest.chapters}
+        faults = [f"{name} is missing" for name in notebooks if files.get(name) is None]
+        faults += [
+            f"{name} was changed"
+            for name, content in files.items()
+            if content is not None and sha256(content) != stored.manifest.outputs[name]
+        ]
+        if faults:
+            raise Refusal(
+                f"{folder} is not as it was built: {listed(faults, most=5)}.",
+                "Move any work of your own out of it. Then build the report again, or restore it from a copy.",
+            )
+        chapters = [
+            (ChapterSource(chapter.name, None, Path(chapter.notebook.path).name, ""), _read(files[name]))
+            for name, chapter in notebooks.items()
+        ]
+        exhibits: dict[str, Exhibit] = {}
+        for placed in compose(chapters, None, StudyFacts()).exhibits:
+            first = placed
+            while first.continues:
+                first = first.continues
+            exhibits.setdefault(first.anchor, []).append(placed)
+        return cls(stored, exhibits)
+
+    def require_no_part(self, file: Path) -> None:
+        folder = self.stored.folder
+        if file.resolve() in {
+            (folder / name).resolve() for name in [manifest.NAME, *self.stored.manifest.outputs]
+        }:
+            raise Refusal(
+                f"{file} is part of the report, which the next build replaces. Work on a copy outside {folder}."
+            )
+
+    def pictures(self, pieces: list[Placed]) -> Drawn:
+        """The figures among these, drawn with the study's own font if that is still where it was."""
+        recorded = self.stored.manifest
+        study = (self.stored.folder.resolve() / recorded.parameter_file.path).parent
+        font = recorded.front_matter.get("font")
+        known = font and manifest.File(font, manifest.sha256_of(manifest.place(study, font)) or "")
+        return drawn(pieces, StudyFacts(FrontMatter(font=font if known in recorded.inputs else None), study))
+
+
+def digest(exhibit: Exhibit) -> str:
+    """Changes with anything that a document shows of the exhibit."""
+    shown = ("title", "caption", "notes", "columns", "rows", "svg", "width")
+    content = [[piece.source, *(getattr(piece.exhibit, name, None) for name in shown)] for piece in exhibit]
+    return sha256(msgspec.json.encode(content))[:16]
+
+
+def _read(content: bytes | None) -> Any:
+    """The notebook with its exhibits, and the headings that their order depends on. Its images may be long gone."""
+    notebook = nbformat.v4.to_notebook(msgspec.json.decode(content or b""))
+    for cell in notebook.cells:
+        cell.source = _without_images(cell.source)
+        for output in cell.get("outputs", ()):
+            data = output.get("data", {})
+            output.data = {MIME_TYPE: data[MIME_TYPE]} if MIME_TYPE in data else {}
+            if "text/markdown" in data:
+                output.data["text/markdown"] = _without_images(data["text/markdown"])
+    return notebook
+
+
+def _without_images(markdown: str) -> str:
+    return re.sub(r"(?i)!+(?=\[)|<(?=img\b)", "", markdown)

@@ -1,0 +1,208 @@
+"""Find a document's marks and filled parts, and what the report has for each. Nothing is changed here."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from pmxreport.export.word.markup import Element, find
+from pmxreport.export.word.styles import Styles
+from pmxreport.faults import Refusal
+from pmxreport.fill.captions import number_field
+from pmxreport.fill.filled import BOOKMARK, FilledExhibit, Record, record_of
+from pmxreport.fill.marks import Marks
+from pmxreport.fill.outline import Outline
+from pmxreport.fill.package import Package
+from pmxreport.fill.paragraphs import PARAGRAPH, Paragraph, has_tracked_changes
+from pmxreport.fill.report import Exhibit, digest
+from pmxreport.wording import counted
+
+MOST_FAULTS = 20
+_MARK = re.compile(r"\{\{((?:(?!\{\{|\}\}).){0,500})(\}\})?", re.DOTALL)
+_STORIES = {
+    "header": "In a header",
+    "footer": "In a footer",
+    "footnotes": "In a footnote",
+    "endnotes": "In an endnote",
+}
+_CANDIDATES = ".//w:p[.//w:instrText or .//w:fldSimple or contains(., '{')]"
+
+
+@dataclass(eq=False)
+class NumberSlot:
+    """A place for a number: a mark, or a number that was filled in before."""
+
+    mark: str
+    place: str
+    paragraph: Element
+    start: int
+    end: int
+    new: str
+    old: str | None = None
+    """What stands there, if it was filled before."""
+    record: Record | None = None
+    field: int = 0
+    """Which of the paragraph's fields it is."""
+
+    @property
+    def edited(self) -> bool:
+        return self.record is not None and self.old not in (self.record.filled, self.new)
+
+    @property
+    def current(self) -> bool:
+        return self.record is not None and self.old == self.new
+
+
+@dataclass(eq=False)
+class ExhibitSlot:
+    """A place for a table or figure."""
+
+    mark: str
+    place: str
+    paragraph: Element
+    """The mark's, which becomes the caption."""
+    new: Exhibit
+    old: FilledExhibit | None = None
+
+    @property
+    def edited(self) -> bool:
+        return self.old is not None and self.old.edited
+
+    @property
+    def current(self) -> bool:
+        return self.old is not None and not self.edited and self.old.record.source == digest(self.new)
+
+
+Slot = NumberSlot | ExhibitSlot
+
+
+@dataclass
+class Survey:
+    """All the places of a document, from the top down."""
+
+    package: Package
+    marks: Marks
+    styles: Styles
+    outline: Outline
+    numbers: list[NumberSlot] = field(default_factory=list)
+    exhibits: list[ExhibitSlot] = field(default_factory=list)
+    _faults: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, package: Package, marks: Marks) -> "Survey":
+        """Refuses a document with any mark that cannot be filled, and names them all."""
+        styles = Styles(package.styles)
+        survey = cls(package, marks, styles, Outline(package.body, styles))
+        for kind, root in [("", package.body), *package.stories]:
+            survey._search(root, _STORIES.get(kind))
+        if faults := list(dict.fromkeys(survey._faults)):
+            more = len(faults) - MOST_FAULTS
+            raise Refusal(
+                f"{package.path}: {counted(len(faults), 'mark')} cannot be filled, so nothing was written.",
+                *faults[:MOST_FAULTS],
+                f"There are {more:,} more." * (more > 0),
+                "pmxreport marks REPORT_DIR lists the marks to copy from.",
+            )
+        return survey
+
+    def _search(self, root: Element, story: str | None) -> None:
+        """From the end, so that an exhibit is known before its text could be taken for marks."""
+        numbers, exhibits, faults = len(self.numbers), len(self.exhibits), len(self._faults)
+        inside: set[Element] = set()
+        for element in reversed(find(root, _CANDIDATES)):
+            if element in inside:
+                continue
+            paragraph, place = Paragraph(element), story or self.outline.place(element)
+            with self._noting(place, f'"{paragraph.text[:60]}"'):
+                records = {
+                    i: record for i, each in enumerate(paragraph.fields) if (record := record_of(each))
+                }
+                if record := next((each for each in records.values() if each.source), None):
+                    old = FilledExhibit.ending_with(element, record, self.package)
+                    inside.update(each for block in old.blocks for each in block.iter(PARAGRAPH))
+                    with self._noting(place, f"{{{{{record.mark}}}}}"):
+                        _require_room_for_an_exhibit(element, story)
+                        new = self.marks.exhibit(record.mark)
+                        self.exhibits.append(ExhibitSlot(record.mark, place, old.blocks[0], new, old))
+                else:
+                    _require_no_lost_exhibit(paragraph)
+                    self._filled_numbers(paragraph, records, place)
+                    self._new_marks(paragraph, place, story)
+        self.numbers[numbers:] = self.numbers[numbers:][::-1]
+        self.exhibits[exhibits:] = self.exhibits[exhibits:][::-1]
+        self._faults[faults:] = self._faults[faults:][::-1]
+
+    def _filled_numbers(self, paragraph: Paragraph, records: dict[int, Record], place: str) -> None:
+        for i, record in reversed(records.items()):
+            with self._noting(place, f"{{{{{record.mark}}}}}"):
+                own, new = paragraph.fields[i], self.marks.text(record.mark)
+                old = paragraph.result(own)
+                span = own.start, own.start + len(old)
+                self.numbers.append(
+                    NumberSlot(record.mark, place, paragraph.element, *span, new, old, record, i)
+                )
+
+    def _new_marks(self, paragraph: Paragraph, place: str, story: str | None) -> None:
+        element = paragraph.element
+        for found in reversed(list(_MARK.finditer(paragraph.text))):
+            mark = " ".join(found[1].split())
+            if self._is_code(paragraph, found.start()) and not self.marks.names_an_exhibit(mark):
+                continue
+            with self._noting(place, found[0] if found[2] else found[0][:60]):
+                if not found[2]:
+                    raise Refusal("This mark does not end. Close it with }}.")
+                _require_room_for_a_field(paragraph.node_at(found.start()))
+                if ":" in mark:
+                    self.numbers.append(
+                        NumberSlot(mark, place, element, *found.span(), self.marks.text(mark))
+                    )
+                    continue
+                name = self.marks.name(mark)
+                if paragraph.text.strip() != found[0]:
+                    raise Refusal(
+                        "A table or figure needs a paragraph of its own. To refer to one, fill it first, and use "
+                        "Word's Cross-reference."
+                    )
+                _require_room_for_an_exhibit(element, story)
+                if has_tracked_changes(element):
+                    raise Refusal("This paragraph is a tracked change. Accept it first.")
+                self.exhibits.append(ExhibitSlot(name, place, element, self.marks.exhibit(name)))
+
+    def _is_code(self, paragraph: Paragraph, place: int) -> bool:
+        """A listing of R or of a template may have double braces of its own."""
+        styles = find(paragraph.element, "w:pPr/w:pStyle/@w:val") + find(
+            paragraph.node_at(place), "../w:rPr/w:rStyle/@w:val"
+        )
+        return any(
+            re.search("(?i)code|verbatim", self.styles.setting(each, "w:name/@w:val") or "")
+            for each in styles
+        )
+
+    @contextmanager
+    def _noting(self, place: str, what: str) -> Iterator[None]:
+        try:
+            yield
+        except Refusal as refusal:
+            self._faults.append(f"{place}, {what}\n  {refusal}")
+
+
+def _require_room_for_a_field(node: Element) -> None:
+    if find(
+        node, "ancestor::w:sdt/w:sdtPr[w:text or w:dataBinding or w:date or w:comboBox or w:dropDownList]"
+    ):
+        raise Refusal("It stands in a content control that takes only plain text. Move it out of that.")
+
+
+def _require_room_for_an_exhibit(paragraph: Element, story: str | None) -> None:
+    if story or find(paragraph, "ancestor::w:txbxContent"):
+        raise Refusal("Word numbers tables and figures only in the main text. Move it there.")
+
+
+def _require_no_lost_exhibit(paragraph: Paragraph) -> None:
+    """An exhibit that has lost its field would silently go out of date."""
+    ours = find(paragraph.element, f".//w:bookmarkStart[starts-with(@w:name, '{BOOKMARK}')]")
+    if ours and number_field(paragraph):
+        raise Refusal(
+            "This exhibit has lost its source line, which keeps it up to date. Undo that edit, or delete the exhibit "
+            "with its caption and type its mark again."
+        )

@@ -1,0 +1,256 @@
+"""Exhibits in a writer's document: their numbering and pages, and what happens to edits."""
+
+import copy
+import io
+
+import docx
+import pytest
+from PIL import Image
+
+from fill.writing import (
+    TRACKED,
+    body,
+    bookmarked,
+    cells,
+    edit,
+    figure,
+    fill,
+    find,
+    grid,
+    lines,
+    needs_libreoffice,
+    p,
+    r,
+    report,
+    retype,
+    risks,
+    simple_field,
+    text,
+    through_libreoffice,
+    written,
+    xml,
+)
+
+WIDE = {"more_columns": 8}
+
+
+@pytest.fixture
+def first(tmp_path):
+    return report(tmp_path / "first", risks(), figure())
+
+
+@pytest.fixture
+def second(tmp_path):
+    return report(tmp_path / "second", risks(0.315), figure("blue"))
+
+
+@pytest.fixture
+def document(tmp_path, first):
+    path = written(
+        tmp_path / "a.docx", "{{os-square}}", "It is {{os-risks: risk; M}}%.", "{{os-risks}}", "The end."
+    )
+    assert fill(path, first) == 0
+    return path
+
+
+def turned(path):
+    return [section.page_width > section.page_height for section in docx.Document(path).sections]
+
+
+def test_captions_follow_the_documents_own_word_style_and_numbering_by_chapter(tmp_path, first):
+    label = r("Tabelle ") + simple_field(r"STYLEREF 1 \s", "1") + "<w:r><w:noBreakHyphen/></w:r>"
+    own = p(label + simple_field(r"SEQ Tabelle \* ARABIC \s 1", "1"), " – Besuche", style="Subtitle")
+    heading, mark = p("Kapitel", style="Heading1"), "{{os-risks}}"
+    document = written(tmp_path / "a.docx", heading, own, mark, heading, mark, mark)
+    assert fill(document, first) == 0
+    captions = find(body(document), "w:p[w:pPr/w:pStyle/@w:val = 'Subtitle']")[1:]
+    assert [text(each) for each in captions] == [
+        f"Tabelle {n} – Observed risk" for n in ("1-2", "2-1", "2-2")
+    ]
+    assert find(captions[0], ".//w:instrText/text()") == [r" STYLEREF 1 \s ", r" SEQ Tabelle \* ARABIC \s 1 "]
+    names = find(body(document), "//w:bookmarkStart/@w:name")
+    assert len(names) == len(set(names)) == 3
+
+
+def test_a_wide_table_and_its_heading_get_a_landscape_section_and_page_numbers_run_on(tmp_path):
+    document = written(
+        tmp_path / "a.docx", "Before.", p("Risk", style="Heading2"), "{{os-risks}}", "After.", header="H"
+    )
+
+    def start_at_five(opened):
+        opened.sections[0].different_first_page_header_footer = True
+        opened.sections[0]._sectPr.extend(xml('<w:pgNumType w:start="5"/>'))
+
+    edit(document, start_at_five)
+    for i, risk in enumerate([0.285, 0.315]):
+        assert fill(document, report(tmp_path / str(i), risks(risk, **WIDE))) == 0
+        assert turned(document) == [False, True, False]
+        sections = docx.Document(document).sections
+        assert next(sections[1].iter_inner_content()).text == "Risk"
+        assert [each.header.paragraphs[0].text for each in sections] == ["H"] * 3
+        assert [len(find(each._sectPr, "w:titlePg | w:pgNumType/@w:start")) for each in sections] == [2, 0, 0]
+        assert len(find(body(document), "w:tbl")) == 1
+
+
+@pytest.mark.parametrize(
+    ("blocks", "expected"),
+    [
+        (["{{os-risks}}"], [True]),
+        (["Text.", "{{os-risks}}", "", "{{os-risks}}", ""], [False, True, True]),
+        (["{{os-risks}}", "{{os-risks}}", "Text."], [True, True, False]),
+        ([grid(p("{{os-risks}}"))], [False]),
+    ],
+)
+def test_turning_leaves_no_empty_page(tmp_path, blocks, expected):
+    assert (
+        fill(document := written(tmp_path / "a.docx", *blocks), report(tmp_path / "os", risks(**WIDE))) == 0
+    )
+    assert turned(document) == expected
+
+
+def test_an_exhibit_in_a_cell_fits_the_cell(tmp_path, first, second):
+    document = written(tmp_path / "a.docx", grid(p("{{os-square}}"), p("{{os-risks}}")))
+    assert (fill(document, first), fill(document, second)) == (0, 0)
+    [table] = find(body(document), "//w:tc/w:tbl")
+    assert sum(map(int, find(table, "w:tblGrid/*/@w:w"))) < 4000 and cells(table)[3][2] == "31.5"
+
+
+@pytest.mark.parametrize("saved_elsewhere", [False, pytest.param(True, marks=needs_libreoffice)])
+def test_a_table_may_grow_wide_and_continue_and_shrink_again(document, tmp_path, second, saved_elsewhere):
+    pieces = risks(**WIDE), risks(levels=["X"], title="Observed risk (continued)", **WIDE)
+    assert fill(document, long := report(tmp_path / "long", *pieces, figure())) == 0
+    if saved_elsewhere:
+        through_libreoffice(document)
+    assert [line for line in lines(document) if line.startswith("Table")] == [
+        "Table 1. Observed risk",
+        "Table 1. Observed risk (continued)",
+    ]
+    assert (fill(document, long, "--check"), fill(document, second)) == (0, 0)
+    assert len(find(body(document), "w:tbl")) == 1 and lines(document)[-1] == "The end."
+    assert turned(document) == [False, True, False]
+
+
+@pytest.mark.parametrize("levels", [("F", "M"), ("F", "M", "X")])
+def test_comments_and_bookmarks_on_an_exhibit_outlive_its_numbers_and_title(document, tmp_path, levels):
+    def annotate(opened):
+        opened.add_comment(opened.tables[0].cell(3, 2).paragraphs[0].runs, "So high?")
+        [caption] = find(opened.element, "//w:p[w:r/w:t = 'Observed risk']")
+        start, end = xml(bookmarked(900, "_Toc9", ""))
+        caption.insert(1, start)
+        caption.append(end)
+
+    edit(document, annotate)
+    assert fill(document, report(tmp_path / "new", risks(0.315, levels, "Risk by then"), figure())) == 0
+    [commented] = find(
+        body(document), "//w:p[w:commentRangeStart][w:commentRangeEnd][w:r/w:commentReference]"
+    )
+    assert text(commented) == ("31.5" if len(levels) == 2 else "Table 1. Risk by then")
+    inside = (
+        "//w:bookmarkStart[@w:id = 900]/following-sibling::*[following-sibling::w:bookmarkEnd[@w:id = 900]]"
+    )
+    assert "".join(map(text, find(body(document), inside))) == "Table 1. Risk by then"
+
+
+def embolden(opened):
+    opened.tables[0].cell(3, 2).paragraphs[0].runs[0].bold = True
+
+
+def add_a_note(opened):
+    opened.tables[0]._tbl.addnext(*xml(p("My own note.")))
+
+
+def track_a_deletion(opened):
+    find(opened.element, "//w:tc/w:p")[0].extend(
+        xml(f'<w:del w:id="1" {TRACKED}><w:r><w:delText>x</w:delText></w:r></w:del>')
+    )
+
+
+def change_a_cell(opened):
+    find(opened.element, "//w:t[. = '28.5']")[0].text = "28.6"
+
+
+def change_the_title(opened):
+    find(opened.element, "//w:t[. = 'Observed risk']")[0].text = "My title"
+
+
+@pytest.mark.parametrize("change", [embolden, add_a_note, track_a_deletion, change_a_cell, change_the_title])
+def test_an_edited_exhibit_is_overwritten_only_if_asked(document, first, second, change, capsys):
+    edit(document, change)
+    edited = cells(find(body(document), "w:tbl")[0])
+    assert (fill(document, first, "--check"), fill(document, second)) == (1, 1)
+    assert "Edited by hand, and not overwritten\n" in capsys.readouterr().out
+    assert cells(find(body(document), "w:tbl")[0]) == edited and "It is 41.5%." in lines(document)
+    assert (fill(document, second, "--overwrite"), fill(document, second, "--check")) == (0, 0)
+    assert cells(find(body(document), "w:tbl")[0])[3][2] == "31.5" and "Table 1. Observed risk" in lines(
+        document
+    )
+
+
+@pytest.mark.parametrize(("size", "status"), [((300, 150), 1), ((220, 200), 1), ((220, 110), 0)])
+def test_a_replaced_picture_is_an_edit_and_a_lowered_resolution_is_not(document, first, size, status):
+    def replace(opened):
+        [picture] = opened.part.package.image_parts
+        Image.new("RGB", size).save(file := io.BytesIO(), "png")
+        picture._blob = file.getvalue()
+
+    edit(document, replace)
+    assert fill(document, first, "--check") == status
+
+
+@pytest.mark.parametrize("typed", ["40", ""])
+def test_an_edited_number_is_overwritten_only_if_asked(document, second, typed, capsys):
+    retype(document, "38.5", typed)
+    assert fill(document, second) == 1
+    assert f'reads "{typed}", and the report has 41.5' in capsys.readouterr().out
+    assert f"It is {typed}%." in lines(document)
+    assert fill(document, second, "--overwrite") == 0 and "It is 41.5%." in lines(document)
+
+
+def test_renumbering_is_no_edit(document, first):
+    retype(document, "1", "7")
+    assert fill(document, first, "--check") == 0
+
+
+def test_a_copy_of_a_sentence_or_an_exhibit_is_kept_up_to_date_too(document, second):
+    def duplicate(opened):
+        own = opened.element.body
+        for block in map(copy.deepcopy, own[:-1]):
+            for bookmark in find(block, ".//w:bookmarkStart | .//w:bookmarkEnd"):  # as Word does
+                bookmark.getparent().remove(bookmark)
+            own[-1].addprevious(block)
+
+    edit(document, duplicate)
+    assert fill(document, second) == 0
+    assert lines(document).count("It is 41.5%.") == 2
+    assert [cells(table)[3][2] for table in find(body(document), "w:tbl")] == ["31.5"] * 2
+
+
+def test_a_field_in_words_short_form_is_found(document, second):
+    def shorten(opened):
+        [sentence] = find(opened.element, "//w:p[w:r/w:t = 'It is ']")
+        code = find(sentence, "string(.//w:instrText)").replace('"', "&quot;")
+        sentence[1:-1] = xml(simple_field(code, "38.5"))
+
+    edit(document, shorten)
+    assert (fill(document, second), fill(document, second, "--check")) == (0, 0)
+    assert "It is 41.5%." in lines(document)
+
+
+@pytest.mark.parametrize(
+    ("path", "said"),
+    [
+        ("//w:p[w:r/w:t = 'Observed risk']", "caption that belongs to this source line cannot be found"),
+        ("//w:p[contains(., 'Source')]", "lost its source line"),
+        ("//w:p[w:r/w:t = 'It is ']/w:r[w:fldChar/@w:fldCharType = 'end']", "split by a new paragraph"),
+    ],
+)
+def test_a_part_that_has_lost_an_end_is_refused_even_with_overwrite(document, second, path, said, capsys):
+    edit(document, lambda opened: (gone := find(opened.element, path)[-1]).getparent().remove(gone))
+    before = document.read_bytes()
+    assert fill(document, second, "--overwrite") == 2
+    assert said in capsys.readouterr().err and document.read_bytes() == before
+
+
+def test_a_level_that_has_left_the_data_is_refused(document, tmp_path, capsys):
+    assert fill(document, report(tmp_path / "new", risks(levels=["F"]), figure())) == 2
+    assert "no such number for M" in capsys.readouterr().err
