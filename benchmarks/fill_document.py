@@ -20,7 +20,9 @@ import yaml
 from timing import compare
 
 EXHIBITS, NUMBERS_EACH, COPIES = 100, 10, 4
-PROSE = "The model was fitted to simulated data, and its predictions were compared with what was observed. " * 6
+PROSE = (
+    "The model was fitted to simulated data, and its predictions were compared with what was observed. " * 6
+)
 
 
 def pmxreport(folder: Path, *arguments: str) -> str:
@@ -33,17 +35,26 @@ def build_two_cuts(folder: Path) -> None:
     params = folder / "params"
     chapters = yaml.safe_load((params / "study.yml").read_text(encoding="utf-8"))["chapters"]
     names = {f"{Path(chapter).stem}{i}.yml": chapter for i in range(COPIES) for chapter in chapters}
-    (params / "long.yml").write_text(yaml.safe_dump({"title": "Long", "chapters": [*names]}), encoding="utf-8")
+    (params / "long.yml").write_text(
+        yaml.safe_dump({"title": "Long", "chapters": [*names]}), encoding="utf-8"
+    )
     for cut, more in ("first", ""), ("second", "\nwhere: ID > 2\n"):
         for name, chapter in names.items():
-            (params / name).write_text((params / chapter).read_text(encoding="utf-8") + more, encoding="utf-8")
+            (params / name).write_text(
+                (params / chapter).read_text(encoding="utf-8") + more, encoding="utf-8"
+            )
         pmxreport(folder, "build", "params/long.yml", "--out", cut, "--formats", "none")
 
 
 def write_document(folder: Path) -> None:
-    first, second = (re.findall(r"\{\{.*\}\}", pmxreport(folder, "marks", f"{cut}/long")) for cut in ("first", "second"))
+    first, second = (
+        re.findall(r"\{\{.*\}\}", pmxreport(folder, "marks", f"{cut}/long")) for cut in ("first", "second")
+    )
     marks = sorted(set(first) & set(second), key={mark: i for i, mark in enumerate(first)}.__getitem__)
-    exhibits, numbers = [mark for mark in marks if ":" not in mark], cycle([mark for mark in marks if ":" in mark][::7])
+    exhibits, numbers = (
+        [mark for mark in marks if ":" not in mark],
+        cycle([mark for mark in marks if ":" in mark][::7]),
+    )
     assert len(exhibits) >= EXHIBITS
     document = docx.Document()
     for i, exhibit in enumerate(exhibits[:EXHIBITS], 1):

@@ -117,7 +117,12 @@ def assert_filled_from(document, report):
     }
     assert len(rows) == 3
     for label, row in rows.items():
-        for header, statistic in {"Subjects": "subjects", "ME": "mean_error", "MAE": "mae", "RMSE": "rmse"}.items():
+        for header, statistic in {
+            "Subjects": "subjects",
+            "ME": "mean_error",
+            "MAE": "mae",
+            "RMSE": "rmse",
+        }.items():
             assert row[header] == rounded(report, statistic, label.split()[0], like=row[header])
     assert f"In women the RMSE was {rows['F']['RMSE']} mg/L." in " ".join(lines(document))
     n, stories = (
@@ -249,5 +254,7 @@ def test_the_manuals_marks_fill_from_the_example(example_report, tmp_path):
     typed = re.search(r"(?s)```text\n(.*?)```", (ROOT / "docs/fill.md").read_text(encoding="utf-8"))[1]
     document = written(tmp_path / "csr.docx", *typed.strip().split("\n\n"))
     assert fill(document, example_report) == 0
-    assert re.search(r"error was [\d.]+ mg/L,\s+and the mean error \S+ \(95% CI \S+ to \S+\) mg/L", lines(document)[0])
+    assert re.search(
+        r"error was [\d.]+ mg/L,\s+and the mean error \S+ \(95% CI \S+ to \S+\) mg/L", lines(document)[0]
+    )
     assert len(find(body(document), "w:tbl | .//w:drawing")) >= 2

@@ -40,7 +40,9 @@ class Drawing(msgspec.Struct, array_like=True):
 
     def is_still(self, now: "Drawing") -> bool:
         """Word may lower a picture's resolution as it saves."""
-        same_shape = abs(now.height * self.width - self.height * now.width) <= 2 * max(self.width, self.height)
+        same_shape = abs(now.height * self.width - self.height * now.width) <= 2 * max(
+            self.width, self.height
+        )
         return now == self or (0 < now.width < self.width and same_shape)
 
 

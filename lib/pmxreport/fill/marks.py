@@ -203,10 +203,14 @@ def _mark(name: str, first: str, number: _Number, others: Collection[_Number]) -
     """The mark that names every key, and so cannot come to mean another number."""
     result, keys = number.result, _keys(number.result)
     terms = {
-        key: value if key in _BARE and value[0].isalpha() and not _ROUNDING.fullmatch(value) else f"{key} {value}"
+        key: value
+        if key in _BARE and value[0].isalpha() and not _ROUNDING.fullmatch(value)
+        else f"{key} {value}"
         for key, value in keys.items()
     }
-    if result.analysis == "own":  # a user's table, whose rows are known by their labels, or else by their places
+    if (
+        result.analysis == "own"
+    ):  # a user's table, whose rows are known by their labels, or else by their places
         del terms["subgroup"]
         if result.level and sum(other.result.level == result.level for other in others) == 1:
             del terms["bin"]
@@ -214,7 +218,9 @@ def _mark(name: str, first: str, number: _Number, others: Collection[_Number]) -
         del terms["subgroup"]
         terms["level"] = "" if _is_pooled(result) else f"{keys['subgroup']} = {keys['level']}"
     several = any(other.result.analysis != result.analysis for other in others)
-    return f"{name}: " + "; ".join(filter(None, [first, f"analysis {result.analysis}" * several, *terms.values()]))
+    return f"{name}: " + "; ".join(
+        filter(None, [first, f"analysis {result.analysis}" * several, *terms.values()])
+    )
 
 
 def _is_pooled(result: Result) -> bool:

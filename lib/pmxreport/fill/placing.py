@@ -68,7 +68,9 @@ class Placer:
         self._replaced.update(pictures_of(old))
         _carry_over(old, new, caption, breaks)
         blocks = [caption, *new]
-        record = Record(slot.mark, fingerprint(blocks), digest(slot.new), separator, drawings_of(blocks, self._package))
+        record = Record(
+            slot.mark, fingerprint(blocks), digest(slot.new), separator, drawings_of(blocks, self._package)
+        )
         source = Paragraph(new[-1]).text
         replace_text(new[-1], 0, len(source), field(quoted(record.code), source))
         if turned:
