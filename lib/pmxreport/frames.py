@@ -107,7 +107,14 @@ def risk_calibration(
     data: Data,
     *,
     analysis: Literal[
-        "calibration", "contrasts", "recalibration", "curve", "discrimination", "sensitivity"
+        "calibration",
+        "contrasts",
+        "recalibration",
+        "curve",
+        "discrimination",
+        "sensitivity",
+        "comparisons",
+        "net_benefit",
     ] = "calibration",
     **keys: Any,
 ) -> pd.DataFrame:
@@ -116,8 +123,8 @@ def risk_calibration(
     Parameters:
         data: A row for each subject, or for each subject and landmark.
         analysis: `contrasts` sets each level's difference against its reference's, and tests heterogeneity.
-            The others give the intercept and slope; ICI, E50 and E90; the Brier score and AUC; and the
-            difference under informative censoring.
+            The others give the intercept and slopes; ICI, E50 and E90; the Brier score, AUC and IPA; the difference
+            under informative censoring; each model against the first; and net benefit at `thresholds`.
         keys: Those of a calibration parameter file.
 
     Returns:
@@ -133,11 +140,13 @@ def risk_calibration(
     return _chosen(
         analysis,
         calibration=lambda: rows,
-        recalibration=lambda: [replace(row, statistics=row.detail.coefficients) for row in rows],
+        recalibration=lambda: [replace(row, statistics=results.slopes(row.detail)) for row in rows],
         curve=lambda: [replace(row, statistics=row.detail.curve_errors()) for row in rows],
         discrimination=lambda: [replace(row, statistics=row.detail.scores()) for row in rows],
         sensitivity=lambda: [replace(row, statistics=row.detail.sensitivity()) for row in rows],
         contrasts=lambda: results.contrasts + results.heterogeneity,
+        comparisons=lambda: [row for found in results.comparisons for row in found],
+        net_benefit=lambda: [each for row in rows for each in results.net_benefits(row)],
     )
 
 

@@ -6,23 +6,16 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib.text import Text
 
 import pmxreport as pmx
-from pmxreport.exhibits.exhibit import Exhibits
+from calibration.report import everything, said
 from pmxreport.faults import SelfCheckFailed
 from pmxreport.stats import incidence
 from support import ROOT, values
 
 TABLES = ("calibration", "contrasts", "recalibration", "discrimination", "sensitivity")
 DYNAMIC = {"landmark": "visit", "window": 2, "horizon": None}
-
-
-def everything(analysis, names=tuple(pmx.Calibration.EXHIBITS)):
-    return Exhibits(each for name in names for each in getattr(analysis, name)())
-
-
-def said(analysis):
-    return " ".join(text for each in analysis.summary() for text in each.block.paragraphs)
 
 
 def at_visits(data, *visits):
@@ -35,10 +28,11 @@ def test_the_example_is_fine_pooled_and_off_in_opposite_directions_by_stage(tmp_
         ROOT / "params/data/simulated-risks.csv"
     ).read_bytes()
     text = said(pmx.RiskCalibration(pmx.Calibration.from_file(ROOT / "params/calibration.yml")))
-    assert "Every interval includes zero" in text
-    assert "over-predicts in Disease stage: Early in every period" in text
-    assert "under-predicts in Disease stage: Advanced in every period" in text
-    assert "calibration differs between groups for Disease stage: Advanced vs Early" in text
+    assert text.startswith("The subgroups, cut points and horizon were fixed before")
+    assert "in all 3 periods. No bias shows, but one of up to 5.5 points is not ruled out" in text
+    assert "over-predicted the risk where disease stage is Early in all 3 periods" in text
+    assert "under-predicted the risk where disease stage is Advanced in all 3 periods" in text
+    assert "differed by disease stage between Advanced and Early" in text
 
 
 def test_row_order_time_unit_codes_and_survival_change_no_number(analyse, simulate):
@@ -65,10 +59,10 @@ def test_each_model_has_its_own_subjects_and_holm_family(analyse, simulate):
         pd.testing.assert_frame_equal(together.iloc[:, :-1], everything(alone, TABLES).numbers.iloc[:, :-1])
     p = both.contrasts().numbers.query("prediction == 'half'").groupby("statistic").value.min()
     assert p["p_holm"] == pytest.approx(min(6 * p["p"], 1))
-    assert "6 comparisons of Full and 6 comparisons of Half" in both.contrasts()[0].block.caption
+    assert "6 comparisons of each model" in both.contrasts()[0].block.caption
     assert "evaluated on different subjects" in said(both)
     titles = [panel.get_title("center") for figure in both.forest().figures for panel in figure.axes]
-    assert titles == [f"{span} years\n{model}" for span in ("0 to 2", "1 to 3") for model in ("Full", "Half")]
+    assert titles == ["0 to 2 years", "1 to 3 years"]
 
 
 def test_subjects_without_a_level_are_shown_and_not_compared(analyse, simulate):
@@ -91,13 +85,13 @@ def test_the_table_of_differences_brings_their_contrasts(analyse, simulate):
 def test_risks_of_a_rare_event_are_not_rounded_to_nothing(analyse):
     data = pd.DataFrame({"id": range(10_000), "time": [1] * 3 + [3] * 9997, "status": 1, "risk": 0.00012})
     analysis = analyse(data)
-    assert "0.030% was observed against 0.012% predicted (0.018 points" in said(analysis)
+    assert "a 0.012% risk of the event, and 0.030% was observed" in said(analysis)
     assert {"0.012", "0.030", "0.018"} <= set(analysis.calibration()[0].block.rows[0].cells)
 
 
 def test_a_pooled_finding_says_when_it_rests_on_few_events(analyse):
     data = pd.DataFrame({"id": range(40), "time": 3, "status": 0, "risk": 0.5})
-    assert "the model over-predicts (on sparse data)." in said(analyse(data))
+    assert re.search(r"over-predicted the risk of the event by 50.0 .* on sparse data", said(analyse(data)))
 
 
 def test_captions_follow_the_definitions(analyse, simulate):
@@ -114,7 +108,7 @@ def test_captions_follow_the_definitions(analyse, simulate):
         assert "stood at the landmark" not in block.caption  # nobody said so
     for exhibit in everything(analysis, ("calibration", "forest", "contrasts")):
         assert all(words in repr(exhibit).replace("\n", " ") for words in ("Wald", "over-prediction"))
-    assert "Discrimination is not calibration" in analysis.discrimination()[0].block.caption
+    assert "not calibration" in analysis.discrimination()[0].block.caption
 
 
 def test_a_large_difference_with_a_wide_interval_is_neither_finding_nor_agreement(analyse):
@@ -122,17 +116,17 @@ def test_a_large_difference_with_a_wide_interval_is_neither_finding_nor_agreemen
         {"id": range(8), "time": [1, 1, 3, 3, 3, 3, 3, 3], "status": 1, "risk": 0.25, "arm": list("AAAABBBB")}
     )
     text = said(analyse(data, subgroups=["arm"], validation="apparent"))
-    assert not re.search(r"(over|under)-predicts|calibration differs", text)
-    assert "does not show agreement" in text and "only apparent" in text
-    assert re.search(r"Too sparse to tell.*All subjects; arm: A; B", text)
+    assert not re.search(r"(over|under)-predicted|differed", text)
+    assert "is not ruled out" in text and "only apparent" in text
+    assert "too sparse to tell in all subjects, where arm is A and where arm is B" in text
 
 
 def test_the_summary_names_the_direction_the_slope_and_what_is_unknown(analyse, simulate):
     data = simulate(2000)
     data.loc[data.time.idxmin(), ["arm", "status"]] = "C", 0
     text = said(analyse(data.assign(risk=data.risk**3), subgroups=["arm"], where="time > 0"))
-    assert "the model under-predicts." in text and "over-predicts" not in text and "too extreme" in text
-    assert "No interval can be estimated for arm: C (follow-up ends at" in text
+    assert "the model under-predicted" in text and "over-predicted" not in text and "too extreme" in text
+    assert "No interval can be estimated where arm is C: follow-up ends at" in text
     assert "selects subjects by their outcome (time)" in text
 
 
@@ -222,6 +216,50 @@ ROWS = st.tuples(
 def test_any_awkward_study_gives_every_exhibit_without_nan_or_warning(analyse, rows, copies, method):
     data = pd.DataFrame([(0.5, 1, 0.2, "A"), *rows] * copies, columns=["time", "status", "risk", "arm"])
     data = at_visits(data.assign(id=data.index), 0, 1)
-    exhibits = everything(analyse(data, **DYNAMIC, competing_codes=[2], subgroups=["arm"], interval=method))
+    keys = {"competing_codes": [2], "subgroups": ["arm"], "interval": method, "thresholds": [0.3]}
+    data["other"] = data.risk.to_numpy()[::-1]
+    exhibits = everything(
+        analyse(data, **DYNAMIC, **keys, predictions=["risk", "other"][: 1 + len(rows) % 2])
+    )
     assert not re.search(r"\b(nan|inf|None)\b", repr(exhibits))
     assert (exhibits.numbers.value.isna() == exhibits.numbers.reason.notna()).all()
+
+
+def test_the_groups_of_one_period_stand_together_unless_periods_are_many(analyse, simulate):
+    def lines(*visits):
+        table = analyse(at_visits(simulate(80), *visits), **DYNAMIC, subgroups=["arm"], time_from="origin")
+        return [row.cells[0] for row in table.calibration()[0].block.rows]
+
+    assert lines(0, 1)[:5] == ["From 0 to 2 years", "All subjects", "arm: A", "arm: B", "From 1 to 3 years"]
+    assert lines(0, 0.2, 0.4, 0.6, 1)[:3] == ["All subjects", "0 to 2 years", "0.2 to 2.2 years"]
+
+
+def test_a_tiny_groups_interval_ends_in_an_arrow_and_leaves_the_axis_alone(analyse, simulate):
+    data = simulate(2000, censoring=0)
+    data.loc[:1, "arm"] = "C"
+    [forest] = analyse(data, subgroups=["arm"]).forest()
+    [panel] = forest.figure.axes
+    assert panel.get_xlim()[1] < 10 < 100 * forest.value("difference_upper", level="C")
+    assert {"<", ">"} & {line.get_marker() for line in panel.lines} and "Arrows" in repr(forest)
+    assert forest.block.leads
+
+
+def test_no_figure_has_small_text_or_a_title_with_a_status_code(analyse, simulate):
+    data = simulate(300).assign(flat=lambda d: d.risk**0.5)
+    keys = {
+        "predictions": ["risk", "flat"],
+        "subgroups": ["arm"],
+        "thresholds": [0.3],
+        "names": {"arm": "Regimen"},
+    }
+    exhibits = everything(analyse(at_visits(data, 0, 1), **DYNAMIC, **keys))
+    texts = [text for figure in exhibits.figures for text in figure.findobj(Text) if text.get_text()]
+    assert min(text.get_fontsize() for text in texts) == 9
+    assert not re.search(r"status|\barm\b", exhibits.title + " ".join(text.get_text() for text in texts))
+
+
+def test_an_exhibit_that_repeats_others_comes_when_it_is_named(analyse, simulate):
+    data = at_visits(simulate(100), 0, 1)
+    assert not analyse(data, **DYNAMIC).if_needed("landmarks") and analyse(data, **DYNAMIC).landmarks()
+    assert analyse(data, **DYNAMIC, exhibits=["landmarks"]).if_needed("landmarks")
+    assert not analyse(data, **DYNAMIC, subgroups=["arm"], exhibits=["curve"]).if_needed("discrimination")

@@ -59,9 +59,8 @@ def test_the_smooth_curve_is_statsmodels_cox_fit_with_efrons_ties(group_of, simu
         )
     error = np.abs(1 - np.exp(-hazard * np.exp(score)) - data.risk)
     expected = [error.mean(), error.median(), error.quantile(0.9)]
-    assert list(group_of(data.time, data.status, data.risk).curve_errors().values()) == pytest.approx(
-        expected, rel=1e-6
-    )
+    found = group_of(data.time, data.status, data.risk).curve_errors()
+    assert [found[name] for name in ("ici", "e50", "e90")] == pytest.approx(expected, rel=1e-6)
 
 
 def test_with_competing_events_the_curve_maximises_the_fine_gray_likelihood(group_of, simulate):
@@ -74,18 +73,21 @@ def test_with_competing_events_the_curve_maximises_the_fine_gray_likelihood(grou
     best = optimize.minimize(lambda b: np.sum(np.log(weights @ np.exp(basis @ b)) - basis[event] @ b), [1, 0])
     relative = np.exp(basis @ best.x)
     expected = 1 - np.exp(-relative * np.sum(1 / (weights @ relative)))
-    assert group_of(time, status, data.risk).curve.observed == pytest.approx(expected, abs=1e-5)
+    curve, order = group_of(time, status, data.risk).curve, np.argsort(data.risk.to_numpy())
+    assert curve.errors["ici"] == pytest.approx(np.abs(expected - data.risk).mean(), abs=1e-5)
+    between = np.interp(curve.predicted, data.risk.to_numpy()[order], expected[order])
+    assert curve.observed == pytest.approx(between, abs=2e-3)
 
 
 @pytest.mark.parametrize(
     ("events", "others", "spread", "reason"),
-    [(9, 30, 0.1, "fewer than 10 events"), (30, 9, 0.1, "known not to have"), (30, 30, 0, "do not vary")],
+    [(9, 30, 0.1, "fewer than 10 events"), (30, 9, 0.1, "known to be without"), (30, 30, 0, "do not vary")],
 )
 def test_fits_are_withheld_with_the_reason(group_of, events, others, spread, reason):
     risk = 0.3 + spread * np.sin(np.arange(events + others))
     group = group_of([1] * events + [3] * others, [1] * (events + others), risk)
     assert all(reason in each.reason for each in (group.coefficients | group.curve_errors()).values())
-    assert group.bins() == []
+    assert group.bins == []
 
 
 def test_predictions_that_separate_the_outcomes_give_no_slope_and_no_curve(group_of):
@@ -95,9 +97,9 @@ def test_predictions_that_separate_the_outcomes_give_no_slope_and_no_curve(group
 
 def test_bins_are_cut_at_quantiles_and_closed_on_the_right(group_of):
     status = [1, 0] * 20 + [0]
-    bins = group_of(3 - 2 * np.array(status), status, np.arange(1, 42) / 100).bins()
-    assert [(each.row["n"], each.row["events"]) for each in bins] == [(21, 11), (20, 9)]
-    assert bins[0].row["predicted"] == pytest.approx(0.11)
+    bins = group_of(3 - 2 * np.array(status), status, np.arange(1, 42) / 100).bins
+    assert [(each["n"], each["events"]) for each in bins] == [(21, 11), (20, 9)]
+    assert bins[0]["predicted"] == pytest.approx(0.11)
 
 
 def test_censoring_weights_are_those_of_statsmodels_cox_fit(group_of, simulate):
@@ -109,7 +111,7 @@ def test_censoring_weights_are_those_of_statsmodels_cox_fit(group_of, simulate):
     hazard = sum((time > at) / relative[time >= at].sum() for at in time[censored])
     weights = ~censored * np.exp(hazard * relative)
     redundant = np.column_stack([x, data.site == "x", np.ones(300)])
-    row = replace(group_of(data.time, data.status, data.risk), covariates=redundant).sensitivity()
+    row = replace(group_of(data.time, data.status, data.risk), covariates=redundant.T).sensitivity()
     assert row["observed_weighted"] == pytest.approx(weights[event].sum() / weights.sum(), rel=1e-7)
     assert row["max_weight"] == pytest.approx(weights.max(), rel=1e-6)
 

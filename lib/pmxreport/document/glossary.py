@@ -8,6 +8,7 @@ ABBREVIATIONS = {
     "CI": "confidence interval",
     "CWRES": "conditional weighted residual",
     "ICI": "integrated calibration index",
+    "IPA": "index of prediction accuracy",
     "IWRES": "individual weighted residual",
     "NE": "not estimable",
     "NPDE": "normalised prediction distribution error",

@@ -76,6 +76,7 @@ class FollowUps(Records, kw_only=True):
     times: list[float]
     codes: list[str]
     statuses: list[Status]
+    percent: bool = False
 
 
 RecordSets = list[Observations | FollowUps]

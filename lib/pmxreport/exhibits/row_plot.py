@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,7 +13,7 @@ from matplotlib.transforms import blended_transform_factory
 from pmxreport.data.groups import Grouping
 from pmxreport.exhibits.drawing import BLUE, REFERENCE, house_style
 from pmxreport.exhibits.exhibit import Exhibit
-from pmxreport.exhibits.panels import grid, span
+from pmxreport.exhibits.panels import add_legend, grid, span
 from pmxreport.exhibits.view import ExhibitText, pages
 from pmxreport.results.groups import AnyResult, GroupResult, by_group, by_variable
 from pmxreport.stats.values import Floats, Ints, Statistics
@@ -37,22 +38,43 @@ class RowPanel:
 
 
 def row_figures(
-    panels: Sequence[RowPanel], pooled: str = "", top: float = 0.25, xlim: Sequence[float] | None = None
+    panels: Sequence[RowPanel],
+    pooled: str = "",
+    top: float = 0.25,
+    xlim: Sequence[float] | None = None,
+    *,
+    pitch: float = 1,
+    legend: dict[str, Any] | None = None,
 ) -> Iterator[tuple[Figure, list[AnyResult]]]:
-    """The panels side by side, on as many pages as the rows need; each page with the results that it shows."""
+    """The panels side by side, on as many pages as the rows need; each page with the results that it shows.
+
+    `pitch` is the least height of a result's row, in lines, which is also the unit of the heights that are drawn at.
+    """
     lines: list[tuple[str, int | None]] = []  # a label with the position of its result, or a heading
     position = iter(range(len(panels[0].rows)))
     for levels in by_variable(panels[0].rows):
-        lines += [] if levels[0].pooled else [(levels[0].subgroup, None)]
+        lines += [] if levels[0].pooled else [(levels[0].heading, None)]
         lines += [(pooled if row.pooled else row.label, next(position)) for row in levels]
-    for page in _pages_of_lines(lines):
+    across = max(min(95 // (max(map(len, legend or [""])) + 7), len(legend or ())), 1)
+    legend_lines = -(-len(legend or ()) // across)
+    for page in _pages_of_lines(lines, pitch):
         wrapped = [_wrapped(label) for label, _ in page]
-        heights = np.array([0.25 + 0.75 * len(label) for label in wrapped])
+        heights = np.array([_height(line, pitch) for line in page])
         ys, total = np.cumsum(heights) - heights / 2, float(heights.sum())
         left = 0.3 + 0.068 * max(len(line) for label in wrapped for line in label)
         drawn = [[panel.rows[i] for _, i in page if i is not None] for panel in panels]
         with house_style():
-            figure, axes = grid(len(panels), len(panels), 0.19 * total, left=left, gap=0.25, top=top)
+            figure, axes = grid(
+                len(panels),
+                len(panels),
+                0.19 * total,
+                left=left,
+                gap=0.25,
+                top=top,
+                legend_lines=legend_lines,
+            )
+            if legend:
+                add_legend(figure, legend, across)
             place = blended_transform_factory(figure.transFigure, axes[0].transData)
             for label, (_, i), y in zip(wrapped, page, ys, strict=True):
                 x, weight = (0.002, "bold") if i is None or panels[0].rows[i].pooled else (0.02, "normal")
@@ -67,18 +89,24 @@ def row_figures(
         yield figure, [row for rows in drawn for row in rows]
 
 
-def _pages_of_lines(lines: list[tuple[str, int | None]]) -> Iterator[list[tuple[str, int | None]]]:
+def _pages_of_lines(
+    lines: list[tuple[str, int | None]], pitch: float
+) -> Iterator[list[tuple[str, int | None]]]:
     """As many as fit a page. A heading is repeated where its rows go on, and never ends a page."""
     page: list[tuple[str, int | None]] = []
     heading = lines[0]
     for line in lines:
         is_heading = line[1] is None
         heading = line if is_heading else heading
-        if sum(len(_wrapped(label)) for label, _ in page) >= MOST_LINES - 2 * is_heading:
+        if sum(_height(each, pitch) for each in page) >= MOST_LINES - 2 * is_heading:
             yield page
             page = [] if is_heading else [heading]
         page.append(line)
     yield page
+
+
+def _height(line: tuple[str, int | None], pitch: float) -> float:
+    return max(0.25 + 0.75 * len(_wrapped(line[0])), 1 if line[1] is None else pitch)
 
 
 def _wrapped(label: str) -> list[str]:

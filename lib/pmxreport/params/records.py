@@ -164,9 +164,14 @@ class Parameters(Chapter, frozen=True, kw_only=True):
         named = [name for key in self._NAMING_COLUMNS if isinstance(name := getattr(self, key), str)]
         return [*self.subject_columns, *named, *self.predictions, *self.subgroup_columns]
 
+    @property
+    def prediction_labels(self) -> dict[str, str]:
+        given = self.predictions
+        return given if isinstance(given, dict) else {column: column for column in given}
+
     def prediction_name(self, column: str) -> str:
         """A prediction as documents name it: its label with its column."""
-        label = self.predictions[column] if isinstance(self.predictions, dict) else column
+        label = self.prediction_labels.get(column, column)
         return column if label == column else f"{label} ({column})"
 
     def narrowed(self, options: Options) -> Self:
@@ -189,7 +194,7 @@ class Parameters(Chapter, frozen=True, kw_only=True):
         ]
 
     def _predictions_called(self, name: str) -> list[str]:
-        labels = self.predictions if isinstance(self.predictions, dict) else {}
+        labels = self.prediction_labels
         alike = [
             c for c in self.predictions if name.casefold() in (c.casefold(), labels.get(c, c).casefold())
         ]

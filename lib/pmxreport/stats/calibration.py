@@ -1,20 +1,34 @@
-"""Observed against predicted risk in one group. The formulas are in `document/methods/calibration*.md`."""
+"""Observed against predicted risk in one group. The formulas are in the chapter's `methods/`."""
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol
 
 import numpy as np
 from scipy.special import betaincinv
 
 from pmxreport.stats.incidence import Incidence
-from pmxreport.stats.values import Floats, NotEstimable, Statistics, Value, Z, missing, number
+from pmxreport.stats.values import Floats, NotEstimable, Statistics, Value, Z, estimate_names, missing, number
 
 Method = Literal["mover", "wald"]
 TAIL = 0.025
-OBSERVED = ("observed", "observed_se", "observed_lower", "observed_upper")
-DIFFERENCE = ("difference", "difference_se", "difference_lower", "difference_upper")
+OBSERVED, DIFFERENCE = estimate_names("observed"), estimate_names("difference")
 RATIO = ("oe", "oe_lower", "oe_upper")
+
+
+class ObservedRisk(Protocol):
+    """An estimate of the risk by the horizon."""
+
+    @property
+    def risk(self) -> float: ...
+
+    @property
+    def influence(self) -> Floats:
+        """Each subject's. The variance is the sum of their squares over n²."""
+
+    @property
+    def known(self) -> float:
+        """The size of the sample for limits at a risk of 0 or 1, where there is no variance."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +68,7 @@ def ratio(row: Statistics) -> Statistics:
     return {name: number(row, name.replace("oe", "observed")) / number(row, "predicted") for name in RATIO}
 
 
-def difference(incidence: Incidence, risk: Floats, method: Method) -> Difference:
+def difference(incidence: ObservedRisk, risk: Floats, method: Method) -> Difference:
     """With few events ±1.96 SE (`wald`) is far too narrow, so `mover` combines the limits of the two risks."""
     n, influence, predicted = risk.size, incidence.influence, float(risk.mean())
     estimate, centred = incidence.risk - predicted, risk - predicted
@@ -80,14 +94,13 @@ def difference(incidence: Incidence, risk: Floats, method: Method) -> Difference
     return Difference(estimate, se, (below, above))
 
 
-def _standard_error(incidence: Incidence) -> float:
-    return math.sqrt(np.sum(incidence.influence**2)) / incidence.n
+def _standard_error(incidence: ObservedRisk) -> float:
+    return math.sqrt(np.sum(incidence.influence**2)) / incidence.influence.size
 
 
-def _exact_limits(incidence: Incidence) -> tuple[float, float]:
+def _exact_limits(incidence: ObservedRisk) -> tuple[float, float]:
     """Clopper-Pearson limits, for the uncensored sample that would have the same variance."""
-    risk = incidence.risk
-    size = incidence.n * incidence.uncensored[-1]
+    risk, size = incidence.risk, incidence.known
     if 0 < risk < 1:
         size = risk * (1 - risk) / _standard_error(incidence) ** 2
     events = size * risk

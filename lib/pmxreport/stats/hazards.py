@@ -1,9 +1,10 @@
 """Proportional hazards models (Cox, Fine-Gray), and the iteration that all the calibration fits use."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import chdtrc
 
 from pmxreport.stats.values import Floats, Ints, Mask, NotEstimable
 
@@ -48,66 +49,118 @@ class RiskSets:
     """Fine-Gray: after their step, subjects stay at risk with the product of a weight each and one a step."""
 
 
-def fit(sets: RiskSets, covariates: Floats) -> tuple[Floats, Floats] | None:
-    """Each subject's relative hazard and the cumulative baseline hazard at each step, or None."""
-    model = _PartialLikelihood(sets, _independent(covariates))
-    if (beta := minimise(model.objective, np.zeros(model.x.shape[0]))) is None:
-        return None
-    relative = np.exp(beta @ model.x)
-    return relative, np.cumsum(model.by_step(1 / model.sums(relative)))
+class Hazards:
+    """A fitted model. Its partial likelihood has a term for each event.
 
-
-def _independent(covariates: Floats) -> Floats:
-    """Uncorrelated rows of variance 1 with the span of the columns: constant and redundant ones drop out."""
-    x = covariates.T[np.ptp(covariates, axis=0) > 0]
-    x = (x - x.mean(axis=1, keepdims=True)) / x.std(axis=1, keepdims=True)
-    variances, directions = np.linalg.eigh(x @ x.T / x.shape[1])
-    kept = variances > 1e-11
-    return (directions[:, kept] / np.sqrt(variances[kept])).T @ x
-
-
-class _PartialLikelihood:
-    """The partial likelihood of a hazards model.
-
-    It has a term for each event. All sums over risk sets are running sums, so nothing is quadratic.
+    All sums over risk sets are running sums, so nothing is quadratic.
     """
 
-    def __init__(self, sets: RiskSets, x: Floats) -> None:
-        self.sets, self.x, self.steps = sets, x, int(sets.step.max()) + 1
-        self.term = np.sort(sets.step[sets.event])
-        rank = np.arange(self.term.size) - np.searchsorted(self.term, self.term)
-        self.gone = sets.efron * rank / np.bincount(self.term)[self.term]
+    def __init__(self, sets: RiskSets, covariates: Floats) -> None:
+        self._sets, self._steps = sets, int(sets.step.max()) + 1
+        self._centre, self._rotation = _independent(covariates)
+        self._x = self._rotated(covariates)
+        rows = np.flatnonzero(sets.event)
+        self._rows = rows[np.argsort(sets.step[rows], kind="stable")]
+        self._term = sets.step[self._rows]
+        rank = np.arange(rows.size) - np.searchsorted(self._term, self._term)
+        self._gone = rank / np.bincount(self._term)[self._term] if sets.efron and rank.any() else None
         """The share of a term's tied events that Efron's method takes out of its risk set."""
 
-    def by_step(self, terms: Floats) -> Floats:
-        return np.bincount(self.term, terms, self.steps).astype(float)
+    @classmethod
+    def fit(cls, sets: RiskSets, covariates: Floats, guess: Sequence[float] = ()) -> "Hazards | None":
+        """The model of covariates with a row each, or None. A `guess` at their coefficients only saves steps."""
+        model = cls(sets, covariates)
+        starts = [np.zeros(len(model._x))]
+        if guess:
+            starts.insert(0, np.linalg.lstsq(model._rotation.T, np.array(guess))[0])
+        return model if any(minimise(model._objective, start) is not None for start in starts) else None
 
-    def sums(self, values: Floats) -> Floats:
+    @property
+    def coefficients(self) -> tuple[Floats, Floats]:
+        """Those of the covariates as they were given, and their model-based standard errors."""
+        covariance = self._rotation.T @ np.linalg.solve(self._information, self._rotation)
+        return self._beta @ self._rotation, np.sqrt(np.diag(covariance))
+
+    @property
+    def p(self) -> float:
+        """The likelihood-ratio test that no covariate matters."""
+        gain = np.log(self._over_sets(np.ones_like(self._relative))).sum() - self._loss
+        return float(chdtrc(self._beta.size, 2 * max(gain, 0))) if self._beta.size else 1.0
+
+    @property
+    def cumulative(self) -> Floats:
+        """Each subject's cumulative hazard over their own time at risk."""
+        return self._relative * self._baseline
+
+    def log_hazards(self, covariates: Floats) -> Floats:
+        """The log cumulative hazard after the last event, at some values of the covariates."""
+        return self._beta @ self._rotated(covariates) + np.log(np.sum(1 / self._sums))
+
+    def errors_of_log_hazards(self, covariates: Floats) -> Floats:
+        """Their independent errors, a row each: the baseline's and the coefficients'. The squares add to the variance."""
+        total = np.sum(1 / self._sums)
+        x = self._rotated(covariates) - (self._means @ (1 / self._sums) / total)[:, None]
+        baseline = np.full(x.shape[1], np.sqrt(np.sum(self._sums**-2.0)) / total)
+        return np.vstack([baseline, np.linalg.solve(np.linalg.cholesky(self._information), x)])
+
+    def influence_on(self, values: Floats) -> Floats:
+        """How each subject moves the sum of `values` × `cumulative`, through the fit. For Breslow's ties."""
+        scaled = values * self._relative
+        average = self._over_sets(scaled) / self._sums
+        pull = np.linalg.solve(self._information, self._x @ (scaled * self._baseline) - self._means @ average)
+        of_term, own = average - pull @ self._means, pull @ self._x
+        moved = -self._relative * (self._exposure(of_term / self._sums) + own * self._baseline)
+        moved[self._rows] += of_term + own[self._rows]
+        return moved
+
+    def _rotated(self, covariates: Floats) -> Floats:
+        return np.dot(self._rotation, covariates - self._centre)
+
+    def _by_step(self, terms: Floats) -> Floats:
+        return np.bincount(self._term, terms, self._steps).astype(float, copy=False)
+
+    def _over_sets(self, values: Floats) -> Floats:
         """For each term, the weighted sum of the subjects' values over its risk set."""
-        step = self.sets.step
+        step = self._sets.step
         total = np.bincount(step, values)[::-1].cumsum()[::-1]
-        if self.sets.carried:
-            own, shared = self.sets.carried
+        if self._sets.carried:
+            own, shared = self._sets.carried
             total[1:] += shared[1:] * np.bincount(step, own * values).cumsum()[:-1]
-        return total[self.term] - self.gone * np.bincount(step, values * self.sets.event)[self.term]
+        if self._gone is None:
+            return total[self._term]
+        return total[self._term] - self._gone * self._by_step(values[self._rows])[self._term]
 
-    def exposure(self, terms: Floats) -> Floats:
-        """The transpose of `sums`: for each subject, the weighted sum over the risk sets that hold them."""
-        step, hazard = self.sets.step, self.by_step(terms)
-        total = hazard.cumsum()[step] - self.sets.event * self.by_step(self.gone * terms)[step]
-        if self.sets.carried:
-            own, shared = self.sets.carried
+    def _exposure(self, terms: Floats) -> Floats:
+        """The transpose of `_over_sets`: for each subject, the weighted sum over the risk sets that hold them."""
+        step, hazard = self._sets.step, self._by_step(terms)
+        total = hazard.cumsum()[step]
+        if self._gone is not None:
+            total[self._rows] -= self._by_step(self._gone * terms)[self._term]
+        if self._sets.carried:
+            own, shared = self._sets.carried
             total += own * (np.sum(shared * hazard) - np.cumsum(shared * hazard))[step]
         return total
 
-    def objective(self, beta: Floats) -> tuple[float, Floats, Floats]:
-        score = beta @ self.x
-        relative = np.exp(score)
-        sums = self.sums(relative)
-        expected = relative * self.exposure(1 / sums)
-        means = np.array([self.sums(row * relative) / sums for row in self.x]).reshape(-1, sums.size)
-        return (
-            float(np.log(sums).sum() - score[self.sets.event].sum()),
-            self.x @ (self.sets.event - expected),
-            (self.x * expected) @ self.x.T - means @ means.T,
-        )
+    def _objective(self, beta: Floats) -> tuple[float, Floats, Floats]:
+        """It keeps what it computes, so that the last call leaves the fit."""
+        self._beta, score = beta, np.dot(beta, self._x)
+        self._relative = np.exp(score)
+        self._sums = self._over_sets(self._relative)
+        self._baseline = self._exposure(1 / self._sums)
+        weighted = self._x * self._relative
+        self._means = np.array(list(map(self._over_sets, weighted))).reshape(-1, self._sums.size) / self._sums
+        self._information = (weighted * self._baseline) @ self._x.T - self._means @ self._means.T
+        self._loss = float(np.log(self._sums).sum() - score[self._rows].sum())
+        return self._loss, np.sum(self._x[:, self._rows] - self._means, axis=1), self._information
+
+
+def _independent(covariates: Floats) -> tuple[Floats, Floats]:
+    """A centre, and a map to uncorrelated rows of variance 1. Constant and redundant covariates drop out."""
+    centre = covariates.mean(axis=1, keepdims=True)
+    x = covariates - centre
+    covariance = x @ x.T / x.shape[1]
+    scale = np.where(np.ptp(covariates, axis=1) > 0, np.sqrt(np.diag(covariance)), np.inf)
+    variances, directions = np.linalg.eigh(covariance / np.outer(scale, scale))
+    directions *= np.where(directions[0] < 0, -1, 1)  # rounding errors would otherwise choose their signs
+    kept = variances > 1e-11
+    return centre, (directions[:, kept] / np.sqrt(variances[kept])).T / scale

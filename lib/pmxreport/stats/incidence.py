@@ -48,22 +48,28 @@ class Outcomes:
             return NotEstimable(f"follow-up ends at {self.time.max():.12g}, before the horizon")
         return None
 
+    @cached_property
+    def incidence(self) -> "Incidence | NotEstimable":
+        """It is kept, for all the models that predict these subjects."""
+        return self.why_not_estimable() or Incidence(self)
+
 
 class Incidence:
     """The curves of at least one subject. `step` is each subject's place in the arrays, which are by time."""
 
     def __init__(self, outcomes: Outcomes) -> None:
         self.outcomes, self.n = outcomes, outcomes.time.size
-        self.times, self.step = np.unique(outcomes.time, return_inverse=True)
+        self.times, self.step = _distinct(outcomes.time)
         self.failed = outcomes.event | outcomes.competing
-        self.events, self.failures, censored = (
-            np.bincount(self.step, kind) for kind in (outcomes.event, self.failed, outcomes.censored)
+        self.events, self.failures, self.censored = (
+            np.bincount(self.step[kind], minlength=self.times.size)
+            for kind in (outcomes.event, self.failed, outcomes.censored)
         )
         self.followed = np.bincount(self.step)[::-1].cumsum()[::-1]
         self.survival, self.curve = self._curves(self.followed)
-        self.uncensored = _product(1 - _ratio(censored, self.followed - self.failures))
+        self.uncensored = _product(1 - _ratio(self.censored, self.followed - self.failures))
         """Like `survival` and `curve`, it starts before the first time: entry j is just before time j."""
-        everyone = np.all(outcomes.event | outcomes.censored) and not censored[-1]
+        everyone = np.all(outcomes.event | outcomes.censored) and not self.censored[-1]
         self.risk = 1.0 if everyone else float(self.curve[-1])  # the sum can miss 1 by a rounding error
 
     def _curves(self, followed: Ints) -> tuple[Floats, Floats]:
@@ -86,6 +92,17 @@ class Incidence:
         """One over the chance of staying uncensored until the outcome was known; 0 for the censored."""
         return ~self.outcomes.censored / self.uncensored[self.step]
 
+    @property
+    def known(self) -> float:
+        """The size of the uncensored sample that the last of the follow-up amounts to."""
+        return float(self.n * self.uncensored[-1])
+
+    def influence_on(self, values: Floats) -> Floats:
+        """How each subject moves the sum of some values that are proportional to `weights`, through those."""
+        later = (values.sum() - np.bincount(self.step, values).cumsum()) / self.followed
+        expected = np.cumsum(later * self.censored / self.followed)
+        return self.outcomes.censored * later[self.step] - expected[self.step]
+
     @cached_property
     def without_each(self) -> Floats | NotEstimable:
         """The risk with each subject left out in turn, exactly and with no refit.
@@ -103,6 +120,14 @@ class Incidence:
         hazard = _ratio(self.events[k] - self.outcomes.event, others[k])
         staying = 1 - _ratio(self.failures[k] - self.failed, others[k])
         return curve[k] + survival[k] * (hazard + staying * later[k])
+
+
+def _distinct(time: Floats) -> tuple[Floats, Ints]:
+    """The times in order, and each subject's place among them. Those that come sorted need no sort."""
+    if (gaps := np.diff(time)).min(initial=0) < 0:
+        return np.unique(time, return_inverse=True)
+    starts = np.append(True, gaps > 0)
+    return time[starts], np.cumsum(starts) - 1
 
 
 def _ratio(above: Floats | Ints, below: Floats | Ints) -> Floats:

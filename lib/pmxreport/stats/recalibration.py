@@ -1,35 +1,34 @@
-"""Calibration across the range of the predictions: intercept and slope, and smooth and binned curves."""
-
-from dataclasses import dataclass
+"""Calibration across the range of the predictions: the intercept, and two kinds of slope."""
 
 import numpy as np
 
-from pmxreport.stats.hazards import NO_FIT, RiskSets, fit, minimise
-from pmxreport.stats.incidence import Incidence
-from pmxreport.stats.values import Floats, Ints, NotEstimable, Statistics, Z, missing
+from pmxreport.stats.hazards import NO_FIT, Hazards, RiskSets, minimise
+from pmxreport.stats.incidence import Incidence, Outcomes
+from pmxreport.stats.values import Floats, NotEstimable, Statistics, estimate_names, missing, normal_estimate
 
 FEW_EVENTS = 10
 """Fewer events than this make a group sparse, and are too few for a fit."""
-INTERCEPT, SLOPE = (
-    (name, f"{name}_se", f"{name}_lower", f"{name}_upper") for name in ("recal_intercept", "recal_slope")
-)
-CURVE_ERRORS = ("ici", "e50", "e90")
+INTERCEPT, SLOPE, COX_SLOPE = map(estimate_names, ("recal_intercept", "recal_slope", "cox_slope"))
 
 
 def cloglog(risk: Floats) -> Floats:
     return np.log(-np.log1p(-np.clip(risk, 1e-6, 1 - 1e-6)))
 
 
+def too_few(outcomes: Outcomes) -> NotEstimable | None:
+    """What a fit or a score lacks in this group, if anything."""
+    if np.count_nonzero(outcomes.event) < FEW_EVENTS:
+        return NotEstimable(f"fewer than {FEW_EVENTS} events")
+    if np.count_nonzero(~(outcomes.event | outcomes.censored)) < FEW_EVENTS:
+        return NotEstimable(f"fewer than {FEW_EVENTS} subjects known to be without the event")
+    return None
+
+
 def withheld(incidence: Incidence, risk: Floats) -> NotEstimable | None:
     """Why nothing is fitted in this group, if so."""
-    outcomes = incidence.outcomes
-    if outcomes.event.sum() < FEW_EVENTS:
-        return NotEstimable(f"fewer than {FEW_EVENTS} events")
-    if (outcomes.at_risk | outcomes.competing).sum() < FEW_EVENTS:
-        return NotEstimable(
-            f"fewer than {FEW_EVENTS} subjects are known not to have the event by the horizon"
-        )
-    return NotEstimable("the predictions do not vary") if np.ptp(cloglog(risk)) == 0 else None
+    if np.ptp(cloglog(np.array([risk.min(), risk.max()]))) == 0:
+        return too_few(incidence.outcomes) or NotEstimable("the predictions do not vary")
+    return too_few(incidence.outcomes)
 
 
 def intercept_and_slope(incidence: Incidence, risk: Floats) -> Statistics:
@@ -51,7 +50,9 @@ def _last_coefficient(
     """Least squares by Gauss-Newton, with the sandwich standard error."""
 
     def linearised(beta: Floats) -> tuple[Floats, Floats]:
-        score = np.minimum(beta @ design + offset, 10)  # the risk is 1 long before, and exp stays finite
+        score = np.minimum(
+            np.dot(beta, design) + offset, 10
+        )  # the risk is 1 long before, and exp stays finite
         hazard = np.exp(score)
         return pseudo + np.expm1(-hazard), design * np.exp(score - hazard)
 
@@ -63,48 +64,15 @@ def _last_coefficient(
         return missing(NO_FIT.reason, *names)
     residual, slopes = linearised(beta)
     influence = np.linalg.solve(slopes @ slopes.T, slopes * residual)[-1]
-    estimate, se = float(beta[-1]), float(np.linalg.norm(influence))
-    return dict(zip(names, (estimate, se, estimate - Z * se, estimate + Z * se), strict=True))
+    return normal_estimate(names[0], float(beta[-1]), float(np.linalg.norm(influence)))
 
 
-@dataclass(frozen=True)
-class Curve:
-    """Each subject's predicted risk, and the smoothed observed risk of subjects with that prediction."""
-
-    predicted: Floats
-    observed: Floats
-
-    def errors(self) -> Statistics:
-        error = np.abs(self.observed - self.predicted)
-        return dict(
-            zip(CURVE_ERRORS, map(float, (error.mean(), *np.quantile(error, [0.5, 0.9]))), strict=True)
-        )
-
-
-def smooth_curve(incidence: Incidence, risk: Floats) -> Curve | NotEstimable:
-    """A Fine-Gray model (Cox, when nothing competes) on a restricted cubic spline with three knots."""
+def cox_slope(incidence: Incidence, risk: Floats) -> Statistics:
+    """The coefficient of the predictions in a Cox model of follow-up to the horizon, with Efron's ties."""
     if reason := withheld(incidence, risk):
-        return reason
-    x = cloglog(risk)
-    low, middle, high = knots = np.quantile(x, [0.1, 0.5, 0.9])
-    if not low < middle < high or np.isin(x, [x.min(), x.max()]).all():
-        return NotEstimable("the predictions take too few values for a curve")
-    cubes = np.maximum(x[:, None] - knots, 0) ** 3
-    spline = cubes @ [high - middle, low - high, middle - low] / ((high - middle) * (high - low) ** 2)
-    outcomes = incidence.outcomes
-    carried = (outcomes.competing * incidence.weights, incidence.uncensored[:-1])
-    sets = RiskSets(incidence.step, outcomes.event, True, carried if outcomes.competing.any() else None)
-    if (fitted := fit(sets, np.column_stack([x, spline]))) is None:
-        return NO_FIT
-    relative, baseline = fitted
-    return Curve(risk, -np.expm1(-relative * baseline[-1]))
-
-
-def risk_bins(incidence: Incidence, risk: Floats) -> list[Ints]:
-    """Subjects in bins at quantiles of the predicted risk: a bin for each 10 events, at most 10, or none."""
-    wanted = min(10, int(incidence.outcomes.event.sum()) // FEW_EVENTS)
-    if wanted < 2 or withheld(incidence, risk):
-        return []
-    edges = np.unique(np.quantile(risk, np.linspace(0, 1, wanted + 1)))[1:-1]
-    bins = np.searchsorted(edges, risk, side="left")
-    return [np.flatnonzero(bins == i) for i in range(edges.size + 1)]
+        return missing(reason.reason, *COX_SLOPE)
+    sets = RiskSets(incidence.step, incidence.outcomes.event, efron=True)
+    if (model := Hazards.fit(sets, cloglog(risk)[None], guess=[1])) is None:
+        return missing(NO_FIT.reason, *COX_SLOPE)
+    [slope], [se] = model.coefficients
+    return normal_estimate("cox_slope", float(slope), float(se))

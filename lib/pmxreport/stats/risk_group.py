@@ -1,14 +1,21 @@
 """One group of subjects with their predicted risks: all that is reported of it, computed when asked for."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import TypeVar
 
-from pmxreport.stats import calibration, discrimination, recalibration, sensitivity
+from pmxreport.stats import calibration, censoring, recalibration, sensitivity
 from pmxreport.stats.calibration import DIFFERENCE, OBSERVED, RATIO, Difference, Method
+from pmxreport.stats.calibration_curve import CURVE_ERRORS, Curve, risk_bins, smooth_curve
+from pmxreport.stats.censoring import WEIGHTED, Weighted
+from pmxreport.stats.discrimination import SCORES, Scores
 from pmxreport.stats.incidence import Incidence, Outcomes
-from pmxreport.stats.recalibration import CURVE_ERRORS, FEW_EVENTS, INTERCEPT, SLOPE, Curve
-from pmxreport.stats.sensitivity import BOUNDS, DOMINANCE, WEIGHTED
+from pmxreport.stats.recalibration import COX_SLOPE, FEW_EVENTS, INTERCEPT, SLOPE
+from pmxreport.stats.sensitivity import BOUNDS, DOMINANCE
 from pmxreport.stats.values import Floats, NotEstimable, Statistics, missing, number
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -19,34 +26,34 @@ class RiskGroup:
     risk: Floats
     method: Method = "mover"
     covariates: Floats | None = None
-    """What censoring is modelled on, with a row for each subject. Without them, it is the prediction."""
+    """What censoring is modelled on, with a column for each subject. Without them, it is the prediction."""
+
+    @property
+    def incidence(self) -> Incidence | NotEstimable:
+        return self.outcomes.incidence
+
+    def _found(self, estimate: Callable[[Incidence, Floats], T]) -> T | NotEstimable:
+        incidence = self.incidence
+        return incidence if isinstance(incidence, NotEstimable) else estimate(incidence, self.risk)
+
+    def _statistics(self, estimate: Callable[[Incidence, Floats], Statistics], *names: str) -> Statistics:
+        found = self._found(estimate)
+        return missing(found.reason, *names) if isinstance(found, NotEstimable) else found
 
     @cached_property
-    def incidence(self) -> Incidence | NotEstimable:
-        return self._estimated()
-
-    def _estimated(self) -> Incidence | NotEstimable:
-        return self.outcomes.why_not_estimable() or Incidence(self.outcomes)
-
-    @property
     def difference(self) -> Difference | NotEstimable:
-        return self._summary[0]
+        return self._found(lambda incidence, risk: calibration.difference(incidence, risk, self.method))
 
-    @property
+    @cached_property
     def row(self) -> Statistics:
         """The counts, the mean predicted and the observed risk, their difference and their ratio."""
-        return self._summary[1]
-
-    @cached_property
-    def _summary(self) -> tuple[Difference | NotEstimable, Statistics]:
-        """It does not keep the curves, which are large, and which most reports need for few of their groups."""
-        row, incidence = self.outcomes.counts(), self._estimated()
+        row = self.outcomes.counts()
         row["predicted"] = float(self.risk.mean()) if self.risk.size else NotEstimable("no subjects")
-        if isinstance(incidence, NotEstimable):
-            return incidence, row | missing(incidence.reason, *OBSERVED, *DIFFERENCE, *RATIO)
-        difference = calibration.difference(incidence, self.risk, self.method)
-        row |= calibration.observed(incidence) | difference.statistics()
-        return difference, row | calibration.ratio(row)
+        if isinstance(self.incidence, NotEstimable):
+            return row | missing(self.incidence.reason, *OBSERVED, *DIFFERENCE, *RATIO)
+        assert isinstance(self.difference, Difference)
+        row |= calibration.observed(self.incidence) | self.difference.statistics()
+        return row | calibration.ratio(row)
 
     @property
     def sparse(self) -> bool:
@@ -55,42 +62,64 @@ class RiskGroup:
         )
 
     @cached_property
+    def weighted(self) -> Weighted | NotEstimable:
+        covariates = recalibration.cloglog(self.risk)[None] if self.covariates is None else self.covariates
+        return self._found(partial(censoring.weighted, covariates=covariates, method=self.method))
+
+    @property
+    def weighted_row(self) -> Statistics:
+        found = self.weighted
+        return missing(found.reason, *WEIGHTED) if isinstance(found, NotEstimable) else found.statistics()
+
+    @property
+    def guarded(self) -> Difference | NotEstimable:
+        """The weighted difference; or else the plain one, with its interval widened to any outcome of the censored."""
+        if isinstance(self.weighted, Weighted):
+            return self.weighted.difference
+        if isinstance(plain := self.difference, NotEstimable) or isinstance(plain.reach, NotEstimable):
+            return plain
+        bounds = sensitivity.bounds(self.outcomes, self.risk)
+        least, most = (number(bounds, f"difference_{end}") - plain.estimate for end in ("min", "max"))
+        return replace(plain, reach=(plain.reach[0] - least, plain.reach[1] + most))
+
+    @cached_property
     def curve(self) -> Curve | NotEstimable:
-        if isinstance(self.incidence, NotEstimable):
-            return self.incidence
-        return recalibration.smooth_curve(self.incidence, self.risk)
+        return self._found(smooth_curve)
 
     def curve_errors(self) -> Statistics:
         if isinstance(self.curve, NotEstimable):
             return missing(self.curve.reason, *CURVE_ERRORS)
-        return self.curve.errors()
+        return self.curve.errors
 
-    def bins(self) -> "list[RiskGroup]":
-        if isinstance(self.incidence, NotEstimable):
+    @cached_property
+    def bins(self) -> list[Statistics]:
+        if isinstance(members := self._found(risk_bins), NotEstimable):
             return []
-        members = recalibration.risk_bins(self.incidence, self.risk)
-        return [RiskGroup(self.outcomes.take(rows), self.risk[rows]) for rows in members]
+        return [RiskGroup(self.outcomes.take(rows), self.risk[rows]).row for rows in members]
 
     @cached_property
     def coefficients(self) -> Statistics:
-        if isinstance(self.incidence, NotEstimable):
-            return missing(self.incidence.reason, *INTERCEPT, *SLOPE)
-        return recalibration.intercept_and_slope(self.incidence, self.risk)
+        return self._statistics(recalibration.intercept_and_slope, *INTERCEPT, *SLOPE)
+
+    @cached_property
+    def cox_slope(self) -> Statistics:
+        return self._statistics(recalibration.cox_slope, *COX_SLOPE)
+
+    @cached_property
+    def scored(self) -> Scores | NotEstimable:
+        return self._found(Scores.of)
 
     def scores(self) -> Statistics:
-        if isinstance(self.incidence, NotEstimable):
-            return missing(self.incidence.reason, *discrimination.SCORES)
-        return discrimination.scores(self.incidence, self.risk)
+        found = self.scored
+        return missing(found.reason, *SCORES) if isinstance(found, NotEstimable) else found.statistics()
 
     def sensitivity(self) -> Statistics:
-        row = (
+        bounds = (
             sensitivity.bounds(self.outcomes, self.risk)
             if self.risk.size
             else missing("no subjects", *BOUNDS)
         )
-        if isinstance(self.incidence, NotEstimable):
-            return row | missing(self.incidence.reason, *WEIGHTED, *DOMINANCE)
-        assert isinstance(self.difference, Difference)
-        covariates = recalibration.cloglog(self.risk)[:, None] if self.covariates is None else self.covariates
-        row |= sensitivity.weighted(self.incidence, self.risk, covariates)
-        return row | sensitivity.dominance(self.incidence, self.risk, self.difference)
+        if isinstance(difference := self.difference, NotEstimable):
+            return bounds | self.weighted_row | missing(difference.reason, *DOMINANCE)
+        dominance = self._statistics(partial(sensitivity.dominance, difference=difference))
+        return bounds | self.weighted_row | dominance

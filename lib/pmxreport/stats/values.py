@@ -29,6 +29,16 @@ def missing(reason: str, *names: str) -> Statistics:
     return dict.fromkeys(names, NotEstimable(reason))
 
 
+def estimate_names(name: str) -> tuple[str, str, str, str]:
+    """The names of an estimate, its standard error and its 95% limits."""
+    return name, f"{name}_se", f"{name}_lower", f"{name}_upper"
+
+
+def normal_estimate(name: str, estimate: float, se: float) -> Statistics:
+    """An estimate with limits at 1.96 standard errors."""
+    return dict(zip(estimate_names(name), (estimate, se, estimate - Z * se, estimate + Z * se), strict=True))
+
+
 def number(statistics: Statistics, name: str) -> float:
     """A statistic for arithmetic or drawing: NaN where it is not estimable."""
     value = statistics[name]

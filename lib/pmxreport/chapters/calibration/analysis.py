@@ -5,19 +5,21 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pmxreport.chapters.calibration import qc, summary, tables
+from pmxreport.chapters.calibration import qc, score_tables, summary, tables
 from pmxreport.chapters.calibration.captions import RiskView
 from pmxreport.chapters.calibration.params import Calibration
 from pmxreport.chapters.calibration.results import RiskResults
 from pmxreport.exhibits.analysis import Analysis, Lazy, Selection, exhibit
 from pmxreport.exhibits.exhibit import Exhibits
+from pmxreport.faults import Refusal
 from pmxreport.params.options import Options
 from pmxreport.results.qc import Evaluated
+from pmxreport.wording import listed
 
 if TYPE_CHECKING:
-    from pmxreport.chapters.calibration import figures
+    from pmxreport.chapters.calibration import curves, forest
 else:
-    figures = Lazy(f"{__package__}.figures")
+    curves, forest = Lazy(f"{__package__}.curves"), Lazy(f"{__package__}.forest")
 
 
 class RiskCalibration(Analysis):
@@ -39,14 +41,15 @@ class RiskCalibration(Analysis):
 
     def _selections(self) -> list[Selection]:
         data = self._results.data
-        evaluated = np.any([data.evaluated(name) for name in self.params.predictions], axis=0)
+        evaluated = np.any([data.evaluated(name) for name in data.models], axis=0)
         return [Selection(np.flatnonzero(data.kept), data.groupings, evaluated)]
 
     def _qc_records(self) -> Iterable[Evaluated]:
         return [
             qc.evaluated(self._results, name, period)
-            for name in self.params.predictions
+            for name in self._results.data.models
             for period in self._results.data.periods
+            if name in period.predictions
         ]
 
     def _view(self, options: Options) -> RiskView:
@@ -59,8 +62,8 @@ class RiskCalibration(Analysis):
 
     @exhibit
     def summary(self, view: RiskView) -> Exhibits:
-        """Where the model over- or under-predicts, and what the data are too sparse to tell."""
-        return Exhibits(summary.summary(view))
+        """The findings: where the model over- or under-predicts, how it ranks, and what is too sparse to tell."""
+        return Exhibits([summary.summary(view, " ".join(repr(self.prespecification()).split()))])
 
     @exhibit
     def forest(self, view: RiskView) -> Exhibits:
@@ -69,7 +72,16 @@ class RiskCalibration(Analysis):
         >>> analysis.forest(by="Sex", xlim=[-20, 20]).numbers.level.unique().tolist()
         ['All', 'Female', 'Male']
         """
-        return Exhibits(figures.forest(view))
+        return Exhibits(forest.forest(view))
+
+    @exhibit
+    def performance(self, view: RiskView) -> Exhibits:
+        """A table of O/E, intercept, slopes, ICI, AUC, Brier score and IPA in all subjects. Its numbers are of every group.
+
+        >>> round(analysis.performance().value("auc", landmark=0), 2)
+        0.69
+        """
+        return Exhibits(score_tables.performance(view))
 
     @exhibit
     def calibration(self, view: RiskView) -> Exhibits:
@@ -90,9 +102,26 @@ class RiskCalibration(Analysis):
         return Exhibits(tables.contrasts(view))
 
     @exhibit
+    def comparisons(self, view: RiskView) -> Exhibits:
+        """A table of each later model against the first, on the subjects that both predict."""
+        return Exhibits(score_tables.comparisons(view))
+
+    @exhibit
+    def net_benefit(self, view: RiskView) -> Exhibits:
+        """The decision curve of all subjects, and a table of each group's net benefit, if `thresholds` are given."""
+        if not self.params.thresholds:
+            return Exhibits()
+        return Exhibits([*curves.decision_curves(view, pooled=True), score_tables.net_benefit(view)])
+
+    @exhibit
+    def decision_curves(self, view: RiskView) -> Exhibits:
+        """The decision curves of the subgroups, if `thresholds` are given."""
+        return Exhibits(curves.decision_curves(view, pooled=False) if self.params.thresholds else ())
+
+    @exhibit
     def landmarks(self, view: RiskView) -> Exhibits:
         """A figure of the differences from one landmark or horizon to the next, where there are several."""
-        return Exhibits(figures.landmarks(view))
+        return Exhibits(forest.landmarks(view))
 
     @exhibit
     def curve(self, view: RiskView) -> Exhibits:
@@ -101,29 +130,55 @@ class RiskCalibration(Analysis):
         >>> analysis.curve(xlim=[0, 60]).figures[0].axes[0].get_xlim() == (0, 60)
         True
         """
-        return Exhibits(figures.curves(view, pooled=True))
+        return Exhibits(curves.curves(view, pooled=True))
 
     @exhibit
     def subgroup_curves(self, view: RiskView) -> Exhibits:
-        """The calibration curves of the subgroups, and a table of each group's ICI, E50 and E90."""
-        return Exhibits([*figures.curves(view, pooled=False), *tables.curve_errors(view)])
+        """The calibration curves of the subgroups. Their numbers have each one's ICI, E50 and E90."""
+        return Exhibits(curves.curves(view, pooled=False))
 
     @exhibit
     def recalibration(self, view: RiskView) -> Exhibits:
-        """A table of the ratio of observed to predicted risk, and of the recalibration intercept and slope."""
-        return Exhibits([tables.recalibration(view)])
+        """A table of each group's ratio of observed to predicted risk, intercept and slopes."""
+        return Exhibits([score_tables.recalibration(view)])
 
     @exhibit
     def discrimination(self, view: RiskView) -> Exhibits:
-        """A table of the Brier score and the AUC."""
-        return Exhibits(tables.discrimination(view))
+        """A table of each group's AUC and Brier score."""
+        return Exhibits([score_tables.discrimination(view)])
 
     @exhibit
     def follow_up(self, view: RiskView) -> Exhibits:
         """A figure of incidence and censoring over time, with the numbers at risk."""
-        return Exhibits(figures.follow_up(view))
+        return Exhibits(curves.follow_up(view))
 
     @exhibit
     def sensitivity(self, view: RiskView) -> Exhibits:
         """A table of the difference under informative censoring, and of how much of it one subject decides."""
         return Exhibits([tables.sensitivity(view)])
+
+    def if_needed(self, name: str) -> Exhibits:
+        """An exhibit that often repeats others. Call its own method to show it always.
+
+        Parameters:
+            name: `landmarks` is needed where the forest plot has no room for all periods, `discrimination` where
+                there are subgroups, and `recalibration` where there are subgroups and only one period.
+
+        Returns:
+            The exhibit, if the key `exhibits` names it or if it is needed. Otherwise none.
+
+        >>> len(analysis.if_needed("landmarks")), len(analysis.if_needed("discrimination"))
+        (0, 1)
+        """
+        periods, grouped = len(self._results.data.periods), bool(self.params.subgroups)
+        needed = {
+            "landmarks": periods > 3,
+            "discrimination": grouped,
+            "recalibration": grouped and periods == 1,
+        }
+        if name not in needed:
+            raise Refusal(f"if_needed: choose from {listed(needed, 'or')}.")
+        shown: Exhibits = (
+            getattr(self, name)() if needed[name] or self.params.exhibits is not None else Exhibits()
+        )
+        return shown

@@ -1,28 +1,30 @@
 """The words that define the calibration chapter's exhibits, made from its parameters and data."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import groupby
 from typing import Any
 
+import numpy as np
+
 from pmxreport.chapters.calibration.params import Calibration
-from pmxreport.chapters.calibration.results import Evaluation, RiskResults
+from pmxreport.chapters.calibration.results import Evaluation, RiskResults, span_of, weighted_name
 from pmxreport.data.groups import Grouping
 from pmxreport.document.numbers import decimals_for, percent
 from pmxreport.exhibits.table import Format
-from pmxreport.exhibits.view import ExhibitText, View, pages
+from pmxreport.exhibits.view import ExhibitText, View
+from pmxreport.faults import Refusal, suggestion
 from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.wording import listed, number_text, sentences
 
+EVERYONE = "All subjects"
 SIGN = "The difference is observed − predicted, in percentage points, so a negative value is over-prediction."
-DIFFERENCE_METHODS = ["calibration-risk", "calibration-difference"]
-CURVE_METHODS = ["calibration-risk", "calibration-curves"]
 _INTERVALS = {
-    "mover": "combine those of the two risks (MOVER: approximate, supported by simulation)",
-    "wald": "are the estimate ± 1.96 standard errors (Wald), which is too narrow where events are few",
+    "mover": "Its 95% interval combines those of the two risks.",
+    "wald": "Its 95% interval is ±1.96 standard errors (Wald), too narrow where events are few.",
 }
-VALIDATION = {
+_VALIDATION = {
     "external": "Validation is external.",
     "split": "Validation is on a held-out part of the data.",
     "cross-validation": "Validation is by cross-validation.",
@@ -30,9 +32,9 @@ VALIDATION = {
 }
 
 
-def name_of(row: AnyResult) -> str:
+def group_name(row: AnyResult) -> str:
     """A level with its variable."""
-    return "All subjects" if row.pooled else f"{row.subgroup}: {row.level}"
+    return EVERYONE if row.pooled else f"{row.heading}: {row.label}"
 
 
 @dataclass(frozen=True)
@@ -46,39 +48,50 @@ class RiskView(View[Calibration]):
         return self.shown(self.results.data.groupings)
 
     @cached_property
-    def evaluations(self) -> list[Evaluation]:
-        """Those of the chosen predictions in each period, with the pooled row and the chosen levels."""
-        periods = pages(self.results.evaluations, len(self.results.params.predictions))
-        chosen = (
-            rows
-            for period in periods
-            for name in self.params.predictions
-            for rows in period
-            if rows[0].prediction == name
-        )
-        return [levels_of(rows, self.results.data.pooled, *self.groupings) for rows in chosen]
+    def predictions(self) -> list[str]:
+        """Those that are chosen, each by its own name or by its model's."""
+        labels, chosen = self.results.data.models, []
+        for name in self.options.predictions or labels:
+            alike = [key for key in labels if name.casefold() in (key.casefold(), labels[key].casefold())]
+            if not alike:
+                raise Refusal(f"predictions: {name} is not among them. {suggestion(name, labels)}")
+            chosen += [name] if name in labels else alike
+        return list(dict.fromkeys(chosen))
 
-    def side_by_side(self, most: int) -> list[Sequence[Evaluation]]:
-        """Even parts of at most so many evaluations, which keep the models of a period together where they fit."""
-        unit = len(self.params.predictions) if len(self.params.predictions) <= most else 1
-        parts = math.ceil(len(self.evaluations) / (most - most % unit))
-        return pages(self.evaluations, unit * math.ceil(len(self.evaluations) / unit / parts))
+    @property
+    def models(self) -> list[str]:
+        return list(dict.fromkeys(map(self.results.data.models.__getitem__, self.predictions)))
 
     @property
     def several_models(self) -> bool:
-        return len(self.params.predictions) > 1
+        return len(self.models) > 1
+
+    def model(self, row: AnyResult) -> str:
+        return self.results.data.models[row.prediction]
+
+    def chosen(self, evaluations: Iterable[Evaluation]) -> list[Evaluation]:
+        """Those of the chosen predictions, by period, with the pooled row and the chosen levels."""
+        own = [rows for rows in evaluations if rows[0].prediction in self.predictions]
+        own.sort(key=lambda rows: (span_of(rows[0]), self.predictions.index(rows[0].prediction)))
+        return [levels_of(rows, self.results.data.pooled, *self.groupings) for rows in own]
+
+    @cached_property
+    def evaluations(self) -> list[Evaluation]:
+        return self.chosen(self.results.evaluations)
 
     @property
+    def by_period(self) -> list[list[Evaluation]]:
+        return [list(some) for _, some in groupby(self.evaluations, lambda rows: span_of(rows[0]))]
+
+    @cached_property
     def periods(self) -> list[tuple[float, float]]:
-        return [(period.landmark, period.horizon) for period in self.results.data.periods]
+        return [span_of(some[0][0]) for some in self.by_period]
 
     @cached_property
     def percent(self) -> Format:
         """The format of risks and their differences: one decimal, and more where the event is rare."""
-        data = self.results.data
-        risks = [data.risks[name][data.evaluated(name)] for name in data.risks]
-        events = (data.event & (data.time <= data.horizon))[data.time > data.landmark]
-        typical = max(float(values.mean()) for values in (events, *risks) if values.size)
+        pooled = [rows[0] for rows in self.results.evaluations if rows[0]["n"]]
+        typical = max(max(row.number("predicted"), row.number("events") / row.number("n")) for row in pooled)
         return partial(percent, decimals=min(max(decimals_for(100 * typical, 2), 1), 4))
 
     def when(self, time: float) -> str:
@@ -92,41 +105,69 @@ class RiskView(View[Calibration]):
             return f"{number_text(landmark)} to {self.when(horizon)}"
         return f"time {number_text(landmark)} to {number_text(horizon)}"
 
-    def span_of(self, row: AnyResult) -> str:
-        return self.span(row.keys["landmark"], row.keys["horizon"])
-
-    def model(self, prediction: str) -> str:
-        """A prediction's label alone, where its column would take too much room."""
-        predictions = self.params.predictions
-        return predictions[prediction] if isinstance(predictions, dict) else prediction
-
-    def evaluation_of(self, row: AnyResult, model: bool = True) -> list[str]:
-        """What tells a result's evaluation from the others: its period and its model, where there are several."""
-        period = [self.span_of(row)] if len(self.periods) > 1 else []
-        return [*period, self.model(row.prediction)] if model and self.several_models else period
+    def period(self, row: AnyResult) -> str:
+        """A result's period, where there are several to tell apart."""
+        return self.span(*span_of(row)) if len(self.periods) > 1 else ""
 
     @property
     def target(self) -> str:
         """What is predicted, for titles."""
         (landmark, horizon), *others = self.periods
-        time = f"from {self.span(landmark, horizon)}" if landmark else f"by {self.when(horizon)}"
-        return (
-            f"risk of {self.params.outcome or 'the event'} {'from landmark to horizon' if others else time}"
-        )
+        windows = np.ravel(np.diff(self.periods))
+        if not others:
+            time = f"from {self.span(landmark, horizon)}" if landmark else f"by {self.when(horizon)}"
+        elif self.params.time_unit and np.allclose(windows, windows[0]):
+            time = f"within {self.when(float(f'{windows[0]:.10g}'))} of each landmark"
+        else:
+            time = "from each landmark to its horizon" if self.periods[-1][0] else "by each horizon"
+        return f"risk of {self.params.outcome or 'the event'} {time}"
+
+    @property
+    def validation(self) -> str:
+        if (repeats := self.results.data.repeats) > 1:
+            return (
+                f"Validation is by cross-validation, with each subject's prediction averaged over {repeats:,} "
+                "repeats, which can score slightly better than a single fit."
+            )
+        return _VALIDATION[self.params.validation]
 
     @property
     def selection(self) -> str | None:
         """A warning, where the filter looks at what was not known at the landmark."""
         columns = listed(self.results.data.filtered_by_outcome)
         return (
-            f"The filter selects subjects by their outcome ({columns}), which can bias every result."
-            if columns
-            else None
+            columns
+            and f"The filter selects subjects by their outcome ({columns}), which can bias every result."
         )
 
     @property
     def intervals(self) -> str:
-        return f"The 95% intervals of differences {_INTERVALS[self.params.interval]}."
+        return _INTERVALS[self.params.interval]
+
+    @property
+    def methods(self) -> list[str]:
+        """Those of the differences."""
+        interval = "calibration-wald" if self.params.interval == "wald" else "calibration-difference"
+        return ["calibration-risk", interval, *["calibration-sensitivity"] * self.results.informative]
+
+    def supported(self, statistic: str) -> str:
+        """The name of a statistic in the form that findings may rest on."""
+        return weighted_name(statistic) if self.results.informative else statistic
+
+    @property
+    def censored_by(self) -> str:
+        return listed(map(self.params.name_of, self.params.censoring_covariates)) or "the predicted risk"
+
+    @property
+    def weighting(self) -> str:
+        return f"Weighted estimates let censoring depend on {self.censored_by}, by a Cox model in each group."
+
+    @property
+    def unweighted(self) -> str | None:
+        """The caution on what has no weighted form, where the differences need one."""
+        if not self.results.informative:
+            return None
+        return f"Censoring depends on {self.censored_by}, which can bias these estimates."
 
     def about(
         self, stem: str, title: str, *own: str | None, grouped: bool = True, **rest: Any
@@ -134,36 +175,40 @@ class RiskView(View[Calibration]):
         """An exhibit's own sentences, between those on subjects and estimator and those on the groups."""
         groups = [grouping.definition for grouping in self.groupings] if grouped else []
         return self.text(
-            stem,
-            title,
-            self._population(),
-            self._estimator(),
-            *own,
-            *groups,
-            VALIDATION[self.params.validation],
-            **rest,
+            stem, title, self._population(), self._estimator(), *own, *groups, self.validation, **rest
         )
 
     def _population(self) -> str:
-        params, (landmark, horizon), several = self.params, self.periods[0], len(self.periods) > 1
-        start = "each landmark" if several else f"the landmark ({self.when(landmark)})"
-        end = "its horizon" if several else f"the horizon ({self.when(horizon)})"
+        params, landmarks = self.params, [landmark for landmark, _ in self.periods]
+        start = "each landmark" if len(set(landmarks)) > 1 else f"the landmark ({self.when(landmarks[0])})"
+        who = sentences(
+            f"subjects still followed after {start}" if any(landmarks) else "subjects",
+            params.where and f"with {params.where}",
+        )
+        labels = self.results.data.models
+        named = (
+            model if columns == [model] or params.model_column else f"{model} ({', '.join(columns)})"
+            for model in self.models
+            for columns in [[name for name in self.predictions if labels[name] == model]]
+        )
         return sentences(
-            f"Subjects still followed after {start}, with a prediction"
-            + (f" and {params.where}." if params.where else "."),
-            f"Prediction{'s' if self.several_models else ''}: {listed(map(params.prediction_name, params.predictions))}.",
-            f"An event is {params.event} = {listed(params.event_codes, 'or')} at or before {end}.",
+            f"Predictions of {listed(named)}{f' for {who}' if who != 'subjects' else ''}.",
             f"Follow-up ({params.time}) is counted from the landmark."
             if params.time_from == "landmark"
             else None,
+            params.entry_date and f"Follow-up runs from {params.entry_date} to {params.time}.",
             "The unit of time was not stated." if params.time_unit is None else None,
             "Predicted risk is 1 − predicted survival." if params.predicts == "survival" else None,
         )
 
+    @property
+    def estimator(self) -> str:
+        return "Aalen-Johansen" if self.params.competing_codes else "Kaplan-Meier"
+
     def _estimator(self) -> str:
-        params, estimator = self.params, "1 − Kaplan-Meier"
+        params = self.params
+        text = f"Observed risk ({params.event} = {listed(params.event_codes, 'or')}) is by {self.estimator}"
         if params.competing_codes:
             rival = f"{params.event} = {listed(params.competing_codes, 'or')}"
-            rival = f"{params.competing_outcome} ({rival})" if params.competing_outcome else rival
-            estimator = f"the Aalen-Johansen incidence, with {rival} competing"
-        return f"Observed risk is {estimator}, and assumes independent censoring within each group."
+            text += f", with {f'{params.competing_outcome} ({rival})' if params.competing_outcome else rival} competing"
+        return f"{text}, assuming independent censoring."

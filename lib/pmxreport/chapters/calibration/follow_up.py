@@ -5,42 +5,47 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmxreport.chapters.calibration.params import Calibration
-from pmxreport.data.dataset import Dataset, Floats, Ints, Labels, Mask
+from pmxreport.chapters.calibration.stacked import fold
+from pmxreport.chapters.calibration.times import (
+    Period,
+    follow_up_times,
+    horizons_of,
+    periods_of,
+    tidy,
+    times_in,
+)
+from pmxreport.data.dataset import Dataset, Floats, Labels, Mask
 from pmxreport.data.groups import Grouping, group, require_shared
 from pmxreport.data.load import load
 from pmxreport.data.subjects import subjects_of
 from pmxreport.data.where import columns_in, filtered
 from pmxreport.faults import Refusal
-from pmxreport.wording import counted, listed, number_text
+from pmxreport.wording import counted, listed
 
-MOST_PERIODS = 60
 MOST_CATEGORIES = 30
 
 
 @dataclass(frozen=True)
-class Period:
-    """A landmark with a horizon, and the positions of the rows that have them."""
-
-    landmark: float
-    horizon: float
-    rows: Ints
-
-
-@dataclass(frozen=True)
 class FollowUp:
-    """The rows of `table` that pass `where`, which are `kept`. The other arrays have an entry for each."""
+    """The `kept` rows of `table`: those that pass `where`, once each. The arrays have an entry for each."""
 
     table: Dataset
     kept: Mask
+    filtered: int
+    """How many rows do not pass `where`."""
     landmark: Floats
-    horizon: Floats
     time: Floats
     event: Mask
     competing: Mask
+    given: dict[str, Floats]
+    """By prediction, as the file has them, or their means over repeats; NaN where there is none."""
     risks: dict[str, Floats]
-    """By prediction column, as risks whatever the column holds; NaN where there is none."""
+    """The same as risks from 0 to 1."""
+    models: dict[str, str]
+    """The label of each prediction. A model has several predictions if it has a column for each horizon."""
+    repeats: int
     covariates: Floats | None
-    """The censoring covariates, with a column for each number and each category; NaN where missing."""
+    """The censoring covariates, with a row for each number and each category; NaN where missing."""
     periods: list[Period]
     pooled: Grouping
     groupings: list[Grouping]
@@ -50,32 +55,39 @@ class FollowUp:
     def evaluated(self, prediction: str) -> Mask:
         return (self.time > self.landmark) & ~np.isnan(self.risks[prediction])
 
-    @property
-    def same_subjects(self) -> bool:
-        """Whether all the predictions are evaluated on the same rows."""
-        first, *others = map(self.evaluated, self.risks)
-        return all(np.array_equal(first, other) for other in others)
-
 
 def read_follow_up(params: Calibration) -> FollowUp:
-    named = [given for given in (params.landmark, params.horizon, params.window) if isinstance(given, str)]
-    table = load(params, [params.time, *named, params.event, *params.censoring_covariates])
+    optional = (params.landmark, params.horizon, params.window, params.entry_date, *params.stacking)
+    named = [*(given for given in optional if isinstance(given, str)), *params.censoring_covariates]
+    table = load(params, [params.time, params.event, *named])
     require_shared(table, params)
-    table.require(params.time, params.event, *params.subject_columns, *named, *params.censoring_covariates)
-    kept = filtered(table, params.where, params.origin)
+    table.require(params.time, params.event, *params.subject_columns, *named)
+    kept = passed = filtered(table, params.where, params.origin)
     outcome = {
         table.resolve(name) for column in (params.time, params.event) for name in params.carriers(column)
     }
     _refuse_use_of_outcome(table, params, outcome)
-    time = _times(table, params.time, kept, "follow-up time")
-    landmark = _times(table, params.landmark, kept, "landmark")
+    time, landmark = follow_up_times(table, params, kept), times_in(table, params.landmark, kept, "landmark")
     if params.time_from == "landmark":
         time = tidy(landmark + time)
-    horizon = _horizons(table, params, kept, landmark)
+    given = {column: _predicted(table, column, params, kept) for column in params.predictions}
+    horizons = {
+        column: horizons_of(
+            table, params, target, kept & ~(params.own_horizons & np.isnan(given[column])), landmark
+        )
+        for column, target in params.targets.items()
+    }
     event, competing = _statuses(table, params, kept)
-    risks = {column: _risks(table, column, params, kept) for column in params.predictions}
-    periods = _periods(landmark[kept], horizon[kept], params.origin)
-    from_origin = params.time_from is not None
+    horizon, models, repeats = np.max([*horizons.values()], axis=0), params.prediction_labels, 1
+    if any(params.stacking) and kept.any():
+        folded = fold(
+            table, params, kept, [subjects_of(table, params, kept).astype(float), landmark, horizon], given
+        )
+        kept, given, repeats = folded.kept, folded.values, folded.repeats
+        if params.model_column:
+            horizons, models = dict.fromkeys(given, horizon), {name: params.label_of(name) for name in given}
+    periods = periods_of(landmark[kept], {name: ends[kept] for name, ends in horizons.items()}, params.origin)
+    from_origin = params.time_from is not None or params.entry_date is not None
     if params.subject:
         from_origin |= _check_subjects(
             table, params, kept, np.array([landmark, horizon, time]), event | competing
@@ -83,20 +95,25 @@ def read_follow_up(params: Calibration) -> FollowUp:
     if not from_origin:
         table.refuse(
             params.time,
-            kept & (time < landmark) & ~np.isnan(list(risks.values())).all(axis=0),
+            kept & (time < landmark) & ~np.isnan(list(given.values())).all(axis=0),
             "follow-up ends at {}, before the landmark, and yet the subject has a prediction",
             "If follow-up is counted from the landmark, write `time_from: landmark`. "
             "If it is counted from the study's origin, write `time_from: origin`, and such subjects are left out.",
         )
+    given = {name: values[kept] for name, values in given.items()}
+    shares = {name: values / 100 if params.percent else values for name, values in given.items()}
     follow_up = FollowUp(
         table=table,
         kept=kept,
+        filtered=int(np.count_nonzero(~passed)),
         landmark=landmark[kept],
-        horizon=horizon[kept],
         time=time[kept],
         event=event[kept],
         competing=competing[kept],
-        risks={column: risk[kept] for column, risk in risks.items()},
+        given=given,
+        risks={name: 1 - share if params.predicts == "survival" else share for name, share in shares.items()},
+        models=models,
+        repeats=repeats,
         covariates=_covariates(table, params, kept),
         periods=periods,
         pooled=Grouping.pooled(int(kept.sum())),
@@ -105,20 +122,19 @@ def read_follow_up(params: Calibration) -> FollowUp:
             outcome & {table.resolve(name) for name in params.sources(*columns_in(params.where))}
         ),
     )
-    if not any(follow_up.evaluated(column).any() for column in params.predictions):
+    if not any(follow_up.evaluated(name).any() for name in given):
         raise Refusal(
-            f"{table.name}: no subject can be evaluated. Of {counted(len(table), 'row')}, {kept.sum():,} pass where, "
+            f"{table.name}: no subject can be evaluated. Of {counted(len(table), 'row')}, {passed.sum():,} pass where, "
             "and none of those has a prediction and follow-up beyond the landmark.",
             "Check where, landmark and the unit of time.",
         )
+    for period in periods:
+        if len({models[name] for name in period.predictions}) < len(period.predictions):
+            raise Refusal(
+                f"{params.origin}, predictions: of {listed(period.predictions)}, some have the same label and "
+                "horizon. Give each model a label of its own."
+            )
     return follow_up
-
-
-def tidy(times: Floats) -> Floats:
-    """Times rounded to 12 significant digits, so that they can be compared exactly: 0.7 + 0.1 is 0.8."""
-    magnitude = np.floor(np.log10(np.abs(times), where=times != 0, out=np.zeros_like(times)))
-    scale = 10.0 ** np.clip(11 - magnitude, 0, 22)  # powers of ten are exact up to here
-    return np.asarray(np.rint(times * scale) / scale)
 
 
 def _refuse_use_of_outcome(table: Dataset, params: Calibration, outcome: set[str]) -> None:
@@ -136,46 +152,6 @@ def _refuse_use_of_outcome(table: Dataset, params: Calibration, outcome: set[str
                 )
 
 
-def _times(table: Dataset, source: float | str, kept: Mask, what: str) -> Floats:
-    """A column of times, or one time for every row."""
-    if not isinstance(source, str):
-        return tidy(np.array([source], dtype=float)).repeat(len(table))
-    times = table.numbers(source, kept)
-    table.refuse(source, kept & ~np.isfinite(times), f"no {what}", "Fill it in, or use where.")
-    table.refuse(source, kept & (times < 0), f"{{}} is a negative {what}", "Correct the data.")
-    return tidy(np.where(kept, times, 0))
-
-
-def _horizons(table: Dataset, params: Calibration, kept: Mask, landmark: Floats) -> Floats:
-    if params.horizon is None:
-        horizon = tidy(landmark + _times(table, params.window or 0, kept, "window"))
-    else:
-        horizon = _times(table, params.horizon, kept, "horizon")
-    if (early := kept & (horizon <= landmark)).any():
-        times = [number_text(moment[early][0]) for moment in (horizon, landmark)]
-        columns = (params.horizon, params.window, params.landmark, params.time)
-        table.refuse(
-            next(column for column in columns if isinstance(column, str)),
-            early,
-            f"the horizon {times[0]} is not later than the landmark {times[1]}",
-            "A horizon is a time on the study's axis. Give a length of time as window, or use where.",
-        )
-    return horizon
-
-
-def _periods(landmark: Floats, horizon: Floats, origin: str) -> list[Period]:
-    order = np.lexsort((horizon, landmark))
-    starts = np.flatnonzero((np.diff(landmark[order]) != 0) | (np.diff(horizon[order]) != 0)) + 1
-    if starts.size >= MOST_PERIODS:
-        raise Refusal(
-            f"{origin}, landmark: the data have {starts.size + 1:,} pairs of landmark and horizon. Each is an "
-            f"analysis of its own, and a chapter may have {MOST_PERIODS}.",
-            "Predict at landmarks that the subjects share, such as the planned visits, or pick some with where.",
-        )
-    runs = (rows for rows in np.split(order, starts) if rows.size)
-    return [Period(float(landmark[rows[0]]), float(horizon[rows[0]]), rows) for rows in runs]
-
-
 def _check_subjects(table: Dataset, params: Calibration, kept: Mask, times: Floats, failed: Mask) -> bool:
     """Set each row against the one before it, in the order of subject, landmark and horizon.
 
@@ -191,7 +167,8 @@ def _check_subjects(table: Dataset, params: Calibration, kept: Mask, times: Floa
         column,
         again & (landmark == landmark[before]) & (horizon == horizon[before]),
         "subject {} has more than one row for one landmark and horizon",
-        "Keep one. If the rows are predictions made at different times, name that column as landmark.",
+        "Keep one. If the rows are predictions made at different times, name that column as landmark; "
+        "if they are of several models or repeats of cross-validation, as model_column or repeat_column.",
     )
     # Follow-up may be cut off at the horizon, and a later row may be about a later event. But it cannot shrink.
     table.refuse(
@@ -234,11 +211,15 @@ def _statuses(table: Dataset, params: Calibration, kept: Mask) -> tuple[Mask, Ma
     return kinds[0], kinds[1]
 
 
-def _risks(table: Dataset, column: str, params: Calibration, kept: Mask) -> Floats:
+def _predicted(table: Dataset, column: str, params: Calibration, kept: Mask) -> Floats:
     values = table.numbers(column, kept)
-    outside, remedy = (values < 0) | (values > 1), "Is the column in percent? Then divide it by 100."
-    table.refuse(column, kept & outside, "{} is not a probability between 0 and 1", remedy)
-    return 1 - values if params.predicts == "survival" else values
+    if params.percent:
+        outside = (values < 0) | (values > 100)
+        table.refuse(column, kept & outside, "{} is not a percentage between 0 and 100", "Correct the data.")
+    else:
+        outside, remedy = (values < 0) | (values > 1), "Is the column in percent? Then write `percent: true`."
+        table.refuse(column, kept & outside, "{} is not a probability between 0 and 1", remedy)
+    return values
 
 
 def _covariates(table: Dataset, params: Calibration, kept: Mask) -> Floats | None:
@@ -246,7 +227,7 @@ def _covariates(table: Dataset, params: Calibration, kept: Mask) -> Floats | Non
         _terms(table.labels(name, kept).take(kept), f"{params.origin}, censoring_covariates: {name}")
         for name in params.censoring_covariates
     ]
-    return np.column_stack(columns) if columns else None
+    return np.ascontiguousarray(np.column_stack(columns).T) if columns else None
 
 
 def _terms(labels: Labels, place: str) -> Floats:

@@ -1,13 +1,43 @@
 """The parameters of the calibration chapter."""
 
+import re
 from collections.abc import Mapping
 from itertools import combinations
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
-from pmxreport.params.model import Faults, about
-from pmxreport.params.options import GROUPED, TABLE, TITLED
+from msgspec.structs import replace
+
+from pmxreport.params.model import Faults, Model, about
+from pmxreport.params.options import GROUPED, TABLE, TITLED, Options
 from pmxreport.params.records import Parameters
-from pmxreport.wording import number_text
+from pmxreport.wording import listed, number_text
+
+MOST_MODELS, MOST_THRESHOLDS = 12, 20
+_DAYS = {"y|yrs?|years?": 365.25, "m|mos?|months?": 30.4375, "w|wks?|weeks?": 7, "d|days?": 1}
+_TIME_IN_NAME = re.compile(rf"(?<![\d.])(\d+(?:\.\d+)?)[_ ]?({'|'.join(_DAYS)})(?![a-z\d])", re.IGNORECASE)
+
+
+def days_in(unit: str | None) -> float | None:
+    """
+    >>> days_in("Weeks"), days_in("cycles")
+    (7, None)
+    """
+    return next((days for name, days in _DAYS.items() if re.fullmatch(name, unit or "", re.IGNORECASE)), None)
+
+
+class RiskColumn(Model, frozen=True, kw_only=True):
+    """A column of predictions for a horizon of its own."""
+
+    label: Annotated[str | None, about("The model's name. Columns with one label are one model.")] = None
+    horizon: Annotated[float | None, about("The time that this column is for, on the time axis.")] = None
+    window: Annotated[float | None, about("That time less the landmark, in place of horizon.")] = None
+
+
+class Target(NamedTuple):
+    """When a column's predictions are for. One of the two is given, as a number or a column."""
+
+    horizon: float | str | None
+    window: float | str | None
 
 
 class Calibration(Parameters, frozen=True, kw_only=True):
@@ -21,19 +51,37 @@ class Calibration(Parameters, frozen=True, kw_only=True):
         "summary": (),
         "ledger": TITLED,
         "forest": ("xlim", *TABLE),
+        "performance": ("predictions", *TITLED),
         "calibration": TABLE,
         "contrasts": TABLE,
+        "comparisons": TABLE,
+        "net_benefit": TABLE,
         "landmarks": ("ylim", *TABLE),
         "curve": ("predictions", "xlim", *TITLED),
         "subgroup_curves": ("xlim", *TABLE),
         "recalibration": TABLE,
         "discrimination": TABLE,
+        "decision_curves": TABLE,
         "follow_up": GROUPED,
         "sensitivity": TABLE,
     }
     _NAMING_COLUMNS: ClassVar[tuple[str, ...]] = ("landmark", "horizon", "window", "time", "event")
 
-    time: Annotated[str, about("The column of follow-up times.")]
+    predictions: Annotated[
+        tuple[str, ...] | dict[str, str | RiskColumn],
+        about("The prediction columns: a list, or a map from each to a label or to {label, horizon}."),
+    ] = ()  # type: ignore[assignment]
+    model_column: Annotated[
+        str | None, about("The column that names the model, where models are stacked in long form.")
+    ] = None
+    repeat_column: Annotated[
+        str | None, about("The column that numbers the repeats of cross-validation, which are averaged.")
+    ] = None
+    percent: Annotated[bool | None, about("Whether the predictions are in percent.")] = None
+    time: Annotated[str, about("The column of follow-up times, or with entry_date of the last dates.")]
+    entry_date: Annotated[str | None, about("The column of the dates from which follow-up is counted.")] = (
+        None
+    )
     time_from: Annotated[
         Literal["origin", "landmark"] | None,
         about("Where follow-up is counted from: the study's origin, or each row's landmark."),
@@ -69,6 +117,49 @@ class Calibration(Parameters, frozen=True, kw_only=True):
             "For differences and contrasts: mover, or wald (±1.96 SE) where an analysis plan prescribes it."
         ),
     ] = "mover"
+    thresholds: Annotated[
+        tuple[float, ...], about("The risks at which to give net benefit, as fractions, such as [0.1, 0.2].")
+    ] = ()
+
+    @property
+    def _columns(self) -> dict[str, RiskColumn]:
+        given = self.predictions if isinstance(self.predictions, dict) else dict.fromkeys(self.predictions)
+        return {
+            column: entry if isinstance(entry, RiskColumn) else RiskColumn(label=entry)
+            for column, entry in given.items()
+        }
+
+    @property
+    def prediction_labels(self) -> dict[str, str]:
+        return {column: entry.label or self.label_of(column) for column, entry in self._columns.items()}
+
+    def label_of(self, model: str) -> str:
+        """As `names` has it. The usual meanings, such as that of PRED, are not those of risks."""
+        return (self.names or {}).get(model, model)
+
+    @property
+    def own_horizons(self) -> bool:
+        return any(entry.horizon is not None or entry.window is not None for entry in self._columns.values())
+
+    @property
+    def targets(self) -> dict[str, Target]:
+        """For each prediction column, its own horizon or window, or else the chapter's."""
+        own = {column: Target(entry.horizon, entry.window) for column, entry in self._columns.items()}
+        shared = Target(self.horizon, self.window)
+        return {column: shared if target == (None, None) else target for column, target in own.items()}
+
+    @property
+    def stacking(self) -> tuple[str | None, str | None]:
+        return self.model_column, self.repeat_column
+
+    def narrowed(self, options: Options) -> Self:
+        """The predictions are chosen once the data are read, since those may name the models."""
+        return super().narrowed(replace(options, predictions=None))
+
+    def _option_faults(self, options: Options) -> Faults:
+        if self.model_column:
+            options = replace(options, predictions=None)
+        return super()._option_faults(options)
 
     @property
     def codes(self) -> dict[str, tuple[str, ...]]:
@@ -81,7 +172,12 @@ class Calibration(Parameters, frozen=True, kw_only=True):
     def faults(self) -> Faults:
         yield from super().faults()
         yield from self._needs_predictions()
-        yield from self._time_faults()
+        yield from dict.fromkeys(self._time_faults())
+        yield from self._layout_faults()
+        if not all(0 < threshold < 1 for threshold in self.thresholds):
+            yield "thresholds", "give each as a fraction between 0 and 1, as in 0.2 for 20%."
+        if len(self.thresholds) > MOST_THRESHOLDS:
+            yield "thresholds", f"give at most {MOST_THRESHOLDS}. The curves are drawn between them."
         if not self.event_codes:
             yield "event_codes", "list at least one status code."
         for (key, codes), (other, others) in combinations(self.codes.items(), 2):
@@ -92,20 +188,66 @@ class Calibration(Parameters, frozen=True, kw_only=True):
             yield "competing_outcome", "list its status codes as competing_codes."
 
     def _time_faults(self) -> Faults:
-        if (self.horizon is None) == (self.window is None):
-            yield (
-                "horizon",
-                "give exactly one of horizon (a time on the study's axis) and window (its length).",
-            )
-        if isinstance(self.window, float | int) and self.window <= 0:
-            yield "window", "it must be above 0, so that the horizon is later than the landmark."
-        if isinstance(self.landmark, str):
-            return
-        if self.landmark < 0:
+        if not isinstance(self.landmark, str) and self.landmark < 0:
             yield "landmark", "it cannot be negative."
-        if isinstance(self.horizon, float | int) and self.horizon <= self.landmark:
+        for horizon, window in self.targets.values() or [(self.horizon, self.window)]:
+            if (horizon is None) == (window is None):
+                yield (
+                    "horizon",
+                    "give exactly one of horizon (a time on the study's axis) and window (its length).",
+                )
+            if isinstance(window, float | int) and window <= 0:
+                yield "window", "it must be above 0, so that the horizon is later than the landmark."
+            if (
+                isinstance(horizon, float | int)
+                and not isinstance(self.landmark, str)
+                and horizon <= self.landmark
+            ):
+                yield (
+                    "horizon",
+                    f"the horizon must be later than the landmark ({number_text(self.landmark)}). "
+                    "Give a length of time as window.",
+                )
+        if self.own_horizons and str in (type(self.horizon), type(self.window)):
+            yield "predictions", "where a column holds the horizons, a prediction cannot have its own."
+        if names := self._named_for_other_times():
             yield (
-                "horizon",
-                f"the horizon must be later than the landmark ({number_text(self.landmark)}). "
-                "Give a length of time as window.",
+                "predictions",
+                f"by name, {listed(names)} may not be for the one horizon that is given. State each column's own, "
+                f"as in {{{names[0]}: {{label: Model, horizon: ...}}}}.",
             )
+        if self.entry_date and not days_in(self.time_unit):
+            yield "entry_date", "with dates, give time_unit as days, weeks, months or years."
+        if self.entry_date and self.time_from == "landmark":
+            yield "time_from", "with entry_date, follow-up is counted from that date. Remove time_from."
+
+    def _named_for_other_times(self) -> list[str]:
+        """The columns such as `risk_1y` whose names gainsay each other, or the chapter's horizon."""
+        days = {
+            column: float(found[1]) * (days_in(found[2]) or 1)
+            for column, entry in self._columns.items()
+            if entry.horizon is None and entry.window is None and (found := _TIME_IN_NAME.search(column))
+        }
+        end, unit = self.window or self.horizon, days_in(self.time_unit)
+        if days and max(days.values()) > 1.1 * min(days.values()):
+            return list(days)
+        if not unit or end is None or isinstance(end, str) or isinstance(self.landmark, str):
+            return []
+        stated = [unit * time for time in (end, self.landmark, end - self.landmark, end + self.landmark)]
+        return [
+            name for name, own in days.items() if not any(abs(own - time) <= 0.1 * own for time in stated)
+        ]
+
+    def _layout_faults(self) -> Faults:
+        for key in ("model_column", "repeat_column"):
+            if getattr(self, key) and not self.subject:
+                yield key, "name the column of subjects too, so that their rows can be matched."
+        if self.model_column and (len(self.predictions) > 1 or self.own_horizons):
+            yield "model_column", "stacked models share one column of predictions. List only that."
+        if self.repeat_column and self.validation != "cross-validation":
+            yield (
+                "repeat_column",
+                "it is for repeated cross-validation. Write `validation: cross-validation`.",
+            )
+        if len(set(self.prediction_labels.values())) > MOST_MODELS:
+            yield "predictions", f"a chapter may compare {MOST_MODELS} models. Put the others in another."

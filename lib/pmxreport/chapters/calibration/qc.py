@@ -4,16 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from pmxreport.chapters.calibration.follow_up import Period
 from pmxreport.chapters.calibration.results import RiskResults
+from pmxreport.chapters.calibration.times import Period
 from pmxreport.document.records import FollowUps
 from pmxreport.results.qc import Evaluated
 from pmxreport.stats.values import Mask
 
 
 def evaluated(results: RiskResults, prediction: str, period: Period) -> Evaluated:
-    params, data, chosen = results.params, results.data, results.evaluated(prediction, period)
-    chosen = chosen[np.lexsort((chosen, data.time[chosen]))]  # ties in the order of the file
+    params, data, chosen = results.params, results.data, results.evaluated(period, prediction)
     rows = np.flatnonzero(data.kept)[chosen]
 
     def finish(listed: Mask, **shared: Any) -> FollowUps:
@@ -21,10 +20,11 @@ def evaluated(results: RiskResults, prediction: str, period: Period) -> Evaluate
         return FollowUps(
             **shared,
             prediction=prediction,
-            predicted=data.table.numbers_at(prediction, rows[listed]).tolist(),
+            predicted=data.given[prediction][own].tolist(),
             landmark=period.landmark,
             horizon=period.horizon,
             predicts=params.predicts,
+            percent=bool(params.percent),
             time_column=params.time,
             event_column=params.event,
             times=data.time[own].tolist(),

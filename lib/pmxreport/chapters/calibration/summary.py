@@ -1,189 +1,294 @@
 """The chapter's findings in a few sentences. Only an interval makes a finding, and none shows agreement."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from pmxreport.chapters.calibration.captions import VALIDATION, RiskView, name_of
-from pmxreport.chapters.calibration.results import Evaluation, Risk, by_level
+from pmxreport.chapters.calibration.captions import RiskView
+from pmxreport.chapters.calibration.phrases import (
+    amount,
+    by_side,
+    during,
+    estimate,
+    estimated,
+    first_few,
+    gathered,
+    largest,
+    model_names,
+    room,
+    side,
+    where,
+)
+from pmxreport.chapters.calibration.results import REST, Risk, has_many_levels
+from pmxreport.chapters.calibration.score_tables import brier_format, printable, three_decimals, two_decimals
 from pmxreport.document.numbers import p_value
-from pmxreport.exhibits.exhibit import Exhibit, bullets, paragraph
-from pmxreport.exhibits.table import limits
-from pmxreport.results.groups import AnyResult
+from pmxreport.exhibits.exhibit import Exhibit, findings
+from pmxreport.exhibits.table import Format, limits
+from pmxreport.results.groups import AnyResult, levels_of
+from pmxreport.stats.calibration import DIFFERENCE, Difference
 from pmxreport.stats.recalibration import FEW_EVENTS
-from pmxreport.stats.values import NotEstimable, number
-from pmxreport.wording import counted, listed, sentences
+from pmxreport.stats.values import NotEstimable, missing
+from pmxreport.wording import capitalised, counted, in_sentence, listed, sentences
 
-MOST_NAMED = 3
-_DIRECTIONS = {-1: "over-predicts", 1: "under-predicts"}
+MOST_NAMED = 2
+POINTS = " percentage points"
+_DIRECTIONS = {-1: "over-predicted", 1: "under-predicted"}
 
 
-def summary(view: RiskView) -> Iterator[Exhibit]:
-    yield paragraph(
-        VALIDATION[view.params.validation],
-        view.selection,
-        "The intervals are Wald's, which are too narrow where events are few."
-        if view.params.interval == "wald"
-        else None,
-        "The models stand side by side, and are not tested against each other."
-        if view.several_models
-        else None,
-        None if view.results.data.same_subjects else "They are evaluated on different subjects.",
+def summary(view: RiskView, prespecification: str) -> Exhibit:
+    rows = [_supported(view, row) for rows in view.evaluations for row in rows]
+    rows = [row for row in rows if not (row.grouping and has_many_levels(row.grouping))]
+    pooled, levels = [row for row in rows if row.pooled], estimated(row for row in rows if not row.pooled)
+    wald = "The intervals are Wald's, which are too narrow where events are few."
+    opening = sentences(
+        prespecification, view.validation, view.selection, wald * (view.params.interval == "wald")
     )
-    for prediction in view.params.predictions:
-        own = [evaluation for evaluation in view.evaluations if evaluation[0].prediction == prediction]
-        pooled = [evaluation[0] for evaluation in own]
-        if view.several_models:
-            yield paragraph(f"{view.params.prediction_name(prediction)}:")
-        first = sentences(_pooled(view, [*filter(_has_interval, pooled)]), _slope(view, pooled))
-        yield bullets(
-            [
-                first,
-                *_subgroups(view, own),
-                _contrasts(view, view.results.family(prediction)),
-                _unknown(view, own),
-            ]
+    topics = [
+        ([opening], ""),
+        (_censoring(view), "calibration"),
+        (_pooled(view, estimated(pooled)), "calibration"),
+        (_slopes(view, pooled), "performance"),
+        (_subgroups(view, levels), "forest"),
+        (_contrasts(view, quiet=not any(map(side, levels))), "contrasts"),
+        (_many_levels(view), "between-levels"),
+        (_discrimination(view, pooled), "performance"),
+        (_comparisons(view), "comparisons"),
+        (_unknown(view, rows), "calibration"),
+    ]
+    shown = {name: view.params.shows(name.replace("between-levels", "contrasts")) for _, name in topics}
+    return findings((text, name * shown[name]) for texts, name in topics for text in texts)
+
+
+def _supported(view: RiskView, row: Risk) -> Risk:
+    """The group with the difference that findings may rest on."""
+    if not view.results.informative:
+        return row
+    found = row.detail.guarded
+    return row.with_statistics(
+        found.statistics() if isinstance(found, Difference) else missing(found.reason, *DIFFERENCE)
+    )
+
+
+def _split(
+    view: RiskView, rows: Sequence[AnyResult], shows: Callable[[AnyResult], object]
+) -> tuple[list[list[AnyResult]], list[AnyResult]]:
+    """The results of each model in which something shows, and those of all the others, which share a sentence."""
+    models = gathered(rows, view.model)
+    return [own for own in models if any(map(shows, own))], [
+        row for own in models if not any(map(shows, own)) for row in own
+    ]
+
+
+def _censoring(view: RiskView) -> Iterator[str]:
+    if view.results.informative:
+        yield (
+            f"Censoring depends on {view.censored_by}, enough to bias the {view.estimator} estimate of the observed "
+            "risk. The findings on calibration therefore rest on estimates that are weighted for it."
         )
 
 
-def _side(row: Risk) -> int:
-    """−1 or 1 where the interval lies wholly below or above zero."""
-    return (row.number("difference_lower") > 0) - (row.number("difference_upper") < 0)
-
-
-def _has_interval(row: Risk) -> bool:
-    return not isinstance(row["difference_lower"], NotEstimable)
-
-
-def _size(row: Risk) -> float:
-    return abs(row.number("difference"))
-
-
-def _estimate(view: RiskView, row: Risk) -> str:
-    return "{} points, 95% CI {} to {}".format(
-        *(view.percent(row.number(name)) for name in ("difference", *limits("difference")))
-    )
-
-
-def _room(view: RiskView, rows: list[Risk]) -> str:
-    widest = max(abs(row.number(end)) for row in rows for end in limits("difference"))
-    return f"a difference of up to {view.percent(widest)} points is not ruled out"
-
-
-def _during(view: RiskView, rows: Sequence[AnyResult]) -> str:
-    """In which periods something holds, where there are several."""
-    if len(view.periods) == 1:
-        return ""
-    if len(rows) == len(view.periods):
-        return " in every period"
-    if len(rows) > 2:
-        return f" in {len(rows)} of {len(view.periods)} periods"
-    return " " + listed(f"from {view.span_of(row)}" for row in rows)
-
-
-def _some(items: Sequence[tuple[AnyResult, str]], most: int = MOST_NAMED) -> str:
-    """Levels, each with its words. A variable is named once for those that follow each other."""
-    named = [
-        (row.level if i and row.subgroup == items[i - 1][0].subgroup else name_of(row)) + text
-        for i, (row, text) in enumerate(items[:most])
-    ]
-    return "; ".join(named) + (f"; and {len(items) - most} more" if len(items) > most else "")
-
-
-def _pooled(view: RiskView, rows: list[Risk]) -> str | None:
-    if not rows:
-        return None
-    if len(rows) == 1:
-        observed, predicted = (view.percent(rows[0].number(name)) for name in ("observed", "predicted"))
-        numbers = f"a risk of {observed}% was observed against {predicted}% predicted"
-        numbers += f"{_during(view, rows)} ({_estimate(view, rows[0])})"
+def _pooled(view: RiskView, rows: list[Risk]) -> Iterator[str]:
+    risk = f"risk of {view.params.outcome or 'the event'}"
+    biased, others = _split(view, rows, side)
+    for own in biased:
+        found = (
+            f"{_DIRECTIONS[sign]} the {risk}{during(view, some)} {amount(some, 'difference', view.percent, POINTS)}"
+            for sign, some in by_side(own).items()
+        )
+        yield f"In all subjects together, {model_names(view, own)[0]} {', and '.join(found)}."
+    if not others:
+        return
+    if len(others) == 1:
+        predicted, difference = others[0].number("predicted"), others[0].number("difference")
+        numbers = f"a {view.percent(predicted)}% {risk}{during(view, others)}"
+        numbers += f", and {view.percent(predicted + difference)}% was observed"
     else:
-        differences = [row.number("difference") for row in rows]
-        numbers = (
-            f"observed − predicted risk ranges from {view.percent(min(differences))} to {view.percent(max(differences))} "
-            f"percentage points over {len(rows)} periods from landmark to horizon"
-        )
-    findings = [
-        f"{verb}{_during(view, found)}{' (on sparse data)' if any(row.flags for row in found) else ''}"
-        for side, verb in _DIRECTIONS.items()
-        if (found := [row for row in rows if _side(row) == side])
-    ]
-    if findings:
-        return f"In all subjects together, {numbers}: the model {', and '.join(findings)}."
-    every = "The" if len(rows) == 1 else "Every"
-    return f"In all subjects together, {numbers}. {every} interval includes zero, but {_room(view, rows)}."
+        gap = view.percent(abs(largest(others).number("difference")))
+        numbers = f"the observed {risk} to within {gap}{POINTS}{during(view, others)}"
+    yield (
+        f"In all subjects together, {listed(model_names(view, others))} predicted {numbers}. No bias shows, but one "
+        f"of up to {view.percent(room(others))}{POINTS if len(others) == 1 else ' points'} is not ruled out."
+    )
 
 
-def _slope(view: RiskView, pooled: list[Risk]) -> str | None:
-    """A mean difference near zero can hide risks that are too high at one end and too low at the other."""
-    found: dict[str, list[Risk]] = {}
-    for row in pooled if view.params.shows("recalibration") else ():
-        lower, upper = (number(row.detail.coefficients, end) for end in limits("recal_slope"))
-        if upper < 0:
-            found.setdefault("run against the outcome (check whether they are risk or survival)", []).append(
-                row
+def _slopes(view: RiskView, pooled: list[Risk]) -> Iterator[str]:
+    """A mean difference near zero can hide risks that are too high at one end and too low at the other.
+
+    Only the Cox slope allows for censoring that depends on the prediction.
+    """
+    params, weighted = view.params, view.results.informative
+    if not (params.shows("performance") or params.shows("recalibration")):
+        return
+    if weighted and (params.competing_codes or params.censoring_covariates):
+        return
+    slope, words = ("cox_slope", "Cox slope") if weighted else ("recal_slope", "slope")
+
+    def meaning(row: AnyResult) -> str:
+        if row.number(f"{slope}_upper") < 0:
+            return "ran against the outcome (check whether they are risk or survival)"
+        return "were too extreme" if side(row, slope, 1) < 0 else "varied too little"
+
+    def clause(what: str, some: list[Risk], name: str, called: str, ideal: float) -> str:
+        size = estimate(largest(some, name, ideal), name, two_decimals)
+        end = ("as low as", "as high as")[side(some[0], name, ideal) > 0] if len(some) > 1 else "of"
+        return f"{what}{during(view, some)}, with {called} {end} {size}"
+
+    for own in gathered((row.with_statistics(view.results.slopes(row.detail)) for row in pooled), view.model):
+        clauses = [
+            clause(meaning(some[0]), some, slope, f"a calibration {words}", 1)
+            for some in gathered((row for row in own if side(row, slope, 1)), meaning)
+        ]
+        # An intercept that only repeats the mean difference is left to the table, unless a slope is reported.
+        clauses += [
+            clause(
+                f"were too {'low' if sign > 0 else 'high'}",
+                some,
+                "recal_intercept",
+                "a calibration intercept",
+                0,
             )
-        elif upper < 1 or lower > 1:
-            found.setdefault("are too extreme" if upper < 1 else "vary too little", []).append(row)
-    named = ", and ".join(what + _during(view, rows) for what, rows in found.items())
-    return f"By the interval of their slope, the predictions {named}." if named else None
+            for sign, some in by_side(own, "recal_intercept").items()
+            if not weighted and (clauses or any(side(row) != sign for row in some))
+        ]
+        if clauses:
+            yield f"The predictions of {model_names(view, own)[0]} {'. They '.join(clauses)}."
 
 
-def _subgroups(view: RiskView, evaluations: list[Evaluation]) -> Iterator[str]:
-    groups = by_level(evaluations)[1:]
-    tested = [row for rows in groups for row in rows if _has_interval(row)]
-    for side, verb in _DIRECTIONS.items():
-        found = [some for rows in groups if (some := [row for row in rows if _side(row) == side])]
-        if found:
-            found.sort(key=lambda rows: -max(map(_size, rows)))
-            yield f"The model {verb} in {_some([_finding(view, rows) for rows in found])}."
-    if excluding := sum(_side(row) != 0 for row in tested):
-        counts = f"Of {counted(len(tested), 'subgroup interval')}, {counted(excluding, 'excludes', 'exclude')} zero"
-        yield f"{counts}; about one in 20 can do so by chance."
-    elif tested:
-        yield f"No subgroup's interval excludes zero. That does not show agreement: {_room(view, tested)}."
-
-
-def _finding(view: RiskView, rows: list[Risk]) -> tuple[Risk, str]:
-    largest = max(rows, key=_size)
-    numbers = sentences("largest" if len(rows) > 1 else None, _estimate(view, largest))
-    return largest, f"{_during(view, rows)} ({numbers}{', sparse' if largest.flags else ''})"
-
-
-def _contrasts(view: RiskView, family: list[AnyResult]) -> str | None:
-    adjusted = f"After Holm's adjustment for {counted(len(family), 'comparison')}"
-    pairs = dict[tuple[str, str], list[AnyResult]]()
-    for row in (row for row in family if row.number("p_holm") < 0.05):
-        pairs.setdefault((row.subgroup, row.level), []).append(row)
-    if not pairs:
-        none = f"{adjusted}, no contrast between groups has p below 0.05. That does not show that they are calibrated alike."
-        return none if family else None
-    named = [
-        (
-            rows[0],
-            f" vs {rows[0].keys['reference']}{_during(view, rows)} "
-            f"({'smallest p' if len(rows) > 1 else 'p'} {p_value(_least_p(rows))})",
-        )
-        for rows in sorted(pairs.values(), key=_least_p)
-    ]
-    return f"{adjusted}, calibration differs between groups for {_some(named)}."
-
-
-def _least_p(rows: list[AnyResult]) -> float:
-    return min(row.number("p_holm") for row in rows)
-
-
-def _unknown(view: RiskView, evaluations: list[Evaluation]) -> str:
-    sparse, none = [], []
-    for rows in by_level(evaluations):
-        if some := [row for row in rows if _has_interval(row) and row.flags and not _side(row)]:
-            sparse.append((rows[0], _during(view, some)))
-        if some := [row for row in rows if not _has_interval(row)]:
-            reasons = dict.fromkeys(
-                value.reason for row in some if isinstance(value := row["difference_lower"], NotEstimable)
+def _subgroups(view: RiskView, levels: list[Risk]) -> Iterator[str]:
+    biased, others = _split(view, levels, side)
+    for own in biased:
+        said: list[str] = []
+        for sign, found in by_side(own).items():
+            groups = gathered(found)
+            groups.sort(
+                key=lambda rows: (all(row.flags for row in rows), -abs(largest(rows).number("difference")))
             )
-            none.append((rows[0], f"{_during(view, some)} ({listed(reasons, 'or', most=2)})"))
-    return sentences(
-        f"Too sparse to tell (under {FEW_EVENTS} events, or under {FEW_EVENTS} left at risk): {_some(sparse, 5)}."
-        if sparse
-        else None,
-        f"No interval can be estimated for {_some(none, 5)}." if none else None,
+            named = [
+                f"{where(rows[0])}{during(view, rows)}, "
+                + amount(rows, "difference", view.percent, " points" if said or i else POINTS)
+                for i, rows in enumerate(groups)
+            ]
+            subject = "It" if said else capitalised(model_names(view, own)[0])
+            said.append(
+                f"{subject} {_DIRECTIONS[sign]} the risk {', and '.join(first_few(named, MOST_NAMED, 'subgroup'))}."
+            )
+        yield sentences(
+            *said, f"Of the {len(own):,} intervals of subgroups, one in 20 may exclude zero by chance."
+        )
+    if others:
+        firm = [row for row in others if not row.flags]
+        yield (
+            f"No subgroup shows a bias of {listed(model_names(view, others), 'or')}, but one of up to "
+            f"{view.percent(room(firm or others))}{POINTS} is not ruled out"
+            f"{', or more in sparse groups' * (0 < len(firm) < len(others) and room(firm) < room(others))}."
+        )
+
+
+def _contrasts(view: RiskView, quiet: bool) -> Iterator[str]:
+    """`quiet` is whether no subgroup shows a bias. A lack of differences between them then goes without saying."""
+    contrast, p = view.supported("contrast"), view.supported("p_holm")
+    rows = estimated(levels_of(view.results.contrasts, *view.groupings), contrast)
+    differing, others = _split(view, rows, lambda row: row.number(p) < 0.05)
+    for own in differing:
+        pairs = gathered(row for row in own if row.number(p) < 0.05)
+        named = []
+        for some in sorted(pairs, key=lambda some: min(row.number(p) for row in some)):
+            row = largest(some, contrast)
+            size, shown = view.percent(abs(row.number(contrast))), p_value(row.number(p))
+            named.append(
+                f"by {in_sentence(row.heading)} between {row.label} and {row.reference_label.replace(REST, REST.lower())}"
+                f"{during(view, some)}, by {'up to ' * (len(some) > 1)}{size}{POINTS} "
+                f"(p {shown if '<' in shown else f'= {shown}'})"
+            )
+        yield (
+            f"After Holm's adjustment for {counted(len(own), 'comparison')}, the calibration of "
+            f"{model_names(view, own)[0]} differed {', and '.join(first_few(named, MOST_NAMED, 'comparison'))}."
+        )
+    if others and not quiet:
+        yield (
+            f"After Holm's adjustment, no difference between subgroups shows in the calibration of "
+            f"{listed(model_names(view, others), 'or')}, but one of up to {view.percent(room(others, contrast))}"
+            f"{POINTS} is not ruled out."
+        )
+
+
+def _many_levels(view: RiskView) -> Iterator[str]:
+    sd, new = view.supported("between_sd"), view.supported("new_level")
+    found = estimated((row for row in view.results.heterogeneity if sd in row.statistics), sd)
+    for rows in gathered(found, lambda row: (view.model(row), row.subgroup)):
+        row = largest(rows, sd)
+        lower, upper = (view.percent(row.number(end)) for end in limits(new))
+        yield (
+            f"Across {row[view.supported('between_levels')]} levels of {in_sentence(row.heading)}, observed minus "
+            f"predicted risk varied{f' for {model_names(view, rows)[0]}' * view.several_models} with an SD of "
+            f"{estimate(row, sd, view.percent, POINTS)}{during(view, [row])}{', where it varied most' * (len(rows) > 1)}. "
+            f"In a new level it is expected between {lower} and {upper} points."
+        )
+
+
+def _discrimination(view: RiskView, pooled: list[Risk]) -> Iterator[str]:
+    if not (view.params.shows("performance") or view.params.shows("discrimination")):
+        return
+    named = []
+    scored = (printable(row.with_statistics(row.detail.scores())) for row in pooled)
+    for rows in gathered(estimated(scored, "auc"), view.model):
+        values = sorted(row.number("auc") for row in rows)
+        size = f"between {three_decimals(values[0])} and {three_decimals(values[-1])}"
+        size = size if len(rows) > 1 else estimate(rows[0], "auc", three_decimals)
+        named.append(size + f" for {model_names(view, rows)[0]}" * view.several_models + during(view, rows))
+    if named:
+        yield sentences(
+            f"The AUC, which measures the ranking of subjects and not calibration, was {listed(named)}.",
+            "It is not weighted for the censoring, and may be biased by it." * view.results.informative,
+        )
+
+
+def _comparisons(view: RiskView) -> Iterator[str]:
+    if not (view.params.shows("comparisons") and view.results.comparisons):
+        return
+    if view.results.informative:
+        yield "No finding is drawn from the contrasts between models, which are not weighted for the censoring."
+        return
+    labels = view.results.data.models
+    scores: dict[str, tuple[str, int, Format]] = {
+        "auc": ("AUC", 1, three_decimals),
+        "brier": ("Brier score", -1, brier_format(view)),
+    }
+    pooled = (printable(rows[0]) for rows in view.results.comparisons)
+    for rows in gathered(pooled, lambda row: (view.model(row), labels[row.keys["reference"]])):
+        clauses = []
+        for score, (words, better, format) in scores.items():
+            known = estimated(rows, name := f"{score}_contrast")
+            clauses += [
+                f"a {'better' if sign == better else 'worse'} {words}{during(view, some)}, "
+                f"{'higher' if sign > 0 else 'lower'} {amount(some, name, format)}"
+                for sign, some in by_side(known, name).items()
+            ]
+            if known and not by_side(known, name):
+                clauses.append(
+                    f"no clear difference in {words}, though {format(room(known, name))} is not ruled out"
+                )
+        if clauses:
+            first = labels[rows[0].keys["reference"]]
+            yield f"Against “{first}” in the same subjects, “{view.model(rows[0])}” had {', and '.join(clauses)}."
+
+
+def _unknown(view: RiskView, rows: list[Risk]) -> Iterator[str]:
+    def places(found: list[Risk]) -> str:
+        groups = gathered(found)
+        always = all(len(set(map(view.period, some))) == len(view.periods) for some in groups)
+        named = listed(first_few([where(some[0]) for some in groups], 4, "subgroup"))
+        return named + ", in one period or more" * (not always)
+
+    said = []
+    if sparse := [row for row in estimated(rows) if row.flags and not side(row)]:
+        said.append(
+            f"With fewer than {FEW_EVENTS} events or subjects left at risk, data are too sparse to tell {places(sparse)}."
+        )
+    if lacking := {
+        row: why.reason for row in rows if isinstance(why := row["difference_lower"], NotEstimable)
+    }:
+        said.append(
+            f"No interval can be estimated {places([*lacking])}: {listed(dict.fromkeys(lacking.values()), 'or', most=2)}."
+        )
+    yield sentences(
+        *said, "The models are evaluated on different subjects." * (not view.results.same_subjects)
     )

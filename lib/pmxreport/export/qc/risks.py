@@ -70,13 +70,14 @@ def recipes(book: Any, number: int, title: str, data: FollowUps) -> Iterator[Rec
 def _columns(data: FollowUps) -> dict[str, SheetColumn]:
     horizon = number_text(data.horizon)
     free = f'OR({{time}}>{horizon},AND({{time}}={horizon},{{status}}="censored"))'
+    share = "{given}/100" if data.percent else "{given}"
     return {
         "time": SheetColumn(f"Time ({data.time_column})", data.times),
         "code": SheetColumn(f"Status code ({data.event_column})", data.codes),
         "status": SheetColumn("Its meaning", data.statuses),
         "outcome": SheetColumn("At the horizon", f'=IF({free},"event-free",{{status}})'),
         "given": SheetColumn(f"Predicted {data.predicts} ({data.prediction})", data.predicted),
-        "risk": SheetColumn("Predicted risk", "=1-{given}" if data.predicts == "survival" else "={given}"),
+        "risk": SheetColumn("Predicted risk", f"=1-{share}" if data.predicts == "survival" else f"={share}"),
     }
 
 

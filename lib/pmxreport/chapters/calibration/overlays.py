@@ -1,0 +1,66 @@
+"""What shares a panel: the models of one group, or for a single model the levels of one variable."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pmxreport.chapters.calibration.captions import EVERYONE, RiskView, group_name
+from pmxreport.chapters.calibration.keyed_panels import Key, Style
+from pmxreport.chapters.calibration.results import Evaluation, Risk
+from pmxreport.data.groups import Grouping
+from pmxreport.exhibits.drawing import SERIES
+from pmxreport.exhibits.view import pages
+from pmxreport.results.groups import levels_of
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """The series of one panel. Each has a name, a style, and a result for each period."""
+
+    title: str
+    series: list[tuple[str, Style, list[Risk]]]
+
+    @property
+    def key(self) -> Key:
+        return [(name, style) for name, style, _ in self.series if name]
+
+    @property
+    def rows(self) -> list[Risk]:
+        return [row for *_, rows in self.series for row in rows]
+
+
+def series_style(number: int) -> Style:
+    """Past the last colour, the colours come again with other markers and lines."""
+    turn, place = divmod(number, len(SERIES))
+    return SERIES[(place + turn) % len(SERIES)] | {"color": SERIES[place]["color"]}
+
+
+def overlays(view: RiskView, evaluations: Sequence[Evaluation], grouping: Grouping) -> list[Overlay]:
+    return (of_models if view.several_models else of_levels)(view, evaluations, grouping)
+
+
+def of_models(view: RiskView, evaluations: Sequence[Evaluation], grouping: Grouping) -> list[Overlay]:
+    return [
+        Overlay(
+            group_name(rows[0]),
+            [
+                (model, series_style(i), own)
+                for i, model in enumerate(view.models)
+                if (own := [row for row in rows if view.model(row) == model])
+            ],
+        )
+        for rows in _by_level(evaluations, grouping)
+    ]
+
+
+def of_levels(view: RiskView, evaluations: Sequence[Evaluation], grouping: Grouping) -> list[Overlay]:
+    return [
+        Overlay(
+            EVERYONE if some[0][0].pooled else grouping.heading,
+            [("" if rows[0].pooled else rows[0].label, series_style(i), rows) for i, rows in enumerate(some)],
+        )
+        for some in pages(_by_level(evaluations, grouping), len(SERIES))
+    ]
+
+
+def _by_level(evaluations: Sequence[Evaluation], grouping: Grouping) -> list[list[Risk]]:
+    return [list(rows) for rows in zip(*(levels_of(rows, grouping) for rows in evaluations), strict=True)]

@@ -1,0 +1,84 @@
+"""Calibration curves: a smooth one with its band and its distance from the diagonal, and a binned one."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from pmxreport.stats.hazards import NO_FIT, Hazards, RiskSets
+from pmxreport.stats.incidence import Incidence
+from pmxreport.stats.recalibration import FEW_EVENTS, cloglog, withheld
+from pmxreport.stats.values import Floats, Ints, NotEstimable, Statistics, Z
+
+CURVE_ERRORS = ("ici", "ici_lower", "ici_upper", "e50", "e90")
+POINTS = 60
+_DRAWS = ndtri((0.5 + np.outer(np.arange(1, 601), 1.2207440846057596 ** -np.arange(1.0, 4))) % 1)
+"""Standard normal triples from an evenly spread sequence, so that no random number enters a result."""
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The smoothed observed risk with its pointwise 95% limits, from the 1st to the 99th percentile of the predictions."""
+
+    predicted: Floats
+    observed: Floats
+    lower: Floats
+    upper: Floats
+    errors: Statistics
+    """How far it lies from the predictions, over all subjects."""
+
+
+def smooth_curve(incidence: Incidence, risk: Floats) -> Curve | NotEstimable:
+    """A Fine-Gray model (Cox, when nothing competes) on a restricted cubic spline with three knots."""
+    if reason := withheld(incidence, risk):
+        return reason
+    x = cloglog(risk)
+    ordered = np.sort(x)
+    first, low, middle, high, last = np.quantile(ordered, [0.01, 0.1, 0.5, 0.9, 0.99])
+    if not low < middle < high or not ((x > ordered[0]) & (x < ordered[-1])).any():
+        return NotEstimable("the predictions take too few values for a curve")
+
+    def basis(at: Floats) -> Floats:
+        past = np.maximum(at - np.array([[low], [middle], [high]]), 0)
+        factors = np.array([high - middle, low - high, middle - low]) / ((high - middle) * (high - low) ** 2)
+        return np.array([at, factors @ (past * past * past)])
+
+    outcomes, covariates = incidence.outcomes, basis(x)
+    carried = (outcomes.competing * incidence.weights, incidence.uncensored[:-1])
+    sets = RiskSets(incidence.step, outcomes.event, True, carried if outcomes.competing.any() else None)
+    if (model := Hazards.fit(sets, covariates, guess=[1, 0])) is None:
+        return NO_FIT
+    predicted = np.linspace(_risk(first), _risk(last), POINTS)
+    line = basis(cloglog(predicted))
+    centre, half = model.log_hazards(line), Z * np.linalg.norm(model.errors_of_log_hazards(line), axis=0)
+    distance = np.abs(_risk(model.log_hazards(covariates)) - risk)
+    typical = basis(ordered[((np.arange(POINTS) + 0.5) / POINTS * x.size).astype(int)])
+    errors = _errors(distance, model.log_hazards(typical), model.errors_of_log_hazards(typical))
+    return Curve(predicted, _risk(centre), _risk(centre - half), _risk(centre + half), errors)
+
+
+def _errors(distance: Floats, log_hazards: Floats, spread: Floats) -> Statistics:
+    """The ICI is off by no more than the mean distance of the fitted curve from the true one.
+
+    That holds at an ICI of 0 too, where limits from a standard error or a bootstrap fail.
+    """
+    moved = np.abs(_risk(log_hazards + _DRAWS[:, : len(spread)] @ spread) - _risk(log_hazards)).mean(axis=1)
+    reach = math.hypot(np.quantile(moved, 0.95), Z * distance.std() / math.sqrt(distance.size))
+    ici = float(distance.mean())
+    values = ici, max(ici - reach, 0), min(ici + reach, 1), *np.quantile(distance, [0.5, 0.9]).tolist()
+    return dict(zip(CURVE_ERRORS, values, strict=True))
+
+
+def _risk(log_hazard: Floats) -> Floats:
+    return -np.expm1(-np.exp(np.minimum(log_hazard, 10)))
+
+
+def risk_bins(incidence: Incidence, risk: Floats) -> list[Ints]:
+    """Subjects in bins at quantiles of the predicted risk: a bin for each 10 events, at most 10, or none."""
+    wanted = min(10, int(incidence.outcomes.event.sum()) // FEW_EVENTS)
+    if wanted < 2 or withheld(incidence, risk):
+        return []
+    edges = np.unique(np.quantile(risk, np.linspace(0, 1, wanted + 1)))[1:-1]
+    bins = np.searchsorted(edges, risk, side="left")
+    return [np.flatnonzero(bins == i) for i in range(edges.size + 1)]

@@ -1,0 +1,82 @@
+"""The observed risk where censoring depends on the prediction, or on other covariates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pmxreport.stats.calibration import Difference, Method, difference
+from pmxreport.stats.hazards import NO_FIT, Hazards, RiskSets
+from pmxreport.stats.incidence import Incidence
+from pmxreport.stats.recalibration import FEW_EVENTS
+from pmxreport.stats.values import Floats, NotEstimable, Statistics, estimate_names
+
+WEIGHTED = ("observed_weighted", *estimate_names("difference_weighted"), "max_weight", "censoring_p")
+
+
+@dataclass(frozen=True)
+class Weighted:
+    """What is found with each known outcome weighted by one over its chance of not being censored."""
+
+    observed: float
+    difference: Difference
+    max_weight: float
+    p: float
+    """Of the likelihood-ratio test that censoring depends on no covariate."""
+
+    def statistics(self) -> Statistics:
+        values = self.observed, *self.difference.statistics().values(), self.max_weight, self.p
+        return dict(zip(WEIGHTED, values, strict=True))
+
+
+@dataclass(frozen=True)
+class _Risk:
+    risk: float
+    influence: Floats
+    known: float
+
+
+def weighted(
+    incidence: Incidence, risk: Floats, covariates: Floats, method: Method
+) -> Weighted | NotEstimable:
+    """The chances come from a Cox model of the censorings, whose own uncertainty is in the interval."""
+    censored, event = incidence.outcomes.censored, incidence.outcomes.event
+    if not censored.any():
+        return Weighted(incidence.risk, difference(incidence, risk, method), 1, 1)
+    if np.count_nonzero(censored) < FEW_EVENTS:
+        return NotEstimable(f"fewer than {FEW_EVENTS} subjects are censored, too few to model")
+    if not np.isfinite(covariates).all():
+        return NotEstimable("a censoring covariate has missing values")
+    # Each time is split in two, so that a subject with an event has left before the censorings at it.
+    sets = RiskSets(2 * incidence.step + censored, censored, efron=False)
+    if (model := Hazards.fit(sets, covariates)) is None:
+        return NO_FIT
+    if (hazard := np.where(censored, -np.inf, model.cumulative)).max() > 200:
+        return NotEstimable("a censoring weight is too large to compute")
+    weights = np.exp(hazard)
+    total, largest = float(weights.sum()), float(weights.max())
+    observed = float(weights[event].sum() / (weights[event].sum() + weights[~event].sum()))
+    residuals = weights * (event - observed)
+    influence = (residuals + model.influence_on(residuals)) * (incidence.n / total)
+    found = difference(_Risk(observed, influence, total / largest), risk, method)
+    if method == "mover" and not isinstance(found.reach, NotEstimable):
+        # Those with the largest weights are seldom seen, so allow for one more, with either outcome.
+        unseen = (largest - 1) / (total + largest)
+        found = replace(
+            found, reach=(found.reach[0] + unseen * observed, found.reach[1] + unseen * (1 - observed))
+        )
+    return Weighted(observed, found, largest, model.p)
+
+
+def matters(groups: Sequence[tuple[Difference | NotEstimable, Weighted | NotEstimable]]) -> bool:
+    """Whether, in any of the groups, censoring clearly depends on the covariates and that moves the difference.
+
+    The test is at 2.5%, shared between the groups. A bias of half a standard error takes coverage down to 92%.
+    """
+    return any(
+        found.p < 0.025 / len(groups) and abs(found.difference.estimate - plain.estimate) > plain.se / 2
+        for plain, found in groups
+        if isinstance(found, Weighted)
+        and isinstance(plain, Difference)
+        and not isinstance(plain.se, NotEstimable)
+    )

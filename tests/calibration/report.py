@@ -1,0 +1,12 @@
+"""A calibration chapter as its reader gets it: all its exhibits, and its findings."""
+
+import pmxreport as pmx
+from pmxreport.exhibits.exhibit import Exhibits
+
+
+def everything(analysis, names=tuple(pmx.Calibration.EXHIBITS)):
+    return Exhibits(each for name in names for each in getattr(analysis, name)())
+
+
+def said(analysis):
+    return " ".join(text for each in analysis.summary() for text in each.block.paragraphs)

@@ -1,0 +1,83 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from statsmodels.duration.hazard_regression import PHReg
+
+from calibration.report import said
+from support import values
+
+
+def dropping_out(n, seed=0, relation=1.2):
+    """A true model of the risk by time 2. Those at high risk leave early."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=n)
+    event, censoring = rng.exponential([np.exp(-x) / 0.18, np.exp(-relation * x) / 0.225])
+    columns = {
+        "time": np.minimum(event, censoring),
+        "status": (event < censoring) * 1,
+        "arm": rng.choice(["A", "B"], n),
+    }
+    return pd.DataFrame({"id": range(n), "risk": -np.expm1(-0.36 * np.exp(x)), **columns})
+
+
+def test_dropout_that_follows_the_risk_makes_no_finding_against_a_true_model(analyse):
+    data = dropping_out(3000)
+    analysis = analyse(data.assign(low=data.risk * 0.97), subgroups=["arm"], predictions=["risk", "low"])
+    table, text = analysis.calibration(), said(analysis)
+    row = values(table, level="All", prediction="risk")
+    assert (
+        row["difference_upper"] < 0
+        and row["difference_weighted_lower"] < 0 < row["difference_weighted_upper"]
+    )
+    assert "Censoring depends on the predicted risk" in text
+    assert not re.search("(over|under)-predicted|too (high|low|extreme)|better|worse", text)
+    assert "Weighted difference" in [column.spanner for column in table[0].block.columns]
+    assert analysis.forest().value("difference_weighted", prediction="risk") == row["difference_weighted"]
+    a, b = (values(table, level=level, prediction="risk")["difference_weighted"] for level in "AB")
+    assert analysis.contrasts().value("contrast_weighted", prediction="risk") == pytest.approx(b - a)
+
+
+def test_such_dropout_does_not_hide_a_model_that_is_wrong(analyse):
+    data = dropping_out(3000)
+    analysis = analyse(data.assign(risk=data.risk * 0.83))
+    assert values(analysis.calibration())["difference_lower"] < 0
+    assert "the model under-predicted" in said(analysis)
+
+
+def test_independent_censoring_leaves_the_report_unweighted(analyse):
+    analysis = analyse(dropping_out(3000, relation=0), subgroups=["arm"])
+    assert "eighted" not in said(analysis) + repr(analysis.calibration()) + repr(analysis.contrasts())
+
+
+def test_a_group_too_small_for_weights_makes_a_finding_only_if_any_outcome_of_its_censored_would(analyse):
+    small = pd.DataFrame({"id": range(-40, 0), "time": [1] * 9 + [3] * 31, "status": 0, "arm": "C"})
+    for risk, finding in ((0.25, False), (0.6, True)):
+        analysis = analyse(pd.concat([dropping_out(2000), small.assign(risk=risk)]), subgroups=["arm"])
+        assert values(analysis.calibration(), level="C")["difference_upper"] < 0
+        assert ("over-predicted the risk where arm is C" in said(analysis)) == finding
+
+
+def test_the_standard_error_of_the_weighted_difference_is_that_of_refitting_with_each_subject_added(group_of):
+    data = dropping_out(60, seed=2, relation=0.6).assign(time=lambda d: d.time.round(1) + 0.05)
+    time, x = np.minimum(data.time.to_numpy(), 2), np.log(-np.log1p(-data.risk.to_numpy()))
+    censored, event = ((data.status == code).to_numpy() & (time < 2) for code in (0, 1))
+    time = time + 0.01 * censored  # events leave first
+
+    def difference(rows):
+        fit = PHReg(time[rows], x[rows, None], censored[rows], ties="breslow").fit(tol=1e-12)
+        relative, own = np.exp(x[rows] * fit.params[0]), time[rows]
+        at, counts = np.unique(own[censored[rows]], return_counts=True)
+        hazard = (own[:, None] > at) @ (counts / ((own >= at[:, None]) @ relative))
+        return (
+            np.average(event[rows], weights=~censored[rows] * np.exp(hazard * relative))
+            - data.risk.to_numpy()[rows].mean()
+        )
+
+    copies = np.tile(np.arange(60), 30)
+    influence = [
+        (difference(np.append(copies, i)) - difference(np.delete(copies, i))) * 900 for i in range(60)
+    ]
+    found = group_of(data.time, data.status, data.risk).weighted_row
+    assert found["difference_weighted_se"] == pytest.approx(np.std(influence, ddof=1) / 60**0.5, rel=1e-3)
