@@ -151,6 +151,8 @@ VALUES |= {
 def test_no_option_is_accepted_and_then_ignored(chapter):
     entry = CHAPTERS[chapter]
     params = entry.params_class.from_file(ROOT / "params" / f"{chapter}.yml")
+    if chapter == "calibration":
+        params = params.replace(derive={"half": "risk / 2"}, predictions=["risk", "half"], thresholds=[0.3])
     analysis = entry.analysis_class(
         params.replace(exhibits=list(params.EXHIBITS), subgroups=params.subgroups[:1])
     )
