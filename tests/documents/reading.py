@@ -1,6 +1,7 @@
 """Read documents back, by other libraries than those that wrote them."""
 
 import io
+import math
 import re
 import zipfile
 from collections import defaultdict
@@ -19,6 +20,7 @@ from pmxreport.params.front_matter import FrontMatter
 from support import document_of
 
 FORMATS = ["html", "pdf", "docx"]
+_UNNUMBERED = [["Abbreviation", "Meaning"], ["File", "SHA-256hash"]]
 NAMESPACES = {
     "w": "http://schemas.openxmlformats.org/wordprocessingml/2006/main",
     "m": "http://schemas.openxmlformats.org/officeDocument/2006/math",
@@ -75,10 +77,18 @@ def find(element, path):
     return element.xpath(path, namespaces=NAMESPACES)
 
 
+def shown(html):
+    """A page as it looks, where a number's hyphen is drawn as a minus."""
+    page = BeautifulSoup(html, "html.parser")
+    for sign in page.select(".minus"):
+        sign.string = "−"
+    return page
+
+
 def texts(files):
     """All the text of each format."""
     return {
-        "html": BeautifulSoup(files["report.html"], "html.parser").body.get_text(),
+        "html": shown(files["report.html"]).body.get_text(),
         "pdf": "\n".join(pages(files)),
         "docx": "".join(find(word_part(files["report.docx"]), "//w:t/text()")),
     }
@@ -87,7 +97,7 @@ def texts(files):
 def html_tables(content):
     return [
         [[squeezed(cell.get_text()) for cell in row.find_all(["th", "td"])] for row in each.find_all("tr")]
-        for each in BeautifulSoup(content, "html.parser").find_all("table")
+        for each in shown(content).find_all("table")
     ]
 
 
@@ -102,7 +112,10 @@ def word_tables(content):
 
 
 def pdf_tables(content):
-    """The tables as a screen reader finds them: the text on the pages, by the tags that it is marked with."""
+    """The tables as a screen reader finds them: the text on the pages, by the tags that it is marked with.
+
+    One that is continued on the next page is joined again.
+    """
     reader = pypdf.PdfReader(io.BytesIO(content))
     marked = {page.indirect_reference.idnum: _marked_text(page) for page in reader.pages}
 
@@ -124,10 +137,41 @@ def pdf_tables(content):
         for kid in (kid for kid in children(node) if isinstance(kid, dict)):
             yield from [kid] if kid.get("/S") in tags else tagged(kid, *tags)
 
-    return [
-        [[squeezed(text(cell)) for cell in tagged(row, "/TH", "/TD")] for row in tagged(each, "/TR")]
-        for each in tagged(reader.root_object["/StructTreeRoot"], "/Table")
-    ]
+    tables, goes_on = [], False
+    for each in tagged(reader.root_object["/StructTreeRoot"], "/Table", "/P", "/Span"):
+        if each["/S"] != "/Table":
+            goes_on = bool(re.fullmatch(r"Table\d+\(continued\)", squeezed(text(each))))
+            continue
+        rows = [[squeezed(text(cell)) for cell in tagged(row, "/TH", "/TD")] for row in tagged(each, "/TR")]
+        if tables and rows[0] == tables[-1][0] and (goes_on or rows[0] in _UNNUMBERED):
+            rows = rows[2 if rows[1] == tables[-1][1] else 1 :]
+            tables[-1] += rows[rows[0][0].endswith("(continued)") :]
+        else:
+            tables.append(rows)
+        goes_on = False
+    return tables
+
+
+def lettering(files):
+    """For each page, its height and each piece of text with its size and its height above the foot, in points."""
+    read = []
+    for page in pdf_of(files).pages:
+        found = []
+
+        def note(text, matrix, own, _, size, found=found):
+            a, b, _, _, _, y = pypdf.mult(own, matrix)
+            if text.strip():
+                found.append((text, size * math.hypot(a, b), y))
+
+        page.extract_text(visitor_text=note)
+        read.append((float(page.mediabox.height), found))
+    return read
+
+
+def fills(files):
+    """How far down the text of each page reaches, as a share of the room, but for the title page and the last."""
+    lowest = [(height, min(y for _, _, y in found if y > 55)) for height, found in lettering(files)[1:-1]]
+    return [(height - 72 - y) / (height - 144) for height, y in lowest]
 
 
 def _marked_text(page):

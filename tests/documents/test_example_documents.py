@@ -15,7 +15,7 @@ import nbformat
 import pypdf
 import pytest
 
-from documents.reading import html_tables, pdf_tables, squeezed, texts, word_tables
+from documents.reading import fills, html_tables, pdf_tables, squeezed, texts, word_tables
 from pmxreport.document.blocks import MIME_TYPE
 from pmxreport.document.layout import slug
 from support import ROOT, command, files_of, results
@@ -112,6 +112,10 @@ def test_the_check_of_rounding_can_fail():
     assert not is_rounded("−1.25", Fraction("-1.2449")) and not is_rounded("1,231", Fraction(1234))
 
 
+def test_no_page_is_half_empty(files):
+    assert min(fills(files)) > 0.5
+
+
 def test_appendices_give_hashes_versions_and_the_rounding_rule(files):
     sources = [
         "params/study.yml",
@@ -122,7 +126,7 @@ def test_appendices_give_hashes_versions_and_the_rounding_rule(files):
     for text in map(squeezed, texts(files).values()):
         for source in sources:
             assert source.split("/")[-1] + hashlib.sha256((ROOT / source).read_bytes()).hexdigest() in text
-        assert f"numpy{metadata.version('numpy')}" in text
+        assert f"NumPy{metadata.version('numpy')}" in text
         assert "halvesawayfromzero" in text
         assert "RMSErootmeansquarederror" in text
 
@@ -157,9 +161,9 @@ def test_libreoffice_opens_the_word_file(report, files, tmp_path):
     subprocess.run(
         [shutil.which("soffice"), profile, *arguments], check=True, capture_output=True, timeout=200
     )
-    pages = [page.extract_text() for page in pypdf.PdfReader(tmp_path / "report.pdf").pages]
-    text = squeezed("".join(pages))
-    assert f"Page{len(pages)}of{len(pages)}" in text
+    read = [page.extract_text() for page in pypdf.PdfReader(tmp_path / "report.pdf").pages]
+    text = squeezed("".join(read))
+    assert f"Page{len(read)}of{len(read)}" in text
     assert "¿" not in text  # its sign for a formula that it cannot read
     for rows in word_tables(files["report.docx"]):
         assert rows[-1][-1] in text
@@ -167,6 +171,6 @@ def test_libreoffice_opens_the_word_file(report, files, tmp_path):
     for label in re.findall(r'<p class="title">((?:Table|Figure) \d+\. \w+)', files["report.html"].decode()):
         assert text.count(squeezed(label)) >= 2
     for number, word in re.findall(
-        r'<h[23] id="[^"]+"><span class="number">([^<]+)</span> (\w+)', files["report.html"].decode()
+        r'<a href="#[^"]+"><span class="number">([^<]+)</span> (\w+)', files["report.html"].decode()
     ):
         assert text.count(number + word) >= 2

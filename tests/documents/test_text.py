@@ -14,6 +14,7 @@ from PIL import Image
 
 from documents.reading import (
     FORMATS,
+    figure,
     find,
     html_tables,
     pages,
@@ -26,7 +27,7 @@ from documents.reading import (
     word_part,
     word_tables,
 )
-from pmxreport.document.blocks import Column, Note, Row, Table, Text
+from pmxreport.document.blocks import Column, Note, Result, Row, Table, Text
 from pmxreport.exhibits.drawing import house_style
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.panels import grid
@@ -188,6 +189,32 @@ def test_every_shipped_method_is_typeset_once_with_its_formulas():
 def test_only_abbreviations_that_are_used_are_listed():
     files = rendered("The MAEs of SOME records.", [table(caption="With its CI.")], formats=["html"])
     assert [row[0] for row in html_tables(files["report.html"])[1]] == ["Abbreviation", "CI", "MAE"]
+
+
+def test_abbreviations_in_cells_and_figures_are_listed_but_not_their_namesakes():
+    sweden = Result(analysis="errors", level="SE", statistic="n", value=1)
+    block = Table(
+        name="t", title="T", columns=[Column("")], rows=[Row(["SE"]), Row(["RMSE"])], results=[sweden]
+    )
+    files = rendered(
+        "The AUC of the drug.", [Exhibit(block), figure(words="IWRES &amp; SDs")], formats=["html"]
+    )
+    assert [row[0] for row in html_tables(files["report.html"])[1][1:]] == ["IWRES", "RMSE", "SD"]
+
+
+def test_a_copied_number_is_plain_and_an_interval_is_no_formula():
+    row = Row(["Low", "−1.50", "12,345", "−1.5 to 2.0"], marks="a")
+    block = Table(name="t", title="T", columns=[Column("")] * 4, rows=[row])
+    page = BeautifulSoup(rendered([Exhibit(block)], formats=["html"])["tables/own-t.html"], "html.parser")
+    [unselectable] = re.findall(r"(?m)^(.*) \{[^}]* user-select: none", page.style.string)
+    for each in page.select(unselectable):
+        each.decompose()
+    assert [cell.get_text() for cell in page.select("tbody th, tbody td")] == [
+        "Low",
+        "-1.50",
+        "12345",
+        "−1.5 to 2.0",
+    ]
 
 
 @pytest.mark.parametrize("name", FORMATS)

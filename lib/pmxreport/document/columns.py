@@ -13,6 +13,8 @@ from pmxreport.document.typeface import ems
 SIZE, INSET, INDENT = layout.SIZE, 3, 7
 MOST_UNBROKEN_ROWS = 12
 """A longer table may run over pages."""
+ROWS_TOGETHER = 3
+"""The fewest of its rows on one page."""
 _MARGINS = 2 * INSET + 0.5
 _PHRASE = 80
 """Text up to this width stays on one line."""
@@ -63,6 +65,22 @@ def broken(text: str, width: float, bold: bool = False) -> str:
             used = ems(character, bold)
         done.append(character)
     return "".join(done)
+
+
+def lines(text: str, width: float, bold: bool = False) -> int:
+    """How many lines a text takes in a column, at most.
+
+    >>> lines("one two three", 45), lines("one", 45)
+    (2, 1)
+    """
+    room, count = (width - 2 * INSET) / SIZE, 0
+    for line in text.splitlines():
+        used, count = 0.0, count + 1
+        for word in line.split(" ") if ems(line, bold) > room else ():
+            if used and used + ems(word, bold) > room:
+                used, count = 0, count + 1
+            used += ems(f"{word} ", bold)
+    return max(count, 1)
 
 
 def _needs(table: Table) -> tuple[list[float], list[float]]:

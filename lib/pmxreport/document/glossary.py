@@ -16,6 +16,8 @@ ABBREVIATIONS = {
     "SD": "standard deviation",
     "SE": "standard error",
 }
+AMBIGUOUS = {"AUC"}
+"""What an author's own words are likely to use in another sense."""
 
 
 def spelled(*abbreviations: str) -> str:

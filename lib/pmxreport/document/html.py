@@ -1,6 +1,7 @@
 """A block as HTML, the same in Jupyter and in the report. Every piece of text is escaped here."""
 
 import base64
+import re
 from functools import cache
 from html import escape
 from pathlib import Path
@@ -56,6 +57,16 @@ def _mark(mark: str, after: str = "") -> str:
     return f"<sup>{escape(mark)}</sup>{after}" if mark else ""
 
 
+def _number(cell: str) -> str:
+    """Copied, it is a number to a spreadsheet: its minus is a hyphen drawn wide, and its commas stay behind.
+
+    An interval keeps the true minus, since a spreadsheet would take it for a formula.
+    """
+    if not re.fullmatch(r"−?\d[\d,]*(\.\d+)?%?", cell):
+        return escape(cell)
+    return cell.replace(",", '<span class="uncopied">,</span>').replace("−", '<span class="minus">-</span>')
+
+
 def _table(table: Table, title: str) -> str:
     kinds = ["" if column.numeric else ' class="text"' for column in table.columns]
     upper = "".join(
@@ -79,7 +90,7 @@ def _table(table: Table, title: str) -> str:
         cells = [f"<th scope={scope}>{escape(row.cells[0])}{_mark(row.marks)}</th>"]
         for cell, kind, padding in zip(row.cells[1:], kinds[1:], paddings[1:], strict=False):
             space = f' style="--pad:{padding}em"' if padding else ""
-            cells.append(f"<td{kind}{space}>{escape(cell)}</td>")
+            cells.append(f"<td{kind}{space}>{escape(cell) if kind else _number(cell)}</td>")
         opening = "</tbody><tbody>" if row.kind == "heading" and row is not table.rows[0] else ""
         lines.append(f'{opening}<tr class="{row.kind}">{"".join(cells)}</tr>')
     return "\n".join([*lines, "</tbody></table></div>"])

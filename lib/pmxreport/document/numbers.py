@@ -4,8 +4,8 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 
 MINUS = "−"
 ROUNDING_RULE = (
-    "Numbers are computed at full precision and rounded once, for display: first to 12 significant digits, "
-    "to remove binary noise, then with halves away from zero. Counts are never rounded."
+    "Numbers other than counts are rounded once, for display: to 12 significant digits, to remove binary noise, "
+    "then with halves away from zero."
 )
 
 

@@ -1,6 +1,5 @@
 """The appendices that are generated: abbreviations, methods and provenance."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,14 +8,23 @@ from pmxreport.document.blocks import Column, Row, Table, Text
 from pmxreport.document.glossary import ABBREVIATIONS
 from pmxreport.document.numbers import ROUNDING_RULE
 from pmxreport.export import pandoc
+from pmxreport.export.abbreviations import printed_in
 from pmxreport.export.listings import with_listings
 from pmxreport.export.parts import ChapterSource, Heading, Listing, Part, Placed, Prose, StudyFacts
-from pmxreport.export.prose import plain, text_of, words
+from pmxreport.export.prose import plain, words
 from pmxreport.faults import Fault
+from pmxreport.wording import listed, sentences
 
 METHODS = {path.stem: path for path in sorted(Path(__file__).parents[1].glob("**/methods/*.md"))}
 """The formulas, by name: those that chapters share are in `document/`, and the others in their chapter's folder."""
-_VERSIONS_ACROSS = 3
+_SOFTWARE = {
+    "pmxreport": "pmxreport",
+    "python": "Python",
+    "numpy": "NumPy",
+    "scipy": "SciPy",
+    "pandas": "pandas",
+}
+"""What the numbers depend on."""
 
 
 def generated(parts: list[Part], chapters: list[ChapterSource], study: StudyFacts) -> list[Part]:
@@ -26,7 +34,7 @@ def generated(parts: list[Part], chapters: list[ChapterSource], study: StudyFact
 
 
 def _heading(text: str, level: int = 1) -> Heading:
-    return Heading(plain(words(text)), "the generated appendices", level)
+    return Heading(plain(words(text)), "the generated appendices", level, listed=level == 1)
 
 
 def _listing(headers: list[str], rows: list[Row]) -> Listing:
@@ -42,7 +50,7 @@ def _methods(exhibits: list[Placed]) -> Iterator[Part]:
         raise Fault(f"This version of pmxreport has no method {unknown[0]}. Run the notebook again with it.")
     yield from method_parts(names)
     yield _heading("Rounding", 2)
-    yield Text([f"{ROUNDING_RULE} The numbers of the numbered tables are in results.csv at full precision."])
+    yield Text([f"{ROUNDING_RULE} They are unrounded in results.csv."])
 
 
 def method_parts(names: list[str]) -> Iterator[Prose]:
@@ -50,42 +58,21 @@ def method_parts(names: list[str]) -> Iterator[Prose]:
     for name, blocks in zip(names, pandoc.read_each(texts), strict=True):
         for block in blocks:
             if block["t"] == "Header":
-                yield Heading(plain(block["c"][2]), f"{name}.md", max(block["c"][0], 2))
+                yield Heading(plain(block["c"][2]), f"{name}.md", max(block["c"][0], 2), listed=False)
             else:
                 yield Prose([block], f"{name}.md")
 
 
 def _abbreviations(parts: list[Part]) -> Iterator[Part]:
-    text = " ".join(wording for part in parts for wording in _wording(part))
-    used = [
-        short
-        for short in sorted(ABBREVIATIONS, key=str.casefold)
-        if short in text and re.search(rf"(?<!\w){re.escape(short)}s?(?!\w)", text)
-    ]
-    if used:
+    if used := printed_in(parts):
         yield _heading("Abbreviations")
         yield _listing(["Abbreviation", "Meaning"], [Row([short, ABBREVIATIONS[short]]) for short in used])
 
 
-def _wording(part: Part) -> list[str]:
-    """Cells are left out: the level SE is no standard error, and a cell's abbreviation is in the notes."""
-    if isinstance(part, Prose):
-        return [text_of(part.blocks)]
-    if isinstance(part, Text):
-        return part.paragraphs
-    if not isinstance(part, Placed):
-        return []
-    exhibit = part.exhibit
-    headers = (
-        [f"{column.spanner} {column.header}" for column in exhibit.columns]
-        if isinstance(exhibit, Table)
-        else []
-    )
-    return [exhibit.title, exhibit.caption, *headers, *(note.text for note in exhibit.notes)]
-
-
 def _provenance(chapters: list[ChapterSource], study: StudyFacts) -> Iterator[Part]:
     yield _heading("Provenance")
+    software = [f"{name} {study.versions[key]}" for key, name in _SOFTWARE.items() if key in study.versions]
+    others = len(study.versions) > len(software)
     groups = {
         "Data": [file for chapter in chapters for file in chapter.inputs],
         **study.sources,
@@ -95,14 +82,10 @@ def _provenance(chapters: list[ChapterSource], study: StudyFacts) -> Iterator[Pa
     for role, files in groups.items():
         named = dict.fromkeys((layout.file_name(entry.path), entry.sha256) for entry in files)
         rows += ([Row([role], "heading")] if named else []) + [Row(list(entry)) for entry in named]
-    if rows:
-        yield Text(["The report was made from these files. A file with the same hash has the same content."])
-        yield _listing(["File", "SHA-256"], rows)
-    yield Text(["This document was written with the following software."])
-    cells = [text for pair in study.versions.items() for text in pair]
-    across = 2 * min(_VERSIONS_ACROSS, len(study.versions))
-    cells += [""] * (-len(cells) % across)
-    yield _listing(
-        ["Software", "Version"] * (across // 2),
-        [Row(cells[i : i + across]) for i in range(0, len(cells), across)],
+    said = sentences(
+        f"The report was made with {listed(software)}{'; manifest.json names all other software' * others}.",
+        "These are its files. A source line gives the start of a file's hash." if rows else None,
     )
+    yield Text([said])
+    if rows:
+        yield _listing(["File", "SHA-256 hash"], rows)

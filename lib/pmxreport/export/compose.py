@@ -133,7 +133,6 @@ def number_headings(parts: list[Part], appendix: bool) -> None:
         counts[-1] += 1
         heading.number = ".".join([letters(counts[0]) if appendix else str(counts[0]), *map(str, counts[1:])])
         heading.anchor = slug("section", heading.number)
-        heading.flows = appendix and counts[0] > 1
 
 
 def _without_empty_sections(

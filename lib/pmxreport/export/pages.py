@@ -28,15 +28,6 @@ def leads_in(parts: list[Part]) -> list[bool]:
             leads[i] = before_exhibit = before_exhibit and length < _SHORT
         else:
             before_exhibit, length = not isinstance(part, Contents), 0
-    for i, (part, last, after) in enumerate(zip(parts, parts[1:], parts[2:], strict=False)):
-        # A chapter's closing sentence must not have a page to itself.
-        if (
-            isinstance(after, Heading)
-            and after.level == 1
-            and not after.flows
-            and isinstance(part, Prose | Text)
-        ):
-            leads[i] |= isinstance(last, Prose | Text) and _length(last) < 3 * _LINE
     return leads
 
 

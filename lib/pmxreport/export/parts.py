@@ -87,8 +87,8 @@ class Heading(Prose):
     level: int
     number: str = ""
     anchor: str = ""
-    flows: bool = False
-    """Whether it goes on where the page stands, although a heading of level 1 starts a new one."""
+    listed: bool = True
+    """Whether the contents have it, if its level is 1 or 2."""
 
 
 class Contents:
@@ -166,11 +166,7 @@ class Document:
     @property
     def contents(self) -> list[Heading]:
         """The headings that the contents list."""
-        return [
-            part
-            for part in self.parts
-            if isinstance(part, Heading) and part.level <= (2 if part.number else 1)
-        ]
+        return [part for part in self.parts if isinstance(part, Heading) and part.listed and part.level <= 2]
 
     @property
     def lists(self) -> dict[str, list[Placed]]:
@@ -198,11 +194,11 @@ class Document:
 
     @property
     def running_title(self) -> str:
-        """What heads every page, with a long title cut short."""
+        """What heads every page: the study, or else the title cut short, and the version."""
         front = self.study.front
-        version = front.version and f"Version {front.version}"
+        version = front.version and f"version {front.version}"
         short = self.title if len(self.title) <= 70 else textwrap.wrap(self.title, 70)[0] + "…"
-        return " · ".join(filter(None, [front.study, short, version]))
+        return ", ".join(filter(None, [front.study or short, version]))
 
     @property
     def data_files(self) -> list[str]:

@@ -1,21 +1,26 @@
 """The report as a PDF, set by Typst."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 from traitlets import default
 
 from pmxreport import __version__
-from pmxreport.document import columns, layout
-from pmxreport.document.blocks import Figure, Text
+from pmxreport.document import columns
 from pmxreport.export import pandoc
+from pmxreport.export.breaks import gap, paged
 from pmxreport.export.exporter import ReportExporter
-from pmxreport.export.pages import MARGIN, PAPERS, sheets
-from pmxreport.export.parts import Contents, Document, Heading, Listing, Part, Picture, Placed, Prose
+from pmxreport.export.grids import ROW, drawn
+from pmxreport.export.pages import MARGIN, PAPERS
+from pmxreport.export.parts import Document
+from pmxreport.export.pieces import Sheet, sheets_of
 from pmxreport.export.typesetter import typesetter
 
-_MOST_BOOKMARK_LEVELS = 4
+_Measure = Callable[[list[tuple[dict[str, Any], float]]], list[list[float]]]
+"""For each content at its width, the heights of its words and of its picture."""
+_FINDINGS_SIZES = (11, 10)
+_LEAST_SHRINK = 0.6
 _ESCAPE_CODE_OR_FORMULA = re.compile(r"\\.|(`+).*?\1|(?P<formula>\$(?:\\.|[^$\\])*\$)", re.DOTALL)
 
 
@@ -31,7 +36,7 @@ class PDFReport(ReportExporter):
 
     def write(self, document: Document) -> bytes:
         front = document.study.front
-        content = {
+        settings = {
             "title": document.title,
             "front": front,
             "facts": document.facts,
@@ -39,73 +44,63 @@ class PDFReport(ReportExporter):
             "running_title": document.running_title,
             "version": __version__,
             "paper": PAPERS[front.paper],
-            "lengths": {"margin": MARGIN, "size": columns.SIZE, "inset": columns.INSET},
-            "most_unbroken_rows": columns.MOST_UNBROKEN_ROWS,
-            "sheets": list(_sheets(document)),
+            "lengths": {"margin": MARGIN, "size": columns.SIZE, "inset": columns.INSET, **ROW},
         }
-        with typesetter("report.typ", content, document.study) as setter:
-            return _with_bookmarks_open(setter.pdf(front.issued))
+        written = pandoc.write_each([(prose.origin, prose.blocks) for prose in document.prose], "typst")
+        markups = dict(zip(map(id, document.prose), map(_with_formulas_mended, written), strict=True))
+        sheets = list(sheets_of(document, markups))
+        with typesetter("report.typ", document.study) as setter:
+
+            def measure(items: list[tuple[dict[str, Any], float]]) -> Any:
+                return setter.ask(settings | {"measure": items})
+
+            for sheet in sheets:
+                _set_heights(sheet, measure)
+                _fit_opening(sheet, measure)
+            filled = [
+                {
+                    "turned": sheet.turned,
+                    "pages": list(map(drawn, paged(sheet.pieces, sheet.height, sheet is sheets[-1]))),
+                }
+                for sheet in sheets
+            ]
+            return _with_bookmarks_open(setter.pdf(settings | {"sheets": filled}, front.issued))
 
 
-def _sheets(document: Document) -> Iterator[dict[str, Any]]:
-    markup = iter(pandoc.write_each([(prose.origin, prose.blocks) for prose in document.prose], "typst"))
-    rooms = (72 * layout.TEXT_WIDTH, PAPERS[document.study.front.paper][1] - 2 * MARGIN)
-    level = 1
-    for turned, run in sheets(document.parts, rooms[0]):
-        parts = []
-        for part, leads in run:
-            level = part.level if isinstance(part, Heading) else level
-            fields = _fields(part, rooms[turned]) | {"leads": leads}
-            if isinstance(part, Prose):
-                fields["markup"] = _with_formulas_mended(next(markup))
-            elif isinstance(part, Placed):
-                fields["level"] = min(level + 1, _MOST_BOOKMARK_LEVELS)
-            parts.append(fields)
-        yield {"turned": turned, "parts": parts}
+def _set_heights(sheet: Sheet, measure: _Measure) -> None:
+    asked = [
+        piece
+        for each in sheet.pieces
+        for piece in (each, each.pointer)
+        if piece and "row" not in piece.content
+    ]
+    for piece, (words, picture) in zip(
+        asked, measure([(piece.content, sheet.width) for piece in asked]), strict=True
+    ):
+        if picture and words + picture > sheet.height:
+            piece.content["shrink"] = max((sheet.height - words - 1) / picture, _LEAST_SHRINK if words else 0)
+        piece.height = words + picture * piece.content.get("shrink", 1)
+    for piece in sheet.pieces:
+        piece.flows = piece.height > sheet.height * (1 if "svg" in piece.content else 0.4)
+    for grid in sheet.grids:
+        grid.measured()
 
 
-def _fields(part: Part, room: float) -> dict[str, Any]:
-    if isinstance(part, Heading):
-        return {"kind": "heading", **vars(part), "blocks": None}
-    if isinstance(part, Contents):
-        return {"kind": "contents"}
-    if isinstance(part, Prose):
-        return {"kind": "prose"}
-    if isinstance(part, Text):
-        return {"kind": "text", "paragraphs": part.paragraphs, "bullets": part.bullets}
-    if isinstance(part, Picture):
-        return {"kind": "picture", **vars(part)}
-    if isinstance(part, Listing):
-        return {"kind": "listing", "panels": [_panel(piece) for piece in columns.panels(part.exhibit, room)]}
-    exhibit = part.in_report.exhibit
-    fields = {"label": part.label, "anchor": part.anchor, "source": part.source, "listed": not part.continues}
-    fields |= {name: getattr(exhibit, name) for name in ("title", "caption", "notes")}
-    if isinstance(exhibit, Figure):
-        return {"kind": "figure", **fields, "svg": exhibit.svg, "width": exhibit.width}
-    return {"kind": "table", **fields, "panels": [_panel(piece) for piece in columns.panels(exhibit, room)]}
-
-
-def _panel(panel: columns.TablePart) -> dict[str, Any]:
-    """Typst lets a word that is too wide run over the next column, so such words are broken here."""
-    table, widths = panel.table, panel.widths
-    rows = []
-    for row, paddings, nested in zip(table.rows, layout.paddings(table), layout.nesting(table), strict=True):
-        indent = columns.INDENT * nested
-        rooms = [sum(widths)] if row.kind == "heading" else [widths[0] - indent, *widths[1:]]
-        cells = [columns.broken(*pair, row.kind == "heading") for pair in zip(row.cells, rooms, strict=True)]
-        rows.append(
-            {"kind": row.kind, "marks": row.marks, "indent": indent, "cells": cells, "paddings": paddings}
-        )
-    return {
-        "widths": widths,
-        "numeric": [column.numeric for column in table.columns],
-        "spanners": layout.spanners(table),
-        "headers": [
-            columns.broken(column.header, width, bold=True)
-            for column, width in zip(table.columns, widths, strict=True)
-        ],
-        "rows": rows,
-    }
+def _fit_opening(sheet: Sheet, measure: _Measure) -> None:
+    """Findings are set smaller than other prose, if that keeps the summary on one page."""
+    findings = [piece for piece in sheet.opening if piece.content["kind"] == "prose"]
+    for size in _FINDINGS_SIZES:
+        if (
+            sum(piece.height for piece in sheet.opening) + sum(map(gap, sheet.opening, sheet.opening[1:]))
+            <= sheet.height
+        ):
+            return
+        for piece in findings:
+            piece.content["size"] = size
+        for piece, (height, _) in zip(
+            findings, measure([(each.content, sheet.width) for each in findings]), strict=True
+        ):
+            piece.height = height
 
 
 def _with_formulas_mended(markup: str) -> str:

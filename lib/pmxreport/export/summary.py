@@ -44,7 +44,9 @@ def summary(findings: list[tuple[Heading, Prose]], titled: bool) -> list[Part]:
     parts: list[Part] = [Heading(plain(words(TITLE)), "the findings", 1, anchor=ANCHOR)]
     for heading, items in findings:
         if titled:
-            parts.append(replace(heading, level=2, number="", anchor=f"{ANCHOR}-{len(parts) // 2 + 1}"))
+            parts.append(
+                replace(heading, level=2, number="", listed=False, anchor=f"{ANCHOR}-{len(parts) // 2 + 1}")
+            )
         parts.append(items)
     return parts
 

@@ -2,6 +2,7 @@
 
 import datetime
 import re
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,13 +24,16 @@ PPI = 300
 
 @dataclass(frozen=True)
 class Typesetter:
-    arguments: dict[str, Any]
+    """A template with its fonts. Users' text reaches it as JSON, never as markup, and it can read no file."""
 
-    def pdf(self, date: datetime.datetime | None = None) -> bytes:
+    compiler: typst.Compiler
+    families: list[str]
+
+    def pdf(self, content: dict[str, Any], date: datetime.datetime | None = None) -> bytes:
         """As PDF/A, which makes a character that no font has an error and not an empty box. It needs a date."""
         try:
-            pdf, warnings = typst.compile_with_warnings(
-                **self.arguments, pdf_standards="a-2b", timestamp=date or 0
+            pdf, warnings = self.compiler.compile_with_warnings(
+                sys_inputs=self._inputs(content), pdf_standards="a-2b", timestamp=date or 0
             )
         except typst.TypstError as error:
             raise _explained(error) from None
@@ -38,17 +42,24 @@ class Typesetter:
         assert isinstance(pdf, bytes)
         return pdf
 
-    def pngs(self) -> list[bytes]:
+    def pngs(self, content: dict[str, Any]) -> list[bytes]:
         """A picture of each page."""
-        self.pdf()  # for its check of the characters
-        pages = typst.compile(**self.arguments, format="png", ppi=PPI)
+        self.pdf(content)  # for its check of the characters
+        pages = self.compiler.compile(sys_inputs=self._inputs(content), format="png", ppi=PPI)
         assert pages
         return pages if isinstance(pages, list) else [pages]
 
+    def ask(self, content: dict[str, Any]) -> Any:
+        """The value that the template labels as its answer."""
+        self.pdf(content)
+        return msgspec.json.decode(self.compiler.query("<answer>", field="value", one=True))
+
+    def _inputs(self, content: dict[str, Any]) -> dict[str, str]:
+        return {"content": msgspec.json.encode(content | {"fonts": self.families}).decode()}
+
 
 @contextmanager
-def typesetter(template: str, content: dict[str, Any], study: StudyFacts) -> Iterator[Typesetter]:
-    """Users' text reaches the fixed template as JSON, never as markup. The template can read no file."""
+def typesetter(template: str, study: StudyFacts) -> Iterator[Typesetter]:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         families = []
         if "font" in study.attached:
@@ -59,13 +70,10 @@ def typesetter(template: str, content: dict[str, Any], study: StudyFacts) -> Ite
                 raise Refusal(
                     f"font: {study.front.font} cannot be read. Give a TrueType or OpenType font file."
                 )
+        fonts = typst.Fonts(False, True, [str(typeface.FOLDER), folder])
         yield Typesetter(
-            {
-                "input": (TEMPLATES / template).read_bytes(),
-                "root": folder,
-                "font_paths": typst.Fonts(False, True, [str(typeface.FOLDER), folder]),
-                "sys_inputs": {"content": msgspec.json.encode(content | {"fonts": families}).decode()},
-            }
+            typst.Compiler(shutil.copyfile(TEMPLATES / template, Path(folder, template)), folder, fonts),
+            families,
         )
 
 

@@ -3,22 +3,15 @@
 #let sans = ("Liberation Sans", "DejaVu Sans", ..report.fonts)
 #let blue = rgb("#0645ad")
 #let (paper-width, paper-height) = report.paper.map(side => side * 1pt)
-#let (margin, size, inset) = ("margin", "size", "inset").map(name => report.lengths.at(name) * 1pt)
-#let parts = report.sheets.map(sheet => sheet.parts).join()
+#let lengths = report.lengths.pairs().map(((name, value)) => (name, value * 1pt)).to-dict()
+#let (margin, size, inset) = lengths
 #let small = text.with(font: sans, size: size)
+// The template is run twice: to measure each piece, and to draw the pages that were then filled with them.
+#let measuring = "measure" in report
 
 // Pages
 
-// The table that runs over the top (offset 0) or the foot (offset 1) of this page.
-#let running-table(offset) = {
-  let edge = here().page() + offset
-  let next = query(<table_end>).find(end => end.location().page() >= edge)
-  if next != none and locate(label(next.value.anchor)).page() < edge { next.value.label }
-}
-
 #let header = context if here().page() > 1 {
-  let continued = running-table(0)
-  if continued != none { place(bottom, dy: 16pt, small(size: 10pt, weight: "bold", continued + " (continued)")) }
   small(grid(
     columns: (1fr, auto),
     column-gutter: 2em,
@@ -27,11 +20,7 @@
   ))
 }
 
-#let footer = context {
-  let continued = running-table(1)
-  if continued != none { place(top + right, dy: -17pt, small(style: "italic", continued + " continues on the next page.")) }
-  small[pmxreport #report.version #h(1fr) Page #here().page() of #counter(page).final().first()]
-}
+#let footer = context small[pmxreport #report.version #h(1fr) Page #here().page() of #counter(page).final().first()]
 
 #set document(title: report.title, author: report.front.authors)
 #set text(font: ("Libertinus Serif", ..sans), size: 12pt, lang: "en")
@@ -49,9 +38,7 @@
 )
 #set heading(numbering: none)
 #show heading: set text(font: sans, size: 11pt)
-#show heading: set block(above: 18pt, below: 10pt)
 #show heading.where(level: 1): set text(size: 16pt)
-#show heading.where(level: 1): set block(above: 26pt, below: 12pt)
 #show heading.where(level: 2): set text(size: 12.5pt)
 #show link: set text(fill: blue)
 #show raw: set text(font: ("DejaVu Sans Mono", ..sans), size: 9.5pt)
@@ -80,33 +67,32 @@
     let width = measure(it).width
     if width > room { scale(room / width * 100%, reflow: true, box(width: width, it)) } else { it }
   }
-  block(sticky: part.leads, width: 100%, prose(part.markup))
+  set text(size: part.size * 1pt) if "size" in part
+  prose(part.markup)
 }
 
 // Tables
 
-#let mark(marks) = if marks != "" { super(typographic: false, size: 7pt, marks) }
+#let mark(marks) = if marks != "" {
+  super(typographic: false, size: size, baseline: -2.5pt, text(top-edge: 0pt, style: "italic", marks))
+}
 
 // The font kerns a pair of ones, which would put digits out of line. Typst fails on Hebrew without kerning.
 #let tabular(cell) = if "11" in cell { show regex("11+"): set text(kerning: false); cell } else { cell }
 
-// `tail` is room that the last row claims below itself, so that it stays on the page of the notes.
-#let grid-of(panel, tail) = {
+#let grid-of(panel) = {
   let span = panel.widths.len()
   let cells = ()
-  for (n, row) in panel.rows.enumerate(start: 1) {
+  for (n, row) in panel.rows.enumerate() {
     let first = row.cells.first() + mark(row.marks)
+    if row.kind != "body" and n > 0 { cells.push(table.hline(stroke: 0.3pt + luma(150))) }
     if row.kind == "heading" {
-      // As a header it repeats on the next page, and is never left alone at the foot of one.
-      cells.push(table.header(level: 2, table.cell(colspan: span, align: left, inset: (top: 6pt), strong(first))))
+      cells.push(table.cell(colspan: span, align: left, inset: (top: lengths.pad + lengths.heading), strong(first)))
       continue
     }
-    if row.kind == "total" { cells.push(table.hline(stroke: 0.3pt + luma(150))) }
-    let below = 3pt + if n == panel.rows.len() { tail } else { 0pt }
-    let breakable = row.cells.any(cell => cell.len() > 600) // or a row taller than a page would be cut off
-    cells.push(table.cell(breakable: breakable, inset: (left: inset + row.indent * 1pt, bottom: below), first))
+    cells.push(table.cell(inset: (left: inset + row.indent * 1pt), first))
     for i in range(1, span) {
-      cells.push(table.cell(inset: (right: inset + row.paddings.at(i) * size, bottom: below), tabular(row.cells.at(i))))
+      cells.push(table.cell(inset: (right: inset + row.paddings.at(i) * size), tabular(row.cells.at(i))))
     }
   }
   let spanners = panel.spanners.map(((name, count)) => table.cell(
@@ -115,10 +101,13 @@
     inset: (bottom: 0pt),
     if name != "" { block(width: 100%, stroke: (bottom: 0.4pt), inset: (bottom: 3pt), strong(name)) },
   ))
-  table(
+  if panel.at("again", default: "") != "" {
+    block(height: lengths.again, spacing: 0pt, text(size: 10pt, weight: "bold", panel.again))
+  }
+  block(spacing: 0pt, table(
     columns: panel.widths.map(width => width * 1pt),
     stroke: none,
-    inset: (x: inset, y: 3pt),
+    inset: (x: inset, y: lengths.pad),
     align: panel.numeric.map(numeric => if numeric { right } else { left }),
     table.header(
       table.hline(stroke: 0.8pt),
@@ -127,68 +116,39 @@
       table.hline(stroke: 0.5pt),
     ),
     ..cells,
-    ..if tail == 0pt { (table.hline(stroke: 0.8pt),) },
-  )
-}
-
-// A table that may break starts only where some of its rows fit.
-#let grids(panels, tail) = for (n, panel) in panels.enumerate(start: 1) {
-  let (first, last) = (n == 1, n == panels.len())
-  let start = 12pt * calc.min(7, panel.rows.len() + 1)
-  block(height: start, breakable: false, above: if first { 0pt } else { 14pt }, below: 0pt)
-  v(-start)
-  block(spacing: 0pt, grid-of(panel, if last { tail } else { 0pt }))
-  if last and tail > 0pt { v(-tail) }
+    table.hline(stroke: 0.8pt),
+  ))
+  // It may hang into the margin.
+  if panel.at("more", default: "") != "" { place(right, dy: 5pt, emph(panel.more)) }
 }
 
 // Exhibits
 
-#let apart(body, breakable: true) = {
-  set text(font: sans, size: size)
-  set par(leading: 0.5em, spacing: 0.65em)
-  block(breakable: breakable, above: 16pt, below: 16pt, width: 100%, body)
-}
-
-#let caption(part) = block(sticky: true, breakable: false, below: 8pt, {
+#let caption(part) = {
   // As a heading it gets a bookmark.
   show heading: it => block(below: 6.5pt, text(size: 10pt, it.body))
-  [#heading(level: part.level, part.label + ". " + part.title)#label(part.anchor)]
+  [#heading(level: part.level, bookmarked: part.bookmarked, part.label + ". " + part.title)#label(part.anchor)]
   if part.caption != "" { par(part.caption) }
-})
+}
 
 #let notes(part) = {
   for note in part.notes { par(if note.mark != "" { mark(note.mark) + " " } + note.text) }
   par(text(fill: luma(60), part.source))
 }
 
-#let height-of(body, room) = measure(apart(body), width: room).height
-
-#let table-exhibit(part, room, height) = context {
-  let rows = part.panels.map(panel => panel.rows.len()).sum()
-  let below = height-of(notes(part), room)
-  let tail = if rows > 0 { calc.min(below, 0.25 * height) + 6pt } else { 0pt }
-  let whole = {
-    caption(part)
-    grids(part.panels, tail)
-    block(above: 0pt, width: 100%, stroke: (top: 0.8pt), inset: (top: 6pt), {
-      [#metadata((anchor: part.anchor, label: part.label))<table_end>]
-      notes(part)
-    })
-  }
-  apart(whole, breakable: rows > report.most_unbroken_rows or height-of(whole, room) > 0.6 * height)
+// A figure is drawn at its final size. It shrinks only if it cannot share a page with its caption.
+#let picture(part, room) = {
+  let width = calc.min(room, part.width * 1in) * part.at("shrink", default: 1)
+  image(bytes(part.svg), format: "svg", width: width, alt: part.title)
 }
 
-#let picture(part, alt, shrink: 1) = image(bytes(part.svg), format: "svg", width: part.width * shrink * 1in, alt: alt)
-
-// A figure is drawn at its final size. It shrinks only if it cannot share a page with its caption and `lead`.
-#let figure-exhibit(part, room, height, lead) = context {
-  let left = height - height-of(caption(part) + notes(part), room) - measure(lead, width: room).height - 36pt
-  let shrink = calc.min(1, room / (part.width * 1in), left / measure(picture(part, none)).height)
-  apart(breakable: shrink < 0.6, {
-    caption(part)
-    block(below: 6pt, picture(part, part.title, shrink: calc.max(shrink, 0.6)))
-    notes(part)
-  })
+#let exhibit(part, room) = {
+  set text(font: sans, size: size, top-edge: lengths.edge)
+  set par(leading: lengths.leading, spacing: 0.65em)
+  if part.kind == "grid" { grid-of(part) }
+  if part.kind in ("caption", "figure") { caption(part) }
+  if part.kind == "figure" { block(above: 8pt, below: 6pt, if not measuring { picture(part, room) }) }
+  if part.kind in ("notes", "figure") { notes(part) }
 }
 
 // Title page and contents
@@ -215,72 +175,62 @@
   pagebreak()
 }
 
-#let entry(part, number, title, width) = block(above: 0.58em, breakable: false, link(label(part.anchor), grid(
-  columns: (width, 1fr, 2em),
-  align: (left, left, right + bottom),
-  number,
-  [#title #box(width: 1fr, line(length: 100%, stroke: (paint: blue, dash: "loosely-dotted", thickness: 0.8pt)))],
-  context locate(label(part.anchor)).page(),
-)))
+#let page-of(anchor) = if measuring [0] else { context locate(label(anchor)).page() }
 
-#let contents = {
-  set text(font: sans, size: 10pt)
-  heading[Contents]
-  for part in parts.filter(part => part.kind == "heading" and part.level <= if part.number == "" { 1 } else { 2 }) {
-    set text(weight: "bold") if part.level == 1
-    entry(part, part.number, prose(part.markup), 3em)
-  }
-  for (kind, name) in (("table", "Tables"), ("figure", "Figures")) {
-    let exhibits = parts.filter(part => part.kind == kind and part.listed)
-    if exhibits.len() > 0 { heading(level: 2, name) }
-    for part in exhibits { entry(part, part.label, part.title, 5.5em) }
-  }
+#let entry(part) = {
+  set text(font: sans, size: 10pt, weight: if part.bold { "bold" } else { "regular" })
+  set par(leading: 0.4em)
+  let dots = box(width: 1fr, line(length: 100%, stroke: (paint: blue, dash: "loosely-dotted", thickness: 0.8pt)))
+  link(label(part.anchor), grid(
+    columns: (3em, 1fr, 2em),
+    align: (left, left, right + bottom),
+    part.number,
+    [#if "title" in part { part.title } else { prose(part.markup) } #dots],
+    page-of(part.anchor),
+  ))
 }
 
 // Body
 
-#let writing(part, room) = if part.kind == "heading" {
-  let title = prose(part.markup)
-  [#heading(level: part.level, bookmarked: part.level <= 4, numbering: if part.number != "" { (..) => part.number }, title)#label(part.anchor)]
+#let draw(part, room) = if part.kind == "heading" {
+  let numbering = if part.number != "" { (..) => part.number }
+  let title = heading(level: part.level, bookmarked: part.level <= 4, numbering: numbering, prose(part.markup))
+  if part.anchor == "" { title } else [#title#label(part.anchor)]
 } else if part.kind == "prose" {
   prose-block(part, room)
+} else if part.kind == "text" {
+  if part.bullets { list(..part.paragraphs) } else { part.paragraphs.map(par).join() }
+} else if part.kind == "entry" {
+  entry(part)
+} else if part.kind == "pointer" {
+  par[See #link(label(part.anchor), part.label) on page #page-of(part.anchor).]
+} else if part.kind == "picture" {
+  if not measuring { picture(part, room) }
 } else {
-  block(sticky: part.leads, if part.bullets { list(..part.paragraphs) } else { part.paragraphs.map(par).join() })
+  exhibit(part, room)
 }
 
-#let flow(parts, room, height) = {
-  let lead = []
-  for part in parts {
-    if part.kind == "heading" and part.level == 1 and not part.flows { pagebreak(weak: true) }
-    if part.kind in ("heading", "prose", "text") {
-      let body = writing(part, room)
-      body
-      lead = if part.leads { lead + body } else { [] }
-      continue
-    }
-    if part.kind == "contents" {
-      pagebreak(weak: true)
-      contents
-    } else if part.kind == "picture" {
-      block(picture(part, part.description))
-    } else if part.kind == "figure" {
-      figure-exhibit(part, room, height, lead)
-    } else if part.kind == "table" {
-      table-exhibit(part, room, height)
+#let flow(pages, room) = for (n, parts) in pages.enumerate() {
+  if n > 0 { pagebreak() }
+  for part in parts { block(above: part.gap * 1pt, below: 0pt, width: 100%, breakable: part.flows, draw(part, room)) }
+}
+
+#if measuring {
+  show link: it => it.body
+  let height(body, room) = measure(block(width: room, body)).height.pt()
+  context [#metadata(report.measure.map(((part, room)) => (
+    height(draw(part, room * 1pt), room * 1pt),
+    if "svg" in part { measure(picture(part, room * 1pt)).height.pt() } else { 0 },
+  )))<answer>]
+} else {
+  title-page
+  for sheet in report.sheets {
+    if sheet.turned {
+      // It is bound at the top, where 3/4 in stays clear of the header too.
+      let margins = (top: margin + 14pt, bottom: margin - 14pt, x: margin)
+      page(flipped: true, margin: margins, flow(sheet.pages, paper-height - 2 * margin))
     } else {
-      apart(grids(part.panels, 0pt))
+      flow(sheet.pages, 6.5in)
     }
-    lead = []
-  }
-}
-
-#title-page
-#for sheet in report.sheets {
-  if sheet.turned {
-    // It is bound at the top, where 3/4 in stays clear of the header too.
-    let margins = (top: margin + 14pt, bottom: margin - 14pt, x: margin)
-    page(flipped: true, margin: margins, flow(sheet.parts, paper-height - 2 * margin, paper-width - 2 * margin))
-  } else {
-    flow(sheet.parts, 6.5in, paper-height - 2 * margin)
   }
 }

@@ -26,8 +26,8 @@ def drawn(parts: Iterable[Part], study: StudyFacts) -> Drawn:
     widths = {piece.svg: piece.width for piece in shown if isinstance(piece, Figure | Picture)}
     if not widths:
         return {}
-    with typesetter("figures.typ", {"figures": list(widths.items())}, study) as setter:
-        return dict(zip(widths, setter.pngs(), strict=True))
+    with typesetter("figures.typ", study) as setter:
+        return dict(zip(widths, setter.pngs({"figures": list(widths.items())}), strict=True))
 
 
 def pixels(png: bytes) -> tuple[int, int]:

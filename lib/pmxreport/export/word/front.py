@@ -7,7 +7,7 @@ from docx.oxml.ns import qn
 from docx.shared import Pt
 
 from pmxreport import __version__
-from pmxreport.export.parts import Document
+from pmxreport.export.parts import Contents, Document
 from pmxreport.export.prose import text_of
 from pmxreport.export.word import markup
 from pmxreport.export.word.file import WordFile
@@ -39,7 +39,9 @@ def add_front(document: Document, file: WordFile) -> None:
 
 def add_contents(document: Document, file: WordFile) -> None:
     width, _ = file.room()
-    file.add(paragraph("TOCHeading", run("Contents"), NEW_PAGE + UNNUMBERED))
+    # They follow on from the summary, if there is one, so that a short one leaves no page half empty.
+    first = isinstance(document.parts[0], Contents)
+    file.add(paragraph("TOCHeading", run("Contents"), NEW_PAGE * first + UNNUMBERED))
     headings = [
         (
             f"TOC{part.level}",

@@ -96,7 +96,7 @@ def _add_prose(file: WordFile, elements: list[Element], leads: bool) -> None:
 
 def _add_heading(file: WordFile, heading: Heading, content: list[Element], list_id: int) -> None:
     level = min(heading.level, _LEVELS)
-    properties = KEEP + NEW_PAGE * (level == 1 and not heading.flows)
+    properties = KEEP + NEW_PAGE * (level == 1 and not heading.number)
     if heading.number:
         properties += f'<w:numPr><w:ilvl w:val="{level - 1}"/><w:numId w:val="{list_id}"/></w:numPr>'
     else:  # in the opening summary, where the contents are not to list the chapters' titles again

@@ -7,8 +7,6 @@ from pmxreport.document.blocks import Table
 from pmxreport.export.word.markup import BOLD, KEEP, RAISED, aligned, paragraph, quoted, run, twips
 from pmxreport.params.front_matter import Signature
 
-_ROWS_TOGETHER = 3
-"""At the head and the foot of a group that runs over pages."""
 SPACER = paragraph("TableNote")
 
 
@@ -43,18 +41,18 @@ def _panel(panel: columns.TablePart, name: str, scale: float, has_notes: bool) -
     for n, (row, paddings, nested) in enumerate(details, 1):
         keep = "" if n in breaks or (n == len(table.rows) and not has_notes) else KEEP
         marks = run(row.marks, RAISED)
+        rule = _borders("top", colour="999999") if row.kind != "body" and n > 1 else ""
         if row.kind == "heading":
             text = paragraph(
                 "TableText", run(row.cells[0], BOLD) + marks, f'{keep}<w:spacing w:before="80"/>'
             )
-            rows.append(_row([_cell(text, sum(widths), len(widths))]))
+            rows.append(_row([_cell(text, sum(widths), len(widths), rule)]))
             continue
         indent = f'<w:ind w:left="{twips(columns.INDENT * nested)}"/>'
         texts = [paragraph("TableText", run(row.cells[0]) + marks, keep + indent + aligned(right=False))]
         for cell, column, padding in list(zip(row.cells, table.columns, paddings, strict=True))[1:]:
             indent = f'<w:ind w:right="{twips(padding * columns.SIZE * scale)}"/>'
             texts.append(paragraph("TableText", run(cell), keep + indent + aligned(right=column.numeric)))
-        rule = _borders("top", colour="999999") if row.kind == "total" and n > 1 else ""
         rows.append(_row([_cell(*pair, borders=rule) for pair in zip(texts, widths, strict=True)]))
     return _table(widths, rows, name)
 
@@ -68,8 +66,9 @@ def _breaks(table: Table) -> set[int]:
     breaks = set(starts)
     for start, end in pairwise([0, *starts, count]):
         if end - start > columns.MOST_UNBROKEN_ROWS:
-            breaks.update(range(start + _ROWS_TOGETHER, end - _ROWS_TOGETHER + 1))
-    return breaks
+            breaks.update(range(start + 1 + columns.ROWS_TOGETHER, end - columns.ROWS_TOGETHER + 1))
+    kinds = [row.kind != "heading" for row in table.rows]
+    return {n for n in breaks if min(sum(kinds[:n]), sum(kinds[n:])) >= columns.ROWS_TOGETHER}
 
 
 def _header(table: Table, widths: list[float]) -> list[str]:

@@ -1,0 +1,122 @@
+"""A report's parts as the pieces that the PDF's pages are filled with. Their content is what the template draws."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from pmxreport.document import columns, layout
+from pmxreport.document.blocks import Figure, Text
+from pmxreport.export.breaks import NEVER, Piece
+from pmxreport.export.grids import APART, Grid
+from pmxreport.export.pages import MARGIN, PAPERS, sheets
+from pmxreport.export.parts import Contents, Document, Heading, Listing, Picture, Placed, Prose
+
+_MOST_BOOKMARK_LEVELS = 4
+_PARAGRAPHS_APART, _SPARE = 11.4, 2  # points
+
+
+@dataclass
+class Sheet:
+    """A run of pages that are all upright or all turned, with the width and height of their text."""
+
+    turned: bool
+    width: float
+    height: float
+    pieces: list[Piece] = field(default_factory=list)
+    grids: list[Grid] = field(default_factory=list)
+    opening: list[Piece] = field(default_factory=list)
+    """Those of the pieces that stand before the contents."""
+
+
+def sheets_of(document: Document, markups: dict[int, str]) -> Iterator[Sheet]:
+    """`markups` has each heading and paragraph as Typst reads it, by its `id`."""
+    across, down = (side - 2 * MARGIN for side in PAPERS[document.study.front.paper])
+    level = 1
+    for turned, run in sheets(document.parts, 72 * layout.TEXT_WIDTH):
+        width, height = (down, across) if turned else (72 * layout.TEXT_WIDTH, down)
+        sheet = Sheet(turned, width, height - _SPARE)
+        for part, leads in run:
+            if isinstance(part, Heading):
+                level = part.level
+                _keep_closing_words(sheet.pieces)
+                sheet.pieces.append(_heading(markups[id(part)], part.level, part.number, part.anchor))
+            elif isinstance(part, Contents):
+                sheet.opening = sheet.pieces.copy()
+                sheet.pieces += _contents(document, markups)
+            elif isinstance(part, Prose | Text):
+                content = (
+                    {"kind": "prose", "markup": markups[id(part)]}
+                    if isinstance(part, Prose)
+                    else {"kind": "text", "paragraphs": part.paragraphs, "bullets": part.bullets}
+                )
+                sheet.pieces.append(Piece(content, below=_PARAGRAPHS_APART, hold=NEVER * leads))
+            else:
+                _add_exhibit(sheet, part, min(level + 1, _MOST_BOOKMARK_LEVELS))
+        yield sheet
+
+
+def _heading(markup: str, level: int, number: str = "", anchor: str = "") -> Piece:
+    content = {"kind": "heading", "markup": markup, "level": level, "number": number, "anchor": anchor}
+    if level == 1:
+        opens = 4 if number[:1].isalpha() else 12 if number else 25
+        return Piece(content, 30, 12, hold=NEVER, opens=opens)
+    return Piece(content, *((18, 10) if number else (12, 7)), hold=NEVER, passing=12)
+
+
+def _keep_closing_words(pieces: list[Piece]) -> None:
+    """A section's last paragraph had better not start a page."""
+    if len(pieces) > 1 and all(piece.content.get("kind") in ("prose", "text") for piece in pieces[-2:]):
+        pieces[-2].hold += 15
+
+
+def _contents(document: Document, markups: dict[int, str]) -> Iterator[Piece]:
+    lists: dict[str, list[dict[str, Any]]] = {"Contents": []}
+    for part in document.contents:
+        entry = {"anchor": part.anchor, "number": part.number, "markup": markups[id(part)]}
+        lists["Contents"].append(entry | {"bold": part.level == 1})
+    for kind, exhibits in document.lists.items():
+        lists[f"{kind}s"] = [
+            {
+                "anchor": each.anchor,
+                "number": each.label.split()[1],
+                "title": each.exhibit.title,
+                "bold": False,
+            }
+            for each in exhibits
+        ]
+    for title, entries in lists.items():
+        yield _heading(title, 1 if title == "Contents" else 2)
+        for n, entry in enumerate(entries, 1):
+            few = min(n, len(entries) - n) < columns.ROWS_TOGETHER
+            hold = 0 if n == len(entries) else 200 if few else 30 if entry["bold"] else 5
+            yield Piece({"kind": "entry", **entry}, 7 if entry["bold"] else 5, hold=hold)
+
+
+def _add_exhibit(sheet: Sheet, part: Placed | Listing | Picture, level: int) -> None:
+    """`level` is that of its bookmark."""
+    if isinstance(part, Picture):
+        content = {"kind": "picture", "svg": part.svg, "width": part.width, "title": part.description}
+        sheet.pieces.append(Piece(content, APART, APART))
+        return
+    words: dict[str, Any] = {}
+    if isinstance(part, Placed):
+        words = {name: getattr(part.in_report.exhibit, name) for name in ("title", "caption", "notes")}
+        words |= {name: getattr(part, name) for name in ("label", "anchor", "source")}
+        words |= {"level": level, "bookmarked": not part.continues}
+    if isinstance(part.exhibit, Figure):
+        content = {"kind": "figure", **words, "svg": part.exhibit.svg, "width": part.exhibit.width}
+        pointer = {"kind": "pointer", "label": words["label"], "anchor": words["anchor"]}
+        sheet.pieces.append(
+            Piece(content, APART, APART, pointer=Piece(pointer, below=_PARAGRAPHS_APART, hold=40))
+        )
+        return
+    panels = columns.panels(part.exhibit, sheet.width)
+    grids = [Grid(panel, words.get("label", ""), first=panel is panels[0]) for panel in panels]
+    pieces = [piece for grid in grids for piece in (grid.header, *grid.rows)]
+    if words:
+        pieces[-1].hold = NEVER
+        caption = Piece({"kind": "caption", **words}, APART, 8, hold=NEVER)
+        pieces = [caption, *pieces, Piece({"kind": "notes", **words}, 6, joined=True)]
+    pieces[-1].below = APART
+    sheet.pieces += pieces
+    sheet.grids += grids
