@@ -14,6 +14,6 @@ predictions:
 definitions_from: study.yml
 subgroups:
   - Renal function
-  # Groups on the observation look biased even under the true model: compare them with its range.
+  # Groups on the observation look biased even if the model is right: compare them with the simulations.
   - {column: DV, name: Observed concentration, cuts: [3, 7], unit: mg/L}
 prespecified: true

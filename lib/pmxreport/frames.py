@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -14,7 +13,8 @@ from pmxreport.chapters.calibration.results import RiskResults
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.results import DiagnosticResults
 from pmxreport.chapters.predictive_check.params import PredictiveCheck
-from pmxreport.chapters.predictive_check.results import CheckResults, bins_of
+from pmxreport.chapters.predictive_check.results import CheckResults
+from pmxreport.chapters.predictive_check.visual import bins_of
 from pmxreport.data.as_frame import whole_frame
 from pmxreport.faults import Refusal, suggestion
 from pmxreport.metrics import METRIC_LABELS
@@ -160,19 +160,17 @@ def vpc(data: Data, simulations: Data, **keys: Any) -> pd.DataFrame:
         keys: Those of a predictive check's parameter file. `subject`, `time` and `observation` are required.
 
     Returns:
-        A row for each group and bin, a column for each statistic, and the bin's `time_from` and `time_to`.
+        A row for each view, group and bin, a column for each statistic, and the bin's `time_from` and `time_to`.
 
     >>> files = EXAMPLE / "data/simulated-sdtab", EXAMPLE / "data/simulated-replicates.csv.gz"
     >>> pmx.vpc(*map(pmx.read_table, files), subject="ID", time="TIME", observation="DV", bins=3).bin.tolist()
     [1, 2, 3]
     """
     params = PredictiveCheck.within(Context("vpc"), {"data": data, "simulations": simulations, **keys})
-    rows = []
-    for check in CheckResults(params).checks:
-        edges = [{"time_from": low, "time_to": high} for low, high in pairwise(check.edges.tolist())]
-        for stratum in (check.pooled, *check.strata):
-            rows += [row.with_statistics(ends) for row, ends in zip(bins_of(stratum), edges, strict=True)]
-    return to_frame(rows)
+    visuals = [visual for check in CheckResults(params).checks for visual in check.visuals]
+    return to_frame(
+        [row for own in visuals for stratum in (own.pooled, *own.strata) for row in bins_of(stratum)]
+    )
 
 
 @_takes_keys_of(PredictiveCheck)

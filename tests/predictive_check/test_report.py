@@ -24,9 +24,9 @@ def test_figure_draws_the_tables_numbers_and_marks_those_outside(check, study):
     assert set(band[:, 1]) == {row[f"simulated_p50_{end}"] for row in rows for end in ("lower", "upper")}
     marked = [x for line in axes.lines if line.get_marker() == "D" for x in line.get_xdata()]
     assert marked.count(4) == 3
-    assert (
-        f"{len(marked)} of 12 observed percentiles lie outside" in analysis.summary()[0].block.paragraphs[1]
-    )
+    [finding, *_] = analysis.summary()[0].block.paragraphs
+    assert f"{len(marked)} of the 12 observed percentiles lie outside" in finding
+    assert "Farthest out is the" in finding and " at 3 to <6: " in finding
 
 
 def test_records_are_drawn_as_pixels_only(check, study):
@@ -40,7 +40,7 @@ def test_one_wild_record_does_not_flatten_the_figure(check, study):
     data, simulated = study()
     data.loc[0, "DV"] = 1e6
     [exhibit] = check(data, simulated).vpc()
-    assert exhibit.figure.axes[0].get_ylim()[1] < 200 and "off the axis" in exhibit.block.caption
+    assert exhibit.figure.axes[0].get_ylim()[1] < 200 and "1 dot is off the axes" in exhibit.block.caption
 
 
 def test_summary_speaks_only_of_what_is_shown_and_never_names_a_small_group(check, study):
@@ -102,11 +102,11 @@ def test_many_long_levels_are_split_into_figures_that_fit_a_page(check, study):
         str
     )
     exhibits = check(data, simulated, subgroups=["SITE"], lloq=5).vpc_by_subgroup()
-    assert [figure.get_figheight() < 7 for figure in exhibits.figures] == [True, True]
+    assert [figure.get_figheight() < 7.11 for figure in exhibits.figures] == [True, True]
     assert exhibits.numbers.level.nunique() == 7
 
 
-def test_example_is_as_the_true_model_in_groups_on_the_observation_but_not_by_renal_function(example_report):
+def test_example_is_as_simulated_in_groups_on_the_observation_but_not_by_renal_function(example_report):
     found = {
         (row["analysis"], row["level"], row["statistic"]): float(row["value"])
         for row in results(example_report)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pmxreport import Refusal
-from pmxreport.chapters.predictive_check.results import bin_outside
+from pmxreport.chapters.predictive_check.visual import bin_side
 from pmxreport.stats.quantiles import quantiles
 from pmxreport.stats.vpc import bins_of, equal_count_edges
 from support import values
@@ -48,18 +48,18 @@ def test_last_edge_is_inside_and_an_empty_bin_keeps_its_number(check):
 def test_by_default_each_of_a_few_sampling_times_has_its_own_bin(check, study):
     rows = check(*study()).vpc_table()[0].block.rows
     assert [row.cells[:2] for row in rows] == [
-        ["[1, 1.5)", "30"],
-        ["[1.5, 3)", "30"],
-        ["[3, 6)", "30"],
-        ["[6, 8]", "30"],
+        ["1 to <1.5", "30"],
+        ["1.5 to <3", "30"],
+        ["3 to <6", "30"],
+        ["6 to 8", "30"],
     ]
 
 
 def test_printed_edges_leave_each_record_in_its_bin(check):
     analysis = check(FIVE | {"TIME": [999.123, 1000.21, 1000.26, 1001, 1002.777]}, SHIFTED, bins=2)
     assert [row.cells[0] for row in analysis.vpc_table()[0].block.rows] == [
-        "[999, 1000.26)",
-        "[1000.26, 1003]",
+        "999 to <1000.26",
+        "1000.26 to 1003",
     ]
 
 
@@ -134,11 +134,13 @@ def test_levels_and_endpoints_equal_the_same_records_on_their_own(check, study):
     assert values(check(data, simulated, endpoint="ARM").vpc_table(), endpoint="b", bin=2) == alone
 
 
-def test_true_model_leaves_about_one_percentile_in_twenty_outside(check, study):
+def test_a_right_model_leaves_about_one_percentile_in_twenty_outside(check, study):
     bins = [
-        row for seed in range(25) for row in check(*study(24, 200, seed))._results.checks[0].pooled.detail
+        row
+        for seed in range(25)
+        for row in check(*study(24, 200, seed))._results.checks[0].visuals[0].pooled.detail
     ]
-    outside = [bin_outside(row, name) for row in bins for name in ("p5", "p50", "p95")]
+    outside = [bool(bin_side(row, name)) for row in bins for name in ("p5", "p50", "p95")]
     assert len(outside) == 300 and 0.02 < np.mean(outside) < 0.10
 
 

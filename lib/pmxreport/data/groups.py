@@ -42,11 +42,22 @@ class Grouping:
     """Its entry under `subgroups`, with the cuts that the data gave if it asks for quantiles."""
     parts: tuple["Grouping", ...] = ()
     """The variables that it crosses, without their records."""
+    aliases: dict[str, int] = field(default_factory=dict)
+    """The further names by which parameters may mean a level, such as its value in the data."""
 
     @property
     def columns(self) -> list[str]:
         """The columns that its groups are made from."""
         return [part.column for part in self.parts or [self] if part.column]
+
+    def code_of(self, name: str, place: str, role: str = "") -> int:
+        """The level that a parameter names, by its label or its value."""
+        names = self.aliases | {level: i for i, level in enumerate(self.levels)}
+        if name not in names:
+            raise Refusal(
+                f"{place}: {role}{name} is not a level of {self.name}. {suggestion(name, self.levels)}"
+            )
+        return names[name]
 
     def found_cuts(self, level: str) -> dict[str, float]:
         """The ends of a level's interval, if the data gave them."""
@@ -85,10 +96,6 @@ class Grouping:
         return [i for i, level in enumerate(self.levels) if i != self.reference and level != MISSING]
 
 
-Found = tuple[Grouping, dict[str, int]]
-"""Levels with the code -1 for no value, and the further names by which `reference` may find each."""
-
-
 def level_name(subgroup: str, level: str) -> str:
     """A level on its own. A code or an interval says nothing without its variable."""
     return level if level[0].isalpha() and len(level) > 3 and level != MISSING else f"{subgroup} {level}"
@@ -116,19 +123,11 @@ def group(table: Dataset, variable: Subgroup, kept: Mask, params: Parameters) ->
     """The levels of the `kept` records, whose codes are returned in the table's order."""
     place = f"{params.origin}, subgroups"
     if variable.cross:
-        found, aliases = _crossed(
-            [group(table, part, kept, params) for part in variable.parts], variable, place
-        )
+        found = _crossed([group(table, part, kept, params) for part in variable.parts], variable, place)
     elif variable.is_cut:
-        found, aliases = _cut(table, variable, kept, params)
+        found = _cut(table, variable, kept, params)
     else:
-        found, aliases = _categories(table.labels(variable.column, kept).take(kept), variable, place)
-    names = aliases | {level: i for i, level in enumerate(found.levels)}
-    if variable.reference is not None and variable.reference not in names:
-        raise Refusal(
-            f"{place}: the reference {variable.reference} is not a level of {variable.title}. "
-            f"{suggestion(variable.reference, found.levels)}"
-        )
+        found = _categories(table.labels(variable.column, kept).take(kept), variable, place)
     known = (i for i, level in enumerate(found.levels) if level.lower() not in _LIKE_MISSING)
     # A real label must not pass for one of the report's own.
     levels = [f'"{level}"' if level in (ALL, MISSING) else level for level in found.levels]
@@ -141,14 +140,16 @@ def group(table: Dataset, variable: Subgroup, kept: Mask, params: Parameters) ->
         levels=levels,
         codes=codes.astype(np.int16),
         column=None if variable.cross else table.resolve(variable.column),
-        reference=next(known, 0) if variable.reference is None else names[variable.reference],
+        reference=next(known, 0)
+        if variable.reference is None
+        else found.code_of(variable.reference, place, "the reference "),
         definition=sentences(*said),
         title=params.heading_of(variable),
         variable=found.variable or variable,
     )
 
 
-def _cut(table: Dataset, variable: Subgroup, kept: Mask, params: Parameters) -> Found:
+def _cut(table: Dataset, variable: Subgroup, kept: Mask, params: Parameters) -> Grouping:
     values, printed, source = table.numbers(variable.column, kept)[kept], variable, ""
     if count := variable.quantiles:
         subjects = subject_codes(table, params, kept)[kept] if params.subject else None
@@ -162,22 +163,22 @@ def _cut(table: Dataset, variable: Subgroup, kept: Mask, params: Parameters) -> 
     words = dict(zip(levels, intervals, strict=True))
     subject = f"The column {variable.column}" if variable.column[0].islower() else variable.column
     if variable.labels:
-        text = f"{subject} is cut" + (source and f" at{source[1:]}")
+        text = f"{subject} is cut at{source[1:]}" if count else f"Groups of {variable.column}"
         text += ": " + "; ".join(f"{label}, {interval}" for label, interval in words.items())
     else:
         cuts = " ".join(filter(None, [listed(map(number_text, printed.cuts)), variable.unit]))
         text = f"{subject} is cut at {cuts}{source}"
     if count:  # another set of records has another Q1
         words = {level: f"{level} ({interval})" for level, interval in words.items()}
-    found = Grouping(
+    return Grouping(
         variable.title,
         levels,
         intervals_of(variable, values),
         definition=f"{text}.",
         words=words if count or not variable.labels else {},
         variable=variable,
+        aliases={name: i for names in (own, intervals) for i, name in enumerate(names)},
     )
-    return found, {name: i for i, name in enumerate(own)}
 
 
 def _at_quantiles(
@@ -197,7 +198,7 @@ def _at_quantiles(
     )
 
 
-def _crossed(parts: list[Grouping], variable: Subgroup, place: str) -> Found:
+def _crossed(parts: list[Grouping], variable: Subgroup, place: str) -> Grouping:
     """A level for each combination that occurs. A record that lacks one of the parts has none."""
     sizes = [len(part.levels) for part in parts]
     cells = np.ravel_multi_index([part.codes for part in parts], sizes)
@@ -218,7 +219,7 @@ def _crossed(parts: list[Grouping], variable: Subgroup, place: str) -> Found:
             )
         words[level] = label
     crossed = f"Each level gives {listed(part.heading for part in parts)}, in that order."
-    found = Grouping(
+    return Grouping(
         variable.title,
         list(words),
         np.where(known, np.searchsorted(present, cells), -1),
@@ -226,10 +227,9 @@ def _crossed(parts: list[Grouping], variable: Subgroup, place: str) -> Found:
         words=words,
         parts=tuple(replace(part, codes=part.codes[:0]) for part in parts),
     )
-    return found, {}
 
 
-def _categories(labels: Labels, variable: Subgroup, place: str) -> Found:
+def _categories(labels: Labels, variable: Subgroup, place: str) -> Grouping:
     """Values that share a label are one level."""
     present = labels.present()
     if len(present) > MOST_LEVELS:
@@ -254,7 +254,7 @@ def _categories(labels: Labels, variable: Subgroup, place: str) -> Found:
     aliases = {value: levels.index(label) for value, label in given.items()}
     renamed = "; ".join(f"{value}, {label}" for value, label in given.items() if value != label)
     definition = f"Values of {variable.column}: {renamed}." if renamed else ""
-    return Grouping(variable.title, levels, level_of[labels.codes], definition=definition), aliases
+    return Grouping(variable.title, levels, level_of[labels.codes], definition=definition, aliases=aliases)
 
 
 def _refuse_spellings(values: list[str], unlabelled: list[str], column: str, place: str) -> None:

@@ -215,12 +215,15 @@ class Analysis:
         >>> analysis.prespecification()
         The subgroups and cut points were fixed before the results were seen.
         """
-        sentence = {
+        return Exhibits([paragraph(self._prespecified)])
+
+    @property
+    def _prespecified(self) -> str:
+        return {
             True: f"The {self._CHOICES} were fixed before the results were seen.",
             False: f"The {self._CHOICES} were not prespecified, so these results are exploratory.",
             None: f"Whether the {self._CHOICES} were prespecified was not stated.",
-        }
-        return Exhibits([paragraph(sentence[self.params.prespecified])])
+        }[self.params.prespecified]
 
     # A chapter that selects its records in its own way replaces the next four.
 

@@ -7,7 +7,7 @@ import numpy as np
 from pmxreport.stats.values import Floats, Statistics, missing
 
 
-def quantiles(values: Floats, parts: Sequence[int], whole: int = 100) -> Floats:
+def quantiles(values: Floats, parts: Sequence[float], whole: int = 100) -> Floats:
     """Type 7 quantiles at `parts` / `whole` along the last axis, skipping NaN.
 
     Positions are found in whole numbers, so a quantile that falls on a value is exactly that value.

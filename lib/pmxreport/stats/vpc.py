@@ -1,11 +1,13 @@
 """The numbers of a visual predictive check. The formulas are in `chapters/predictive_check/methods/vpc.md`."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from pmxreport.stats.quantiles import quantiles, simulated_range
 from pmxreport.stats.values import Floats, Ints, Mask, NotEstimable, Statistics, missing
+from pmxreport.wording import number_text
 
-PERCENTILES = (5, 50, 95)
 EMPTY = "no records in the bin"
 
 
@@ -39,7 +41,12 @@ def corrected(values: Floats, predicted: Floats, logarithms: bool) -> Floats:
     return values + (typical - predicted) if logarithms else values * (typical / predicted)
 
 
-def percentiles(observed: Floats, simulated: Floats) -> Statistics:
+def name_of(percent: float) -> str:
+    """A percentile in the names of statistics, such as `p2.5`."""
+    return f"p{number_text(percent)}"
+
+
+def percentiles(observed: Floats, simulated: Floats, percents: Sequence[float]) -> Statistics:
     """A bin's observed percentiles, and the range of the same percentiles taken within each replicate.
 
     `simulated` has a row for each replicate. A value that is left out is NaN, and one that is only known to
@@ -50,10 +57,10 @@ def percentiles(observed: Floats, simulated: Floats) -> Statistics:
     censored = f"it rests on a record {sides} the quantification limit" if sides else reason
     row: Statistics = {}
     for percent, seen, replicates in zip(
-        PERCENTILES, quantiles(observed, PERCENTILES), quantiles(simulated, PERCENTILES).T, strict=True
+        percents, quantiles(observed, percents), quantiles(simulated, percents).T, strict=True
     ):
-        row[f"observed_p{percent}"] = NotEstimable(censored) if np.isnan(seen) else float(seen)
-        row |= simulated_range(f"simulated_p{percent}", replicates, reason)
+        row[f"observed_{name_of(percent)}"] = NotEstimable(censored) if np.isnan(seen) else float(seen)
+        row |= simulated_range(f"simulated_{name_of(percent)}", replicates, reason)
     return row
 
 

@@ -7,9 +7,10 @@ from pmxreport.chapters.predictive_check import summary, tables
 from pmxreport.chapters.predictive_check.captions import CheckView, endpoints
 from pmxreport.chapters.predictive_check.params import PredictiveCheck
 from pmxreport.chapters.predictive_check.results import CheckResults
+from pmxreport.chapters.predictive_check.vpc_captions import VisualView, visuals
 from pmxreport.document.blocks import InputFile
 from pmxreport.exhibits.analysis import Analysis, Lazy, Selection, exhibit, inputs_of
-from pmxreport.exhibits.exhibit import Exhibit, Exhibits, bullets
+from pmxreport.exhibits.exhibit import Exhibit, Exhibits
 from pmxreport.exhibits.measurements import selections
 from pmxreport.exhibits.view import View
 
@@ -45,15 +46,18 @@ class SimulationChecks(Analysis):
     def _inputs(self) -> list[InputFile]:
         return inputs_of(self._dataset, self._results.simulations.table)
 
-    def _by_endpoint(
-        self, view: Chosen, make: Callable[[CheckView], Iterable[Exhibit]], binned: bool = False
-    ) -> Exhibits:
-        return Exhibits(made for own in endpoints(self._results, view, binned) for made in make(own))
+    def _by_endpoint(self, view: Chosen, make: Callable[[CheckView], Iterable[Exhibit]]) -> Exhibits:
+        return Exhibits(made for own in endpoints(self._results, view) for made in make(own))
+
+    def _by_view(self, view: Chosen, make: Callable[[VisualView], Iterable[Exhibit]]) -> Exhibits:
+        """Of each view of each endpoint that has a record in a bin."""
+        binned = (own for own in visuals(self._results, view) if own.visual.binned.any())
+        return Exhibits(made for own in binned for made in make(own))
 
     @exhibit
     def summary(self, view: Chosen) -> Exhibits:
-        """A few sentences on the numbers of the exhibits that are shown."""
-        return Exhibits([bullets(summary.summary(self._results, view))])
+        """The findings: a few sentences on the exhibits that are shown."""
+        return Exhibits([summary.summary(self._results, view, self._prespecified)])
 
     @exhibit
     def ledger(self, view: Chosen) -> Exhibits:
@@ -62,12 +66,12 @@ class SimulationChecks(Analysis):
 
     @exhibit
     def vpc(self, view: Chosen) -> Exhibits:
-        """Observed percentiles over time against their simulated ranges, for all records.
+        """Observed percentiles over time against their simulated ranges, for all records, in each view.
 
         >>> analysis.vpc(log=True, xlim=[0, 12]).title
         'Visual predictive check of concentration (mg/L)'
         """
-        return self._by_endpoint(view, figures.vpc)
+        return Exhibits(made for own in visuals(self._results, view) for made in figures.vpc(own))
 
     @exhibit
     def vpc_table(self, view: Chosen) -> Exhibits:
@@ -76,28 +80,28 @@ class SimulationChecks(Analysis):
         >>> analysis.vpc_table().value("n", bin=1)
         120.0
         """
-        return self._by_endpoint(view, lambda own: [tables.vpc(own)], binned=True)
+        return self._by_view(view, tables.vpc)
 
     @exhibit
     def vpc_by_subgroup(self, view: Chosen) -> Exhibits:
-        """The same check within each level of each subgroup variable, on the same bins.
+        """The same check within each level of each subgroup variable.
 
         >>> analysis.vpc_by_subgroup(by="CRCL").title
-        'Visual predictive check of concentration (mg/L), by Renal function'
+        'Visual predictive check of concentration (mg/L), by renal function'
         """
-        return self._by_endpoint(view, figures.vpc_by_subgroup, binned=True)
+        return self._by_view(view, figures.vpc_by_subgroup)
 
     @exhibit
     def vpc_tables_by_subgroup(self, view: Chosen) -> Exhibits:
         """The numbers of those figures. Shown only on request."""
-        return self._by_endpoint(view, lambda own: [tables.vpc(own, by) for by in own.strata], binned=True)
+        return self._by_view(view, lambda own: [table for by in own.strata for table in tables.vpc(own, by)])
 
     @exhibit
     def npde(self, view: Chosen) -> Exhibits:
         """A table of the mean and variance of the NPDE, pooled and by subgroup.
 
         >>> analysis.npde(by=[]).title
-        'NPDE of concentration (mg/L)'
+        'NPDE of concentration'
         """
         return self._by_endpoint(view, lambda own: [tables.npde(own)])
 
@@ -106,16 +110,16 @@ class SimulationChecks(Analysis):
         """The NPDE against the standard normal distribution, time and the prediction; or only against chosen columns.
 
         >>> analysis.npde_plots(against=["WT", "CRCL"]).title
-        'Trends of the NPDE of concentration (mg/L)'
+        'Trends of the NPDE of concentration'
         """
         return self._by_endpoint(view, figures.npde_plots)
 
     @exhibit
     def expected_errors(self, view: Chosen) -> Exhibits:
-        """A table of the errors of each prediction by subgroup, beside the range that the true model would give."""
+        """A table of the errors of each prediction by subgroup, beside their range in simulations from the model."""
         return Exhibits(tables.expected_errors(self._results, view))
 
     @exhibit
     def expected_errors_plot(self, view: Chosen) -> Exhibits:
-        """The same for the first three metrics, as points on bars."""
+        """The same for the first three metrics, as points on bars. Shown only on request."""
         return self._by_endpoint(view, figures.expected_errors)

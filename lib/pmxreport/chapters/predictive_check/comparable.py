@@ -112,7 +112,7 @@ def refuse_unfair(params: PredictiveCheck, data: Measurements) -> None:
         regrouped = not variable.cross and table.find(column) == table.find(params.observation)
         if not regrouped and depends_on_observation(table, params, column):
             raise Refusal(
-                f"{params.origin}, subgroups: {column} depends on the observations, so even the true model would "
+                f"{params.origin}, subgroups: {column} depends on the observations, so even a right model would "
                 "differ from its groups. Group by a covariate, a population prediction or the observation itself."
             )
     sides = {
@@ -134,7 +134,7 @@ def selected(params: PredictiveCheck, data: Measurements) -> Iterator[str]:
         if any(depends_on_observation(table, params, name) for name in columns_in(rule)):
             yield (
                 f"The rule {rule} selects records by their observed value, and simulated values are not selected "
-                "in the same way. Even a true model can then differ from the data."
+                "in the same way. Even a right model can then differ from the data."
             )
     names = [params.blq] if isinstance(params.blq, str) else present(table, vocabulary.LIMIT_FLAG)
     rules = columns_in(params.where) + columns_in(params.observed_when)
@@ -145,5 +145,5 @@ def selected(params: PredictiveCheck, data: Measurements) -> Iterator[str]:
         if lost.any():
             yield (
                 f"The filter on MDV leaves out {counted(lost.sum(), 'sample')} flagged in {name}, so the check "
-                "lacks its lowest observations, and even a true model seems to under-predict."
+                "lacks its lowest observations, and even a right model seems to under-predict."
             )

@@ -1,4 +1,4 @@
-"""Prediction errors beside what the true model would give: the same metrics of each simulated replicate."""
+"""Prediction errors beside the same metrics of each simulation from the model."""
 
 from collections.abc import Iterator
 from dataclasses import replace

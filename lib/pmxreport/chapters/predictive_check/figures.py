@@ -1,4 +1,4 @@
-"""The chapter's figures, with their captions: visual checks, NPDE, and the errors that the true model gives."""
+"""The chapter's figures, with their captions: visual checks, NPDE, and errors beside the simulations'."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,22 +8,25 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from pmxreport.chapters.predictive_check.captions import CheckView, with_ranges
-from pmxreport.chapters.predictive_check.results import Stratum, outside
 from pmxreport.chapters.predictive_check.tables import METRICS_ACROSS, with_bins
+from pmxreport.chapters.predictive_check.visual import Stratum, edges_of, side, times_of
+from pmxreport.chapters.predictive_check.vpc_captions import VisualView
 from pmxreport.chapters.predictive_check.vpc_drawing import (
     OUTSIDE,
+    Scale,
     VpcPanel,
-    YAxis,
+    dots_of,
     draw_checks,
     has_dots,
+    has_log_time,
     values_of,
 )
-from pmxreport.data.groups import Grouping, level_name
+from pmxreport.data.groups import Grouping
 from pmxreport.document.glossary import spelled
 from pmxreport.exhibits.drawing import BLUE, REFERENCE, house_style
 from pmxreport.exhibits.exhibit import Exhibit, paragraph
 from pmxreport.exhibits.marks import against_normal, scatter_legend
-from pmxreport.exhibits.panels import grid
+from pmxreport.exhibits.panels import FULL_HEIGHT, grid
 from pmxreport.exhibits.plot import Plot
 from pmxreport.exhibits.row_plot import RowPanel, column_of, row_figures
 from pmxreport.exhibits.scatter import BANDS, against_columns, scatter_figures
@@ -35,74 +38,87 @@ from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.stats.values import Floats
 from pmxreport.wording import counted, listed, with_unit
 
-MOST_PANELS = 6
 WIDE_RANGE = 30
 """The ratio of the highest observed percentile to the lowest, from which a logarithmic axis reads better."""
 
 
-def vpc(view: CheckView) -> Iterator[Exhibit]:
-    """All records: on the axis that is asked for, or on a linear one and, where the values suit it, a logarithmic one."""
-    if not view.check.binned.any():
+def vpc(view: VisualView) -> Iterator[Exhibit]:
+    """All records. The main view has both a linear and a logarithmic axis where they suit, unless one is asked for."""
+    visual, strata = view.visual, [view.visual.pooled]
+    if not visual.binned.any():
         yield paragraph(f"No observation{view.suffix} is in a bin.")
         return
-    strata = [view.check.pooled]
-    kinds = {"": _suits_log(view, strata, 1)}
-    if kinds[""] and not view.options.log:
-        kinds = {"Linear axis": False, "Logarithmic axis": True}
+    both = _asked_log(view) is None and _suits_log(view, strata, 1)
+    both = both and not (visual.keys.name or _highest_share(view, strata))
+    time = Scale.of_time(view, strata)
+    kinds = [False, True] if both else [_suits_log(view, strata, WIDE_RANGE)]
     yield from _checks(
-        view,
-        strata,
-        [VpcPanel(strata[0], YAxis.of(view, strata, log), title) for title, log in kinds.items()],
+        view, strata, [VpcPanel(strata[0], time, Scale.of_values(view, strata, log)) for log in kinds]
     )
 
 
-def vpc_by_subgroup(view: CheckView) -> Iterator[Exhibit]:
+def vpc_by_subgroup(view: VisualView) -> Iterator[Exhibit]:
+    """Groups share their axes, except the time axis of those with bins of their own."""
     for grouping in view.strata:
-        strata, panels = levels_of(view.check.strata, grouping), []
-        axis = YAxis.of(view, strata, _suits_log(view, strata, WIDE_RANGE))
+        strata, panels = levels_of(view.visual.strata, grouping), []
+        values = Scale.of_values(view, strata, _suits_log(view, strata, WIDE_RANGE))
+        shared = all(np.array_equal(edges_of(level), view.visual.edges) for level in strata)
         for level in (level for level in strata if level["n"]):
-            counts = f"{counted(level.number('n'), 'record')}, {counted(level.number('subjects'), 'subject')}"
-            few = " (few)" if level.number("subjects") < FEW_SUBJECTS else ""
-            panels.append(VpcPanel(level, axis, level_name(level.subgroup, level.level), counts + few))
+            only = "only " if level.number("subjects") < FEW_SUBJECTS else ""
+            name = level.label if level.label[0].isalpha() else f"{level.heading} {level.label}"
+            title = f"{name}, {only}{counted(level.number('subjects'), 'subject')}"
+            panels.append(VpcPanel(level, Scale.of_time(view, strata if shared else [level]), values, title))
         yield from _checks(view, strata, panels, grouping)
 
 
-def _suits_log(view: CheckView, strata: list[Stratum], ratio: float) -> bool:
-    observed = values_of(strata, "observed_{}")
-    asked = view.params.log_axis if view.options.log is None else bool(view.options.log)
-    if view.params.logarithms or not (observed > 0).any():
+def _asked_log(view: VisualView) -> bool | None:
+    return view.visual.keys.log_axis if view.options.log in (None, "x") else bool(view.options.log)
+
+
+def _suits_log(view: VisualView, strata: list[Stratum], ratio: float) -> bool:
+    observed, asked = values_of(view, strata, "observed_{}"), _asked_log(view)
+    if view.visual.logarithms or not (observed > 0).any():
         return False
     return bool(observed.min() > 0 and observed.max() > ratio * observed.min()) if asked is None else asked
 
 
+def _highest_share(view: VisualView, strata: list[Stratum]) -> float:
+    names = ("observed_blq", "simulated_blq_upper") if view.visual.has_limit else ()
+    shares = (np.nanmax(column_of(level.detail, name), initial=0) for level in strata for name in names)
+    return float(max(shares, default=0))
+
+
+def _off_the_axes(view: VisualView, panels: list[VpcPanel]) -> Iterator[str]:
+    hidden: dict[str, int] = {}  # by level, since one may have two panels
+    for panel in panels:
+        times, values = dots_of(view, [panel.stratum])
+        shown = panel.x.holds(times) & panel.y.holds(values)
+        hidden[panel.stratum.level] = max(hidden.get(panel.stratum.level, 0), int((~shown).sum()))
+    if total := sum(hidden.values()):
+        yield f"{counted(total, 'dot is', 'dots are')} off the axes."
+    if view.options.xlim:
+        yield "Only a part of the time axis is shown."
+    if has_log_time(view) and any((times_of(panel.stratum) <= 0).any() for panel in panels):
+        yield "Times of 0 or less, and bins with such a median, have no place on the log axis."
+
+
 def _checks(
-    view: CheckView, strata: list[Stratum], panels: list[VpcPanel], by: Grouping | None = None
+    view: VisualView, strata: list[Stratum], panels: list[VpcPanel], by: Grouping | None = None
 ) -> Iterator[Exhibit]:
     """The first figure carries the numbers of all."""
-    names = ("observed_blq", "simulated_blq_upper") if view.check.has_limit else ()
-    share = max(
-        (np.nanmax(column_of(level.detail, name), initial=0) for level in strata for name in names), default=0
-    )
-    empty = [level.level for level in strata if not level["n"]]
-    text = view.text(
+    share, empty = _highest_share(view, strata), [level.label for level in strata if not level["n"]]
+    text = view.about(
         "vpc",
-        view.vpc_title + (f", by {by.name}" if by else ""),
-        view.vpc_population,
-        "Dots are records." if has_dots(view) else None,
-        "Lines join each bin's observed percentiles, and bands hold the middle 95% of the replicates' ones: a band above "
-        "its line is over-prediction.",
-        view.bin_edges,
-        *view.vpc_rules(),
+        strata,
+        by,
+        f"{'Dots are records, lines' if has_dots(view) else 'Lines are'} observed percentiles, and bands the middle "
+        "95% of the simulated ones. A band above its line is over-prediction.",
+        view.bin_edges(strata),
         "BLQ: the share below the limit." if share else None,
-        "The most extreme values are off the axis." if any(panel.axis.cuts_off for panel in panels) else None,
-        "Only a part of the time axis is shown." if view.options.xlim else None,
-        by.definition if by else None,
+        *_off_the_axes(view, panels),
         f"No records: {listed(empty, most=10)}." if empty else None,
-        view.few_replicates(),
-        of=by.name if by else None,
-        methods=["vpc"],
     )
-    for i, figure in enumerate(draw_checks(view, panels, MOST_PANELS, share)):
+    for i, figure in enumerate(draw_checks(view, panels, share) if panels else ()):
         yield text.figure(figure, [] if i else with_bins(strata))
 
 
@@ -115,15 +131,17 @@ def npde_plots(view: CheckView) -> Iterator[Exhibit]:
 
     def text(what: str, *reading: str | None) -> ExhibitText:
         caption = view.npde_caption(" ".join(filter(None, reading)))
-        title = f"{what.capitalize()} of the NPDE of {view.quantity}"
+        title = f"{what.capitalize()} of the NPDE of {view.observed}{view.suffix}"
         made = view.text(f"npde-{what}", title, *caption, notes=[spelled("NPDE")], methods=["npde"])
         return replace(made, variant=what + view.suffix)
 
     if not view.options.against:
         with house_style():
-            figure, (left, right) = grid(2, 2, 1.25)
+            figure, (left, right) = grid(2, 2, FULL_HEIGHT)
             against_normal(left, right, values, "NPDE")
-        yield text("distribution", "Dashed lines are the standard normal distribution.").figure(figure)
+        yield text(
+            "distribution", "Dashed lines are the standard normal distribution, which the model implies."
+        ).figure(figure)
     plots = against_columns(
         view, view.options.against or [view.params.time], values, rows, "NPDE", lines=BANDS
     )
@@ -142,7 +160,12 @@ def npde_plots(view: CheckView) -> Iterator[Exhibit]:
     legend = scatter_legend(values.size, coloured=bool(view.options.color))
     yield from scatter_figures(
         view,
-        text("trends", "About 95% then lie between the dotted lines.", legend, view.against_observation),
+        text(
+            "trends",
+            "The model implies that about 95% lie between the outer lines; a negative value is over-prediction.",
+            legend,
+            view.against_observation,
+        ),
         plots,
         2,
     )
@@ -163,9 +186,7 @@ def expected_errors(view: CheckView) -> Iterator[Exhibit]:
 
 def _draw_ranges(metric: str, panel: Axes, y: Floats, rows: Sequence[AnyResult]) -> None:
     observed = column_of(rows, metric)
-    marked = np.array(
-        [bool(outside(row.number(metric), row.detail, metric)) and not row.flags for row in rows]
-    )
+    marked = np.array([bool(side(row.number(metric), row.detail, metric)) and not row.flags for row in rows])
     lower, upper = (column_of([row.detail for row in rows], end) for end in limits(metric))
     panel.hlines(
         y,

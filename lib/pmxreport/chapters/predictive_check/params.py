@@ -1,16 +1,24 @@
 """The parameters of the predictive check."""
 
 from collections.abc import Mapping
-from itertools import pairwise
 from typing import Annotated, ClassVar
 
+from pmxreport.chapters.predictive_check.views import (
+    MOST_VIEWS,
+    Bins,
+    LogAxis,
+    LogTime,
+    OriginalScale,
+    Percentiles,
+    SubgroupBins,
+    VpcView,
+)
+from pmxreport.faults import suggestion
 from pmxreport.params.model import Faults, about
 from pmxreport.params.options import GROUPED, SCATTER, TABLE, TITLED
 from pmxreport.params.records import SUBJECT
 from pmxreport.params.scored import Scored
 from pmxreport.vocabulary import FITTED
-
-MOST_BINS = 100
 
 
 class PredictiveCheck(Scored, frozen=True, kw_only=True):
@@ -32,7 +40,7 @@ class PredictiveCheck(Scored, frozen=True, kw_only=True):
         "expected_errors": ("metrics", *TABLE),
         "expected_errors_plot": ("metrics", *TABLE),
     }
-    ON_REQUEST: ClassVar[tuple[str, ...]] = ("vpc_tables_by_subgroup",)
+    ON_REQUEST: ClassVar[tuple[str, ...]] = ("vpc_tables_by_subgroup", "expected_errors_plot")
 
     subject: Annotated[str | tuple[str, ...], about(SUBJECT)]
     time: Annotated[str, about("The column on the time axis, along which records are binned.")]
@@ -43,39 +51,58 @@ class PredictiveCheck(Scored, frozen=True, kw_only=True):
         None
     )
     simulated_time: Annotated[str | None, about("Its time column, if that has another name.")] = None
-    bins: Annotated[
-        int | tuple[float, ...] | None, about("All the bin edges, or a number of bins of about equal counts.")
-    ] = None
+    bins: Bins = None
+    subgroup_bins: SubgroupBins = None
+    percentiles: Percentiles = None
     prediction_correction: Annotated[
         str | None, about("The column of population predictions, for a prediction-corrected check.")
     ] = None
-    log_axis: Annotated[
-        bool | None,
-        about("Whether the visual checks use a logarithmic axis; by default as the data suit."),
-    ] = None
+    log_axis: LogAxis = None
+    log_time: LogTime = None
+    original_scale: OriginalScale = None
+    views: Annotated[
+        tuple[VpcView, ...],
+        about("Further visual checks, each a map of the keys that differ, as in [{time: TAD}]."),
+    ] = ()
+
+    @property
+    def all_views(self) -> list[VpcView]:
+        """The visual check of the chapter's own keys, which has no name, and then the further ones."""
+        main = VpcView(**{key: getattr(self, key) for key in VpcView.fields() if key != "name"})
+        return [main, *(view.on(main) for view in self.views)]
 
     @property
     def population_predictions(self) -> list[str]:
         """The columns that the data or else the simulations must have."""
-        return list(dict.fromkeys(filter(None, [*self.predictions, self.prediction_correction])))
+        corrections = (view.correction for view in self.all_views)
+        return list(dict.fromkeys(filter(None, [*self.predictions, *corrections])))
+
+    def _view_faults(self) -> Faults:
+        main, *further = self.all_views
+        yield from main.faults()
+        yield from (("views", f"{key}: {message}") for view in self.views for key, message in view.faults())
+        names = [str(view.name).casefold() for view in further]
+        if not all(names) or len(set(names)) < len(names):
+            yield (
+                "views",
+                "two differ neither in time nor in correction. Give each further one a name of its own.",
+            )
+        if len(further) > MOST_VIEWS:
+            yield "views", f"there may be {MOST_VIEWS}. Put the others into another chapter."
+        titles = [variable.title for variable in self.variables]
+        for view in (main, *self.views):
+            if view.original_scale and not self.logarithms:
+                yield "original_scale", "it is for logarithms. Say which they are, with scale: log or log10."
+            for name in view.subgroup_bins if isinstance(view.subgroup_bins, dict) else ():
+                if name not in titles:
+                    yield "subgroup_bins", f"{name} is not among the subgroups. {suggestion(name, titles)}"
 
     def faults(self) -> Faults:
         yield from super().faults()
         if self.subject == ():
             yield "subject", "name at least one column."
-        if isinstance(self.bins, int) and not 1 <= self.bins <= MOST_BINS:
-            yield (
-                "bins",
-                f"give from 1 to {MOST_BINS} bins, or list their edges, as in `bins: [0, 2, 8, 24]`.",
-            )
-        if isinstance(self.bins, tuple) and not (
-            2 <= len(self.bins) <= MOST_BINS + 1 and all(low < high for low, high in pairwise(self.bins))
-        ):
-            yield (
-                "bins",
-                f"list the edges of 1 to {MOST_BINS} bins in ascending order, with the first and last.",
-            )
-        if self.prediction_correction == self.observation:
+        yield from self._view_faults()
+        if self.observation in (view.correction for view in self.all_views):
             yield (
                 "prediction_correction",
                 f"{self.observation} is the observation. Name the population prediction.",

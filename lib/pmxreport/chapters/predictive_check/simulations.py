@@ -36,7 +36,6 @@ class SimulatedEndpoint:
     observed: Floats
     simulated: Floats
     """A row for each replicate."""
-    time: Floats
     limit: Floats | None
     upper_limit: Floats | None
     """NaN for a record without that limit; None if `lloq` or `uloq` was not given."""
@@ -116,10 +115,11 @@ def _read_data(params: PredictiveCheck) -> Measurements:
     """Subgroups on a prediction wait, since that column may yet come from the simulations."""
     predictions = params.population_predictions
     known = tuple(variable for variable in params.variables if not {*variable.columns} & {*predictions})
+    times = [view.time for view in params.views if view.time]
     first = msgspec.structs.replace(params, subgroups=known)
     first.__dict__.update(params.__dict__)
     return read_measurements(
-        first, also=[*vocabulary.ROW_NUMBER, *predictions, *params.subgroup_columns], predictions=[]
+        first, also=[*vocabulary.ROW_NUMBER, *predictions, *params.subgroup_columns, *times], predictions=[]
     )
 
 
@@ -211,7 +211,6 @@ def _sample(params: PredictiveCheck, endpoint: Endpoint, stack: Stack, column: s
         checked,
         observed,
         simulated,
-        table.numbers(params.time, kept)[rows],
         limits(params.lloq),
         limits(params.uloq),
         {name: table.numbers(name, kept)[rows] for name in params.population_predictions},

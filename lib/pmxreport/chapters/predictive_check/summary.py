@@ -1,140 +1,184 @@
-"""The sentences of the chapter's summary. They count and quote the numbers, and pass no verdict."""
+"""The chapter's findings in a few sentences, each of which stands alone. They describe, and pass no verdict."""
 
 from collections.abc import Iterator
 
 from pmxreport.chapters.predictive_check.captions import CheckView, endpoints
 from pmxreport.chapters.predictive_check.params import PredictiveCheck
-from pmxreport.chapters.predictive_check.results import (
-    PERCENTILES,
-    CheckResults,
-    Stratum,
-    bin_outside,
-    outside,
-)
+from pmxreport.chapters.predictive_check.results import CheckResults
 from pmxreport.chapters.predictive_check.tables import two_decimals
-from pmxreport.data.groups import level_name
-from pmxreport.document.numbers import count, percent
-from pmxreport.exhibits.error_columns import formatter, in_prose, unit_of
-from pmxreport.exhibits.table import Format, limits, printed
+from pmxreport.chapters.predictive_check.visual import Stratum, bin_side, side
+from pmxreport.chapters.predictive_check.vpc_captions import VisualView, percentile, visuals
+from pmxreport.document.layout import slug
+from pmxreport.document.numbers import count, significant
+from pmxreport.exhibits.error_columns import by_size, in_prose, unit_of
+from pmxreport.exhibits.exhibit import Exhibit, findings
+from pmxreport.exhibits.table import limits, printed
 from pmxreport.exhibits.view import View
 from pmxreport.metrics import METRIC_LABELS
-from pmxreport.results.errors import FEW_SUBJECTS, has_few
+from pmxreport.results.errors import has_few
 from pmxreport.results.groups import AnyResult
 from pmxreport.stats.quantiles import share_outside
 from pmxreport.stats.values import NotEstimable
-from pmxreport.wording import counted, listed, sentences
+from pmxreport.wording import counted, in_sentence, listed, sentences
 
-MOST_NAMED = 6
-
-
-def summary(results: CheckResults, chapter: View[PredictiveCheck]) -> Iterator[str]:
-    params, shows, views = chapter.params, chapter.params.shows, list(endpoints(results, chapter))
-    samples = results.simulations.samples
-    subjects = {code for sample in samples for code in sample.subjects[sample.checked].tolist()}
-    no_predictions = (
-        "No prediction column was named, so the errors that the true model would give are left out."
-    )
-    yield sentences(
-        views[0].against_replicates(sum(sample.checked.sum() for sample in samples), len(subjects)),
-        views[0].few_replicates(),
-        no_predictions if shows("expected_errors") and not params.predictions else None,
-    )
-    yield from results.simulations.cautions
-    by_subgroup = shows("vpc_by_subgroup") or shows("vpc_tables_by_subgroup")
-    if shows("vpc") or shows("vpc_table") or by_subgroup:
-        yield from (_of_vpc(view, by_subgroup) for view in views if view.check.binned.any())
-    if shows("npde"):
-        yield from map(_of_npde, views)
-    if shows("expected_errors") or shows("expected_errors_plot"):
-        yield from (_of_errors(view, name) for view in views for name in params.predictions)
+MOST_NAMED = 3
+Finding = tuple[str | None, str]
+"""A sentence, and the exhibit that bears it out."""
 
 
-def tally(stratum: Stratum, names: list[str]) -> tuple[int, int]:
-    """How many of these observed statistics are outside their ranges, and how many could be compared."""
-    compared = [
-        out for row in stratum.detail for name in names if (out := bin_outside(row, name)) is not None
-    ]
-    return sum(compared), len(compared)
+def summary(results: CheckResults, chapter: View[PredictiveCheck], prespecified: str) -> Exhibit:
+    params, shows = chapter.params, chapter.params.shows
+    said: list[Finding] = [(prespecified if params.variables else None, "")]
+    said += [(caution, "ledger") for caution in results.simulations.cautions]
+    for visual in (view for view in visuals(results, chapter) if view.visual.binned.any()):
+        if shows("vpc") or shows("vpc_table"):
+            said.append((_pooled(visual), slug("vpc", visual.endpoint.value, visual.visual.keys.name)))
+        if (shows("vpc_by_subgroup") or shows("vpc_tables_by_subgroup")) and not visual.visual.keys.name:
+            said += _subgroups(visual)
+    for view in endpoints(results, chapter):
+        if shows("npde"):
+            said.append((_npde(view), slug("npde", view.endpoint.value)))
+        if shows("expected_errors") or shows("expected_errors_plot"):
+            for name in params.predictions:
+                said.append((_errors(view, name), slug("expected-errors", view.endpoint.value, name)))
+    return findings(said)
 
 
-def _of_vpc(view: CheckView, by_subgroup: bool) -> str:
-    check = view.check
-    beyond, compared = tally(check.pooled, PERCENTILES)
-    shares, bins = tally(check.pooled, ["blq"]) if check.has_limit else (0, 0)
-    large = [
-        stratum
-        for stratum in (check.strata if by_subgroup else [])
-        if not has_few(view.params, stratum.statistics)
-    ]
-    tallies = [(*tally(stratum, PERCENTILES), _named(stratum)) for stratum in large]
-    worst = max((entry for entry in tallies if entry[0]), key=lambda entry: entry[0] / entry[1], default=None)
+def _sides(stratum: Stratum, names: list[str]) -> list[int]:
+    """On which side of its range each of these observed statistics lies, where that is known."""
+    return [found for row in stratum.detail for name in names if (found := bin_side(row, name)) is not None]
+
+
+def _outside(sides: list[int]) -> int:
+    return sum(map(abs, sides))
+
+
+def _pooled(view: VisualView) -> str:
+    visual, replicates = view.visual, len(view.check.sample.simulated)
+    check = f"the {view.kind} of {view.observed}{view.suffix}{view.distinction}"
+    if not (sides := _sides(visual.pooled, visual.names)):
+        return f"In {check}, no observed percentile has a value."
+    beyond, chance = _outside(sides), round(len(sides) * share_outside(replicates))
+    shares = _sides(visual.pooled, ["blq"]) if visual.has_limit else []
     return sentences(
-        f"{view.vpc_title}:",
-        f"{beyond} of {counted(compared, 'observed percentile')} {'lies' if beyond == 1 else 'lie'} outside the simulated "
-        f"95% range; the true model would leave about {percent(share_outside(len(check.sample.simulated)), 0)}% there."
-        if compared
-        else "no observed percentile has a value.",
-        f"The share below the limit lies outside its range in {shares} of {counted(bins, 'bin')}."
-        if bins
-        else None,
-        f"Among {counted(len(tallies), 'subgroup')} of {FEW_SUBJECTS} subjects or more, the highest share outside is "
-        f"{worst[0]} of {worst[1]}, in {worst[2]}."
-        if worst
+        f"In {check}, {beyond or 'none'} of the {counted(len(sides), 'observed percentile')} "
+        f"{'lie' if beyond > 1 else 'lies'} outside the 95% range of {count(replicates)} simulations from the model"
+        + (f", where chance gives {f'about {chance}' if chance else 'fewer than 1'}." if beyond else "."),
+        _farthest(view) if beyond > chance else None,
+        f"The share below the limit lies outside in {_outside(shares)} of {counted(len(shares), 'bin')}."
+        if shares
         else None,
     )
 
 
-def _of_npde(view: CheckView) -> str:
+def _farthest(view: VisualView) -> str:
+    """The observed percentile that lies farthest from its range, in widths of that."""
+
+    def distance(row: AnyResult, name: str) -> float:
+        value, (lower, upper) = row.number(f"observed_{name}"), map(row.number, limits(f"simulated_{name}"))
+        return max(lower - value, value - upper) / ((upper - lower) or 1e-300)
+
+    visual = view.visual
+    row, label, name, percent = max(
+        (
+            (row, label, name, percent)
+            for row, label in zip(visual.pooled.detail, view.bin_labels(visual.pooled), strict=True)
+            for name, percent in zip(visual.names, visual.keys.percents, strict=True)
+            if bin_side(row, name)
+        ),
+        key=lambda found: distance(found[0], found[2]),
+    )
+    value = in_prose(significant(row.number(f"observed_{name}")), view.unit)
+    return (
+        f"Farthest out is the {percentile(percent)} at {in_prose(label, view.params.time_unit)}: {value}, "
+        f"against {printed(row, significant, *limits(f'simulated_{name}'))} simulated."
+    )
+
+
+def _subgroups(view: VisualView) -> Iterator[Finding]:
+    """The group with the highest share outside. One of few subjects is never singled out."""
+    large = (stratum for stratum in view.visual.strata if not has_few(view.params, stratum.statistics))
+    compared = [(stratum, sides) for stratum in large if (sides := _sides(stratum, view.visual.names))]
+    if not compared:
+        return
+    stratum, sides = max(compared, key=lambda found: _outside(found[1]) / len(found[1]))
+    among = f"{counted(len(compared), 'subgroup')}{view.suffix}"
+    if not (beyond := _outside(sides)):
+        yield (
+            f"In the {among} with enough subjects, all observed percentiles lie within the simulated range.",
+            "",
+        )
+        return
+    below, above = sides.count(-1), sides.count(1)
+    where = f"{below} below it and {above} above"
+    if not (below and above):
+        where = f"{'all ' if beyond > 2 else ''}{'below' if below else 'above'} it"
+        where += f", which is {'over' if below else 'under'}-prediction"
+    yield (
+        f"Of {among}, {listed(_named(stratum))} has the highest share of percentiles outside the simulated range: "
+        f"{beyond} of {len(sides)}, {where}.",
+        slug("vpc", view.endpoint.value, stratum.subgroup),
+    )
+
+
+def _npde(view: CheckView) -> str:
     pooled, *levels = view.check.npde_rows
     if isinstance(pooled["variance"], NotEstimable):
-        return f"NPDE{view.suffix}: too few records have a value to give a mean and a variance."
-    means = sorted(
-        (row.number("mean"), _named(row)) for row in levels if not has_few(view.params, row.statistics)
+        return f"Too few records{view.suffix} have an NPDE to give a mean and a variance."
+    large = sorted(
+        (row for row in levels if not has_few(view.params, row.statistics)),
+        key=lambda row: row.number("mean"),
     )
-    ends = " to ".join(f"{two_decimals(value)} in {name}" for value, name in means[:1] + means[-1:])
-    mean, variance = (
-        two_decimals(pooled.number(name)) + _range(pooled, name, two_decimals, "95% CI")
-        for name in ("mean", "variance")
+    extremes = large[:1] + large[-1:]
+    ends = " to ".join(
+        f"{two_decimals(row.number('mean'))} for {name}"
+        for row, name in zip(extremes, _named(*extremes), strict=True)
     )
+    interval = printed(pooled, two_decimals, *limits("mean"))
     return sentences(
-        f"NPDE{view.suffix} have mean {mean} and variance {variance}, where the model implies 0 and 1.",
+        f"The NPDE{view.suffix} have mean {two_decimals(pooled.number('mean'))}"
+        + ("" if isinstance(interval, NotEstimable) else f" (95% CI {interval})")
+        + f" and variance {two_decimals(pooled.number('variance'))}, where the model implies 0 and 1.",
         "Records below the limit are left out, which raises the mean." if view.endpoint.blq.any() else None,
-        f"The means of subgroups run from {ends}; a negative one is over-prediction."
-        if len(means) > 1
-        else None,
+        f"The mean runs from {ends}; a negative one is over-prediction." if len(large) > 1 else None,
     )
 
 
-def _of_errors(view: CheckView, prediction: str) -> str:
-    metric, (*levels, pooled) = view.params.metrics[0], view.expected_rows(prediction)
-    what = f"The pooled {METRIC_LABELS[metric].meaning} of {view.params.prediction_name(prediction)}{view.suffix}"
+def _errors(view: CheckView, prediction: str) -> str:
+    metric, rows = view.params.metrics[0], view.expected_rows(prediction)
+    *levels, pooled = rows
+    what = f"The {METRIC_LABELS[metric].meaning} of {view.prediction(prediction)}{view.suffix}"
     if isinstance(value := pooled[metric], NotEstimable):
         return f"{what} is not estimable: {value.reason}."
-    format = formatter(metric, [pooled.number("mae"), pooled.detail.number("mae")])
+    formats, unit = by_size(metric, view.sizes(rows)), unit_of(metric, view)
+    format = formats.of(pooled)
+    found = f"{what} is {in_prose(format(value), unit)}"
+    if isinstance(simulated := printed(pooled.detail, format, *limits(metric)), NotEstimable):
+        return f"{found}."
     large = (row for row in levels if not has_few(view.params, row.statistics))
-    compared = {
-        _named(row): out
-        for row in large
-        if (out := outside(row.number(metric), row.detail, metric)) is not None
-    }
-    beyond = [name for name, out in compared.items() if out]
-    named = f": {listed(beyond, most=MOST_NAMED)}" if beyond else ""
+    sides = [(row, its) for row in large if (its := side(row.number(metric), row.detail, metric)) is not None]
+    off = [row for row, its in sides if its]
+    beyond = [
+        f"{in_prose(formats.of(row)(row.number(metric)), unit)} for {name}"
+        for row, name in zip(off, _named(*off), strict=True)
+    ]
+    sign = (
+        f"; {'positive' if view.params.sign > 0 else 'negative'} is over-prediction"
+        if METRIC_LABELS[metric].signed
+        else ""
+    )
     return sentences(
-        f"{what} is {in_prose(format(value), unit_of(metric, view))}"
-        f"{_range(pooled.detail, metric, format, 'the true model would give')}.",
-        f"This metric is outside the true model's 95% range in {count(len(beyond))} of "
-        f"{counted(len(compared), 'subgroup')}{named}."
-        if compared
+        f"{found}, {'outside' if side(value, pooled.detail, metric) else 'within'} the {in_prose(simulated, unit)} "
+        "that simulations from the model give.",
+        f"It is outside the simulated range in {len(beyond) or 'none'} of {counted(len(sides), 'subgroup')}"
+        + (f": {listed(beyond, most=MOST_NAMED)}{sign}." if beyond else ".")
+        if sides
         else None,
-        view.sign,
     )
 
 
-def _named(row: AnyResult) -> str:
-    name = level_name(row.subgroup, row.level)
-    return f"{name} ({row.subgroup})" if name == row.level else name
-
-
-def _range(row: AnyResult, name: str, format: Format, words: str) -> str:
-    ends = printed(row, format, *limits(name))
-    return "" if isinstance(ends, NotEstimable) else f" ({words} {ends})"
+def _named(*rows: AnyResult) -> Iterator[str]:
+    """Groups inside a sentence, each after its variable unless that was just said. Words are set off by quotes."""
+    for before, row in zip([None, *rows], rows, strict=False):
+        label = f"“{row.label}”" if row.label[0].isalpha() and "(" not in row.label else row.label
+        yield label if before and before.heading == row.heading else f"{in_sentence(row.heading)} {label}"
