@@ -96,6 +96,11 @@ def test_cut_points_of_the_data_are_printed_and_kept_with_the_results():
     assert table.value("cut_to", level="Q1") == table.value("cut_from", level="Q2") == 65.5
 
 
+def test_panels_have_the_cut_points_of_the_tables_though_they_draw_fewer_records():
+    made = analysis(subgroups=[{"column": "WT", "quantiles": 2}], lloq=4.5)
+    assert "WT is cut at 65.5," in said(made.observed_vs_predicted(facet="WT"))
+
+
 def test_a_crossed_variable_uses_the_entries_that_it_names():
     subgroups = [
         {"column": "SEX", "name": "Sex", "labels": {0: "Male", 1: "Female"}},

@@ -93,6 +93,8 @@ def levels(
     """The variable's levels among some rows, and a code for each row of the data."""
     table = view.dataset_with(variable.columns)
     used = table.mask(np.concatenate(rows))
+    if (endpoint := getattr(view, "endpoint", None)) and any(part.quantiles for part in variable.parts):
+        used[endpoint.rows] = True  # the records that gave the tables their cut points
     if (
         variable.column
         and not variable.is_cut

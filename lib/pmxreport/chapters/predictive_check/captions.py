@@ -67,7 +67,7 @@ class CheckView(EndpointView[PredictiveCheck]):
         if n := int(pooled.number("left_out")):
             why = "the simulated values do not vary, or the subject's cannot be decorrelated"
             yield f"{counted(n, 'record has', 'records have')} no NPDE: {why}."
-        yield self.few_replicates("NPDE") if tabled else None
+        yield self.few_replicates("NPDE") if tabled or self.few_replicates() else None
 
     def expected_rows(self, prediction: str) -> list[GroupResult[AnyResult]]:
         """The chosen levels, and then all records pooled."""

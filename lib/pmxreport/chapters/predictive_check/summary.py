@@ -64,7 +64,7 @@ def _pooled(view: VisualView) -> str:
         f"In {check}, {beyond or 'none'} of the {counted(len(sides), 'observed percentile')} "
         f"{'lie' if beyond > 1 else 'lies'} outside the 95% range of {count(replicates)} simulations from the model"
         + (f", where chance gives {f'about {chance}' if chance else 'fewer than 1'}." if beyond else "."),
-        _farthest(view) if beyond > chance else None,
+        _farthest(view) if beyond > chance and not visual.keys.name else None,
         f"The share below the limit lies outside in {_outside(shares)} of {counted(len(shares), 'bin')}."
         if shares
         else None,

@@ -18,6 +18,7 @@ from pmxreport.exhibits.marks import MOST_POINTS
 from pmxreport.exhibits.panels import (
     BOTTOM,
     FULL_HEIGHT,
+    LEFT,
     LEGEND_LINE,
     TALLEST,
     Limits,
@@ -128,8 +129,18 @@ def draw_checks(view: VisualView, panels: Sequence[VpcPanel], highest_share: flo
             top = 0.08 + 0.15 * max(map(len, titles))
             if not width and len(page) > columns:
                 height = min(FULL_HEIGHT, (TALLEST - 2 * LEGEND_LINE) / rows - top - strip - BOTTOM)
+            labels = [_y_label(view, panel, height) for panel in page]
+            left = LEFT + 0.12 * (not width and any("\n" in label for label in labels))
             figure, axes = grid(
-                len(page), columns, height, width=width, gap=gap, top=top, strip=strip, legend_lines=2
+                len(page),
+                columns,
+                height,
+                width=width,
+                left=left,
+                gap=gap,
+                top=top,
+                strip=strip,
+                legend_lines=2,
             )
             for i, (panel, title, own) in enumerate(
                 zip(page, titles, pages(axes, 2 if strip else 1), strict=True)
@@ -140,7 +151,7 @@ def draw_checks(view: VisualView, panels: Sequence[VpcPanel], highest_share: flo
                     _draw_statistic(beneath, panel, "blq", lambda share: 100 * share, outer=True)
                     beneath.set_ylim(-12 * highest_share, 115 * highest_share)
                     beneath.locator_params(axis="y", nbins=3)
-                for ax, label in zip(own, [_y_label(view, panel, height), "BLQ (%)"], strict=False):
+                for ax, label in zip(own, [labels[i], "BLQ (%)"], strict=False):
                     if panel.x.logarithmic:
                         label_as_log(ax.xaxis, panel.x.ends)
                     elif not width:
