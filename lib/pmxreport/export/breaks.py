@@ -65,7 +65,7 @@ def paged(pieces: list[Piece], height: float, ends_report: bool) -> list[list[Pi
         for place, used, cost in _endings(pieces, start, height, page):
             empty = max(1 - used / height, 0)
             cost += best[start][0] + (
-                10 * (empty > 0.8) if ends_report and place == end else _emptiness(empty)
+                25 * (empty > 0.7) if ends_report and place == end else _emptiness(empty)
             )
             if place.next < len(pieces) and pieces[place.next].joined:
                 cost += 60 * empty  # a table that goes on had better reach the foot of the page
