@@ -1,7 +1,7 @@
 """The widths of a table's columns on paper. A table is turned or split to fit, and never shrunk."""
 
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from msgspec.structs import replace
 
@@ -36,14 +36,15 @@ def fits(table: Table, room: float) -> bool:
 
 def panels(table: Table, room: float) -> list[TablePart]:
     """The table in one panel, or else in several that each repeat its first column."""
-    least, natural = _needs(table)
+    needs = _needs(table)
+    least = needs[0]
     runs = [[0]]
     for i in range(1, len(least)):
         if len(runs[-1]) > 1 and sum(least[j] for j in runs[-1]) + least[i] > room:
             runs.append([0])
         runs[-1].append(i)
     return [
-        TablePart(_select(table, run), _fitted([least[i] for i in run], [natural[i] for i in run], room))
+        TablePart(_select(table, run), _fitted([[widths[i] for i in run] for widths in needs], room))
         for run in runs
     ]
 
@@ -83,15 +84,15 @@ def lines(text: str, width: float, bold: bool = False) -> int:
     return max(count, 1)
 
 
-def _needs(table: Table) -> tuple[list[float], list[float]]:
-    """The least and the natural width of each column. Numbers never wrap; text and headers may."""
+def _needs(table: Table) -> list[list[float]]:
+    """The widths of the columns: the least, those at which only headers wrap, and those at which nothing does."""
     rows = [
         (row, pads)
         for row, pads in zip(table.rows, layout.paddings(table), strict=True)
         if row.kind != "heading"
     ]
     indent = INDENT * (len(rows) < len(table.rows))
-    least, natural = [], []
+    least, unwrapped, natural = [], [], []
     for i, column in enumerate(table.columns):
         texts = [row.cells[i] + ("" if i else row.marks) for row, _ in rows]
         whole = SIZE * max(
@@ -101,6 +102,7 @@ def _needs(table: Table) -> tuple[list[float], list[float]]:
         needed = max(whole if column.numeric else min(whole, _PHRASE), min(word, _WORD[i > 0]))
         around = _MARGINS + (0 if i else indent)
         least.append(needed + around)
+        unwrapped.append(max(needed, whole) + around)
         natural.append(max(needed, whole, SIZE * ems(column.header, bold=True)) + around)
     for spanner, members in groupby(range(len(least)), lambda i: table.columns[i].spanner):
         run = list(members)
@@ -108,20 +110,23 @@ def _needs(table: Table) -> tuple[list[float], list[float]]:
             lack = min(SIZE * width, _WORD[1]) + _MARGINS - sum(widths[i] for i in run)
             for i in run:
                 widths[i] += max(lack, 0) / len(run)
-    return least, list(map(max, least, natural))
+    unwrapped = list(map(max, least, unwrapped))
+    return [least, unwrapped, list(map(max, unwrapped, natural))]
 
 
 def _longest_word(text: str, bold: bool = False) -> float:
     return max((ems(word, bold) for word in set(text.split())), default=0)
 
 
-def _fitted(least: list[float], natural: list[float], room: float) -> list[float]:
-    if sum(natural) <= room:
-        return [width + (room - sum(natural)) / len(natural) for width in natural]
-    if sum(least) >= room:
-        return [width * room / sum(least) for width in least]
-    share = (room - sum(least)) / (sum(natural) - sum(least))
-    return [low + share * (high - low) for low, high in zip(least, natural, strict=True)]
+def _fitted(needs: list[list[float]], room: float) -> list[float]:
+    """Each need is met before the next."""
+    if sum(needs[0]) >= room:
+        return [width * room / sum(needs[0]) for width in needs[0]]
+    for less, more in pairwise(needs):
+        if sum(more) > room:
+            share = (room - sum(less)) / (sum(more) - sum(less))
+            return [low + share * (high - low) for low, high in zip(less, more, strict=True)]
+    return [width + (room - sum(more)) / len(more) for width in more]
 
 
 def _select(table: Table, columns: list[int]) -> Table:
