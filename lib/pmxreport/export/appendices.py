@@ -29,7 +29,10 @@ _SOFTWARE = {
 
 def generated(parts: list[Part], chapters: list[ChapterSource], study: StudyFacts) -> list[Part]:
     """The appendices for a report of these parts."""
-    methods = with_listings(list(_methods([part for part in parts if isinstance(part, Placed)])))
+    exhibits = [
+        part for chapter in chapters for part in parts if isinstance(part, Placed) and part.chapter is chapter
+    ]
+    methods = with_listings(list(_methods(exhibits)))
     return [*methods, *_abbreviations(parts + methods), *_provenance(chapters, study)]
 
 
