@@ -11,6 +11,7 @@ signatures:
   - Reviewer
 paper: letter
 chapters:
+  - model.yml
   - diagnostics.yml
   - predictive_check.yml
   - calibration.yml

@@ -16,6 +16,8 @@ if TYPE_CHECKING:  # for editors that complete names without running the code
     from pmxreport.chapters.diagnostics.analysis import PredictionErrors as PredictionErrors
     from pmxreport.chapters.diagnostics.own_metrics import Metric as Metric
     from pmxreport.chapters.diagnostics.params import Diagnostics as Diagnostics
+    from pmxreport.chapters.model.analysis import RunEstimates as RunEstimates
+    from pmxreport.chapters.model.params import Runs as Runs
     from pmxreport.chapters.predictive_check.analysis import SimulationChecks as SimulationChecks
     from pmxreport.chapters.predictive_check.params import PredictiveCheck as PredictiveCheck
     from pmxreport.exhibits.analysis import Analysis as Analysis

@@ -67,7 +67,7 @@ def _parser() -> argparse.ArgumentParser:
     init.set_defaults(command=_init)
     init.add_argument("folder", type=Path, metavar="DIR")
     init.add_argument(
-        "--from", dest="data", nargs="+", type=Path, default=[], metavar="DATA", help="your tables"
+        "--from", dest="data", nargs="+", type=Path, default=[], metavar="DATA", help="your runs or tables"
     )
 
     check = commands.add_parser("check", help="show what would be read and evaluated, and write nothing")

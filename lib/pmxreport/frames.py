@@ -16,6 +16,7 @@ from pmxreport.chapters.predictive_check.params import PredictiveCheck
 from pmxreport.chapters.predictive_check.results import CheckResults
 from pmxreport.chapters.predictive_check.visual import bins_of
 from pmxreport.data.as_frame import whole_frame
+from pmxreport.data.load import with_run
 from pmxreport.faults import Refusal, suggestion
 from pmxreport.metrics import METRIC_LABELS
 from pmxreport.params.chapter import Chapter, Context
@@ -68,12 +69,15 @@ def read_table(path: str | Path, **keys: Any) -> pd.DataFrame:
 
 @_takes_keys_of(Diagnostics)
 def prediction_errors(
-    data: Data, *, analysis: Literal["errors", "contrasts", "comparisons"] = "errors", **keys: Any
+    data: Data | None = None,
+    *,
+    analysis: Literal["errors", "contrasts", "comparisons"] = "errors",
+    **keys: Any,
 ) -> pd.DataFrame:
     """Error metrics with their 95% intervals, pooled and by subgroup.
 
     Parameters:
-        data: The records. Doses and samples beyond a limit are left out, as in a report.
+        data: The records, unless the key `run` names a run. Doses and samples beyond a limit are left out, as in a report.
         analysis: `contrasts` sets each level against its reference, and `comparisons` each prediction against the first.
         keys: Those of a diagnostics parameter file. `observation` and `predictions` are required, intervals
             need `subject`, and `metrics` leaves out the others.
@@ -87,7 +91,7 @@ def prediction_errors(
     [['All', 3, 6.7], ['F', 2, 15.0], ['M', 1, -10.0]]
     """
     params = Diagnostics.within(Context("prediction_errors"), {"data": data, "exhibits": [], **keys})
-    fits = DiagnosticResults(params).fits
+    fits = DiagnosticResults(with_run(params)).fits
     errors = [errors for fit in fits for errors in fit.errors.values()]
     return _chosen(
         analysis,
@@ -151,12 +155,12 @@ def risk_calibration(
 
 
 @_takes_keys_of(PredictiveCheck)
-def vpc(data: Data, simulations: Data, **keys: Any) -> pd.DataFrame:
+def vpc(data: Data | None = None, simulations: Data | None = None, **keys: Any) -> pd.DataFrame:
     """The numbers of a visual predictive check: observed percentiles, and their ranges in the simulations.
 
     Parameters:
         data: All the records that were simulated. Choose among them with `where`.
-        simulations: Simulated replicates of them.
+        simulations: Simulated replicates of them. The key `run` may stand for both.
         keys: Those of a predictive check's parameter file. `subject`, `time` and `observation` are required.
 
     Returns:
@@ -167,14 +171,14 @@ def vpc(data: Data, simulations: Data, **keys: Any) -> pd.DataFrame:
     [1, 2, 3]
     """
     params = PredictiveCheck.within(Context("vpc"), {"data": data, "simulations": simulations, **keys})
-    visuals = [visual for check in CheckResults(params).checks for visual in check.visuals]
+    visuals = [visual for check in CheckResults(with_run(params)).checks for visual in check.visuals]
     return to_frame(
         [row for own in visuals for stratum in (own.pooled, *own.strata) for row in bins_of(stratum)]
     )
 
 
 @_takes_keys_of(PredictiveCheck)
-def npde(data: Data, simulations: Data, **keys: Any) -> pd.DataFrame:
+def npde(data: Data | None = None, simulations: Data | None = None, **keys: Any) -> pd.DataFrame:
     """The mean and variance of the normalised prediction distribution errors, pooled and by subgroup.
 
     Parameters:
@@ -189,7 +193,7 @@ def npde(data: Data, simulations: Data, **keys: Any) -> pd.DataFrame:
     ['All', '0', '1']
     """
     params = PredictiveCheck.within(Context("npde"), {"data": data, "simulations": simulations, **keys})
-    return to_frame([row for check in CheckResults(params).checks for row in check.npde_rows])
+    return to_frame([row for check in CheckResults(with_run(params)).checks for row in check.npde_rows])
 
 
 def _chosen(

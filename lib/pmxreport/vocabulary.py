@@ -46,6 +46,10 @@ COVARIATE = Role(
     pattern=r"b?(wt|wgt|weight|bw|age|ht|height|bmi|bsa|crcl|clcr|egfr|alb|scr|dose|time|tad)[0b]?"
 )
 """A few usual ones, which need no further look."""
+CATEGORY = Role(
+    "SEX GENDER GNDR RACE ETHNIC ETHNICITY COUNTRY REGION SITE ARM TRT FORM FOOD", "stud(y|yid|yn)?"
+)
+"""Covariates whose numbers are codes."""
 
 # Which records are observations
 MISSING_FLAG = Role("MDV")
@@ -79,8 +83,8 @@ SCENARIO = Role("pred.type icen Scenario MODEL")
 
 # What the model gave
 POPULATION_PREDICTION = Role("PRED popPred")
-FITTED = Role(pattern=r"c?ipre(d.*)?|ind(iv)?pred.*|post_?(median|mean)")
-"""Individual predictions, which were fitted to the subject's own observations."""
+FITTED = Role(pattern=r"(.+\.)?(c?ipre(d.*)?|ind(iv)?pred.*|post_?(median|mean))")
+"""Individual predictions, which were fitted to the subject's own observations. A run's label may lead."""
 USUAL_FITTED = Role(pattern=r"c?ipre(di?)?(_\w+)?|ind(iv)?pred_?mode|post_?median")
 """Of the variants that a program writes, the one to report."""
 NONMEM_RESIDUAL = Role("RES WRES CWRES")
@@ -181,7 +185,10 @@ def is_estimate(name: str, columns: Collection[str]) -> bool:
     >>> [is_estimate(name, ["TVBASE"]) for name in ("CL", "BASE", "V_mode", "EWRES", "CLCR", "WT")]
     [True, True, True, True, False, False]
     """
-    if any(role.matches(name) for role in (FITTED, RESIDUAL, RANDOM_EFFECT, _PARAMETER, _IMPUTED)):
+    spellings = (name, name.rpartition(".")[2])  # as in final.CL, of one of several runs
+    if any(
+        role.matches(n) for role in (FITTED, RESIDUAL, RANDOM_EFFECT, _PARAMETER, _IMPUTED) for n in spellings
+    ):
         return True
     relatives = [f"{prefix}{name}" for prefix in ("TV", "ETA", "ETA_", "ETA.")]
     if monolix := _MONOLIX_ESTIMATE.fullmatch(name):

@@ -29,6 +29,7 @@ class Entry(NamedTuple):
 CHAPTERS = {
     entry.name: entry
     for entry in (
+        Entry("model", "Runs", "RunEstimates"),
         Entry("diagnostics", "Diagnostics", "PredictionErrors"),
         Entry("calibration", "Calibration", "RiskCalibration"),
         Entry("predictive_check", "PredictiveCheck", "SimulationChecks"),

@@ -53,6 +53,10 @@ class Dataset:
     """The codes that the parameters declare. Their cells are already empty."""
     blocks: int = 1
     """How many blocks of a NONMEM table are stacked here."""
+    left_out: dict[str, int] | None = None
+    """For a run's records: how many more its data set has, by the rule that ignores them."""
+    fitted: int | None = None
+    """For a run's records: the observations that its listing counts."""
 
     def __len__(self) -> int:
         return self.records

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import chain
+from typing import TypeVar
 
 from pmxreport import vocabulary
 from pmxreport.data.dataset import Dataset
@@ -9,7 +10,19 @@ from pmxreport.data.derive import with_derived
 from pmxreport.data.join import Roles, joined
 from pmxreport.data.read import read_file
 from pmxreport.data.where import columns_in
+from pmxreport.params.measured import Measured
 from pmxreport.params.records import Parameters
+
+P = TypeVar("P", bound=Parameters)
+
+
+def with_run(params: P) -> P:
+    """The parameters with the keys that their `run` supplies, if they name one. `load` needs them so."""
+    if not (isinstance(params, Measured) and params.run) or params.context.runs:
+        return params
+    from pmxreport.data.runs.supplied import supplied_by_run
+
+    return supplied_by_run(params)
 
 
 def load(params: Parameters, columns: Iterable[str | None] = ()) -> Dataset:
@@ -31,13 +44,19 @@ def load_with_unjoined(
     spelt = {
         *params.predictions,
         *params.subgroup_columns,
+        *(params.covariates or ()),
         *(name for expression in (params.derive or {}).values() for name in columns_in(expression)),
         *columns_in(params.where),
         *(name for join in params.joins for name in join.key),
     }
     roles = Roles(params.subject_columns, [*params.subject_columns, *compared], marks, spelt)
     names = {*columns, *roles.compared, *vocabulary.STUDY, vocabulary.ID_REPEAT, *chain(*marks), *spelt}
-    table, unjoined = read_file(params, params.data, names, "data", params.part), []
+    if isinstance(params, Measured) and params.run:
+        from pmxreport.data.runs.records import records_of_runs
+
+        table, unjoined = records_of_runs(params, names)
+    else:
+        table, unjoined = read_file(params, params.data, names, "data", params.part), []
     for join in params.joins:
         # Whatever take leaves behind, the rows that no record has may be samples that the run ignored.
         wanted = names if join.take is None or (join.key and marks) else ()

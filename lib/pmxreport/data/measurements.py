@@ -1,7 +1,7 @@
 """The observations of a chapter, by endpoint, and the ledger of the records that are left out."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 
 import numpy as np
@@ -52,8 +52,12 @@ class Endpoint:
     """The samples below the lower quantification limit, and above the upper one."""
     pooled: Grouping
     groupings: list[Grouping]
-    ignored_blq: int = 0
-    """Further samples below the limit, which are only in a joined data set, since the run ignored them."""
+    ignored_records: Ints = field(default_factory=lambda: np.arange(0))
+    """Further samples below the limit, which only the data set has: see `ignored_below_limit`."""
+
+    @property
+    def ignored_blq(self) -> int:
+        return self.ignored_records.size
 
     @property
     def all_groupings(self) -> list[Grouping]:
@@ -117,6 +121,7 @@ def read_measurements(
     require_shared(table, params)
     table.require(
         *(params.observation, *params.subject_columns, params.time, *named, *predictions),
+        *(params.covariates or ()),
         *params.subgroup_columns,
         *(*columns_in(params.where), *columns_in(params.observed_when)),
     )
@@ -147,8 +152,10 @@ def read_measurements(
                 alq=censoring.above.records[rows],
                 pooled=Grouping.pooled(rows.size),
                 groupings=groupings,
-                ignored_blq=max(
-                    (ignored_below_limit(table, rest, params, records) for rest in unjoined), default=0
+                ignored_records=max(
+                    (ignored_below_limit(table, rest, params, records) for rest in unjoined),
+                    key=len,
+                    default=np.arange(0),
                 ),
             )
         )

@@ -4,11 +4,12 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -29,6 +30,7 @@ from pmxreport.params.encoding import UTF_16_MARKS
 from pmxreport.params.records import FilePart, Join, Parameters
 from pmxreport.wording import counted, listed
 
+T = TypeVar("T")
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SAS7BDAT = bytes(12) + b"\xc2\xea\x81\x60"
 _R_DATA = (b"RDX", b"X\n\x00\x00")
@@ -65,8 +67,8 @@ def read_file(
                 read_frame(frame, request), inputs=[Input(file, frame_digest(frame), on_disk=False)]
             )
         else:
-            table = _read_path(params.folder / file, request, f"{params.origin}, {key}")
-        return _without_codes(table, params.missing)
+            table = read_table(params.folder / file, request, f"{params.origin}, {key}")
+        return without_codes(table, params.missing)
 
     table, theirs = read(), part.key if isinstance(part, Join) else {}
     for name in _columns_of_hours(params):
@@ -84,14 +86,19 @@ def _columns_of_hours(params: Parameters) -> list[str]:
     return [name for key in ("time", "time_after_dose") if (name := getattr(params, key, None))]
 
 
-def read_whole(path: Path) -> Dataset:
+def read_whole(path: Path, name: str | None = None) -> Dataset:
     """Every column of a file, with its blocks stacked and no value taken for a missing code."""
-    return replace(
-        _read_path(path, Request(str(path), None, FilePart(), stacked=True), str(path)), missing=()
-    )
+    request = Request(name or str(path), None, FilePart(), stacked=True)
+    return replace(read_table(path, request, request.name), missing=())
 
 
-def _read_path(path: Path, request: Request, place: str) -> Dataset:
+def read_table(path: Path, request: Request, place: str) -> Dataset:
+    table, file = read_hashed(path, request.name, place, lambda content: _read_content(content, request))
+    return replace(table, inputs=[file])
+
+
+def read_hashed(path: Path, name: str, place: str, read: Callable[[Content], T]) -> tuple[T, Input]:
+    """What `read` makes of a file's content, and the file's hash. `name` is its path as the parameters give it."""
     try:
         if not path.is_file():
             near = nearest(
@@ -100,19 +107,18 @@ def _read_path(path: Path, request: Request, place: str) -> Dataset:
             hint = (
                 f"Did you mean {near}?" if near else "A path starts from the parameter file's folder, if any."
             )
-            raise Refusal(f"{place}: there is no file {request.name}. {hint}")
+            raise Refusal(f"{place}: there is no file {name}. {hint}")
         before = _stamp(path)
-        with content_of(path, request.name) as content, ThreadPoolExecutor(1) as pool:
+        with content_of(path, name) as content, ThreadPoolExecutor(1) as pool:
             digest = pool.submit(sha256_of_file, path)
-            table = _read_content(content, request)
+            found = read(content)
         if _stamp(path) != before:
-            raise Refusal(f"{request.name}: it changed while it was read. Let the run that writes it finish.")
-        return replace(table, inputs=[Input(request.name, digest.result())])
+            raise Refusal(f"{name}: it changed while it was read. Let the run that writes it finish.")
+        return found, Input(name, digest.result())
     except (OSError, *_DAMAGE) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise Refusal(
-            f"{place}: cannot read {request.name} ({cause}).",
-            "Check that it is whole, and not open elsewhere.",
+            f"{place}: cannot read {name} ({cause}).", "Check that it is whole, and not open elsewhere."
         ) from None
 
 
@@ -170,7 +176,7 @@ def _without_occasions(table: Dataset) -> Dataset:
     return table
 
 
-def _without_codes(table: Dataset, codes: tuple[str, ...] | None) -> Dataset:
+def without_codes(table: Dataset, codes: tuple[str, ...] | None) -> Dataset:
     if codes:
         emptied = {name: column.without(codes) for name, column in table.columns.items()}
         table = replace(table, columns={name: column for name, (column, _) in emptied.items()})

@@ -3,17 +3,20 @@
 import json
 import os
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import partial
 from pathlib import Path
 
 from pmxreport import vocabulary
+from pmxreport.data.runs.run import Run
 from pmxreport.drafting.survey import Survey
 from pmxreport.params.coerce import FILL_IN, TRUTHS
 from pmxreport.vocabulary import Role
 from pmxreport.wording import listed
+
+MOST_COVARIATES, MOST_CHOSEN = 15, 4
 
 
 class Match(IntEnum):
@@ -31,17 +34,21 @@ class Files:
     folder: Path
     """Where the parameter file will be."""
     simulations: Survey | None = None
+    runs: list[Run] = field(default_factory=list)
+    """Where the records are those of a run, which is then the last of these."""
 
 
-def path_of(survey: Survey, folder: Path) -> str:
-    file, start = survey.path.resolve(), folder.resolve()
+def path_of(source: Survey | Run, folder: Path) -> str:
+    file, start = Path(source.path).resolve(), folder.resolve()
     return as_yaml(Path(os.path.relpath(file, start) if file.drive == start.drive else file).as_posix())
 
 
-def source_keys(surveys: list[Survey], folder: Path) -> Iterator[str]:
-    path = partial(path_of, folder=folder)
-    main, *others = surveys
-    yield f"data: {path(main)}"
+def source_keys(files: Files) -> Iterator[str]:
+    path = partial(path_of, folder=files.folder)
+    if not files.surveys:
+        return
+    main, *others = files.surveys
+    yield f"run: {path(files.runs[-1])}" if files.runs else f"data: {path(main)}"
     if main.table.blocks > 1:
         yield f"block: {FILL_IN}  # which of the table's {main.table.blocks} blocks to evaluate"
     if others:
@@ -76,13 +83,15 @@ def observation_in(surveys: list[Survey]) -> str | None:
     return next(filter(None, (survey.observation for survey in surveys)), None)
 
 
-def measurement_keys(surveys: list[Survey], keys: list[str]) -> Iterator[str]:
-    main = surveys[0]
+def measurement_keys(files: Files, keys: list[str], described: bool = False) -> Iterator[str]:
+    """A run supplies its subject, time and observation. With `described`, its covariates describe the subjects."""
+    surveys, main = files.surveys, files.surveys[0]
     subject = find(surveys, vocabulary.SUBJECT)
     time = find(surveys, vocabulary.TIME, vocabulary.TIME_AFTER_DOSE)
     observation = observation_in(surveys)
-    yield subject_key(surveys, subject)
-    yield column_key("observation", observation, main)
+    if not files.runs:
+        yield subject_key(surveys, subject)
+        yield column_key("observation", observation, main)
     endpoints = [name for name, _ in _varying(surveys, vocabulary.ENDPOINT, vocabulary.SPECIMEN)]
     if endpoints:
         yield f"endpoint: {as_yaml(endpoints[0])}  # its values are outcomes, which are never pooled"
@@ -99,7 +108,9 @@ def measurement_keys(surveys: list[Survey], keys: list[str]) -> Iterator[str]:
     yield "# scale: log  # if the observation and the predictions are logarithms"
     yield from keys
     if time:
-        yield f"time: {as_yaml(time)}\ntime_unit: {FILL_IN}  # such as h"
+        if not files.runs:
+            yield f"time: {as_yaml(time)}"
+        yield f"time_unit: {FILL_IN}  # such as h"
     roles = vocabulary.LIMIT_FLAG, vocabulary.RESULT_TEXT
     flag = next((name for survey in surveys for name in survey.all(*roles) if survey.flags_limit(name)), None)
     if flag:
@@ -108,10 +119,32 @@ def measurement_keys(surveys: list[Survey], keys: list[str]) -> Iterator[str]:
         yield f"# lloq: {as_yaml(limit)}  # the quantification limit, if it is on the observation's scale"
     elif not flag:
         yield "# lloq: 0.05  # the quantification limit"
-    yield from subgroup_keys(surveys, {subject, time, observation, flag, *endpoints})
+    used = {subject, time, observation, flag, *endpoints}
+    if files.runs:
+        yield from _covariates_of_run(main, subject, used, described)
+    else:
+        yield from subgroup_keys(surveys, used)
 
 
-def subgroup_keys(surveys: list[Survey], used: set[str | None]) -> Iterator[str]:
+def _covariates_of_run(
+    survey: Survey, subject: str | None, used: set[str | None], described: bool
+) -> Iterator[str]:
+    """Subgroups are suggested from the data set, and not from what the run computed."""
+    used |= survey.computed
+    constant = [
+        name for name in survey.covariates(used) if subject and survey.is_constant_within(subject, name)
+    ]
+    constant = [name for name in survey.values if name in constant and not name.upper().endswith("ID")]
+    if described and constant:
+        yield f"covariates: [{', '.join(map(as_yaml, constant[:MOST_COVARIATES]))}]  # to describe the subjects"
+    usual = [name for name in constant if vocabulary.usual_name(name) != name and survey.splits(name)]
+    yield from subgroup_keys([survey], used, usual[: MOST_CHOSEN if described else 1])
+
+
+def subgroup_keys(
+    surveys: list[Survey], used: set[str | None], chosen: Collection[str] = ()
+) -> Iterator[str]:
+    """The `chosen` are in force, with numbers split at their median. The others are comments."""
     yield "subgroups:  # take the # from those that you want"
     for survey in surveys:
         for name in survey.covariates(used)[:30]:
@@ -120,7 +153,9 @@ def subgroup_keys(surveys: list[Survey], used: set[str | None]) -> Iterator[str]
                 if survey.is_category(name)
                 else f"{{column: {as_yaml(name)}, cuts: [{FILL_IN}]}}"
             )
-            yield f"  # - {entry}  # {survey.describe(name)}"
+            if name in chosen:
+                entry = entry.replace(f"cuts: [{FILL_IN}]", "quantiles: 2")
+            yield f"  {'' if name in chosen else '# '}- {entry}  # {survey.describe(name)}"
             used.add(name)
 
 

@@ -28,6 +28,8 @@ class Survey:
     table: Dataset
     take: tuple[str, ...] = ()
     """The only columns that a join brings, if not all."""
+    computed: frozenset[str] = frozenset()
+    """Of a run's records, the columns that are not of its data set."""
 
     @cached_property
     def values(self) -> dict[str, Labels]:
@@ -90,17 +92,17 @@ class Survey:
             or len(self.table) == len(main.table)
         ):
             return self
-        ids = self.values[subject].codes
-        _, first, whose = np.unique(ids, return_index=True, return_inverse=True)
-        constant = [
-            name for name, labels in self.values.items() if (labels.codes == labels.codes[first][whose]).all()
-        ]
+        constant = [name for name in self.values if self.is_constant_within(subject, name)]
         take = [
             name
             for name in dict.fromkeys(constant + self.all(vocabulary.LIMIT_FLAG))
             if not main.table.find(name)
         ]
         return replace(self, take=tuple(take))
+
+    def is_constant_within(self, subject: str, name: str) -> bool:
+        _, first, whose = np.unique(self.values[subject].codes, return_index=True, return_inverse=True)
+        return bool((self.values[name].codes == self.values[name].codes[first][whose]).all())
 
     def is_key(self, name: str) -> bool:
         return len(self.values[name].values) == len(self.table)
@@ -147,6 +149,17 @@ class Survey:
             and (labels.numeric or self.is_category(name))
         ]
         return sorted(names, key=lambda name: not self.is_category(name))
+
+    def splits(self, name: str) -> bool:
+        """Whether a subjects' constant has two groups or more among the observations, a number at its median."""
+        subject = self.first(vocabulary.SUBJECT) or name
+        rows = np.flatnonzero(self.observed & (self.values[name].codes >= 0))
+        codes = self.values[name].codes[
+            rows[np.unique(self.values[subject].codes[rows], return_index=True)[1]]
+        ]
+        return bool(
+            codes.size and (codes.max() if self.is_category(name) else np.median(codes)) > codes.min()
+        )
 
     def is_category(self, name: str) -> bool:
         return len(self.values[name].values) <= MOST_CATEGORIES

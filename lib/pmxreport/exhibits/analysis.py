@@ -12,7 +12,8 @@ import pandas as pd
 
 from pmxreport.data.dataset import Dataset, Ints, Mask
 from pmxreport.data.groups import Grouping, group
-from pmxreport.data.load import load
+from pmxreport.data.load import load, with_run
+from pmxreport.data.measurements import Endpoint
 from pmxreport.data.where import filtered
 from pmxreport.document.blocks import InputFile, ListEntry
 from pmxreport.exhibits.exhibit import Exhibit, Exhibits, finished, link_key, paragraph
@@ -116,9 +117,33 @@ class Selection:
     evaluated: Mask
     subjects: Ints | None = None
     endpoint: str | None = None
+    measured: Endpoint | None = None
+    """The same rows, where they are samples."""
 
 
-class Analysis:
+class Exhibiting:
+    """A class whose methods make exhibits, whether or not it has records."""
+
+    params: Chapter
+
+    def __new__(cls, *args: object, **keywords: object) -> Self:
+        """Reading the data is part of a notebook's setup, also in a cell of its own."""
+        if any(given is SETUP.params for given in (*args, *keywords.values())):
+            SETUP.begin()
+        return super().__new__(cls)
+
+    def __init_subclass__(cls) -> None:
+        listed = get_type_hints(cls)["params"].EXHIBITS
+        for name, method in vars(cls).items():
+            if hasattr(method, "makes"):
+                _document(method, listed.get(name, TITLED))
+
+    def _account(self) -> Exhibits:
+        """What `pmxreport check` prints."""
+        raise NotImplementedError
+
+
+class Analysis(Exhibiting):
     """The base of every chapter's analysis, and of your own: see `exhibit`.
 
     Parameters:
@@ -133,20 +158,8 @@ class Analysis:
     params: Parameters
     _CHOICES = "subgroups and cut points"
 
-    def __new__(cls, *args: object, **keywords: object) -> Self:
-        """Reading the data is part of a notebook's setup, also in a cell of its own."""
-        if any(given is SETUP.params for given in (*args, *keywords.values())):
-            SETUP.begin()
-        return super().__new__(cls)
-
     def __init__(self, params: Parameters) -> None:
-        self.params = params
-
-    def __init_subclass__(cls) -> None:
-        listed = get_type_hints(cls)["params"].EXHIBITS
-        for name, method in vars(cls).items():
-            if hasattr(method, "makes"):
-                _document(method, listed.get(name, TITLED))
+        self.params = with_run(params)
 
     def records(self, *columns: str) -> pd.DataFrame:
         """The records that are evaluated for some prediction.
@@ -225,6 +238,9 @@ class Analysis:
             None: f"Whether the {self._CHOICES} were prespecified was not stated.",
         }[self.params.prespecified]
 
+    def _account(self) -> Exhibits:
+        return self.ledger() + self.groups()
+
     # A chapter that selects its records in its own way replaces the next four.
 
     @cached_property
@@ -262,10 +278,6 @@ class Analysis:
             table = self._wider = replace(table, header=header, columns=again.columns | table.columns)
             table.require(*names)
         return table
-
-
-for _method in (Analysis.groups, Analysis.ledger):
-    _document(_method, TITLED)
 
 
 def inputs_of(*tables: Dataset) -> list[InputFile]:

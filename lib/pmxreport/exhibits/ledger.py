@@ -55,9 +55,33 @@ def opening_steps(params: Parameters, data: Measurements) -> list[Step]:
     read, assigned = len(data.table), sum(endpoint.rows.size for endpoint in data.endpoints)
     require(read == data.non_observation + data.filtered + assigned, "the ledger does not add up")
     others = f"Left out: doses and other non-observations ({data.observation_rule})"
+    fitted, rest = data.table.fitted, read - data.non_observation
+    of_listing = (
+        "Observations that the listing counts"
+        if fitted == rest
+        else "Of the rest, fitted, as the listing counts"
+    )
     return [
-        Step("Read", {"read": read}),
+        *_in_data_set(data.table.left_out or {}, read),
+        Step("Read" if fitted is None else "Read by the run", {"read": read}),
         Step(others if data.non_observation else None, {"non_observation": data.non_observation}),
+        *([] if fitted is None else [Step(of_listing, {"fitted": fitted})]),
         Step.filtered(params, data.filtered),
-        Step("Observations" if assigned < read else None, {"assigned": assigned}, total=True, reported=False),
+        Step(
+            "Observations" if assigned < read and assigned != fitted else None,
+            {"assigned": assigned},
+            total=True,
+            reported=False,
+        ),
+    ]
+
+
+def _in_data_set(left_out: dict[str, int], read: int) -> list[Step]:
+    """A run's data set, and the records that each of its filters is the first to leave out."""
+    whole = read + sum(left_out.values())
+    steps = [Step("In the run's data set" if whole > read else None, {"data_set": whole})] if left_out else []
+    return steps + [
+        Step(f"Left out by the run ({rule})", {"ignored": n}, {"level": rule})
+        for rule, n in left_out.items()
+        if n
     ]

@@ -53,7 +53,9 @@ def selections(params: Scored, data: Measurements) -> list[Selection]:
         columns = list(params.predictions) or [params.observation]
         evaluated = np.any([endpoint.evaluated(params.observation, name) for name in columns], axis=0)
         found.append(
-            Selection(endpoint.rows, endpoint.groupings, evaluated, endpoint.subjects, endpoint.value)
+            Selection(
+                endpoint.rows, endpoint.groupings, evaluated, endpoint.subjects, endpoint.value, endpoint
+            )
         )
     return found
 

@@ -15,14 +15,14 @@ from pmxreport.params.model import Faults, Model, about
 from pmxreport.params.options import TITLED, Options
 from pmxreport.params.setup_cell import SETUP
 from pmxreport.params.shared import with_shared
-from pmxreport.params.variables import Variables, above_setup
+from pmxreport.params.variables import SOURCES, Variables, above_setup
 from pmxreport.params.yaml_file import read_yaml
 from pmxreport.vocabulary import usual_name
 from pmxreport.wording import listed, number_text
 
 _LITERAL = (str, float, int, list, tuple, dict)
 _OF_THE_MAIN_ANALYSIS = ("exhibits", "prespecified")
-_ONLY_SHOW = ("title", "names", "metrics", *_OF_THE_MAIN_ANALYSIS)
+_ONLY_SHOW = ("title", "names", "covariates", "metrics", *_OF_THE_MAIN_ANALYSIS)
 """The keys that change no number."""
 
 
@@ -38,6 +38,10 @@ class Context:
     """The DataFrames that stand in for files, by the name that the keys have for each."""
     replaced: dict[str, Any] = field(default_factory=dict)
     """The keys that `replace` has changed, with their new values."""
+    runs: list[Any] = field(default_factory=list)
+    """The runs that the key `run` names, once they are opened."""
+    given: Any = None
+    """The parameters as they were before those runs supplied keys."""
     each: dict[str, str] = field(default_factory=dict)
     """The values of a study's `for_each`, for the definitions that it shares."""
     complete: bool = False
@@ -111,6 +115,9 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
         >>> pmx.PredictionErrors(params.replace(where="WT > 70")).errors(by=[]).numbers.analysis[0]
         'errors, where: WT > 70'
         """
+        if self.context.given is not None:
+            unsupplied: Self = self.context.given
+            return unsupplied.replace(**changes)
         dropped = {key: None for key in _OF_THE_MAIN_ANALYSIS if key in self.fields()}
         given = {key.lower(): value for key, value in changes.items()}
         changed = self.within(self.context, msgspec.structs.asdict(self) | dropped | given)
@@ -156,7 +163,7 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
     def from_notebook(cls, variables: dict[str, Any]) -> Self:
         """The parameters among a notebook's `globals()`, frozen so that later cells cannot change them.
 
-        Unless papermill has injected `data`, they are read from the file that `parameter_file` names, and its
+        Unless papermill has injected `data` or a run, they are read from the file that `parameter_file` names, and its
         keys for the notebook's own use are set as variables. Cells below this one play no part, whenever they ran.
         """
         SETUP.shell = variables["get_ipython"]() if "get_ipython" in variables else None
@@ -170,8 +177,8 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
         given = {key: found.values[key] for key in cls.fields() if found.values.get(key) is not None}
         own = {*found.computed, *variables.get("_own_parameters", ())}
         cls.refuse_near_misses({k: v for k, v in found.values.items() if k not in own}, given)
-        file = found.values.get("parameter_file")
-        if file is None or ("data" in given and ("data" in found.injected or not Path(file).exists())):
+        file, sources = found.values.get("parameter_file"), SOURCES & given.keys()
+        if file is None or (sources and (sources & found.injected or not Path(file).exists())):
             origin = str(variables.get("_parameter_origin", "the notebook's parameters"))
             cls.refuse_overridden(found.typed, {key: given.get(key) for key in found.injected}, origin)
             return cls.within(Context(origin, complete="_parameter_origin" in variables), given)
@@ -273,7 +280,7 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
         for key, value in msgspec.structs.asdict(self).items():
             if isinstance(value, tuple) and not all(isinstance(item, str | float | int) for item in value):
                 lines += [f"{key}:", *(f"  - {_as_typed(item)}" for item in value)]
-            elif value not in (None, ()):
+            elif value not in (None, (), {}):
                 lines.append(f"{key}: {_as_typed(value)}")
         return "\n".join(lines)
 

@@ -1,10 +1,16 @@
 """The keys of chapters whose records are measurements, such as concentrations."""
 
-from typing import Annotated, ClassVar, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pmxreport.params.filters import filter_faults
 from pmxreport.params.model import Faults, about
 from pmxreport.params.records import Parameters
+
+FROM_RUN = "from the run"
+"""Stands for a key that the run will supply once it is opened."""
+MOST_RUNS = 50
+Problem = Annotated[int | None, about("Which $PROBLEM is meant, from 1, where a listing estimates several.")]
 
 
 class Measured(Parameters, frozen=True, kw_only=True):
@@ -12,6 +18,15 @@ class Measured(Parameters, frozen=True, kw_only=True):
 
     _NAMING_COLUMNS: ClassVar[tuple[str, ...]] = ("endpoint", "time", "observation")
 
+    SUPPLIED: ClassVar[tuple[str, ...]] = ("data", "subject", "time", "observation", "simulations")
+    """The keys that need no value beside `run`."""
+
+    run: Annotated[
+        str | dict[str, str] | None,
+        about("A NONMEM listing or Monolix results, in place of data; or a map from label to run."),
+    ] = None
+    data_set: Annotated[str | None, about("Where the run's data set is, if not where $DATA says.")] = None
+    problem: Problem = None
     observation: Annotated[str, about("The observed column.")]
     unit: Annotated[
         str | dict[str, str] | None, about("The observation's unit, or a map from each endpoint to its unit.")
@@ -34,6 +49,15 @@ class Measured(Parameters, frozen=True, kw_only=True):
         about("The scale of the observed and predicted columns; linear, unless they look like logarithms."),
     ] = None
 
+    @classmethod
+    def convert(cls, values: Mapping[str, Any], origin: str) -> Self:
+        given = {str(key).lower() for key, value in values.items() if value is not None}
+        if "run" in given:
+            open_keys = [key for key in cls.SUPPLIED if key in cls.fields() and key not in given]
+            rest = {key: value for key, value in values.items() if str(key).lower() not in open_keys}
+            values = rest | dict.fromkeys(open_keys, FROM_RUN)
+        return super().convert(values, origin)
+
     @property
     def stated_scale(self) -> Literal["linear", "log", "log10"]:
         return self.scale or "linear"
@@ -49,6 +73,13 @@ class Measured(Parameters, frozen=True, kw_only=True):
 
     def faults(self) -> Faults:
         yield from super().faults()
+        if self.run and self.data != FROM_RUN:
+            yield "run", "it takes the place of data. Keep one; data_set says where a run's data set is."
+        for key in ("columns", "block", "sheet") if self.run else ("data_set", "problem"):
+            if getattr(self, key):
+                yield key, f"it goes with {'data, and not with run' if self.run else 'run'}. Remove it."
+        if isinstance(self.run, dict) and not 0 < len(self.run) <= MOST_RUNS:
+            yield "run", f"name from 1 to {MOST_RUNS} runs."
         yield from filter_faults("observed_when", self.observed_when)
         if isinstance(self.unit, dict) and self.endpoint is None:
             yield "unit", "a map of units needs endpoint, the column that tells the outcomes apart."

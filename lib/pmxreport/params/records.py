@@ -96,6 +96,10 @@ class Parameters(Chapter, frozen=True, kw_only=True):
             "A list of columns, or of maps such as {column, cuts}, {column, quantiles} and {cross: [A, B]}."
         ),
     ] = ()
+    covariates: Annotated[
+        tuple[str, ...] | None,
+        about("The columns that describe the subjects; by default those of subgroups."),
+    ] = None
     prespecified: Annotated[
         bool | None,
         about("Whether subgroups, cut points and horizon were fixed before the results were seen."),

@@ -12,6 +12,8 @@ from itertools import takewhile
 from typing import Any
 
 Statements = list[ast.stmt]
+SOURCES = {"data", "run", "runs"}
+"""The keys of which every chapter has one."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ def above_setup(variables: Mapping[str, Any], keys: Collection[str]) -> Variable
     sources = variables.get("_ih", ())
     if "_parameter_origin" in variables or not any(sources):
         # A build and nbval run each cell once, in a fresh kernel. The second keeps no history.
-        return Variables(dict(variables), dict(variables), {"data"}, set())
+        return Variables(dict(variables), dict(variables), set(SOURCES), set())
     *earlier, current = map(_parsed, sources)
     start, end = _parameter_cells(sources[:-1], earlier, keys)
     typed = _typed(earlier[start]) if start < end else {}
@@ -75,7 +77,7 @@ def _parameter_cells(sources: list[str], cells: list[Statements], keys: Collecti
         if source.startswith("# Parameters\n") and (start, end) == (i - 1, i):
             end += 1
         elif "parameter_file" in names or (
-            "data" in names and len(names.intersection(keys)) > 1 and literals(cell) is not None
+            SOURCES & names and len(names.intersection(keys)) > 1 and literals(cell) is not None
         ):
             start, end = i, i + 1
     return start, end

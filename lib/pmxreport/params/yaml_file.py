@@ -19,7 +19,17 @@ MOST_VALUES = 50_000  # after aliases are expanded; a long text counts as one fo
 MOST_DEPTH = 20
 _NUMBER_SIGN = re.compile(r" #\d")
 _NO_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]")
-_PATH_KEYS = ("data", "join", "file", "simulations", "chapters", "notebook", "font", "word_template")
+_PATH_KEYS: tuple[str, ...] = (
+    "data",
+    "join",
+    "file",
+    "simulations",
+    "chapters",
+    "notebook",
+    "font",
+    "word_template",
+)
+_PATH_KEYS += ("run", "runs", "data_set")
 _CODE = re.compile(r"\\([\\/\s]|x[89A-F][0-9A-F]|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})")  # as programs write YAML
 
 
@@ -101,7 +111,9 @@ def _paths(node: yaml.Node | None, seen: set[yaml.Node]) -> Iterator[tuple[int, 
     elif isinstance(node, yaml.MappingNode):
         for key, item in node.value:
             if isinstance(key, yaml.ScalarNode) and key.value.lower() in _PATH_KEYS:
-                yield from _paths(item, seen)
+                labelled = isinstance(item, yaml.MappingNode) and key.value.lower() in ("run", "runs")
+                for path in [value for _, value in item.value] if labelled else [item]:
+                    yield from _paths(path, seen)
     else:
         for item in node.value:
             yield from _paths(item, seen)

@@ -5,36 +5,46 @@ from pathlib import Path
 
 from pmxreport.chapters import CHAPTERS
 from pmxreport.data.read import read_whole
-from pmxreport.drafting.keys import Files, Match, source_keys
+from pmxreport.data.runs.find import names_a_run
+from pmxreport.data.runs.plain import is_table_of_estimates
+from pmxreport.drafting.keys import Files, Match, as_yaml, source_keys
 from pmxreport.drafting.survey import Survey
 from pmxreport.faults import Refusal
 from pmxreport.params.coerce import FILL_IN
+from pmxreport.start.from_runs import chapters_of_runs
 from pmxreport.wording import listed
 
 
-def drafts(paths: list[Path], folder: Path) -> dict[str, str]:
-    """The text of each parameter file, by its stem."""
-    if absent := [str(path) for path in paths if not path.is_file()]:
+def drafts(paths: list[Path], folder: Path) -> tuple[dict[str, str], list[str]]:
+    """The text of each parameter file, by its stem, and what to tell the user of chapters that could not be made."""
+    if absent := [str(path) for path in paths if not path.exists()]:
         raise Refusal(f"There is no file {listed(absent, 'or')}. Give --from paths from the current folder.")
-    chapters = list(_chapters([Survey(path, read_whole(path)) for path in paths], folder))
+    surveys = [Survey(path, read_whole(path)) for path in paths if not names_a_run(path)]
+    surveys = [survey for survey in surveys if not is_table_of_estimates(survey.table)]
+    runs = [path for path in paths if path not in [survey.path for survey in surveys]]
+    chapters, surveys, advice = chapters_of_runs(runs, surveys, folder) if runs else ([], surveys, [])
+    chapters += _chapters(surveys, folder) if surveys else []
     kinds = [kind for kind, _ in chapters]
     texts = {}
     for i, (kind, files) in enumerate(chapters):
         lines = [
             f"notebook: {kind}",
-            *source_keys(files.surveys, folder),
+            *source_keys(files),
             *CHAPTERS[kind].load("draft", "keys")(files),
         ]
         if kinds.count(kind) > 1:
             lines.insert(1, f"title: {FILL_IN}  # what tells this chapter from the others of its kind")
-        lines.append("# prespecified: true  # were the subgroups fixed before the results were seen?")
+        if files.surveys:
+            lines.append("# prespecified: true  # were the subgroups fixed before the results were seen?")
         before = kinds[:i].count(kind)
         texts[f"{kind}-{before + 1}" if before else kind] = _HEAD + "\n".join(lines) + "\n"
     entries = "".join(f"  - {name}.yml\n" for name in texts)
-    return texts | {"study": f"title: {FILL_IN}  # the report's title\nchapters:\n{entries}"}
+    run = next((files.runs[-1] for _, files in chapters if files.runs), None)
+    title = as_yaml(f"Evaluation of {run.name}") if run else f"{FILL_IN}  # the report's title"
+    return texts | {"study": f"title: {title}\nchapters:\n{entries}"}, advice
 
 
-_HEAD = "# Drafted from the names and values of the data's columns. Check every line.\n"
+_HEAD = "# Drafted from the names, values and comments in your files. Check every line.\n"
 
 
 def _best(survey: Survey, simulated: bool = False) -> tuple[str, Match]:

@@ -1,6 +1,7 @@
 """Write a study folder: the example, or notebooks with parameter files drafted from the user's data."""
 
 import json
+import re
 from pathlib import Path
 
 from pmxreport.build.template import TEMPLATE
@@ -22,7 +23,7 @@ _ATTRIBUTES = b"""# Reports hold the hashes of these files, so Git must not chan
 
 def init(folder: Path, data: list[Path]) -> str:
     """Returns what to do next. If any of the files exists with other content, none is written."""
-    files = _drafted(folder, data) if data else _example()
+    files, remarks = _drafted(folder, data) if data else (_example(), [])
     files |= {
         f"params/{schema.NAME}": schema.schema_json(),
         "notebooks/conftest.py": (TEMPLATE / "notebooks" / "conftest.py").read_bytes(),
@@ -45,11 +46,13 @@ def init(folder: Path, data: list[Path]) -> str:
             f"{error.filename}: cannot be written ({error.strerror}). Choose another folder."
         ) from None
     unfinished = [
-        name for name, content in files.items() if name.endswith(".yml") and FILL_IN.encode() in content
+        name
+        for name, content in files.items()
+        if name.endswith(".yml") and re.search(rf"(?m)^[^#\n]*{FILL_IN}", content.decode())
     ]
     steps = [f"Replace each {FILL_IN} in {listed(unfinished)}, and check the rest."] if unfinished else []
     return "\n".join(
-        [f"Wrote {folder}. In that folder:", *advice, *steps, "pmxreport build params/study.yml"]
+        [*remarks, f"Wrote {folder}. In that folder:", *advice, *steps, "pmxreport build params/study.yml"]
     )
 
 
@@ -72,12 +75,14 @@ def _example() -> dict[str, bytes]:
     return {name: (TEMPLATE / name).read_bytes() for name in names}
 
 
-def _drafted(folder: Path, data: list[Path]) -> dict[str, bytes]:
+def _drafted(folder: Path, data: list[Path]) -> tuple[dict[str, bytes], list[str]]:
     from pmxreport.start.drafts import drafts
 
-    texts = drafts(data, folder / "params")
+    texts, remarks = drafts(data, folder / "params")
     files = {f"params/{name}.yml": f"{schema.MODELINE}\n{text}".encode() for name, text in texts.items()}
-    return files | {f"notebooks/{kind}.ipynb": _without_outputs(kind) for kind in CHAPTERS if kind in texts}
+    return files | {
+        f"notebooks/{kind}.ipynb": _without_outputs(kind) for kind in CHAPTERS if kind in texts
+    }, remarks
 
 
 def _without_outputs(kind: str) -> bytes:

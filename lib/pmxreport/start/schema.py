@@ -8,6 +8,7 @@ import msgspec
 from pmxreport.chapters import CHAPTERS
 from pmxreport.params.each import Each
 from pmxreport.params.front_matter import FrontMatter
+from pmxreport.params.measured import Measured
 from pmxreport.params.study import Study
 
 NAME = "schema.json"
@@ -22,6 +23,9 @@ def schema_json() -> bytes:
     shared = models.pop("Each")["properties"] | models.pop("FrontMatter")["properties"]
     for model in files:
         models[model.__name__]["properties"] |= shared
+        if issubclass(model, Measured):  # with a run, these keys come from it
+            entry = models[model.__name__]
+            entry["anyOf"] = [{"required": entry.pop("required")}, {"required": ["run"]}]
     conditions: dict[type, Any] = {
         entry.params_class: {"properties": {"notebook": {"const": name}}, "required": ["notebook"]}
         for name, entry in CHAPTERS.items()

@@ -9,6 +9,7 @@ from pmxreport.chapters.diagnostics.own_metrics import Metric
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.random_effects import RandomEffects
 from pmxreport.chapters.diagnostics.results import DiagnosticResults
+from pmxreport.data.load import with_run
 from pmxreport.exhibits.analysis import Analysis, Lazy, Selection, exhibit
 from pmxreport.exhibits.exhibit import Exhibits, paragraph
 from pmxreport.exhibits.measurements import selections
@@ -37,7 +38,8 @@ class PredictionErrors(Analysis):
     params: Diagnostics
 
     def __init__(self, params: Diagnostics) -> None:
-        self.params, self._results = params, DiagnosticResults(params)
+        self.params = with_run(params)
+        self._results = DiagnosticResults(self.params)
         self._dataset = self._results.data.table
 
     def _selections(self) -> list[Selection]:

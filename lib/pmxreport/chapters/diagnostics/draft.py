@@ -17,4 +17,4 @@ def match(survey: Survey, simulated: bool) -> Match:
 
 def keys(files: Files) -> Iterator[str]:
     main = files.surveys[0]
-    return measurement_keys(files.surveys, [list_key("predictions", main.predictions, main)])
+    return measurement_keys(files, [list_key("predictions", main.predictions, main)], described=True)

@@ -8,6 +8,7 @@ from pmxreport.chapters.predictive_check.captions import CheckView, endpoints
 from pmxreport.chapters.predictive_check.params import PredictiveCheck
 from pmxreport.chapters.predictive_check.results import CheckResults
 from pmxreport.chapters.predictive_check.vpc_captions import VisualView, visuals
+from pmxreport.data.load import with_run
 from pmxreport.document.blocks import InputFile
 from pmxreport.exhibits.analysis import Analysis, Lazy, Selection, exhibit, inputs_of
 from pmxreport.exhibits.exhibit import Exhibit, Exhibits
@@ -36,7 +37,8 @@ class SimulationChecks(Analysis):
     _CHOICES = "subgroups, cut points and bins"
 
     def __init__(self, params: PredictiveCheck) -> None:
-        self.params, self._results = params, CheckResults(params)
+        self.params = with_run(params)
+        self._results = CheckResults(self.params)
         self._dataset = self._results.simulations.data.table
 
     def _selections(self) -> list[Selection]:

@@ -22,16 +22,11 @@ def match(survey: Survey, simulated: bool) -> Match:
 
 def keys(files: Files) -> Iterator[str]:
     surveys, simulations = files.surveys, files.simulations
-    assert simulations is not None
     time = find(surveys, vocabulary.TIME, vocabulary.TIME_AFTER_DOSE)
-    lines = [f"simulations: {path_of(simulations, files.folder)}"]
-    for key, name, other in (
-        ("simulated", observation_in(surveys), simulations.observation),
-        ("simulated_time", time, simulations.first(vocabulary.TIME, vocabulary.TIME_AFTER_DOSE)),
-    ):
-        if not (name and simulations.table.find(name)) and (other or (name and key == "simulated")):
-            lines.append(column_key(key, other, simulations))
-    if population := find([*surveys, simulations], vocabulary.POPULATION_PREDICTION):
+    lines = (
+        list(_simulation_keys(files, simulations, time)) if simulations else []
+    )  # or else the run has them
+    if population := find([*surveys, *filter(None, [simulations])], vocabulary.POPULATION_PREDICTION):
         lines += [
             f"predictions: [{as_yaml(population)}]",
             f"# prediction_correction: {as_yaml(population)}  # if doses or covariates differ within bins",
@@ -39,4 +34,14 @@ def keys(files: Files) -> Iterator[str]:
     if not time:
         lines.append(column_key("time", None, surveys[0]))
     lines.append("# bins: [0, 1, 2, 4, 8, 24]  # their edges; by default they are chosen from the times")
-    return measurement_keys(surveys, lines)
+    return measurement_keys(files, lines)
+
+
+def _simulation_keys(files: Files, simulations: Survey, time: str | None) -> Iterator[str]:
+    yield f"simulations: {path_of(simulations, files.folder)}"
+    for key, name, other in (
+        ("simulated", observation_in(files.surveys), simulations.observation),
+        ("simulated_time", time, simulations.first(vocabulary.TIME, vocabulary.TIME_AFTER_DOSE)),
+    ):
+        if not (name and simulations.table.find(name)) and (other or (name and key == "simulated")):
+            yield column_key(key, other, simulations)

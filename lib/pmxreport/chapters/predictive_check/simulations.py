@@ -166,8 +166,8 @@ def _refuse_unsimulated(params: PredictiveCheck, data: Measurements, stack: Stac
     )
     if ignored := sum(endpoint.ignored_blq for endpoint in data.endpoints):
         raise Refusal(
-            f"{params.origin}, join: the data set has {counted(ignored, 'sample')} below the limit "
-            f"that {params.data} and the simulations lack.",
+            f"{params.origin}, {'run' if params.run else 'join'}: the data set has {counted(ignored, 'sample')} "
+            f"below the limit that {data.table.name} and the simulations lack.",
             remedy,
         )
     rows = np.concatenate([endpoint.rows for endpoint in data.endpoints])

@@ -1,0 +1,212 @@
+"""The parameter table of a run, and the estimates of several runs side by side."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from pmxreport.chapters.model.results import Estimate, Fitted, ModelResults
+from pmxreport.chapters.model.table_parts import cell_of, one_decimal, text_of, two_decimals
+from pmxreport.chapters.model.wording import doubts, opening, standing
+from pmxreport.document.blocks import Column
+from pmxreport.document.glossary import spelled
+from pmxreport.document.layout import slug
+from pmxreport.document.numbers import decimals_for, fixed, significant
+from pmxreport.exhibits.exhibit import Exhibit
+from pmxreport.exhibits.table import ByRow, Cell, Format, Show, TableBuilder, limits
+from pmxreport.exhibits.view import pages
+from pmxreport.results.groups import AnyResult
+from pmxreport.stats.values import NotEstimable
+from pmxreport.wording import listed, number_text, sentences
+
+PARTS = {
+    "structural": "Structural model",
+    None: "Fixed effects",
+    "covariate": "Covariate effects",
+    "variability": "Variability",
+    "residual": "Residual error",
+}
+RUNS_ACROSS = 4
+_KINDS = {"variance": "variances", "covariance": "covariances", "sd": "SDs", "correlation": "correlations"}
+_ESTIMATE, _RSE = Show("estimate", "Estimate", significant), Show("rse", "RSE (%)", one_decimal)
+_INTERVAL = Show(limits("estimate"), "95% CI", ByRow(lambda row: _limit_format(row)))
+_SD, _CV = Show("sd", "SD", significant), Show("cv", "CV (%)", one_decimal)
+_CORRELATION = Show("correlation", "Corr.", two_decimals)
+_SHRINKAGE = Show("shrinkage", "Shrinkage (%)", one_decimal)
+
+
+def parameters(fitted: Fitted, last: bool) -> Exhibit:
+    run, rows = fitted.run, fitted.estimates
+    interval = replace(_INTERVAL, header="95% interval") if run.bayesian else _INTERVAL
+    columns = [_ESTIMATE, _RSE, interval, _SD, _CV, _CORRELATION, _SHRINKAGE]
+    columns = [column for column in columns if any(_applies(column, row) for row in rows)]
+    if not any(row.detail.parameter.se for row in rows):
+        columns = [column for column in columns if column not in (_RSE, interval)]
+    labelled = any(row.detail.title != row.detail.parameter.name for row in rows)
+    heads = [Column("Parameter", numeric=False), *[Column("In the run", numeric=False)] * labelled]
+    table = TableBuilder(heads + [Column(column.header) for column in columns])
+    for heading, part in _by_part(rows):
+        table.heading(heading)
+        for row in part:
+            cells = [_parameter_cell(table, column, row) for column in columns]
+            names = [row.detail.parameter.name] * labelled
+            table.row(row.detail.title, [*names, *cells], _flags(row))
+    abbreviations = {"CI": _INTERVAL, "CV": _CV, "RSE": _RSE, "SD": _SD}
+    shown = [short for short, column in abbreviations.items() if column in columns]
+    text = text_of(
+        slug("parameters", None if last else run.label),
+        f"Parameter estimates of {run.name}{standing(run)}",
+        run.inputs,
+        doubts(run),
+        *_definitions(fitted, columns),
+        notes=[spelled(*shown)] if shown else [],
+    )
+    return table.finish(text, rows)
+
+
+def _by_part(rows: Sequence[Estimate]) -> Iterator[tuple[str, list[Estimate]]]:
+    for part, heading in PARTS.items():
+        if own := [row for row in rows if row.detail.part == part]:
+            yield heading, own
+
+
+def _limit_format(row: AnyResult) -> Format:
+    """Symmetric limits have the decimals of the estimate, and enough to differ from it."""
+    if isinstance(se := row["estimate_se"], NotEstimable):
+        return significant
+    size = max(abs(row.number("estimate")), se)
+    return partial(fixed, decimals=max(decimals_for(size), decimals_for(se, 1)))
+
+
+def _applies(column: Show, row: Estimate) -> bool:
+    """A CV stands in place of the SD. A column that repeats the estimate, or that a fixed value lacks, is blank."""
+    named = row.detail
+    if column.names[0] not in row.statistics or column.names[0] == named.parameter.kind:
+        return False
+    if column is _SD:
+        return "cv" not in row.statistics and not (named.parameter.fixed and row["estimate"] in (0, 1))
+    if column is _RSE:
+        return "raw_estimate" not in row.statistics and not named.parameter.fixed
+    return not (column.names == _INTERVAL.names and named.parameter.fixed)
+
+
+def _parameter_cell(table: TableBuilder, column: Show, row: Estimate) -> Cell:
+    if not _applies(column, row):
+        return ""
+    if column is _ESTIMATE and row.detail.parameter.fixed:
+        value = row["estimate"]
+        if not isinstance(value, NotEstimable):
+            typed = number_text(float(f"{value:.4g}")).replace("-", "−")
+            return f"{table.cell_of(row, column.names, typed)} fixed"
+    return cell_of(table, column, row)
+
+
+def _flags(row: Estimate) -> Iterator[str]:
+    named = row.detail
+    if "raw_estimate" in row.statistics:
+        yield f"Estimated on the {named.transform} scale, and transformed back with its interval. It has no RSE."
+    shared = f"Shared by {named.parameter.shared_by} random effects (SAME)." * (named.parameter.shared_by > 1)
+    if "shrinkage_min" in row.statistics:
+        ends = " to ".join(one_decimal(row.number(f"shrinkage_{end}")) for end in ("min", "max"))
+        yield (
+            f"{shared} Their shrinkage is {ends}%."
+            if shared
+            else f"Shrinkage is {ends}% in the mixture's components."
+        )
+    elif shared:
+        yield shared
+
+
+def _scales(rows: Iterable[Estimate]) -> str | None:
+    """Which estimates are variances and which are SDs, since programs differ."""
+    stems: dict[str, dict[str, None]] = {}
+    for parameter in (row.detail.parameter for row in rows):
+        if parameter.kind in _KINDS:
+            stem = (
+                parameter.name.partition("(")[0]
+                if "(" in parameter.name
+                else parameter.name.partition("_")[0]
+            )
+            stems.setdefault(_KINDS[parameter.kind], {})[stem] = None
+    if "variances" in stems and stems.get("covariances", {}).keys() & stems["variances"].keys():
+        stems = {"variances and covariances": stems.pop("variances") | stems.pop("covariances")} | stems
+    return sentences(*(f"Estimates of {listed(names, most=6)} are {kind}." for kind, names in stems.items()))
+
+
+def _definitions(fitted: Fitted, columns: list[Show]) -> Iterator[str | None]:
+    run, rows = fitted.run, fitted.estimates
+    if run.bayesian:
+        yield "Estimates are posterior means, and SE stands for the posterior SD."
+    yield _scales(rows)
+    if any(row.detail.parameter.se for row in rows):
+        yield "RSE is 100·SE/|estimate|, and the interval is the estimate ± 1.96 SE."
+        if any(
+            row.detail.parameter.kind in ("variance", "sd") and row.number("estimate_lower") < 0
+            for row in rows
+        ):
+            yield "Being symmetric, it can reach below 0."
+    else:
+        yield "The run gives no standard errors."
+    formulas = {
+        "lognormal": "100·√(exp(ω²) − 1) for a log-normal effect",
+        "proportional": "100·σ for a proportional error",
+    }
+    if used := [
+        text for transform, text in formulas.items() if any(r.detail.transform == transform for r in rows)
+    ]:
+        yield f"CV is {listed(used)}."
+    if _SD in columns:
+        yield "SD is the root of the variance."
+    if _CORRELATION in columns:
+        yield "Corr. is the covariance over both SDs."
+    if _SHRINKAGE in columns:
+        yield "Shrinkage is the run's own, on the scale of the SD."
+
+
+def side_by_side(results: ModelResults) -> Iterator[Exhibit]:
+    for runs in pages(results.runs, RUNS_ACROSS) if len(results.runs) > 1 else ():
+        yield _side_by_side(runs)
+
+
+def _side_by_side(runs: Sequence[Fitted]) -> Exhibit:
+    lines: dict[tuple[object, ...], dict[str, Estimate]] = {}
+    for fitted in reversed(runs):
+        times = Counter(
+            (row.detail.title, row.detail.parameter.kind, row.detail.part) for row in fitted.estimates
+        )
+        for row in fitted.estimates:
+            named, parameter = row.detail, row.detail.parameter
+            twice = times[named.title, parameter.kind, named.part] > 1
+            title = f"{named.title}, {parameter.name}" if twice else named.title
+            lines.setdefault((title, parameter.kind, named.part, named.transform), {})[fitted.run.label] = row
+    columns = [
+        (f.run, column) for f in runs for column in (_ESTIMATE, _RSE) if column is _ESTIMATE or _has_rse(f)
+    ]
+    heads = [Column(column.header, spanner=run.label + standing(run)) for run, column in columns]
+    table = TableBuilder([Column("Parameter", numeric=False), *heads])
+    leaders = {next(iter(line.values())): (str(key[0]), line) for key, line in lines.items()}
+    for heading, part in _by_part(list(leaders)):
+        table.heading(heading)
+        for leader in part:
+            title, line = leaders[leader]
+            cells = [
+                _parameter_cell(table, c, line[run.label]) if run.label in line else "" for run, c in columns
+            ]
+            table.row(title, cells, list(_flags(leader))[:1] if "raw_estimate" in leader.statistics else ())
+    rows = [row for fitted in runs for row in fitted.estimates]
+    with_rse = any(map(_has_rse, runs))
+    text = text_of(
+        "side-by-side",
+        "Estimates of each run",
+        (file for fitted in runs for file in fitted.run.inputs),
+        "A row holds the parameters that have one label, or else one name.",
+        _scales(rows),
+        "RSE is 100·SE/|estimate|." if with_rse else None,
+        *(f"{opening(f.run.name)} gives posterior means and SDs." for f in runs if f.run.bayesian),
+        notes=[spelled("RSE")] if with_rse else [],
+    )
+    return table.finish(text, rows)
+
+
+def _has_rse(fitted: Fitted) -> bool:
+    return any(not isinstance(row["rse"], NotEstimable) for row in fitted.estimates)

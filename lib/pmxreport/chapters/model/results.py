@@ -1,0 +1,172 @@
+"""The chapter's numbers: each run's record and estimates, and its change from the first run."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pmxreport.chapters.model.declared import Named, named_parameters
+from pmxreport.chapters.model.params import Runs
+from pmxreport.data.dataset import Input
+from pmxreport.data.runs.find import open_runs
+from pmxreport.data.runs.fitted import FittedValues
+from pmxreport.data.runs.run import Parameter, Run
+from pmxreport.results.groups import AnyResult, GroupResult
+from pmxreport.stats.values import NotEstimable, Statistics, Value, Z, missing
+
+Estimate = GroupResult[Named]
+_LARGEST_EXPONENT = 700
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """One run with its numbers."""
+
+    run: Run
+    record: AnyResult
+    estimates: list[Estimate]
+
+
+class ModelResults:
+    """All the numbers of a model chapter. Making it reads the runs."""
+
+    def __init__(self, params: Runs) -> None:
+        place = f"{params.origin}, runs"
+        self.params, runs = params, open_runs(params.runs, params.folder, place, params.problem)
+        named, values = named_parameters(runs, params), FittedValues(params.folder, place)
+        self.runs = [
+            Fitted(run, _record(run, runs[0], values), _estimates(run, named[run.label])) for run in runs
+        ]
+        self.last = self.runs[-1]
+        self.data_sets: list[Input] = values.inputs
+        """Those that were read to see whether two runs fitted the same observations."""
+
+    @cached_property
+    def correlations(self) -> list[GroupResult[tuple[Named, Named]]]:
+        """Of the last run's estimates: the highest pair, and all that are high, in descending order."""
+        run, named = self.last.run, {row.detail.parameter.name: row.detail for row in self.last.estimates}
+        pairs = [(pair, value) for pair, value in (run.correlations or {}).items() if set(pair) <= set(named)]
+        pairs.sort(key=lambda pair: -abs(pair[1]))
+        return [
+            GroupResult(
+                {"correlation": value},
+                detail=(named[a], named[b]),
+                keys={"analysis": "estimate_correlations", "run": run.label, "parameter": a, "reference": b},
+            )
+            for i, ((a, b), value) in enumerate(pairs)
+            if not i or abs(value) >= self.params.high_correlation
+        ]
+
+
+def _known(value: float | str | None, reason: str) -> Value:
+    """A run gives a number, or its own reason for none, or nothing."""
+    return NotEstimable(value or reason) if isinstance(value, str | None) else float(value)
+
+
+def _record(run: Run, first: Run, values: FittedValues) -> AnyResult:
+    unsaid = "the run's files do not give it"
+    statistics: Statistics = {
+        "observations": _known(run.observations, unsaid),
+        "subjects": _known(run.subjects, unsaid),
+        "estimated_parameters": _known(
+            run.estimated, "the run's files do not tell which parameters are fixed"
+        ),
+        "converged": _known(run.converged, unsaid),
+        "ofv": _known(run.ofv, unsaid),
+        "condition_number": _known(run.condition_number, unsaid),
+    }
+    if run is not first:
+        more = None if run.estimated is None or first.estimated is None else run.estimated - first.estimated
+        statistics["delta_ofv"] = _delta_ofv(run, first, values)
+        statistics["delta_parameters"] = _known(more, "the number of parameters is not known for both runs")
+    return GroupResult(statistics, keys={"analysis": "run", "run": run.label})
+
+
+def _delta_ofv(run: Run, first: Run, values: FittedValues) -> Value:
+    if isinstance(run.ofv, str):
+        return NotEstimable(run.ofv)
+    if isinstance(first.ofv, str):
+        return NotEstimable("the first run has no objective function value")
+    if run.ofv_method != first.ofv_method:
+        return NotEstimable("its objective function is by another method than the first run's")
+    if (doubt := values.difference(run, first)) is not None:
+        return NotEstimable(doubt)
+    return run.ofv - first.ofv
+
+
+def _estimates(run: Run, named: list[Named]) -> list[Estimate]:
+    variances = {entry.parameter.name: entry.parameter.estimate for entry in named}
+    keys = {"analysis": "parameters", "run": run.label}
+    return [
+        GroupResult(
+            _estimate(entry) | _spread(entry, variances),
+            detail=entry,
+            keys=keys | {"parameter": entry.parameter.name},
+        )
+        for entry in named
+    ]
+
+
+def _estimate(named: Named) -> Statistics:
+    """The estimate ± 1.96 SE, with all three transformed back where that is declared."""
+    parameter, back = (
+        named.parameter,
+        {"log": _exponential, "logit": _inverse_logit}.get(named.transform or ""),
+    )
+    value, se = parameter.estimate, parameter.se
+    none = NotEstimable("the parameter is fixed" if parameter.fixed else "the run gives no standard error")
+    ends = {"estimate": value} | (
+        {"estimate_lower": value - Z * se, "estimate_upper": value + Z * se} if se else {}
+    )
+    row: Statistics = dict.fromkeys(
+        ("estimate", "estimate_se", "estimate_lower", "estimate_upper", "rse"), none
+    )
+    if back:
+        row |= missing(f"it was estimated on the {named.transform} scale", "estimate_se", "rse")
+        row |= {name: back(end) for name, end in ends.items()}
+        row |= {"raw_estimate": value, "raw_estimate_se": se or none}
+    else:
+        row |= ends
+        if se:
+            row |= {
+                "estimate_se": se,
+                "rse": _known(100 * se / abs(value) if value else None, "the estimate is 0"),
+            }
+    return row | {"fixed": _known(parameter.fixed, "the run's files do not tell")}
+
+
+def _exponential(value: float) -> Value:
+    return math.exp(value) if value < _LARGEST_EXPONENT else NotEstimable("it is too large to be a logarithm")
+
+
+def _inverse_logit(value: float) -> Value:
+    return float(np.exp(-np.logaddexp(0, -value)))
+
+
+def _spread(named: Named, variances: dict[str, float]) -> Statistics:
+    """What follows from a variance, an SD or a covariance."""
+    parameter: Parameter = named.parameter
+    if parameter.kind == "correlation":
+        return {"correlation": parameter.estimate}
+    if parameter.between:
+        product = math.prod(math.sqrt(max(variances.get(name, 0), 0)) for name in parameter.between)
+        return {"correlation": _known(parameter.estimate / product if product else None, "a variance is 0")}
+    if parameter.kind not in ("variance", "sd"):
+        return {}
+    variance = parameter.variance
+    row: Statistics = {
+        "sd": _known(math.sqrt(variance) if variance >= 0 else None, "the variance is negative")
+    }
+    if named.transform == "lognormal":
+        usable = 0 <= variance < _LARGEST_EXPONENT
+        row["cv"] = _known(
+            100 * math.sqrt(math.expm1(variance)) if usable else None, "the variance is extreme"
+        )
+    elif named.transform == "proportional":
+        row["cv"] = sd if isinstance(sd := row["sd"], NotEstimable) else 100 * sd
+    if len(parameter.shrinkage) == 1:
+        row["shrinkage"] = parameter.shrinkage[0]
+    elif parameter.shrinkage:
+        row |= {"shrinkage_min": min(parameter.shrinkage), "shrinkage_max": max(parameter.shrinkage)}
+    return row

@@ -1,0 +1,209 @@
+"""A Monolix run, from its results folder."""
+
+import csv
+import math
+import posixpath
+import re
+from dataclasses import dataclass
+from itertools import takewhile
+
+from pmxreport.data.cells import clean
+from pmxreport.data.runs.ext import correlations
+from pmxreport.data.runs.files import RunFiles, number
+from pmxreport.data.runs.run import Kind, Parameter, Part, Run
+from pmxreport.faults import Refusal
+from pmxreport.wording import counted, listed
+
+ESTIMATES = "populationParameters.txt"
+_METHODS = {"sa": "stochastic approximation", "lin": "linearisation"}
+_LIKELIHOODS = {"importanceSampling": "importance sampling", "linearization": "linearisation"}
+_KINDS: dict[str, tuple[Kind, Part]] = {
+    r"(omega|gamma\d*)2_.+": ("variance", "variability"),
+    r"(omega|gamma\d*)_.+": ("sd", "variability"),
+    r"corr\d*_.+": ("correlation", "variability"),
+    r".+_pop": ("effect", "structural"),
+    r"beta_.+": ("effect", "covariate"),
+    r"[abcr](\d.*|_.+|[A-Z].*)?": ("effect", "residual"),
+    r".*": ("effect", "structural"),
+}
+_WORDS = {
+    r"(.+)_pop": r"\1",
+    r"omega2?_(.+)": r"IIV of \1",
+    r"gamma2?_(.+)": r"IOV of \1",
+    r"a(\d.*|_.+|)": r"Constant error \1",
+    r"b(\d.*|_.+|)": r"Proportional error \1",
+}
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """One endpoint's file of predictions."""
+
+    path: str
+    leading: list[str]
+    """Its columns before the predictions: the subject, any occasion, the time and the observation."""
+    subjects: list[str]
+    """That of each record."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class MonolixRun(Run):
+    """A run of Monolix. Its summary counts the whole data set, so the counts are those of its predictions."""
+
+    predictions: list[Predictions]
+
+
+def read_monolix_run(files: RunFiles, folder: str, label: str) -> MonolixRun:
+    def text(name: str) -> str:
+        path = files.first(posixpath.join(folder, name))
+        return files.text(path) if path else ""
+
+    rows = _rows(text(ESTIMATES), posixpath.join(folder, ESTIMATES))
+    method = next((kind for kind in _METHODS if rows and f"se_{kind}" in rows[0]), None)
+    structural = [name[:-4] for row in rows if (name := row.get("parameter", "")).endswith("_pop")]
+    parameters = [_parameter(row, method, structural, posixpath.join(folder, ESTIMATES)) for row in rows]
+    if not parameters:
+        raise Refusal(f"{folder}: its {ESTIMATES} has no estimates. Let the run finish.")
+    summary = text("summary.txt")
+    version = re.search(r"(?i)Monolix version *: *(\S+)", summary)
+    phases = [" ".join(line.split()) for line in re.findall(r"(?m)^\w+ phase iterations.*", summary)]
+    condition = re.search(r"Eigen ?values *: *\S+ +\S+ +(\S+)", summary.rpartition("max/min")[2])
+    ofv, penalty, likelihood = _likelihood(_rows(text("LogLikelihood/logLikelihood.txt"), folder))
+    names = sorted(path.name for path in (files.folder / folder).glob("predictions*.txt"))
+    predictions = [_predictions(files, posixpath.join(folder, name), summary) for name in names]
+    ids = [subject for file in predictions for subject in file.subjects]
+    matrix = text(f"FisherInformation/correlationEstimates{'SA' if method == 'sa' else 'Lin'}.txt")
+    estimated = sum(not parameter.fixed for parameter in parameters) if method else None
+    converged = _converged(phases)
+    return MonolixRun(
+        label=label,
+        path=folder,
+        program=f"Monolix {version[1] if version else ''}".strip(),
+        parameters=parameters,
+        inputs=files.inputs,
+        method="SAEM" + (f", then the likelihood by {likelihood}" if likelihood else ""),
+        ending="; ".join(phases),
+        converged=converged,
+        cautions=[phase for phase in phases if converged is False and "Autostop" not in phase],
+        covariance=f"Completed, by {_METHODS[method]}" if method else "Not run",
+        ofv=ofv,
+        ofv_method=f"Monolix, {likelihood}",
+        condition_number=value if condition and 0 < (value := number(condition[1])) < math.inf else None,
+        observations=len(ids) or None,
+        subjects=len({name.partition("#")[0] for name in ids}) or None,
+        estimated=round(penalty / 2) if math.isfinite(penalty) else estimated,
+        correlations=_correlations(matrix) if matrix and method else None,
+        predictions=predictions,
+    )
+
+
+def results_folder(project: str, path: str) -> str:
+    """The folder that a `.mlxtran` file names, or else the one of its own name."""
+    named = re.search(r"(?im)^\s*exportpath\s*=\s*(?:'([^'\n]*)'|\"([^\"\n]*)\"|(\S+))", project)
+    own = posixpath.splitext(posixpath.basename(path))[0]
+    return next(filter(None, named.groups()), own) if named else own
+
+
+def _predictions(files: RunFiles, path: str, summary: str) -> Predictions:
+    header, _, body = files.text(path).partition("\n")
+    names = [
+        clean(name).strip('"')
+        for name in re.split(r"[,;\t]" if re.search(r"[,;\t]", header) else " +", header)
+    ]
+    leading = list(takewhile(lambda name: not re.match("popPred|indivPred", name), names))
+    if not 1 < len(leading) < len(names):
+        raise Refusal(
+            f"{path}: it lacks Monolix's columns id, time and popPred. Copy the folder again, whole."
+        )
+    subjects = re.findall(r"(?m)^[^,;\s]+", body)
+    counts = [int(n) for n in re.findall(r"Number of observations[^\n]*: *(\d{1,12})", summary)]
+    if counts and len(subjects) not in counts:
+        raise Refusal(
+            f"{path}: it has {counted(len(subjects), 'record')}, but summary.txt counts "
+            f"{listed((f'{n:,}' for n in counts), 'or')}. It has changed since the run.",
+            "Restore the files of that run, or run the project again.",
+        )
+    return Predictions(path, leading, subjects)
+
+
+def _rows(text: str, path: str) -> list[dict[str, str]]:
+    """Monolix can be set to write its results with commas, semicolons, tabs or spaces."""
+    header = text.partition("\n")[0]
+    separator = next((mark for mark in ",;\t" if mark in header), " ")
+    try:
+        rows = list(csv.DictReader(text.split("\n"), delimiter=separator, strict=True))
+    except csv.Error:
+        rows = [{None: None}]
+    if any(None in row or None in row.values() for row in rows):
+        raise Refusal(f"{path}: a row of its results is cut short or damaged. Copy the folder again, whole.")
+    return rows
+
+
+def _parameter(row: dict[str, str], method: str | None, structural: list[str], path: str) -> Parameter:
+    name, value = row.get("parameter", ""), number(row.get("value", ""))
+    if not (name and math.isfinite(value)):
+        raise Refusal(f"{path}: {name or 'a row'} has no value. Let the run finish, or copy the file again.")
+    kind, part = next(found for pattern, found in _KINDS.items() if re.fullmatch(pattern, name, re.S))
+    error = row.get(f"se_{method}", "").strip()  # empty for a fixed parameter, and nan where it failed
+    effect = name.partition("_")[2]
+    return Parameter(
+        name,
+        kind,
+        value,
+        number(error) if 0 < number(error) < math.inf else None,
+        fixed=not error if method else None,
+        part=part,
+        comment=_in_words(name, structural),
+        columns=tuple(f"eta_{effect}_{how}" for how in ("mode", "mean", "SAEM") if name.startswith("omega")),
+        lognormal=part == "variability" and kind != "correlation" and _has_lognormal_cv(row, kind, value),
+    )
+
+
+def _in_words(name: str, structural: list[str]) -> str:
+    """
+    >>> [_in_words(name, ["V", "V_2"]) for name in ("V_pop", "beta_V_2_SEX_F", "omega_V", "b2_Cm")]
+    ['V', 'SEX_F on V_2', 'IIV of V', 'Proportional error 2_Cm']
+    """
+    for target in sorted(structural, key=len, reverse=True):
+        if name.startswith(f"beta_{target}_"):
+            return f"{name.removeprefix(f'beta_{target}_')} on {target}"
+    return next(
+        (
+            found.expand(words).strip()
+            for pattern, words in _WORDS.items()
+            if (found := re.fullmatch(pattern, name))
+        ),
+        "",
+    )
+
+
+def _has_lognormal_cv(row: dict[str, str], kind: Kind, value: float) -> bool:
+    variance = min(abs(value), 20) ** (2 if kind == "sd" else 1)
+    return math.isclose(number(row.get("CV", "")), 100 * math.sqrt(math.expm1(variance)), rel_tol=1e-4)
+
+
+def _likelihood(rows: list[dict[str, str]]) -> tuple[float | str, float, str]:
+    """The objective value, what AIC adds to it, and its method. Importance sampling is the more exact."""
+    for column, method in _LIKELIHOODS.items():
+        values = {row.get("criteria"): number(row.get(column, "")) for row in rows}
+        if math.isfinite(ofv := values.get("OFV", values.get("-2LL", math.nan))):
+            return ofv, values.get("AIC", math.nan) - ofv, method
+    return "the run did not estimate the likelihood", math.nan, ""
+
+
+def _converged(phases: list[str]) -> bool | str:
+    if any(re.search("(?i)maximum|not been reached", phase) for phase in phases):
+        return False
+    return (
+        all("Autostop" in phase for phase in phases or [""])
+        or "the run's summary tells of no test of convergence"
+    )
+
+
+def _correlations(text: str) -> dict[tuple[str, str], float] | None:
+    rows = [re.split(r"[,;\s]+", line.strip()) for line in text.split("\n") if line.strip()]
+    names = [row[0] for row in rows]
+    if any(len(row) != len(names) + 1 for row in rows):
+        return None
+    matrix = {row[0]: dict(zip(names, map(number, row[1:]), strict=True)) for row in rows}
+    return {pair: value for pair, value in correlations(matrix, covariances=False).items() if abs(value) <= 1}

@@ -1,0 +1,151 @@
+"""The tables of who was studied, for any chapter that has subjects."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pmxreport import vocabulary
+from pmxreport.data.groups import Grouping, group
+from pmxreport.document.glossary import spelled
+from pmxreport.document.numbers import decimals_for, fixed
+from pmxreport.exhibits.analysis import Selection
+from pmxreport.exhibits.exhibit import Exhibit
+from pmxreport.exhibits.measurements import EndpointView
+from pmxreport.exhibits.table import POOLED, ByRow, Format, Show, group_table
+from pmxreport.exhibits.view import View
+from pmxreport.params.records import Parameters
+from pmxreport.results.groups import AnyResult, levels_of
+from pmxreport.results.population import BelowLimit, Population
+from pmxreport.wording import counted, listed, with_unit
+
+_PERCENT = partial(fixed, decimals=1)
+
+
+def population_tables(
+    view: View[Any], params: Parameters, parts: Sequence[Selection], order: str | None
+) -> Iterator[Exhibit]:
+    """Counts by group for each endpoint, then the covariates of all subjects. `params` have all the subgroups."""
+    columns = _covariates(params, view)
+    table = view.dataset_with(columns)
+    rows = np.unique(np.concatenate([part.rows for part in parts]))
+    everyone = Population(params, table, rows, order)
+    categories = [name for name in columns if everyone.is_category(name)]
+    grouped = {variable.column.casefold() for variable in params.variables}
+    for part in (part for part in parts if part.rows.size):
+        own = everyone if len(parts) == 1 else Population(params, table, part.rows, order)
+        further = [own.category(name) for name in categories if name.casefold() not in grouped]
+        yield from _counts(view, part, own, further)
+    if numeric := [name for name in columns if name not in categories]:
+        groupings = parts[0].groupings
+        if len(parts) > 1:
+            groupings = [group(table, variable, table.mask(rows), params) for variable in params.variables]
+        yield _covariate_table(view, everyone, numeric, groupings)
+
+
+def _covariates(params: Parameters, view: View[Any]) -> list[str]:
+    """By default the subgroups' columns, but for times and what a model computed."""
+    if params.covariates is not None:
+        return list(params.covariates)
+    named = [getattr(params, key, None) for key in ("time", "time_after_dose", "observation", "landmark")]
+    others = {name.casefold() for name in (*named, *params.predictions) if isinstance(name, str)}
+    header = view.dataset_with([]).header
+
+    def describes_subjects(name: str) -> bool:
+        timed = vocabulary.TIME.matches(name) or vocabulary.TIME_AFTER_DOSE.matches(name)
+        return not (name.casefold() in others or timed or vocabulary.is_estimate(name, header))
+
+    return [name for name in params.subgroup_columns if all(map(describes_subjects, params.sources(name)))]
+
+
+def _counts(view: View[Any], part: Selection, own: Population, further: list[Grouping]) -> Iterator[Exhibit]:
+    params, shown, endpoint = view.params, view.shown(part.groupings), part.measured
+    below = BelowLimit(endpoint.blq, endpoint.ignored_records) if endpoint else None
+    rows = own.counts([*shown, *further], below, endpoint=part.endpoint)
+    columns = [Show("subjects", "n", spanner="Subjects"), Show("subjects_percent", "%", _PERCENT, "Subjects")]
+    said, title = [params.where and f"Only records with {params.where} count."], "Subjects"
+    if endpoint and below:
+        view = EndpointView.of(view, endpoint)
+        title = f"Subjects and samples{view.suffix}"
+        columns.append(Show("samples", "Samples"))
+        if rows[-1]["blq"]:
+            spanner = "Below the limit"
+            columns += [Show("blq", "n", spanner=spanner), Show("blq_percent", "%", _PERCENT, spanner)]
+            said.append("The limit is that of quantification, and its percentage is of the group's samples.")
+        if below.ignored.size:
+            said.append(f"{counted(below.ignored.size, 'sample')} below it that the run ignored count here.")
+        if lost := int((below.ignored < 0).sum()):
+            said.append(
+                f"Of those, {lost:,} are only in the pooled row, as their subjects have no other sample."
+            )
+    elif len(rows) == 1:
+        return
+    moving = [
+        g.heading
+        for g in shown
+        if sum(row.number("subjects") for row in rows if row.grouping is g) > own.size
+    ]
+    if moving:
+        said.append(f"A subject counts in each group by {listed(moving)} in which it has a record.")
+    if further:
+        said.append(f"Groups by {listed(g.heading for g in further)} are as at each subject's first record.")
+    notes = [grouping.definition for grouping in shown]
+    text = view.text("population", f"{title}, by group" if len(rows) > 1 else title, *said, notes=notes)
+    yield group_table(text, rows, columns)
+
+
+def _covariate_table(
+    view: View[Any], everyone: Population, columns: list[str], groupings: list[Grouping]
+) -> Exhibit:
+    """Pooled, unless the option `by` names subgroups. `results.csv` has all of them."""
+    results = {name: everyone.numbers(name, groupings) for name in columns}
+    chosen = view.shown(groupings) if view.options.by else []
+    rows = [row for own in results.values() for row in [*levels_of(own, *chosen), own[-1]]]
+
+    def name_of(row: AnyResult) -> str:
+        column = row.keys["variable"]
+        return with_unit(view.params.name_of(column), view.unit_of(column))
+
+    def label(row: AnyResult) -> str:
+        return name_of(row) if not chosen else POOLED if row.pooled else f"{row.heading}: {row.label}"
+
+    def format_of(row: AnyResult) -> Format:
+        size = np.nan_to_num(
+            np.abs([results[row.keys["variable"]][-1].number(name) for name in ("mean", "sd")])
+        ).max()
+        return partial(fixed, decimals=max(decimals_for(float(size)), 0))
+
+    number = ByRow(format_of)
+    shown = [
+        Show("n", "n"),
+        Show("mean", "Mean", number),
+        Show("sd", "SD", number),
+        Show("median", "Median", number),
+    ]
+    shown += [
+        Show(("min", "max"), "Range", number),
+        *[Show("missing", "Missing")] * any(row["missing"] for row in rows),
+    ]
+    renamed = [name for name in columns if view.params.name_of(name) != name]
+    params = view.params
+    text = view.text(
+        "covariates",
+        "Covariates at baseline",
+        "Each subject counts once, at its first record" + (f" with {params.where}." if params.where else "."),
+        f"In the data {'they are' if len(renamed) > 1 else 'this is'} {listed(columns)}."
+        if renamed
+        else None,
+        *params.derivations(columns),
+        notes=[*(grouping.definition for grouping in chosen), spelled("SD")],
+    )
+    every = [row for own in results.values() for row in own]
+    return group_table(
+        text,
+        rows,
+        shown,
+        first="Covariate",
+        heading=lambda row: name_of(row) if chosen else None,
+        label=label,
+        results=every,
+    )
