@@ -153,9 +153,8 @@ def test_no_option_is_accepted_and_then_ignored(chapter):
     params = entry.params_class.from_file(ROOT / "params" / f"{chapter}.yml")
     if chapter == "calibration":
         params = params.replace(derive={"half": "risk / 2"}, predictions=["risk", "half"], thresholds=[0.3])
-    analysis = entry.analysis_class(
-        params.replace(exhibits=list(params.EXHIBITS), subgroups=params.subgroups[:1])
-    )
+    fewer = {"high_correlation": 0.1} if chapter == "model" else {"subgroups": params.subgroups[:1]}
+    analysis = entry.analysis_class(params.replace(exhibits=list(params.EXHIBITS), **fewer))
 
     def seen(exhibits):
         panels = [panel for figure in exhibits.figures for panel in figure.axes]

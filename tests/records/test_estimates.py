@@ -81,7 +81,7 @@ def test_drafts_know_the_columns_of_other_tools_and_suggest_no_estimate(tmp_path
         CL=samples.ID / 7,
         WT=samples.ID + 60.5,
     )
-    text = drafts([tmp_path / save(data)], tmp_path)["diagnostics"].replace("  # - ", "  - ")
+    text = drafts([tmp_path / save(data)], tmp_path)[0]["diagnostics"].replace("  # - ", "  - ")
     keys = yaml.safe_load(text)
     assert [keys[key] for key in ("subject", "time", "blq", "endpoint")] == [
         ["STUDY", "ID"],
