@@ -26,7 +26,7 @@ def test_figure_draws_the_tables_numbers_and_marks_those_outside(check, study):
     assert marked.count(4) == 3
     [finding, *_] = analysis.summary()[0].block.paragraphs
     assert f"{len(marked)} of the 12 observed percentiles lie outside" in finding
-    assert "Farthest out is the" in finding and " at 3 to <6: " in finding
+    assert "Farthest out is the" in finding and " at time 3 to <6: " in finding
 
 
 def test_records_are_drawn_as_pixels_only(check, study):

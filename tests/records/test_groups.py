@@ -115,8 +115,9 @@ def test_a_crossed_variable_uses_the_entries_that_it_names():
         "Missing": 1,
     }
     alone = analysis(subgroups=subgroups).observed_vs_predicted(facet="Both")
-    assert "Each level gives Sex and Body weight" in said(alone)
+    assert "Both crosses Sex and Body weight" in said(alone)
     assert "WT is cut at 70" in said(alone)
+    assert analysis(subgroups=subgroups).contrasts().caption.count("WT is cut at 70") == 1
 
 
 def test_captions_state_the_formulas_that_they_rest_on_and_no_others():

@@ -98,6 +98,8 @@ class View(Generic[P]):
         methods: Sequence[str] = (),
     ) -> ExhibitText:
         """`of` is the subgroup variable or the prediction, where a call makes an exhibit for each."""
+        if any(variable.cross for variable in self.defined):  # whose definition repeats those of its parts
+            caption = tuple(dict.fromkeys(re.split(r"(?<=\.) (?=[A-Z])", sentences(*caption))))
         said = sentences(*caption, *notes)
         derived = (sentence for sentence in self._derivations(f"{title} {said}") if sentence not in said)
         return ExhibitText(

@@ -89,8 +89,9 @@ def _farthest(view: VisualView) -> str:
         key=lambda found: distance(found[0], found[2]),
     )
     value = in_prose(significant(row.number(f"observed_{name}")), view.unit)
+    when = f"{label} {unit}" if (unit := view.params.time_unit) else f"time {label}"
     return (
-        f"Farthest out is the {percentile(percent)} at {in_prose(label, view.params.time_unit)}: {value}, "
+        f"Farthest out is the {percentile(percent)} at {when}: {value}, "
         f"against {printed(row, significant, *limits(f'simulated_{name}'))} simulated."
     )
 
@@ -180,5 +181,9 @@ def _errors(view: CheckView, prediction: str) -> str:
 def _named(*rows: AnyResult) -> Iterator[str]:
     """Groups inside a sentence, each after its variable unless that was just said. Words are set off by quotes."""
     for before, row in zip([None, *rows], rows, strict=False):
-        label = f"“{row.label}”" if row.label[0].isalpha() and "(" not in row.label else row.label
+        label = (
+            f"“{row.label}”"
+            if ", " in row.label or (row.label[0].isalpha() and "(" not in row.label)
+            else row.label
+        )
         yield label if before and before.heading == row.heading else f"{in_sentence(row.heading)} {label}"
