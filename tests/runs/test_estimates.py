@@ -5,7 +5,9 @@ import math
 import pytest
 
 import pmxreport as pmx
-from support import values, write
+from pmxreport.compare.changes import compare
+from pmxreport.compare.stored import Stored
+from support import command, values, write
 
 Z = 1.959964
 
@@ -276,3 +278,17 @@ def test_estimates_from_a_plain_table(run):
     write(run.path, "fit.csv", "name,estimate,se\na,1,0.1\na,2,0.1\n")
     with pytest.raises(pmx.Refusal, match="line 3, column name: a is listed twice"):
         run.model(["fit.csv"])
+
+
+def test_diff_shows_which_estimates_moved_from_one_run_to_the_next(run):
+    run.copy()
+    run.change("other/1.lst", "4.00E+00", "4.50E+00")
+    run.change("other/1.ext", "4.0E+00 0.0E+00", "4.5E+00 0.0E+00")
+    write(run.path, "old.yml", "notebook: model\nruns: {first: run/1.lst}")
+    write(run.path, "new.yml", "notebook: model\nruns: {second: other/1.lst}")
+    assert command("build", "old.yml", "new.yml", "--formats=none", cwd=run.path).returncode == 0
+    changes = compare(*(Stored.of(run.path / "reports" / name) for name in ("old", "new")))
+    moved = {change.what: (change.old, change.new) for change in changes.numbers + changes.printed}
+    assert moved["THETA1, estimate"] == ("4", "4.5")
+    assert moved["Structural model, Clearance (L/h): Estimate"] == ("4.00", "4.50")
+    assert all(change.what.startswith("THETA1") for change in changes.numbers)

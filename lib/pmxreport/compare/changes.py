@@ -26,7 +26,16 @@ from pmxreport.wording import number_text
 
 TOLERANCE = 1e-10  # relative: another order of summing, or another processor, moves the digits after this
 COUNTS = {"n", "assigned", "subjects", "events", "competing_events", "censored", "at_risk", "left_out"}
-COUNTS |= {"blq", "n_relative", "n_fold", "outside_bins", "uncorrectable"}
+COUNTS |= {
+    "blq",
+    "n_relative",
+    "n_fold",
+    "outside_bins",
+    "uncorrectable",
+    "observations",
+    "samples",
+    "missing",
+}
 
 
 @dataclass(frozen=True)
@@ -98,9 +107,8 @@ def compare(old: Stored, new: Stored) -> Changes:
                     Change(now.name, "notebook", _file(was.notebook), _file(now.notebook))
                 )
     names = {was.name: now.name for was, now in pairs if was and now}
-    _compare_values(
-        {(names.get(key[0], key[0]), *key[1:]): v for key, v in old.values.items()}, new.values, changes
-    )
+    renamed = {(names.get(key[0], key[0]), *key[1:]): v for key, v in old.values.items()}
+    _compare_values(_with_runs_paired(renamed, new.values), new.values, changes)
     fronts = [
         {**report.front_matter, "title": report.title, "order of chapters": order}
         for report, order in (
@@ -264,8 +272,22 @@ def changed_cells(
         else:
             for column in old[row] | new[row]:
                 was, now = old[row].get(column, ABSENT), new[row].get(column, ABSENT)
-                if was != now:
+                if was != now and {was, now} != {"", ABSENT}:
                     yield Change(place, f"{row}: {column}", was, now)
+
+
+def _with_runs_paired(old: results.Values, new: results.Values) -> results.Values:
+    """A run that a chapter no longer has takes the label of one that is new to it, from the last run back."""
+    i = results.COLUMNS.index("run")
+    before, after = (list(dict.fromkeys((key[0], key[i]) for key in side if key[i])) for side in (old, new))
+    added, labels = [run for run in after if run not in before], {}
+    for chapter, label in reversed([run for run in before if run not in after]):
+        if successors := [run for run in added if run[0] == chapter]:
+            added.remove(successors[-1])
+            labels[chapter, label] = successors[-1][1]
+    return {
+        (*key[:i], labels.get((key[0], key[i]), key[i]), *key[i + 1 :]): value for key, value in old.items()
+    }
 
 
 def _compare_values(old: results.Values, new: results.Values, changes: Changes) -> None:
