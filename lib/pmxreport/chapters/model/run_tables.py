@@ -5,7 +5,7 @@ from functools import partial
 
 from pmxreport.chapters.model.results import Fitted, ModelResults
 from pmxreport.chapters.model.table_parts import cell_of, text_of, two_decimals
-from pmxreport.chapters.model.wording import doubts, in_plain_case, opening, standing
+from pmxreport.chapters.model.wording import doubts, in_plain_case, standing
 from pmxreport.document.blocks import Column
 from pmxreport.document.numbers import fixed, significant
 from pmxreport.exhibits.exhibit import Exhibit
@@ -16,7 +16,7 @@ from pmxreport.wording import number_text
 
 def record(fitted: Fitted) -> Exhibit:
     run, row = fitted.run, fitted.record
-    table = TableBuilder([Column("Item", numeric=False), Column(f"{opening(run.name)}", numeric=False)])
+    table = TableBuilder([Column("Item", numeric=False), Column("In the run", numeric=False)])
     words = {
         "Program": run.program,
         "Method": run.method,
