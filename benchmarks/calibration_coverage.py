@@ -1,10 +1,11 @@
-"""How often the 95% intervals of observed minus predicted risk, and of its contrasts, hold the truth.
+"""How often the 95% intervals of the calibration chapter hold the truth.
 
 Subjects are simulated, and go through the functions that make the report's numbers. Samples in which
 follow-up does not reach the horizon have no estimate and are left out. A sample with an estimate but no
 Wald interval (its standard error is 0) counts as a miss.
 
-Run `python benchmarks/calibration_coverage.py [SAMPLES]`. It exits with 1 if a scenario covers under 93%.
+Run `python benchmarks/calibration_coverage.py [SAMPLES [PART...]]`. The parts are differences, weighted, scores and
+centres. It exits with 1 if a scenario covers under 93%.
 """
 
 import sys
@@ -133,8 +134,8 @@ def summarise(title: str, first: list[Errors], others: list[Errors], rng: np.ran
     return min(*single, *paired)
 
 
-def main(samples: int) -> int:
-    rng, scenarios = np.random.default_rng(SEED), grid(*MODELS)
+def differences(samples: int, rng: np.random.Generator) -> float:
+    scenarios = grid(*MODELS)
     print(
         f"{len(scenarios)} scenarios of {samples:,} samples; {PAIRS:,} pairs and {SETS} sets of four of them"
     )
@@ -157,8 +158,13 @@ def main(samples: int) -> int:
             f"n = {n}: mover is wider by {np.median(ratios) - 1:.0%} (median); with skewed predictions that "
             f"are too high it covers {np.mean(covered):.1%}, at worst {min(covered):.1%}"
         )
-    return int(worst < LEAST)
+    return worst
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 2000))
+    from model_coverage import centres, scores, weighted
+
+    parts = {part.__name__: part for part in (differences, weighted, scores, centres)}
+    samples = int(sys.argv[1]) if sys.argv[1:] else 2000
+    found = [parts[name](samples, np.random.default_rng(SEED)) for name in sys.argv[2:] or parts]
+    sys.exit(int(min(found) < LEAST))

@@ -31,12 +31,22 @@ def test_dropout_that_follows_the_risk_makes_no_finding_against_a_true_model(ana
         row["difference_upper"] < 0
         and row["difference_weighted_lower"] < 0 < row["difference_weighted_upper"]
     )
-    assert "Censoring depends on the predicted risk" in text
+    assert "Censoring depends on the risks that the models predict" in text
     assert not re.search("(over|under)-predicted|too (high|low|extreme)|better|worse", text)
     assert "Weighted difference" in [column.spanner for column in table[0].block.columns]
     assert analysis.forest().value("difference_weighted", prediction="risk") == row["difference_weighted"]
     a, b = (values(table, level=level, prediction="risk")["difference_weighted"] for level in "AB")
     assert analysis.contrasts().value("contrast_weighted", prediction="risk") == pytest.approx(b - a)
+
+
+def test_a_true_model_that_knows_less_is_not_blamed_for_the_dropout_that_another_explains(analyse):
+    data = dropping_out(3000)
+    data["flat"] = data.risk.mean()
+    analysis = analyse(data, predictions=["flat", "risk"])
+    flat, full = (values(analysis.sensitivity(), prediction=name) for name in ("flat", "risk"))
+    assert flat["observed_weighted"] == pytest.approx(full["observed_weighted"])
+    assert analysis.calibration().value("difference_upper", prediction="flat") < 0
+    assert "over-predicted" not in said(analysis)
 
 
 def test_such_dropout_does_not_hide_a_model_that_is_wrong(analyse):

@@ -90,16 +90,12 @@ def test_models_are_compared_on_the_subjects_that_both_predict(analyse, simulate
 
 
 def test_counts_and_observed_risk_are_printed_once_for_all_models(analyse):
-    analysis = analyse(spread_evenly(competing=False), predictions=["risk", "rough"])
+    data = pd.DataFrame({"id": range(60), "time": np.arange(60) / 10 + 0.1, "status": 1})
+    data = data.assign(risk=0.3 + 0.2 * np.sin(data.id), rough=0.4 + 0.2 * np.cos(data.id))
+    analysis = analyse(data, predictions=["risk", "rough"])
     first, second = (row.cells for row in analysis.calibration()[0].block.rows)
-    assert first[:5] == ["All subjects", "120", "47", "30", "44.5"] and second[1:7] == [
-        "",
-        "",
-        "",
-        "",
-        "",
-        "rough",
-    ]
+    assert first[:5] == ["All subjects", "60", "20", "0", "33.3"]
+    assert second[1:7] == ["", "", "", "", "", "rough"]
     assert len(analysis.curve().figures[0].axes) == len(analysis.forest().figures[0].axes) == 1
 
 

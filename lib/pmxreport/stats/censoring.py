@@ -9,7 +9,7 @@ from pmxreport.stats.calibration import Difference, Method, difference
 from pmxreport.stats.hazards import NO_FIT, Hazards, RiskSets
 from pmxreport.stats.incidence import Incidence
 from pmxreport.stats.recalibration import FEW_EVENTS
-from pmxreport.stats.values import Floats, NotEstimable, Statistics, estimate_names
+from pmxreport.stats.values import Floats, NotEstimable, Statistics, estimate_names, number
 
 WEIGHTED = ("observed_weighted", *estimate_names("difference_weighted"), "max_weight", "censoring_p")
 
@@ -69,14 +69,16 @@ def weighted(
 
 
 def matters(groups: Sequence[tuple[Difference | NotEstimable, Weighted | NotEstimable]]) -> bool:
-    """Whether, in any of the groups, censoring clearly depends on the covariates and that moves the difference.
+    """Whether, in any of the groups, censoring clearly depends on the covariates and that moves the interval.
 
     The test is at 2.5%, shared between the groups. A bias of half a standard error takes coverage down to 92%.
     """
-    return any(
-        found.p < 0.025 / len(groups) and abs(found.difference.estimate - plain.estimate) > plain.se / 2
-        for plain, found in groups
-        if isinstance(found, Weighted)
-        and isinstance(plain, Difference)
-        and not isinstance(plain.se, NotEstimable)
-    )
+    for plain, found in groups:
+        if isinstance(plain, Difference) and isinstance(found, Weighted) and found.p < 0.025 / len(groups):
+            before, after = plain.statistics(), found.difference.statistics()
+            moves = (
+                number(after, end) - number(before, end) for end in ("difference_lower", "difference_upper")
+            )
+            if max(map(abs, moves)) > number(before, "difference_se") / 2:
+                return True
+    return False

@@ -156,7 +156,8 @@ class RiskView(View[Calibration]):
 
     @property
     def censored_by(self) -> str:
-        return listed(map(self.params.name_of, self.params.censoring_covariates)) or "the predicted risk"
+        own = "the risks that the models predict" if self.results.weighted_alike else "the predicted risk"
+        return listed(map(self.params.name_of, self.params.censoring_covariates)) or own
 
     @property
     def weighting(self) -> str:
@@ -192,7 +193,7 @@ class RiskView(View[Calibration]):
             for columns in [[name for name in self.predictions if labels[name] == model]]
         )
         return sentences(
-            f"Predictions of {listed(named)}{f' for {who}' if who != 'subjects' else ''}.",
+            f"Predictions: {listed(named)}{f', for {who}' if who != 'subjects' else ''}.",
             f"Follow-up ({params.time}) is counted from the landmark."
             if params.time_from == "landmark"
             else None,

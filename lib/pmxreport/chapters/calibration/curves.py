@@ -111,9 +111,12 @@ def curves(view: RiskView, pooled: bool) -> Iterator[Exhibit]:
         )
         for overlay in drawn
     ]
-    yield from keyed_figures(
-        text, panels, min(columns_for(len(panels), len(view.periods)), len(panels)), widest=3.3
-    )
+    yield from keyed_figures(text, panels, _columns(view, panels, pooled), widest=3.3)
+
+
+def _columns(view: RiskView, panels: Sequence[KeyedPanel], pooled: bool) -> int:
+    """The curves of all subjects are larger, if they then fit a page."""
+    return min(2 if pooled and len(panels) <= 4 else columns_for(len(panels), len(view.periods)), len(panels))
 
 
 def _curve_height(width: float) -> float:
@@ -220,9 +223,7 @@ def decision_curves(view: RiskView, pooled: bool) -> Iterator[Exhibit]:
         )
         for overlay in drawn
     ]
-    yield from keyed_figures(
-        replace(text, variant="curves"), panels, min(columns_for(len(panels), len(view.periods)), len(panels))
-    )
+    yield from keyed_figures(replace(text, variant="curves"), panels, _columns(view, panels, pooled))
 
 
 def _benefit_height(width: float) -> float:

@@ -31,7 +31,7 @@ class Place:
     y: float
     width: float
     last: bool
-    """Whether it is in the last row, and so labels the x axis for all."""
+    """Whether no panel is beneath it, so that it labels the x axis for its column."""
 
     @property
     def first(self) -> bool:
@@ -88,8 +88,8 @@ def keyed_figures(
         results, top = list[AnyResult](), sum(row.height for row in page) + LABEL
         with house_style():
             figure = Figure(figsize=(LEFT + columns * (width + gap) - gap + RIGHT, top))
-            for row in page:
-                results += row.draw(figure, top, row is page[-1])
+            for row, beneath in zip(page, [*(len(row.panels) for row in page[1:]), 0], strict=True):
+                results += row.draw(figure, top, beneath)
                 top -= row.height
         yield text.figure(figure, results)
 
@@ -108,9 +108,9 @@ class _Row:
         self._head = 0.12 + LINE * (len(self._shared) + lines) + 0.05 * bool(self._shared)
         self.height = self._head + max(panel.height(width) for panel in panels)
 
-    def draw(self, figure: Figure, top: float, last: bool) -> Iterator[AnyResult]:
+    def draw(self, figure: Figure, top: float, beneath: int) -> Iterator[AnyResult]:
         for i, (panel, title, key) in enumerate(zip(self.panels, self._titles, self._keys, strict=True)):
-            place = Place(figure, LEFT + i * self._pitch, top - self._head, self._width, last)
+            place = Place(figure, LEFT + i * self._pitch, top - self._head, self._width, i >= beneath)
             if not i:
                 _write(place, 0.12 - self._head, self._shared)
             down = 0.12 - self._head + LINE * len(self._shared) + 0.05 * bool(self._shared)

@@ -1,7 +1,7 @@
 """The chapter's numbers: observed and predicted risk in each group, and contrasts of groups and of models."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -20,7 +20,7 @@ from pmxreport.stats.calibration_contrasts import contrast, heterogeneity
 from pmxreport.stats.discrimination import compare, net_benefit
 from pmxreport.stats.incidence import COUNTS, Incidence, Outcomes
 from pmxreport.stats.multiplicity import with_holm
-from pmxreport.stats.recalibration import FEW_EVENTS
+from pmxreport.stats.recalibration import FEW_EVENTS, cloglog
 from pmxreport.stats.risk_group import RiskGroup
 from pmxreport.stats.self_checks import require
 from pmxreport.stats.values import Ints, NotEstimable, Statistics
@@ -109,17 +109,32 @@ class RiskResults:
             )
         return self._cohorts[key]
 
-    def _group(self, prediction: str, cohort: _Cohort) -> RiskGroup:
-        covariates = None if self.data.covariates is None else self.data.covariates[:, cohort.rows]
-        risk = self.data.risks[prediction][cohort.rows]
-        return RiskGroup(cohort.outcomes, risk, self.params.interval, covariates)
+    def _group(self, prediction: str, cohort: _Cohort, censored_by: Sequence[str]) -> RiskGroup:
+        """Censoring is modelled on the predictions `censored_by`, unless the parameters name covariates."""
+        data, covariates = self.data, None
+        if data.covariates is not None:
+            covariates = data.covariates[:, cohort.rows]
+        elif len(censored_by) > 1:
+            covariates = cloglog(np.array([data.risks[name][cohort.rows] for name in censored_by]))
+        return RiskGroup(
+            cohort.outcomes, data.risks[prediction][cohort.rows], self.params.interval, covariates
+        )
+
+    def _censored_by(self, period: Period) -> Sequence[str]:
+        return period.predictions if self.weighted_alike else ()
 
     def _evaluate(self, prediction: str, period: Period, *others: str) -> Evaluation:
         """On the subjects that the `others` predict too."""
-        if (key := (prediction, *self._key(period, prediction, *others))) not in self._evaluations:
+        return self._groups(prediction, period, others, self._censored_by(period))
+
+    def _groups(
+        self, prediction: str, period: Period, others: Sequence[str] = (), censored_by: Sequence[str] = ()
+    ) -> Evaluation:
+        key = (prediction, bool(censored_by), *self._key(period, prediction, *others))
+        if key not in self._evaluations:
             rows = []
             for cohort in self._cohorts_of(period, prediction, *others):
-                group = self._group(prediction, cohort.detail)
+                group = self._group(prediction, cohort.detail, censored_by)
                 keys = {"analysis": "calibration", "prediction": prediction, **cohort.keys}
                 rows.append(
                     GroupResult(group.row, [SPARSE] if group.sparse else [], group, keys, cohort.grouping)
@@ -130,12 +145,20 @@ class RiskResults:
     @cached_property
     def informative(self) -> bool:
         """Whether censoring is so related to the predictions that findings must rest on the weighted differences."""
-        pooled = [rows[0] for rows in self.evaluations]
-        levels = [row for rows in self.evaluations for row in rows[1:]]
+        found = [self._groups(name, period) for period in self.data.periods for name in period.predictions]
         return any(
             censoring.matters([(row.detail.difference, row.detail.weighted) for row in family])
-            for family in (pooled, levels)
+            for family in ([rows[0] for rows in found], [row for rows in found for row in rows[1:]])
         )
+
+    @cached_property
+    def weighted_alike(self) -> bool:
+        """Whether censoring is modelled on all the models' predictions together.
+
+        Where it matters, a model that knows less than another would otherwise be blamed for the dropout that it misses.
+        """
+        several = any(len(period.predictions) > 1 for period in self.data.periods)
+        return several and self.data.covariates is None and self.same_subjects and self.informative
 
     def slopes(self, group: RiskGroup) -> Statistics:
         """The intercept and slope at the horizon, and the Cox slope where no event competes."""
@@ -173,9 +196,8 @@ class RiskResults:
         for i in named if rest else grouping.compared():
             if rest:
                 others = np.flatnonzero((codes != i) & (codes <= named[-1]))
-                other = self._group(
-                    prediction, _Cohort(everyone.rows[others], everyone.outcomes.take(others))
-                )
+                cohort = _Cohort(everyone.rows[others], everyone.outcomes.take(others))
+                other = self._group(prediction, cohort, self._censored_by(period))
             else:
                 other = levels[grouping.reference].detail
             level, reference = levels[i], REST if rest else grouping.levels[grouping.reference]

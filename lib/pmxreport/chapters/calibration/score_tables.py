@@ -146,7 +146,7 @@ def recalibration(view: RiskView) -> Exhibit:
 def discrimination(view: RiskView) -> Exhibit:
     text = view.about(
         "discrimination",
-        f"Discrimination and accuracy by group: {view.target}",
+        f"Scores by group: {view.target}",
         _SCORES,
         "Both depend on the group's mix of risks.",
         _controls(view),

@@ -112,14 +112,14 @@ def _pooled(view: RiskView, rows: list[Risk]) -> Iterator[str]:
 def _slopes(view: RiskView, pooled: list[Risk]) -> Iterator[str]:
     """A mean difference near zero can hide risks that are too high at one end and too low at the other.
 
-    Only the Cox slope allows for censoring that depends on the prediction.
+    Only the Cox slope allows for censoring that depends on the prediction, and only on that model's own.
     """
     params, weighted = view.params, view.results.informative
     if not (params.shows("performance") or params.shows("recalibration")):
         return
-    if weighted and (params.competing_codes or params.censoring_covariates):
+    if weighted and (params.competing_codes or params.censoring_covariates or view.several_models):
         return
-    slope, words = ("cox_slope", "Cox slope") if weighted else ("recal_slope", "slope")
+    slope, words = ("cox_slope", "Cox slope") if weighted else ("recal_slope", "calibration slope")
 
     def meaning(row: AnyResult) -> str:
         if row.number(f"{slope}_upper") < 0:
@@ -133,7 +133,7 @@ def _slopes(view: RiskView, pooled: list[Risk]) -> Iterator[str]:
 
     for own in gathered((row.with_statistics(view.results.slopes(row.detail)) for row in pooled), view.model):
         clauses = [
-            clause(meaning(some[0]), some, slope, f"a calibration {words}", 1)
+            clause(meaning(some[0]), some, slope, f"a {words}", 1)
             for some in gathered((row for row in own if side(row, slope, 1)), meaning)
         ]
         # An intercept that only repeats the mean difference is left to the table, unless a slope is reported.
@@ -170,9 +170,7 @@ def _subgroups(view: RiskView, levels: list[Risk]) -> Iterator[str]:
             said.append(
                 f"{subject} {_DIRECTIONS[sign]} the risk {', and '.join(first_few(named, MOST_NAMED, 'subgroup'))}."
             )
-        yield sentences(
-            *said, f"Of the {len(own):,} intervals of subgroups, one in 20 may exclude zero by chance."
-        )
+        yield sentences(*said, f"The {len(own):,} intervals of subgroups are not adjusted for their number.")
     if others:
         firm = [row for row in others if not row.flags]
         yield (
@@ -196,7 +194,7 @@ def _contrasts(view: RiskView, quiet: bool) -> Iterator[str]:
             named.append(
                 f"by {in_sentence(row.heading)} between {row.label} and {row.reference_label.replace(REST, REST.lower())}"
                 f"{during(view, some)}, by {'up to ' * (len(some) > 1)}{size}{POINTS} "
-                f"(p {shown if '<' in shown else f'= {shown}'})"
+                f"with p {shown if '<' in shown else f'= {shown}'}"
             )
         yield (
             f"After Holm's adjustment for {counted(len(own), 'comparison')}, the calibration of "

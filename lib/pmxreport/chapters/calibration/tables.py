@@ -117,7 +117,7 @@ def contrasts(view: RiskView) -> Iterator[Exhibit]:
     ]
     sizes = [len(found.family(model)) for model in view.models]
     family = listed(map("{:,}".format, dict.fromkeys(sizes)), "or") + (
-        " comparison" if sizes == [1] else " comparisons"
+        " comparison" if set(sizes) == {1} else " comparisons"
     )
     text = view.about(
         "contrasts",
@@ -185,7 +185,7 @@ def sensitivity(view: RiskView) -> Exhibit:
     )
     text = view.about(
         "sensitivity",
-        f"Sensitivity to censoring and to single subjects: {view.target}",
+        f"Sensitivity of the differences: {view.target}",
         SIGN,
         view.weighting,
         "Bounds give the event to none and to all of those censored.",

@@ -1,0 +1,164 @@
+"""Parts of `calibration_coverage.py`: the weighted difference, the scores, and the variation between centres.
+
+The horizon is 1 and all hazards are constant. Each part prints where it falls short, and returns its worst coverage.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import product
+
+import numpy as np
+from scipy.optimize import brentq
+
+from pmxreport.stats import censoring
+from pmxreport.stats.between_levels import between_levels
+from pmxreport.stats.discrimination import compare
+from pmxreport.stats.incidence import Outcomes
+from pmxreport.stats.recalibration import too_few
+from pmxreport.stats.risk_group import RiskGroup
+from pmxreport.stats.values import Floats, NotEstimable, Statistics, number
+
+STUDIES = ((100, 0.3), (100, 0.5), (300, 0.1), (1000, 0.03), (1000, 0.3))
+"""Subjects and risks. With half of them censored, the first, third and fourth have a little over 20 events."""
+NODES, WEIGHTS = np.linspace(-6, 6, 241), np.exp(-(np.linspace(-6, 6, 241) ** 2) / 2)
+WEIGHTS /= WEIGHTS.sum()
+
+
+def risk_of(hazard: Floats, competing: float) -> Floats:
+    return hazard / (hazard + competing) * -np.expm1(-hazard - competing)
+
+
+def level_for(risk: float, spread: float, competing: float = 0) -> float:
+    """The median hazard that gives a mean risk, if the log hazard has this SD."""
+    return float(
+        np.exp(brentq(lambda a: WEIGHTS @ risk_of(np.exp(a + spread * NODES), competing) - risk, -30, 10))
+    )
+
+
+def followed(
+    rng: np.random.Generator, hazard: Floats, dropout: Floats | float, competing: float = 0
+) -> Outcomes:
+    rates = np.array(np.broadcast_arrays(hazard, competing, dropout))
+    times = rng.exponential(size=rates.shape) / np.maximum(rates, 1e-12)
+    return Outcomes.at(1, times.min(axis=0), times.argmin(axis=0) == 0, times.argmin(axis=0) == 1)
+
+
+class Tally:
+    """For each statistic and each scenario, whether each sample's interval held the truth."""
+
+    def __init__(self) -> None:
+        self._held: dict[str, dict[object, list[bool]]] = defaultdict(lambda: defaultdict(list))
+
+    def add(self, line: str, scenario: object, held: bool) -> None:
+        self._held[line][scenario].append(held)
+
+    def interval(self, scenario: object, row: Statistics, name: str, truth: float, line: str = "") -> None:
+        if not isinstance(row[f"{name}_lower"], NotEstimable):
+            self.add(
+                line or name, scenario, number(row, f"{name}_lower") <= truth <= number(row, f"{name}_upper")
+            )
+
+    def report(self, title: str, judged: Iterable[str] = ()) -> float:
+        print(title)
+        worst = {}
+        for line, scenarios in self._held.items():
+            shares = sorted((float(np.mean(held)), str(scenario)) for scenario, held in scenarios.items())
+            worst[line], short = (
+                shares[0][0],
+                [f"{share:.1%}: {name}" for share, name in shares if share < 0.93],
+            )
+            mean = np.mean([share for share, _ in shares])
+            print(
+                f"  {line}: covered {mean:.1%}, at worst {worst[line]:.1%}; under 93% in {len(short)} of {len(shares)}"
+            )
+            print(*(f"      {each}\n" for each in short[:12]), sep="", end="", flush=True)
+        return min(worst[line] for line in judged or worst)
+
+
+def weighted(samples: int, rng: np.random.Generator) -> float:
+    """A true model, with a log-hazard SD of 1. The log hazard of dropout is a multiple of the event's."""
+    tally = Tally()
+    for (n, risk), relation, leaving, competing in product(STUDIES, (-1, 0.6, 1.2), (0.2, 0.4), (0, 0.3)):
+        scenario = f"n {n}, risk {risk}, relation {relation}, dropout {leaving}, competing {competing}"
+        level, dropout = level_for(risk, 1, competing), level_for(leaving, abs(relation))
+        for x in rng.normal(size=(samples, n)):
+            hazard = level * np.exp(x)
+            group = RiskGroup(
+                followed(rng, hazard, dropout * np.exp(relation * x), competing), risk_of(hazard, competing)
+            )
+            if isinstance(group.difference, NotEstimable):
+                continue
+            tally.interval(scenario, group.row, "difference", 0, "unweighted")
+            tally.interval(scenario, group.weighted_row, "difference_weighted", 0, "weighted")
+            chosen = (
+                group.guarded if censoring.matters([(group.difference, group.weighted)]) else group.difference
+            )
+            assert not isinstance(chosen, NotEstimable)
+            tally.interval(scenario, chosen.statistics(), "difference", 0, "as the findings choose")
+    return tally.report("The difference, under dropout that follows the risk", ["weighted"])
+
+
+def _true_scores(risk: Floats, predicted: Floats, weights: Floats) -> dict[str, float]:
+    """By quadrature, where the prediction rises along the first axis and does not vary along the others."""
+    cases, controls = (weights * risk).sum(axis=1), (weights * (1 - risk)).sum(axis=1)
+    brier, mean = cases @ (1 - predicted) ** 2 + controls @ predicted**2, cases.sum()
+    return {
+        "auc": cases @ (controls.cumsum() - controls / 2) / (mean * (1 - mean)),
+        "brier": brier,
+        "ipa": 1 - brier / (mean * (1 - mean)),
+        "ici": np.abs(cases - predicted * (cases + controls)).sum(),
+        "": mean - predicted @ (cases + controls),
+    }
+
+
+def scores(samples: int, rng: np.random.Generator) -> float:
+    """Three models know 50%, 90% and all of the log hazard's variance. The first's hazard is also 40% too high."""
+    tally, known, factors = Tally(), np.array([0.5, 0.9, 1]), np.array([[1.4], [1], [1]])
+    for (n, risk), spread, leaving, competing in product(STUDIES, (0.7, 1.4, 2.5), (0, 0.5), (0, 0.3)):
+        scenario = f"n {n}, risk {risk}, SD {spread}, censoring {leaving}, competing {competing}"
+        level, sds = level_for(risk, spread, competing), spread * np.sqrt([known, 1 - known]).T
+        truths = [
+            _true_scores(
+                risk_of(level * np.exp(np.add.outer(seen * NODES, unseen * NODES)), competing),
+                risk_of(factor * level * np.exp(seen * NODES), competing),
+                np.outer(WEIGHTS, WEIGHTS),
+            )
+            for (seen, unseen), factor in zip(sds, factors, strict=True)
+        ]
+        for _ in range(samples):
+            markers = rng.normal(size=(3, n)) * spread * np.sqrt(np.diff(known, prepend=0))[:, None]
+            hazards = level * np.exp(markers.cumsum(axis=0))
+            outcomes = followed(rng, hazards[-1], -np.log1p(-leaving), competing)
+            if too_few(outcomes) or outcomes.why_not_estimable():  # documents print no score
+                continue
+            groups = [RiskGroup(outcomes, predicted) for predicted in risk_of(factors * hazards, competing)]
+            for i in (0, 2):
+                row = groups[i].scores() | groups[i].curve_errors()
+                for name in ("auc", "brier", "ipa", "ici"):
+                    tally.interval(f"{scenario}, model {i + 1}", row, name, truths[i][name])
+            for i in (0, 1):
+                row = compare(groups[2].scored, groups[i].scored, groups[i].risk - groups[2].risk)
+                for name in ("auc", "brier", ""):
+                    truth = truths[2][name] - truths[i][name]
+                    tally.interval(f"{scenario}, 3 less {i + 1}", row, f"{name}_contrast".lstrip("_"), truth)
+    return tally.report("Scores and their contrasts between models")
+
+
+def centres(samples: int, rng: np.random.Generator) -> float:
+    """Every centre has a predicted risk of 30%, and a true risk that is normal around it."""
+    tally = Tally()
+    for count, size, sd in product((9, 30), (20, 100), (0.02, 0.05, 0.1)):
+        scenario = f"{count} centres of about {size}, SD {sd}"
+        for _ in range(samples):
+            sizes, risks = (
+                rng.integers(size // 2, 3 * size // 2, count),
+                rng.normal(0.3, sd, count).clip(0.001),
+            )
+            groups = [
+                RiskGroup(followed(rng, np.full(n, -np.log1p(-risk)), 0.3), np.full(n, 0.3))
+                for n, risk in zip(sizes, risks, strict=True)
+            ]
+            row = between_levels([(group.risk.size, group.difference) for group in groups])
+            tally.interval(scenario, row, "between_sd", sd)
+            tally.interval(scenario, row, "new_level", rng.normal(0, sd))
+    return tally.report("Variation between centres")
