@@ -2,7 +2,8 @@
 
 python benchmarks/fill_document.py [--runs N] [--keep DIR]
 
-The exhibits are the example study's, several times over. The second data cut leaves out two subjects.
+The exhibits are the example study's, several times over. Each copy and each data cut leaves out other subjects, so no
+two figures are the same.
 """
 
 import argparse
@@ -34,15 +35,14 @@ def build_two_cuts(folder: Path) -> None:
     pmxreport(folder, "init", ".")
     params = folder / "params"
     chapters = yaml.safe_load((params / "study.yml").read_text(encoding="utf-8"))["chapters"]
-    names = {f"{Path(chapter).stem}{i}.yml": chapter for i in range(COPIES) for chapter in chapters}
+    names = {f"{Path(chapter).stem}{i}.yml": (chapter, i) for i in range(COPIES) for chapter in chapters}
     (params / "long.yml").write_text(
         yaml.safe_dump({"title": "Long", "chapters": [*names]}), encoding="utf-8"
     )
-    for cut, more in ("first", ""), ("second", "\nwhere: ID > 2\n"):
-        for name, chapter in names.items():
-            (params / name).write_text(
-                (params / chapter).read_text(encoding="utf-8") + more, encoding="utf-8"
-            )
+    for cut, left_out in ("first", 0), ("second", COPIES):
+        for name, (chapter, i) in names.items():
+            text = f"{(params / chapter).read_text(encoding='utf-8')}\nwhere: ID > {left_out + i}\n"
+            (params / name).write_text(text, encoding="utf-8")
         pmxreport(folder, "build", "params/long.yml", "--out", cut, "--formats", "none")
 
 

@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 
 from msgspec.structs import astuple
 
@@ -169,6 +170,7 @@ def _name(mark: str) -> str:
     return _plain(mark.partition(":")[0]).casefold()
 
 
+@cache
 def _plain(text: str) -> str:
     """Without what Word changes as one types, and without the signs that marks are made of."""
     words = unicodedata.normalize("NFC", text).translate(_AUTOCORRECTED).replace("=", " = ").split()
@@ -231,14 +233,16 @@ def _only(numbers: list[_Number], terms: list[str], name: str, first: str) -> _N
     """The one number that the terms are true of. A level must be named; without one, all records pooled are meant."""
     spelt: list[str] = []
     for term in terms:
-        known = list(dict.fromkeys(each for number in numbers for each in _terms(number.result)))
+        known = dict.fromkeys(chain.from_iterable(_terms(number.result) for number in numbers))
         alike = {term} if term in known else {each for each in known if each.casefold() == term.casefold()}
         if not alike:
+            close = nearest(term, known)
             raise Refusal(
-                f"{name} has no such number for {'; '.join([*spelt, term])}. {_offer(term, known, numbers, name, first)}"
+                f"{name} has no such number for {'; '.join([*spelt, term])}. "
+                + (f"Did you mean {close}?" if close else _choices(numbers, name, first))
             )
         numbers = [number for number in numbers if alike & _terms(number.result).keys()]
-        spelt.append(min(alike))
+        spelt += sorted(alike)
 
     def is_named(result: Result) -> bool:
         return any("level" in _terms(result).get(term, ()) for term in spelt)
@@ -249,11 +253,6 @@ def _only(numbers: list[_Number], terms: list[str], name: str, first: str) -> _N
     if len(meant) != 1:
         raise Refusal(f"This does not say which number is meant. {_choices(meant or numbers, name, first)}")
     return meant[0]
-
-
-def _offer(term: str, known: list[str], numbers: list[_Number], name: str, first: str) -> str:
-    close = nearest(term, known)
-    return f"Did you mean {close}?" if close else _choices(numbers, name, first)
 
 
 def _choices(numbers: list[_Number], name: str, first: str) -> str:

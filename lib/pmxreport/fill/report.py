@@ -1,15 +1,17 @@
 """The report that a document is filled from: its exhibits by name, as the executed notebooks hold them."""
 
+import json
+import os
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
-import nbformat
 
 from pmxreport.compare.stored import Stored
-from pmxreport.document.blocks import MIME_TYPE
+from pmxreport.document.blocks import MIME_TYPE, Figure
 from pmxreport.export.compose import compose
 from pmxreport.export.parts import ChapterSource, Placed, StudyFacts
 from pmxreport.export.word.exhibits import Drawn, drawn
@@ -19,6 +21,7 @@ from pmxreport.hashes import sha256
 from pmxreport.params.front_matter import FrontMatter
 from pmxreport.wording import listed
 
+_MARKDOWN = "text/markdown"
 Exhibit = list[Placed]
 """A table or a figure, with those that continue it."""
 
@@ -73,7 +76,14 @@ class Report:
         study = (self.stored.folder.resolve() / recorded.parameter_file.path).parent
         font = recorded.front_matter.get("font")
         known = font and manifest.File(font, manifest.sha256_of(manifest.place(study, font)) or "")
-        return drawn(pieces, StudyFacts(FrontMatter(font=font if known in recorded.inputs else None), study))
+        facts = StudyFacts(FrontMatter(font=font if known in recorded.inputs else None), study)
+        figures, threads = (
+            [piece for piece in pieces if isinstance(piece.exhibit, Figure)],
+            min(os.cpu_count() or 1, 4),
+        )
+        with ThreadPoolExecutor(threads) as pool:  # Typst leaves Python free
+            shares = pool.map(lambda i: drawn(figures[i::threads], facts), range(threads))
+            return {svg: png for share in shares for svg, png in share.items()}
 
 
 def digest(exhibit: Exhibit) -> str:
@@ -83,16 +93,25 @@ def digest(exhibit: Exhibit) -> str:
     return sha256(msgspec.json.encode(content))[:16]
 
 
-def _read(content: bytes | None) -> Any:
+class _Node(dict[str, Any]):
+    """As nbformat's, whose import alone would take a second."""
+
+    __getattr__ = dict.__getitem__
+
+
+def _read(content: bytes | None) -> _Node:
     """The notebook with its exhibits, and the headings that their order depends on. Its images may be long gone."""
-    notebook = nbformat.v4.to_notebook(msgspec.json.decode(content or b""))
+    notebook = json.loads(content or b"", object_hook=_Node)
     for cell in notebook.cells:
-        cell.source = _without_images(cell.source)
-        for output in cell.get("outputs", ()):
-            data = output.get("data", {})
-            output.data = {MIME_TYPE: data[MIME_TYPE]} if MIME_TYPE in data else {}
-            if "text/markdown" in data:
-                output.data["text/markdown"] = _without_images(data["text/markdown"])
+        cell["source"] = _without_images("".join(cell.source))
+        cell["outputs"] = [output for output in cell.get("outputs", ()) if "data" in output]
+        for output in cell.outputs:
+            data = {
+                kind: "".join(output.data[kind]) for kind in (MIME_TYPE, _MARKDOWN) if kind in output.data
+            }
+            output["data"] = data | (
+                {_MARKDOWN: _without_images(data[_MARKDOWN])} if _MARKDOWN in data else {}
+            )
     return notebook
 
 

@@ -14,6 +14,7 @@ _BREAK = (
     '<w:rPr><w:sz w:val="2"/></w:rPr></w:pPr></w:p>'
 )
 _NO_CONTENT = "self::w:rPr or self::w:t or self::w:lastRenderedPageBreak"
+_SECTION = qn("w:sectPr")
 _CELL_MARGINS = 11  # points
 
 
@@ -83,7 +84,11 @@ def _section_of(paragraph: Element) -> Element:
     """Its settings stand at its end."""
     if (own := _break_in(paragraph)) is not None:
         return own
-    return next(iter(find(paragraph, "following::w:sectPr[1]")), None)
+    for level in [paragraph, *paragraph.iterancestors()]:
+        for below in level.itersiblings(PARAGRAPH, qn("w:sdt"), _SECTION):
+            for section in below.iter(_SECTION):
+                return section
+    return None
 
 
 def _break_in(block: Element) -> Element:
