@@ -10,6 +10,7 @@ import pytest
 from lxml import etree
 from PIL import Image
 
+from documents.reading import html_tables, squeezed
 from fill.writing import (
     TRACKED,
     body,
@@ -244,10 +245,11 @@ def test_every_mark_offered_for_the_example_gives_a_cell_of_its_table(example_re
             for path in (example_report / "tables").glob("*.html")
             if re.fullmatch(rf"{name}(-\d+)?", path.stem)
         ]
-        printed[name] = " ".join(path.read_text(encoding="utf-8") for path in pages).replace("&lt;", "<")
+        tables = [table for path in pages for table in html_tables(path.read_text(encoding="utf-8"))]
+        printed[name] = {cell for table in tables for row in table for cell in row}
     for name, mark, shown in offered:
         for cell in filter(None, re.split(r" \((?:\d+% CI )?|\)", shown)):
-            assert cell in printed[name], mark
+            assert squeezed(cell) in printed[name], mark
 
 
 def test_the_manuals_marks_fill_from_the_example(example_report, tmp_path):

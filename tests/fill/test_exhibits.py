@@ -165,6 +165,14 @@ def track_a_deletion(opened):
     )
 
 
+def draw_an_arrow(opened):
+    find(opened.element, "//w:tc/w:p")[0].extend(xml("<w:r><w:pict/></w:r>"))
+
+
+def add_an_index_entry(opened):
+    find(opened.element, "//w:tc/w:p")[0].extend(xml(simple_field("XE risk", "")))
+
+
 def change_a_cell(opened):
     find(opened.element, "//w:t[. = '28.5']")[0].text = "28.6"
 
@@ -173,7 +181,18 @@ def change_the_title(opened):
     find(opened.element, "//w:t[. = 'Observed risk']")[0].text = "My title"
 
 
-@pytest.mark.parametrize("change", [embolden, add_a_note, track_a_deletion, change_a_cell, change_the_title])
+@pytest.mark.parametrize(
+    "change",
+    [
+        embolden,
+        add_a_note,
+        track_a_deletion,
+        draw_an_arrow,
+        add_an_index_entry,
+        change_a_cell,
+        change_the_title,
+    ],
+)
 def test_an_edited_exhibit_is_overwritten_only_if_asked(document, first, second, change, capsys):
     edit(document, change)
     edited = cells(find(body(document), "w:tbl")[0])
@@ -204,6 +223,22 @@ def test_an_edited_number_is_overwritten_only_if_asked(document, second, typed, 
     assert f'reads "{typed}", and the report has 41.5' in capsys.readouterr().out
     assert f"It is {typed}%." in lines(document)
     assert fill(document, second, "--overwrite") == 0 and "It is 41.5%." in lines(document)
+
+
+@pytest.mark.parametrize("saved_elsewhere", [False, pytest.param(True, marks=needs_libreoffice)])
+def test_numbers_in_a_heading_a_text_box_and_a_tracked_insertion(tmp_path, first, second, saved_elsewhere):
+    mark = "Of {{os-risks: risk; F}}"
+    shape = (
+        '<v:shape xmlns:v="urn:schemas-microsoft-com:vml" type="#_x0000_t202" style="width:99pt;height:40pt">'
+    )
+    box = f"<w:r><w:pict>{shape}<v:textbox><w:txbxContent>{p(mark)}</w:txbxContent></v:textbox></v:shape></w:pict></w:r>"
+    inserted = f'<w:ins w:id="1" {TRACKED}>{r(mark)}</w:ins>'
+    document = written(tmp_path / "a.docx", p(mark, style="Heading1"), p("Beside", box), p(inserted))
+    assert fill(document, first) == 0
+    if saved_elsewhere:
+        through_libreoffice(document)
+    assert fill(document, second) == 0
+    assert "28.5" not in text(body(document)) and text(body(document)).count("Of 31.5") >= 3
 
 
 def test_renumbering_is_no_edit(document, first):

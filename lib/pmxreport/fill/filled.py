@@ -29,6 +29,8 @@ _EMPHASISED = (
     f".//w:r[w:rPr/*[self::w:b or self::w:i or self::w:u or self::w:strike or self::w:highlight or self::w:color]{_ON}]"
     "/w:t/text() | .//w:tc[w:tcPr/w:shd/@w:fill[. != 'auto' and . != 'FFFFFF']]//w:t/text()"
 )
+_OBJECTS = "count(.//w:drawing | .//w:pict | .//w:object | .//w:sym | .//m:oMath | .//a:srcRect[@*[. != 0]])"
+_FIELDS_AND_BREAKS = "count(.//w:fldChar[@w:fldCharType = 'begin'] | .//w:fldSimple | .//w:sectPr)"
 
 
 class Drawing(msgspec.Struct, array_like=True):
@@ -104,7 +106,8 @@ class FilledExhibit:
                 # Without the bookmark this may be an earlier caption, and what lies between the writer's own.
                 names = find(block, ".//w:bookmarkStart/@w:name")
                 if intact or any(name.startswith(bookmark_stem(record.mark)) for name in names):
-                    return cls(record, blocks, not intact or any(map(has_tracked_changes, blocks)))
+                    # The caption stays, so a tracked change in it matters only if it changes the title.
+                    return cls(record, blocks, not intact or any(map(has_tracked_changes, blocks[1:])))
                 break
         raise Refusal(
             "The caption that belongs to this source line cannot be found. Undo that edit, or delete what is left "
@@ -134,7 +137,7 @@ def drawings_of(blocks: list[Element], package: Package) -> list[Drawing]:
 
 
 def fingerprint(blocks: list[Element]) -> str:
-    """Of an exhibit's words and emphasis: what an edit changes, and saving in another program does not."""
+    """Of an exhibit's words, emphasis and objects: what an edit changes, and saving in another program does not."""
     words: list[object] = []
     for block in blocks:
         if block.tag == TABLE:
@@ -142,4 +145,6 @@ def fingerprint(blocks: list[Element]) -> str:
         else:
             words += filter(None, (" ".join(title_of(each).split()) for each in block.iter(PARAGRAPH)))
     emphasised = "".join("".join(text for block in blocks[1:] for text in find(block, _EMPHASISED)).split())
-    return sha256(msgspec.json.encode([words, emphasised]))[:16]
+    wordless = sum(find(block, _OBJECTS) for block in blocks[1:])
+    wordless += sum(find(block, _FIELDS_AND_BREAKS) for block in blocks[1:-1])
+    return sha256(msgspec.json.encode([words, emphasised, wordless]))[:16]

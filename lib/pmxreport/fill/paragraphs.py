@@ -7,12 +7,16 @@ from dataclasses import dataclass, field
 from docx.oxml.ns import qn
 
 from pmxreport.export.word import markup
-from pmxreport.export.word.markup import Element, find
+from pmxreport.export.word.markup import Element
 
 PARAGRAPH, RUN, TEXT, TABLE = qn("w:p"), qn("w:r"), qn("w:t"), qn("w:tbl")
 _PROPERTIES, _SIMPLE, _CHARACTER, _CODE = qn("w:rPr"), qn("w:fldSimple"), qn("w:fldChar"), qn("w:instrText")
 _SKIPPED = {qn("w:pPr"), qn("w:del"), qn("w:moveFrom"), qn("w:sdtPr")}
 _SIGNS = {qn("w:tab"): "\t", qn("w:noBreakHyphen"): "-", qn("w:cr"): "\n", qn("w:br"): "\n"}
+_TRACKED = [
+    qn(f"w:{name}") for name in ("ins", "del", "moveFrom", "moveTo", "cellIns", "cellDel", "cellMerge")
+]
+_TRACKED += [qn(f"w:{owner}PrChange") for owner in ("r", "p", "tc", "tr", "tbl")]
 _TYPE, _KIND, _INSTRUCTION = qn("w:type"), qn("w:fldCharType"), qn("w:instr")
 
 
@@ -125,7 +129,7 @@ def text_of(paragraphs: Iterable[Element]) -> str:
 
 
 def has_tracked_changes(element: Element) -> bool:
-    return bool(find(element, "boolean(.//w:ins | .//w:del | .//w:moveFrom | .//w:moveTo)"))
+    return next(element.iter(_TRACKED), None) is not None
 
 
 def _formatted(run: Element, like: Element) -> Element:

@@ -11,7 +11,18 @@ from pmxreport.export.parts import Contents, Document
 from pmxreport.export.prose import text_of
 from pmxreport.export.word import markup
 from pmxreport.export.word.file import WordFile
-from pmxreport.export.word.markup import BOLD, NEW_PAGE, TAB, Element, aligned, field, find, paragraph, run
+from pmxreport.export.word.markup import (
+    BOLD,
+    KEEP,
+    NEW_PAGE,
+    TAB,
+    Element,
+    aligned,
+    field,
+    find,
+    paragraph,
+    run,
+)
 from pmxreport.export.word.tables import signature_table
 
 _AFTER_UPDATE_FIELDS = (
@@ -113,6 +124,10 @@ def _list(instruction: str, entries: list[tuple[str, str, str]], remark: str = "
     ]
     start = markup.field_start(instruction)
     return "".join(
-        paragraph(style, start * (n == 1) + line + markup.FIELD_END * (n == len(lines)))
+        paragraph(
+            style,
+            start * (n == 1) + line + markup.FIELD_END * (n == len(lines)),
+            KEEP * (n < min(4, len(lines))),
+        )
         for n, (style, line) in enumerate(lines, 1)
     )
