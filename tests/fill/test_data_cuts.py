@@ -246,7 +246,9 @@ def test_every_mark_offered_for_the_example_gives_a_cell_of_its_table(example_re
             if re.fullmatch(rf"{name}(-\d+)?", path.stem)
         ]
         tables = [table for path in pages for table in html_tables(path.read_text(encoding="utf-8"))]
-        printed[name] = {end for table in tables for row in table for cell in row for end in cell.split("to")}
+        printed[name] = {
+            end for table in tables for row in table for cell in row for end in re.split("to|fixed", cell)
+        }
     for name, mark, shown in offered:
         for cell in filter(None, re.split(r" \((?:\d+% CI )?|\)| to ", shown)):
             assert squeezed(cell) in printed[name], mark
