@@ -118,7 +118,7 @@ def test_a_large_difference_with_a_wide_interval_is_neither_finding_nor_agreemen
     text = said(analyse(data, subgroups=["arm"], validation="apparent"))
     assert not re.search(r"(over|under)-predicted|differed", text)
     assert "is not ruled out" in text and "only apparent" in text
-    assert "too sparse to tell in all subjects, where arm is A and where arm is B" in text
+    assert "too sparse for a finding in all subjects, where arm is A and where arm is B" in text
 
 
 def test_the_summary_names_the_direction_the_slope_and_what_is_unknown(analyse, simulate):

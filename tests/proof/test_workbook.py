@@ -77,8 +77,12 @@ def by_hand(folder):
 def competing(folder):
     random = np.random.default_rng(2)
     fates = zip(random.integers(1, 13, 80) / 10, random.integers(0, 3, 80), strict=True)
-    rows = [[i, s, *fate, "AB"[i % 2], random.random()] for i, fate in enumerate(fates) for s in (0, 0.1)]
-    return followed(folder, rows, competing_codes=[2], landmark="s", window=0.7, predicts="survival")
+    rows = [
+        [i, s, *fate, "AB"[i % 2], 100 * random.random()] for i, fate in enumerate(fates) for s in (0, 0.1)
+    ]
+    return followed(
+        folder, rows, competing_codes=[2], landmark="s", window=0.7, predicts="survival", percent=True
+    )
 
 
 def book(made, change=lambda reported: None):

@@ -13,7 +13,7 @@ from pmxreport.stats.values import Floats, Ints, NotEstimable, Statistics, Z
 
 CURVE_ERRORS = ("ici", "ici_lower", "ici_upper", "e50", "e90")
 POINTS = 60
-_DRAWS = ndtri((0.5 + np.outer(np.arange(1, 601), 1.2207440846057596 ** -np.arange(1.0, 4))) % 1)
+_DRAWS = ndtri((0.5 + np.outer(np.arange(1, 2001), 1.2207440846057596 ** -np.arange(1.0, 4))) % 1)
 """Standard normal triples from an evenly spread sequence, so that no random number enters a result."""
 
 

@@ -271,13 +271,14 @@ def follow_up(view: RiskView) -> Iterator[Exhibit]:
     ]
     steps = {row: _steps(row) for overlay in drawn for row in overlay.rows if row["n"]}
     tops = [1.05 * max([1, *(own[i][1][-1] for own in steps.values())]) for i in (0, 1)]
+    height = COUNTS_START + LINE * max(len(overlay.series) for overlay in drawn) - 0.04
     label = with_unit("Time", view.params.time_unit)
     panels = [
         KeyedPanel(
             overlay.title,
             overlay.key,
-            partial(_draw_follow_up, overlay, steps, tops, label),
-            partial(_follow_up_height, len(overlay.series)),
+            partial(_draw_follow_up, overlay, steps, tops, label, height),
+            lambda _: height,
         )
         for overlay in drawn
     ]
@@ -295,10 +296,6 @@ def follow_up(view: RiskView) -> Iterator[Exhibit]:
     )
 
 
-def _follow_up_height(series: int, _: float) -> float:
-    return COUNTS_START + LINE * series - 0.04
-
-
 def _steps(row: Risk) -> Steps:
     """The curves of incidence and of censoring: their last point in each sliver of time, since more cannot be seen."""
     incidence = (
@@ -312,13 +309,13 @@ def _steps(row: Risk) -> Steps:
 
 
 def _draw_follow_up(
-    overlay: Overlay, steps: dict[Risk, Steps], tops: list[float], label: str, place: Place
+    overlay: Overlay, steps: dict[Risk, Steps], tops: list[float], label: str, height: float, place: Place
 ) -> Iterator[AnyResult]:
     times = tidy(np.linspace(*span_of(overlay.rows[0]), 5))
     panels = [place.panel(0, 0.72, "", "Risk (%)"), place.panel(0.83, 0.44, "", "Cens. (%)")]
     every = 1 if place.width > 2 else 2
     if place.last:
-        place.text(place.width / 2, _follow_up_height(len(overlay.series), 0) + 0.06, label, ha="center")
+        place.text(place.width / 2, height + 0.06, label, ha="center")
     for i, (_, style, [level]) in enumerate(overlay.series):
         for panel, (x, y) in zip(panels, steps.get(level, []), strict=False):
             panel.step(

@@ -102,8 +102,8 @@ class _Row:
         shared = all(panel.key == panels[0].key for panel in panels)
         room = max(len(panels) * self._pitch - gap, width)
         self._shared = _flowed(panels[0].key, room) if shared and panels[0].key != key_above else []
-        self._titles = [textwrap.wrap(panel.title, int(self._pitch * 14.5)) for panel in panels]
-        self._keys = [[] if shared else _flowed(panel.key, self._pitch - 0.1) for panel in panels]
+        self._titles = [textwrap.wrap(panel.title, int((width + RIGHT) * 15)) for panel in panels]
+        self._keys = [[] if shared else _flowed(panel.key, width + RIGHT - 0.05) for panel in panels]
         lines = max(len(title) + len(key) for title, key in zip(self._titles, self._keys, strict=True))
         self._head = 0.12 + LINE * (len(self._shared) + lines) + 0.05 * bool(self._shared)
         self.height = self._head + max(panel.height(width) for panel in panels)

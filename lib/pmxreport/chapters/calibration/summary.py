@@ -47,7 +47,7 @@ def summary(view: RiskView, prespecification: str) -> Exhibit:
         (_pooled(view, estimated(pooled)), "calibration"),
         (_slopes(view, pooled), "performance"),
         (_subgroups(view, levels), "forest"),
-        (_contrasts(view, quiet=not any(map(side, levels))), "contrasts"),
+        (_contrasts(view), "contrasts"),
         (_many_levels(view), "between-levels"),
         (_discrimination(view, pooled), "performance"),
         (_comparisons(view), "comparisons"),
@@ -129,27 +129,21 @@ def _slopes(view: RiskView, pooled: list[Risk]) -> Iterator[str]:
     def clause(what: str, some: list[Risk], name: str, called: str, ideal: float) -> str:
         size = estimate(largest(some, name, ideal), name, two_decimals)
         end = ("as low as", "as high as")[side(some[0], name, ideal) > 0] if len(some) > 1 else "of"
-        return f"{what}{during(view, some)}, with {called} {end} {size}"
+        return f"{what}{during(view, some)}, with {called} {end} {size}."
 
     for own in gathered((row.with_statistics(view.results.slopes(row.detail)) for row in pooled), view.model):
-        clauses = [
-            clause(meaning(some[0]), some, slope, f"a {words}", 1)
+        subject = f"the predictions of {model_names(view, own)[0]}"
+        said = [
+            clause(f"{capitalised(subject)} {meaning(some[0])}", some, slope, f"a {words}", 1)
             for some in gathered((row for row in own if side(row, slope, 1)), meaning)
         ]
-        # An intercept that only repeats the mean difference is left to the table, unless a slope is reported.
-        clauses += [
-            clause(
-                f"were too {'low' if sign > 0 else 'high'}",
-                some,
-                "recal_intercept",
-                "a calibration intercept",
-                0,
-            )
-            for sign, some in by_side(own, "recal_intercept").items()
-            if not weighted and (clauses or any(side(row) != sign for row in some))
-        ]
-        if clauses:
-            yield f"The predictions of {model_names(view, own)[0]} {'. They '.join(clauses)}."
+        for sign, some in () if weighted else by_side(own, "recal_intercept").items():
+            disagrees = any(side(row) != sign for row in some)
+            if said or disagrees:  # else it only repeats the mean difference
+                what = f"{'they' if said else subject} were too {'low' if sign > 0 else 'high'}"
+                what = capitalised("although the mean difference does not show it, " * disagrees + what)
+                said.append(clause(what, some, "recal_intercept", "a calibration intercept", 0))
+        yield sentences(*said)
 
 
 def _subgroups(view: RiskView, levels: list[Risk]) -> Iterator[str]:
@@ -172,16 +166,17 @@ def _subgroups(view: RiskView, levels: list[Risk]) -> Iterator[str]:
             )
         yield sentences(*said, f"The {len(own):,} intervals of subgroups are not adjusted for their number.")
     if others:
-        firm = [row for row in others if not row.flags]
-        yield (
-            f"No subgroup shows a bias of {listed(model_names(view, others), 'or')}, but one of up to "
-            f"{view.percent(room(firm or others))}{POINTS} is not ruled out"
-            f"{', or more in sparse groups' * (0 < len(firm) < len(others) and room(firm) < room(others))}."
-        )
+        models = listed(model_names(view, others), "or")
+        yield f"No subgroup shows a bias of {models}, {_not_ruled_out(view, others, 'difference')}."
 
 
-def _contrasts(view: RiskView, quiet: bool) -> Iterator[str]:
-    """`quiet` is whether no subgroup shows a bias. A lack of differences between them then goes without saying."""
+def _not_ruled_out(view: RiskView, rows: list[AnyResult], name: str) -> str:
+    most = room([row for row in rows if not row.flags] or rows, name)
+    more = ", or more in sparse groups" * (most < room(rows, name))
+    return f"but one of up to {view.percent(most)}{POINTS} is not ruled out{more}"
+
+
+def _contrasts(view: RiskView) -> Iterator[str]:
     contrast, p = view.supported("contrast"), view.supported("p_holm")
     rows = estimated(levels_of(view.results.contrasts, *view.groupings), contrast)
     differing, others = _split(view, rows, lambda row: row.number(p) < 0.05)
@@ -200,11 +195,10 @@ def _contrasts(view: RiskView, quiet: bool) -> Iterator[str]:
             f"After Holm's adjustment for {counted(len(own), 'comparison')}, the calibration of "
             f"{model_names(view, own)[0]} differed {', and '.join(first_few(named, MOST_NAMED, 'comparison'))}."
         )
-    if others and not quiet:
+    if others:
         yield (
-            f"After Holm's adjustment, no difference between subgroups shows in the calibration of "
-            f"{listed(model_names(view, others), 'or')}, but one of up to {view.percent(room(others, contrast))}"
-            f"{POINTS} is not ruled out."
+            f"After Holm's adjustment, the calibration of {listed(model_names(view, others))} shows no difference "
+            f"between subgroups, {_not_ruled_out(view, others, contrast)}."
         )
 
 
@@ -279,7 +273,8 @@ def _unknown(view: RiskView, rows: list[Risk]) -> Iterator[str]:
     said = []
     if sparse := [row for row in estimated(rows) if row.flags and not side(row)]:
         said.append(
-            f"With fewer than {FEW_EVENTS} events or subjects left at risk, data are too sparse to tell {places(sparse)}."
+            f"With fewer than {FEW_EVENTS} events or subjects left at risk, "
+            f"data are too sparse for a finding {places(sparse)}."
         )
     if lacking := {
         row: why.reason for row in rows if isinstance(why := row["difference_lower"], NotEstimable)
