@@ -16,4 +16,5 @@ subgroups:
   - {column: WT, name: Body weight, cuts: [60, 90], unit: kg}
   - {column: SEX, name: Sex, labels: {0: Male, 1: Female}}
 etas: {ETA1: 0.1089, ETA2: 0.04} # the variances of the random effects on clearance and volume
+names: {ETA1: Random effect on clearance, ETA2: Random effect on volume}
 prespecified: true

@@ -29,3 +29,5 @@ METRIC_LABELS = {
     "afe": MetricLabel("AFE", "average fold error", "fold"),
     "gmfe": MetricLabel("GMFE", "geometric mean fold error", "fold"),
 }
+UNBIASED = {"mean_error": 0.0, "mpe": 0.0, "mdpe": 0.0, "afe": 1.0}
+"""The measures of bias, each with its value where there is none. The other metrics measure precision."""

@@ -20,7 +20,7 @@ def test_check_shows_files_ledger_and_groups_and_writes_nothing(tmp_path, capsys
         r"Read data\.csv .*",
         r"Read +4",
         r".*\(MDV not 0\) +1",
-        r"Evaluated +2",
+        r"Evaluated for PRED +2",
         r"≥70 +2",
     ):
         assert re.search(f"^{line}$", shown, re.MULTILINE), line

@@ -33,15 +33,15 @@ def rows(exhibit):
 
 
 def test_rows_count_their_own_records_and_the_pooled_row_is_no_average(analyse):
-    analysis = analyse(SMALL, subject="ID", subgroups=["ARM"], lloq=1, unit="mg/L")
+    analysis = analyse(SMALL, subject="ID", subgroups=["ARM"], lloq=1, unit="mg/L", metrics=["mean_error", "mae", "rmse"])
     [table] = analysis.errors()
-    assert rows(table) == {
-        "PRED": [],
-        "A": ["2", "2", "1", "2.00", "NE", "2.00", "2.24"],
-        "B": ["5", "4", "2", "−1.00", "NE", "1.00", "1.00"],
-        "Missing": ["1", "0", "0", "NE", "NE", "NE", "NE"],
+    assert {name: cells[:5] + cells[5::2] for name, cells in rows(table).items()} == {
+        "ARM": [],
+        "A": ["2", "0", "1", "2.00", "NE", "2.00", "2.24"],
+        "B": ["4", "1", "2", "−1.00", "NE", "1.00", "1.00"],
+        "Missing": ["0", "1", "0", "NE", "NE", "NE", "NE"],
         # Without subject 1, 2 or 3 the mean is -1, 0.5 or 0.5: the SE is 1, and t is 4.30.
-        "All (pooled)": ["8", "6", "3", "0.00", "−4.30 to 4.30", "1.33", "1.53"],
+        "All (pooled)": ["6", "2", "3", "0.00", "−4.30 to 4.30", "1.33", "1.53"],
     }
     ledger = {"read": 9, "non_observation": 1, "filtered": 0, "blq": 1, "unusable": 1, "evaluated": 6}
     assert values(analysis.ledger()) == ledger
@@ -71,23 +71,23 @@ def test_a_denominator_is_printed_where_it_differs(analyse):
     def headers(data):
         [table] = analyse(f"DV,PRED\n{data}", metrics=["mpe", "afe"]).errors()
         assert "taken as untransformed" in said(table)
-        return [column.header for column in table.block.columns[3:]], rows(table)["All (pooled)"][2:]
+        return [column.header for column in table.block.columns[2:]], rows(table)["Population prediction"][1:]
 
     assert headers("1,2\n2,4") == (["MPE", "AFE"], ["100.0", "2.00"])
-    assert headers("1,2\n0,4\n1,0") == (["For %", "For fold", "MPE", "AFE"], ["2", "1", "0.0", "2.00"])
+    assert headers("1,2\n0,4\n1,0") == (["n for %", "n for fold", "MPE", "AFE"], ["2", "1", "0.0", "2.00"])
 
 
 def test_many_metrics_go_into_several_tables(analyse, study):
     tables = analyse(study, subject="ID", metrics=list(METRICS)).errors()
     headers = [
-        column.header for table in tables for column in table.block.columns[4:] if column.header != "95% CI"
+        column.header for table in tables for column in table.block.columns[3:] if column.header != "95% CI"
     ]
     assert (len(tables), len(set(headers))) == (3, 14)
 
 
 def test_a_column_shares_its_decimals_unless_a_row_would_vanish(analyse):
     [table] = analyse("G,DV,PRED\na,1,1.00042\nb,1,9.5\nc,1,29", subgroups=["G"]).errors()
-    assert [cells[-1] for cells in rows(table).values() if cells] == ["0.00042", "8.50", "28.00", "16.89"]
+    assert [cells[-1] for cells in rows(table).values() if cells] == ["16.89", "0.00042", "8.50", "28.00"]
 
 
 def test_the_log_scale_is_labelled_and_must_be_plausible(analyse):
@@ -109,7 +109,7 @@ def test_groups_that_depend_on_the_observation_say_so(analyse, study, column, wa
     analysis = analyse(study, subject="ID", predictions=["PRED", "IPRED"], subgroups=subgroups)
     assert ("even a true model" in analysis.errors()[0].block.caption) == warned
     assert ("even a true model" in said(analysis.contrasts())) == warned
-    assert ("subgroup contrast is in" in said(analysis.summary())) != warned
+    assert ("none is singled out" in said(analysis.summary())) == warned
 
 
 def test_one_subject_with_most_of_the_error_is_flagged_but_not_named(analyse, study):
@@ -156,7 +156,7 @@ def test_models_are_compared_on_the_records_that_both_predict(analyse, study):
         [20, gain.mean(), stats.sem(gain)]
     )
     assert values(analysis.errors(), prediction="PRED")["n"] == 24
-    assert "On the 20 records evaluated for both" in said(analysis.summary())
+    assert "On the 20 records that both predict" in said(analysis.summary())
 
 
 def test_endpoints_are_never_mixed(analyse):
@@ -168,15 +168,14 @@ def test_the_summary_quotes_the_tables_and_never_singles_out_a_small_group(analy
     study.loc[study.WT < 56, "PRED"] += 50
     analysis = analyse(study, subject="ID", unit="mg/L", subgroups=[{"column": "WT", "cuts": [56]}, "SEX"])
     summary, pooled = said(analysis.summary()), rows(analysis.errors()[0])["All (pooled)"]
-    assert (
-        f"120 records from 24 subjects: ME {pooled[3]} mg/L (95% CI {pooled[4]}), MAE {pooled[5]}" in summary
-    )
-    assert "is in SEX" in summary and "WT" not in summary
+    assert f"of concentration is {pooled[2]}% (95% CI {pooled[3]})" in summary
+    assert "differs by sex" in summary and "<56" not in summary
+    assert "by body weight with fewer than 10 subjects are too small" in summary
 
 
 def test_the_summary_accounts_for_what_is_left_out(analyse):
     summary = said(analyse(SMALL, lloq=1).summary())
-    assert "of 8 observations: 1 below the quantification limit; 1 without a value of DV or PRED" in summary
+    assert "Of 8 observations, the analysis leaves out 1 below the quantification limit and 1 without" in summary
 
 
 def test_an_own_metric_is_a_column_a_note_and_a_result(analyse):
@@ -222,7 +221,7 @@ def test_a_filter_on_the_observed_value_is_pointed_out(analyse, study, where, wa
 
 def test_the_size_of_holms_family_is_stated(analyse, study):
     [table] = analyse(study, subject="ID", subgroups=["SEX", "OCC"]).contrasts()
-    assert "adjusted for 2 tests of PRED;" in table.block.caption
+    assert "allows for the 2 tests;" in table.block.caption
 
 
 @pytest.mark.parametrize(("metric", "warned"), [("rmse", False), ("nrmse", False), ("rrmse", True)])
@@ -244,11 +243,11 @@ def test_equal_values_have_no_spread(analyse, study):
 
 
 def test_the_direction_of_a_fold_error_is_not_left_to_the_sign(analyse, study):
-    assert "AFE above 1" in " ".join(repr(analyse(study, metrics=["afe"]).summary()).split())
+    assert "above 1 means over-prediction" in " ".join(repr(analyse(study, metrics=["afe"]).summary()).split())
 
 
 @pytest.mark.parametrize("column", ["CWRES", "ETA1"])
 def test_groups_on_what_was_computed_from_the_observation_make_no_finding(analyse, study, column):
     analysis = analyse(study, subgroups=[{"column": column, "cuts": [0]}])
     assert "depend on the observation" in analysis.errors()[0].block.caption
-    assert "no subgroup contrast is singled out" in " ".join(repr(analysis.summary()).split())
+    assert "none is singled out" in " ".join(repr(analysis.summary()).split())

@@ -82,7 +82,7 @@ def test_residuals_that_were_not_computed_for_a_subject_are_no_zeros(analyse, st
 def test_boxes_are_in_the_order_of_the_table_with_its_counts(analyse, study):
     subgroups = [{"column": "SEX", "labels": {"M": "Male", "X": "Other", "F": "Female"}}]
     [panel] = (
-        analyse(study[study.ID > 101], subject="ID", subgroups=subgroups).errors_by_subgroup().figures[0].axes
+        analyse(study[study.ID > 101], subject="ID", subgroups=subgroups).errors_by_subgroup(by="SEX").figures[0].axes
     )
     assert [text.get_text() for text in panel.texts] == ["60 (12)", "0", "55 (11)"]
     errors = (study.PRED - study.DV)[study.ID > 101].groupby(study.SEX)
@@ -109,7 +109,7 @@ def test_shrinkage_counts_each_subject_once_and_warns_on_individual_exhibits(ana
     assert values(analysis.shrinkage(), prediction="ETA1")["shrinkage"] == pytest.approx(60)
     assert values(analysis.shrinkage(), prediction="IWRES")["shrinkage"] == pytest.approx(10)
     for name in ("errors", "observed_vs_predicted", "individual_residuals", "etas", "summary"):
-        assert "above 20% for ETA1 (60.0%)," in said(getattr(analysis, name)())
+        assert "above 20% for random effect 1 (60.0%)," in said(getattr(analysis, name)())
     assert "Shrinkage" not in said(analyse(data, **FULL, etas={"ETA1": 0.25}, fitted=[]).errors())
     assert "no variance" in values(analyse(data, **FULL).shrinkage(), prediction="ETA1")["shrinkage"]
 
@@ -159,7 +159,12 @@ def test_a_selection_of_individuals_runs_from_the_best_fit_to_the_worst(analyse,
         ({"etas": {"ETA1": 0}}, "not above 0"),
         ({"etas": ["ETA1"], "subject": None}, "Name the subject column"),
         ({"fitted": ["IPRD"]}, "Did you mean IPRED"),
-        ({"metrics": []}, "at least one metric"),
+        ({"metrics": ["mae", "mae"]}, "each only once"),
+        ({"acceptable": {"mpde": 20}}, "Did you mean mdpe"),
+        ({"acceptable": {"afe": 0.8}}, "one limit above 1"),
+        ({"acceptable": {"mdpe": [20, -20]}}, "ascending order"),
+        ({"forecast": "next"}, "lacks OBS or EVID"),
+        ({"forecast": "next", "observed_when": "OCC == 1"}, "Remove observed_when"),
     ],
 )
 def test_keys_that_cannot_be_met_are_refused(analyse, study, keys, words):
@@ -197,7 +202,7 @@ def test_a_qq_plot_of_many_values_has_no_gap_and_keeps_the_extremes(analyse):
 def test_every_exhibit_survives_awkward_data(analyse, records):
     data = "\n".join(["ID,TIME,DVID,G,WT,DV,PRED,IPRED,CWRES,IWRES,ETA1,ETA2", *records])
     keys = {"subgroups": ["G", {"column": "WT", "cuts": [60]}], "etas": {"ETA1": 0.1, "ETA2": 0.1}}
-    analysis = analyse(data, **FULL, **keys, endpoint="DVID", exhibits=list(Diagnostics.EXHIBITS))
+    analysis = analyse(data, **FULL, **keys, endpoint="DVID", exhibits=list(Diagnostics.EXHIBITS), fitted=[])
     for name in Diagnostics.EXHIBITS:
         texts = [each._repr_mimebundle_()["text/plain"] for each in getattr(analysis, name)()]
         assert texts and "nan" not in " ".join(texts).lower().split(), name

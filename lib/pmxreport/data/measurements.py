@@ -12,6 +12,7 @@ from pmxreport.data.dataset import Dataset, Floats, Ints, Mask
 from pmxreport.data.endpoints import split_by_endpoint
 from pmxreport.data.estimates import columns_to_judge_by
 from pmxreport.data.groups import Grouping, group, require_shared
+from pmxreport.data.forecasts import SAMPLES_USED, next_samples
 from pmxreport.data.ignored import ignored_below_limit
 from pmxreport.data.limits import Censoring
 from pmxreport.data.load import load_with_unjoined
@@ -97,6 +98,8 @@ class Measurements:
     endpoints: list[Endpoint]
     remarks: list[str]
     """What else a reader of the ledger should know about how the data were read."""
+    not_forecast: int = 0
+    """With `forecast`, the copies of samples that are not their forecast from all before them."""
 
     @property
     def non_observation(self) -> int:
@@ -104,13 +107,17 @@ class Measurements:
 
 
 def read_measurements(
-    params: Measured, also: Iterable[str] = (), predictions: Iterable[str] | None = None
+    params: Measured,
+    also: Iterable[str] = (),
+    predictions: Iterable[str] | None = None,
+    forecast: bool = False,
 ) -> Measurements:
     """Read and select a chapter's records. `also` names columns, or patterns, to keep if the table has them.
 
     The chapter is refused unless some record has an observation and one of the `predictions`, which are those
     of the parameters by default. Where there are none, an observation is enough, even below the limit.
     """
+    also = [*also, SAMPLES_USED] if forecast else also
     named = [
         name for name in (params.endpoint, params.lloq, params.uloq, params.blq) if isinstance(name, str)
     ]
@@ -126,10 +133,13 @@ def read_measurements(
         *(*columns_in(params.where), *columns_in(params.observed_when)),
     )
     kinds = record_kinds(table, params)
+    kinds, chosen = (
+        next_samples(table, params, kinds) if forecast else (kinds, np.ones(len(table), dtype=bool))
+    )
     censoring = Censoring(table, params, kinds)
     samples = kinds.observed | censoring.censored
     passing = filtered(table, params.where, params.origin, samples)
-    kept = samples & passing
+    kept = samples & chosen & passing
     _refuse_derived(table, params, kept)
     time = table.column(params.time).parsed[0] if params.time else None
     subjects = subjects_of(table, params, kept, time) if params.subject else None
@@ -165,7 +175,8 @@ def read_measurements(
         observed=kinds.observed,
         samples=samples,
         observation_rule=kinds.rule + brought_in,
-        filtered=int((samples & ~kept).sum()),
+        filtered=int((samples & chosen & ~kept).sum()),
+        not_forecast=int((samples & ~chosen).sum()),
         blq_rule=censoring.below.rule,
         alq_rule=censoring.above.rule,
         endpoints=endpoints,

@@ -47,7 +47,8 @@ def refuse_copies(
             f"{table.name}: most samples are in it more than once, with the same subject"
             f"{', time' if time else ''} and {params.observation}, so each would count several times.",
             "Keep one copy with where, or give each prediction a column of its own. "
-            "If a column tells forecasts of one sample apart, as OBS does for proseval, list it under subgroups.",
+            "For results of proseval, write `forecast: next`. If another column tells forecasts of one sample apart, "
+            "list it under subgroups.",
         )
 
 

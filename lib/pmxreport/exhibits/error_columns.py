@@ -1,7 +1,7 @@
 """How error metrics are headed, defined and rounded."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -14,6 +14,11 @@ from pmxreport.params.scored import Scored
 from pmxreport.results.groups import AnyResult
 from pmxreport.stats.metrics import METRICS
 from pmxreport.wording import sentences
+
+_UNBOUNDED_RRMSE = (
+    "Where observations can be near 0, the true rRMSE can be infinite, and its interval is then too short. "
+    "GMFE is the safer measure there."
+)
 
 
 def header_of(metric: str) -> str:
@@ -70,19 +75,19 @@ def other_denominators(metrics: Iterable[str], rows: Sequence[AnyResult]) -> lis
     ]
 
 
-def definitions(params: Scored, metrics: Sequence[str]) -> str:
+def definitions(params: Scored, metrics: Sequence[str], *more: str) -> str:
     """A note that defines the metrics, since other software gives these names to other formulas."""
     counts = {METRICS[name].count for name in metrics}
-    percentage = "A percentage error is 100 × error / observation, for observations above 0."
+    percentage = "Percentages are of the observation, where it is above 0."
     fold = (
         "With l = ln(prediction / observation), where both are above 0, AFE is exp(mean l), above 1 for "
         "over-prediction, and GMFE is exp(mean |l|)."
     )
-    scale = "The data are taken as untransformed."
-    if params.logarithms:
-        scale = "Percentages and fold errors are of the back-transformed values."
+    scale = "Percentages and fold errors are of the back-transformed values." if params.logarithms else None
+    if not (params.scale or params.unit):
+        scale = "The data are taken as untransformed."
     return sentences(
-        spelled(*map(header_of, metrics)),
+        spelled(*map(header_of, metrics), *more),
         percentage if "n_relative" in counts else None,
         "A record on the boundary is within." if {"f20", "f30"} & set(metrics) else None,
         fold if "n_fold" in counts else None,
@@ -90,5 +95,26 @@ def definitions(params: Scored, metrics: Sequence[str]) -> str:
     )
 
 
-def methods_of(metrics: Iterable[str]) -> list[str]:
-    return ["errors", "relative-errors"] if relative(metrics) else ["errors"]
+def note(view: EndpointView[Any], metrics: Sequence[str], bounded: Sequence[str]) -> str:
+    """The definitions under a table in which the `bounded` metrics have intervals, if there are subjects."""
+    intervals = view.params.subject and bounded
+    return sentences(
+        definitions(view.params, metrics, *(["CI"] if intervals else [])),
+        view.intervals,
+        _UNBOUNDED_RRMSE if intervals and "rrmse" in bounded else None,
+    )
+
+
+def methods_of(metrics: Collection[str]) -> list[str]:
+    counts = {METRICS[name].count for name in metrics}
+    needed = {
+        "relative-errors": "n_relative" in counts or "nrmse" in metrics,
+        "fold-errors": "n_fold" in counts,
+    }
+    return ["errors", *(name for name in needed if needed[name])]
+
+
+def interval_methods(metrics: Iterable[str]) -> list[str]:
+    """Those of the intervals of these metrics."""
+    kinds = {METRICS[name].kind for name in metrics}
+    return ["error-intervals", *(["size-intervals"] if kinds & {"positive", "percent"} else [])]

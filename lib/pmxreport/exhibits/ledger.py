@@ -15,6 +15,7 @@ from pmxreport.results.groups import AnyResult, GroupResult
 from pmxreport.stats.self_checks import require
 
 RECORDS = (Column("Records"),)
+_NOT_FORECAST = "Left out: samples as fitted, or as forecast from fewer than all before them"
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,10 @@ def ledger(text: ExhibitText, steps: Iterable[Step | str], columns: Sequence[Col
 def opening_steps(params: Parameters, data: Measurements) -> list[Step]:
     """The steps that all endpoints and predictions of measurements share."""
     read, assigned = len(data.table), sum(endpoint.rows.size for endpoint in data.endpoints)
-    require(read == data.non_observation + data.filtered + assigned, "the ledger does not add up")
+    require(
+        read == data.non_observation + data.not_forecast + data.filtered + assigned,
+        "the ledger does not add up",
+    )
     others = f"Left out: doses and other non-observations ({data.observation_rule})"
     fitted, rest = data.table.fitted, read - data.non_observation
     of_listing = (
@@ -66,6 +70,7 @@ def opening_steps(params: Parameters, data: Measurements) -> list[Step]:
         Step("Read" if fitted is None else "Read by the run", {"read": read}),
         Step(others if data.non_observation else None, {"non_observation": data.non_observation}),
         *([] if fitted is None else [Step(of_listing, {"fitted": fitted})]),
+        *[Step(_NOT_FORECAST, {"not_forecast": data.not_forecast})] * bool(data.not_forecast),
         Step.filtered(params, data.filtered),
         Step(
             "Observations" if assigned < read and assigned != fitted else None,

@@ -4,16 +4,18 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.colors import Colormap, LinearSegmentedColormap
 from scipy.special import ndtr, ndtri
 
 from pmxreport.exhibits.drawing import BLUE, RED, REFERENCE
 from pmxreport.exhibits.panels import Limits, span
 from pmxreport.stats.smooth import FEWEST
 from pmxreport.stats.values import Floats
+from pmxreport.wording import sentences
 
 MOST_POINTS, CELLS = 5000, 120
-SMOOTH = "The solid line is a local linear smooth."
+SMOOTH = "The solid line is a smooth."
+GREYS = LinearSegmentedColormap.from_list("grey density", ["#d0d0d0", "#707070"])
 _SHADES = LinearSegmentedColormap.from_list("density", ["#69acd3", BLUE, "#00263d"])
 
 
@@ -30,31 +32,31 @@ def points(panel: Axes, x: Floats, y: Floats, among: int = 0, **style: Any) -> N
     panel.plot(x, y, linestyle="none", rasterized=True, **usual | style)
 
 
-def density(panel: Axes, x: Floats, y: Floats, x_limits: Limits, y_limits: Limits) -> None:
+def density(
+    panel: Axes, x: Floats, y: Floats, x_limits: Limits, y_limits: Limits, shades: Colormap = _SHADES
+) -> None:
     """Cells that are darker where they hold more points. A single point still colours its cell."""
     (left, right), (bottom, top) = x_limits, y_limits
     column, row = (x - left) * (CELLS / (right - left)), (y - bottom) * (CELLS / (top - bottom))
     inside = (column >= 0) & (column < CELLS) & (row >= 0) & (row < CELLS)
     cells = row[inside].astype(np.intp) * CELLS + column[inside].astype(np.intp)
     counts = np.bincount(cells, minlength=CELLS**2).reshape(CELLS, CELLS)
-    pixels = _SHADES(np.log(np.maximum(counts, 1)) / np.log(max(counts.max(), 2)), bytes=True)
+    pixels = shades(np.log(np.maximum(counts, 1)) / np.log(max(counts.max(), 2)), bytes=True)
     pixels[counts == 0] = 0
     panel.imshow(pixels, origin="lower", extent=(*x_limits, *y_limits), aspect="auto", interpolation="none")
 
 
-def trend_line(panel: Axes, x: Floats, y: Floats, color: str = RED) -> None:
-    for colour, width in (("white", 2.8), (color, 1.6)):  # the white edge sets it off in grey print
-        panel.plot(x, y, color=colour, linewidth=width, zorder=2)
+def trend_line(
+    panel: Axes, x: Floats, y: Floats, color: str = RED, dashes: Any = "-", zorder: float = 2
+) -> None:
+    panel.plot(x, y, color="white", linewidth=2.8, zorder=zorder)  # an edge that sets it off in grey print
+    panel.plot(x, y, color=color, linewidth=1.6, linestyle=dashes, zorder=zorder)
 
 
 def scatter_legend(count: int, point: str = "record", coloured: bool = False) -> str:
     """What a scatter plot of so many points shows, for a caption."""
-    marks = (
-        f"Each point is a {point}."
-        if count <= MOST_POINTS or coloured
-        else f"Darker cells hold more {point}s."
-    )
-    return f"{marks} {SMOOTH}" if count >= FEWEST else marks
+    dense = f"Darker cells hold more {point}s." if count > MOST_POINTS and not coloured else None
+    return sentences(dense, SMOOTH if count >= FEWEST else None)
 
 
 def histogram(panel: Axes, values: Floats, sd: float, label: str) -> None:

@@ -17,6 +17,7 @@ from pmxreport.params.scored import Scored
 from pmxreport.wording import capitalised, counted, in_sentence, listed, with_unit
 
 P = TypeVar("P", bound=Scored)
+_UNNAMED = "the observations"
 BY_SUBJECT = "Intervals are by jackknife, with the subject as the unit."
 
 
@@ -44,6 +45,16 @@ def prediction_label(params: Scored, column: str) -> str:
         return label
     name = params.name_of(column)
     return name if sum(params.name_of(other) == name for other in params.predictions) < 2 else column
+
+
+def prediction_phrase(params: Scored, column: str) -> str:
+    """The same inside a sentence. A model's name keeps its capital, since it is often its author's."""
+    label = prediction_label(params, column)
+    return (
+        f"the {label.lower()}"
+        if label.lower() in ("population prediction", "individual prediction")
+        else label
+    )
 
 
 def selections(params: Scored, data: Measurements) -> list[Selection]:
@@ -122,7 +133,7 @@ class EndpointView(View[P], Generic[P]):
             vocabulary.OBSERVATION.matches(column) or vocabulary.LOGARITHM.matches(column)
         ):
             return name if name == column else in_sentence(name)
-        return "concentration" if unit and vocabulary.is_concentration(unit) else "the observations"
+        return "concentration" if unit and vocabulary.is_concentration(unit) else _UNNAMED
 
     @property
     def quantity(self) -> str:
@@ -130,9 +141,27 @@ class EndpointView(View[P], Generic[P]):
         return with_unit(self.observed, self.unit) + self.suffix
 
     @property
+    def of_observed(self) -> str:
+        """Such as ` of concentration for urine`, after `prediction`. Without a name, it has only the endpoint."""
+        return ("" if self.observed == _UNNAMED else f" of {self.observed}") + self.suffix
+
+    @property
+    def of_quantity(self) -> str:
+        """The same with the unit."""
+        return with_unit("", self.unit) + self.suffix if self.observed == _UNNAMED else f" of {self.quantity}"
+
+    @property
+    def values(self) -> str:
+        """What follows `observed against predicted`, in the original unit."""
+        return (
+            with_unit("values" if self.observed == _UNNAMED else self.observed, self.endpoint.unit)
+            + self.suffix
+        )
+
+    @property
     def observed_name(self) -> str:
         """What was observed, for an axis, without its unit."""
-        return "Observation" if self.observed == "the observations" else capitalised(self.observed)
+        return "Observation" if self.observed == _UNNAMED else capitalised(self.observed)
 
     def name_of(self, column: str) -> str:
         """Any column in words, for an axis."""

@@ -23,7 +23,8 @@ def add_panel(figure: Figure, x: float, y: float, width: float, height: float, s
     wide, tall = figure.get_size_inches()
     panel = figure.add_axes((x / wide, y / tall, width / wide, height / tall))
     panel.xaxis.set_label_coords(0.5, -(0.22 if small else 0.27) / height)
-    panel.yaxis.set_label_coords(-(0.36 if small else 0.5) / width, 0.5)
+    panel.yaxis.label.set_linespacing(1)
+    panel.yaxis.set_label_coords(-(0.36 if small else 0.44) / width, 0.5)
     for axis in (panel.xaxis, panel.yaxis):
         axis.set_major_locator(MaxNLocator(3 if small and height < 0.9 else 5, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(_WholeValues())

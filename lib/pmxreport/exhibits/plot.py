@@ -82,11 +82,16 @@ class Plot:
             panel.set_xticks(range(len(plot.categories)), plot.categories)
         else:
             marks.trend_line(panel, *smooth(plot.x, plot.y), "black" if colours else RED)
-        if plot.identity:
+        plot.frame(panel)
+
+    def frame(self, panel: Axes) -> None:
+        """All but the points and their smooth: the reference lines, the axes and the title."""
+        x_ends, y_ends = self.ends or self.own_ends()
+        if self.identity:
             panel.plot(x_ends, x_ends, **REFERENCE)
-        for height in () if plot.identity else plot.lines:
+        for height in () if self.identity else self.lines:
             panel.axhline(height, **(_DOTTED if height else REFERENCE))
         for name, axis, ends in (("x", panel.xaxis, x_ends), ("y", panel.yaxis, y_ends)):
-            if name in plot.log:
+            if name in self.log:
                 label_as_log(axis, ends)
-        panel.set(title=plot.title, xlabel=plot.x_label, ylabel=plot.y_label, xlim=x_ends, ylim=y_ends)
+        panel.set(title=self.title, xlabel=self.x_label, ylabel=self.y_label, xlim=x_ends, ylim=y_ends)

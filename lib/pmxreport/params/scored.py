@@ -26,7 +26,9 @@ class Scored(Measured, frozen=True, kw_only=True):
 
     def faults(self) -> Faults:
         yield from super().faults()
-        if not self.metrics or len(set(self.metrics)) < len(self.metrics):
+        if (not self.metrics and self.fields()["metrics"].default) or len(set(self.metrics)) < len(
+            self.metrics
+        ):
             yield (
                 "metrics",
                 "list at least one metric, and each only once, as in `metrics: [mean_error, rmse]`.",

@@ -1,6 +1,7 @@
 """The errors of one prediction of one endpoint: by group, between groups, and against another prediction."""
 
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from pmxreport.results.groups import (
     levels_of,
 )
 from pmxreport.stats import self_checks
-from pmxreport.stats.errors import ErrorSample, error_contrasts, error_metrics
+from pmxreport.stats.errors import TESTS, ErrorSample, Side, error_contrasts, error_metrics
 from pmxreport.stats.metrics import Deviations
 from pmxreport.stats.multiplicity import with_holm
 from pmxreport.stats.values import Floats, Ints, Mask, Statistics, number
@@ -63,6 +64,7 @@ class Errors:
         def summarise(members: Ints) -> AnyResult:
             counts: Statistics = {"assigned": members.size, "blq": int(endpoint.blq[members].sum())}
             row = counts | error_metrics(sample.of(members))
+            row["left_out"] = members.size - int(number(row, "n"))
             flags = few_flags(params, row)
             if not has_few(params, row) and number(row, "top_share") > 0.5:
                 flags.append(ONE_DOMINATES)
@@ -83,14 +85,17 @@ class Errors:
 
     @cached_property
     def contrasts(self) -> list[ErrorDifference]:
-        """Each level less its reference. Holm's adjustment is over all of them that have a p-value."""
+        """Each level less its reference. Holm's adjustment is over all that have a p-value, in each metric apart."""
         sample, rows = _Sampler(self, self.evaluated), self.rows
 
         def against_reference(grouping: Grouping) -> list[ErrorDifference]:
             levels, members, found = levels_of(rows, grouping), grouping.members(), []
+            if not grouping.compared():
+                return []
+            reference = Side(sample.of(members[grouping.reference]))
             for i in grouping.compared():
                 sides = [levels[i].statistics, levels[grouping.reference].statistics]
-                row = error_contrasts(sample.of(members[i]), sample.of(members[grouping.reference]))
+                row = error_contrasts(sample.of(members[i]), reference)
                 keys = levels[i].keys | {
                     "analysis": "contrasts",
                     "reference": grouping.levels[grouping.reference],
@@ -99,7 +104,8 @@ class Errors:
             return found
 
         found = for_each_grouping(self.endpoint.groupings, against_reference)
-        return list(map(GroupResult.with_statistics, found, with_holm([row.statistics for row in found])))
+        adjusted = reduce(with_holm, TESTS.values(), [row.statistics for row in found])
+        return list(map(GroupResult.with_statistics, found, adjusted))
 
     def against(self, first: "Errors") -> list[ErrorDifference]:
         """This prediction's metrics less another's, on the records that are evaluated for both."""
@@ -115,10 +121,7 @@ class Errors:
 
         keys = self._keys | {"analysis": "comparisons", "reference": first.prediction}
         rows = by_group(self.endpoint.all_groupings, summarise, **keys)
-        return [
-            GroupResult(row.statistics, row.flags, [side.statistics], row.keys)
-            for row, side in zip(rows, first.rows, strict=True)
-        ]
+        return [replace(row, detail=[side.statistics]) for row, side in zip(rows, first.rows, strict=True)]
 
     def _check(self, rows: list[AnyResult]) -> None:
         """Stop the build if the rows contradict each other, or the smallest differs when redone from the columns."""

@@ -16,7 +16,14 @@ from pmxreport.stats.quantiles import sorted_quantiles
 from pmxreport.stats.skewness import TAIL_WEIGHTS, bounds_of_difference, bounds_of_size
 from pmxreport.stats.values import Floats, Ints, Mask, NotEstimable, Statistics, missing
 
-CONTRASTS = {"mean_error": "contrast"} | {name: f"{name}_contrast" for name in ("mae", "rmse", "mpe", "mape")}
+CONTRASTS = {
+    "mean_error": "contrast",
+    **{name: f"{name}_contrast" for name in ("mae", "rmse", "mpe", "mape", "mdpe", "mdape")},
+    **{name: f"{name}_ratio" for name in ("afe", "gmfe")},
+}
+"""The metrics that two groups can be compared in, each with the statistic that does so."""
+TESTS = {"mean_error": "p"} | {name: f"{name}_p" for name in ("mpe", "mdpe", "afe", "mdape")}
+"""Those whose intervals are symmetric, and so agree with a t test, each with its p-value."""
 NO_SUBJECTS = "no subject column was given"
 TOO_LARGE = "it is too large to compute"
 
@@ -148,40 +155,68 @@ def _why_no_interval(sample: ErrorSample, spread: Jackknife) -> str | None:
     return None if math.isfinite(spread.se) else "the metric is undefined without one of the subjects"
 
 
-@np.errstate(all="ignore")
-def error_contrasts(sample: ErrorSample, reference: ErrorSample) -> Statistics:
-    """Five metrics of a sample less those of a reference, with 95% intervals, and `p` for the mean error's.
+def _spread(metric: OfMeans | Median, sample: ErrorSample) -> Jackknife:
+    """How each subject moves a metric, or for a fold error its logarithm.
 
-    The two may share none, some or all of their subjects.
+    Leaving subjects out of a median itself is no guide to its error. So it moves as the share of values below it
+    does, times the slope of the quantiles across Woodruff's interval.
     """
-    ours, theirs = sample.denominators(), reference.denominators()
+    if isinstance(metric, OfMeans):
+        return sample.jackknife(metric.formula)
+    median, share, bounds = _median(metric, sample)
+    if not share.se > 0:
+        return share.rescaled(median, 0)
+    lower, upper = bounds()
+    return share.rescaled(median, (lower - upper) / min(2 * share.t * share.se, 1))
+
+
+class Side:
+    """A group of records that is compared with others. What that needs of it is computed once."""
+
+    def __init__(self, sample: ErrorSample) -> None:
+        self.samples, self._spreads = sample.denominators(), dict[str, Jackknife]()
+
+    def spread(self, metric: str) -> Jackknife:
+        if metric not in self._spreads:
+            self._spreads[metric] = _spread(METRICS[metric], self.samples[METRICS[metric].count])
+        return self._spreads[metric]
+
+
+@np.errstate(all="ignore")
+def error_contrasts(sample: ErrorSample, reference: ErrorSample | Side) -> Statistics:
+    """The metrics of a sample less those of a reference, with 95% intervals, and p-values for the `TESTS`.
+
+    Fold errors are divided by the reference's. The two may share none, some or all of their subjects.
+    """
+    sides = [Side(sample), reference if isinstance(reference, Side) else Side(reference)]
     row: Statistics = {}
     for name in CONTRASTS:
-        count = METRICS[name].count
-        row |= _contrast(name, [ours[count], theirs[count]])
+        row |= _contrast(name, sides)
     return row
 
 
-def _contrast(metric_name: str, samples: list[ErrorSample]) -> Statistics:
-    metric, name = METRICS[metric_name], CONTRASTS[metric_name]
-    assert isinstance(metric, OfMeans)
-    tested = metric_name == "mean_error"  # its interval is symmetric, and so agrees with a t test
-    names = [f"{name}_lower", f"{name}_upper", f"{name}_se", *(["p"] if tested else [])]
+def _contrast(metric_name: str, sides: list[Side]) -> Statistics:
+    metric, name, test = METRICS[metric_name], CONTRASTS[metric_name], TESTS.get(metric_name)
+    samples, back = [side.samples[metric.count] for side in sides], np.exp if metric.fold else float
+    uncertainty = [f"{name}_lower", f"{name}_upper", *([] if metric.fold else [f"{name}_se"])]
+    names = [*uncertainty, *filter(None, [test])]
     if not all(map(len, samples)):
         return missing(f"{NO_RECORDS[metric.count]} on one side", name, *names)
-    first, second = (side.jackknife(metric.formula) for side in samples)
+    first, second = (side.spread(metric_name) for side in sides)
     difference = first.minus(second)
-    if not math.isfinite(difference.value):
+    if not math.isfinite(back(difference.value)):
         return missing(TOO_LARGE, name, *names)
-    row: Statistics = {name: difference.value}
+    row: Statistics = {name: float(back(difference.value))}
     if reason := _why_no_interval(samples[0], difference):
         return row | missing(reason, *names)
-    if metric.kind == "signed":
-        bounds = difference.symmetric()
-    else:
+    if metric.kind == "positive":
         tail_weight = max(TAIL_WEIGHTS[metric_name](side.deviations) for side in samples)
         bounds = bounds_of_difference(difference, tail_weight)
-    row |= dict(zip(names, [*bounds, difference.se], strict=False))
-    if tested:
-        row["p"] = difference.p() if difference.se else NotEstimable("the standard error is 0")
+    else:
+        bounds = difference.symmetric()
+    if not all(math.isfinite(back(bound)) for bound in bounds):
+        return row | missing(TOO_LARGE, *names)
+    row |= dict(zip(uncertainty, [*(float(back(bound)) for bound in bounds), difference.se], strict=False))
+    if test:
+        row[test] = difference.p() if difference.se else NotEstimable("the standard error is 0")
     return row

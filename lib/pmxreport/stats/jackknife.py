@@ -1,7 +1,7 @@
 """Uncertainty by leaving out one subject at a time. The formulas are in `document/methods/error-intervals.md`."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -54,6 +54,10 @@ class Jackknife:
         either[self.subjects] = either[other.subjects] = True
         df, size = min(self.df, other.df), self.size + other.size
         return Jackknife(self.value - other.value, np.flatnonzero(either), shifts[either], df, size)
+
+    def rescaled(self, value: float, factor: float) -> "Jackknife":
+        """That of a statistic which moves `factor` times as far as this one."""
+        return replace(self, value=value, shifts=self.shifts * factor, size=self.size * abs(factor))
 
     def p(self) -> float:
         """Of the two-sided t test against 0."""

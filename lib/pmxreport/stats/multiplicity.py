@@ -20,12 +20,12 @@ def holm(p: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def tested(rows: Iterable[Statistics]) -> list[Statistics]:
+def tested(rows: Iterable[Statistics], p: str = "p") -> list[Statistics]:
     """The rows that count in a family: those whose `p` has a value."""
-    return [row for row in rows if not isinstance(row["p"], NotEstimable)]
+    return [row for row in rows if not isinstance(row[p], NotEstimable)]
 
 
-def with_holm(family: Sequence[Statistics]) -> list[Statistics]:
+def with_holm(family: Sequence[Statistics], p: str = "p") -> list[Statistics]:
     """The rows with `p_holm`, which lacks a value where `p` does."""
-    adjusted = iter(holm([number(row, "p") for row in tested(family)]))
-    return [row | {"p_holm": next(adjusted) if tested([row]) else row["p"]} for row in family]
+    adjusted = iter(holm([number(row, p) for row in tested(family, p)]))
+    return [row | {f"{p}_holm": next(adjusted) if tested([row], p) else row[p]} for row in family]

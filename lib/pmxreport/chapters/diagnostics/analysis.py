@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from pmxreport import vocabulary
-from pmxreport.chapters.diagnostics import cautions, qc, summary, tables
+from pmxreport.chapters.diagnostics import cautions, differences, qc, summary, tables
 from pmxreport.chapters.diagnostics.own_metrics import Metric
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.random_effects import RandomEffects
@@ -18,9 +18,10 @@ from pmxreport.faults import Refusal
 from pmxreport.results.qc import Evaluated
 
 if TYPE_CHECKING:
-    from pmxreport.chapters.diagnostics import figures, subject_figures
+    from pmxreport.chapters.diagnostics import by_subgroup, figures, subject_figures
 else:
     figures, subject_figures = Lazy(f"{__package__}.figures"), Lazy(f"{__package__}.subject_figures")
+    by_subgroup = Lazy(f"{__package__}.by_subgroup")
 
 Chosen = View[Diagnostics]
 
@@ -46,7 +47,11 @@ class PredictionErrors(Analysis):
         return selections(self.params, self._results.data)
 
     def _qc_records(self) -> Iterable[Evaluated]:
-        return [qc.evaluated(errors) for fit in self._results.fits for errors in fit.errors.values()]
+        return [
+            qc.evaluated(errors, self.params.metrics or fit.usual_metrics)
+            for fit in self._results.fits
+            for errors in fit.errors.values()
+        ]
 
     def _with_effects(self) -> DiagnosticResults:
         """The random effects are read with the data only if the key `exhibits` shows them."""
@@ -58,8 +63,27 @@ class PredictionErrors(Analysis):
 
     @exhibit
     def summary(self, view: Chosen) -> Exhibits:
-        """The main numbers in sentences, with no verdict."""
-        return Exhibits(summary.summary(self._results, view))
+        """The findings in a few sentences, with no verdict."""
+        prespecified = " ".join(repr(self.prespecification()).split())
+        return Exhibits([summary.summary(self._results, view, prespecified)])
+
+    @exhibit
+    def forest(self, view: Chosen) -> Exhibits:
+        """A forest plot of bias and precision by subgroup, with any limits of acceptability.
+
+        >>> analysis.forest().title
+        'Bias and imprecision of the prediction of concentration (mg/L), by subgroup'
+        """
+        return Exhibits(by_subgroup.forest(self._results, view))
+
+    @exhibit
+    def models(self, view: Chosen) -> Exhibits:
+        """A table with a row for each prediction, and any limits of acceptability.
+
+        >>> analysis.models(metrics="f30").title
+        'Prediction error of concentration (mg/L), by model'
+        """
+        return Exhibits(tables.models(self._results, view))
 
     @exhibit
     def ledger(self, view: Chosen) -> Exhibits:
@@ -72,10 +96,10 @@ class PredictionErrors(Analysis):
 
     @exhibit
     def errors(self, view: Chosen, own: Metric | Sequence[Metric] = ()) -> Exhibits:
-        """A table of counts and error metrics for each subgroup variable. `own` adds columns: see `Metric`.
+        """One table of counts and error metrics, pooled and by subgroup. `own` adds columns: see `Metric`.
 
         >>> analysis.errors(by="Sex", predictions="PRED", metrics=["mpe", "rmse"]).title
-        'Prediction error of concentration (mg/L), by Sex'
+        'Prediction error of concentration (mg/L), by sex'
         """
         metrics = [own] if isinstance(own, Metric) else own
         if not all(isinstance(metric, Metric) for metric in metrics):
@@ -86,7 +110,7 @@ class PredictionErrors(Analysis):
 
     @exhibit
     def error_intervals(self, view: Chosen) -> Exhibits:
-        """A table with the interval of every metric.
+        """A table with the interval of every metric. Shown only on request.
 
         >>> analysis.error_intervals(by=[], metrics="f30").title
         'Prediction error of concentration (mg/L), with intervals'
@@ -100,20 +124,20 @@ class PredictionErrors(Analysis):
         >>> analysis.contrasts(by="Sex").numbers.level.unique().tolist()
         ['Female']
         """
-        return Exhibits(tables.contrasts(self._results, view))
+        return Exhibits(differences.contrasts(self._results, view))
 
     @exhibit
     def comparisons(self, view: Chosen) -> Exhibits:
-        """A table of each later prediction's error less that of the first, on the same records.
+        """A table of each later prediction's error less that of the first of its kind, on the same records.
 
-        >>> analysis.comparisons(by=[]).value("mae_contrast") < 0
+        >>> pmx.PredictionErrors(params.replace(fitted=[])).comparisons(by=[]).value("mae_contrast") < 0
         True
         """
-        return Exhibits(tables.comparisons(self._results, view))
+        return Exhibits(differences.comparisons(self._results, view))
 
     @exhibit
     def errors_by_subgroup(self, view: Chosen) -> Exhibits:
-        """Box plots of the errors, in the order of the tables.
+        """Box plots of the errors, in the order of the tables. Shown only on request.
 
         >>> len(analysis.errors_by_subgroup(predictions="PRED").figures[0].axes)
         1
@@ -125,7 +149,7 @@ class PredictionErrors(Analysis):
         """Observations against each prediction, with identity and trend lines.
 
         >>> analysis.observed_vs_predicted(predictions="PRED", facet="Sex", color="WT", log=True).title
-        'Observed against predicted DV (mg/L), on log axes'
+        'Observed against predicted concentration (mg/L), on log axes'
         """
         return Exhibits(figures.observed_vs_predicted(self._results, view, log=bool(view.options.log)))
 
@@ -135,20 +159,29 @@ class PredictionErrors(Analysis):
         return Exhibits(figures.observed_vs_predicted(self._results, view, log=True))
 
     @exhibit
+    def fit_by_subgroup(self, view: Chosen) -> Exhibits:
+        """Observations against the population prediction, with a smooth for each group.
+
+        >>> len(analysis.fit_by_subgroup(by="Sex", log=False).figures[0].axes)
+        1
+        """
+        return Exhibits(by_subgroup.fit_by_subgroup(self._results, view))
+
+    @exhibit
     def residuals(self, view: Chosen) -> Exhibits:
         """Weighted residuals, by default against time and prediction; or plain errors, where the data have none.
 
         >>> analysis.residuals(against=["TIME", "CRCL"]).title
-        'CWRES of DV against TIME and CRCL'
+        'Conditional weighted residuals of concentration against time and creatinine clearance'
         """
         return Exhibits(figures.residuals(self._results, view))
 
     @exhibit
     def error_trends(self, view: Chosen) -> Exhibits:
-        """The plain errors, by default against time and prediction unless `residuals` shows those.
+        """The plain errors, by default against time and prediction unless `residuals` shows those. Only on request.
 
         >>> analysis.error_trends(against="WT", predictions="PRED").title
-        'Error of concentration (mg/L) against WT'
+        'Prediction error of concentration (mg/L) against body weight'
         """
         return Exhibits(figures.error_trends(self._results, view))
 

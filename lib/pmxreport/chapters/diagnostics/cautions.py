@@ -1,28 +1,73 @@
 """The sentences that say what an exhibit's numbers cannot show, and which exhibits the data do not allow."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
 from pmxreport.chapters.diagnostics.params import Diagnostics
+from pmxreport.chapters.diagnostics.random_effects import effect_name
 from pmxreport.chapters.diagnostics.results import DiagnosticResults, Fit
 from pmxreport.data.estimates import depends_on_observation
 from pmxreport.data.where import columns_in
 from pmxreport.document.numbers import fixed
-from pmxreport.exhibits.measurements import EndpointView
+from pmxreport.exhibits.measurements import EndpointView, endpoint_name, prediction_phrase
 from pmxreport.exhibits.view import View
+from pmxreport.params.options import Options
 from pmxreport.results.groups import AnyResult
 from pmxreport.stats.shrinkage import HIGH
-from pmxreport.wording import listed, sentences
+from pmxreport.wording import capitalised, in_sentence, listed, sentences
 
 FitView = EndpointView[Diagnostics]
+FORECAST = "Each sample counts once, as forecast from all the samples before it."
 
 
 def endpoints(results: DiagnosticResults, view: View[Diagnostics]) -> list[tuple[FitView, Fit]]:
-    return [(EndpointView.of(view, fit.endpoint), fit) for fit in results.fits]
+    """A view of each endpoint, whose parameters have its metrics."""
+
+    def of(fit: Fit) -> FitView:
+        params = view.params.narrowed(Options(metrics=view.params.metrics or fit.usual_metrics))
+        return EndpointView.of(replace(view, params=params), fit.endpoint)
+
+    return [(of(fit), fit) for fit in results.fits]
+
+
+def judged(view: FitView) -> list[str]:
+    """The predictions that the call chooses; or else those that were not fitted, if there are any."""
+    params = view.params
+    unfitted = [name for name in params.predictions if name not in params.fitted_predictions]
+    return unfitted if unfitted and not view.options.predictions else list(params.predictions)
+
+
+def predictions_named(view: FitView, predictions: Sequence[str]) -> str:
+    """The sentence that names the columns of an exhibit's predictions, and says so if they are forecasts."""
+    if len(predictions) > 1:
+        named = f"The predictions are {listed(predictions)}."
+    else:
+        phrase = prediction_phrase(view.params, predictions[0])
+        named = (
+            f"{'The prediction' if phrase == predictions[0] else capitalised(phrase)} is {predictions[0]}."
+        )
+    return sentences(named, FORECAST if view.params.forecast else None)
+
+
+def layout(view: FitView, several: bool, grouped: bool) -> dict[str, Any]:
+    """The headings and labels of a table of one or `several` predictions, each pooled and then perhaps `grouped`."""
+    if not grouped:
+        return {"first": "Prediction", "label": lambda row: view.name_of(row.prediction)}
+
+    def heading(row: AnyResult) -> str | None:
+        name = view.name_of(row.prediction)
+        if row.pooled:
+            return name if several else None
+        return f"{name}, by {in_sentence(row.heading)}" if several else row.heading
+
+    return {"heading": heading}
 
 
 def shrinkage_label(params: Diagnostics, row: AnyResult) -> str:
-    endpoint = row.keys.get("endpoint")
-    return row.prediction if endpoint is None else f"{row.prediction} for {params.endpoint} {endpoint}"
+    """A random effect in words, or a residual with its endpoint."""
+    endpoint, name = row.keys.get("endpoint"), effect_name(params, row.prediction)
+    return name if endpoint is None else f"{name} for {endpoint_name(params, endpoint)}"
 
 
 def high_shrinkage(results: DiagnosticResults, fit: Fit | None = None) -> str | None:
@@ -33,7 +78,10 @@ def high_shrinkage(results: DiagnosticResults, fit: Fit | None = None) -> str | 
     ]
     high = [row for row in rows if row.number("shrinkage") > HIGH]
     named = listed(
-        (f"{shrinkage_label(results.params, row)} ({fixed(row.number('shrinkage'), 1)}%)" for row in high),
+        (
+            f"{in_sentence(shrinkage_label(results.params, row))} ({fixed(row.number('shrinkage'), 1)}%)"
+            for row in high
+        ),
         most=6,
     )
     warning = "so individual estimates can flatter the model, and hide or suggest trends"
@@ -44,7 +92,8 @@ def fitted(results: DiagnosticResults, fit: Fit, predictions: Iterable[str]) -> 
     """The note of an exhibit that shows a prediction which was fitted to the observations."""
     if not (names := [name for name in predictions if name in results.params.fitted_predictions]):
         return None
-    caution = f"Taken as fitted to these observations, {listed(names)} shows fit, not predictive performance."
+    verb = "was" if len(names) == 1 else "were"
+    caution = f"{listed(names)} {verb} fitted to these observations: this is fit, not predictive performance."
     return sentences(caution, high_shrinkage(results, fit))
 
 
@@ -63,11 +112,13 @@ def selected(results: DiagnosticResults) -> str | None:
 def left_out(results: DiagnosticResults) -> str | None:
     """A sentence that names the wanted plots whose columns the data lack."""
     params, lacks = results.params, dict[str, list[str]]()
+    if params.forecast:  # which have neither residuals nor random effects
+        return None
     for fit in results.fits:
         for text in _lacks(params, fit):
-            lacks.setdefault(text, []).append(str(fit.endpoint.value))
+            lacks.setdefault(text, []).append(endpoint_name(params, str(fit.endpoint.value)))
     parts = [
-        text if len(values) == len(results.fits) else f"for {params.endpoint} {listed(values)}, {text}"
+        text if len(values) == len(results.fits) else f"for {listed(values)}, {text}"
         for text, values in lacks.items()
     ]
     if (

@@ -1,5 +1,6 @@
 """Figures of observations, predictions, errors and residuals. They show the records of the tables."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -26,7 +27,7 @@ from pmxreport.results.errors import Errors
 from pmxreport.results.groups import levels_of
 from pmxreport.stats.metrics import LOG_OF_BASE
 from pmxreport.stats.values import Floats
-from pmxreport.wording import counted, listed, sentences, with_unit
+from pmxreport.wording import capitalised, counted, in_sentence, listed, sentences, with_unit
 
 METHODS = ["goodness-of-fit"]
 
@@ -41,15 +42,17 @@ def drawable(
 
 
 def _title(view: FitView, errors: Errors) -> str:
-    """The prediction's name, or only its column where that would not fit over a panel."""
-    name = view.params.prediction_name(errors.prediction)
-    return name if len(name) <= 34 and not view.options.facet else errors.prediction
+    """The prediction's name, in lines that fit over a panel."""
+    return textwrap.fill(view.name_of(errors.prediction), 38)
 
 
 def _records(view: FitView, found: list[Errors]) -> str:
-    counts = "; ".join(f"{errors.prediction}, {counted(errors.n, 'record')}" for errors in found)
+    with_count: dict[int, list[str]] = {}
+    for errors in found:
+        with_count.setdefault(errors.n, []).append(errors.prediction)
+    shown = "; ".join(f"{counted(n, 'record')} for {listed(names)}" for n, names in with_count.items())
     legend = scatter_legend(max(errors.n for errors in found), coloured=bool(view.options.color))
-    return sentences(view.population, f"Evaluated: {counts}.", legend)
+    return sentences(view.population, f"Shown: {shown}.", legend)
 
 
 def _on_axis(values: Floats, scale: str, log: bool) -> Floats:
@@ -61,39 +64,50 @@ def _on_axis(values: Floats, scale: str, log: bool) -> Floats:
     )
 
 
+def identity_plot(view: FitView, errors: Errors, log: bool) -> Plot:
+    """Observations against one prediction, in the original unit."""
+    x, y = (_on_axis(values, view.params.stated_scale, log) for values in (errors.predicted, errors.observed))
+    x_label, y_label = (with_unit(word, view.endpoint.unit) for word in ("Predicted", "Observed"))
+    rows = view.endpoint.rows[errors.evaluated]
+    return Plot(x, y, rows, x_label, y_label, _title(view, errors), identity=True, log="xy" if log else "")
+
+
 def observed_vs_predicted(
     results: DiagnosticResults, chapter: View[Diagnostics], log: bool
 ) -> Iterator[Exhibit]:
     if chapter.options.log in ("x", "y"):
         raise Refusal("log: the identity line needs two axes of one kind. Give true or false.")
     for view, fit, found, notes in drawable(results, chapter):
-        x_label, y_label = (with_unit(word, fit.endpoint.unit) for word in ("Predicted", "Observed"))
-        plots, omitted = [], []
-        for errors in found:
-            x, y = (
-                _on_axis(values, view.params.stated_scale, log)
-                for values in (errors.predicted, errors.observed)
-            )
-            if lost := int((np.isnan(x) | np.isnan(y)).sum()):
-                omitted.append(f"{counted(lost, 'record')} of {errors.prediction}")
-            rows = fit.endpoint.rows[errors.evaluated]
-            plots.append(
-                Plot(
-                    x, y, rows, x_label, y_label, _title(view, errors), identity=True, log="xy" if log else ""
-                )
-            )
+        plots = [identity_plot(view, errors, log) for errors in found]
+        omitted = [
+            f"{counted(lost, 'record')} of {errors.prediction}"
+            for errors, plot in zip(found, plots, strict=True)
+            if (lost := int((np.isnan(plot.x) | np.isnan(plot.y)).sum()))
+        ]
         text = view.text(
             "observed-vs-predicted-log" if log else "observed-vs-predicted",
-            f"Observed against predicted {with_unit(view.params.observation, fit.endpoint.unit)}{view.suffix}"
-            + (", on log axes" if log else ""),
+            f"Observed against predicted {view.values}" + (", on log axes" if log else ""),
             _records(view, found),
-            "The dashed line is identity: records below it are over-predicted.",
+            "Records below the dashed line of identity are over-predicted.",
             "The values are back-transformed." if view.params.logarithms else None,
-            f"Log axes omit values of 0 or less: {'; '.join(omitted) or 'there are none'}." if log else None,
+            f"Log axes omit values of 0 or less: {'; '.join(omitted)}." if omitted else None,
             notes=notes,
             methods=METHODS,
         )
-        yield from scatter_figures(view, text, plots, 2)
+        # No table prints a fitted prediction against another kind, so those differences go into the results here.
+        first, *others = results.params.predictions
+        unprinted = [name for name in others if (name, first) not in results.params.compared_pairs]
+        plain = not (log or view.options.given())
+        rows = [row for name in unprinted if plain for row in fit.comparison(name, first)]
+        yield from scatter_figures(view, text, plots, 2, rows)
+
+
+def _chosen(view: FitView) -> list[str]:
+    """The columns that the call puts on the x axis, as a title names them."""
+    return [
+        in_sentence(view.name_of(name)) if view.name_of(name) != name else name
+        for name in view.options.against or ()
+    ]
 
 
 def _error_trends(view: FitView, found: list[Errors], notes: Sequence[str], stem: str) -> Iterator[Exhibit]:
@@ -120,10 +134,10 @@ def _error_trends(view: FitView, found: list[Errors], notes: Sequence[str], stem
                     of_logarithms=params.logarithms,
                 )
             )
-    against = listed(view.options.against or ["time", "prediction"][0 if params.time else 1 :])
+    against = listed(_chosen(view) or ["time", "prediction"][0 if params.time else 1 :])
     caption = _records(view, found), view.sign, "The errors are not weighted.", view.against_observation
     text = view.text(
-        stem, f"Error of {view.quantity} against {against}", *caption, notes=notes, methods=METHODS
+        stem, f"Prediction error{view.of_quantity} against {against}", *caption, notes=notes, methods=METHODS
     )
     return scatter_figures(view, text, plots, 2)
 
@@ -150,7 +164,7 @@ def errors_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -
             panels.append(RowPanel(rows, draw_boxes, with_unit("Error", view.unit), _title(view, errors)))
         text = view.text(
             "errors-by-subgroup",
-            f"Distribution of the prediction error of {view.quantity}, by subgroup",
+            f"Distribution of the prediction error{view.of_quantity}, by subgroup",
             view.population,
             view.sign,
             BOX_LEGEND,
@@ -165,16 +179,22 @@ def errors_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -
         yield from box_figures(text, panels)
 
 
+def _in_words(view: FitView, column: str) -> str:
+    if (name := view.params.name_of(column)) != column:
+        return in_sentence(name)
+    return f"{ABBREVIATIONS.get(column.upper(), 'weighted residual')}s"
+
+
 def _about(
     view: FitView, residuals: Residuals, stem: str, title: str, *caption: str | None, note: str | None = None
 ) -> ExhibitText:
     """The text of a figure of residuals. In its title, `{}` stands for them."""
     column = residuals.column
-    read = f"{column} is read from the data, for {counted(residuals.values.size, 'evaluated record')}"
+    read = f"{counted(residuals.values.size, 'record has', 'records have')} {column}"
     if residuals.lacking:
         read += f"; {residuals.lacking:,} more have none, or 0 throughout their subject"
     notes = [spelled(column.upper()) if column.upper() in ABBREVIATIONS else None, note]
-    title = title.replace("{}", f"{column} of {view.params.observation}{view.suffix}", 1)
+    title = capitalised(title.replace("{}", _in_words(view, column) + view.of_observed, 1))
     return view.text(stem, title, view.population, f"{read}.", *caption, notes=notes, methods=METHODS)
 
 
@@ -193,7 +213,7 @@ def _trends(
     plots = against_columns(view, names, residuals.values, rows, residuals.column, lines=BANDS)
     if usual.get(next(iter(names), "")) == "individual prediction" and not view.options.against:
         plots[0] = replace(plots[0], y=np.abs(residuals.values), y_label=f"|{residuals.column}|", lines=())
-    title = f"{{}} against {listed(view.options.against or dict.fromkeys(usual.values()))}"
+    title = f"{{}} against {listed(_chosen(view) or dict.fromkeys(usual.values()))}"
     legend = scatter_legend(residuals.values.size, coloured=bool(view.options.color))
     caption = legend, "Dotted lines are at ±2.", _sign(residuals), view.against_observation
     text = _about(view, residuals, stem, title, *caption, note=note)
@@ -263,7 +283,7 @@ def residual_distribution(results: DiagnosticResults, chapter: View[Diagnostics]
             row, moments = found.row, None
             if found.values.size > 1:
                 moments = f"The mean is {fixed(row.number('mean'), 2)} and the variance {fixed(row.number('variance'), 2)}."
-            reading = "Dashed lines are the standard normal distribution, with mean 0 and variance 1, and not a fitted one."
+            reading = "Dashed lines are the standard normal distribution."
             yield _about(
-                view, found, "residual-distribution", "Histogram and Q-Q plot of {}", moments, reading
+                view, found, "residual-distribution", "Distribution of the {}", moments, reading
             ).figure(figure, [row])

@@ -1,11 +1,12 @@
 """The parameters of the diagnostics chapter."""
 
 from collections.abc import Mapping
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
+from pmxreport.chapters.diagnostics.acceptable import Acceptable, fault_of
 from pmxreport.faults import suggestion
 from pmxreport.params.model import Faults, about
-from pmxreport.params.options import GROUPED, SCATTER, TABLE, TITLED
+from pmxreport.params.options import GROUPED, SCATTER, TABLE, TITLED, MetricName
 from pmxreport.params.scored import Scored
 from pmxreport.vocabulary import FITTED
 
@@ -15,13 +16,15 @@ MOST_ETAS, MOST_INDIVIDUALS = 200, 240
 class Diagnostics(Scored, frozen=True, kw_only=True):
     """The parameters of `notebooks/diagnostics.ipynb`. Make them with `from_notebook`, `from_file` or `from_values`.
 
-    >>> params.observation, params.metrics[0]
-    ('DV', 'mean_error')
+    >>> params.observation, params.fitted_predictions
+    ('DV', ['IPRED'])
     """
 
     EXHIBITS: ClassVar[Mapping[str, tuple[str, ...]]] = {
         "summary": (),
         "ledger": TITLED,
+        "forest": ("metrics", *TABLE),
+        "models": ("metrics", "predictions", *TITLED),
         "errors": ("metrics", *TABLE),
         "error_intervals": ("metrics", *TABLE),
         "errors_by_subgroup": TABLE,
@@ -29,6 +32,7 @@ class Diagnostics(Scored, frozen=True, kw_only=True):
         "comparisons": ("metrics", *TABLE),
         "observed_vs_predicted": ("predictions", *SCATTER),
         "observed_vs_predicted_log": ("predictions", *(name for name in SCATTER if name != "log")),
+        "fit_by_subgroup": ("log", *TABLE),
         "residuals": ("against", *SCATTER),
         "error_trends": ("against", "predictions", *SCATTER),
         "residual_distribution": TITLED,
@@ -39,8 +43,28 @@ class Diagnostics(Scored, frozen=True, kw_only=True):
         "etas_by_covariate": ("against", "by", *SCATTER),
         "individual_fits": ("predictions", *TITLED),
     }
-    ON_REQUEST: ClassVar[tuple[str, ...]] = ("individual_fits",)
+    ON_REQUEST: ClassVar[tuple[str, ...]] = (
+        "error_intervals",
+        "errors_by_subgroup",
+        "error_trends",
+        "individual_fits",
+    )
 
+    metrics: Annotated[
+        tuple[MetricName, ...],
+        about(
+            "The columns of the error tables; by default mean_error, mae and rmse, "
+            "after mdpe and mdape where the observations are positive."
+        ),
+    ] = ()
+    acceptable: Annotated[
+        dict[str, tuple[float, ...]] | None,
+        about("Your own limits for metrics, as in {mdpe: [-20, 20], mdape: 30, f30: 50}."),
+    ] = None
+    forecast: Annotated[
+        Literal["next"] | None,
+        about("For results of PsN's proseval: next counts each sample once, forecast from all before it."),
+    ] = None
     fitted: Annotated[
         tuple[str, ...] | None,
         about(
@@ -67,7 +91,21 @@ class Diagnostics(Scored, frozen=True, kw_only=True):
     @property
     def fitted_predictions(self) -> list[str]:
         usual = (name for name in self.predictions if any(map(FITTED.matches, self.sources(name))))
-        return list(usual if self.fitted is None else self.fitted)
+        return list(usual if self.fitted is None and not self.forecast else self.fitted or ())
+
+    @property
+    def compared_pairs(self) -> list[tuple[str, str]]:
+        """Each prediction with the one that it is set against: the first of its kind, fitted or not.
+
+        A fitted prediction beats one that is not by construction, so such a pair is never printed.
+        """
+        first: dict[bool, str] = {}
+        pairs = [(name, first.setdefault(name in self.fitted_predictions, name)) for name in self.predictions]
+        return [(later, reference) for later, reference in pairs if later != reference]
+
+    @property
+    def limits(self) -> dict[str, Acceptable]:
+        return {name: Acceptable.of(name, given) for name, given in (self.acceptable or {}).items()}
 
     @property
     def population_prediction(self) -> str | None:
@@ -85,6 +123,16 @@ class Diagnostics(Scored, frozen=True, kw_only=True):
     def faults(self) -> Faults:
         yield from super().faults()
         yield from self._needs_predictions()
+        for name, ends in (self.acceptable or {}).items():
+            if fault := fault_of(name, ends):
+                yield "acceptable", fault
+        if self.forecast and not self.subject:
+            yield "forecast", "a forecast rests on its subject's earlier samples. Name the subject column."
+        if self.forecast and self.observed_when:
+            yield (
+                "forecast",
+                "it says itself which records count. Remove observed_when, and filter with where.",
+            )
         for name in self.fitted or ():
             if name not in self.predictions:
                 yield "fitted", f"{name} is not among the predictions. {suggestion(name, self.predictions)}"

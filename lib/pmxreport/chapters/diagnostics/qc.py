@@ -11,7 +11,7 @@ from pmxreport.results.qc import Evaluated
 from pmxreport.stats.values import Mask
 
 
-def evaluated(errors: Errors) -> Evaluated:
+def evaluated(errors: Errors, metrics: tuple[str, ...]) -> Evaluated:
     params, endpoint, chosen = errors.params, errors.endpoint, np.flatnonzero(errors.evaluated)
     if endpoint.subjects is not None:
         chosen = chosen[np.argsort(endpoint.subjects[chosen], kind="stable")]
@@ -29,7 +29,7 @@ def evaluated(errors: Errors) -> Evaluated:
             observation=params.observation,
             sign=params.sign,
             scale=params.stated_scale,
-            metrics=params.metrics,
+            metrics=metrics,
             observed=observed[listed].tolist(),
             individuals=[] if subjects is None else subjects[listed].tolist(),
         )

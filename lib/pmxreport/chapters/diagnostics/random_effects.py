@@ -1,5 +1,6 @@
 """The subjects' random effects: one estimate of each for every subject whose samples the model was fitted to."""
 
+import re
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +13,15 @@ from pmxreport.faults import Refusal
 from pmxreport.results.groups import AnyResult, GroupResult
 from pmxreport.stats.shrinkage import shrinkage
 from pmxreport.stats.values import Floats, Ints, Mask
+from pmxreport.wording import capitalised
+
+
+def effect_name(params: Diagnostics, column: str) -> str:
+    """A random effect in words: as `names` has it, or else from its column, such as `ETA2` or `eta_V_mode`."""
+    if (name := params.name_of(column)) != column:
+        return capitalised(name)
+    found = re.fullmatch(r"(?i)eta?(\d+)|eta\((\d+)\)|eta[._]?([a-z]\w*?)(?:_mode|_mean|_saem)?", column)
+    return column if not found else f"Random effect {f'on {found[3]}' if found[3] else found[1] or found[2]}"
 
 
 class RandomEffects:
@@ -55,7 +65,7 @@ class RandomEffects:
     def values(self) -> dict[str, Floats]:
         """For each effect, a value for each entry of `first`; NaN where a subject has none."""
         table, names = self.table, list(self.params.etas or ())
-        if self.params.subject and self.params.etas is None:
+        if self.params.subject and self.params.etas is None and not self.params.forecast:
             names = list(filter(self._is_effect, vocabulary.random_effects(table.columns)))
         if len(names) > MOST_ETAS:
             raise Refusal(

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pmxreport import vocabulary
+from pmxreport.chapters.diagnostics.headline import IN_THE_UNIT, SCALE_FREE, is_positive
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.random_effects import RandomEffects
 from pmxreport.data.measurements import Endpoint, read_measurements
@@ -66,12 +67,27 @@ class Fit:
     def __init__(self, params: Diagnostics, endpoint: Endpoint) -> None:
         self.params, self.endpoint = params, endpoint
         self.errors = {name: Errors(params, endpoint, name) for name in params.predictions}
+        self._comparisons: dict[tuple[str, str], list[ErrorDifference]] = {}
 
     @cached_property
+    def positive(self) -> bool:
+        return is_positive(self.params, self.endpoint)
+
+    @property
+    def usual_metrics(self) -> tuple[str, ...]:
+        """Errors in the observation's unit grow with the dose, so scale-free ones lead where there can be any."""
+        return SCALE_FREE + IN_THE_UNIT if self.positive else IN_THE_UNIT
+
+    def comparison(self, later: str, first: str) -> list[ErrorDifference]:
+        if (later, first) not in self._comparisons:
+            self._comparisons[later, first] = self.errors[later].against(self.errors[first])
+        return self._comparisons[later, first]
+
+    @property
     def comparisons(self) -> dict[str, list[ErrorDifference]]:
-        """Each later prediction against the first."""
-        first, *later = self.errors.values()
-        return {errors.prediction: errors.against(first) for errors in later}
+        """Each later prediction against the very first, whatever its kind."""
+        first, *others = self.errors
+        return {later: self.comparison(later, first) for later in others}
 
     @cached_property
     def weighted(self) -> Residuals | None:
@@ -85,6 +101,8 @@ class Fit:
         """The column that a key names, or else the first of its usual names that has values."""
         if given := getattr(self.params, key):
             return str(given)
+        if self.params.forecast and key != "time_after_dose":  # a residual is that of a fit
+            return None
         table, rows = self.endpoint.table, self.endpoint.rows[~self.endpoint.censored]
         for name in filter(None, map(table.find, _USUAL[key])):
             values, is_text = table.column(name).parsed
@@ -126,7 +144,9 @@ class DiagnosticResults:
         if params.etas is None and any(map(params.shows, ("shrinkage", "etas", "etas_by_covariate"))):
             usual += vocabulary.RANDOM_EFFECT_COLUMNS
         self.params = params
-        self.data = read_measurements(params, [*filter(None, named), *usual, *(params.etas or ())])
+        self.data = read_measurements(
+            params, [*filter(None, named), *usual, *(params.etas or ())], forecast=bool(params.forecast)
+        )
         self.data.table.require(*named, *(params.etas or ()))
         self._refuse_unknown_individuals()
         self.fits = [Fit(params, endpoint) for endpoint in self.data.endpoints]

@@ -1,5 +1,6 @@
 """Figures of subjects: their random effects and, on request, their own observations and predictions."""
 
+import textwrap
 from collections.abc import Iterator
 from itertools import combinations, cycle
 
@@ -10,6 +11,7 @@ from pmxreport.chapters.diagnostics import cautions
 from pmxreport.chapters.diagnostics.cautions import FitView
 from pmxreport.chapters.diagnostics.figures import METHODS, drawable
 from pmxreport.chapters.diagnostics.params import Diagnostics
+from pmxreport.chapters.diagnostics.random_effects import effect_name
 from pmxreport.chapters.diagnostics.results import DiagnosticResults
 from pmxreport.data.estimates import depends_on_observation
 from pmxreport.data.groups import group
@@ -38,16 +40,21 @@ def _about(
 ) -> ExhibitText:
     effects, where = results.effects, f" with {view.params.where}" if view.params.where else ""
     known = [row for row in effects.rows if not np.isnan(row.number("shrinkage"))]
-    values = "; ".join(f"{row.prediction}, {fixed(row.number('shrinkage'), 1)}%" for row in known)
+    values = listed(f"{fixed(row.number('shrinkage'), 1)}% for {row.prediction}" for row in known)
     return view.text(
         stem,
         title,
-        f"Estimates for the {counted(effects.first.size, 'subject')} with an observation{where}.",
+        f"Estimates of {listed(effects.values, most=8)} for {counted(effects.first.size, 'subject')}{where}.",
         *caption,
-        f"Shrinkage: {values}." if known else "Their shrinkage is not known, since etas gives no variances.",
+        f"Shrinkage is {values}." if known else "Their shrinkage is not known, as no variances were given.",
         notes=[cautions.high_shrinkage(results)],
         methods=METHODS,
     )
+
+
+def _axis(view: View[Diagnostics], column: str) -> str:
+    """A random effect's name, in lines as short as a small panel's side."""
+    return textwrap.fill(effect_name(view.params, column), 28, max_lines=2, placeholder="…")
 
 
 def etas(results: DiagnosticResults, view: View[Diagnostics]) -> Iterator[Exhibit]:
@@ -55,27 +62,36 @@ def etas(results: DiagnosticResults, view: View[Diagnostics]) -> Iterator[Exhibi
     effects, values = results.effects, results.effects.values
     pairs = [(_correlation(values[a], values[b]), a, b) for a, b in combinations(values, 2)]
     plots = [
-        Plot(values[a], values[b], effects.first, a, b, "" if np.isnan(r) else f"r = {fixed(r, 2)}")
+        Plot(
+            values[a],
+            values[b],
+            effects.first,
+            _axis(view, a),
+            _axis(view, b),
+            "" if np.isnan(r) else f"r = {fixed(r, 2)}",
+        )
         for r, a, b in sorted(pairs, key=lambda pair: -abs(np.nan_to_num(pair[0])))[:MOST_PAIRS]
     ]
     items: list[AnyResult | Plot] = [*effects.rows, *plots]
     for page in pages(items, 9):
         with house_style():
-            figure, axes = grid(len(page), 3, 1.3)
+            figure, axes = grid(len(page), 3, 1.6)
             for panel, item in zip(axes, page, strict=True):
                 if isinstance(item, Plot):
                     item.draw(panel)
                 else:
                     own = values[item.prediction]
-                    histogram(panel, own[np.isfinite(own)], item.number("model_sd"), item.prediction)
+                    histogram(
+                        panel, own[np.isfinite(own)], item.number("model_sd"), _axis(view, item.prediction)
+                    )
         caption = (
             "A dashed curve is the model's normal distribution."
             if isinstance(view.params.etas, dict)
             else None,
-            f"Pairs are in the order of their correlation, r. {scatter_legend(effects.first.size, 'subject')}"
+            f"Over each pair is its correlation, r. {scatter_legend(effects.first.size, 'subject')}"
             if pairs
             else None,
-            f"Only the first {MOST_PAIRS} of {len(pairs)} pairs are shown."
+            f"Only the strongest {MOST_PAIRS} of {len(pairs)} pairs are shown."
             if len(pairs) > MOST_PAIRS
             else None,
         )
@@ -119,10 +135,10 @@ def etas_by_covariate(results: DiagnosticResults, view: View[Diagnostics]) -> It
     plots = [
         plot
         for name, y in effects.values.items()
-        for plot in against_columns(view, continuous + coded, y, effects.first, name, coded)
+        for plot in against_columns(view, continuous + coded, y, effects.first, _axis(view, name), coded)
     ]
     legend = scatter_legend(effects.first.size, "subject", bool(view.options.color))
-    caption = legend, "A covariate is that of the first observation.", left_out
+    caption = legend, "Covariates are those of the first observation.", left_out
     text = _about(results, view, "etas-against-covariates", "Random effects against covariates", *caption)
     yield from scatter_figures(
         view, text, plots, 3 if len(continuous + coded) % 2 and len(plots) > 2 else 2, height=1.6
@@ -133,7 +149,7 @@ def etas_by_covariate(results: DiagnosticResults, view: View[Diagnostics]) -> It
         RowPanel(
             boxes([grouping.take(np.isfinite(y)) for grouping in categories], y[np.isfinite(y)]),
             draw_boxes,
-            name,
+            _axis(view, name),
         )
         for name, y in effects.values.items()
     ]
@@ -163,20 +179,21 @@ def individual_fits(results: DiagnosticResults, chapter: View[Diagnostics]) -> I
             selection = "The subjects are those that the parameters list."
         text = view.text(
             "individual-fits",
-            f"Individual fits of {view.quantity}",
+            f"Individual fits{view.of_quantity}",
             view.population,
+            cautions.predictions_named(view, [errors.prediction for errors in found]),
             selection,
             "Lines join the predictions at the evaluated records, and are not the model's curve between them.",
             None if params.lloq is None else "The dotted line is the quantification limit.",
             notes=notes,
         )
-        labels = ["Observed", *(errors.prediction for errors in found)]
+        labels = ["Observed", *(view.name_of(errors.prediction) for errors in found)]
         for page in pages(chosen, SUBJECTS_ON_A_PAGE):
             with house_style():
-                figure, axes = grid(len(page), 3, 0.95, legend_lines=-(-len(labels) // 4))
+                figure, axes = grid(len(page), 3, 0.95, legend_lines=-(-len(labels) // 3))
                 for panel, subject in zip(axes, page, strict=True):
                     _draw_subject(panel, view, found, np.flatnonzero(subjects == subject))
-                add_legend(figure, dict(zip(labels, axes[0].lines, strict=False)), 4)
+                add_legend(figure, dict(zip(labels, axes[0].lines, strict=False)), 3)
             yield text.figure(figure)
 
 
@@ -213,4 +230,8 @@ def _draw_subject(panel: Axes, view: FitView, found: list[Errors], records: Ints
         panel.axhline(limit, color=GREY, linestyle=":", linewidth=0.8)
     [name] = subject_names(table, params, view.endpoint.rows[records[:1]])
     title = f"{'/'.join(params.subject_columns)} {name}"
-    panel.set(xlabel=view.time_label, ylabel=with_unit(params.observation, view.unit), title=title)
+    panel.set(
+        xlabel=view.time_label,
+        ylabel=textwrap.fill(with_unit(view.observed_name, view.unit), 20),
+        title=title,
+    )

@@ -1,273 +1,212 @@
-"""The chapter's tables: the ledger, errors, their differences, and shrinkage."""
+"""The chapter's tables: the ledger, errors, candidate models and shrinkage."""
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from pmxreport.chapters.diagnostics import cautions
+from pmxreport.chapters.diagnostics.acceptable import Acceptable
 from pmxreport.chapters.diagnostics.cautions import FitView
+from pmxreport.chapters.diagnostics.headline import headline
 from pmxreport.chapters.diagnostics.own_metrics import Metric, with_own
 from pmxreport.chapters.diagnostics.params import Diagnostics
-from pmxreport.chapters.diagnostics.results import DiagnosticResults
+from pmxreport.chapters.diagnostics.results import DiagnosticResults, Fit
+from pmxreport.chapters.diagnostics.summary import MOST_TOLD
+from pmxreport.data.measurements import Measurements
+from pmxreport.document.blocks import Column
 from pmxreport.document.glossary import spelled
-from pmxreport.document.numbers import fixed, p_value
+from pmxreport.document.numbers import fixed
 from pmxreport.exhibits import error_columns as metric
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.ledger import Step, ledger, opening_steps
-from pmxreport.exhibits.table import ByRow, Format, Show, group_table, with_interval
+from pmxreport.exhibits.measurements import endpoint_name
+from pmxreport.exhibits.table import Show, TableBuilder, group_table, limits, with_interval
 from pmxreport.exhibits.view import View, pages
-from pmxreport.faults import Refusal
 from pmxreport.metrics import METRIC_LABELS
+from pmxreport.results.errors import Errors
 from pmxreport.results.groups import AnyResult, levels_of
-from pmxreport.stats.errors import CONTRASTS
-from pmxreport.stats.multiplicity import tested
 from pmxreport.stats.self_checks import require
-from pmxreport.stats.values import number
-from pmxreport.wording import counted, listed, sentences, with_unit
+from pmxreport.wording import capitalised, in_sentence, listed, sentences, with_unit
 
 METRICS_ACROSS, INTERVALS_ACROSS = 5, 3  # as many as fit a portrait page
-_COUNTS = {
-    "assigned": Show("assigned", "Assigned", spanner="Records"),
-    "n": Show("n", "Evaluated", spanner="Records"),
-    "n_relative": Show("n_relative", "For %", spanner="Records"),
-    "n_fold": Show("n_fold", "For fold", spanner="Records"),
-    "subjects": Show("subjects", "Subjects"),
-}
-_DENOMINATORS = {"n_relative": "percentage", "n_fold": "fold"}
-_SPANNERS = {"observation": "Error", "percent": "Relative", "fold": "Fold error"}
-_UNBOUNDED_RRMSE = (
-    "Where observations can be near 0, the true rRMSE can be infinite, and its interval is then too short. "
-    "GMFE is the safer measure there."
-)
+_DENOMINATORS = {"n_relative": ("n for %", "percentage"), "n_fold": ("n for fold", "fold")}
+_SPANNERS = {"observation": "Error", "percent": "Relative error", "fold": "Fold error"}
 
 
 def record_ledger(results: DiagnosticResults, view: View[Diagnostics]) -> Exhibit:
-    params, data = results.params, results.data
-    steps: list[Step | str] = [*opening_steps(params, data)]
-    for endpoint, errors in (
-        (fit.endpoint, errors) for fit in results.fits for errors in fit.errors.values()
-    ):
-        step = partial(Step, keys={"endpoint": endpoint.value, "prediction": errors.prediction})
-        blq, alq, unusable = (
-            int(mask.sum()) for mask in (endpoint.blq, endpoint.alq, ~endpoint.censored & ~errors.evaluated)
-        )
-        require(
-            blq + alq + unusable + errors.n == endpoint.rows.size,
-            f"the ledger of {errors.prediction} does not add up",
-        )
-        rule = data.blq_rule or ("among the records read" if endpoint.ignored_blq else None)
-        suffix = "" if endpoint.value is None else f", {params.endpoint} {endpoint.value}"
-        steps.append(params.prediction_name(errors.prediction) + suffix)
-        steps.append(step(rule and f"Left out: below the quantification limit ({rule})", {"blq": blq}))
-        if data.alq_rule:
-            steps.append(step(f"Left out: above the upper limit ({data.alq_rule})", {"alq": alq}))
-        lacking = f"Left out: {params.observation} or {errors.prediction} missing or not finite"
-        steps += [
-            step(lacking if unusable else None, {"unusable": unusable}),
-            step("Evaluated", {"evaluated": errors.n}, total=True),
-        ]
-        if endpoint.ignored_blq:
-            label = "Also below the limit: in the joined data set, but ignored by the run"
-            steps.append(step(label, {"blq_ignored": endpoint.ignored_blq}))
-    caption = "Every record read is either evaluated or left out at the first step that applies to it."
+    data = results.data
+    steps = [
+        *opening_steps(results.params, data),
+        *(step for fit in results.fits for step in _steps(fit, data)),
+    ]
+    caption = "A record is left out at the first step that applies to it."
     notes = [*data.remarks, cautions.selected(results)]
     return ledger(view.text("ledger", "Records read, left out and evaluated", caption, notes=notes), steps)
 
 
-def _error_columns(
-    view: FitView, rows: list[AnyResult], counts: list[str], chosen: Sequence[str | Metric], bounded: int
-) -> tuple[list[Show], str, list[str]]:
-    """Columns of counts and metrics, the first `bounded` with intervals; a note that defines them; their methods."""
-    params, sizes = view.params, metric.sizes_of(rows)
-    names = [name for name in chosen if isinstance(name, str)]
-    own = [m for m in chosen if isinstance(m, Metric)]
-    with_limits = [name for name in names if name in chosen[:bounded] and params.subject]
-    others = metric.other_denominators(names, rows)
-    columns = [
-        show
-        for name, show in _COUNTS.items()
-        if name in counts + others and (params.subject or name != "subjects")
+def _steps(fit: Fit, data: Measurements) -> Iterator[Step | str]:
+    """Those of one endpoint. Each prediction has all its counts in the results, but what they share is printed once."""
+    params, endpoint = fit.params, fit.endpoint
+    if endpoint.value is not None:
+        yield f"{capitalised(endpoint_name(params, endpoint.value))} ({params.endpoint} {endpoint.value})"
+    rule = data.blq_rule or ("among the records read" if endpoint.ignored_blq else None)
+    beyond = [
+        Step(rule and f"Left out: below the quantification limit ({rule})", {"blq": int(endpoint.blq.sum())})
     ]
+    if data.alq_rule:
+        beyond.append(
+            Step(f"Left out: above the upper limit ({data.alq_rule})", {"alq": int(endpoint.alq.sum())})
+        )
+    alike: dict[bytes, list[Errors]] = {}
+    for errors in fit.errors.values():
+        alike.setdefault(errors.evaluated.tobytes(), []).append(errors)
+    for i, same in enumerate(alike.values()):
+        names, n = [errors.prediction for errors in same], same[0].n
+        unusable = int((~endpoint.censored & ~same[0].evaluated).sum())
+        left_out = unusable + sum(sum(step.counts.values()) for step in beyond)
+        require(left_out + n == endpoint.rows.size, f"the ledger of {names[0]} does not add up")
+        lacking = f"Left out: {listed([params.observation, *names], 'or')} missing or not finite"
+        steps = [
+            *(replace(step, label=None if i else step.label) for step in beyond),
+            Step(lacking if unusable else None, {"unusable": unusable}),
+            Step(f"Evaluated for {listed(names)}", {"evaluated": n}, total=True),
+        ]
+        if endpoint.ignored_blq:
+            label = "Also below the limit: in the joined data set, but ignored by the run"
+            steps.append(Step(label if i == len(alike) - 1 else None, {"blq_ignored": endpoint.ignored_blq}))
+        for name in names:
+            keys = {"endpoint": endpoint.value, "prediction": name}
+            yield from (
+                replace(step, label=step.label if name == names[0] else None, keys=keys) for step in steps
+            )
+
+
+def _error_columns(
+    view: FitView, rows: list[AnyResult], names: Sequence[str], sizes: list[float], own: Sequence[Metric] = ()
+) -> tuple[list[Show], str, list[str]]:
+    """Columns of counts and metrics; a note that defines them; their methods.
+
+    As many metrics have an interval as fit the page: three alone, or else the bias and the precision.
+    """
+    params = view.params
+    bounded = (names if len(names) <= INTERVALS_ACROSS else headline(names)) if params.subject else []
+    others = [(name, *_DENOMINATORS[name]) for name in metric.other_denominators(names, rows)]
+    unequal = any(row["n"] != row["assigned"] for row in rows)
+    columns = [Show("n", "n"), *(Show(name, header) for name, header, _ in others)]
+    columns += [Show("left_out", "Left out")] * unequal + [Show("subjects", "Subjects")] * bool(
+        params.subject
+    )
     for name in names:
         spanner = with_unit(_SPANNERS[METRIC_LABELS[name].unit], metric.unit_of(name, view))
         pair = with_interval(name, metric.header_of(name), metric.by_size(name, sizes), spanner)
-        columns += pair if name in with_limits else pair[:1]
+        columns += pair if name in bounded else pair[:1]
     for mine in own:
         values = [abs(row.number(mine.name)) for row in sorted(rows, key=lambda row: not row.pooled)]
         columns.append(
             Show(mine.name, with_unit(mine.name, mine.unit), metric.by_size(mine.name, values, mine.name))
         )
     note = sentences(
-        metric.definitions(params, names) if names else None,
+        "n, evaluated records.",
+        *(f"{header}, the denominator of the {kind} errors." for _, header, kind in others),
+        "Left out: the group's other records." if unequal else None,
         *(f"{mine.name}, {mine.definition.rstrip('.')}." for mine in own),
-        *(f"{_COUNTS[name].header}: the denominator of the {_DENOMINATORS[name]} errors." for name in others),
-        spelled("CI") if with_limits else None,
-        view.intervals if names else None,
-        _UNBOUNDED_RRMSE if "rrmse" in with_limits else None,
+        metric.note(view, names, bounded),
     )
-    return columns, note, metric.methods_of(names) + (["error-intervals"] if with_limits else [])
+    return columns, note, metric.methods_of(names) + (metric.interval_methods(bounded) if bounded else [])
+
+
+def _of_groups(
+    results: DiagnosticResults,
+    view: FitView,
+    fit: Fit,
+    stem: str,
+    title: str,
+    own: Sequence[Metric],
+    most: int,
+) -> Iterator[Exhibit]:
+    """A table of all predictions and subgroups, or several of even width where the metrics are many."""
+    params, groupings = view.params, view.groupings
+    found = [with_own(fit.errors[name], own) for name in params.predictions]
+    rows = [row for its in found for row in levels_of(its, fit.endpoint.pooled, *groupings)]
+    only = groupings[0].name if view.options.by and len(groupings) == 1 else None
+    parts = pages(params.metrics, math.ceil(len(params.metrics) / math.ceil(len(params.metrics) / most)))
+    for metrics in parts:
+        mine = own if metrics is parts[-1] else ()
+        columns, note, methods = _error_columns(view, rows, metrics, metric.sizes_of(rows), mine)
+        text = view.text(
+            stem,
+            title,
+            view.population,
+            cautions.predictions_named(view, list(params.predictions)),
+            view.sign,
+            *(grouping.definition for grouping in groupings),
+            view.selection_effect(groupings),
+            of=only,
+            notes=[note, cautions.fitted(results, fit, params.predictions)],
+            methods=methods,
+        )
+        yield group_table(text, rows, columns, **cautions.layout(view, len(found) > 1, bool(groupings)))
 
 
 def errors(
     results: DiagnosticResults, chapter: View[Diagnostics], own: Sequence[Metric]
 ) -> Iterator[Exhibit]:
-    """A table for each endpoint and subgroup variable, or several of even width where the metrics are many."""
-    params = chapter.params
-    chosen: list[str | Metric] = [*params.metrics, *own]
-    across = math.ceil(len(chosen) / math.ceil(len(chosen) / METRICS_ACROSS))
     for view, fit in cautions.endpoints(results, chapter):
-        found = [with_own(fit.errors[name], own) for name in params.predictions]
-        for groupings in pages(view.groupings, 1) or [[]]:
-            rows = [row for its in found for row in levels_of(its, *groupings, fit.endpoint.pooled)]
-            by = groupings[0].name if groupings else None
-            for metrics in pages(chosen, across):
-                columns, note, methods = _error_columns(view, rows, ["assigned", "n", "subjects"], metrics, 1)
-                text = view.text(
-                    "errors",
-                    f"Prediction error of {view.quantity}" + (f", by {by}" if by else ""),
-                    view.population,
-                    view.sign,
-                    "Assigned: the group's records. Evaluated: those with an observation and this prediction, on "
-                    "which the metrics are computed.",
-                    "Subjects: those with an evaluated record." if params.subject else None,
-                    *(grouping.definition for grouping in groupings),
-                    "The pooled row is computed from the records." if by else None,
-                    view.selection_effect(groupings),
-                    of=by,
-                    notes=[note, cautions.fitted(results, fit, params.predictions)],
-                    methods=methods,
-                )
-                yield group_table(
-                    text,
-                    rows,
-                    columns,
-                    first=by or "Group",
-                    heading=lambda row: params.prediction_name(row.prediction),
-                )
+        by = [in_sentence(grouping.heading) for grouping in view.groupings]
+        title = f"Prediction error{view.of_quantity}" + (
+            f", by {'subgroup' if by[1:] else by[0]}" if by else ""
+        )
+        yield from _of_groups(results, view, fit, "errors", title, own, METRICS_ACROSS)
 
 
 def error_intervals(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
-    params = chapter.params
-
-    def heading(row: AnyResult) -> str | None:
-        name = params.prediction_name(row.prediction)
-        return f"{name}, by {row.subgroup}" if not row.pooled else None if params.variables else name
-
-    for view, fit in cautions.endpoints(results, chapter) if params.subject else ():
-        groupings = [*view.groupings, fit.endpoint.pooled]
-        rows = [row for name in params.predictions for row in levels_of(fit.errors[name].rows, *groupings)]
-        for metrics in pages(params.metrics, INTERVALS_ACROSS):
-            columns, note, methods = _error_columns(view, rows, ["subjects"], metrics, len(metrics))
-            notes = [
-                note,
-                view.selection_effect(groupings),
-                cautions.fitted(results, fit, params.predictions),
-            ]
-            title = f"Prediction error of {view.quantity}, with intervals"
-            caption = view.population, view.sign, view.cut_points
-            text = view.text("error-intervals", title, *caption, notes=notes, methods=methods)
-            yield group_table(text, rows, columns, heading=heading)
+    for view, fit in cautions.endpoints(results, chapter) if chapter.params.subject else ():
+        title = f"Prediction error{view.of_quantity}, with intervals"
+        yield from _of_groups(results, view, fit, "error-intervals", title, (), INTERVALS_ACROSS)
 
 
-def _format_of_difference(name: str, sizes: list[float], row: AnyResult) -> Format:
-    return metric.formatter(name, sizes, max(number(side, "mae") for side in row.detail))
-
-
-def _difference_columns(
-    view: FitView, sizes: list[float], tests: list[Show]
-) -> tuple[list[Show], str, list[str]]:
-    """The mean error with its tests, and the first other of the metrics that has a contrast; a note; the methods."""
-    params, columns = view.params, []
-    if len(asked := set(view.options.metrics or ()) - {"mean_error"}) > 1 or not asked <= CONTRASTS.keys():
-        others = listed(list(CONTRASTS)[1:], "or")
-        raise Refusal(f"metrics: a table of differences has the mean error, and one of {others}. Choose one.")
-    names = [
-        "mean_error",
-        next((name for name in params.metrics if name in CONTRASTS and name != "mean_error"), "mae"),
-    ]
-    for name in names:
-        spanner = with_unit(metric.header_of(name), "% points" if metric.relative([name]) else view.unit)
-        format = ByRow(partial(_format_of_difference, name, sizes))
-        shown = with_interval(CONTRASTS[name], "Difference", format, spanner)
-        shown += [
-            Show(test.statistic, test.header, p_value, spanner) for test in tests if name == "mean_error"
-        ]
-        columns += shown if params.subject else shown[:1]
-    note = sentences(
-        metric.definitions(params, names), spelled("CI") if params.subject else None, view.intervals
-    )
-    return columns, note, ["errors", "error-intervals", "error-differences"] if params.subject else ["errors"]
-
-
-def contrasts(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
-    params = chapter.params
-
-    def heading(row: AnyResult) -> str:
-        return f"{params.prediction_name(row.prediction)}, by {row.subgroup}: against {row.keys['reference']}"
-
+def models(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
+    """A row for each prediction, above the user's limits. It is left out where `errors` is that table already."""
     for view, fit in cautions.endpoints(results, chapter):
-        found = [fit.errors[name] for name in params.predictions]
-        if not (rows := [row for its in found for row in levels_of(its.contrasts, *view.groupings)]):
+        params, shown = view.params, cautions.judged(view)
+        if not (params.limits or view.options.given() or params.entries_of("models") or (len(shown) > MOST_TOLD and view.groupings)):
             continue
-        sizes = metric.sizes_of(row for its in found for row in its.rows)
-        columns, note, methods = _difference_columns(view, sizes, [Show("p", "p"), Show("p_holm", "Holm p")])
-        families = listed(
-            f"{counted(len(tested(row.statistics for row in its.contrasts)), 'test')} of {its.prediction}"
-            for its in found
-        )
-        text = view.text(
-            "contrasts",
-            f"Differences between subgroups in the error of {view.quantity}",
-            view.population,
-            view.sign,
-            "A difference is the group's metric less that of the reference in its heading.",
-            f"p is the two-sided test of the difference in ME, and Holm p is adjusted for {families}"
-            f"{', each apart' if len(found) > 1 else ''}; the intervals are not adjusted."
-            if params.subject
-            else None,
-            view.cut_points,
-            notes=[
-                note,
-                view.selection_effect(view.groupings),
-                cautions.fitted(results, fit, params.predictions),
-            ],
-            methods=methods,
-        )
-        yield group_table(text, rows, columns, heading=heading)
-
-
-def comparisons(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
-    params, first = chapter.params, next(iter(results.params.predictions))
-    counts = [Show("n", "Records"), Show("subjects", "Subjects")][: 2 if params.subject else 1]
-    for view, fit in cautions.endpoints(results, chapter):
-        for later in (name for name in params.predictions if name != first):
-            sizes = metric.sizes_of(fit.errors[first].rows + fit.errors[later].rows)
-            columns, note, methods = _difference_columns(view, sizes, [Show("p", "p")])
-            names = [results.params.prediction_name(name) for name in (later, first)]
+        rows = [fit.errors[name].pooled for name in shown]
+        sizes = metric.sizes_of(row for name in shown for row in fit.errors[name].rows)
+        for names in pages(
+            view.options.metrics or list(params.limits) or headline(params.metrics), INTERVALS_ACROSS
+        ):
+            columns, note, methods = _error_columns(view, rows, names, sizes)
+            given = {name: params.limits[name] for name in names if name in params.limits}
             text = view.text(
-                "comparisons",
-                f"Error of {view.quantity}: {' against '.join(names)}",
+                "models",
+                f"Prediction error{view.of_quantity}, by model",
                 view.population,
+                cautions.predictions_named(view, shown),
                 view.sign,
-                f"A difference is the metric of {later} less that of {first}, on the records that are evaluated for both.",
-                "p is the two-sided, paired test of the difference in ME, and is not adjusted."
-                if params.subject
-                else None,
-                "A prediction that was fitted to these same observations wins by construction.",
-                view.cut_points,
-                of=later,
-                notes=[
-                    note,
-                    view.selection_effect(view.groupings),
-                    cautions.fitted(results, fit, [first, later]),
-                ],
+                "The limits of acceptability are those stated for this analysis." if given else None,
+                notes=[note, cautions.fitted(results, fit, shown)],
                 methods=methods,
             )
-            yield group_table(
-                text,
-                levels_of(fit.comparisons[later], *view.groupings, fit.endpoint.pooled),
-                counts + columns,
-            )
+            headers = [Column(column.header, spanner=column.spanner) for column in columns]
+            table = TableBuilder([Column("Prediction", numeric=False), *headers])
+            for row in rows:
+                cells = [table.cell_of(row, column.names, column.cell(row)) for column in columns]
+                table.row(view.name_of(row.prediction), cells, [*row.flags, *_beyond(row, given)])
+            if given:
+                ends = [str(given.get(column.names[0], "")) for column in columns]
+                table.row("Acceptable", ends, kind="total")
+            yield table.finish(text, rows)
+
+
+def _beyond(row: AnyResult, given: dict[str, Acceptable]) -> Iterator[str]:
+    for name, acceptable in given.items():
+        value, ends = row.number(name), [row.number(end) for end in limits(name)]
+        if not (math.isnan(value) or acceptable.holds(value)):
+            yield f"{metric.header_of(name)} is beyond its limit."
+        elif not (math.isnan(ends[0]) or acceptable.holds(*ends)):
+            yield f"The interval of {metric.header_of(name)} reaches beyond its limit."
 
 
 def shrinkage(results: DiagnosticResults, view: View[Diagnostics]) -> Iterator[Exhibit]:
@@ -281,16 +220,15 @@ def shrinkage(results: DiagnosticResults, view: View[Diagnostics]) -> Iterator[E
     text = view.text(
         "shrinkage",
         "Shrinkage",
-        "Shrinkage is 100 × (1 − SD / SD in the model).",
+        f"Shrinkage of {listed(dict.fromkeys(row.prediction for row in rows), most=8)} is 100 × (1 − SD / SD in the model).",
         f"The records are those with {params.where}." if params.where else None,
-        "A random effect has one value for each subject with an observation, even one below the limit."
-        if effects
-        else None,
-        "An individual weighted residual has one for each evaluated record, and an SD of 1 in the model."
-        if residuals
-        else None,
-        notes=[spelled("SD"), cautions.high_shrinkage(results)],
+        "A random effect has a value for each subject." if effects else None,
+        "A residual has one for each evaluated record." if residuals else None,
+        notes=[
+            spelled("SD", *{row.prediction for row in residuals} & {"IWRES"}),
+            cautions.high_shrinkage(results),
+        ],
         methods=["goodness-of-fit"],
     )
     label = partial(cautions.shrinkage_label, params)
-    yield group_table(text, rows, columns, first="Column", heading=lambda row: None, label=label)
+    yield group_table(text, rows, columns, first="Estimate", heading=lambda row: None, label=label)
