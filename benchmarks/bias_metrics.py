@@ -1,7 +1,8 @@
 """How often each scale-free measure of bias calls a true model biased, in simulated studies.
 
 The model has one compartment and first-order absorption, with log-normal clearance and volume (SD 0.3 and 0.2) and
-7 samples a subject. The observations are simulated from it, and set against its population prediction. A study calls
+7 samples a subject. The observations are simulated from it, and set against its population prediction, and then
+against each subject's true curve, which leaves only the residual error. A study calls
 the model biased if the 95% interval excludes no bias, which should happen in 5% of them.
 
 Usage: python benchmarks/bias_metrics.py [STUDIES]
@@ -9,6 +10,7 @@ Usage: python benchmarks/bias_metrics.py [STUDIES]
 
 import sys
 from collections.abc import Callable
+from itertools import product
 
 import numpy as np
 
@@ -32,21 +34,23 @@ def concentration(clearance: Floats, volume: Floats) -> Floats:
     return (450 / volume[:, None] / (1.5 - k) * (np.exp(-k * TIMES) - np.exp(-1.5 * TIMES))).ravel()
 
 
-def study(rng: np.random.Generator, residual: Residual, size: int) -> Statistics:
+def study(rng: np.random.Generator, residual: Residual, size: int, typical: bool) -> Statistics:
     individual = concentration(rng.lognormal(np.log(4), 0.3, size), rng.lognormal(np.log(40), 0.2, size))
     observed = residual(individual, rng.normal(size=individual.size))
-    predicted = concentration(np.full(size, 4.0), np.full(size, 40.0))
+    predicted = concentration(np.full(size, 4.0), np.full(size, 40.0)) if typical else individual
     return error_metrics(
         ErrorSample(Deviations.of(observed, predicted), np.repeat(np.arange(size), TIMES.size))
     )
 
 
 def main(studies: int) -> None:
-    print(f"| residual error | {' | '.join(f'`{name}`' for name in UNBIASED)} |\n|---|---|---|---|")
-    for title, residual in RESIDUALS.items():
+    print(
+        f"| prediction | residual error | {' | '.join(f'`{name}`' for name in UNBIASED)} |\n|---|---|---|---|---|"
+    )
+    for typical, (title, residual) in product((True, False), RESIDUALS.items()):
         rng, cells = np.random.default_rng(1), []
-        truth = study(rng, residual, 200_000)
-        samples = [[study(rng, residual, size) for _ in range(studies)] for size in SUBJECTS]
+        truth = study(rng, residual, 200_000, typical)
+        samples = [[study(rng, residual, size, typical) for _ in range(studies)] for size in SUBJECTS]
         for name, none in UNBIASED.items():
             shares = (
                 np.mean(
@@ -56,7 +60,7 @@ def main(studies: int) -> None:
             )
             bias = 100 * (number(truth, name) - 1) if none else number(truth, name)
             cells.append(f"{bias:+.1f}%: " + ", ".join(f"{100 * share:.0f}" for share in shares))
-        print(f"| {title} | {' | '.join(cells)} |", flush=True)
+        print(f"| {'population' if typical else 'true curve'} | {title} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

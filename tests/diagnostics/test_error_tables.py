@@ -33,7 +33,9 @@ def rows(exhibit):
 
 
 def test_rows_count_their_own_records_and_the_pooled_row_is_no_average(analyse):
-    analysis = analyse(SMALL, subject="ID", subgroups=["ARM"], lloq=1, unit="mg/L", metrics=["mean_error", "mae", "rmse"])
+    analysis = analyse(
+        SMALL, subject="ID", subgroups=["ARM"], lloq=1, unit="mg/L", metrics=["mean_error", "mae", "rmse"]
+    )
     [table] = analysis.errors()
     assert {name: cells[:5] + cells[5::2] for name, cells in rows(table).items()} == {
         "ARM": [],
@@ -175,7 +177,9 @@ def test_the_summary_quotes_the_tables_and_never_singles_out_a_small_group(analy
 
 def test_the_summary_accounts_for_what_is_left_out(analyse):
     summary = said(analyse(SMALL, lloq=1).summary())
-    assert "Of 8 observations, the analysis leaves out 1 below the quantification limit and 1 without" in summary
+    assert (
+        "Of 8 observations, the analysis leaves out 1 below the quantification limit and 1 without" in summary
+    )
 
 
 def test_an_own_metric_is_a_column_a_note_and_a_result(analyse):
@@ -243,7 +247,9 @@ def test_equal_values_have_no_spread(analyse, study):
 
 
 def test_the_direction_of_a_fold_error_is_not_left_to_the_sign(analyse, study):
-    assert "above 1 means over-prediction" in " ".join(repr(analyse(study, metrics=["afe"]).summary()).split())
+    assert "above 1 means over-prediction" in " ".join(
+        repr(analyse(study, metrics=["afe"]).summary()).split()
+    )
 
 
 @pytest.mark.parametrize("column", ["CWRES", "ETA1"])

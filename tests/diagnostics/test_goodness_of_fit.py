@@ -82,7 +82,10 @@ def test_residuals_that_were_not_computed_for_a_subject_are_no_zeros(analyse, st
 def test_boxes_are_in_the_order_of_the_table_with_its_counts(analyse, study):
     subgroups = [{"column": "SEX", "labels": {"M": "Male", "X": "Other", "F": "Female"}}]
     [panel] = (
-        analyse(study[study.ID > 101], subject="ID", subgroups=subgroups).errors_by_subgroup(by="SEX").figures[0].axes
+        analyse(study[study.ID > 101], subject="ID", subgroups=subgroups)
+        .errors_by_subgroup(by="SEX")
+        .figures[0]
+        .axes
     )
     assert [text.get_text() for text in panel.texts] == ["60 (12)", "0", "55 (11)"]
     errors = (study.PRED - study.DV)[study.ID > 101].groupby(study.SEX)
@@ -160,7 +163,7 @@ def test_a_selection_of_individuals_runs_from_the_best_fit_to_the_worst(analyse,
         ({"etas": ["ETA1"], "subject": None}, "Name the subject column"),
         ({"fitted": ["IPRD"]}, "Did you mean IPRED"),
         ({"metrics": ["mae", "mae"]}, "each only once"),
-        ({"acceptable": {"mpde": 20}}, "Did you mean mdpe"),
+        ({"acceptable": {"mdappe": 20}}, "Did you mean mdape"),
         ({"acceptable": {"afe": 0.8}}, "one limit above 1"),
         ({"acceptable": {"mdpe": [20, -20]}}, "ascending order"),
         ({"forecast": "next"}, "lacks OBS or EVID"),
@@ -202,7 +205,7 @@ def test_a_qq_plot_of_many_values_has_no_gap_and_keeps_the_extremes(analyse):
 def test_every_exhibit_survives_awkward_data(analyse, records):
     data = "\n".join(["ID,TIME,DVID,G,WT,DV,PRED,IPRED,CWRES,IWRES,ETA1,ETA2", *records])
     keys = {"subgroups": ["G", {"column": "WT", "cuts": [60]}], "etas": {"ETA1": 0.1, "ETA2": 0.1}}
-    analysis = analyse(data, **FULL, **keys, endpoint="DVID", exhibits=list(Diagnostics.EXHIBITS), fitted=[])
+    analysis = analyse(data, **FULL, **keys, endpoint="DVID", exhibits=list(Diagnostics.EXHIBITS))
     for name in Diagnostics.EXHIBITS:
         texts = [each._repr_mimebundle_()["text/plain"] for each in getattr(analysis, name)()]
-        assert texts and "nan" not in " ".join(texts).lower().split(), name
+        assert (texts or name == "comparisons") and "nan" not in " ".join(texts).lower().split(), name

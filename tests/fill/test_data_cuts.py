@@ -186,7 +186,7 @@ def test_the_first_fill_touches_only_the_marks(document, cuts):
 def test_after_a_new_cut_only_the_filled_parts_differ(document, cuts, saved_elsewhere, capsys):
     def refer_to_the_table(opened):
         [caption] = find(
-            opened.element, "//w:p[starts-with(w:r/w:t, 'Table')][contains(., 'SEX') or contains(., 'Sex')]"
+            opened.element, "//w:p[starts-with(w:r/w:t, 'Table')][contains(., 'SEX') or contains(., 'sex')]"
         )
         start, end = xml(bookmarked(7, "_Ref7", ""))
         caption.insert(1, start)

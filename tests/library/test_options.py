@@ -24,8 +24,8 @@ def pairs(x, y):
 def test_a_table_shows_what_is_chosen_and_no_number_changes(analyse):
     analysis = analyse()
     [table] = analysis.errors(by="crcl", predictions="IPRED", metrics=["mpe", "gmfe"])
-    assert [column.header for column in table.block.columns][-3:] == ["MPE", "95% CI", "GMFE"]
-    assert [row.cells[0] for row in table.block.rows] == ["IPRED", "<80", "≥80", "All (pooled)"]
+    assert [column.header for column in table.block.columns][-4:] == ["MPE", "95% CI", "GMFE", "95% CI"]
+    assert [row.cells[0] for row in table.block.rows] == ["All (pooled)", "Renal function", "<80", "≥80"]
     assert "CRCL is cut at 80" in table.caption and "SEX" not in repr(table)
     assert set(table.block.results) < {row for whole in analysis.errors() for row in whole.block.results}
 
@@ -35,14 +35,15 @@ def test_choosing_a_subgroup_does_not_shrink_holms_family(analyse):
     assert analysis.contrasts(by="SEX").value("p_holm", **keys) == analysis.contrasts().value(
         "p_holm", **keys
     )
-    assert "adjusted for 2 tests of PRED" in analysis.contrasts(by="SEX").caption
+    assert "allows for the 2 tests" in analysis.contrasts(by="SEX").caption
 
 
 def test_observed_against_predicted_by_study_and_coloured_by_dose(analyse, samples):
     [plot] = analyse().observed_vs_predicted(predictions="PRED", facet="STUDY", color="DOSE")
     for panel, (study, own) in zip(plot.figure.axes, samples.groupby("STUDY"), strict=True):
         assert (
-            panel.get_title("left") == f"PRED\n{study}" and panel.get_xlim() == plot.figure.axes[0].get_ylim()
+            panel.get_title("left") == f"Population prediction\n{study}"
+            and panel.get_xlim() == plot.figure.axes[0].get_ylim()
         )
         for line, (_, dosed) in zip(panel.lines, own.groupby("DOSE"), strict=False):
             assert points(line) == pairs(dosed.PRED, dosed.DV)
@@ -54,7 +55,7 @@ def test_residuals_and_random_effects_against_a_covariate_with_no_cuts(analyse, 
     analysis, subjects = analyse(subgroups=[]), samples.drop_duplicates("ID")
     [plot] = analysis.residuals(against="CRCL")
     assert points(plot.figure.axes[0].lines[0]) == pairs(samples.CRCL, samples.CWRES)
-    assert plot.title == "CWRES of DV against CRCL"
+    assert plot.title == "Conditional weighted residuals against creatinine clearance"
     [plot] = analyse(exhibits=["errors"]).etas_by_covariate(against="CRCL")
     assert points(plot.figure.axes[0].lines[0]) == pairs(subjects.CRCL, subjects.ETA1)
 
@@ -90,9 +91,9 @@ def test_labels_from_the_data_stay_text(analyse, frame):
 
 
 def test_titles_and_captions_reach_the_report(analyse):
-    tables = analyse().errors(title="Bias", caption="Interim data.")
-    assert [table.block.title for table in tables] == ["Bias: SEX", "Bias: Renal function"]
-    assert tables[0].block.caption.endswith("computed from the records. Interim data.")
+    tables = analyse(endpoint="STUDY").errors(title="Bias", caption="Interim data.")
+    assert [table.block.title for table in tables][:2] == ["Bias: A-101", "Bias: B-202"]
+    assert tables[0].block.caption.endswith(". Interim data.")
     tables[0].title = "Mine"
     assert "Mine" in tables[0]._repr_mimebundle_()["text/html"]
     with pytest.raises(AttributeError):
@@ -121,7 +122,7 @@ def test_the_parameter_file_takes_the_same_options(analyse):
         ("residuals", {"against": "CRCl2"}, "no column CRCl2"),
         ("residuals", {"log": "y"}, "only the x axis"),
         ("residuals", {"facet": "CWRES"}, "Give cut points"),
-        ("contrasts", {"metrics": "f20"}, "one of mae, rmse, mpe or mape"),
+        ("contrasts", {"metrics": "f20"}, "one of mean_error, mpe, mdpe or afe"),
     ],
 )
 def test_an_option_that_cannot_be_followed_is_refused_in_both_places(analyse, name, options, words):
@@ -153,6 +154,8 @@ def test_no_option_is_accepted_and_then_ignored(chapter):
     params = entry.params_class.from_file(ROOT / "params" / f"{chapter}.yml")
     if chapter == "calibration":
         params = params.replace(derive={"half": "risk / 2"}, predictions=["risk", "half"], thresholds=[0.3])
+    if chapter == "diagnostics":  # for a pair to compare
+        params = params.replace(derive={"NEW": "1.1 * PRED"}, predictions=["PRED", "IPRED", "NEW"])
     fewer = {"high_correlation": 0.1} if chapter == "model" else {"subgroups": params.subgroups[:1]}
     analysis = entry.analysis_class(params.replace(exhibits=list(params.EXHIBITS), **fewer))
 
@@ -189,7 +192,7 @@ def test_a_varied_analysis_says_so_and_takes_nothing_from_the_main_ones_choices(
     params = analyse(exhibits=[{"errors": {"by": "SEX"}}], prespecified=True).params
     other = pmx.PredictionErrors(params.replace(where="ID > 3", subgroups=["STUDY"]))
     [table] = other.errors()
-    assert table.title.endswith("by STUDY (other filter and subgroups)") and table.block.entry is None
+    assert table.title.endswith("by study (other filter and subgroups)") and table.block.entry is None
     assert "no statement on prespecification covers it" in table.caption
     assert other.residual_distribution() and "was not stated" in repr(other.prespecification())
     assert repr(other.summary()).startswith(
@@ -225,7 +228,7 @@ def test_logarithms_are_not_taken_twice(analyse, frame):
     analysis = analyse(logs, scale="log", unit="mg/L")
     for plots in (analysis.residuals(log="x"), analysis.error_trends(log=True)):
         assert {len(points(panel.lines[0])) for panel in plots.figures[0].axes} == {144}
-    assert analysis.observed_vs_predicted().title.endswith("DV (mg/L)")
+    assert analysis.observed_vs_predicted().title.endswith("concentration (mg/L)")
 
 
 def test_panels_by_the_observation_get_the_caution(analyse):

@@ -72,7 +72,7 @@ def test_samples_that_the_run_ignored_are_counted_from_the_data_set(analyse, sav
         f"{low.sum()} records below the quantification limit are left out"
         in analysis.errors()[0].block.caption
     )
-    assert "Over 10%" in repr(analysis.summary())
+    assert "seem to under-predict" in " ".join(repr(analysis.summary()).split())
     assert ledger(analyse(table, join=join, where="ID <= 3"))["blq_ignored"] == low[samples.ID <= 3].sum()
 
 

@@ -11,8 +11,8 @@ from pmxreport.data import limits, stacked
 from pmxreport.data.dataset import Dataset, Floats, Ints, Mask
 from pmxreport.data.endpoints import split_by_endpoint
 from pmxreport.data.estimates import columns_to_judge_by
-from pmxreport.data.groups import Grouping, group, require_shared
 from pmxreport.data.forecasts import SAMPLES_USED, next_samples
+from pmxreport.data.groups import Grouping, group, require_shared
 from pmxreport.data.ignored import ignored_below_limit
 from pmxreport.data.limits import Censoring
 from pmxreport.data.load import load_with_unjoined

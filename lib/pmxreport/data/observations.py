@@ -11,6 +11,7 @@ from pmxreport.faults import Refusal
 from pmxreport.params.measured import Measured
 from pmxreport.wording import listed
 
+NONE_MARKED = "none marked"
 HELD_OUT = 100
 """NONMEM's MDV for an observation that the estimation leaves out."""
 OTHER_EVENT = 2
@@ -71,7 +72,7 @@ def record_kinds(table: Dataset, params: Measured) -> RecordKinds:
             "other than 0, and an observed 0 proves nothing.",
             "Add MDV to $TABLE, join the data set, or say which records are observations with observed_when.",
         )
-    return RecordKinds(~nothing, "none marked", nothing)
+    return RecordKinds(~nothing, NONE_MARKED, nothing)
 
 
 def present(table: Dataset, role: vocabulary.Role) -> list[str]:

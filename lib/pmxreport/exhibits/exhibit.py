@@ -137,12 +137,12 @@ class Exhibit(_Shown):
 
 
 class Exhibits(_Shown, list[Exhibit]):
-    """The list of exhibits that one call makes, such as a table for each subgroup variable.
+    """The list of exhibits that one call makes, such as a table for each endpoint.
 
     A slice and a sum are shown like the whole.
 
-    >>> (analysis.errors()[:1] + analysis.residuals()).title.splitlines()
-    ['Prediction error of concentration (mg/L), by Renal function', 'CWRES of DV against time and prediction']
+    >>> (analysis.errors()[:1] + analysis.shrinkage()).title.splitlines()
+    ['Prediction error of concentration (mg/L), by subgroup', 'Shrinkage']
     """
 
     __slots__ = ()

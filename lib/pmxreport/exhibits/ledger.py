@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pmxreport.data.measurements import Measurements
+from pmxreport.data.observations import NONE_MARKED
 from pmxreport.document.blocks import Column
 from pmxreport.document.numbers import count
 from pmxreport.exhibits.exhibit import Exhibit
@@ -68,7 +69,10 @@ def opening_steps(params: Parameters, data: Measurements) -> list[Step]:
     return [
         *_in_data_set(data.table.left_out or {}, read),
         Step("Read" if fitted is None else "Read by the run", {"read": read}),
-        Step(others if data.non_observation else None, {"non_observation": data.non_observation}),
+        Step(
+            None if data.observation_rule == NONE_MARKED else others,
+            {"non_observation": data.non_observation},
+        ),
         *([] if fitted is None else [Step(of_listing, {"fitted": fitted})]),
         *[Step(_NOT_FORECAST, {"not_forecast": data.not_forecast})] * bool(data.not_forecast),
         Step.filtered(params, data.filtered),

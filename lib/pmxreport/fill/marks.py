@@ -1,6 +1,6 @@
 """The language of marks, and what each stands for in a report.
 
-`{{diagnostics-errors-sex}}` is an exhibit. `{{diagnostics-errors-sex: rmse; PRED; Sex = Female}}` is one of its
+`{{diagnostics-errors}}` is an exhibit. `{{diagnostics-errors: rmse; PRED; Sex = Female}}` is one of its
 numbers. Its text is the table's own, so nothing is rounded here but a number that no table prints.
 """
 

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pmxreport.stats.jackknife import FEWEST, Bounds, Jackknife
+from pmxreport.stats.jackknife import FEWEST, NOISE, Bounds, Jackknife
 from pmxreport.stats.metrics import METRICS, NO_RECORDS, Count, Deviations, Mean, Median, OfMeans
 from pmxreport.stats.quantiles import sorted_quantiles
 from pmxreport.stats.skewness import TAIL_WEIGHTS, bounds_of_difference, bounds_of_size
@@ -143,7 +143,8 @@ def _median(metric: Median, sample: ErrorSample) -> tuple[float, Jackknife, Call
         return quantile(0.5 - half), quantile(0.5 + half)
 
     median = quantile(0.5)
-    spread = sample.jackknife(lambda _, mean: mean((values <= median).astype(float)))
+    up_to = values <= median + NOISE * abs(median)  # a tie is one, whatever its last bit
+    spread = sample.jackknife(lambda _, mean: mean(up_to.astype(float)))
     return median, spread, bounds
 
 

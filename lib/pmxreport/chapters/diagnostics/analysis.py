@@ -64,8 +64,7 @@ class PredictionErrors(Analysis):
     @exhibit
     def summary(self, view: Chosen) -> Exhibits:
         """The findings in a few sentences, with no verdict."""
-        prespecified = " ".join(repr(self.prespecification()).split())
-        return Exhibits([summary.summary(self._results, view, prespecified)])
+        return Exhibits([summary.summary(self._results, view, self._prespecified)])
 
     @exhibit
     def forest(self, view: Chosen) -> Exhibits:

@@ -200,7 +200,9 @@ class _Findings:
                 yield from (
                     (self._difference(row, other), "forest") for row in self._clearest(alike, other)[:1]
                 )
-        if names := [in_sentence(grouping.heading) for grouping in view.groupings if view.on_observation(grouping)]:
+        if names := [
+            in_sentence(grouping.heading) for grouping in view.groupings if view.on_observation(grouping)
+        ]:
             yield (
                 f"Groups by {listed(names)}{view.suffix} depend on the observation, so even a true model looks "
                 "biased in them, and none is singled out.",

@@ -129,7 +129,7 @@ def _of_groups(
     params, groupings = view.params, view.groupings
     found = [with_own(fit.errors[name], own) for name in params.predictions]
     rows = [row for its in found for row in levels_of(its, fit.endpoint.pooled, *groupings)]
-    only = groupings[0].name if view.options.by and len(groupings) == 1 else None
+    only = groupings[0].name if len(groupings) == 1 else None
     parts = pages(params.metrics, math.ceil(len(params.metrics) / math.ceil(len(params.metrics) / most)))
     for metrics in parts:
         mine = own if metrics is parts[-1] else ()
@@ -170,7 +170,12 @@ def models(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[E
     """A row for each prediction, above the user's limits. It is left out where `errors` is that table already."""
     for view, fit in cautions.endpoints(results, chapter):
         params, shown = view.params, cautions.judged(view)
-        if not (params.limits or view.options.given() or params.entries_of("models") or (len(shown) > MOST_TOLD and view.groupings)):
+        if not (
+            params.limits
+            or view.options.given()
+            or params.entries_of("models")
+            or (len(shown) > MOST_TOLD and view.groupings)
+        ):
             continue
         rows = [fit.errors[name].pooled for name in shown]
         sizes = metric.sizes_of(row for name in shown for row in fit.errors[name].rows)

@@ -5,6 +5,7 @@ from typing import Any
 
 from pmxreport.document.records import Observations
 from pmxreport.export.qc.worksheets import (
+    Cell,
     Formula,
     Recipe,
     RecordSheet,
@@ -43,6 +44,12 @@ MEANS = {
     "mape": ("relative_absolute", "positive", "{}"),
     "rrmse": ("relative_squared", "positive", "SQRT({})"),
 }
+MEDIANS = {
+    "median_ae": ("absolute", "records"),
+    "mdpe": ("relative", "positive"),
+    "mdape": ("relative_absolute", "positive"),
+}
+"""The medians whose intervals are recomputed: the column of their values, and the one that counts."""
 SIGNED = ("mean_error", "mpe")
 _VARIATION = "MIN(2,MAX(0.5,15/{n},({rmse}/{mae})^2-1))"
 _RELATIVE_VARIATION = "MIN(2,MAX(1,0.03*{mape}))"
@@ -53,6 +60,11 @@ TAIL_WEIGHTS = {
     "rrmse": f"8*{_RELATIVE_VARIATION}",
 }
 """c·V of the methods, which sets the least skewness that an upper limit allows for."""
+_OF_A_MEDIAN = {
+    "value": "",
+    "below": ": records up to it",
+    "share": ": their share, or that without the subject",
+}
 
 
 def recipes(book: Any, number: int, title: str, data: Observations) -> Iterator[Recipe]:
@@ -121,12 +133,19 @@ class _Subjects(Sheet):
         super().__init__(book, f"Subjects {number}", title, note)
         self.data, self.records = data, records
         self.metrics = {name: MEANS[name] for name in data.metrics if name in MEANS}
+        self.medians = {name: MEDIANS[name] for name in data.metrics if name in MEDIANS}
         summed = ["squared", *(key for term, count, _ in self.metrics.values() for key in (count, term))]
+        summed += [count for _, count in self.medians.values()]
         self.summed = [key for key in dict.fromkeys(summed) if key != "records"]
         self.start(
             {"row": "Row", "subject": "Subject", "records": "Records"}
             | {key: f"Sum: {columns[key].header}" for key in self.summed}
-            | {name: f"{name}, or without the subject" for name in self.metrics},
+            | {name: f"{name}, or without the subject" for name in self.metrics}
+            | {
+                f"{name}_{key}": f"{name}{header}"
+                for name in self.medians
+                for key, header in _OF_A_MEDIAN.items()
+            },
             [34],
         )
 
@@ -141,10 +160,18 @@ class _Subjects(Sheet):
             f'=IFERROR({of.format(f"{total[term]}/{total[count]}")},"NE")'
             for term, count, of in self.metrics.values()
         ]
-        self.add(
-            [f"{variable.name}: {variable.levels[code].label}", "(total)", *map(Formula, sums + whole)],
-            self.bold,
-        )
+        cells: list[Cell] = [*map(Formula, sums + whole)]
+        for name, (_, count) in self.medians.items():
+            median, below = (
+                FORMULAS[name].format_map(level_places(self.records, i, code)),
+                self.letters[f"{name}_below"],
+            )
+            cells += [
+                Formula(f'=IFERROR({median},"NE")', array=True),
+                Formula(f"=SUM({below}{first}:{below}{last})"),
+                Formula(f'=IFERROR({total[f"{name}_below"]}/{total[count]},"NE")'),
+            ]
+        self.add([f"{variable.name}: {variable.levels[code].label}", "(total)", *cells], self.bold)
         for run in runs:
             here, where = self.near(), f"{self.records.part(f'level_{i}', run)},{code + 1}"
             formulas = [
@@ -154,8 +181,31 @@ class _Subjects(Sheet):
             for term, count, of in self.metrics.values():
                 mean = f"({total[term]}-{here[term]})/({total[count]}-{here[count]})"
                 formulas.append(f'=IFERROR({of.format(mean)},"NE")')
-            self.add([None, self.data.subjects[run.start], *map(Formula, formulas)])
-        return self._formulas({key: self.span(key, first, last) for key in self.letters})
+            cells = [*map(Formula, formulas)]
+            for name, (term, count) in self.medians.items():
+                values, median, below = self.records.part(term, run), total[f"{name}_value"], f"{name}_below"
+                inside = f"({self.records.part(f'level_{i}', run)}={code + 1})*ISNUMBER({values})"
+                cells += [
+                    None,
+                    Formula(f"=IFERROR(SUMPRODUCT({inside}*({values}<={median}+1E-9*ABS({median}))),0)"),
+                    Formula(f'=IFERROR(({total[below]}-{here[below]})/({total[count]}-{here[count]}),"NE")'),
+                ]
+            self.add([None, self.data.subjects[run.start], *cells])
+        spans = {key: self.span(key, first, last) for key in self.letters}
+        return self._formulas(spans) | self._woodruff(spans, first - 1)
+
+    def _woodruff(self, spans: dict[str, str], total_row: int) -> dict[str, str]:
+        formulas = {}
+        for name, (term, count) in self.medians.items():
+            g, share = f'COUNTIF({spans[count]},">0")', self.span(f"{name}_share", total_row, total_row)
+            se = f"SQRT(({g}-1)/{g}*SUMPRODUCT(({spans[f'{name}_share']}-{share})^2))"
+            half, values = (
+                f"IF({g}<3,NA(),TINV(0.05,{g}-1)*{se})",
+                f"IF({{inside}}*ISNUMBER({{{term}}}),{{{term}}})",
+            )
+            formulas[f"{name}_lower"] = f"PERCENTILE({values},MAX(0,0.5-{half}))"
+            formulas[f"{name}_upper"] = f"PERCENTILE({values},MIN(1,0.5+{half}))"
+        return formulas
 
     def _formulas(self, spans: dict[str, str]) -> dict[str, str]:
         formulas = {

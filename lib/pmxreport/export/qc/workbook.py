@@ -27,7 +27,7 @@ GUIDE = (
     f"squared errors. A chapter lists up to {records.MOST_RECORDS:,} records, and its covered rows hold up to "
     f"{records.MOST_IN_ALL_ROWS:,} between them. Past that, whole rows are covered, the smallest first.",
     "Only what Checks lists is recomputed. That leaves out which records were evaluated, contrasts and tests, the "
-    "interval of a difference in risk, the intervals of metrics that are not plain means, and the other tables.",
+    "interval of a difference in risk, the intervals of metrics other than means and medians, and the other tables.",
 )
 
 
@@ -180,7 +180,7 @@ class _Checks(Sheet):
                     *row,
                     statistic,
                     "NE" if isinstance(value, str) else value,
-                    Formula(f'=IFERROR({formula},"NE")', array=formula.startswith("MEDIAN")),
+                    Formula(f'=IFERROR({formula},"NE")', array=formula.startswith(("MEDIAN", "PERCENTILE"))),
                     None if isinstance(value, str) else TOLERANCE * max(abs(value), float(size)),
                     Formula(f'=IF({agrees},"agrees","DIFFERS")'),
                 ]
