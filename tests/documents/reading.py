@@ -170,8 +170,8 @@ def lettering(files):
 
 def fills(files):
     """How far down the text of each page reaches, as a share of the room, but for the title page and the last."""
-    lowest = [(height, min(y for _, _, y in found if y > 55)) for height, found in lettering(files)[1:-1]]
-    return [(height - 72 - y) / (height - 144) for height, y in lowest]
+    lowest = [(height, min(y for _, _, y in found if y > 45)) for height, found in lettering(files)[1:-1]]
+    return [(height - 60 - y) / (height - 120) for height, y in lowest]
 
 
 def _marked_text(page):

@@ -90,7 +90,7 @@ def test_what_is_taller_than_a_page_runs_on_and_loses_nothing():
     block = Table(name="t", title="T", caption=words, columns=[Column("", False)], rows=[Row([words])])
     files = pdf(words, [Exhibit(block), figure(height=20, notes=[Note(words)])], "The end.")
     seen = " ".join(
-        text for height, found in lettering(files) for text, _, y in found if 60 < y < height - 60
+        text for height, found in lettering(files) for text, _, y in found if 50 < y < height - 50
     )
     assert re.findall(r"w\d+", seen) == words.split() * 4 and "The end." in seen
 

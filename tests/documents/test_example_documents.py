@@ -14,12 +14,14 @@ from importlib import metadata
 import nbformat
 import pypdf
 import pytest
+import yaml
 
-from documents.reading import fills, html_tables, pdf_tables, squeezed, texts, word_tables
+from documents.reading import fills, html_tables, lettering, pages, pdf_tables, squeezed, texts, word_tables
 from pmxreport.document.blocks import MIME_TYPE
 from pmxreport.document.layout import slug
 from support import ROOT, command, files_of, results
 
+CHAPTERS = yaml.safe_load((ROOT / "params/study.yml").read_bytes())["chapters"]
 NUMBER = re.compile(r"−?\d[\d,]*(?:\.\d+)?")
 
 
@@ -112,8 +114,17 @@ def test_the_check_of_rounding_can_fail():
     assert not is_rounded("−1.25", Fraction("-1.2449")) and not is_rounded("1,231", Fraction(1234))
 
 
-def test_no_page_is_half_empty(files):
+def test_no_page_is_half_empty_and_no_text_is_below_nine_points(files):
     assert min(fills(files)) > 0.5
+    methods = max(i for i, page in enumerate(pages(files)) if re.search(r"(?m)^[A-Z]\s+Methods$", page))
+    for _, found in lettering(files)[:methods]:  # the formulas there have subscripts
+        assert [(text, size) for text, size, _ in found if size < 8.99] == []
+
+
+def test_one_page_has_every_chapters_findings_and_a_figure(files):
+    summary = squeezed(pages(files)[1])
+    titles = [yaml.safe_load((ROOT / "params" / name).read_bytes())["title"] for name in CHAPTERS]
+    assert all(squeezed(title) in summary for title in titles) and "Figure1." in summary
 
 
 def test_appendices_give_hashes_versions_and_the_rounding_rule(files):

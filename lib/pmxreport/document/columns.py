@@ -16,6 +16,7 @@ MOST_UNBROKEN_ROWS = 12
 ROWS_TOGETHER = 3
 """The fewest of its rows on one page."""
 _MARGINS = 2 * INSET + 0.5
+_MOST_BETWEEN_WORDS = 24
 _PHRASE = 80
 """Text up to this width stays on one line."""
 _WORD = (140, 325)
@@ -38,13 +39,13 @@ def panels(table: Table, room: float) -> list[TablePart]:
     """The table in one panel, or else in several that each repeat its first column."""
     needs = _needs(table)
     least = needs[0]
-    runs = [[0]]
+    runs, worded = [[0]], not any(column.numeric for column in table.columns)
     for i in range(1, len(least)):
         if len(runs[-1]) > 1 and sum(least[j] for j in runs[-1]) + least[i] > room:
             runs.append([0])
         runs[-1].append(i)
     return [
-        TablePart(_select(table, run), _fitted([[widths[i] for i in run] for widths in needs], room))
+        TablePart(_select(table, run), _fitted([[widths[i] for i in run] for widths in needs], room, worded))
         for run in runs
     ]
 
@@ -118,15 +119,17 @@ def _longest_word(text: str, bold: bool = False) -> float:
     return max((ems(word, bold) for word in set(text.split())), default=0)
 
 
-def _fitted(needs: list[list[float]], room: float) -> list[float]:
-    """Each need is met before the next."""
+def _fitted(needs: list[list[float]], room: float, worded: bool) -> list[float]:
+    """Each need is met before the next. Columns of words alone stay close, and the last takes what is left."""
     if sum(needs[0]) >= room:
         return [width * room / sum(needs[0]) for width in needs[0]]
     for less, more in pairwise(needs):
         if sum(more) > room:
             share = (room - sum(less)) / (sum(more) - sum(less))
             return [low + share * (high - low) for low, high in zip(less, more, strict=True)]
-    return [width + (room - sum(more)) / len(more) for width in more]
+    each = min((room - sum(more)) / len(more), _MOST_BETWEEN_WORDS if worded else room)
+    widths = [width + each for width in more[:-1]]
+    return [*widths, room - sum(widths)]
 
 
 def _select(table: Table, columns: list[int]) -> Table:

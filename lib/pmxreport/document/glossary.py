@@ -2,26 +2,42 @@
 
 from pmxreport.metrics import METRIC_LABELS
 
+AMBIGUOUS = {
+    "AUC": "area under the receiver operating characteristic curve",
+    "CRCL": "creatinine clearance",
+    "IPRED": "individual prediction",
+    "PRED": "population prediction",
+    "TAD": "time after dose",
+    "WT": "body weight",
+}
+"""Those that an author's words or columns may use in another sense."""
 ABBREVIATIONS = {
     **{label.header: label.meaning for label in METRIC_LABELS.values()},
-    "AUC": "area under the receiver operating characteristic curve",
+    **AMBIGUOUS,
+    "BLQ": "below the limit of quantification",
     "CI": "confidence interval",
     "CV": "coefficient of variation",
     "CWRES": "conditional weighted residual",
+    "DV": "dependent variable",
+    "EVID": "event identifier",
     "ICI": "integrated calibration index",
     "IPA": "index of prediction accuracy",
     "IIV": "inter-individual variability",
     "IOV": "inter-occasion variability",
     "IWRES": "individual weighted residual",
+    "LLOQ": "lower limit of quantification",
+    "MDV": "missing dependent variable",
     "NE": "not estimable",
     "NPDE": "normalised prediction distribution error",
     "O/E": "ratio of observed to mean predicted (expected) risk",
+    "OFV": "objective function value",
+    "Q-Q": "quantile-quantile",
     "RSE": "relative standard error",
     "SD": "standard deviation",
     "SE": "standard error",
+    "ULOQ": "upper limit of quantification",
+    "VPC": "visual predictive check",
 }
-AMBIGUOUS = {"AUC"}
-"""What an author's own words are likely to use in another sense."""
 
 
 def spelled(*abbreviations: str) -> str:

@@ -13,12 +13,12 @@ from pmxreport.export.prose import text_of
 def printed_in(parts: list[Part]) -> list[str]:
     """In the order of the alphabet.
 
-    The level SE of a column of countries is no standard error. So a word that is also a level or a user's label
+    The level SE of a column of countries is no standard error. So a word that is also a level
     counts only where the report spells it out, as does one that the field uses in two senses.
     """
     text = "\n".join(words for part in parts for words in _words(part))
     results = (result for part in parts if isinstance(part, Placed) for result in part.exhibit.results)
-    doubtful = AMBIGUOUS | {result.level for result in results}
+    doubtful = {*AMBIGUOUS, *(result.level for result in results)}
     return [
         short
         for short in sorted(ABBREVIATIONS, key=str.casefold)

@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 
 NEVER = 10_000
 """The cost of a break that is made only if there is no other. A page that is a third empty costs about 10."""
-_HOPELESS = 150
+_HOPELESS = 250
 """A place is given up if one further on was reached for so much less."""
-_WAITING, _MOST_WAITING = 14, 3
+_WAITING, _POINTING = 14, 50
+"""The costs of a figure's waiting for a page, and of its leaving a section with only a line that points to it."""
+_MOST_WAITING = 3
 _LEAST_START, _LOST = 60, 50
 """Points: the room that a piece needs to run over a page's end, and what it may lose there."""
 
@@ -108,7 +110,7 @@ def _endings(
                     return
                 if pieces[i - 2].hold < NEVER:
                     continue
-                piece, cost = piece.pointer, cost + _WAITING
+                piece, cost = piece.pointer, cost + _POINTING
         if not fits(piece) and not (piece.flows and with_(piece) - piece.height < height - _LEAST_START):
             return
         used, cost = with_(piece), cost + (piece.opens or 0) * bool(page) + piece.passing * bool(waiting)

@@ -194,11 +194,11 @@ class Document:
 
     @property
     def running_title(self) -> str:
-        """What heads every page: the study, or else the title cut short, and the version."""
+        """What heads every page, with a long title cut short."""
         front = self.study.front
         version = front.version and f"version {front.version}"
         short = self.title if len(self.title) <= 70 else textwrap.wrap(self.title, 70)[0] + "…"
-        return ", ".join(filter(None, [front.study or short, version]))
+        return ", ".join(filter(None, [front.study, short, version]))
 
     @property
     def data_files(self) -> list[str]:

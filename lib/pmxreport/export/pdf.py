@@ -14,12 +14,16 @@ from pmxreport.export.exporter import ReportExporter
 from pmxreport.export.grids import ROW, drawn
 from pmxreport.export.pages import MARGIN, PAPERS
 from pmxreport.export.parts import Document
-from pmxreport.export.pieces import Sheet, sheets_of
+from pmxreport.export.pieces import UPRIGHT_MARGIN, Sheet, sheets_of
 from pmxreport.export.typesetter import typesetter
 
 _Measure = Callable[[list[tuple[dict[str, Any], float]]], list[list[float]]]
 """For each content at its width, the heights of its words and of its picture."""
-_FINDINGS_SIZES = (11, 10)
+_SETTINGS = [
+    {"size": size, "run_in": run_in}
+    for size, run_in in ((12, False), (11, False), (10, False), (10, True), (9.5, True), (9, True))
+]
+"""Of the findings: their size in points, and whether a chapter's make one paragraph in place of a list."""
 _LEAST_SHRINK = 0.6
 _ESCAPE_CODE_OR_FORMULA = re.compile(r"\\.|(`+).*?\1|(?P<formula>\$(?:\\.|[^$\\])*\$)", re.DOTALL)
 
@@ -44,7 +48,13 @@ class PDFReport(ReportExporter):
             "running_title": document.running_title,
             "version": __version__,
             "paper": PAPERS[front.paper],
-            "lengths": {"margin": MARGIN, "size": columns.SIZE, "inset": columns.INSET, **ROW},
+            "lengths": {
+                "margin": MARGIN,
+                "upright": UPRIGHT_MARGIN,
+                "size": columns.SIZE,
+                "inset": columns.INSET,
+                **ROW,
+            },
         }
         written = pandoc.write_each([(prose.origin, prose.blocks) for prose in document.prose], "typst")
         markups = dict(zip(map(id, document.prose), map(_with_formulas_mended, written), strict=True))
@@ -87,20 +97,19 @@ def _set_heights(sheet: Sheet, measure: _Measure) -> None:
 
 
 def _fit_opening(sheet: Sheet, measure: _Measure) -> None:
-    """Findings are set smaller than other prose, if that keeps the summary on one page."""
-    findings = [piece for piece in sheet.opening if piece.content["kind"] == "prose"]
-    for size in _FINDINGS_SIZES:
-        if (
-            sum(piece.height for piece in sheet.opening) + sum(map(gap, sheet.opening, sheet.opening[1:]))
-            <= sheet.height
-        ):
-            return
-        for piece in findings:
-            piece.content["size"] = size
-        for piece, (height, _) in zip(
-            findings, measure([(each.content, sheet.width) for each in findings]), strict=True
-        ):
-            piece.height = height
+    """The summary takes the roomiest setting that keeps it on one page, or else its findings without the figure."""
+    findings = [piece for piece in sheet.opening if piece.content.get("kind") == "findings"]
+    words = [piece for piece in sheet.opening if "svg" not in piece.content]
+    tried = [(piece.content | setting, sheet.width) for setting in _SETTINGS for piece in findings]
+    heights = [height for height, _ in measure(tried)] if tried else []
+    for pieces in (sheet.opening, words):
+        for n, setting in enumerate(_SETTINGS):
+            for piece, height in zip(findings, heights[n * len(findings) :], strict=False):
+                piece.content, piece.height = piece.content | setting, height
+            if sum(piece.height for piece in pieces) + sum(map(gap, pieces, pieces[1:])) <= sheet.height:
+                return
+    for piece, height in zip(findings, heights, strict=False):
+        piece.content, piece.height = piece.content | _SETTINGS[0], height
 
 
 def _with_formulas_mended(markup: str) -> str:

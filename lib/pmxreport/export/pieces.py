@@ -11,6 +11,8 @@ from pmxreport.export.grids import APART, Grid
 from pmxreport.export.pages import MARGIN, PAPERS, sheets
 from pmxreport.export.parts import Contents, Document, Heading, Listing, Picture, Placed, Prose
 
+UPRIGHT_MARGIN = 60
+"""Points above and below the text of an upright page. Its head and foot stay 3/8 in from the edge."""
 _MOST_BOOKMARK_LEVELS = 4
 _PARAGRAPHS_APART, _SPARE = 11.4, 2  # points
 
@@ -30,10 +32,14 @@ class Sheet:
 
 def sheets_of(document: Document, markups: dict[int, str]) -> Iterator[Sheet]:
     """`markups` has each heading and paragraph as Typst reads it, by its `id`."""
-    across, down = (side - 2 * MARGIN for side in PAPERS[document.study.front.paper])
+    across, down = PAPERS[document.study.front.paper]
     level = 1
     for turned, run in sheets(document.parts, 72 * layout.TEXT_WIDTH):
-        width, height = (down, across) if turned else (72 * layout.TEXT_WIDTH, down)
+        width, height = (
+            (down - 2 * MARGIN, across - 2 * MARGIN)
+            if turned
+            else (72 * layout.TEXT_WIDTH, down - 2 * UPRIGHT_MARGIN)
+        )
         sheet = Sheet(turned, width, height - _SPARE)
         for part, leads in run:
             if isinstance(part, Heading):
@@ -41,7 +47,8 @@ def sheets_of(document: Document, markups: dict[int, str]) -> Iterator[Sheet]:
                 _keep_closing_words(sheet.pieces)
                 sheet.pieces.append(_heading(markups[id(part)], part.level, part.number, part.anchor))
             elif isinstance(part, Contents):
-                sheet.opening = sheet.pieces.copy()
+                sheet.opening = list(_opening(sheet.pieces))
+                sheet.pieces = sheet.opening.copy()
                 sheet.pieces += _contents(document, markups)
             elif isinstance(part, Prose | Text):
                 content = (
@@ -60,7 +67,21 @@ def _heading(markup: str, level: int, number: str = "", anchor: str = "") -> Pie
     if level == 1:
         opens = 4 if number[:1].isalpha() else 12 if number else 25
         return Piece(content, 30, 12, hold=NEVER, opens=opens)
-    return Piece(content, *((18, 10) if number else (12, 7)), hold=NEVER, passing=12)
+    return Piece(content, 18, 10, hold=NEVER, passing=20)
+
+
+def _opening(pieces: list[Piece]) -> Iterator[Piece]:
+    """A chapter's title and its findings are one piece, since they may have to be one paragraph."""
+    title = ""
+    for piece in pieces:
+        if piece.content.get("kind") == "heading" and piece.content["level"] == 2:
+            title = piece.content["markup"]
+        elif piece.content.get("kind") == "prose":
+            yield Piece(
+                piece.content | {"kind": "findings", "title": title, "size": 12, "run_in": False}, below=10
+            )
+        else:
+            yield piece
 
 
 def _keep_closing_words(pieces: list[Piece]) -> None:

@@ -30,17 +30,19 @@
 #set page(
   width: paper-width,
   height: paper-height,
-  margin: (x: (paper-width - 6.5in) / 2, y: margin),
+  margin: (x: (paper-width - 6.5in) / 2, y: lengths.upright),
   header: header,
   footer: footer,
-  header-ascent: 22pt,
-  footer-descent: 22pt,
+  header-ascent: 20pt,
+  footer-descent: 20pt,
 )
 #set heading(numbering: none)
 #show heading: set text(font: sans, size: 11pt)
 #show heading.where(level: 1): set text(size: 16pt)
 #show heading.where(level: 2): set text(size: 12.5pt)
 #show link: set text(fill: blue)
+// A reference is not parted from its number.
+#show link: it => { show regex("^(Table|Figure) \d+$"): box; it }
 #show raw: set text(font: ("DejaVu Sans Mono", ..sans), size: 9.5pt)
 #show math.equation.where(block: false): set text(top-edge: "bounds", bottom-edge: "bounds")
 #set figure(numbering: none)
@@ -67,8 +69,20 @@
     let width = measure(it).width
     if width > room { scale(room / width * 100%, reflow: true, box(width: width, it)) } else { it }
   }
-  set text(size: part.size * 1pt) if "size" in part
   prose(part.markup)
+}
+
+#let findings(part, room) = {
+  set text(size: part.size * 1pt)
+  if part.run_in {
+    show list: it => it.children.map(item => item.body).join[ ]
+    if part.title != "" [#text(font: sans, size: size, weight: "bold", prose(part.title) + ".") #h(0.2em)]
+    prose-block(part, room)
+  } else {
+    show heading: it => block(below: 6pt, text(size: 10.5pt, it.body))
+    if part.title != "" { heading(level: 2, bookmarked: false, prose(part.title)) }
+    prose-block(part, room)
+  }
 }
 
 // Tables
@@ -198,6 +212,8 @@
   if part.anchor == "" { title } else [#title#label(part.anchor)]
 } else if part.kind == "prose" {
   prose-block(part, room)
+} else if part.kind == "findings" {
+  findings(part, room)
 } else if part.kind == "text" {
   if part.bullets { list(..part.paragraphs) } else { part.paragraphs.map(par).join() }
 } else if part.kind == "entry" {

@@ -1,6 +1,7 @@
 """The Word exporter: the whole report, and each table and figure alone."""
 
 from dataclasses import replace
+from itertools import takewhile
 
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
@@ -51,6 +52,8 @@ def _report(document: Document, pngs: Drawn) -> bytes:
     add_header_and_footer(document, file)
     add_front(document, file)
     lists, prose = _heading_lists(file), iter(converted(document, file))
+    opening = takewhile(lambda part: not isinstance(part, Contents), document.parts)
+    findings = set(map(id, opening if len(document.chapters) > 1 else ()))
     for turned, run in sheets(document.parts, file.room()[0] / file.styles.scale):
         file.turn(turned)
         setting = Setting(file.room(turned), file.styles.scale, pngs, file.embed)
@@ -66,7 +69,7 @@ def _report(document: Document, pngs: Drawn) -> bytes:
             elif isinstance(part, Heading):
                 _add_heading(file, part, next(prose), lists[part.number[:1].isalpha()])
             else:
-                _add_prose(file, next(prose), leads)
+                _add_prose(file, next(prose), leads, small=id(part) in findings)
     return file.saved(document.title)
 
 
@@ -86,7 +89,11 @@ def _add_exhibit(file: WordFile, placed: Placed, setting: Setting) -> None:
     file.add(caption_xml(placed) + exhibit_xml(placed, f"{placed.label}. {placed.exhibit.title}", setting))
 
 
-def _add_prose(file: WordFile, elements: list[Element], leads: bool) -> None:
+def _add_prose(file: WordFile, elements: list[Element], leads: bool, small: bool) -> None:
+    """A study's findings are `small`, to keep them on one page."""
+    for element in elements:
+        if small and element.tag.endswith("}p"):
+            element.style = "Finding"
     for element in file.add(elements):
         if element.tag.endswith("}tbl"):
             element.addnext(file.styles.applied(*markup.elements(SPACER)))
