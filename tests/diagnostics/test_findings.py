@@ -192,3 +192,12 @@ def test_the_interval_of_a_difference_in_medians_covers():
         row = error_contrasts(sample.take(subjects < 15), sample.take(subjects >= 15))
         held += row["mdpe_contrast_lower"] <= 50 <= row["mdpe_contrast_upper"]
     assert 182 <= held <= 198
+
+
+def test_a_difference_that_samples_below_the_limit_could_explain_is_no_headline(analyse):
+    true, too_high = (analyse(escalation(bias, subjects=40), **DOSES, lloq=9) for bias in (1, 2))
+    assert true.contrasts().value("mdpe_p_holm", subgroup="DOSE", level="1") < 0.05
+    assert "by dose may come only from leaving out" in sentence(true, "Differences in the bias")
+    assert not any(text.startswith("Bias differs") for text in found(true))
+    assert "above the observations for dose 1" in sentence(too_high, "Bias differs")
+    assert "seem to under-predict" in " ".join(repr(true.forest()).split())

@@ -17,6 +17,7 @@ from pmxreport.params.scored import Scored
 from pmxreport.wording import capitalised, counted, in_sentence, listed, with_unit
 
 P = TypeVar("P", bound=Scored)
+_USUAL_PREDICTIONS = ("population prediction", "individual prediction")
 _UNNAMED = "the observations"
 BY_SUBJECT = "Intervals are by jackknife, with the subject as the unit."
 
@@ -48,13 +49,11 @@ def prediction_label(params: Scored, column: str) -> str:
 
 
 def prediction_phrase(params: Scored, column: str) -> str:
-    """The same inside a sentence. A model's name keeps its capital, since it is often its author's."""
+    """The same inside a sentence. The user's own label is quoted, and keeps its capitals."""
     label = prediction_label(params, column)
-    return (
-        f"the {label.lower()}"
-        if label.lower() in ("population prediction", "individual prediction")
-        else label
-    )
+    if label != column and label.lower() not in _USUAL_PREDICTIONS:
+        return f"“{label}”"
+    return f"the {label.lower()}" if label != column else label
 
 
 def selections(params: Scored, data: Measurements) -> list[Selection]:

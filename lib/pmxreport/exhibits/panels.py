@@ -16,6 +16,8 @@ Limits = tuple[float, float]
 LEFT, RIGHT, BOTTOM, LEGEND_LINE = 0.7, 0.12, 0.5, 0.2
 FULL_HEIGHT, TALLEST = 2.5, 7.1
 """That of a panel of goodness of fit, and the most that a page has room for under a caption."""
+SHARED_GAP = 0.25
+"""Between panels that share the labels of their y axis."""
 
 
 def add_panel(figure: Figure, x: float, y: float, width: float, height: float, small: bool = False) -> Axes:
@@ -51,6 +53,9 @@ def grid(
     With a `strip`, each panel is followed by a low one beneath it. With `fill`, the last reaches the right margin.
     """
     width = width or widest_panel(columns, gap, left)
+    left += (
+        (widest_panel(1, gap, left) - width) / 2 if count == 1 and not fill else 0
+    )  # a lone one is centred
     pitch = top + height + strip + BOTTOM
     total = pitch * -(-count // columns) + LEGEND_LINE * legend_lines
     figure, axes = Figure(figsize=(TEXT_WIDTH, total)), []

@@ -13,7 +13,16 @@ from pmxreport.exhibits import marks
 from pmxreport.exhibits.drawing import house_style
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.measurements import EndpointView
-from pmxreport.exhibits.panels import BOTTOM, FULL_HEIGHT, TALLEST, add_legend, fitting, grid, widest_panel
+from pmxreport.exhibits.panels import (
+    BOTTOM,
+    FULL_HEIGHT,
+    SHARED_GAP,
+    TALLEST,
+    add_legend,
+    fitting,
+    grid,
+    widest_panel,
+)
 from pmxreport.exhibits.plot import Plot
 from pmxreport.exhibits.scatter_options import (
     MOST_COLOURS,
@@ -110,14 +119,14 @@ def scatter_figures(
         columns = 2 if len(facets.levels) in (1, 2, 4) else 3
         height = min(height, 1.6) if len(plots) > 4 or columns > 2 else height
     alike = len({plot.y_label for plot in plots}) == 1
-    gap, width = 0.25 if square else 0.5 if alike else 0.75, None
+    gap, width = SHARED_GAP if square else 0.5 if alike else 0.75, None
     if options.size:
         width, height = options.size
         columns = fitting(width, height, gap)[0]
-    elif len(plots) == 1:
-        columns, (width, height) = 1, (3.6, 3.6) if square else (None, FULL_HEIGHT)
     elif square:
         width = height = widest_panel(columns, gap)
+    elif len(plots) == 1:
+        columns, height = 1, FULL_HEIGHT
     top = 0.1 + 0.15 * max(1 + plot.title.count("\n") for plot in plots)
     most_rows = max(int((TALLEST + 0.3) // (top + height + BOTTOM)), 1)
     fill = not (square or options.facet or options.size) and columns == 2

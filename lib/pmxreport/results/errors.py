@@ -71,7 +71,7 @@ class Errors:
             ignored = (
                 endpoint.ignored_blq if members.size == endpoint.rows.size else 0
             )  # they are in no level
-            if 10 * (number(row, "blq") + ignored) > members.size + ignored:
+            if has_many_blq(number(row, "blq") + ignored, members.size + ignored):
                 flags.append(MANY_BLQ)
             return GroupResult(row, flags)
 
@@ -172,6 +172,10 @@ class _Sampler:
 def has_few(params: Scored, row: Statistics) -> bool:
     """Whether a group is too small to be ranked or singled out."""
     return number(row, "subjects" if params.subject else "n") < FEW_SUBJECTS
+
+
+def has_many_blq(below: float, assigned: float) -> bool:
+    return 10 * below > assigned
 
 
 def few_flags(params: Scored, *rows: Statistics) -> list[str]:

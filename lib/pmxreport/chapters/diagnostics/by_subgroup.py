@@ -21,22 +21,28 @@ from pmxreport.exhibits import error_columns as metric
 from pmxreport.exhibits import marks
 from pmxreport.exhibits.drawing import BLUE, REFERENCE, SERIES, house_style
 from pmxreport.exhibits.exhibit import Exhibit, paragraph
-from pmxreport.exhibits.panels import grid, span, widest_panel
+from pmxreport.exhibits.panels import SHARED_GAP, grid, span, widest_panel
 from pmxreport.exhibits.plot import Plot
 from pmxreport.exhibits.row_plot import RowPanel, column_of, row_figures
 from pmxreport.exhibits.table import POOLED, limits
 from pmxreport.exhibits.view import View, pages
 from pmxreport.metrics import METRIC_LABELS, UNBIASED
-from pmxreport.results.errors import FEW_SUBJECTS, has_few
+from pmxreport.results.errors import FEW_SUBJECTS, MANY_BLQ, has_few
 from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.stats.smooth import smooth
 from pmxreport.stats.values import Floats, Ints
 from pmxreport.wording import counted, in_sentence, listed, with_unit
 
+_MANY_BLQ = (
+    "In one or more rows, over 10% of the records are below the quantification limit. Leaving them out makes even "
+    "a true model seem to under-predict."
+)
+FEWEST_SMOOTHED = 20
 MOST_LEVELS = 12
 """A variable with more is left out of the plot of fit, unless `by` names it."""
-WIDE_RANGE = 20
-"""The plot has log axes where the middle 80% of the predictions span more than this factor, as over doses."""
+WIDE_RANGE, FAR_ABOVE = 20, 5
+"""The plot has log axes where the middle 80% of the predictions span more than the first factor, as over doses, or
+an observation is above them by the second. Either would crowd the points into a corner."""
 
 
 def forest(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
@@ -81,6 +87,7 @@ def forest(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[E
             view.cut_points,
             notes=[
                 metric.definitions(params, names),
+                _MANY_BLQ if any(MANY_BLQ in row.flags for rows in found for row in rows) else None,
                 view.selection_effect(view.groupings),
                 cautions.fitted(results, fit, shown),
             ],
@@ -142,7 +149,11 @@ def _draw_intervals(
 def fit_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
     """Never by the observation, which parts the points of a true model too."""
     for view, fit, found, _ in drawable(results, chapter):
-        fair = [grouping for grouping in view.groupings if not view.on_observation(grouping)]
+        fair = [
+            grouping
+            for grouping in view.groupings
+            if grouping.levels[1:] and not view.on_observation(grouping)
+        ]
         shown = [grouping for grouping in fair if len(grouping.levels) <= MOST_LEVELS or view.options.by]
         names = listed(in_sentence(grouping.heading) for grouping in fair if grouping not in shown)
         left_out = f"Left out, with over {MOST_LEVELS} levels: {names}." if names else None
@@ -150,7 +161,8 @@ def fit_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -> I
         for errors in judged[: None if view.options.predictions else 1] if shown else ():
             plot = identity_plot(view, errors, bool(view.options.log))
             low, high = np.quantile(plot.x, [0.1, 0.9])
-            if view.options.log is None and fit.positive and high > WIDE_RANGE * low > 0:
+            crowded = high > WIDE_RANGE * low > 0 or 0 < FAR_ABOVE * high < plot.y.max()
+            if view.options.log is None and fit.positive and crowded:
                 plot = identity_plot(view, errors, True)
             drawn = np.isfinite(plot.x) & np.isfinite(plot.y)
             plot, lost = plot.take(drawn), int((~drawn).sum())
@@ -166,7 +178,7 @@ def fit_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -> I
                 f"Observed against predicted {view.values}, by subgroup",
                 view.population,
                 cautions.predictions_named(view, [errors.prediction]),
-                "Each group has its own smooth; one below the diagonal is over-predicted.",
+                f"Each group of {FEWEST_SMOOTHED} records or more has a smooth; one below the diagonal is over-predicted.",
                 "Darker cells hold more records." if plot.x.size > marks.MOST_POINTS else None,
                 f"The log axes omit {counted(lost, 'record')} with a value of 0 or less." if lost else None,
                 view.cut_points,
@@ -176,9 +188,9 @@ def fit_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -> I
                 methods=METHODS,
             )
             for page in pages(panels, 4):
-                side = 3.6 if len(panels) == 1 else widest_panel(2, 0.25)
+                side = widest_panel(2, SHARED_GAP)
                 with house_style():
-                    figure, axes = grid(len(page), 2, side, width=side, gap=0.25)
+                    figure, axes = grid(len(page), 2, side, width=side, gap=SHARED_GAP)
                     for i, (panel, levels) in enumerate(zip(axes, page, strict=True)):
                         _draw_levels(panel, plot, *levels)
                         panel.yaxis.label.set_visible(i % 2 == 0)
@@ -200,8 +212,17 @@ def _draw_levels(panel: Axes, plot: Plot, grouping: Grouping, codes: Ints, level
     for code, style in zip(levels, SERIES, strict=False):
         x, y = plot.x[codes == code], plot.y[codes == code]
         if plot.x.size <= marks.MOST_POINTS:
-            marks.points(panel, x, y, own.x.size, color=style["color"], marker=style["marker"], alpha=0.35)
-        marks.trend_line(panel, *smooth(x, y), style["color"], style["linestyle"], zorder=3)
+            marks.points(
+                panel,
+                x,
+                y,
+                own.x.size,
+                color=style["color"],
+                marker=style["marker"],
+                alpha=0.35 if own.x.size > 300 else 0.7,
+            )
+        along, trend = smooth(x, y) if x.size >= FEWEST_SMOOTHED else (x[:0], y[:0])
+        marks.trend_line(panel, along, trend, style["color"], style["linestyle"], zorder=3)
         handles.append(Line2D([], [], **style))
     labels = [textwrap.fill(grouping.labels[code], 26) for code in levels]
     panel.legend(handles, labels, loc="upper left", borderaxespad=0.1, labelspacing=0.2, handletextpad=0.4)

@@ -92,7 +92,10 @@ def contrasts(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterato
                 for name in shown
             ]
             tests = counted(families[0], "test") if len(set(families)) == 1 else "tests"
-            holm = f"Holm p allows for the {tests}{' of each prediction' * (len(shown) > 1)}; the intervals do not."
+            each = " of each prediction" if len(shown) > 1 else ""
+            holm = (
+                f"Holm p allows for the {tests}{each}; the intervals do not." if max(families) > 1 else None
+            )
 
         def heading(row: AnyResult, several: bool = len(shown) > 1, view: FitView = view) -> str:
             variable = (
@@ -117,7 +120,9 @@ def contrasts(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterato
             methods=_methods(view, names),
         )
         everything = [row for its in found.values() for row in its]
-        yield group_table(text, rows, _columns(view, names, sizes, True), heading=heading, results=everything)
+        yield group_table(
+            text, rows, _columns(view, names, sizes, bool(holm)), heading=heading, results=everything
+        )
 
 
 def comparisons(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:

@@ -11,8 +11,8 @@ from pmxreport.chapters.diagnostics.cautions import FitView
 from pmxreport.chapters.diagnostics.headline import headline
 from pmxreport.chapters.diagnostics.own_metrics import Metric, with_own
 from pmxreport.chapters.diagnostics.params import Diagnostics
+from pmxreport.chapters.diagnostics.phrases import MOST_TOLD
 from pmxreport.chapters.diagnostics.results import DiagnosticResults, Fit
-from pmxreport.chapters.diagnostics.summary import MOST_TOLD
 from pmxreport.data.measurements import Measurements
 from pmxreport.document.blocks import Column
 from pmxreport.document.glossary import spelled
