@@ -67,6 +67,8 @@ def test_repeats_of_cross_validation_are_averaged_and_count_each_subject_once(an
     analysis = analyse(repeats, repeat_column="rep", validation="cross-validation")
     pd.testing.assert_frame_equal(numbers(analysis), numbers(analyse(data)))
     assert "averaged over 2 repeats" in analysis.performance().caption
+    folds = analyse(data.assign(fold=data.id % 5), repeat_column="fold", validation="cross-validation")
+    assert "averaged" not in folds.performance().caption
 
 
 def test_percentages_of_survival(analyse, data):

@@ -119,6 +119,13 @@ def test_net_benefit_by_hand(analyse):
     assert values(table, threshold=0.9)["net_benefit"] == 0
 
 
+def test_a_risk_that_is_at_the_threshold_but_for_rounding_is_treated(analyse):
+    data = pd.DataFrame({"id": [1, 2], "time": [1, 3], "status": 1, "risk": [0.8, 0.9]})
+    assert analyse(data, predicts="survival", thresholds=[0.2]).net_benefit().value(
+        "net_benefit"
+    ) == pytest.approx(0.5)
+
+
 def test_the_decision_curve_passes_through_the_tables_numbers(analyse, simulate):
     found = analyse(simulate(300), thresholds=[0.33]).net_benefit()
     model, everyone = (

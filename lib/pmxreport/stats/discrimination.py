@@ -103,26 +103,21 @@ def compare(later: Scores | NotEstimable, first: Scores | NotEstimable, shift: F
     """
     if not shift.size:
         return missing("no subject has both predictions", *COMPARISONS)
-    auc: Score | NotEstimable
-    brier: Score | NotEstimable
-    if isinstance(later, NotEstimable) or isinstance(first, NotEstimable):
-        auc = brier = later if isinstance(later, NotEstimable) else first  # type: ignore[assignment]
-    else:
-        brier = later.brier - first.brier
-        auc = (
-            later.auc - first.auc
-            if isinstance(later.auc, Score) and isinstance(first.auc, Score)
-            else later.auc
-        )
     mean = Score(float(shift.mean()), shift).statistics("contrast")
-    return _reported(auc, "auc_contrast") | _reported(brier, "brier_contrast") | mean
+    if isinstance(first, NotEstimable):
+        return missing(first.reason, *COMPARISONS) | mean
+    assert isinstance(later, Scores)  # what can be estimated depends on the outcomes alone
+    auc = (
+        later.auc - first.auc if isinstance(later.auc, Score) and isinstance(first.auc, Score) else first.auc
+    )
+    return _reported(auc, "auc_contrast") | _reported(later.brier - first.brier, "brier_contrast") | mean
 
 
 def net_benefit(outcomes: Outcomes, risk: Floats, threshold: float) -> Value:
     """Of treating those whose predicted risk reaches the threshold, from the observed risk among them."""
     if not risk.size:
         return NotEstimable("no subjects")
-    if not (positive := np.flatnonzero(risk >= threshold)).size:
+    if not (positive := np.flatnonzero(risk >= threshold - 1e-12)).size:  # 1 − 0.8 is just under 0.2
         return 0.0
     among = outcomes if positive.size == risk.size else outcomes.take(positive)
     if isinstance(incidence := among.incidence, NotEstimable):

@@ -63,7 +63,7 @@ class RiskCalibration(Analysis):
     @exhibit
     def summary(self, view: RiskView) -> Exhibits:
         """The findings: where the model over- or under-predicts, how it ranks, and what is too sparse to tell."""
-        return Exhibits([summary.summary(view, " ".join(repr(self.prespecification()).split()))])
+        return Exhibits([summary.summary(view, self._prespecified)])
 
     @exhibit
     def forest(self, view: RiskView) -> Exhibits:

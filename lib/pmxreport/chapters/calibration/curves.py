@@ -91,6 +91,7 @@ def curves(view: RiskView, pooled: bool) -> Iterator[Exhibit]:
         "Lines are spline fits with pointwise 95% bands, over the histogram of the predictions.",
         "Points are bins of predictions, with 95% intervals." if binned else None,
         "Below the diagonal the model over-predicts.",
+        view.unweighted,
         "Both axes show only a part of the range of risks." if view.options.xlim else None,
         grouped=not pooled,
         notes=[
@@ -129,20 +130,10 @@ def _drawable(row: Risk) -> bool:
 
 
 def _highest(row: Risk) -> float:
-    curve = row.detail.curve
-    of_curve = [curve.predicted[-1], curve.observed.max()] if isinstance(curve, Curve) else []
-    return max(
-        [
-            1e-4,
-            *of_curve,
-            *(
-                number(each, name)
-                for each in row.detail.bins
-                for name in _BINNED
-                if each["n"] and not isinstance(each[name], NotEstimable)
-            ),
-        ]
-    )
+    values = [number(each, name) for each in row.detail.bins for name in _BINNED]
+    if isinstance(curve := row.detail.curve, Curve):
+        values += [curve.predicted[-1], curve.observed.max()]
+    return float(np.nanmax([1e-4, *values]))
 
 
 def _draw_curves(

@@ -131,10 +131,7 @@ def forest(view: RiskView) -> Iterator[Exhibit]:
         notes=notes,
         methods=view.methods,
     )
-    legend, leads = (
-        dict(zip(labels, handles, strict=True)) if len(styles) > 1 else None,
-        not view.options.given(),
-    )
+    legend, leads = dict(zip(labels, handles, strict=True)) if len(styles) > 1 else None, True
     for some in pages(periods, math.ceil(len(periods) / math.ceil(len(periods) / 3))):
         label = "Difference (points)" if len(some) > 1 else "Observed − predicted risk (percentage points)"
         panels = [

@@ -17,6 +17,7 @@ class Folded:
     kept: Mask
     values: dict[str, Floats]
     repeats: int
+    """The most predictions that are averaged for a subject."""
 
 
 def fold(
@@ -53,14 +54,15 @@ def fold(
             f"{{}} differs from this subject's value for another {stacking}",
             "Only the prediction may differ between a subject's rows for one landmark and horizon.",
         )
-    folded = {}
+    folded, most = {}, 1
     for column, given in values.items():
         for code, name in enumerate(models):
             own = (model == code) & ~np.isnan(given[rows])
             sums, counts = (np.bincount(together[own], each, first.size) for each in (given[rows][own], None))
             folded[name or column] = means = np.full(len(table), np.nan)
             means[rows[first]] = sums / np.where(counts, counts, np.nan)
-    return Folded(table.mask(rows[first]), folded, len(repeats))
+            most = max(most, int(counts.max()))
+    return Folded(table.mask(rows[first]), folded, most)
 
 
 def _codes(table: Dataset, column: str | None, kept: Mask) -> tuple[Ints, list[str]]:
