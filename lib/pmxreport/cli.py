@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from pmxreport import __version__
-from pmxreport.faults import Fault, suggestion
+from pmxreport.faults import Fault, Refusal, suggestion
 
 FORMATS = ("html", "pdf", "docx")
 
@@ -61,7 +61,11 @@ def _parser() -> argparse.ArgumentParser:
     build.add_argument("--qc", action="store_true", help="also write qc.xlsx, with subject-level records")
     build.add_argument("--jobs", type=_positive, metavar="N", help="kernels at a time; default: one a core")
     build.add_argument("--only", action="append", metavar="NAME", help="build just this report of a batch")
-    build.add_argument("--scheduler", metavar="ADDRESS", help="build on the workers of this Dask scheduler")
+    where = build.add_mutually_exclusive_group()
+    where.add_argument(
+        "--watch", action="store_true", help="build again at each save, and show it in a browser"
+    )
+    where.add_argument("--scheduler", metavar="ADDRESS", help="build on the workers of this Dask scheduler")
 
     init = commands.add_parser("init", help="write a study folder: the example, or a draft for your data")
     init.set_defaults(command=_init)
@@ -121,7 +125,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _build(options: argparse.Namespace) -> int:
-    from pmxreport.build.kernel.process import start_server
+    from pmxreport.build.kernel.process import prepare, start_server
 
     if not options.scheduler:
         start_server()
@@ -129,6 +133,13 @@ def _build(options: argparse.Namespace) -> int:
     from pmxreport.build.options import BuildOptions
 
     how = BuildOptions(options.out, options.formats, options.jobs, options.qc, options.timeout)
+    if options.watch:
+        if len(options.params) > 1:
+            raise Refusal("--watch is for one report. Name one parameter file.")
+        prepare([True])
+        from pmxreport.build.watch.loop import watch
+
+        return watch(options.params[0], how, options.only)
     return build(options.params, how, options.only, options.scheduler)
 
 

@@ -34,7 +34,7 @@ def build(paths: list[Path], options: BuildOptions, only: list[str] | None, sche
             progress.start(len(reports))
             outcomes = build_on_cluster(reports, scheduler, options, progress.step)
         else:
-            prepare()
+            prepare([c.notebook.needs_pandas for report in reports for c in report.chapters], options.jobs)
             from pmxreport.build.batch import build_here, steps
 
             progress.start(sum(map(steps, reports)))

@@ -14,8 +14,9 @@ import papermill
 from nbclient.exceptions import DeadKernelError
 
 from pmxreport import faults
+from pmxreport.build.kernel.clock import Clock
 from pmxreport.build.kernel.kernels import KernelDidNotStart, Kernels
-from pmxreport.build.kernel.watch import Watch
+from pmxreport.build.kernel.reads import Reads, Stamp
 from pmxreport.build.notebook import Notebook
 from pmxreport.document.blocks import InputFile
 
@@ -41,6 +42,10 @@ class Run:
     notebook: Any
     modules: list[InputFile]
     """The user's own that it imported, by their full paths."""
+    reads: dict[str, Stamp]
+    """The files that it read, if the kernels note them."""
+    records: bytes = b""
+    """Its evaluated records, if they were asked for."""
 
 
 def execute(
@@ -59,6 +64,7 @@ def execute(
     started: list[Any] = []
     cells: list[tuple[int, Any]] = []
     modules: list[InputFile] = []
+    reads = Reads()
 
     def place() -> str:
         where = f"{name}, {path}" if name else str(path)
@@ -69,9 +75,9 @@ def execute(
 
     def begin(**_: Any) -> None:
         cells.append(_last_started(started[0]))
-        watch.next_cell()
+        clock.next_cell()
 
-    watch = Watch(place, kernels.timeout)
+    clock = Clock(place, kernels.timeout)
 
     def run(manager: object) -> None:
         papermill.execute_notebook(
@@ -92,19 +98,19 @@ def execute(
 
     for attempts_left in (1, 0):  # over TCP, another program can take a port before the kernel does
         try:
-            modules = kernels.use(run, [folder, path.parent], watch)
+            modules, reads = kernels.use(run, [folder, path.parent], clock, source.needs_pandas)
         except KernelDidNotStart:
-            if watch.exceeded:
+            if clock.exceeded:
                 raise faults.Fault(
-                    f"{path}: the Python kernel did not start in {watch.exceeded} s."
+                    f"{path}: the Python kernel did not start in {clock.exceeded} s."
                 ) from None
             if attempts_left:
                 continue
             raise faults.Fault(f"{path}: the Python kernel did not start.") from None
         except DeadKernelError:
             cause = "the kernel died. It may have run out of memory."
-            if watch.exceeded:
-                cause = f"it was ended after {watch.exceeded} s. Give it longer with --timeout."
+            if clock.exceeded:
+                cause = f"it was ended after {clock.exceeded} s. Give it longer with --timeout."
             raise CellFailed(started[0], f"{path}, cell {_last_started(started[0])[0]}: {cause}") from None
         except papermill.PapermillExecutionError:
             started[0].cells = [
@@ -113,7 +119,7 @@ def execute(
         break
     # This also finds a cell that called sys.exit(0), which papermill takes for success.
     _require_success(started[0], str(path))
-    return Run(_steady(started[0]), modules)
+    return Run(_steady(started[0]), modules, dict(reads))
 
 
 def as_bytes(notebook: Any) -> bytes:

@@ -5,6 +5,7 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,17 @@ from pmxreport.params.chapter import Chapter
 from pmxreport.params.records import Parameters
 from pmxreport.params.variables import literals
 from pmxreport.wording import listed
+
+_PLAIN = (
+    "globals",
+    "prespecification",
+    "left_out",
+    "if_needed",
+    "subgroups",
+    "predictions",
+    "metrics",
+    "title",
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +46,24 @@ class Notebook:
     def uses(self, name: str) -> bool:
         """Whether a variable is named outside the `parameters` cell. An attribute of that name does not count."""
         return re.search(rf"(?<![\w.]){name}\b", self.code) is not None
+
+    @cached_property
+    def needs_pandas(self) -> bool:
+        """Whether it might do more than show a shipped chapter's exhibits, which need no DataFrame."""
+        entry = next(
+            (entry for entry in CHAPTERS.values() if self.model and self.model.__name__ == entry.params), None
+        )
+        if not (entry and self.model):
+            return True
+        plain = {"pmxreport", "from_notebook", entry.params, entry.analysis, *self.model.EXHIBITS, *_PLAIN}
+        try:
+            nodes = list(ast.walk(ast.parse(self.code)))
+        except (SyntaxError, ValueError):  # such as a magic
+            return True
+        used = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+        used |= {node.name for node in nodes if isinstance(node, ast.alias)}
+        called = (node.func for node in nodes if isinstance(node, ast.Call))
+        return not used | {func.id for func in called if isinstance(func, ast.Name)} <= plain
 
     @property
     def shipped(self) -> bool:

@@ -14,7 +14,7 @@ from pmxreport.build.notebook import Notebook
 from pmxreport.export import results
 
 
-def execute_with_records(source: Notebook, *arguments: Any) -> tuple[Run, bytes]:
+def execute_with_records(source: Notebook, *arguments: Any) -> Run:
     """Execute a notebook with one more cell, which writes the side file and is then taken out again.
 
     Only its owner can read that file. Windows deletes it when the last process closes it; elsewhere the kernel
@@ -37,7 +37,7 @@ def execute_with_records(source: Notebook, *arguments: Any) -> tuple[Run, bytes]
             if sys.platform != "win32":
                 Path(side.name).unlink(missing_ok=True)
         del executed.notebook.cells[-1]
-        return executed, side.read()
+        return replace(executed, records=side.read())
 
 
 def workbook_of(title: str, records: dict[str, bytes], files: dict[str, bytes]) -> bytes:

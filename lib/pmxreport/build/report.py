@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 from pmxreport.build import qc
 from pmxreport.build.execute import CellFailed, Run, as_bytes, execute
@@ -16,7 +15,7 @@ from pmxreport.compare.diff import since_last_build
 from pmxreport.document.blocks import InputFile
 from pmxreport.export.compose import cells_of, compose
 from pmxreport.export.files import report_files
-from pmxreport.export.parts import ChapterSource, StudyFacts
+from pmxreport.export.parts import ChapterSource, Document, StudyFacts
 from pmxreport.export.rehearsal import rehearse
 from pmxreport.faults import Fault
 from pmxreport.folder import manifest
@@ -24,22 +23,26 @@ from pmxreport.folder.staging import make_ready, publish
 
 
 def build_report(
-    plan: Plan, options: BuildOptions, kernels: Kernels, on_cell: Callable[[], object]
+    plan: Plan,
+    options: BuildOptions,
+    kernels: Kernels,
+    on_cell: Callable[[], object],
+    recall: Callable[[ChapterPlan, Callable[[ChapterPlan], Run]], Run] = lambda chapter, run: run(chapter),
+    preview: Callable[[Document], object] = lambda document: None,
 ) -> list[str]:
-    """Write the report's folder. Returns what the user should be told."""
+    """Write the report's folder. Returns what the user should be told.
+
+    A watching build may `recall` a chapter in place of running it, and has a `preview` before the files are made.
+    """
     folder = options.out / plan.name
     recovered = make_ready(folder, [plan.file.path, *(chapter.notebook.path for chapter in plan.chapters)])
-    records: dict[str, Any] = dict.fromkeys(chapter.name for chapter in plan.chapters)
     sources = Sources(plan)
 
     def run(chapter: ChapterPlan) -> Run:
         name = f"{plan.name}, {chapter.name}" if plan.study else plan.name
         arguments = (chapter.injected, chapter.file.path.parent, kernels, on_cell, name)
         try:
-            if not options.qc:
-                return execute(chapter.notebook, *arguments)
-            ran, records[chapter.name] = qc.execute_with_records(chapter.notebook, *arguments)
-            return ran
+            return (qc.execute_with_records if options.qc else execute)(chapter.notebook, *arguments)
         except CellFailed as failure:
             kept = options.out / f"{plan.name}.{chapter.name}.failed.ipynb"
             raise _explained(failure, _chapter(plan, chapter, []), kept) from None
@@ -49,7 +52,7 @@ def build_report(
         kernels.require_running()
 
     with ThreadPoolExecutor(len(plan.chapters)) as pool:
-        running = pool.map(run, plan.chapters)
+        running = pool.map(lambda chapter: recall(chapter, run), plan.chapters)
         # The command would be idle until the kernels are done.
         manifest.versions()
         rehearse(
@@ -63,11 +66,13 @@ def build_report(
     ]
     title = plan.study.title if plan.study else plan.chapters[0].title
     document = compose(chapters, title, _study(plan))
+    preview(document)
     files = report_files(document, options.formats)
     for chapter, notebook in chapters:
         keep_only_what_is_shown(chapter, notebook)
         files[f"notebooks/{chapter.name}.ipynb"] = as_bytes(notebook)
     if options.qc:
+        records = {chapter.name: ran.records for chapter, ran in zip(plan.chapters, runs, strict=True)}
         files["qc.xlsx"] = qc.workbook_of(document.title, records, files)
     files[manifest.NAME] = manifest.manifest_json(plan, document, files, folder)
     changes = since_last_build(folder, files)

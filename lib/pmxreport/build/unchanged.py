@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from pmxreport.build.kernel.reads import stamp
 from pmxreport.build.plan import Plan
 from pmxreport.export.parts import Document
 from pmxreport.faults import Refusal
@@ -19,18 +20,13 @@ class Sources:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        named = (
-            manifest.place(chapter.file.path.parent, text)
-            for chapter in plan.chapters
-            for text in _texts(chapter.parameters)
-        )
-        self._stamps = {path: stamp for path in named if (stamp := _stamp(path))}
+        self._stamps = {path: found for path in named_files(plan) if (found := stamp(path))}
 
     def require_unchanged(self, document: Document) -> None:
         changed = dict.fromkeys(
             str(path)
             for path, digest in self._read(document)
-            if not (path in self._stamps and self._stamps[path] == _stamp(path))
+            if not (path in self._stamps and self._stamps[path] == stamp(path))
             and manifest.sha256_of(path) != digest
         )
         if changed:
@@ -55,17 +51,15 @@ class Sources:
                     yield path, file.sha256
 
 
+def named_files(plan: Plan) -> Iterator[Path]:
+    """Every text among the parameters, as if it were a path."""
+    for chapter in plan.chapters:
+        yield from (manifest.place(chapter.file.path.parent, text) for text in _texts(chapter.parameters))
+
+
 def _texts(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _texts(item)
-
-
-def _stamp(path: Path) -> tuple[int, ...] | None:
-    try:
-        status = path.stat()
-    except (OSError, ValueError):  # most of the parameters' texts are no paths
-        return None
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

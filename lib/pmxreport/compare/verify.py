@@ -120,7 +120,7 @@ def _rebuilds_alike(report: Stored, parameter_file: Path, timeout: int | None) -
     with tempfile.TemporaryDirectory(prefix="pmxverify") as aside:
         try:
             planned = plan(parameter_file, report.manifest.for_each)
-            prepare()
+            prepare([chapter.notebook.needs_pandas for chapter in planned.chapters])
             from pmxreport.build.batch import build_here
 
             formats = [name.removeprefix("report.") for name in documents]

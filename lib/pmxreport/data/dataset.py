@@ -2,9 +2,9 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from pmxreport.data.cells import THOUSANDS, Cells, clean
 from pmxreport.data.cells import Floats as Floats
@@ -15,6 +15,9 @@ from pmxreport.data.dates import CLOCK
 from pmxreport.faults import Refusal, suggestion
 from pmxreport.params.encoding import REMEDY, UNREADABLE
 from pmxreport.wording import counted, listed
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 USUAL_CODES = (-99, -999, -9999)
 TRUTHS = {"y": True, "yes": True, "true": True, "n": False, "no": False, "false": False, "na": False}
@@ -154,6 +157,8 @@ class Dataset:
 
     def series(self, name: str, rows: Ints) -> "pd.Series":
         """Numbers where these rows hold only numbers, whatever doses or records below the limit hold; else text."""
+        import pandas as pd
+
         if not self.column(name).written:
             return pd.Series(self.numbers_at(name, rows))
         labels, (_, is_text) = self.labels(name, self.mask(rows)).take(rows), self.column(name).parsed

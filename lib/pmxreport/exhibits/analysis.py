@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
-from typing import Any, Self, get_type_hints
+from typing import TYPE_CHECKING, Any, Self, get_type_hints
 
 import numpy as np
-import pandas as pd
 
 from pmxreport.data.dataset import Dataset, Ints, Mask
 from pmxreport.data.groups import Grouping, group
@@ -28,6 +27,9 @@ from pmxreport.params.records import Parameters
 from pmxreport.params.setup_cell import SETUP
 from pmxreport.results.groups import GroupResult, by_group
 from pmxreport.results.qc import Evaluated
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def exhibit(make: Callable[..., Iterable[Exhibit]]) -> Callable[..., Exhibits]:
@@ -161,7 +163,7 @@ class Analysis(Exhibiting):
     def __init__(self, params: Parameters) -> None:
         self.params = with_run(params)
 
-    def records(self, *columns: str) -> pd.DataFrame:
+    def records(self, *columns: str) -> "pd.DataFrame":
         """The records that are evaluated for some prediction.
 
         Parameters:
@@ -174,6 +176,8 @@ class Analysis(Exhibiting):
         >>> analysis.records("CWRES").groupby("Renal function").CWRES.size().tolist()
         [168, 364, 308]
         """
+        import pandas as pd
+
         SETUP.require()
         table = self._dataset_with(columns)
         names = [*filter(table.find, self.params.record_columns), *columns]

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
-import pandas as pd
 from msgspec.structs import astuple, replace
 
 from pmxreport.data.groups import OVERALL
@@ -19,6 +18,7 @@ from pmxreport.params.setup_cell import SETUP
 from pmxreport.wording import listed, number_text, sentences
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
 
 _IN_PROSE = {"where": "filter", "join": "joined data"}
@@ -57,8 +57,10 @@ class _Shown:
         return self._one_text("caption")
 
     @property
-    def numbers(self) -> pd.DataFrame:
+    def numbers(self) -> "pd.DataFrame":
         """The rows of `results.csv`, at full precision."""
+        import pandas as pd
+
         SETUP.require()
         results = dict.fromkeys(
             row for exhibit in self._captioned() for row in getattr(exhibit.block, "results", ())

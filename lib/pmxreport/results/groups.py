@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import groupby
-from typing import Any, Generic, Self, TypeVar
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from pmxreport.data.groups import ALL, OVERALL, Grouping
 from pmxreport.document.blocks import Result
 from pmxreport.faults import SelfCheckFailed
 from pmxreport.stats.values import Ints, NotEstimable, Statistics, Value, number
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Detail = TypeVar("Detail")
 MANY_RECORDS = 50_000
@@ -163,8 +164,10 @@ def _cut_points(group: AnyResult) -> list[Result]:
     ]
 
 
-def to_frame(groups: Sequence[AnyResult]) -> pd.DataFrame:
+def to_frame(groups: Sequence[AnyResult]) -> "pd.DataFrame":
     """A row for each group: its keys, a column for each statistic, the `reason` for any that is NaN, and any `caution`."""
+    import pandas as pd
+
     keys = [
         name for name in Result.__struct_fields__[1:] if any(row.keys.get(name) is not None for row in groups)
     ]

@@ -18,8 +18,9 @@ from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
 
-from pmxreport.build.kernel.process import forks
-from pmxreport.build.kernel.watch import Watch
+from pmxreport.build.kernel.clock import Clock
+from pmxreport.build.kernel.provisioner import ReadyProvisioner
+from pmxreport.build.kernel.reads import Reads, Stamp
 from pmxreport.document.blocks import InputFile
 
 TICK = 0.1
@@ -83,9 +84,12 @@ class KernelDidNotStart(RuntimeError):
 class Kernels:
     """The running kernels of a build: at most `most` at a time, which can all be stopped at once."""
 
-    def __init__(self, most: int, timeout: int | None = None) -> None:
+    def __init__(self, most: int, timeout: int | None = None, notes_reads: bool = False) -> None:
         self.timeout = timeout
         """The seconds that a cell may take."""
+        self.reads: dict[str, Stamp] = {}
+        """With `notes_reads`: the user's files that any of them read, even if its notebook failed."""
+        self._notes_reads = notes_reads
         self._pool = ThreadPoolExecutor(most)
         self._running: set[_Manager] = set()
         self._stopped = False
@@ -100,15 +104,20 @@ class Kernels:
         self._pool.shutdown()
 
     def use(
-        self, run: Callable[[AsyncKernelManager], object], import_folders: list[Path], watch: Watch
-    ) -> list[InputFile]:
+        self,
+        run: Callable[[AsyncKernelManager], object],
+        import_folders: list[Path],
+        clock: Clock,
+        needs_pandas: bool,
+    ) -> tuple[list[InputFile], Reads]:
         """Call `run` with the manager of a kernel that finds the user's own modules in `import_folders`.
 
-        This returns the modules that it imported as soon as `run` has ended, and the kernel shuts down while the
+        This returns the modules that it imported and the files that it read as soon as `run` has ended, and the kernel shuts down while the
         caller goes on.
         """
         done: Future[list[InputFile]] = Future()
         started: list[_Manager] = []
+        reads = Reads()
 
         def work() -> None:
             with contextlib.ExitStack() as ending:
@@ -116,19 +125,27 @@ class Kernels:
                     private = tempfile.TemporaryDirectory(prefix="pmx", ignore_cleanup_errors=True)
                     log = Path(ending.enter_context(private), "modules")
                     log.touch()
-                    started.append(ending.enter_context(self._manager(log, import_folders)))
-                    watch.starting()
-                    run(started[0])
+                    started.append(ending.enter_context(self._manager(log, import_folders, needs_pandas)))
+                    clock.starting()
+                    try:
+                        run(started[0])
+                    finally:
+                        self._collect(log.with_name("reads"), reads)
                     done.set_result([InputFile(*json.loads(line)) for line in log.read_bytes().splitlines()])
                 except BaseException as error:
                     done.set_exception(error)
 
         self._pool.submit(work)
         while not wait([done], TICK).done:
-            if watch.overdue():
+            if clock.overdue():
                 started[0].kill()
         self.require_running()
-        return done.result()
+        return done.result(), reads
+
+    def _collect(self, log: Path, reads: Reads) -> None:
+        for line in log.read_bytes().split(b"\n")[:-1] if log.exists() else ():
+            reads.note(*json.loads(line))
+        self.reads.update(reads)
 
     def require_running(self) -> None:
         """Ctrl+C reaches only the main thread. The others learn of it here."""
@@ -136,8 +153,10 @@ class Kernels:
             raise KeyboardInterrupt
 
     @contextlib.contextmanager
-    def _manager(self, log: Path, import_folders: list[Path]) -> Iterator[_Manager]:
-        manager = _Manager(kernel_name="python3", **_options(log, import_folders))
+    def _manager(self, log: Path, import_folders: list[Path], needs_pandas: bool) -> Iterator[_Manager]:
+        manager = _Manager(kernel_name="python3", **_options(log, import_folders, self._notes_reads))
+        manager.provisioner = provisioner = ReadyProvisioner(kernel_spec=manager.kernel_spec, parent=manager)
+        provisioner.needs_pandas = needs_pandas
         with contextlib.ExitStack() as ending:
             self._running.add(manager)
             ending.callback(self._running.remove, manager)
@@ -153,22 +172,22 @@ class Kernels:
             time.sleep(TICK)
 
 
-def _options(log: Path, import_folders: list[Path]) -> dict[str, Any]:
+def _options(log: Path, import_folders: list[Path], notes_reads: bool) -> dict[str, Any]:
     """The `log` of imported modules lies in the kernel's private folder."""
     private, folders = log.parent, [str(folder.resolve()) for folder in import_folders]
-    first = f"__import__('pmxreport.build.kernel.own_modules').build.kernel.own_modules.watch({folders!a}, {str(log)!a})"
+    module = "__import__('pmxreport.build.kernel.own_modules').build.kernel.own_modules"
+    first = f"{module}.watch({folders!a}, {str(log)!a})"
+    first += f"; {module}.watch_reads({str(private / 'reads')!a})" if notes_reads else ""
     specs = _Specs()
     specs.spec = KernelSpec(
         argv=[
-            # With -P, a pandas.py in the study's folder does not stand in for pandas.
-            *(sys.executable, "-P", "-m", "ipykernel_launcher", "-f", "{connection_file}"),
+            *("ipykernel_launcher", "-f", "{connection_file}"),
             *("--InteractiveShellApp.ignore_cwd=True", f"--InteractiveShellApp.code_to_run={first}"),
             *("--HistoryManager.enabled=False", "--log-level=ERROR"),
             "--InlineBackend.figure_formats=retina",  # users' own plots at 200 dpi
         ],
         language="python",
         env={"IPYTHONDIR": str(private)},  # without the user's startup files
-        metadata={"kernel_provisioner": {"provisioner_name": "pmxreport-fork"}} if forks() else {},
     )
     options = {
         "kernel_spec_manager": specs,

@@ -1,4 +1,4 @@
-"""Inside a kernel: let a notebook import the user's own modules, and note the hash of each as it is run."""
+"""Inside a kernel: let a notebook import the user's own modules, and note what it imports and reads."""
 
 import json
 import os
@@ -9,6 +9,7 @@ from types import CodeType
 
 import ipykernel
 
+from pmxreport.build.kernel.reads import note_reads
 from pmxreport.hashes import sha256
 
 
@@ -28,3 +29,9 @@ def watch(folders: list[str], log: str) -> None:
         return self.source_to_code(source, self.path)
 
     SourceFileLoader.get_code = get_code  # type: ignore[assignment, method-assign]
+
+
+def watch_reads(log: str) -> None:
+    """`log` gets a line for each other file of the user's that is opened."""
+    file = Path(log).open("a", encoding="ascii", buffering=1)  # noqa: SIM115
+    note_reads(lambda *seen: file.write(json.dumps(seen) + "\n"), [Path(log).parent])

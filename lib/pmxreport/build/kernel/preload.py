@@ -1,37 +1,39 @@
-"""Imported by the fork server alone: loads once what every kernel would load for itself."""
+"""Loads what every kernel would load for itself: once in the fork server, or else in a process that starts ahead."""
 
 import contextlib
-import ctypes
 import gc
 import importlib
 import os
 import pkgutil
 import signal
+from pathlib import Path
 
-from pmxreport.build.kernel.process import COMMAND, without
+from pmxreport.build.kernel.process import COMMAND, WANTS_PANDAS, without
 
 _LOADED_LATE = (
     *(
-        "pmxreport.build.kernel.forked",
+        "pmxreport.build.kernel.own_modules",
         "ipykernel.kernelapp",
         "tornado.platform.asyncio",
         "psutil",
         "IPython.core.oinspect",
     ),
     *("IPython.core.debugger", "IPython.core.completerlib", "IPython.extensions.storemagic", "pyarrow.csv"),
-    *("pyarrow.pandas_compat", "matplotlib.backends.backend_agg", "matplotlib.backends.backend_svg"),
+    *("matplotlib.backends.backend_agg", "matplotlib.backends.backend_svg"),
 )
 
 
 def _end_with_the_command() -> None:
     """At once: left to itself, the server would first finish these imports and then take them apart."""
+    import ctypes
+
     set_parent_death_signal = 1
     ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)
     if os.environ.pop(COMMAND) != str(os.getppid()):
         os._exit(0)
 
 
-def _load() -> None:
+def _import(thorough: bool) -> None:
     with without("debugpy"):  # nobody attaches a debugger to a build
         importlib.import_module("ipykernel.debugger")
     # SciPy copies all of NumPy's names, which would load this driver of Fortran compilers: 2% of a small build.
@@ -39,9 +41,10 @@ def _load() -> None:
     numpy["f2py"] = None
     importlib.import_module("scipy.special")
     del numpy["f2py"]
-    for room in ("pmxreport.exhibits", "pmxreport.chapters"):
+    importlib.import_module("pmxreport.exhibits.analysis")
+    for room in ("pmxreport.exhibits", "pmxreport.chapters") if thorough else ():
         for module in pkgutil.walk_packages(importlib.import_module(room).__path__, f"{room}."):
-            if not module.name.endswith(".draft"):
+            if not module.name.endswith((".draft", ".user", ".user_figures")):
                 importlib.import_module(module.name)
     for name in _LOADED_LATE:
         with contextlib.suppress(ImportError):  # these are no promise of their packages
@@ -59,10 +62,22 @@ def _draw_once() -> None:
     drawing.as_svg(figure)
 
 
+_LOADED: list[bool] = []
+
+
+def load(thorough: bool) -> None:
+    """A fork of the server has nothing left to do."""
+    if not _LOADED:
+        _LOADED.append(True)
+        gc.disable()
+        _import(thorough)
+        _draw_once()
+        gc.freeze()
+        gc.enable()
+
+
 if COMMAND in os.environ:
     _end_with_the_command()
-    gc.disable()
-    _load()
-    _draw_once()
-    gc.freeze()
-    gc.enable()
+    load(thorough=True)
+    if Path(os.environ.pop(WANTS_PANDAS)).exists():
+        importlib.import_module("pmxreport.exhibits.user_figures")

@@ -1,4 +1,4 @@
-"""Set up the command's own process, and start the server that kernels are forked from.
+"""Set up the command's own process, and start what its kernels come from.
 
 This changes the environment and the import system, so only the command calls it.
 """
@@ -8,10 +8,14 @@ import gc
 import os
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, cast
 
 COMMAND = "PMXREPORT_COMMAND_PID"
+WANTS_PANDAS = "PMXREPORT_WANTS_PANDAS"
+"""Names the file by which the command tells a server that is still loading to load pandas too."""
 CGROUP = Path("/sys/fs/cgroup")
 _ENVIRONMENT = {
     # Forking is safe only from a process with one thread.
@@ -23,6 +27,7 @@ _ENVIRONMENT = {
     # matplotlib reads this when it is imported, which is before there is a kernel to set it.
     "MPLBACKEND": "module://matplotlib_inline.backend_inline",
     "PYDEVD_DISABLE_FILE_VALIDATION": "1",
+    "PYTHONSAFEPATH": "1",  # a random.py in the study's folder must not stand in for Python's
 }
 FILES_OF_A_JOB = 40  # a kernel's sockets and pipes, and those of a report that is being written
 
@@ -66,36 +71,53 @@ def usable_cores() -> int:
 @contextlib.contextmanager
 def without(*packages: str) -> Iterator[None]:
     """Make importing these fail for a while, which their users here allow for."""
-    absent = [name for name in packages if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(absent))  # type: ignore[arg-type]
+
+    def find_spec(name: str, *_: object) -> None:
+        if name in packages:
+            raise ModuleNotFoundError(name, name=name)
+
+    sys.meta_path.insert(0, finder := cast(Any, SimpleNamespace(find_spec=find_spec)))
     yield
-    for name in absent:
-        del sys.modules[name]
+    sys.meta_path.remove(finder)
 
 
 def start_server() -> None:
-    """It imports what notebooks need, which takes longer than all that the command does meanwhile."""
+    """Start the fork server, or else a first kernel. Its imports take longer than all that the command does meanwhile."""
     gc.disable()
     os.environ.update(_ENVIRONMENT)
     if forks():
         from multiprocessing import forkserver
 
-        before = dict(os.environ)
-        # For the server alone. A pandas.py in the study's folder must not stand in for pandas.
-        os.environ.update({COMMAND: str(os.getpid()), "PYTHONSAFEPATH": "1"})
+        os.environ.update(
+            {COMMAND: str(os.getpid()), WANTS_PANDAS: str(_pandas_mark())}
+        )  # for the server alone
         forkserver.set_forkserver_preload(["pmxreport.build.kernel.preload"])
         forkserver.ensure_running()
-        del os.environ[COMMAND], os.environ["PYTHONSAFEPATH"]
-        os.environ.update(before)
+        del os.environ[COMMAND], os.environ[WANTS_PANDAS]
+    else:
+        from pmxreport.build.kernel.spares import keep_ready
+
+        keep_ready(1)
 
 
-def prepare() -> None:
-    """Start the server unless it runs, and import papermill and nbconvert."""
+def _pandas_mark() -> Path:
+    from multiprocessing.util import get_temp_dir
+
+    return Path(get_temp_dir(), "pandas")
+
+
+def prepare(needs_pandas: Sequence[bool] = (), jobs: int | None = None) -> None:
+    """Get kernels ready for notebooks of which some need pandas, and import papermill and nbconvert."""
+    from pmxreport.build.kernel.spares import keep_ready
+
     start_server()
+    keep_ready(min(len(needs_pandas), jobs or usable_cores()))
+    if forks() and any(needs_pandas):
+        _pandas_mark().touch()
     # jsonschema would spend a second on a URL grammar. papermill would load numpy for HDFS paths, and let black
     # restyle the injected cell.
     sys.modules["black"] = None  # type: ignore[assignment]
-    with without("rfc3987_syntax", "pyarrow.fs"):
+    with without("rfc3987_syntax", "pyarrow"):
         import pmxreport.build.batch  # noqa: F401
     gc.freeze()
     gc.enable()

@@ -1,33 +1,31 @@
-"""Gives jupyter_client a kernel that is forked from the server, with its imports already done."""
+"""Gives jupyter_client a kernel whose imports are already done."""
 
 import contextlib
-import multiprocessing
 import os
+import sys
 from multiprocessing.connection import wait
 from typing import Any
 
 from jupyter_client.connect import KernelConnectionInfo
 from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 
-from pmxreport.build.kernel.forked import run_kernel
+from pmxreport.build.kernel import spares
+from pmxreport.build.kernel.life import Orders
 
 
-class ForkProvisioner(LocalProvisioner):
-    """Starts a kernel as a fork of the server."""
+class ReadyProvisioner(LocalProvisioner):
+    """Makes a kernel of a fork of the server, or of a process that was started ahead."""
 
     process: Any = None
+    needs_pandas = True
 
     async def launch_kernel(self, cmd: list[str], **kwargs: Any) -> KernelConnectionInfo:
-        context = multiprocessing.get_context("forkserver")
-        listening, ready = context.Pipe(duplex=False)
-        arguments = (cmd[cmd.index("-f") :], str(kwargs["cwd"]), dict(kwargs["env"]), ready)
-        self.process = context.Process(target=run_kernel, args=arguments)
-        self.process.start()
-        self.pid = self.process.pid
-        ready.close()
-        # The pipe closes when the kernel listens. Connecting sooner would make ZeroMQ wait before it retried.
-        with listening:
-            wait([listening])
+        spare = spares.take()
+        self.process, self.pid = spare.process, spare.process.pid
+        # The line closes when the kernel listens, or has died. Connecting sooner would make ZeroMQ wait to retry.
+        with spare.line, contextlib.suppress(OSError):
+            spare.line.send(Orders(cmd[1:], str(kwargs["cwd"]), dict(kwargs["env"]), self.needs_pandas))
+            wait([spare.line, spare.process.sentinel])
         return self.connection_info
 
     async def poll(self) -> int | None:
@@ -43,4 +41,7 @@ class ForkProvisioner(LocalProvisioner):
     async def send_signal(self, signum: int) -> None:
         if self.process is not None:
             with contextlib.suppress(ProcessLookupError):
-                os.killpg(self.process.pid, signum)
+                if sys.platform == "win32":
+                    self.process.kill()
+                else:
+                    os.killpg(self.process.pid, signum)

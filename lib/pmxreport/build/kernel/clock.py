@@ -9,7 +9,7 @@ PATIENCE = 15  # seconds before the first notice; each later one comes after twi
 LEAST_FOR_START = 300  # a limit that is meant for cells must not end a start from a slow network drive
 
 
-class Watch:
+class Clock:
     """The clock of one running notebook."""
 
     def __init__(self, place: Callable[[], str], timeout: int | None) -> None:

@@ -1,0 +1,134 @@
+"""Build, wait until a file that the report was made from is saved, and build again."""
+
+import sys
+import tempfile
+import time
+import webbrowser
+from contextlib import closing
+from itertools import chain
+from pathlib import Path
+
+import watchfiles
+
+from pmxreport.build.kernel.kernels import Kernels
+from pmxreport.build.kernel.process import jobs_allowed, usable_cores
+from pmxreport.build.kernel.reads import Reads, Stamp, changed, note_reads, stamp
+from pmxreport.build.kernel.spares import keep_ready
+from pmxreport.build.options import BuildOptions
+from pmxreport.build.outcomes import Outcome, Progress, conclude
+from pmxreport.build.plan import Plan, plans
+from pmxreport.build.report import build_report
+from pmxreport.build.unchanged import named_files
+from pmxreport.build.watch.memory import Memory, listings
+from pmxreport.build.watch.server import Preview
+from pmxreport.export.html import HTMLReport
+from pmxreport.export.parts import Document
+from pmxreport.faults import Fault, Refusal
+from pmxreport.wording import listed
+
+SETTLED, LOOK = 20, 500
+"""Milliseconds: of quiet after a save, and between looks at the files, as a network drive tells of no change."""
+
+
+def watch(path: Path, options: BuildOptions, only: list[str] | None) -> int:
+    """It ends only with Ctrl+C."""
+    with Preview() as preview:
+        print(
+            f"The report is at {preview.url}\nIt is built again whenever a file is saved. Stop with Ctrl+C.",
+            flush=True,
+        )
+        if sys.stdout.isatty():
+            webbrowser.open(preview.url)
+        session = _Session(path, options, only, preview)
+        while True:
+            saved = _wait(*session.build())
+            preview.mark_as_building()
+            print(f"\nSaved: {listed((Path(name).name for name in saved), most=4)}.", flush=True)
+
+
+class _Session:
+    """What outlasts one build: the executed chapters, and the page."""
+
+    def __init__(self, path: Path, options: BuildOptions, only: list[str] | None, preview: Preview) -> None:
+        self.path, self.options, self.only, self.preview = path, options, only, preview
+        self.jobs = jobs_allowed(options.jobs or usable_cores())
+        self.memory, self.reads = Memory(), Reads()
+        note_reads(lambda *seen: self.reads.note(*seen))
+
+    def build(self) -> tuple[dict[str, Stamp], bool]:
+        """Returns the files to watch, and whether the build failed."""
+        start, self.reads = time.monotonic(), Reads()
+        self.memory.begin()
+        kernels, name, named = (
+            Kernels(self.jobs, self.options.timeout, notes_reads=True),
+            self.path.stem,
+            dict[str, Stamp](),
+        )
+        try:
+            with kernels:
+                name = (plan := self._plan()).name
+                named = dict.fromkeys(str(path.absolute()) for path in named_files(plan) if not stamp(path))
+                messages = build_report(
+                    plan, self.options, kernels, lambda: None, self.memory.run, self._show
+                )
+            ran = f"ran {listed(self.memory.ran)}" if self.memory.ran else "no chapter had to run"
+            said = f"Built {self.options.out / name} in {time.monotonic() - start:.1f} s: {ran}."
+            outcome = Outcome(name, 0, said, "\n".join(messages))
+        except (Fault, OSError) as error:
+            outcome = Outcome.failure(name, error)
+            self.preview.show_message("The report was not built", str(error))
+        read = _lasting(named | self.memory.reused | kernels.reads | self.reads, self.options.out / name)
+        conclude([outcome], self.options.out)
+        Progress().tell(outcome)
+        keep_ready(min(max(self.memory.chapters, 1), self.jobs), thorough=True)
+        return read, bool(outcome.status)
+
+    def _plan(self) -> Plan:
+        reports = [report for report in plans(self.path) if not self.only or report.name in self.only]
+        if len(reports) != 1:
+            raise Refusal(
+                f"--watch is for one report, and {self.path} gives {len(reports)}. Name one with --only."
+            )
+        return reports[0]
+
+    def _show(self, document: Document) -> None:
+        self.preview.show(HTMLReport().write(document))
+
+
+def _lasting(read: dict[str, Stamp], report: Path) -> dict[str, Stamp]:
+    """Without the report's own files, and temporary ones that are gone."""
+    own, temporary = (report.absolute(), report.resolve()), tempfile.gettempdir()
+    return {
+        path: found
+        for path, found in read.items()
+        if not (
+            any(map(Path(path).is_relative_to, own))
+            or (found and path.startswith(temporary) and not stamp(path))
+        )
+    }
+
+
+def _wait(read: dict[str, Stamp], failed: bool) -> list[str]:
+    """The files that were saved. After a failure, any new file beside those may be the one that was missing."""
+    folders = {folder for path in read if (folder := Path(path).parent).is_dir()}
+    before = listings(folders) if failed else {}
+    events = watchfiles.watch(
+        *folders or [Path()],
+        watch_filter=None,
+        recursive=False,
+        step=SETTLED,
+        rust_timeout=LOOK,
+        yield_on_timeout=True,
+        ignore_permission_denied=True,
+    )
+    with closing(events):
+        for _ in chain([None], events):  # the first look is for what was saved during the build
+            new = [
+                name
+                for folder, names in listings(before).items()
+                for name in names
+                if name not in before[folder]
+            ]
+            if saved := changed(read) + new:
+                return saved
+    raise KeyboardInterrupt
