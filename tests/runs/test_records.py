@@ -153,6 +153,23 @@ def test_run_against_run(run):
         run.errors(**keys)
 
 
+def test_each_run_has_its_own_residuals_and_like_is_set_against_like(run):
+    run.copy()
+    for folder in ("run", "other"):
+        run.change(f"{folder}/sdtab", " WRES", " CWRES")
+        run.change(f"{folder}/1.lst", "IPRED NOPRINT", "IPRED CONC PRED RES CWRES NOAPPEND")
+    run.change("other/sdtab", "5.0000E-01", "2.0000E+00")
+    predictions = ["base.PRED", "base.IPRED", "final.PRED", "final.IPRED"]
+    analysis = run.errors(run={"base": "other", "final": "run"}, predictions=predictions)
+    assert analysis.params.compared_pairs == [("final.PRED", "base.PRED"), ("final.IPRED", "base.IPRED")]
+    residuals = analysis.residuals()
+    assert [residuals.value("mean", prediction=f"{label}.CWRES") for label in ("base", "final")] == [2, 0.5]
+    assert [figure.axes[-1].get_xlabel() for figure in residuals.figures] == [
+        "Population prediction (base)",
+        "Population prediction (final)",
+    ]
+
+
 def test_monolix_endpoints_are_never_pooled(monolix):
     analysis = monolix.errors(run="results", predictions="popPred", subgroups="SEX")
     errors = analysis.errors()

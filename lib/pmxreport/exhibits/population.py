@@ -27,6 +27,8 @@ def population_tables(
     view: View[Any], params: Parameters, parts: Sequence[Selection], order: str | None
 ) -> Iterator[Exhibit]:
     """Counts by group for each endpoint, then the covariates of all subjects. `params` have all the subgroups."""
+    if not parts:
+        return
     columns = _covariates(params, view)
     table = view.dataset_with(columns)
     rows = np.unique(np.concatenate([part.rows for part in parts]))

@@ -1,5 +1,6 @@
 """The files of a report folder that are made from the document."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from pmxreport.document.blocks import Table
@@ -15,7 +16,7 @@ def report_files(document: Document, formats: list[str]) -> dict[str, bytes]:
     if formats:
         refuse_boxes_in_plots(document)
     with ThreadPoolExecutor() as pool:
-        writing = [pool.submit(_exporter(name)().files, document) for name in sorted(formats, reverse=True)]
+        writing = [pool.submit(exporter(name)().files, document) for name in sorted(formats, reverse=True)]
         files: dict[str, str | bytes] = {"results.csv": results_csv(document)}
         for placed in document.exhibits:
             if isinstance(placed.exhibit, Table):
@@ -29,7 +30,7 @@ def report_files(document: Document, formats: list[str]) -> dict[str, bytes]:
     }
 
 
-def _exporter(name: str) -> type[ReportExporter]:
+def exporter(name: str) -> Callable[[], ReportExporter]:
     if name == "docx":
         from pmxreport.export.word.report import WordReport
 

@@ -58,6 +58,25 @@ class Measured(Parameters, frozen=True, kw_only=True):
             values = rest | dict.fromkeys(open_keys, FROM_RUN)
         return super().convert(values, origin)
 
+    def of_run(self, column: str) -> tuple[str, str]:
+        """The label of the run that computed a column such as `base.PRED`, and its own name. Others have no label."""
+        labels = self.run if isinstance(self.run, dict) else ()
+        label = max(
+            (label for label in labels if column.casefold().startswith(f"{label.casefold()}.")),
+            key=len,
+            default="",
+        )
+        return label, column[len(label) + 1 :] if label else column
+
+    def name_of(self, column: str) -> str:
+        label, own = self.of_run(column)
+        name = super().name_of(column)
+        return (
+            f"{super().name_of(own)} ({label})"
+            if label and name == column and super().name_of(own) != own
+            else name
+        )
+
     @property
     def stated_scale(self) -> Literal["linear", "log", "log10"]:
         return self.scale or "linear"

@@ -112,8 +112,8 @@ class Kernels:
     ) -> tuple[list[InputFile], Reads]:
         """Call `run` with the manager of a kernel that finds the user's own modules in `import_folders`.
 
-        This returns the modules that it imported and the files that it read as soon as `run` has ended, and the kernel shuts down while the
-        caller goes on.
+        This returns the modules that it imported and the files that it read as soon as `run` has ended, and
+        the kernel shuts down while the caller goes on.
         """
         done: Future[list[InputFile]] = Future()
         started: list[_Manager] = []

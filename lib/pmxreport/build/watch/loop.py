@@ -21,7 +21,7 @@ from pmxreport.build.report import build_report
 from pmxreport.build.unchanged import named_files
 from pmxreport.build.watch.memory import Memory, listings
 from pmxreport.build.watch.server import Preview
-from pmxreport.export.html import HTMLReport
+from pmxreport.export.files import exporter
 from pmxreport.export.parts import Document
 from pmxreport.faults import Fault, Refusal
 from pmxreport.wording import listed
@@ -92,7 +92,7 @@ class _Session:
         return reports[0]
 
     def _show(self, document: Document) -> None:
-        self.preview.show(HTMLReport().write(document))
+        self.preview.show(str(exporter("html")().write(document)))
 
 
 def _lasting(read: dict[str, Stamp], report: Path) -> dict[str, Stamp]:

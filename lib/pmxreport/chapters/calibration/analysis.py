@@ -11,6 +11,7 @@ from pmxreport.chapters.calibration.params import Calibration
 from pmxreport.chapters.calibration.results import RiskResults
 from pmxreport.exhibits.analysis import Analysis, Lazy, Selection, exhibit
 from pmxreport.exhibits.exhibit import Exhibits
+from pmxreport.exhibits.population import population_tables
 from pmxreport.faults import Refusal
 from pmxreport.params.options import Options
 from pmxreport.results.qc import Evaluated
@@ -59,6 +60,18 @@ class RiskCalibration(Analysis):
     def ledger(self, view: RiskView) -> Exhibits:
         """The account of every row, from read to evaluated."""
         return Exhibits([tables.record_ledger(view)])
+
+    @exhibit
+    def population(self, view: RiskView) -> Exhibits:
+        """Who was studied: subjects by subgroup, and covariates at each subject's first landmark.
+
+        >>> analysis.population().value("subjects")
+        600.0
+        """
+        landmark = self.params.landmark if isinstance(self.params.landmark, str) else None
+        rows_are_subjects = len(self._results.data.periods) == 1
+        parts = self._selections() if self.params.subject or rows_are_subjects else []
+        return Exhibits(population_tables(view, self.params, parts, landmark))
 
     @exhibit
     def summary(self, view: RiskView) -> Exhibits:

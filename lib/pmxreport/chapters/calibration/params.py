@@ -50,6 +50,7 @@ class Calibration(Parameters, frozen=True, kw_only=True):
     EXHIBITS: ClassVar[Mapping[str, tuple[str, ...]]] = {
         "summary": (),
         "ledger": TITLED,
+        "population": GROUPED,
         "forest": ("xlim", *TABLE),
         "performance": ("predictions", *TITLED),
         "calibration": TABLE,

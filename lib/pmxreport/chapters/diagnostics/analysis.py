@@ -13,15 +13,16 @@ from pmxreport.data.load import with_run
 from pmxreport.exhibits.analysis import Analysis, Lazy, Selection, exhibit
 from pmxreport.exhibits.exhibit import Exhibits, paragraph
 from pmxreport.exhibits.measurements import selections
+from pmxreport.exhibits.population import population_tables
 from pmxreport.exhibits.view import View
 from pmxreport.faults import Refusal
 from pmxreport.results.qc import Evaluated
 
 if TYPE_CHECKING:
-    from pmxreport.chapters.diagnostics import by_subgroup, figures, subject_figures
+    from pmxreport.chapters.diagnostics import by_subgroup, figures, observed, subject_figures
 else:
     figures, subject_figures = Lazy(f"{__package__}.figures"), Lazy(f"{__package__}.subject_figures")
-    by_subgroup = Lazy(f"{__package__}.by_subgroup")
+    by_subgroup, observed = Lazy(f"{__package__}.by_subgroup"), Lazy(f"{__package__}.observed")
 
 Chosen = View[Diagnostics]
 
@@ -92,6 +93,25 @@ class PredictionErrors(Analysis):
         120.0
         """
         return Exhibits([tables.record_ledger(self._results, view)])
+
+    @exhibit
+    def population(self, view: Chosen) -> Exhibits:
+        """Who was studied: subjects and samples by subgroup, and covariates at baseline. It needs `subject`.
+
+        >>> analysis.population().value("n", variable="WT")
+        120.0
+        """
+        parts = self._selections() if self.params.subject else []
+        return Exhibits(population_tables(view, self.params, parts, self.params.time))
+
+    @exhibit
+    def observations(self, view: Chosen) -> Exhibits:
+        """Concentrations against time, by default with a panel for each level of the first subgroup variable.
+
+        >>> analysis.observations(facet="Sex").title
+        'Observed concentration (mg/L) against time'
+        """
+        return Exhibits(observed.observations(self._results, view))
 
     @exhibit
     def errors(self, view: Chosen, own: Metric | Sequence[Metric] = ()) -> Exhibits:

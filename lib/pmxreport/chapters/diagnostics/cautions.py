@@ -142,10 +142,11 @@ def _lacks(params: Diagnostics, fit: Fit) -> Iterator[str]:
         yield f"individual residuals and their shrinkage (no values of {params.individual_residual or 'IWRES'})"
     if not params.time and any(map(params.shows, ("residuals", "error_trends", "individual_residuals"))):
         yield "plots against time (no time column was given)"
-    if weighted and params.shows("residuals"):
-        if not fit.column("time_after_dose"):
-            yield "the plot against time after dose (no values of TAD)"
-        if not params.population_prediction:
-            yield f"{weighted.column} against the population prediction (none is among the predictions)"
-    if individual and params.shows("individual_residuals") and not params.fitted_predictions:
-        yield f"{individual.column} against the individual prediction (none is among the predictions)"
+    if weighted and params.shows("residuals") and not fit.column("time_after_dose"):
+        yield "the plot against time after dose (no values of TAD)"
+    for kind, exhibit, found in (
+        ("population", "residuals", weighted),
+        ("individual", "individual_residuals", individual),
+    ):
+        for column in (own.column for own in found if params.shows(exhibit) and not own.prediction):
+            yield f"{column} against the {kind} prediction (none is among the predictions)"

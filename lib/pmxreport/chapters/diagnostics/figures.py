@@ -189,13 +189,23 @@ def _about(
     view: FitView, residuals: Residuals, stem: str, title: str, *caption: str | None, note: str | None = None
 ) -> ExhibitText:
     """The text of a figure of residuals. In its title, `{}` stands for them."""
-    column = residuals.column
+    column, own = residuals.column, view.params.of_run(residuals.column)[1]
     read = f"{counted(residuals.values.size, 'record has', 'records have')} {column}"
     if residuals.lacking:
         read += f"; {residuals.lacking:,} more have none, or 0 throughout their subject"
-    notes = [spelled(column.upper()) if column.upper() in ABBREVIATIONS else None, note]
-    title = capitalised(title.replace("{}", _in_words(view, column) + view.of_observed, 1))
-    return view.text(stem, title, view.population, f"{read}.", *caption, notes=notes, methods=METHODS)
+    notes = [spelled(own.upper()) if own.upper() in ABBREVIATIONS else None, note]
+    title = capitalised(title.replace("{}", _in_words(view, own) + view.of_observed, 1))
+    title += f", run {residuals.run}" if residuals.run else ""
+    return view.text(
+        stem,
+        title,
+        view.population,
+        f"{read}.",
+        *caption,
+        of=residuals.run or None,
+        notes=notes,
+        methods=METHODS,
+    )
 
 
 def _sign(residuals: Residuals) -> str | None:
@@ -222,34 +232,33 @@ def _trends(
 
 def residuals(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
     for view, fit, found, notes in drawable(results, chapter):
-        if fit.weighted:
+        for own in fit.weighted:
             times = map(
                 fit.endpoint.table.resolve, filter(None, (view.params.time, fit.column("time_after_dose")))
             )
-            usual = dict.fromkeys(times, "time") | dict.fromkeys(
-                filter(None, [view.params.population_prediction]), "prediction"
-            )
-            yield from _trends(view, fit.weighted, "residuals", usual)
-        else:
+            usual = dict.fromkeys(times, "time") | dict.fromkeys(filter(None, [own.prediction]), "prediction")
+            yield from _trends(view, own, "residuals", usual)
+        if not fit.weighted:
             yield from _error_trends(view, found, notes, "residuals")
 
 
 def individual_residuals(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
-    params = chapter.params
-    usual = dict.fromkeys(params.fitted_predictions[:1], "individual prediction") | dict.fromkeys(
-        filter(None, [params.time]), "time"
-    )
     for view, fit in cautions.endpoints(results, chapter):
-        if fit.individual:
+        for own in fit.individual:
+            usual = {
+                name: word
+                for name, word in ((own.prediction, "individual prediction"), (view.params.time, "time"))
+                if name
+            }
             yield from _trends(
-                view, fit.individual, "individual-residuals", usual, cautions.high_shrinkage(results, fit)
+                view, own, "individual-residuals", usual, cautions.high_shrinkage(results, fit)
             )
 
 
 def residuals_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
     """Never by the observation, with which the residuals of a true model rise too."""
     for view, fit in cautions.endpoints(results, chapter):
-        if found := fit.weighted:
+        for found in fit.weighted:
             groupings = [
                 grouping.take(found.records)
                 for grouping in view.groupings
@@ -276,7 +285,7 @@ def residuals_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]
 
 def residual_distribution(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
     for view, fit in cautions.endpoints(results, chapter):
-        if found := fit.weighted:
+        for found in fit.weighted:
             with house_style():
                 figure, (left, right) = grid(2, 2, FULL_HEIGHT)
                 against_normal(left, right, found.values, found.column)

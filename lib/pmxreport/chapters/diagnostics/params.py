@@ -23,6 +23,8 @@ class Diagnostics(Scored, frozen=True, kw_only=True):
     EXHIBITS: ClassVar[Mapping[str, tuple[str, ...]]] = {
         "summary": (),
         "ledger": TITLED,
+        "population": GROUPED,
+        "observations": ("against", *SCATTER),
         "forest": ("metrics", *TABLE),
         "models": ("metrics", "predictions", *TITLED),
         "errors": ("metrics", *TABLE),
@@ -97,21 +99,29 @@ class Diagnostics(Scored, frozen=True, kw_only=True):
     def compared_pairs(self) -> list[tuple[str, str]]:
         """Each prediction with the one that it is set against: the first of its kind, fitted or not.
 
-        A fitted prediction beats one that is not by construction, so such a pair is never printed.
+        A fitted prediction beats one that is not by construction, so such a pair is never printed. Among
+        several runs, a prediction's kind is its column, such as PRED.
         """
-        first: dict[bool, str] = {}
-        pairs = [(name, first.setdefault(name in self.fitted_predictions, name)) for name in self.predictions]
+        own = [self.of_run(name)[1].upper() for name in self.predictions]
+        kinds = [
+            c if own.count(c) > 1 else name in self.fitted_predictions
+            for name, c in zip(self.predictions, own, strict=True)
+        ]
+        first: dict[bool | str, str] = {}
+        pairs = [
+            (name, first.setdefault(kind, name)) for name, kind in zip(self.predictions, kinds, strict=True)
+        ]
         return [(later, reference) for later, reference in pairs if later != reference]
 
     @property
     def limits(self) -> dict[str, Acceptable]:
         return {name: Acceptable.of(name, given) for name, given in (self.acceptable or {}).items()}
 
-    @property
-    def population_prediction(self) -> str | None:
-        """The prediction that population residuals are plotted against."""
-        others = [name for name in self.predictions if name not in self.fitted_predictions]
-        return min(others, key=lambda name: name.upper() != "PRED", default=None)
+    def prediction_for(self, run: str, fitted: bool) -> str | None:
+        """The prediction that a run's population residuals, or its `fitted` ones, are plotted against."""
+        own = [name for name in self.predictions if self.of_run(name)[0] == run]
+        alike = [name for name in own if (name in self.fitted_predictions) == fitted]
+        return min(alike, key=lambda name: self.of_run(name)[1].upper() != "PRED", default=None)
 
     @property
     def outcome_columns(self) -> list[str]:

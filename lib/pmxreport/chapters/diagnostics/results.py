@@ -30,6 +30,10 @@ class Residuals:
     """A column of residuals, which are read from the data and never approximated."""
 
     column: str
+    run: str
+    """Its run's label, where there are several."""
+    prediction: str | None
+    """The prediction that it is of, if that is among the chapter's."""
     records: Mask
     """The endpoint's evaluated records that have one."""
     values: Floats
@@ -90,30 +94,44 @@ class Fit:
         return {later: self.comparison(later, first) for later in others}
 
     @cached_property
-    def weighted(self) -> Residuals | None:
-        return self._residuals("weighted_residual", self.params.population_prediction)
+    def weighted(self) -> list[Residuals]:
+        """Those of each run that has any."""
+        return self._of_each_run("weighted_residual", fitted=False)
 
     @cached_property
-    def individual(self) -> Residuals | None:
-        return self._residuals("individual_residual", next(iter(self.params.fitted_predictions), None))
+    def individual(self) -> list[Residuals]:
+        return self._of_each_run("individual_residual", fitted=True)
 
-    def column(self, key: str) -> str | None:
-        """The column that a key names, or else the first of its usual names that has values."""
-        if given := getattr(self.params, key):
+    def column(self, key: str, run: str | None = None) -> str | None:
+        """The column that a key names, or else the first of its usual names that has values, in one run or any."""
+        params = self.params
+        if given := getattr(params, key):
             return str(given)
-        if self.params.forecast and key != "time_after_dose":  # a residual is that of a fit
+        if params.forecast and key != "time_after_dose":  # a residual is that of a fit
             return None
         table, rows = self.endpoint.table, self.endpoint.rows[~self.endpoint.censored]
-        for name in filter(None, map(table.find, _USUAL[key])):
+        labels = ["", *self._runs[::-1]] if run is None else [run]
+        usual = (f"{label}.{name}" if label else name for label in labels for name in _USUAL[key])
+        for name in filter(None, map(table.find, usual)):
             values, is_text = table.column(name).parsed
             if not is_text[rows].any() and np.nan_to_num(values[rows]).any():
                 return name
         return None
 
-    def _residuals(self, key: str, prediction: str | None) -> Residuals | None:
-        if (column := self.column(key)) is None:
-            return None
-        endpoint, errors = self.endpoint, self.errors[prediction or next(iter(self.errors))]
+    @property
+    def _runs(self) -> list[str]:
+        return list(dict.fromkeys(self.params.of_run(name)[0] for name in self.errors))
+
+    def _of_each_run(self, key: str, fitted: bool) -> list[Residuals]:
+        columns = dict.fromkeys(self.column(key, run) for run in self._runs)
+        return [found for column in columns if column and (found := self._residuals(column, fitted))]
+
+    def _residuals(self, column: str, fitted: bool) -> Residuals | None:
+        endpoint, run = self.endpoint, self.params.of_run(column)[0]
+        prediction = self.params.prediction_for(run, fitted)
+        errors = self.errors[
+            prediction or min(self.errors, key=lambda name: self.params.of_run(name)[0] != run)
+        ]
         values = endpoint.numbers(column)
         records = errors.evaluated & np.isfinite(values)
         if endpoint.subjects is not None:
@@ -128,7 +146,15 @@ class Fit:
             endpoint.numbers(name)[records] for name in (self.params.observation, errors.prediction)
         )
         return Residuals(
-            column, records, values[records], errors.n - int(records.sum()), observed, predicted, endpoint
+            column,
+            run,
+            prediction,
+            records,
+            values[records],
+            errors.n - int(records.sum()),
+            observed,
+            predicted,
+            endpoint,
         )
 
 
@@ -165,4 +191,4 @@ class DiagnosticResults:
 
     def residual_shrinkage(self, fit: Fit | None = None) -> list[AnyResult]:
         """That of one endpoint's individual residuals, or of every endpoint's."""
-        return [found.individual.shrinkage for found in ([fit] if fit else self.fits) if found.individual]
+        return [own.shrinkage for found in ([fit] if fit else self.fits) for own in found.individual]

@@ -1,0 +1,194 @@
+"""`build --watch`: what a save runs again, what the page shows, and what is left afterwards."""
+
+import json
+import os
+import queue
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+import urllib.error
+import urllib.request
+
+import psutil
+import pytest
+
+from support import command, files_of, own_notebook, write
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it is stopped by a signal")
+ERRORS = """
+notebook: diagnostics
+data: data/pk.csv
+observation: DV
+predictions: [PRED]
+subgroups: [{column: WT, cuts: [70]}]
+exhibits: [errors]
+"""
+OWN = """
+import pathlib, pmxreport as pmx, helper
+pmx.text(helper.WORD + " " + pathlib.Path("note.txt").read_text())
+"""
+FETCH = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+class Watching:
+    def __init__(self, folder, route):
+        self.folder, self.lines = folder, queue.Queue()
+        write(folder, "data/pk.csv", "DV,PRED,WT\n10,11,60\n20,18,75\n5,6,90\n")
+        write(folder, "errors.yml", ERRORS)
+        write(folder, "helper.py", "WORD = 'Alpha'")
+        write(folder, "note.txt", "one")
+        own_notebook(folder, OWN, 'pmx.text("A long page.\\n\\n" * 200)')
+        write(folder, "study.yml", "title: A study\nchapters: [errors.yml, own.yml]")
+        self.process = psutil.Popen(
+            [sys.executable, "-m", "pmxreport", "build", "study.yml", "--watch"],
+            cwd=folder,
+            env=os.environ | {"PMXREPORT_KERNEL": route},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
+        )
+        threading.Thread(target=lambda: [*map(self.lines.put, self.process.stdout)], daemon=True).start()
+        self.url = re.search(r"http://\S+", self.said())[0]
+
+    def said(self):
+        """What it prints up to the end of the next build."""
+        text = ""
+        while not re.search(r"(?m)^(Built |The report .* was not built)", text):
+            text += self.lines.get(timeout=120)
+        return text
+
+    def save(self, name, text):
+        """As editors do: a new file takes the place of the old one."""
+        write(self.folder, ".saving", text).replace(self.folder / name)
+        return self.said()
+
+    def page(self):
+        return FETCH.open(self.url).read().decode()
+
+
+@pytest.fixture
+def start(tmp_path):
+    started = []
+    yield lambda route="default": started.append(Watching(tmp_path, route)) or started[0]
+    for watching in started:
+        if watching.process.poll() is None:
+            watching.process.kill()
+
+
+@pytest.mark.parametrize("route", ["default", "ordinary"])
+def test_a_save_runs_only_what_it_affects_and_gives_a_cold_builds_bytes(start, tmp_path, route):
+    watching = start(route)
+    said = watching.save("errors.yml", ERRORS.replace("70", "80"))
+    assert "Saved: errors.yml" in said and "DEFINITION" in said and said.endswith("ran errors.\n")
+    assert "≥80" in watching.page()
+    assert watching.save("data/pk.csv", "DV,PRED,WT\n10,12,60\n20,18,85\n").endswith("ran errors.\n")
+    assert watching.save("note.txt", "two").endswith("ran own.\n")  # only the notebook's own code names it
+    assert (
+        watching.save("helper.py", "WORD = 'Beta'").endswith("ran own.\n") and "Beta two" in watching.page()
+    )
+    assert "no chapter had to run" in watching.save(
+        "study.yml", "title: New\nchapters: [errors.yml, own.yml]"
+    )
+    assert command("build", "study.yml", "--out=cold", cwd=tmp_path).returncode == 0
+    assert files_of(tmp_path / "reports/study") == files_of(tmp_path / "cold/study")
+
+    children = watching.process.children(recursive=True)
+    watching.process.send_signal(signal.SIGINT)
+    assert watching.process.wait(60) == 130 and children
+    assert all(child.status() == psutil.STATUS_ZOMBIE for child in psutil.wait_procs(children, timeout=2)[1])
+
+
+def test_a_failure_takes_the_place_of_the_numbers_until_it_is_mended(start, tmp_path):
+    watching = start()
+    before = files_of(tmp_path / "reports/study")
+    watching.save("errors.yml", ERRORS.replace("pk.csv", "<b>new.csv"))
+    assert "no file data/&lt;b&gt;new.csv" in watching.page() and "<table" not in watching.page()
+    assert files_of(tmp_path / "reports/study") == before
+    assert (
+        "Built" in watching.save("data/<b>new.csv", "DV,PRED,WT\n10,11,60\n") and "<table" in watching.page()
+    )
+    watching.save("helper.py", "WORD = 1 / 0")
+    assert "own.ipynb, cell 2" in watching.page() and "ZeroDivisionError" in watching.page()
+    assert "Built" in watching.save("helper.py", "WORD = 'Gamma'")
+
+    root = watching.url.rsplit("/", 2)[0]
+    listening = [each.laddr.ip for each in watching.process.net_connections() if each.status == "LISTEN"]
+    assert listening == ["127.0.0.1"]
+    elsewhere = urllib.request.Request(watching.url, headers={"Host": "other.invalid"})
+    for request in (f"{root}/", f"{watching.url}results.csv", f"{watching.url}../errors.yml", elsewhere):
+        with pytest.raises(urllib.error.HTTPError, match="404"):
+            FETCH.open(request)
+
+
+class Browser:
+    """Chromium, driven through the two pipes of its debugging protocol."""
+
+    def __init__(self, program, url, profile):
+        (theirs_in, self.ours_out), (ours_in, theirs_out) = os.pipe(), os.pipe()
+        self.replies = os.fdopen(ours_in, "rb")
+        options = ["--headless", "--no-sandbox", "--disable-background-networking", "--no-proxy-server"]
+        self.process = subprocess.Popen(
+            [
+                "bash",
+                "-c",
+                f'exec "$@" 3<&{theirs_in} 4>&{theirs_out}',
+                "-",
+                program,
+                *options,
+                f"--user-data-dir={profile}",
+                "--remote-debugging-pipe",
+            ],
+            pass_fds=(theirs_in, theirs_out),
+            stderr=subprocess.DEVNULL,
+        )
+        os.close(theirs_in), os.close(theirs_out)
+        self.session = {}
+        target = self.ask("Target.createTarget", url=url)
+        self.session = self.ask("Target.attachToTarget", **target, flatten=True)
+
+    def ask(self, method, **params):
+        os.write(
+            self.ours_out,
+            json.dumps({"id": 1, "method": method, "params": params, **self.session}).encode() + b"\0",
+        )
+        while "id" not in (reply := json.loads(b"".join(iter(lambda: self.replies.read(1) or b"\0", b"\0")))):
+            pass
+        return reply.get("result", {})
+
+    def until(self, expression):
+        """The value of some JavaScript, once it has one."""
+        for _ in range(600):
+            if value := self.ask("Runtime.evaluate", expression=expression).get("result", {}).get("value"):
+                return value
+            time.sleep(0.05)
+        raise AssertionError(f"never true: {expression}")
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_a_browser_follows_the_report_and_keeps_its_place(start, tmp_path_factory):
+    watching = start()
+    browser = Browser(shutil.which("chromium"), watching.url, tmp_path_factory.mktemp("profile"))
+    shows = "document.querySelector('#watch-notice') && document.body.innerText.includes('{}')".format
+    top = "String(Math.round(document.getElementById('section-2').getBoundingClientRect().top))"
+    try:
+        browser.until(shows("≥70"))
+        browser.until("!!(document.getElementById('section-2').scrollIntoView(), scrollBy(0, 300), 1)")
+        place = browser.until(top)
+        watching.save("errors.yml", ERRORS.replace("[70]", "[65, 70, 80]"))  # the table above grows
+        browser.until(shows("≥80"))
+        assert int(place) < -200 and browser.until(top) == place
+        watching.save("errors.yml", ERRORS.replace("[70]", "[80, 70]"))
+        browser.until(shows("do not increase"))
+        watching.save("errors.yml", ERRORS)
+        browser.until(shows("≥70"))
+        assert browser.until(top) == place
+        watching.process.kill()
+        browser.until(shows("no longer watching"))
+    finally:
+        browser.process.terminate()
+        browser.process.wait(30)
