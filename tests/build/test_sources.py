@@ -75,7 +75,7 @@ def test_a_second_read_in_one_chapter_cannot_bring_another_version(tmp_path):
         "analysis.records('WT')",
     )
     done = command("build", "own.yml", "--formats=none", cwd=tmp_path)
-    assert done.returncode == 2 and "data.csv: the data have changed" in done.stderr
+    assert done.returncode == 2 and "data.csv: the data changed after" in done.stderr
 
 
 def test_a_notebook_may_write_its_data_before_it_reads_them(tmp_path):
