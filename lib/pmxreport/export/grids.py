@@ -42,14 +42,14 @@ class Grid:
         self.rows = list(self._rows(table, widths))
 
     def _rows(self, table: Table, widths: list[float]) -> Iterator[Piece]:
-        group = None
+        group, worded = None, [i for i, column in enumerate(table.columns) if not (i and column.numeric)]
         details = zip(table.rows, layout.paddings(table), layout.nesting(table), _holds(table), strict=True)
         for row, paddings, nested, hold in details:
             indent, bold = columns.INDENT * nested, row.kind == "heading"
             rooms = [sum(widths)] if bold else [widths[0] - indent, *widths[1:]]
             cells = [columns.broken(*pair, bold) for pair in zip(row.cells, rooms, strict=True)]
             texts = [f"{cells[0]}{row.marks}{CONTINUED * bold}", *cells[1:]]
-            lines = max(columns.lines(*pair, bold) for pair in zip(texts, rooms, strict=True))
+            lines = max(columns.lines(texts[i], rooms[i], bold) for i in worded if i < len(texts))
             height = (
                 lines * ROW["edge"] + (lines - 1) * ROW["leading"] + 2 * ROW["pad"] + ROW["heading"] * bold
             )
