@@ -83,9 +83,9 @@ def _holds(table: Table) -> list[float]:
             holds.append(NEVER if kind == "heading" else NEVER / 2)
             continue
         cost = 8 if kinds[i + 1] == "heading" or "heading" not in kinds else 18
-        parts_a_row = "heading" in (kinds[i - 1], *kinds[i + 2 : i + 3]) or kinds[i + 1] == "total"
+        parts_a_few = "heading" in (*kinds[i - 2 : i], *kinds[i + 2 : i + 4]) or kinds[i + 1] == "total"
         short = len(kinds) <= columns.MOST_UNBROKEN_ROWS
-        holds.append(cost + 25 * (parts_a_row and kinds[i + 1] != "heading") + 150 * short)
+        holds.append(cost + 25 * (parts_a_few and kinds[i + 1] != "heading") + 150 * short)
     return [*holds, 0][: len(kinds)]
 
 

@@ -13,6 +13,7 @@ from pmxreport.document.blocks import Figure, InputFile, Table, Text
 from pmxreport.export.pandoc import Node
 from pmxreport.hashes import sha256
 from pmxreport.params.front_matter import FrontMatter
+from pmxreport.wording import listed
 
 
 @dataclass(frozen=True)
@@ -188,7 +189,7 @@ class Document:
             "Version": front.version,
             "Date": front.date,
             "Data cut": front.data_cut,
-            "Data": ", ".join(self.data_files),
+            "Data": listed(self.data_files, most=4),
         }
         return [(name, text) for name, text in facts.items() if text]
 
