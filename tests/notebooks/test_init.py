@@ -103,7 +103,7 @@ def test_replicates_beside_their_data_make_a_predictive_check(tmp_path, doses):
     path = fill(tmp_path / "study/params/predictive_check.yml", unit="mg/L", time_unit="h")
     params = pmx.PredictiveCheck.from_file(path)
     assert (params.simulated, params.simulated_time, params.subgroups) == ("ysim", "xsim", ("SEX",))
-    assert "20 simulated replicates" in repr(pmx.SimulationChecks(params).summary())
+    assert pmx.SimulationChecks(params).ledger().value("replicates") == 20
     assert (tmp_path / "study/notebooks/predictive_check.ipynb").is_file()
 
 

@@ -161,6 +161,13 @@ def test_risks_can_be_derived_and_grouped_by_their_quantiles():
     assert found.predicted.tolist() == pytest.approx([0.1375, 0.075, 0.2])
 
 
+def test_captions_of_risks_state_their_derived_columns():
+    keys = {"derive": {"half": "risk / 2", "HIGH": "half > 0.12"}, "subgroups": "HIGH", **OF_RISKS}
+    params = pmx.Calibration.from_values(data=RISKS, time="days", predictions="half", **keys)
+    caption = pmx.RiskCalibration(params).calibration().caption
+    assert "half is derived as risk / 2." in caption and "HIGH is derived as half > 0.12." in caption
+
+
 def test_diff_lists_a_cut_point_that_new_data_moved_as_a_definition(tmp_path):
     file = write(
         tmp_path,

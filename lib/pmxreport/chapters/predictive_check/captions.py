@@ -8,7 +8,7 @@ from pmxreport.chapters.predictive_check.results import Check, CheckResults
 from pmxreport.data.groups import Grouping
 from pmxreport.document.numbers import count
 from pmxreport.exhibits import error_columns as metric
-from pmxreport.exhibits.measurements import EndpointView, prediction_label
+from pmxreport.exhibits.measurements import EndpointView, prediction_phrase
 from pmxreport.exhibits.view import ExhibitText, View
 from pmxreport.results.groups import AnyResult, GroupResult, levels_of
 from pmxreport.wording import counted, number_text, with_unit
@@ -76,18 +76,13 @@ class CheckView(EndpointView[PredictiveCheck]):
     def metric_heading(self, name: str) -> str:
         return with_unit(metric.header_of(name), metric.unit_of(name, self))
 
-    def prediction(self, column: str) -> str:
-        """A prediction inside a sentence."""
-        label = prediction_label(self.params, column)
-        return f"the {label.lower()}" if label.lower() == "population prediction" else label
-
     @staticmethod
     def sizes(rows: list[GroupResult[AnyResult]]) -> list[float]:
         """What the decimals of `expected_rows` go by."""
         return [row.number("mae") for row in (rows[-1], *rows[:-1], rows[-1].detail)]
 
     def expected_text(self, stem: str, prediction: str, metrics: list[str], reading: str) -> ExhibitText:
-        sample, named = self.check.sample, self.prediction(prediction)
+        sample, named = self.check.sample, prediction_phrase(self.params, prediction)
         regrouped = "Groups on the observation are biased by chance, so each simulation forms its own."
         return self.text(
             stem,

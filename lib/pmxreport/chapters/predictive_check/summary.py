@@ -12,6 +12,7 @@ from pmxreport.document.layout import slug
 from pmxreport.document.numbers import count, significant
 from pmxreport.exhibits.error_columns import by_size, in_prose, unit_of
 from pmxreport.exhibits.exhibit import Exhibit, findings
+from pmxreport.exhibits.measurements import prediction_phrase
 from pmxreport.exhibits.table import limits, printed
 from pmxreport.exhibits.view import View
 from pmxreport.metrics import METRIC_LABELS
@@ -148,7 +149,7 @@ def _npde(view: CheckView) -> str:
 def _errors(view: CheckView, prediction: str) -> str:
     metric, rows = view.params.metrics[0], view.expected_rows(prediction)
     *levels, pooled = rows
-    what = f"The {METRIC_LABELS[metric].meaning} of {view.prediction(prediction)}{view.suffix}"
+    what = f"The {METRIC_LABELS[metric].meaning} of {prediction_phrase(view.params, prediction)}{view.suffix}"
     if isinstance(value := pooled[metric], NotEstimable):
         return f"{what} is not estimable: {value.reason}."
     formats, unit = by_size(metric, view.sizes(rows)), unit_of(metric, view)
