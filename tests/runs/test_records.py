@@ -126,6 +126,11 @@ def test_a_dropped_mdv_decides_nothing(run):
     assert run.errors().ledger().value("evaluated") == 5
 
 
+def test_a_notebooks_calls_still_follow_the_key_exhibits(run):
+    params = run.errors(subgroups="SITE", exhibits=["summary"]).params.replace(exhibits=["summary"])
+    assert not pmx.PredictionErrors(params).errors(by=params.subgroups, predictions=params.predictions)
+
+
 def test_run_and_data_do_not_go_together(run):
     with pytest.raises(pmx.Refusal, match="takes the place of data"):
         run.errors(data="run/sdtab")

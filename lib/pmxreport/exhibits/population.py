@@ -118,6 +118,10 @@ def _covariate_table(
         ).max()
         return partial(fixed, decimals=max(decimals_for(float(size)), 0))
 
+    def of_range(row: AnyResult) -> Format:
+        whole = not any(row.number(end) % 1 for end in ("min", "max"))
+        return partial(fixed, decimals=0) if whole else format_of(row)
+
     number = ByRow(format_of)
     shown = [
         Show("n", "n"),
@@ -126,7 +130,7 @@ def _covariate_table(
         Show("median", "Median", number),
     ]
     shown += [
-        Show(("min", "max"), "Range", number),
+        Show(("min", "max"), "Range", ByRow(of_range)),
         *[Show("missing", "Missing")] * any(row["missing"] for row in rows),
     ]
     renamed = [name for name in columns if view.params.name_of(name) != name]

@@ -7,7 +7,7 @@ from functools import partial
 
 from pmxreport.chapters.model.results import Estimate, Fitted, ModelResults
 from pmxreport.chapters.model.table_parts import cell_of, one_decimal, text_of, two_decimals
-from pmxreport.chapters.model.wording import doubts, opening, standing
+from pmxreport.chapters.model.wording import doubts, standing
 from pmxreport.document.blocks import Column
 from pmxreport.document.glossary import spelled
 from pmxreport.document.layout import slug
@@ -202,7 +202,7 @@ def _side_by_side(runs: Sequence[Fitted]) -> Exhibit:
         "A row holds the parameters that have one label, or else one name.",
         _scales(rows),
         "RSE is 100·SE/|estimate|." if with_rse else None,
-        *(f"{opening(f.run.name)} gives posterior means and SDs." for f in runs if f.run.bayesian),
+        *(f"Those of {f.run.name} are posterior means and SDs." for f in runs if f.run.bayesian),
         notes=[spelled("RSE")] if with_rse else [],
     )
     return table.finish(text, rows)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pmxreport.chapters.model.results import Fitted, ModelResults
-from pmxreport.chapters.model.wording import doubts, opening
+from pmxreport.chapters.model.wording import doubts
 from pmxreport.document.numbers import fixed
 from pmxreport.stats.values import NotEstimable
 from pmxreport.wording import counted, number_text, sentences
@@ -18,10 +18,10 @@ def summary(results: ModelResults) -> Iterator[tuple[str | None, str]]:
 def _fit(fitted: Fitted) -> str | None:
     run = fitted.run
     if not (run.observations and run.subjects):
-        return doubts(run) and f"{opening(run.name)}: {doubts(run)}"
+        return doubts(run)
     records = f"{counted(run.observations, 'observation')} from {counted(run.subjects, 'subject')}"
-    ended = ", and converged" if run.converged is True else ""
-    return sentences(f"{opening(run.name)} used {records}{ended}.", doubts(run))
+    ended = ", and the estimation converged" if run.converged is True else ""
+    return sentences(f"The model of {run.name} rests on {records}{ended}.", doubts(run))
 
 
 def _precision(fitted: Fitted) -> str | None:
@@ -75,6 +75,6 @@ def _against_first(results: ModelResults) -> str | None:
     if not isinstance(more, NotEstimable):
         kind = f"{'more' if more > 0 else 'fewer'} parameter"
         size = f", with {counted(abs(more), kind)}" if more else ", with as many parameters"
-    failed = f" {opening(first.run.name)} did not converge." if first.run.converged is False else ""
+    failed = f" The estimation of {first.run.name} did not converge." if first.run.converged is False else ""
     side = "lower" if change < 0 else "higher"
     return f"{start} is {fixed(abs(change), 2)} {side} than that of {first.run.name}{size}.{failed}"

@@ -49,7 +49,11 @@ def supplied_by_run(params: P) -> P:
     supplied["names"] = {n: label for n, label in labels.items() if n.casefold() not in own} | (
         params.names or {}
     )
-    return params.within(replace(params.context, runs=runs, given=params), given | supplied)
+    checked = params.within(replace(params.context, runs=runs, given=params), given | supplied)
+    # The other values stay the very objects that a notebook's calls pass, as in `by=params.subgroups`.
+    return msgspec.structs.replace(params, **{key: getattr(checked, key) for key in supplied})._in(
+        checked.context
+    )
 
 
 def _columns(run: Run) -> dict[str, Any]:
