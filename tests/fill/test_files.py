@@ -8,8 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from documents.test_text import plot, write_font
 from fill.writing import fill, lines, parts, report, risks, written
+from pmxreport.cli import main
 from pmxreport.fill import package
+from pmxreport.folder.manifest import File, sha256_of
 from support import command, files_of
 
 
@@ -135,3 +138,14 @@ def test_a_report_that_was_altered_is_refused(document, study, capsys):
 
 def test_no_file_of_the_report_is_written_over(document, study, capsys):
     assert_refused(document, study, capsys, "part of the report", "--out", study / "manifest.json")
+
+
+def test_figures_are_drawn_with_the_studys_font_while_that_is_unchanged(tmp_path, capsys):
+    (folder := tmp_path / "os").mkdir()
+    write_font(font := folder / "extra.ttf", "体重")
+    report(folder, plot("体重"), front_matter={"font": font.name}, inputs=[File(font.name, sha256_of(font))])
+    assert main(["marks", str(folder)]) == 0
+    document = written(tmp_path / "a.docx", capsys.readouterr().out.split()[0])
+    assert fill(document, folder, "--out", tmp_path / "b.docx") == 0
+    write_font(font, "体重年")
+    assert_refused(document, folder, capsys, "characters that its fonts lack")

@@ -164,7 +164,7 @@ def figure(colour="red", title="A square"):
     return Exhibit(Figure(name="square", title=title, svg=svg, width=1))
 
 
-def report(folder, *items):
+def report(folder, *items, **recorded_too):
     """The folder of a report with one chapter, `os`, as a build would leave it."""
     items = [each if isinstance(each, str) else [each] for each in items]
     content, file = nbformat.writes(executed(*items)).encode(), manifest.File("os.yml", "")
@@ -176,6 +176,7 @@ def report(folder, *items):
         parameter_file=file,
         chapters=[manifest.ChapterRecord("os", file, manifest.File("os.ipynb", ""), False, {}, [])],
         versions={},
+        **recorded_too,
         outputs={"notebooks/os.ipynb": sha256(content)},
     )
     (folder / manifest.NAME).write_bytes(msgspec.json.encode(recorded))
