@@ -204,7 +204,7 @@ def test_after_a_new_cut_only_the_filled_parts_differ(document, cuts, saved_else
         {content for name, content in parts(document).items() if "media" in name},
     )
     capsys.readouterr()
-    assert fill(document, cuts[1]) == 0
+    assert fill(document, cuts[1], "--all") == 0
     assert_filled_from(document, cuts[1])
     assert outside_the_filled_parts(document) == before
     assert b"slight" in before["word/document.xml"] and b"Li Wei" in before["word/document.xml"]
@@ -258,7 +258,5 @@ def test_the_manuals_marks_fill_from_the_example(example_report, tmp_path):
     typed = re.search(r"(?s)```text\n(.*?)```", (ROOT / "docs/fill.md").read_text(encoding="utf-8"))[1]
     document = written(tmp_path / "csr.docx", *typed.strip().split("\n\n"))
     assert fill(document, example_report) == 0
-    assert re.search(
-        r"error was [\d.]+ mg/L,\s+and the mean error \S+ \(95% CI \S+ to \S+\) mg/L", lines(document)[0]
-    )
+    assert re.search(r"error was [\d.]+ mg/L\.\s.* risk was \S+ \(95% CI \S+ to \S+\)\.", lines(document)[0])
     assert len(find(body(document), "w:tbl | .//w:drawing")) >= 2
