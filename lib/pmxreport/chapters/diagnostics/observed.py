@@ -18,7 +18,7 @@ from pmxreport.exhibits.scatter import against_columns, scatter_figures
 from pmxreport.exhibits.view import View
 from pmxreport.wording import in_sentence, listed, with_unit
 
-MOST_PANELS = 9
+MOST_PANELS, HEIGHT = 9, 2.0  # inches
 WIDE = 50
 """Concentrations that span more than this factor get a logarithmic axis."""
 
@@ -41,7 +41,7 @@ def observations(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iter
         against = listed(in_sentence(view.name_of(name)) for name in times)
         legend = scatter_legend(values.size, coloured=bool(view.options.color))
         text = view.text("observations", f"Observed {view.values} against {against}", view.population, legend)
-        yield from scatter_figures(view, text, plots, 2)
+        yield from scatter_figures(view, text, plots, 2, height=HEIGHT)
 
 
 def _defaults(view: FitView, values: np.ndarray) -> dict[str, object]:

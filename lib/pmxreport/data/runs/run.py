@@ -76,7 +76,9 @@ class Run:
     @property
     def name(self) -> str:
         """As a sentence has it."""
-        return self.label if self.label.lower().startswith("run") and self.label[3:] else f"run {self.label}"
+        if self.label.lower().startswith("run"):
+            return self.label if self.label[3:] else "the run"
+        return f"run {self.label}"
 
 
 @dataclass(frozen=True)
