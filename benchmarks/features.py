@@ -12,7 +12,16 @@ from pathlib import Path
 import numpy as np
 import pyreadstat
 
-from studies import CALIBRATION, ERRORS, EXAMPLE, concentrations, risks, write_parameters, write_study
+from studies import (
+    CALIBRATION,
+    ERRORS,
+    EXAMPLE,
+    concentrations,
+    risks,
+    write_parameters,
+    write_run,
+    write_study,
+)
 from timing import compare
 
 SIZES = {"small": (5_000, 1_000), "large": (1_000_000, 200_000), "huge": (10_000_000, 2_000_000)}
@@ -76,6 +85,16 @@ def features(folder: Path, size: str, seed: int) -> dict[str, str]:
         "`diff`, full report": "pmxreport diff reports/full numbers/full",
         "`init --from`": "rm -rf new; pmxreport init new --from sdtab risks.csv",
         "`check`, NONMEM table": "pmxreport check errors.yml",
+    }
+    write_run(folder, records, seed)
+    of_run = {key: value for key, value in ERRORS.items() if key != "data"} | {"run": "run.lst"}
+    lines |= {
+        "diagnostics of a run (at most 700,000 samples)": variant("of-run", of_run),
+        "`check`, that run": "pmxreport check of-run.yml",
+        "`init --from`, that run": "rm -rf new; pmxreport init new --from run.lst",
+        "`check`, a run's estimates (large: a listing of 48 MB, 100,000 iterations)": variant(
+            "long", {"notebook": "model", "runs": ["long.lst"]}, "check"
+        ),
     }
     for i, (name, write) in enumerate(writers.items()):
         write(folder / f"table{i}.xlsx" if "workbook" in name else folder / f"table{i}")

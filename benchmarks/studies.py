@@ -8,9 +8,10 @@ import pandas as pd
 import yaml
 
 EXAMPLE = Path(__file__).resolve().parents[1] / "params"
-CONCENTRATIONS = runpy.run_path(str(EXAMPLE / "data" / "simulate_concentrations.py"))
+CONCENTRATIONS = runpy.run_path(str(EXAMPLE / "data" / "simulate_runs.py"))
 RISKS = runpy.run_path(str(EXAMPLE / "data" / "simulate_risks.py"))
 SAMPLES = len(CONCENTRATIONS["TIMES"]) - 1
+ESTIMATES = np.array([4, 42, 1.2, 0.75, 1, 0.15**2, 0.33**2, 0.2**2])  # near those of the example's final run
 CHUNK = 50_000  # subjects simulated at a time
 
 ERRORS = {
@@ -44,7 +45,24 @@ def concentrations(records: int, seed: int) -> pd.DataFrame:
     rng, subjects = np.random.default_rng(seed), -(-records // SAMPLES)
     sizes = [min(CHUNK, subjects - start) for start in range(0, subjects, CHUNK)]
     # IDs start again in each chunk, which a NONMEM table allows; it could not hold six digits.
-    return pd.concat([CONCENTRATIONS["pharmacokinetics"](rng, size) for size in sizes]).astype(float)
+    return pd.concat(
+        [CONCENTRATIONS["run_table"](CONCENTRATIONS["Study"].drawn(rng, size), ESTIMATES) for size in sizes]
+    ).astype(float)
+
+
+def write_run(folder: Path, records: int, seed: int) -> None:
+    """A run with about so many observations, but at most 99,999 subjects. Its estimates are given, not fitted."""
+    study = CONCENTRATIONS["Study"].drawn(np.random.default_rng(seed), min(-(-records // SAMPLES), 99_999))
+    covariance, records_text = np.diag((ESTIMATES / 20) ** 2), CONCENTRATIONS["TABLE_AND_SIMULATION"]
+    CONCENTRATIONS["write_run"](study, ESTIMATES, covariance, folder / "run", records_text)
+    CONCENTRATIONS["write_data_set"](study, folder / "simulated-data.csv")
+    CONCENTRATIONS["write_table"](CONCENTRATIONS["run_table"](study, ESTIMATES), folder / "simulated-sdtab")
+    # The same run after a search that printed a line for every tenth record, and 50 bytes a record in the listing.
+    listing, ext = ((folder / f"run.{kind}").read_text(encoding="ascii") for kind in ("lst", "ext"))
+    monitored = " iteration         -1000  SAEMOBJ=   1234.5678\n" * records
+    (folder / "long.lst").write_text(listing.replace(" #TERM", f"{monitored} #TERM"), encoding="ascii")
+    iterations = "".join(f"{CONCENTRATIONS['row'](i, ESTIMATES)} 1234.5\n" for i in range(records // 10))
+    (folder / "long.ext").write_text(ext.replace(" OBJ\n", f" OBJ\n{iterations}"), encoding="ascii")
 
 
 def risks(subjects: int, seed: int) -> pd.DataFrame:
@@ -60,7 +78,7 @@ def write_parameters(path: Path, keys: dict[str, object]) -> Path:
 def write_study(folder: Path, records: int, subjects: int, seed: int) -> None:
     """Two study files on the same data: `core`, which the peer can match, and `full`, with every default exhibit."""
     folder.mkdir(parents=True)
-    CONCENTRATIONS["write_nonmem"](concentrations(records, seed), folder / "sdtab")
+    CONCENTRATIONS["write_table"](concentrations(records, seed), folder / "sdtab")
     risks(subjects, seed).query("landmark == 0").to_csv(folder / "risks.csv", index=False)
     chapters = {
         "errors": ERRORS | {"exhibits": ["errors", "observed_vs_predicted", "residuals"]},

@@ -1,12 +1,8 @@
 # Simulated data, and 200 replicates of it under the model that leaves out renal function.
 notebook: predictive_check
 title: Predictive check of the pharmacokinetic model
-data: data/simulated-sdtab
-simulations: data/simulated-replicates.csv.gz
-subject: ID
-time: TIME
+run: data/simulated-final.lst
 time_unit: h
-observation: DV
 unit: mg/L
 bins: [0, 0.75, 1.5, 3, 6, 10, 18, 26]
 predictions:

@@ -126,11 +126,11 @@ def row(start: object, values: Floats) -> str:
     return f" {start:>12}" + "".join(f"{value:13.5E}" for value in values)
 
 
-def write_run(study: Study, free: list[int], stem: Path, further: str) -> Floats:
-    """The listing, the `.ext` and the `.cov` file. Returns the estimates."""
-    estimates, covariance = fit(study, free)
+def write_run(study: Study, estimates: Floats, covariance: Floats, stem: Path, further: str = "") -> None:
+    """The listing, the `.ext` and the `.cov` file."""
     ofv, eta, _ = study.conditional(estimates)
     errors = np.sqrt(covariance.diagonal())
+    free = np.flatnonzero(errors)
     eigenvalues = np.linalg.eigvalsh(covariance[np.ix_(free, free)] / np.outer(errors[free], errors[free]))
     special = {0: estimates, 1: np.where(errors, errors, 1e10), 6: (errors == 0) * 1.0}
     special[3] = np.pad([eigenvalues[-1] / eigenvalues[0], eigenvalues[0], eigenvalues[-1]], (0, 5))
@@ -157,9 +157,9 @@ $COVARIANCE PRINT=E
 {further}
 1NONLINEAR MIXED EFFECTS MODEL PROGRAM (NONMEM) VERSION 7 (imitated: the run is simulated)
  PROBLEM NO.:         1
- NO. OF DATA RECS IN DATA SET: {SUBJECTS * TIMES.size}
+ NO. OF DATA RECS IN DATA SET: {len(study.time) * TIMES.size}
  TOT. NO. OF OBS RECS: {study.observed.size}
- TOT. NO. OF INDIVIDUALS: {SUBJECTS}
+ TOT. NO. OF INDIVIDUALS: {len(study.time)}
  #TBLN:      1
  #METH: {METHOD}
  #TERM:
@@ -180,13 +180,12 @@ $COVARIANCE PRINT=E
         ".cov": matrix,
     }.items():
         stem.with_suffix(suffix).write_text("\n".join(lines) + "\n", encoding="ascii", newline="\n")
-    return estimates
 
 
-def write_table(study: Study, estimates: Floats, path: Path) -> None:
+def run_table(study: Study, estimates: Floats) -> pd.DataFrame:
     _, eta, cwres = study.conditional(estimates)
     fitted = study.curve(estimates, eta)
-    table = study.records(
+    return study.records(
         ETA1=eta[:, :1],
         ETA2=eta[:, 1:],
         IPRED=np.exp(fitted),
@@ -195,6 +194,9 @@ def write_table(study: Study, estimates: Floats, path: Path) -> None:
         DV=np.exp(study.observed),
         PRED=np.exp(study.curve(estimates, 0 * eta)),
     )
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
     header = "TABLE NO.  1\n " + "".join(f"{name:<12}" for name in table.columns).rstrip()
     with path.open("w", encoding="ascii", newline="\n") as file:
         np.savetxt(file, table.astype(float), fmt="%12.4E", delimiter="", header=header, comments="")
@@ -210,12 +212,19 @@ def write_replicates(study: Study, estimates: Floats, rng: np.random.Generator, 
         file.write(table.to_csv(index=False, float_format="%.3g", lineterminator="\n").encode("ascii"))
 
 
+def write_data_set(study: Study, path: Path) -> None:
+    data = study.records(DV=np.exp(study.observed)).astype(float).assign(AMT=lambda table: DOSE * table.EVID)
+    data.to_csv(path, index=False, float_format="%.5g", lineterminator="\n")
+
+
 def main(folder: Path) -> None:
     study = Study.drawn(np.random.default_rng([SEED, 1]))
-    data = study.records(DV=np.exp(study.observed)).astype(float).assign(AMT=lambda table: DOSE * table.EVID)
-    data.to_csv(folder / "simulated-data.csv", index=False, float_format="%.5g", lineterminator="\n")
-    write_run(study, [0, 1, 2, 5, 6, 7], folder / "simulated-base", "")
-    write_run(study, list(range(TRUTH.size)), folder / "simulated-final", TABLE_AND_SIMULATION)
+    write_data_set(study, folder / "simulated-data.csv")
+    write_run(study, *fit(study, [0, 1, 2, 5, 6, 7]), folder / "simulated-base")
+    final, covariance = fit(study, list(range(TRUTH.size)))
+    write_run(study, final, covariance, folder / "simulated-final", TABLE_AND_SIMULATION)
+    write_table(run_table(study, final), folder / "simulated-sdtab")
+    write_replicates(study, final, np.random.default_rng([SEED, 3]), folder / "simulated-replicates.csv.gz")
 
 
 if __name__ == "__main__":

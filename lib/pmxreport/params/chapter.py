@@ -153,8 +153,8 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
     def from_file(cls, path: str | Path) -> Self:
         """The parameters in a YAML file, whose paths start from that file's folder.
 
-        >>> pmx.Diagnostics.from_file(EXAMPLE / "diagnostics.yml").observation
-        'DV'
+        >>> pmx.Diagnostics.from_file(EXAMPLE / "diagnostics.yml").unit
+        'mg/L'
         """
         values = FrontMatter.without(first_report(Path(path)), cls.fields(), str(path))
         return cls.within(Context(str(path), Path(path).parent), values)
