@@ -43,6 +43,9 @@ def test_a_missing_number_has_its_reason_and_a_small_group_its_caution(frame):
 def test_a_function_gives_the_very_numbers_of_the_report(example_report, chapter, function, analysis):
     keys = yaml.safe_load((ROOT / "params" / f"{chapter}.yml").read_text(encoding="utf-8"))
     keys["definitions_from"] = ROOT / "params" / "study.yml"
+    if keys.pop("run", None):  # the run's tables, as frames, must give what the run gave
+        keys |= {"data": "data/simulated-sdtab", "subject": "ID", "time": "TIME", "observation": "DV"}
+        keys |= {"simulations": "data/simulated-replicates.csv.gz"} if chapter == "predictive_check" else {}
     tables = [
         pmx.read_table(ROOT / "params" / keys.pop(key)) for key in ("data", "simulations") if key in keys
     ]

@@ -137,7 +137,7 @@ def test_by_never_passes_other_cuts_off_as_a_defined_subgroup(analyse):
         analyse().errors(by={"column": "CRCL", "cuts": [50]})
 
 
-VALUES = {"by": [], "against": "TIME", "facet": "SEX", "color": "SEX", "log": True, "size": [1.5, 1.1]}
+VALUES = {"by": [], "against": "WT", "facet": "SEX", "color": "SEX", "log": True, "size": [1.5, 1.1]}
 VALUES |= {
     "xlim": [1, 9],
     "ylim": [1, 9],
