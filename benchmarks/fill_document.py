@@ -35,6 +35,7 @@ def build_two_cuts(folder: Path) -> None:
     pmxreport(folder, "init", ".")
     params = folder / "params"
     chapters = yaml.safe_load((params / "study.yml").read_text(encoding="utf-8"))["chapters"]
+    chapters.remove("model.yml")  # no filter changes its tables
     names = {f"{Path(chapter).stem}{i}.yml": (chapter, i) for i in range(COPIES) for chapter in chapters}
     (params / "long.yml").write_text(
         yaml.safe_dump({"title": "Long", "chapters": [*names]}), encoding="utf-8"
