@@ -95,7 +95,11 @@ def prediction_errors(
     errors = [errors for fit in fits for errors in fit.errors.values()]
     return _chosen(
         analysis,
-        errors=lambda: [row for found in errors for row in found.rows],
+        errors=lambda: [
+            row
+            for found in errors
+            for row in (found.rows_of(params.metrics) if keys.get("metrics") else found.rows)
+        ],
         contrasts=lambda: [row for found in errors for row in found.contrasts],
         comparisons=lambda: [row for fit in fits for rows in fit.comparisons.values() for row in rows],
         keep=lambda name: not keys.get("metrics") or _metric_of(name) in (None, *params.metrics),

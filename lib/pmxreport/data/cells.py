@@ -123,6 +123,10 @@ class Cells:
         values.flags.writeable = False
         return values, text
 
+    def at(self, rows: Ints) -> Floats:
+        """The numbers of some rows."""
+        return np.asarray((self._read[0] if self.written else self.cells).take(rows), float)
+
     @cached_property
     def _read(self) -> tuple[Floats, Mask]:
         if self.hours is not None:
@@ -138,9 +142,9 @@ class Cells:
         if not matches(pc.filter(start, parse(start, self.decimal_comma)[1]), OVERFLOW).all():
             return False
         others = pc.filter(self.cells, self.parsed[1])
-        return bool(
-            matches(others, OVERFLOW).all() and not matches(self.cells, r"\s*(0\d+|\d{16,})\s*").any()
-        )
+        length = as_array(pc.binary_length(self.cells))
+        odd = pc.filter(self.cells, (length > 15) | ((length > 1) & as_array(pc.less(self.cells, "1"))))
+        return bool(matches(others, OVERFLOW).all() and not matches(odd, r"\s*(0\d+|\d{16,})\s*").any())
 
     @cached_property
     def labels(self) -> Labels:

@@ -85,6 +85,8 @@ class Grouping:
 
     def members(self) -> list[Ints]:
         """The positions of each level's records, in their order."""
+        if len(self.levels) <= 4:
+            return [np.flatnonzero(self.codes == code) for code in range(len(self.levels))]
         order = np.argsort(self.codes, kind="stable")  # a radix sort
         return np.split(order, np.cumsum(np.bincount(self.codes, minlength=len(self.levels)))[:-1])
 

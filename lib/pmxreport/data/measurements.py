@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -70,9 +70,12 @@ class Endpoint:
 
     def numbers(self, column: str) -> Floats:
         """A column's values. Censored records may hold anything, and give NaN if that is text."""
-        needed = np.zeros(len(self.table), dtype=bool)
-        needed[self.rows[~self.censored]] = True
-        return self.table.numbers(column, needed)[self.rows]
+        values = self.table.numbers(column, self._within_limits)
+        return values if self.rows.size == values.size else values[self.rows]
+
+    @cached_property
+    def _within_limits(self) -> Mask:
+        return self.table.mask(self.rows[~self.censored])
 
     def evaluated(self, *columns: str) -> Mask:
         """The records that are within the limits and have a finite value in each of the columns."""

@@ -13,7 +13,7 @@ from pmxreport.stats.smooth import FEWEST
 from pmxreport.stats.values import Floats
 from pmxreport.wording import sentences
 
-MOST_POINTS, CELLS = 5000, 120
+MOST_POINTS, CELLS, AT_ONCE = 5000, 120, 50_000
 SMOOTH = "The solid line is a smooth."
 GREYS = LinearSegmentedColormap.from_list("grey density", ["#d0d0d0", "#707070"])
 _SHADES = LinearSegmentedColormap.from_list("density", ["#69acd3", BLUE, "#00263d"])
@@ -37,10 +37,15 @@ def density(
 ) -> None:
     """Cells that are darker where they hold more points. A single point still colours its cell."""
     (left, right), (bottom, top) = x_limits, y_limits
-    column, row = (x - left) * (CELLS / (right - left)), (y - bottom) * (CELLS / (top - bottom))
-    inside = (column >= 0) & (column < CELLS) & (row >= 0) & (row < CELLS)
-    cells = row[inside].astype(np.intp) * CELLS + column[inside].astype(np.intp)
-    counts = np.bincount(cells, minlength=CELLS**2).reshape(CELLS, CELLS)
+    counts = np.zeros((CELLS, CELLS), dtype=np.intp)
+    for part in (slice(start, start + AT_ONCE) for start in range(0, x.size, AT_ONCE)):
+        column, row = (
+            (x[part] - left) * (CELLS / (right - left)),
+            (y[part] - bottom) * (CELLS / (top - bottom)),
+        )
+        inside = (column >= 0) & (column < CELLS) & (row >= 0) & (row < CELLS)
+        cells = row[inside].astype(np.intp) * CELLS + column[inside].astype(np.intp)
+        counts += np.bincount(cells, minlength=CELLS**2).reshape(CELLS, CELLS)
     pixels = shades(np.log(np.maximum(counts, 1)) / np.log(max(counts.max(), 2)), bytes=True)
     pixels[counts == 0] = 0
     panel.imshow(pixels, origin="lower", extent=(*x_limits, *y_limits), aspect="auto", interpolation="none")

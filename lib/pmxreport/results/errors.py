@@ -1,5 +1,6 @@
 """The errors of one prediction of one endpoint: by group, between groups, and against another prediction."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property, reduce
 
@@ -11,6 +12,7 @@ from pmxreport.params.scored import Scored
 from pmxreport.results.groups import (
     AnyResult,
     GroupResult,
+    as_levels,
     by_group,
     by_variable,
     for_each_grouping,
@@ -18,7 +20,7 @@ from pmxreport.results.groups import (
 )
 from pmxreport.stats import self_checks
 from pmxreport.stats.errors import TESTS, ErrorSample, Side, error_contrasts, error_metrics
-from pmxreport.stats.metrics import Deviations
+from pmxreport.stats.metrics import METRICS, Deviations
 from pmxreport.stats.multiplicity import with_holm
 from pmxreport.stats.values import Floats, Ints, Mask, Statistics, number
 
@@ -43,6 +45,10 @@ class Errors:
         self.evaluated = endpoint.evaluated(params.observation, prediction)
         self.n = int(self.evaluated.sum())
         self._keys = {"endpoint": endpoint.value, "prediction": prediction}
+        self.together, self.with_contrasts = [self], False
+        """The predictions whose rows are found in one pass, and whether that pass finds their contrasts too."""
+        self._found: dict[tuple[str, int], list[AnyResult]] = {}
+        """What it has found, by analysis and by the identity of the grouping."""
 
     @property
     def observed(self) -> Floats:
@@ -59,25 +65,72 @@ class Errors:
     @cached_property
     def rows(self) -> list[AnyResult]:
         """The counts and metrics of all records pooled, and then of each level."""
-        params, endpoint, sample = self.params, self.endpoint, _Sampler(self, self.evaluated)
-
-        def summarise(members: Ints) -> AnyResult:
-            counts: Statistics = {"assigned": members.size, "blq": int(endpoint.blq[members].sum())}
-            row = counts | error_metrics(sample.of(members))
-            row["left_out"] = members.size - int(number(row, "n"))
-            flags = few_flags(params, row)
-            if not has_few(params, row) and number(row, "top_share") > 0.5:
-                flags.append(ONE_DOMINATES)
-            ignored = (
-                endpoint.ignored_blq if members.size == endpoint.rows.size else 0
-            )  # they are in no level
-            if has_many_blq(number(row, "blq") + ignored, members.size + ignored):
-                flags.append(MANY_BLQ)
-            return GroupResult(row, flags)
-
-        rows = by_group(endpoint.all_groupings, summarise, analysis="errors", **self._keys)
+        groupings = self.endpoint.all_groupings
+        if any(("errors", id(grouping)) not in self._found for grouping in groupings):
+            for_each_grouping(groupings, self._in_one_pass)
+        rows = [row for grouping in groupings for row in self._found["errors", id(grouping)]]
         self._check(rows)
         return rows
+
+    def rows_of(self, metrics: Iterable[str]) -> list[AnyResult]:
+        """Such rows with only these metrics, and the three that must recombine to the pooled row."""
+        names = [name for name in METRICS if name in {"mean_error", "mae", "rmse", *metrics}]
+        rows = by_group(
+            self.endpoint.all_groupings,
+            lambda members: self._row(members, self._side(members), names),
+            analysis="errors",
+            **self._keys,
+        )
+        self._check(rows, by_hand=False)
+        return rows
+
+    def _in_one_pass(self, grouping: Grouping) -> list[AnyResult]:
+        """Contrasts and comparisons rest on the jackknives of the rows, which are too large to keep for later."""
+        members, first, theirs = grouping.members(), self.together[0], []
+        for errors in self.together:
+            sides, rows = [], []
+            for own in members:
+                sides.append(side := errors._side(own))
+                rows.append(errors._row(own, side, METRICS))
+                side.samples.clear()
+            found = {"errors": as_levels(grouping, rows, analysis="errors", **errors._keys)}
+            if self.with_contrasts:
+                found["contrasts"] = errors._against_reference(grouping, found["errors"], sides.__getitem__)
+            if errors is first:
+                theirs = sides
+            elif np.array_equal(errors.evaluated, first.evaluated):
+                found["comparisons"] = errors._differences(grouping, first, zip(sides, theirs, strict=True))
+            errors._found.update({(analysis, id(grouping)): own for analysis, own in found.items()})
+        return []
+
+    def _side(self, members: Ints, chosen: Mask | None = None) -> Side:
+        """The errors of a group's evaluated records, or of those `chosen`, in the order of their subjects."""
+        params, subjects = self.params, self.endpoint.subjects
+        chosen = self.evaluated if chosen is None else chosen
+        records = members if chosen.all() else members[chosen[members]]
+        if subjects is not None and ((subjects := subjects[records])[1:] < subjects[:-1]).any():
+            order = np.argsort(subjects, kind="stable")
+            records, subjects = records[order], subjects[order]
+        rows = self.endpoint.rows[records]
+        observed, predicted = (
+            self.endpoint.table.column(name).at(rows) for name in (params.observation, self.prediction)
+        )
+        return Side(
+            ErrorSample(Deviations.of(observed, predicted, params.sign, params.stated_scale), subjects)
+        )
+
+    def _row(self, members: Ints, side: Side, metrics: Iterable[str]) -> AnyResult:
+        params, endpoint = self.params, self.endpoint
+        counts: Statistics = {"assigned": members.size, "blq": int(np.count_nonzero(endpoint.blq[members]))}
+        row = counts | error_metrics(side, metrics)
+        row["left_out"] = members.size - int(number(row, "n"))
+        flags = few_flags(params, row)
+        if not has_few(params, row) and number(row, "top_share") > 0.5:
+            flags.append(ONE_DOMINATES)
+        ignored = endpoint.ignored_blq if members.size == endpoint.rows.size else 0  # they are in no level
+        if has_many_blq(number(row, "blq") + ignored, members.size + ignored):
+            flags.append(MANY_BLQ)
+        return GroupResult(row, flags)
 
     @property
     def pooled(self) -> AnyResult:
@@ -86,44 +139,59 @@ class Errors:
     @cached_property
     def contrasts(self) -> list[ErrorDifference]:
         """Each level less its reference. Holm's adjustment is over all that have a p-value, in each metric apart."""
-        sample, rows = _Sampler(self, self.evaluated), self.rows
+        rows = self.rows
 
-        def against_reference(grouping: Grouping) -> list[ErrorDifference]:
-            levels, members, found = levels_of(rows, grouping), grouping.members(), []
-            if not grouping.compared():
-                return []
-            reference = Side(sample.of(members[grouping.reference]))
-            for i in grouping.compared():
-                sides = [levels[i].statistics, levels[grouping.reference].statistics]
-                row = error_contrasts(sample.of(members[i]), reference)
-                keys = levels[i].keys | {
-                    "analysis": "contrasts",
-                    "reference": grouping.levels[grouping.reference],
-                }
-                found.append(GroupResult(row, few_flags(self.params, *sides), sides, keys, grouping))
-            return found
+        def of_levels(grouping: Grouping) -> list[ErrorDifference]:
+            if ("contrasts", id(grouping)) in self._found:
+                return self._found["contrasts", id(grouping)]
+            members = grouping.members()
+            return self._against_reference(
+                grouping, levels_of(rows, grouping), lambda i: self._side(members[i])
+            )
 
-        found = for_each_grouping(self.endpoint.groupings, against_reference)
+        found = for_each_grouping(self.endpoint.groupings, of_levels)
         adjusted = reduce(with_holm, TESTS.values(), [row.statistics for row in found])
         return list(map(GroupResult.with_statistics, found, adjusted))
 
+    def _against_reference(
+        self, grouping: Grouping, levels: list[AnyResult], side: Callable[[int], Side]
+    ) -> list[ErrorDifference]:
+        if not grouping.compared():
+            return []
+        reference, found = side(grouping.reference), []
+        for i in grouping.compared():
+            sides = [levels[i].statistics, levels[grouping.reference].statistics]
+            row = error_contrasts(side(i), reference)
+            keys = levels[i].keys | {
+                "analysis": "contrasts",
+                "reference": grouping.levels[grouping.reference],
+            }
+            found.append(GroupResult(row, few_flags(self.params, *sides), sides, keys, grouping))
+        return found
+
     def against(self, first: "Errors") -> list[ErrorDifference]:
         """This prediction's metrics less another's, on the records that are evaluated for both."""
-        both = self.evaluated & first.evaluated
-        later, earlier = _Sampler(self, both), _Sampler(first, both)
+        both, theirs = self.evaluated & first.evaluated, first.rows
 
-        def summarise(members: Ints) -> AnyResult:
-            sample = later.of(members)
-            counts = sample.counts()
-            return GroupResult(
-                counts | error_contrasts(sample, earlier.of(members)), few_flags(self.params, counts)
-            )
+        def of_levels(grouping: Grouping) -> list[AnyResult]:
+            if first is self.together[0] and ("comparisons", id(grouping)) in self._found:
+                return self._found["comparisons", id(grouping)]
+            pairs = ((self._side(own, both), first._side(own, both)) for own in grouping.members())
+            return self._differences(grouping, first, pairs)
 
-        keys = self._keys | {"analysis": "comparisons", "reference": first.prediction}
-        rows = by_group(self.endpoint.all_groupings, summarise, **keys)
-        return [replace(row, detail=[side.statistics]) for row, side in zip(rows, first.rows, strict=True)]
+        rows = for_each_grouping(self.endpoint.all_groupings, of_levels)
+        return [replace(row, detail=[side.statistics]) for row, side in zip(rows, theirs, strict=True)]
 
-    def _check(self, rows: list[AnyResult]) -> None:
+    def _differences(
+        self, grouping: Grouping, first: "Errors", pairs: Iterable[tuple[Side, Side]]
+    ) -> list[AnyResult]:
+        rows: list[AnyResult] = [
+            GroupResult(ours.counts | error_contrasts(ours, theirs), few_flags(self.params, ours.counts))
+            for ours, theirs in pairs
+        ]
+        return as_levels(grouping, rows, analysis="comparisons", reference=first.prediction, **self._keys)
+
+    def _check(self, rows: list[AnyResult], by_hand: bool = True) -> None:
         """Stop the build if the rows contradict each other, or the smallest differs when redone from the columns."""
         for levels in by_variable(rows[1:]):
             place = f"{self.prediction} by {levels[0].subgroup}"
@@ -131,42 +199,17 @@ class Errors:
         filled = [row for row in rows if row["n"] or row.pooled]
         for row in filled:
             self_checks.check_row(row.statistics, f"{self.prediction}, {row.subgroup} {row.level}")
+        if not by_hand:
+            return
         row = min(filled, key=lambda row: row.number("n"))
         grouping = next(grouping for grouping in self.endpoint.all_groupings if grouping.name == row.subgroup)
         chosen = (grouping.codes == grouping.levels.index(row.level)) & ~self.endpoint.censored
         columns = {"prediction": self.prediction, "observation": self.params.observation}
-        terms = (
-            map(float, self.endpoint.numbers(columns[word])[chosen])
-            for word in self.params.error.split(" - ")
+        minuends, subtrahends = (
+            self.endpoint.numbers(columns[word])[chosen].tolist() for word in self.params.error.split(" - ")
         )
         place = f"{self.prediction}, {row.subgroup} {row.level}"
-        self_checks.check_by_hand(row.statistics, zip(*terms, strict=True), place)
-
-
-class _Sampler:
-    """Gives the errors of the `chosen` records of any group, in the order of their subjects."""
-
-    def __init__(self, errors: Errors, chosen: Mask) -> None:
-        params, endpoint = errors.params, errors.endpoint
-        records, subjects = np.flatnonzero(chosen), None
-        if endpoint.subjects is not None:
-            records = records[np.argsort(endpoint.subjects[records], kind="stable")]
-            subjects = endpoint.subjects[records]
-        observed, predicted = (
-            endpoint.numbers(name)[records] for name in (params.observation, errors.prediction)
-        )
-        with np.errstate(over="ignore", divide="ignore"):  # a metric that overflows gets a reason
-            self._all = ErrorSample(
-                Deviations.of(observed, predicted, params.sign, params.stated_scale), subjects
-            )
-        self._position = np.full(chosen.size, -1, dtype=np.int32)
-        self._position[records] = np.arange(records.size)
-
-    def of(self, members: Ints) -> ErrorSample:
-        if members.size == self._position.size:
-            return self._all
-        positions = self._position[members]
-        return self._all.take(np.sort(positions[positions >= 0], kind="stable"))
+        self_checks.check_by_hand(row.statistics, minuends, subtrahends, place)
 
 
 def has_few(params: Scored, row: Statistics) -> bool:

@@ -100,16 +100,15 @@ def by_group(
     groupings: Sequence[Grouping], summarise: Callable[[Ints], GroupResult[Detail]], **keys: Any
 ) -> list[GroupResult[Detail]]:
     """A result for each level of each grouping. `summarise` gets the positions of the level's records."""
+    return for_each_grouping(groupings, lambda own: as_levels(own, map(summarise, own.members()), **keys))
 
-    def levels(grouping: Grouping) -> list[GroupResult[Detail]]:
-        return [
-            replace(summarise(members), grouping=grouping).with_keys(
-                **keys, subgroup=grouping.name, level=level
-            )
-            for level, members in zip(grouping.levels, grouping.members(), strict=True)
-        ]
 
-    return for_each_grouping(groupings, levels)
+def as_levels(grouping: Grouping, rows: Iterable[R], **keys: Any) -> list[R]:
+    """A result for each of a grouping's levels, in their order, with the keys that say so."""
+    return [
+        replace(row, grouping=grouping, keys=row.keys | keys | {"subgroup": grouping.name, "level": level})
+        for level, row in zip(grouping.levels, rows, strict=True)
+    ]
 
 
 def for_each_grouping(groupings: Sequence[Grouping], work: Callable[[Grouping], list[R]]) -> list[R]:

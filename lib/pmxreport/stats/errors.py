@@ -4,14 +4,14 @@
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from pmxreport.stats.jackknife import FEWEST, NOISE, Bounds, Jackknife
-from pmxreport.stats.metrics import METRICS, NO_RECORDS, Count, Deviations, Mean, Median, OfMeans
+from pmxreport.stats.metrics import METRICS, NO_RECORDS, Count, Deviations, Mean, Median
 from pmxreport.stats.quantiles import sorted_quantiles
 from pmxreport.stats.skewness import TAIL_WEIGHTS, bounds_of_difference, bounds_of_size
 from pmxreport.stats.values import Floats, Ints, Mask, NotEstimable, Statistics, missing
@@ -36,7 +36,7 @@ class ErrorSample:
     subjects: Ints | None
 
     def __len__(self) -> int:
-        return self.deviations.error.size
+        return self.deviations.columns[0].size
 
     def take(self, records: Ints | Mask) -> "ErrorSample":
         """Some of the records, which must stay in their order."""
@@ -52,7 +52,7 @@ class ErrorSample:
     @cached_property
     def _runs(self) -> tuple[Ints, Ints, Ints]:
         """Each subject's code, first record and number of records. Without subjects, all are one run."""
-        codes = np.zeros(len(self), dtype=np.intp) if self.subjects is None else self.subjects
+        codes = np.zeros(1, dtype=np.intp) if self.subjects is None else self.subjects
         starts = np.flatnonzero(np.r_[True, codes[1:] != codes[:-1]])
         return codes[starts], starts, np.diff(starts, append=len(self))
 
@@ -81,34 +81,70 @@ class ErrorSample:
         return float(squares.max() / squares.sum())
 
 
+class Side:
+    """A group of records, which may be compared with others. What that needs of a metric is computed once."""
+
+    @np.errstate(all="ignore")
+    def __init__(self, sample: ErrorSample) -> None:
+        self.samples, self._spreads = sample.denominators(), dict[str, tuple[Jackknife, float]]()
+        self.counts, self.has_subjects = sample.counts(), sample.subjects is not None
+        self.denominators = {count: len(records) for count, records in self.samples.items()}
+
+    def estimate(self, name: str) -> tuple[float, Jackknife, Callable[[], Bounds]]:
+        """A metric, or for a fold error its logarithm, with the jackknife that its interval rests on."""
+        metric = METRICS[name]
+        sample, tail_weight = self.samples[metric.count], 0.0
+        if isinstance(metric, Median):
+            value, spread, bounds = _median(metric, sample)
+            moves = _of_median(value, spread, bounds)
+        else:
+            moves = spread = sample.jackknife(metric.formula)
+            if metric.kind == "positive" and self.has_subjects:
+                tail_weight = TAIL_WEIGHTS[name](sample.deviations)
+            kinds: dict[str, Callable[[], Bounds]] = {
+                "signed": spread.symmetric,
+                "positive": lambda: bounds_of_size(spread, tail_weight),
+                "percent": lambda: spread.wilson(len(sample)),
+            }
+            value, bounds = spread.value, kinds[metric.kind]
+        if name in CONTRASTS:
+            self._spreads[name] = moves, tail_weight
+        return value, spread, bounds
+
+    def spread(self, name: str) -> tuple[Jackknife, float]:
+        """How each subject moves a metric, and the tail weight of a size of error."""
+        if name not in self._spreads:
+            self.estimate(name)
+        return self._spreads[name]
+
+
 @np.errstate(all="ignore")  # whatever is not finite gets a reason
-def error_metrics(sample: ErrorSample) -> Statistics:
-    """Counts, and every metric with its 95% interval.
+def error_metrics(sample: ErrorSample | Side, names: Iterable[str] = METRICS) -> Statistics:
+    """Counts, and the named metrics with their 95% intervals.
 
     Each record counts once, so subjects with more samples weigh more. The bias is not removed from
     the RMSE: it is no standard deviation.
     """
-    samples = sample.denominators()
-    row = sample.counts() | {str(count): len(records) for count, records in samples.items()}
-    for name, metric in METRICS.items():
-        row |= _metric(name, metric, samples[metric.count])
-    return row | {"top_share": sample.top_share()}
+    side = sample if isinstance(sample, Side) else Side(sample)
+    row = side.counts | {str(count): n for count, n in side.denominators.items()}
+    for name in names:
+        row |= _metric(name, side)
+    return row | {"top_share": side.samples["n"].top_share()}
 
 
-def _metric(name: str, metric: OfMeans | Median, sample: ErrorSample) -> Statistics:
+def _metric(name: str, side: Side) -> Statistics:
+    metric = METRICS[name]
     with_se = metric.kind in ("signed", "positive") and not metric.fold
     names = [f"{name}_lower", f"{name}_upper", *([f"{name}_se"] if with_se else [])]
-    if not len(sample):
+    if not side.denominators[metric.count]:
         return missing(NO_RECORDS[metric.count], name, *names)
-    value, spread, bounds = (
-        _median(metric, sample) if isinstance(metric, Median) else _of_means(name, metric, sample)
-    )
+    value, spread, bounds = side.estimate(name)
     back = np.exp if metric.fold else float
     if not math.isfinite(back(value)):
         undefined = name == "nrmse" and math.isnan(value)
         return missing("the mean observation is not above 0" if undefined else TOO_LARGE, name, *names)
     row: Statistics = {name: float(back(value))}
-    if reason := _why_no_interval(sample, spread):
+    if reason := _why_no_interval(side, spread):
         return row | missing(reason, *names)
     uncertainty = [*(float(back(bound)) for bound in bounds()), spread.se]
     # A limit that is found on the log scale can run to a hundred digits, as when NRMSE divides by nearly 0.
@@ -116,18 +152,6 @@ def _metric(name: str, metric: OfMeans | Median, sample: ErrorSample) -> Statist
     if boundless or not all(map(math.isfinite, uncertainty)):
         return row | missing(TOO_LARGE, *names)
     return row | dict(zip(names, uncertainty, strict=False))
-
-
-def _of_means(
-    name: str, metric: OfMeans, sample: ErrorSample
-) -> tuple[float, Jackknife, Callable[[], Bounds]]:
-    spread = sample.jackknife(metric.formula)
-    bounds: dict[str, Callable[[], Bounds]] = {
-        "signed": spread.symmetric,
-        "positive": lambda: bounds_of_size(spread, TAIL_WEIGHTS[name](sample.deviations)),
-        "percent": lambda: spread.wilson(len(sample)),
-    }
-    return spread.value, spread, bounds[metric.kind]
 
 
 def _median(metric: Median, sample: ErrorSample) -> tuple[float, Jackknife, Callable[[], Bounds]]:
@@ -148,48 +172,33 @@ def _median(metric: Median, sample: ErrorSample) -> tuple[float, Jackknife, Call
     return median, spread, bounds
 
 
-def _why_no_interval(sample: ErrorSample, spread: Jackknife) -> str | None:
-    if sample.subjects is None:
+def _why_no_interval(side: Side, spread: Jackknife) -> str | None:
+    if not side.has_subjects:
         return NO_SUBJECTS
     if spread.df + 1 < FEWEST:
         return f"an interval needs {FEWEST} subjects"
     return None if math.isfinite(spread.se) else "the metric is undefined without one of the subjects"
 
 
-def _spread(metric: OfMeans | Median, sample: ErrorSample) -> Jackknife:
-    """How each subject moves a metric, or for a fold error its logarithm.
+def _of_median(median: float, share: Jackknife, bounds: Callable[[], Bounds]) -> Jackknife:
+    """How each subject moves a median.
 
     Leaving subjects out of a median itself is no guide to its error. So it moves as the share of values below it
     does, times the slope of the quantiles across Woodruff's interval.
     """
-    if isinstance(metric, OfMeans):
-        return sample.jackknife(metric.formula)
-    median, share, bounds = _median(metric, sample)
     if not share.se > 0:
         return share.rescaled(median, 0)
     lower, upper = bounds()
     return share.rescaled(median, (lower - upper) / min(2 * share.t * share.se, 1))
 
 
-class Side:
-    """A group of records that is compared with others. What that needs of it is computed once."""
-
-    def __init__(self, sample: ErrorSample) -> None:
-        self.samples, self._spreads = sample.denominators(), dict[str, Jackknife]()
-
-    def spread(self, metric: str) -> Jackknife:
-        if metric not in self._spreads:
-            self._spreads[metric] = _spread(METRICS[metric], self.samples[METRICS[metric].count])
-        return self._spreads[metric]
-
-
 @np.errstate(all="ignore")
-def error_contrasts(sample: ErrorSample, reference: ErrorSample | Side) -> Statistics:
+def error_contrasts(sample: ErrorSample | Side, reference: ErrorSample | Side) -> Statistics:
     """The metrics of a sample less those of a reference, with 95% intervals, and p-values for the `TESTS`.
 
     Fold errors are divided by the reference's. The two may share none, some or all of their subjects.
     """
-    sides = [Side(sample), reference if isinstance(reference, Side) else Side(reference)]
+    sides = [side if isinstance(side, Side) else Side(side) for side in (sample, reference)]
     row: Statistics = {}
     for name in CONTRASTS:
         row |= _contrast(name, sides)
@@ -198,21 +207,20 @@ def error_contrasts(sample: ErrorSample, reference: ErrorSample | Side) -> Stati
 
 def _contrast(metric_name: str, sides: list[Side]) -> Statistics:
     metric, name, test = METRICS[metric_name], CONTRASTS[metric_name], TESTS.get(metric_name)
-    samples, back = [side.samples[metric.count] for side in sides], np.exp if metric.fold else float
+    back = np.exp if metric.fold else float
     uncertainty = [f"{name}_lower", f"{name}_upper", *([] if metric.fold else [f"{name}_se"])]
     names = [*uncertainty, *filter(None, [test])]
-    if not all(map(len, samples)):
+    if not all(side.denominators[metric.count] for side in sides):
         return missing(f"{NO_RECORDS[metric.count]} on one side", name, *names)
-    first, second = (side.spread(metric_name) for side in sides)
+    (first, first_tail), (second, second_tail) = (side.spread(metric_name) for side in sides)
     difference = first.minus(second)
     if not math.isfinite(back(difference.value)):
         return missing(TOO_LARGE, name, *names)
     row: Statistics = {name: float(back(difference.value))}
-    if reason := _why_no_interval(samples[0], difference):
+    if reason := _why_no_interval(sides[0], difference):
         return row | missing(reason, *names)
     if metric.kind == "positive":
-        tail_weight = max(TAIL_WEIGHTS[metric_name](side.deviations) for side in samples)
-        bounds = bounds_of_difference(difference, tail_weight)
+        bounds = bounds_of_difference(difference, max(first_tail, second_tail))
     else:
         bounds = difference.symmetric()
     if not all(math.isfinite(back(bound)) for bound in bounds):

@@ -47,13 +47,15 @@ class Jackknife:
 
     def minus(self, other: "Jackknife") -> "Jackknife":
         """The difference. A subject who is in both leaves both at once, which makes it a paired one."""
+        value, df, size = self.value - other.value, min(self.df, other.df), self.size + other.size
+        if np.array_equal(self.subjects, other.subjects):
+            return Jackknife(value, self.subjects, self.shifts - other.shifts, df, size)
         shifts = np.zeros(max(self.subjects[-1], other.subjects[-1]) + 1)
         either = np.zeros(shifts.size, dtype=bool)
         shifts[self.subjects] = self.shifts
         shifts[other.subjects] -= other.shifts
         either[self.subjects] = either[other.subjects] = True
-        df, size = min(self.df, other.df), self.size + other.size
-        return Jackknife(self.value - other.value, np.flatnonzero(either), shifts[either], df, size)
+        return Jackknife(value, np.flatnonzero(either), shifts[either], df, size)
 
     def rescaled(self, value: float, factor: float) -> "Jackknife":
         """That of a statistic which moves `factor` times as far as this one."""

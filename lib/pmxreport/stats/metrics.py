@@ -1,8 +1,8 @@
 """The error metrics, each defined once. The formulas are in `document/methods/errors.md`."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
@@ -25,41 +25,64 @@ NO_RECORDS: dict[Count, str] = {
 class Deviations:
     """How far predictions are from observations. Records lie along the last axis of each array."""
 
-    error: Floats
-    """On the scale of the columns."""
-    relative: Floats
-    """In percent of the observation; NaN unless that is positive."""
-    log_ratio: Floats
-    """ln(prediction / observation) under either sign of the error; NaN unless both are positive."""
-    observed: Floats
-    """Back-transformed, if the columns hold logarithms."""
-    logarithmic: bool
+    columns: tuple[Floats, Floats]
+    """The observations and the predictions, as the data have them. The rest is computed when it is asked for."""
+    sign: int
+    scale: str
 
     @classmethod
     def of(cls, observed: Floats, predicted: Floats, sign: int = 1, scale: str = "linear") -> "Deviations":
         """`sign` is 1 for prediction - observation, and -1 for the reverse."""
-        error = predicted - observed if sign > 0 else observed - predicted
-        if scale != "linear":
-            log_ratio = sign * LOG_OF_BASE[scale] * error
-            relative = sign * 100 * np.expm1(log_ratio)
-            return cls(error, relative, log_ratio, np.exp(LOG_OF_BASE[scale] * observed), True)
-        positive = np.where(observed > 0, observed, np.nan)
-        log_ratio = np.log(np.where(predicted > 0, predicted, np.nan) / positive)
-        return cls(error, 100 * error / positive, log_ratio, observed, False)
+        return cls((observed, predicted), sign, scale)
 
     def take(self, records: Ints | Mask) -> "Deviations":
         positions = np.flatnonzero(records) if records.dtype == bool else records
-        arrays = (self.error, self.relative, self.log_ratio, self.observed)
-        error, relative, log_ratio, observed = (array.take(positions, axis=-1) for array in arrays)
-        return Deviations(error, relative, log_ratio, observed, self.logarithmic)
+        observed, predicted = (column.take(positions, axis=-1) for column in self.columns)
+        return replace(self, columns=(observed, predicted))
+
+    @property
+    def logarithmic(self) -> bool:
+        return self.scale != "linear"
+
+    @cached_property
+    def error(self) -> Floats:
+        """On the scale of the columns."""
+        observed, predicted = self.columns
+        return predicted - observed if self.sign > 0 else observed - predicted
+
+    @cached_property
+    def observed(self) -> Floats:
+        """Back-transformed, if the columns hold logarithms."""
+        return np.exp(LOG_OF_BASE[self.scale] * self.columns[0]) if self.logarithmic else self.columns[0]
+
+    @cached_property
+    def relative(self) -> Floats:
+        """In percent of the observation; NaN unless that is positive."""
+        if self.logarithmic:
+            return self.sign * 100 * np.expm1(self.log_ratio)
+        return 100 * self.error / _positive(self.observed)
+
+    @cached_property
+    def log_ratio(self) -> Floats:
+        """ln(prediction / observation) under either sign of the error; NaN unless both are positive."""
+        if self.logarithmic:
+            return self.sign * LOG_OF_BASE[self.scale] * self.error
+        return np.log(_positive(self.columns[1]) / _positive(self.observed))
 
     def enter(self, count: Count) -> Mask:
         """The records of a denominator."""
-        return ~np.isnan({"n": self.error, "n_relative": self.relative, "n_fold": self.log_ratio}[count])
+        mask, positive = ~np.isnan(self.error), {"n": 0, "n_relative": 1, "n_fold": 2}[count]
+        for column in () if self.logarithmic else self.columns[:positive]:
+            mask &= column > 0
+        return mask
 
     @property
     def untransformed_error(self) -> Floats:
         return self.relative * self.observed / 100 if self.logarithmic else self.error
+
+
+def _positive(values: Floats) -> Floats:
+    return values if (positive := values > 0).all() else np.where(positive, values, np.nan)
 
 
 Mean = Callable[[Floats], Floats]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from operator import sub
 
 from pmxreport.faults import SelfCheckFailed
 from pmxreport.stats.values import Statistics, number
@@ -23,7 +24,7 @@ def check_row(row: Statistics, place: str) -> None:
     chains += [("mean_error", "mae", "rmse")] if row["n"] else []
     chains += [("mpe", "mape"), ("f20", "f30")] if row["n_relative"] else []
     for chain in chains:
-        sizes = [abs(number(row, name)) for name in chain]
+        sizes = [abs(number(row, name)) for name in chain if name in row]
         ordered = all(small <= large * (1 + TOLERANCE) for small, large in pairwise(sizes))
         require(ordered, f"{place}: in size, {' <= '.join(chain)} does not hold")
 
@@ -39,9 +40,11 @@ def check_recombination(rows: Sequence[Statistics], pooled: Statistics, place: s
         require(agree, f"{place}: the rows' {name} does not recombine to the pooled row")
 
 
-def check_by_hand(row: Statistics, pairs: Iterable[tuple[float, float]], place: str) -> None:
-    """Recompute a row in plain Python, from the (minuend, subtrahend) of each of its candidate records."""
-    errors = [a - b for a, b in pairs if math.isfinite(a) and math.isfinite(b)]
+def check_by_hand(
+    row: Statistics, minuends: Iterable[float], subtrahends: Iterable[float], place: str
+) -> None:
+    """Recompute a row in plain Python, from the two terms of the error of each of its candidate records."""
+    errors = list(filter(math.isfinite, map(sub, minuends, subtrahends)))
     n = len(errors)
     require(n == row["n"], f"{place}: a recount gives {n} evaluated records")
     if n:

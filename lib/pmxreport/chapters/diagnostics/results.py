@@ -71,6 +71,8 @@ class Fit:
     def __init__(self, params: Diagnostics, endpoint: Endpoint) -> None:
         self.params, self.endpoint = params, endpoint
         self.errors = {name: Errors(params, endpoint, name) for name in params.predictions}
+        for errors in self.errors.values():
+            errors.together, errors.with_contrasts = list(self.errors.values()), params.shows("contrasts")
         self._comparisons: dict[tuple[str, str], list[ErrorDifference]] = {}
 
     @cached_property
