@@ -168,3 +168,10 @@ def test_each_of_many_centres_is_set_against_the_rest(analyse, simulate):
     assert "between 0 and all others" in said(analysis) and "Across 10 levels of centre" in said(analysis)
     named = analyse(data, subgroups=[{"column": "centre", "reference": "0"}]).contrasts()
     assert set(named.numbers.reference.dropna()) == {"0"} and named.value("between_sd_lower") > 0.03
+
+
+def test_the_limits_of_a_score_by_hand(group_of):
+    # Losses of 0.16 and 0.36, five of each: all influences are ±0.1, which gives 20 degrees of freedom.
+    row = group_of([1, 3] * 5, [1] * 10, risk=0.6).scores()
+    reach = 2.085963 * (0.1 / 3) / (0.26 * 0.74)
+    assert row["brier_upper"] == pytest.approx(1 / (1 + 0.74 / 0.26 * np.exp(-reach)))

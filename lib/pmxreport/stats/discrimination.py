@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, stdtrit
 
 from pmxreport.stats.incidence import Incidence, Outcomes
 from pmxreport.stats.values import (
@@ -12,7 +12,6 @@ from pmxreport.stats.values import (
     NotEstimable,
     Statistics,
     Value,
-    Z,
     estimate_names,
     missing,
     normal_estimate,
@@ -33,13 +32,16 @@ class Score:
         return Score(self.value - other.value, self.influence - other.influence)
 
     def statistics(self, name: str, scale: str = "linear") -> Statistics:
-        """With limits that are symmetric on a scale: linear, logit, or that of log(1 − value)."""
+        """With limits that are symmetric on a scale: linear (±1.96 SE), logit, or that of log(1 − value)."""
         se = float(np.std(self.influence, ddof=1)) / math.sqrt(n) if (n := self.influence.size) > 1 else 0
         if se < 1e-12:
             return missing("it does not vary between subjects", *estimate_names(name)) | {name: self.value}
         if scale == "linear":
             return normal_estimate(name, self.value, se)
-        reach = np.array([-Z, Z]) * se / (1 - self.value)
+        # Satterthwaite's degrees of freedom: with few events, a few subjects make most of the variance.
+        squares = self.influence**2
+        t = stdtrit(2 * squares.sum() ** 2 / (squares @ squares), 0.975)
+        reach = np.array([-t, t]) * se / (1 - self.value)
         limits = 1 - (1 - self.value) * np.exp(-reach)
         if scale == "logit":
             limits = expit(logit(self.value) + reach / self.value)
