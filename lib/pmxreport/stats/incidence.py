@@ -4,7 +4,7 @@ It is the Aalen-Johansen estimate, which is 1 − Kaplan-Meier when no event com
 come before censorings; an event at the horizon counts, and a subject censored at it is event-free.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -51,7 +51,7 @@ class Outcomes:
     @cached_property
     def incidence(self) -> "Incidence | NotEstimable":
         """It is kept, for all the models that predict these subjects."""
-        return self.why_not_estimable() or Incidence(self)
+        return self.why_not_estimable() or Incidence(replace(self))  # a copy, as a cycle would delay freeing
 
 
 class Incidence:
