@@ -10,8 +10,11 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyreadstat
+import yaml
 
+import predictive_check
 from studies import (
     CALIBRATION,
     ERRORS,
@@ -33,6 +36,24 @@ FRAME = (
     "observation='DV', predictions='PRED', subject='ID', subgroups='SEX')\""
 )
 NOTEBOOK = f"papermill --no-progress-bar {EXAMPLE.parent}/notebooks/{{0}}.ipynb out.ipynb -p parameter_file {{0}}.yml"
+
+
+def many_groups(folder: Path, seed: int) -> dict[str, dict[str, object]]:
+    """Chapters of hundreds of panels, whose time goes to drawing, whatever the number of records."""
+    first = risks(1_000, seed).query("landmark == 0")
+    visits = [first.assign(landmark=day / 30)[first.years > day / 30] for day in range(60)]
+    pd.concat(visits).to_csv(folder / "landmarks.csv", index=False)
+    table = concentrations(25_000, seed)
+    table.assign(DVID=table.ID % 50 + 1).to_csv(folder / "endpoints.csv", index=False, float_format="%.5g")
+    predictive_check.write_study(folder, nonmem=True, replicates=200)
+    sites = pd.read_csv(folder / "data.csv")
+    sites.assign(SITE=sites.ID % 200).to_csv(folder / "data.csv", index=False)
+    dynamic = {"data": "landmarks.csv", "landmark": "landmark", "horizon": None, "window": 2}
+    return {
+        "calibration at 60 landmarks": CALIBRATION | dynamic,
+        "diagnostics of 50 endpoints": ERRORS | {"data": "endpoints.csv", "endpoint": "DVID"},
+        "a VPC by 200 levels": yaml.safe_load(predictive_check.PARAMETERS) | {"subgroups": ["SITE"]},
+    }
 
 
 def features(folder: Path, size: str, seed: int) -> dict[str, str]:
@@ -86,6 +107,8 @@ def features(folder: Path, size: str, seed: int) -> dict[str, str]:
         "`init --from`": "rm -rf new; pmxreport init new --from sdtab risks.csv",
         "`check`, NONMEM table": "pmxreport check errors.yml",
     }
+    if size == "small":
+        lines |= {name: variant(f"many{i}", keys) for i, (name, keys) in enumerate(many_groups(folder, seed).items())}
     write_run(folder, records, seed)
     of_run = {key: value for key, value in ERRORS.items() if key != "data"} | {"run": "run.lst"}
     lines |= {
@@ -111,6 +134,7 @@ def features(folder: Path, size: str, seed: int) -> dict[str, str]:
             "RiskCalibration", "Calibration", "risks", "calibration"
         ),
         "`read_table` and `prediction_errors`": FRAME,
+        "the same, for three metrics without intervals": FRAME.replace("subject='ID'", "metrics=['mean_error', 'mae', 'rmse']"),
         "`--help`": "pmxreport --help",
     }
 

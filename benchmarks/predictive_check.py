@@ -26,7 +26,7 @@ subgroups: [DOSE, SEX, {column: DV, cuts: [2, 8]}]
 """
 
 
-def write_study(folder: Path, nonmem: bool) -> None:
+def write_study(folder: Path, nonmem: bool, replicates: int = REPLICATES) -> None:
     rng = np.random.default_rng(1)
     ids = np.repeat(np.arange(SUBJECTS), SAMPLES)
     hours = (np.tile(np.geomspace(0.5, 24, SAMPLES), SUBJECTS) * rng.uniform(0.9, 1.1, ids.size)).round(2)
@@ -41,7 +41,7 @@ def write_study(folder: Path, nonmem: bool) -> None:
     row = " %11.4E" * 5 + "\n" if nonmem else "%d,%g,%d,%.5g,%.5g\n"
     with (folder / "simulations").open("w", encoding="ascii") as file:
         file.write("" if nonmem else "ID,TIME,MDV,PRED,DV\n")
-        for _ in range(REPLICATES):
+        for _ in range(replicates):
             file.write("TABLE NO.  1\n ID TIME MDV PRED DV\n" if nonmem else "")
             file.write(row * ids.size % tuple(drawn().to_numpy().ravel().tolist()))
     (folder / "check.yml").write_text(PARAMETERS, encoding="ascii")

@@ -90,7 +90,9 @@ def prediction_errors(
     >>> errors[["level", "n", "mpe"]].round(1).values.tolist()
     [['All', 3, 6.7], ['F', 2, 15.0], ['M', 1, -10.0]]
     """
-    params = Diagnostics.within(Context("prediction_errors"), {"data": data, "exhibits": [], **keys})
+    params = Diagnostics.within(
+        Context("prediction_errors", traced=False), {"data": data, "exhibits": [], **keys}
+    )
     fits = DiagnosticResults(with_run(params)).fits
     errors = [errors for fit in fits for errors in fit.errors.values()]
     return _chosen(
@@ -143,7 +145,9 @@ def risk_calibration(
     >>> pmx.risk_calibration(frame, predictions="risk", horizon=4, **keys)[["predicted", "observed"]].values.tolist()
     [[0.3, 0.25]]
     """
-    results = RiskResults(Calibration.within(Context("risk_calibration"), {"data": data, **keys}))
+    results = RiskResults(
+        Calibration.within(Context("risk_calibration", traced=False), {"data": data, **keys})
+    )
     rows = [row for evaluation in results.evaluations for row in evaluation]
     return _chosen(
         analysis,
@@ -174,7 +178,9 @@ def vpc(data: Data | None = None, simulations: Data | None = None, **keys: Any) 
     >>> pmx.vpc(*map(pmx.read_table, files), subject="ID", time="TIME", observation="DV", bins=3).bin.tolist()
     [1, 2, 3]
     """
-    params = PredictiveCheck.within(Context("vpc"), {"data": data, "simulations": simulations, **keys})
+    params = PredictiveCheck.within(
+        Context("vpc", traced=False), {"data": data, "simulations": simulations, **keys}
+    )
     visuals = [visual for check in CheckResults(with_run(params)).checks for visual in check.visuals]
     return to_frame(
         [row for own in visuals for stratum in (own.pooled, *own.strata) for row in bins_of(stratum)]
@@ -196,7 +202,9 @@ def npde(data: Data | None = None, simulations: Data | None = None, **keys: Any)
     >>> pmx.npde(*files, subject="ID", time="TIME", observation="DV", subgroups="SEX").level.tolist()
     ['All', '0', '1']
     """
-    params = PredictiveCheck.within(Context("npde"), {"data": data, "simulations": simulations, **keys})
+    params = PredictiveCheck.within(
+        Context("npde", traced=False), {"data": data, "simulations": simulations, **keys}
+    )
     return to_frame([row for check in CheckResults(with_run(params)).checks for row in check.npde_rows])
 
 

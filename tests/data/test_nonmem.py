@@ -157,3 +157,19 @@ def test_a_column_of_whole_numbers_keeps_every_digit_when_a_later_piece_has_frac
     table = read_whole(write(tmp_path, "tab", f"TABLE NO.  1\n ID X\n{lines}"))
     assert table.numbers("X").tolist() == values
     assert table.numbers("ID").dtype == table.labels("ID").values.dtype == float
+
+
+@pytest.mark.parametrize(
+    "odd", ["  1.2345E-30", "  1.2345-100", "         NaN", " +1.2345E+00", "  1.2345D+00"]
+)
+def test_later_pieces_in_the_default_format_give_the_floats_that_python_reads(whole, monkeypatch, odd):
+    rng = np.random.default_rng(1)
+    values = rng.normal(size=2000) * 10.0 ** rng.integers(-14, 24, 2000)
+    cells = [f"{value:12.4E}" for value in (*values, 0.0, -0.0)]
+    expected = [*map(float, cells)]
+    cells[1000], expected[1000] = odd, float(odd.replace("5-1", "5E-1").replace("D", "E"))
+    records = "".join(f"{i:12.4E}{cell}\n" for i, cell in enumerate(cells))
+    monkeypatch.setattr(files, "PIECE", 1000)
+    column = whole(f"TABLE NO.  1\n ID          DV\n{records}").column("DV")
+    np.testing.assert_array_equal(column.parsed[0], expected)
+    assert column.lines.tolist() == list(range(3, len(cells) + 3))

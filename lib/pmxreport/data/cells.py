@@ -116,10 +116,8 @@ class Cells:
     @property
     def parsed(self) -> tuple[Floats, Mask]:
         """The numbers, and which cells hold other text. Callers share them, so they are read-only."""
-        if self.written:
-            values, text = self._read
-        else:  # floats that are kept in 32 bits are widened for each use
-            values, text = np.asarray(self.cells, float).view(), np.broadcast_to(False, len(self.cells))
+        values, text = self._read if self.written else (self.cells, np.broadcast_to(False, len(self.cells)))
+        values = np.asarray(values, float).view()  # floats that are kept in 32 bits are widened for each use
         values.flags.writeable = False
         return values, text
 
@@ -128,10 +126,14 @@ class Cells:
         return np.asarray((self._read[0] if self.written else self.cells).take(rows), float)
 
     @cached_property
-    def _read(self) -> tuple[Floats, Mask]:
+    def _read(self) -> tuple[NDArray[Any], Mask]:
         if self.hours is not None:
             return self.hours, np.zeros(len(self.hours), dtype=bool)
-        return parse(self.cells, self.decimal_comma)
+        values, text = parse(self.cells, self.decimal_comma)
+        with np.errstate(over="ignore"):
+            narrow = values.astype(np.float32)
+        exact = np.array_equal(narrow, values, equal_nan=True)
+        return narrow if exact else values, text if text.any() else np.broadcast_to(False, len(text))
 
     @cached_property
     def numeric(self) -> bool:
@@ -151,6 +153,11 @@ class Cells:
         if not self.numeric:
             return self.spellings
         values = self.parsed[0] + 0.0  # which makes -0.0 into 0.0
+        if values.size and 0 <= values.min() <= values.max() <= values.size:  # as codes and IDs are
+            whole = values.astype(np.intp)
+            if (whole == values).all():
+                occurs = np.bincount(whole) > 0
+                return Labels((np.cumsum(occurs, dtype=np.int32) - 1)[whole], np.flatnonzero(occurs).astype(float))
         encoded = pa.array(values, mask=np.isnan(values)).dictionary_encode()
         distinct = as_array(encoded.dictionary)
         return _labels(encoded, distinct, np.ones(len(distinct), dtype=bool))

@@ -63,9 +63,8 @@ def read_file(
             file, folded, part or FilePart(encoding=params.encoding), subject, stacked=part is None
         )
         if (frame := params.context.frames.get(file)) is not None:
-            table = replace(
-                read_frame(frame, request), inputs=[Input(file, frame_digest(frame), on_disk=False)]
-            )
+            digest = frame_digest(frame) if params.context.traced else ""
+            table = replace(read_frame(frame, request), inputs=[Input(file, digest, on_disk=False)])
         else:
             table = read_table(params.folder / file, request, f"{params.origin}, {key}")
         return without_codes(table, params.missing)

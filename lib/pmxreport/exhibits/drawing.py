@@ -1,5 +1,6 @@
 """The figures' one style, and their way into documents."""
 
+import gc
 import io
 import struct
 import warnings
@@ -58,8 +59,14 @@ _STYLE: dict[Any, Any] = {
 @contextmanager
 def house_style() -> Iterator[None]:
     """Draw inside this, or decorate the drawing function with `@house_style()`."""
-    with mpl.rc_context(_STYLE):
-        yield
+    collecting = gc.isenabled()
+    gc.disable()  # or Python would search the many small parts of all figures so far for garbage, over and over
+    try:
+        with mpl.rc_context(_STYLE):
+            yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def without_formulas(figure: Figure) -> Figure:

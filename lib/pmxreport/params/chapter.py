@@ -46,6 +46,8 @@ class Context:
     """The values of a study's `for_each`, for the definitions that it shares."""
     complete: bool = False
     """Whether they already hold those definitions."""
+    traced: bool = True
+    """Whether exhibits will name the inputs, for which a DataFrame is hashed."""
 
     @property
     def changes(self) -> str:

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -28,7 +28,7 @@ class _Row:
     end: int
     """How many lines lie before it, and how many up to its end."""
 
-    @property
+    @cached_property
     def filled(self) -> int:
         """Its width without the empty cells at its end."""
         return max(i for i, cell in enumerate(self.cells, 1) if cell.strip())

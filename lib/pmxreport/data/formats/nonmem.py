@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from pmxreport.data.cells import SAMPLE, TEXT, Cells, Floats, Ints, Texts, clean, parse
 from pmxreport.data.dataset import Dataset
+from pmxreport.data.formats.default_format import default_values
 from pmxreport.data.formats.fields import Fields, ragged
 from pmxreport.data.formats.request import Request
 from pmxreport.faults import Refusal
@@ -63,6 +64,9 @@ class _Values:
             values, other = parse(texts)
         if other.any():
             self.others.append((start + np.flatnonzero(other), texts.filter(other)))
+        self.extend(values)
+
+    def extend(self, values: Floats) -> None:
         with np.errstate(over="ignore"):
             if self.kind is np.float32 and not np.array_equal(
                 values, values.astype(np.float32), equal_nan=True
@@ -107,8 +111,21 @@ class _Run:
             )
         for position, values in self.values.items():
             values.add(fields.column(rows, position), self.records)
-        self.lines.append(fields.numbers[rows])
-        self.records += rows.size
+        self._count(fields.numbers[rows])
+
+    def add_default(self, piece: bytes, line: int) -> int:
+        """Add a piece that has only records in the default format, and say how many. For any other, 0."""
+        found = default_values(piece, len(self.header), list(self.values))
+        if found is None:
+            return 0
+        for values, numbers in zip(self.values.values(), found, strict=True):
+            values.extend(np.ascontiguousarray(numbers))
+        self._count(np.arange(line, line + found.shape[1], dtype=np.int32))
+        return found.shape[1]
+
+    def _count(self, lines: Ints) -> None:
+        self.lines.append(lines)
+        self.records += lines.size
         self.request.limit(self.records)
 
     def columns(self) -> dict[int, Cells]:
@@ -193,6 +210,9 @@ class _Reader:
 def read_nonmem(pieces: Iterable[bytes], request: Request) -> Dataset:
     reader, line = _Reader(request), 1
     for piece in pieces:
+        if not reader.relabelled and (added := reader.runs[-1].add_default(piece, line)):
+            line += added
+            continue
         reader.read(fields := Fields(piece, line, also_between=b',"'))
         line = fields.next_line
     blocks = []

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from pmxreport.data.cells import (
     NO_NUMBER,
     NO_VALUE,
+    TEXT,
     THOUSANDS,
     Cells,
     Ints,
@@ -40,6 +41,23 @@ class Batch:
     lines: Ints
     comments: int = 0
     """Lines of comment that were among them."""
+
+
+class _Texts:
+    """A column as it is read. It grows in place, so that a large table is never held twice."""
+
+    def __init__(self) -> None:
+        self.ends, self.text = bytearray(8), bytearray()
+
+    def extend(self, texts: Texts) -> None:
+        _, offsets, text = texts.cast(TEXT).buffers()
+        edges = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
+        self.ends += (edges[1:] + (len(self.text) - edges[0])).data
+        self.text += memoryview(text or b"")[edges[0] : edges[-1]]
+
+    def whole(self) -> Texts:
+        buffers = [None, pa.py_buffer(self.ends), pa.py_buffer(self.text)]
+        return pa.Array.from_buffers(TEXT, len(self.ends) // 8 - 1, buffers)
 
 
 def is_value(cell: str) -> bool:
@@ -76,7 +94,7 @@ def collect(
     batches: Iterable[Batch], header: list[str], request: Request, where: str, decimal_comma: bool
 ) -> Dataset:
     """The records among the batches. Empty rows, repeats of the names and commented rows are none."""
-    chunks: dict[int, list[Texts]] = {i: [] for i in (0, *request.positions(header))}
+    growing = {i: _Texts() for i in (0, *request.positions(header))}
     lines, records, comments, last = [], 0, 0, None
     for batch in batches:
         first = pc.utf8_trim_whitespace(batch.column(0))
@@ -87,15 +105,15 @@ def collect(
         if keep.any():
             if last is None:
                 _refuse_units(batch, np.flatnonzero(keep)[:2], where)
-            for i, column in chunks.items():
-                column.append(batch.column(i).filter(keep))
+            for i, column in growing.items():
+                column.extend(batch.column(i).filter(keep))
             lines.append(batch.lines[keep])
             request.limit(records := records + len(lines[-1]))
             last = batch, int(np.flatnonzero(keep)[-1])
     if last is None:
         return request.table(header, {}, 0)
     numbers = np.concatenate(lines)
-    columns = {i: Cells(pa.concat_arrays(chunks.pop(i)), numbers, where, decimal_comma) for i in list(chunks)}
+    columns = {i: Cells(column.whole(), numbers, where, decimal_comma) for i, column in growing.items()}
     _refuse_summary(last[0].row(last[1]), columns[0])
     table = request.table(header, {i: columns[i] for i in request.positions(header)}, records)
     remark = f"{counted(comments, 'line is', 'lines are')} commented out, and not among the records."
