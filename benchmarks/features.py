@@ -108,7 +108,10 @@ def features(folder: Path, size: str, seed: int) -> dict[str, str]:
         "`check`, NONMEM table": "pmxreport check errors.yml",
     }
     if size == "small":
-        lines |= {name: variant(f"many{i}", keys) for i, (name, keys) in enumerate(many_groups(folder, seed).items())}
+        lines |= {
+            name: variant(f"many{i}", keys)
+            for i, (name, keys) in enumerate(many_groups(folder, seed).items())
+        }
     write_run(folder, records, seed)
     of_run = {key: value for key, value in ERRORS.items() if key != "data"} | {"run": "run.lst"}
     lines |= {
@@ -134,7 +137,9 @@ def features(folder: Path, size: str, seed: int) -> dict[str, str]:
             "RiskCalibration", "Calibration", "risks", "calibration"
         ),
         "`read_table` and `prediction_errors`": FRAME,
-        "the same, for three metrics without intervals": FRAME.replace("subject='ID'", "metrics=['mean_error', 'mae', 'rmse']"),
+        "the same, for three metrics without intervals": FRAME.replace(
+            "subject='ID'", "metrics=['mean_error', 'mae', 'rmse']"
+        ),
         "`--help`": "pmxreport --help",
     }
 

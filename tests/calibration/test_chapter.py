@@ -100,7 +100,8 @@ def test_captions_follow_the_definitions(analyse, simulate):
     analysis = analyse(
         simulate(200, competing=0.1), **keys, subgroups=["arm"], landmark=1, horizon=3, interval="wald"
     )
-    for block in (each.block for each in everything(analysis, list(pmx.Calibration.EXHIBITS)[2:])):
+    of_risks = [name for name in pmx.Calibration.EXHIBITS if name not in ("summary", "ledger", "population")]
+    for block in (each.block for each in everything(analysis, of_risks)):
         assert "risk of death from 1 to 3 years" in block.title
         for words in ("Aalen-Johansen", "transplant (status = 2)", "landmark (1 year)", "id > 3", "external"):
             assert words in block.caption

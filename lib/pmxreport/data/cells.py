@@ -157,7 +157,9 @@ class Cells:
             whole = values.astype(np.intp)
             if (whole == values).all():
                 occurs = np.bincount(whole) > 0
-                return Labels((np.cumsum(occurs, dtype=np.int32) - 1)[whole], np.flatnonzero(occurs).astype(float))
+                return Labels(
+                    (np.cumsum(occurs, dtype=np.int32) - 1)[whole], np.flatnonzero(occurs).astype(float)
+                )
         encoded = pa.array(values, mask=np.isnan(values)).dictionary_encode()
         distinct = as_array(encoded.dictionary)
         return _labels(encoded, distinct, np.ones(len(distinct), dtype=bool))
