@@ -60,6 +60,22 @@ def files(study):
     return report_files(study, FORMATS)
 
 
+@pytest.mark.parametrize("chapters", ["a", "ab"])
+def test_further_findings_stay_in_their_chapter_only_in_a_study(chapters):
+    said = findings([("Bias is large.", "errors"), ("Residuals agree.", "npde-1")], further=["npde"])
+    notebooks = [
+        (
+            ChapterSource(name, None, "own.ipynb", "."),
+            executed("# Errors\n\n## Summary", [said, table("errors"), table("npde-1")]),
+        )
+        for name in chapters
+    ]
+    page = report_files(compose(notebooks, "A study", StudyFacts()), ["html"])["report.html"].decode()
+    text = squeezed(BeautifulSoup(page, "html.parser").main.get_text())
+    assert text.count("Residualsagree(Table2)") == 1
+    assert (text.index("Residualsagree") > text.index("1.1Summary")) == (len(chapters) > 1)
+
+
 def test_findings_stand_once_before_the_contents_with_the_numbers_of_their_exhibits(files):
     said = (
         "Summary of findings Errors Groups were prespecified. Bias is 20% (95% CI 10 to 30; Table 3). "

@@ -121,6 +121,8 @@ class Text(Struct, frozen=True, tag_field="kind", tag="text"):
     bullets: bool = False
     see: list[str] = []
     """Only in a chapter's findings: for each paragraph, the name of the exhibit that bears it out, or nothing."""
+    further: list[int] = []
+    """The positions of the findings that stay in their chapter, where a study's first page has several chapters'."""
     entry: ListEntry | None = None
 
 

@@ -1,6 +1,6 @@
 """A table, a figure or generated text, as a notebook holds and shows it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
 from msgspec.structs import astuple, replace
@@ -232,10 +232,14 @@ def bullets(items: Iterable[str | None]) -> Exhibit:
     return Exhibit(blocks.Text([*filter(None, items)], bullets=True))
 
 
-def findings(items: Iterable[tuple[str | None, str]]) -> Exhibit:
-    """A chapter's findings, each with the name of the exhibit that bears it out, or with an empty name."""
+def findings(items: Iterable[tuple[str | None, str]], further: Collection[str] = ()) -> Exhibit:
+    """A chapter's findings, each with the name of the exhibit that bears it out, or with an empty name.
+
+    Those on the exhibits in `further`, or on any whose names begin so, are not for a study's first page.
+    """
     said = [(text, name) for text, name in items if text]
-    return Exhibit(blocks.Text([text for text, _ in said], bullets=True, see=[name for _, name in said]))
+    lesser = [i for i, (_, name) in enumerate(said) if name.startswith(tuple(further))]
+    return Exhibit(blocks.Text([text for text, _ in said], True, [name for _, name in said], lesser))
 
 
 def _mark_continued(exhibits: list[Exhibit]) -> None:

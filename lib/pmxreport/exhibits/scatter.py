@@ -118,6 +118,8 @@ def scatter_figures(
         plots = [part for plot in plots for part in in_facets(plot, facets, codes[plot.rows], letters_across)]
         columns = 2 if len(facets.levels) in (1, 2, 4) else 3
         height = min(height, 1.6) if len(plots) > 4 or columns > 2 else height
+        if not plots:  # no point has a place on the axes
+            return
     alike = len({plot.y_label for plot in plots}) == 1
     gap, width = SHARED_GAP if square else 0.5 if alike else 0.75, None
     if options.size:

@@ -68,6 +68,9 @@ def compose(notebooks: list[tuple[ChapterSource, Any]], title: str | None, study
         pandoc.read_each([text for _, cells in sources for cell in cells for text in cell.markdown()])
     )
     chapters = [_chapter(source, cells, parsed, messages) for source, cells in sources]
+    further = [
+        (c, *apart) for c in chapters if len(chapters) > 1 for apart in summary.set_further_apart(c.body)
+    ]
     written = [part for chapter in chapters for part in chapter.parts]
     study.images[:] = dict.fromkeys(p.file for p in written if isinstance(p, Picture) and p.file)
     findings = [part for part in written if summary.is_finding(part)]
@@ -77,6 +80,10 @@ def compose(notebooks: list[tuple[ChapterSource, Any]], title: str | None, study
     appendices = [part for chapter in rest for part in chapter.appendix]
     exhibits = [part for part in [*figures, *body, *appendices] if isinstance(part, Placed)]
     _number_exhibits(exhibits)
+    for chapter, prose, text in further:
+        prose.blocks = summary.findings_of(
+            [text, *(p for p in chapter.parts if isinstance(p, Placed))]
+        ).blocks
     closing = generated([*findings, *figures, *body, *appendices], [source for source, _ in sources], study)
     number_headings(body, appendix=False)
     number_headings(appendices + closing, appendix=True)

@@ -22,6 +22,20 @@ def is_finding(part: Part) -> bool:
     return isinstance(part, Finding) or (isinstance(part, blocks.Text) and bool(part.see))
 
 
+def set_further_apart(parts: list[Part]) -> list[tuple[Prose, blocks.Text]]:
+    """Leave the further findings in their place, as prose that is still to be written, once exhibits have numbers."""
+    apart = []
+    for i, text in reversed(list(enumerate(parts))):
+        if isinstance(text, blocks.Text) and 0 < len(text.further) < len(text.paragraphs):
+            main, further = (
+                blocks.Text([text.paragraphs[k] for k in chosen], see=[text.see[k] for k in chosen])
+                for chosen in ([k for k in range(len(text.see)) if k not in text.further], text.further)
+            )
+            apart.append((Prose([], "the findings"), further))
+            parts[i : i + 1] = [main, apart[-1][0]]
+    return apart
+
+
 def findings_of(parts: list[Part]) -> Prose:
     """A chapter's findings as one list. Its exhibits must have their numbers."""
     exhibits = [part for part in parts if isinstance(part, Placed)]

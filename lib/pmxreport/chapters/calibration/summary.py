@@ -54,7 +54,9 @@ def summary(view: RiskView, prespecification: str) -> Exhibit:
         (_unknown(view, rows), "calibration"),
     ]
     shown = {name: view.params.shows(name.replace("between-levels", "contrasts")) for _, name in topics}
-    return findings((text, name * shown[name]) for texts, name in topics for text in texts)
+    said = [(text, name * shown[name]) for texts, name in topics for text in texts]
+    # Where the subgroups' own biases are found, their contrasts only repeat that.
+    return findings(said, further=["contrasts"] if any(map(side, levels)) else [])
 
 
 def _supported(view: RiskView, row: Risk) -> Risk:
@@ -228,7 +230,7 @@ def _discrimination(view: RiskView, pooled: list[Risk]) -> Iterator[str]:
         named.append(size + f" for {model_names(view, rows)[0]}" * view.several_models + during(view, rows))
     if named:
         yield sentences(
-            f"The AUC, which measures the ranking of subjects and not calibration, was {listed(named)}.",
+            f"The AUC, which measures ranking and not calibration, was {listed(named)}.",
             "It is not weighted for the censoring, and may be biased by it." * view.results.informative,
         )
 

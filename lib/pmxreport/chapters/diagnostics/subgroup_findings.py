@@ -11,19 +11,19 @@ from pmxreport.results.errors import FEW_SUBJECTS, ErrorDifference, has_few, has
 from pmxreport.results.groups import AnyResult, by_variable, levels_of
 from pmxreport.stats.errors import CONTRASTS, TESTS
 from pmxreport.stats.values import number
-from pmxreport.wording import in_sentence, listed
+from pmxreport.wording import counted, in_sentence, listed
 
 
 class SubgroupFindings(Phrases):
     """The sentences on the differences between one endpoint's groups."""
 
     def of(self, contrasts: list[ErrorDifference], whose: str) -> Iterator[Finding]:
-        """Groups with few subjects, and those made from the observation, are never singled out."""
+        """Groups made from the observation are never singled out, and those with few subjects only by a plain difference."""
         view, (metric, *others) = self.view, compared_metrics(self.view, self.fit)
         rows = levels_of(
             contrasts, *(grouping for grouping in view.groupings if not view.on_observation(grouping))
         )
-        small = [row for row in rows if any(side["n"] and has_few(self.params, side) for side in row.detail)]
+        small = [row for row in rows if self._fewest(row) and not _is_plain(row, metric)]
         fair = [row for row in rows if row not in small and not math.isnan(row.number(CONTRASTS[metric]))]
         if fair and not self.params.subject:
             top = max(fair, key=lambda row: self._distance(row, metric))
@@ -50,7 +50,7 @@ class SubgroupFindings(Phrases):
             alike = [row for row in fair if row.subgroup not in differing]
             yield self._no_difference(alike, metric, whose), "contrasts"
             for other in others:
-                alike = [row for row in alike if not self._may_be_blq(row, other)]
+                alike = [row for row in alike if not (self._may_be_blq(row, other) or self._fewest(row))]
                 yield from (
                     (self._difference(row, other), "forest") for row in self._clearest(alike, other)[:1]
                 )
@@ -65,10 +65,17 @@ class SubgroupFindings(Phrases):
         if small:
             unit = "subjects" if self.params.subject else "records"
             yield (
-                f"Groups by {_variables(small)}{view.suffix} with fewer than {FEW_SUBJECTS} {unit} "
-                "are too small to be singled out here.",
+                f"{'Other groups' if any(map(self._fewest, fair)) else 'Groups'} by {_variables(small)}{view.suffix} "
+                f"with fewer than {FEW_SUBJECTS} {unit} are too small to be singled out here.",
                 "forest",
             )
+
+    def _fewest(self, row: ErrorDifference) -> float:
+        """The size of the smaller group, if that is few; else 0."""
+        size = "subjects" if self.params.subject else "n"
+        return min(
+            (number(side, size) for side in row.detail if side["n"] and has_few(self.params, side)), default=0
+        )
 
     def _may_be_blq(self, row: ErrorDifference, metric: str) -> bool:
         """Whether many samples below the limit could explain a difference: they make a group seem under-predicted."""
@@ -115,7 +122,8 @@ class SubgroupFindings(Phrases):
             numbers = dict(zip((name, ends[2], ends[1]), turned, strict=True))
             row = row.with_statistics({end: value for end, value in numbers.items() if not math.isnan(value)})
         gap = self.with_interval(row, name, metric)
-        return f"{lead}: {values}. These differ by {'a factor of ' * fold}{gap}."
+        only = f", with only {counted(few, 'subject')} in one group" if (few := self._fewest(row)) else ""
+        return f"{lead}: {values}. These differ by {'a factor of ' * fold}{gap}{only}."
 
     def _no_difference(self, rows: Sequence[ErrorDifference], metric: str, whose: str) -> str | None:
         ends = [row.number(end) for row in rows for end in limits(CONTRASTS[metric])]
@@ -149,6 +157,11 @@ def _is_clear(row: AnyResult, metric: str) -> bool:
         return row.number(f"{TESTS[metric]}_holm") < 0.05
     lower, upper = map(row.number, limits(CONTRASTS[metric]))
     return lower > is_fold(metric) or upper < is_fold(metric)
+
+
+def _is_plain(row: AnyResult, metric: str) -> bool:
+    """A stricter test for small groups, such as the cohorts of a dose escalation, whose intervals cover less."""
+    return metric in TESTS and row.number(f"{TESTS[metric]}_holm") < 0.01
 
 
 def _off(value: float, metric: str, sign: int) -> float:

@@ -4,7 +4,7 @@ from pmxreport.chapters.model import parameter_tables, run_tables, summary
 from pmxreport.chapters.model.params import Runs
 from pmxreport.chapters.model.results import ModelResults
 from pmxreport.exhibits.analysis import Exhibiting, exhibit
-from pmxreport.exhibits.exhibit import Exhibits, findings
+from pmxreport.exhibits.exhibit import Exhibits
 from pmxreport.faults import Refusal, suggestion
 
 
@@ -29,7 +29,7 @@ class RunEstimates(Exhibiting):
     @exhibit
     def summary(self) -> Exhibits:
         """The main numbers in sentences, with no verdict."""
-        return Exhibits([findings(summary.summary(self._results))])
+        return Exhibits([summary.summary(self._results)])
 
     @exhibit
     def parameters(self, run: str | None = None) -> Exhibits:

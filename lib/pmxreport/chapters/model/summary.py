@@ -1,18 +1,23 @@
 """The chapter's findings in sentences. They describe, and pass no verdict."""
 
-from collections.abc import Iterator
-
 from pmxreport.chapters.model.results import Fitted, ModelResults
 from pmxreport.chapters.model.wording import doubts
 from pmxreport.document.numbers import fixed
+from pmxreport.exhibits.exhibit import Exhibit, findings
 from pmxreport.stats.values import NotEstimable
 from pmxreport.wording import counted, number_text, sentences
 
 
-def summary(results: ModelResults) -> Iterator[tuple[str | None, str]]:
-    yield _fit(results.last), "record"
-    yield sentences(_precision(results.last), _correlated(results)), "parameters"
-    yield _against_first(results), "development"
+def summary(results: ModelResults) -> Exhibit:
+    """The precision of the estimates is for a study's first page only if it is unknown, or some are highly correlated."""
+    said = [
+        (_fit(results.last), "record"),
+        (sentences(_precision(results.last), _correlated(results)), "parameters"),
+        (_against_first(results), "development"),
+    ]
+    high = (abs(row.number("correlation")) >= results.params.high_correlation for row in results.correlations)
+    plain = any(row.detail.parameter.se for row in results.last.estimates) and not any(high)
+    return findings(said, further=["parameters"] if plain else [])
 
 
 def _fit(fitted: Fitted) -> str | None:
@@ -68,7 +73,7 @@ def _against_first(results: ModelResults) -> str | None:
     if first is last:
         return None
     change, more = last.record["delta_ofv"], last.record["delta_parameters"]
-    start = f"The objective function value of {last.run.name}"
+    start = "The objective function value"
     if isinstance(change, NotEstimable):
         return f"{start} cannot be compared with that of {first.run.name}: {change.reason}."
     size = ""

@@ -42,7 +42,8 @@ def summary(results: CheckResults, chapter: View[PredictiveCheck], prespecified:
         if shows("expected_errors") or shows("expected_errors_plot"):
             for name in params.predictions:
                 said.append((_errors(view, name), slug("expected-errors", view.endpoint.value, name)))
-    return findings(said)
+    drawn = any(name.startswith("vpc") for _, name in said)
+    return findings(said, further=["npde", "expected-errors"] if drawn else [])
 
 
 def _sides(stratum: Stratum, names: list[str]) -> list[int]:
