@@ -142,9 +142,15 @@ def write_run(study: Study, estimates: Floats, covariance: Floats, stem: Path, f
     thetas = [f"  (0, {TRUTH[i]:g})" if i in free else "  0 FIX" for i in range(5)]
     iwres = (study.observed - study.curve(estimates, eta)) / np.sqrt(estimates[5])
     listing = f"""\
-$PROBLEM Simulated. NONMEM did not make this run: simulate_runs.py did, and has the model.
+$PROBLEM Simulated. NONMEM did not make this run: simulate_runs.py did.
 $INPUT ID TIME EVID MDV SEX WT CRCL DV AMT
 $DATA simulated-data.csv IGNORE=@
+$PRED
+CL = THETA(1) * (WT / 70)**THETA(4) * EXP(ETA(1))
+V = THETA(2) * (WT / 70)**THETA(5) * EXP(ETA(2))
+KA = THETA(3)
+IPRED = {DOSE} / V * KA / (KA - CL / V) * (EXP(-CL / V * TIME) - EXP(-KA * TIME))
+Y = IPRED * EXP(EPS(1))
 $THETA
 {chr(10).join(f"{theta} ; {comment}" for theta, comment in zip(thetas, COMMENTS, strict=True))}
 $OMEGA

@@ -29,7 +29,9 @@ def test_the_example_is_fine_pooled_and_off_in_opposite_directions_by_stage(tmp_
     ).read_bytes()
     text = said(pmx.RiskCalibration(pmx.Calibration.from_file(ROOT / "params/calibration.yml")))
     assert text.startswith("The subgroups, cut points and horizon were fixed before")
-    assert "in all 3 periods. No bias shows, but one of up to 5.5 points is not ruled out" in text
+    assert (
+        "in all 3 periods. The mean risk shows no bias, but one of up to 5.5 points is not ruled out" in text
+    )
     assert "over-predicted the risk where disease stage is Early in all 3 periods" in text
     assert "under-predicted the risk where disease stage is Advanced in all 3 periods" in text
     assert "differed by disease stage between Advanced and Early" in text

@@ -50,7 +50,7 @@ def test_rows_count_their_own_records_and_the_pooled_row_is_no_average(analyse):
     for words in (
         "positive value is over-prediction",
         "1 record below the quantification",
-        "predictive check",
+        "seem to under-predict",
     ):
         assert words in said(table)
 

@@ -57,12 +57,12 @@ def test_the_biased_low_dose_is_the_headline_and_not_the_high_one(analyse, bias,
 
 
 def test_a_cohort_of_six_is_singled_out_only_by_a_plain_difference(analyse):
-    assert "only 6 subjects in one group" in sentence(
-        analyse(escalation(2, subjects=6), **DOSES), "Bias differs by dose"
-    )
-    assert not [
-        text for text in found(analyse(escalation(1, subjects=6), **DOSES)) if "differs by dose" in text
-    ]
+    def told(bias):
+        studies = (analyse(escalation(bias, subjects=6, seed=seed), **DOSES) for seed in range(6))
+        return [text for study in studies for text in found(study) if "Bias differs by dose" in text]
+
+    assert len(twofold := told(2)) >= 3 and all("only 6 subjects in one group" in text for text in twofold)
+    assert not told(1)
 
 
 def test_the_gap_is_the_tables_turned_to_be_positive(analyse):

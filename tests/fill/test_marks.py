@@ -10,6 +10,8 @@ from pmxreport.cli import main
 from pmxreport.document.numbers import percent, significant
 from pmxreport.exhibits.table import Show, group_table, with_interval
 from pmxreport.exhibits.view import ExhibitText
+from pmxreport.fill.marks import Marks
+from pmxreport.fill.report import Report
 from pmxreport.results.groups import GroupResult
 from pmxreport.stats.values import NotEstimable
 from support import ROOT
@@ -182,3 +184,12 @@ def test_a_number_is_found_in_a_tables_continuation(tmp_path):
     document = written(tmp_path / "a.docx", "{{os-risks: risk; X}}")
     assert fill(document, report(tmp_path / "os", risks(), rest)) == 0
     assert lines(document) == ["50.0"]
+
+
+def test_a_statistic_in_percent_is_not_multiplied_again(tmp_path):
+    row = GroupResult({"n": 4, "mape": 0.8}, keys={"analysis": "errors"})
+    table = group_table(ExhibitText("errors", "Errors", "", []), [row], [Show("n", "n")])
+    marks = Marks(Report.of(report(tmp_path, table)))
+    assert marks.text("os-errors: mape; 1 decimal") == "0.8"
+    with pytest.raises(pmx.Refusal, match="in percent already"):
+        marks.text("os-errors: mape; percent, 1 decimal")

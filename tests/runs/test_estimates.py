@@ -292,3 +292,28 @@ def test_diff_shows_which_estimates_moved_from_one_run_to_the_next(run):
     assert moved["THETA1, estimate"] == ("4", "4.5")
     assert moved["Structural model, Clearance (L/h): Estimate"] == ("4.00", "4.50")
     assert all(change.what.startswith("THETA1") for change in changes.numbers)
+
+
+def test_without_comments_a_parameter_is_known_by_its_line_of_code(two):
+    two.change("other/1.lst", "CL = THETA(1)", "CL = THETA(2)", "THETA(2) + ETA", "THETA(1) + ETA")
+    two.change("other/1.lst", "; 1. Clearance (L/h)", "", "; logit F", "")
+    rows = {row.cells[0]: row.cells[1:] for row in two.model(TWO).side_by_side()[0].block.rows}
+    assert rows["Clearance (L/h)"][::2] == ["0 fixed", "4.00"]
+
+
+def test_a_label_that_promises_an_sd_says_that_the_number_is_a_variance(run):
+    run.change("run/1.lst", "IIV CL", "SD of CL")
+    assert "SD of CL (as a variance)" in repr(run.model().parameters())
+
+
+def test_an_estimate_has_its_label_in_the_results(run):
+    assert run.model().parameters().value("estimate", variable="Clearance (L/h)") == 4
+
+
+@pytest.mark.parametrize("line", ["V_pop :  10.2  0.5  5", "-2 x log-likelihood (OFV) :  100.7"])
+def test_monolix_files_of_two_runs_are_refused(monolix, line):
+    write(monolix.path, "results/summary.txt", line.replace("10.2", "10").replace("100.7", "100.50"))
+    assert monolix.model(["results"]).record().value("ofv") == 100.5
+    write(monolix.path, "results/summary.txt", line)
+    with pytest.raises(pmx.Refusal, match="not all of one run"):
+        monolix.model(["results"])

@@ -77,6 +77,7 @@ def test_of_several_estimating_problems_one_must_be_chosen(run):
 @pytest.mark.parametrize(
     ("record", "comments", "fixed"),
     [
+        ("$THETA NAMES(CL, V) (0,1,5) 2 ; own", ["CL", "V"], [0, 0]),
         ("$THETA (0,1,5) (0,2) ; two on a line\n 3 FIX ; c", ["", "", "c"], [0, 0, 1]),
         (
             "$thetas (0 1 FIXED)x2\n$THE\n; a comment alone\n(1,1,1);b NUMBERPOINTS=3",

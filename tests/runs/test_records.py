@@ -15,7 +15,10 @@ def test_one_key_finds_the_records(run):
     assert analysis.errors().value("mean_error") == pytest.approx(sum(ERRORS) / 5)
     assert analysis.errors().value("subjects", level="Oslo") == 2  # only the data set's header names SITE
     assert analysis.records("ETA1", "CONC").ETA1.tolist() == [0.2, 0.2, -0.27, -0.27, 0.1]
-    assert (analysis.params.etas, analysis.params.name_of("ETA1")) == ({"ETA1": 0.09, "ETA2": 0.16}, "IIV CL")
+    assert (analysis.params.etas, analysis.params.name_of("ETA1")) == (
+        {"ETA1": 0.09, "ETA2": 0.16},
+        "Random effect on CL",
+    )
     assert [file.path for file in analysis.ledger()[0].block.inputs] == [
         *("run/1.lst", "run/1.ext", "run/../pk.csv", "run/sdtab", "run/patab")
     ]
@@ -81,6 +84,8 @@ def test_text_that_holds_a_comma_cannot_shift_a_covariate(run):
         ("pk.csv", "C,7,9", ".,7,9", "data set has changed"),
         ("run/patab", "  3.0000E+00", "  4.0000E+00", "column ID"),
         ("run/patab", "-2.7000E-01", " 9.7000E-01", "ETABAR is 0.01"),
+        ("run/patab", "-2.7000E-01", "-2.7030E-01", "ETABAR is 0.01"),
+        ("pk.csv", ",", ";", "semicolons"),
         ("run/sdtab", "IPRED", "CIPRED", "lacks IPRED"),
         ("run/1.lst", " FIRSTONLY", "", "3 rows, but 1.lst counts 8 records"),
         ("run/1.lst", "(FLAG.EQ.2)", "(FLAG.EQ.2.AND.WT.GT.1)", "not understood"),
@@ -190,3 +195,35 @@ def test_monolix_endpoints_are_never_pooled(monolix):
 
 def test_the_functions_take_a_run(run):
     assert pmx.prediction_errors(run=run.path / "run", predictions="PRED").mean_error.tolist() == [1]
+
+
+def test_runs_that_write_one_table_are_not_compared(run):
+    for ending in ("lst", "ext"):
+        (run.path / f"run/2.{ending}").write_bytes((run.path / f"run/1.{ending}").read_bytes())
+    with pytest.raises(pmx.Refusal, match="write this table"):
+        run.errors(run={"base": "run/1.lst", "final": "run/2.lst"}, predictions=["base.PRED", "final.PRED"])
+
+
+def test_a_sample_that_another_filter_leaves_out_is_not_one_ignored_for_the_limit(run):
+    run.change("run/1.lst", "FLAG DROP", "FLAG BLQ", "IGNORE=C", "IGNORE=C IGNORE=(BLQ.EQ.1)")
+    run.change("pk.csv", ".,9,0,", ".,7,10,.,.,61,0,1,Oslo\nC,7,11,.,.,61,0,1,Oslo\n.,9,0,")
+    assert run.errors().ledger().value("blq_ignored") == 1
+
+
+def test_a_data_set_in_another_letter_case(run):
+    run.change("run/1.lst", "../pk.csv", "../PK.CSV")
+    assert run.errors().ledger().value("fitted") == 5
+
+
+def test_a_subject_without_predictions_is_a_finding(run):
+    assert "lacks a dose" not in repr(run.errors().summary())
+    run.change(
+        "run/sdtab",
+        "  1.0000E+01  1.2000E+01",
+        "  1.0000E+01  0.0000E+00",
+        "4.0000E+00  3.0000E+00",
+        "4.0000E+00  0.0000E+00",
+    )
+    assert "For 1 subject with observations above 0, PRED is 0" in " ".join(
+        repr(run.errors().summary()).split()
+    )

@@ -290,7 +290,14 @@ def _with_runs_paired(old: results.Values, new: results.Values) -> results.Value
     }
 
 
+def _unlabelled(values: results.Values) -> results.Values:
+    """A parameter's estimate is the same number under another label."""
+    parameter, label = map(results.COLUMNS.index, ("parameter", "variable"))
+    return {(*key[:label], "", *key[label + 1 :]) if key[parameter] else key: v for key, v in values.items()}
+
+
 def _compare_values(old: results.Values, new: results.Values, changes: Changes) -> None:
+    old, new = _unlabelled(old), _unlabelled(new)
     changes.compared = len(keys := old | new)
     for key in keys:
         was, now = old.get(key), new.get(key)

@@ -71,7 +71,7 @@ def summary(changes: Changes) -> str:
     if changes.printed:
         numbers += f"{', and' if moved else ' in results.csv, but'} the printed report differs in "
         numbers += counted(len(changes.printed), "place")
-    elif moved and changes.all_printed_compared:
+    elif moved and changes.all_printed_compared and not changes.definitions:
         numbers += ", none at the printed precision"
     parts = [
         definitions if changes.definitions else "No definition changed.",

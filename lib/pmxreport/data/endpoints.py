@@ -61,9 +61,14 @@ def _units(params: Measured, labels: Labels, codes: list[int]) -> dict[int | Non
 
 
 def _refuse_pooling(table: Dataset, params: Measured, records: Mask, endpoint: str = "") -> None:
-    """One outcome may be observed in several compartments. Specimens are pooled if `where` lists them."""
+    """One outcome may be observed in several compartments. Specimens are pooled if `where` lists them.
+
+    So are the values of a column by which a run's code chooses between predictions.
+    """
     chosen = {table.find(name) for name in columns_in(params.where)}
     names = [name for name in present(table, vocabulary.ENDPOINT) if not (endpoint and name.upper() == "CMT")]
+    coded = [run.code.endpoint for run in params.context.runs if not endpoint]
+    names += [name for item in coded if item and (name := table.find(item)) and name not in chosen]
     for name in names + [name for name in present(table, vocabulary.SPECIMEN) if name not in chosen]:
         labels = outcomes(table, name, records)
         if len(codes := labels.take(records).present()) > 1:

@@ -170,7 +170,7 @@ def _cut(table: Dataset, variable: Subgroup, kept: Mask, params: Parameters) -> 
     else:
         cuts = " ".join(filter(None, [listed(map(number_text, printed.cuts)), variable.unit]))
         text = f"{subject} is cut at {cuts}{source}"
-    if count:  # another set of records has another Q1
+    if count and (count > 2 or variable.labels):  # another set of records has another Q1
         words = {level: f"{level} ({interval})" for level, interval in words.items()}
     return Grouping(
         variable.title,

@@ -28,6 +28,11 @@ def refuse_other_scale(table: Dataset, params: Measured, measured: Mask, unit: s
                     f"{params.origin}, scale: {name} reaches {largest:g}, which is no logarithm of a measurement.",
                     f"scale: {params.scale} says that the columns hold logarithms already. If they do not, remove it.",
                 )
+    coded = [run for run in params.context.runs if run.code.scale] if params.scale is None else []
+    for run in coded if unit is None or not unit.casefold().startswith(("log", "ln")) else ():
+        raise Refusal(
+            f"{params.origin}: the code of {run.path} models the observation as a logarithm.", _REMEDY
+        )
     if params.scale is not None or unit is None or not vocabulary.is_concentration(unit):
         return
     if vocabulary.LOGARITHM.matches(params.observation):

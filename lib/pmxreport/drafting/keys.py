@@ -93,6 +93,9 @@ def measurement_keys(files: Files, keys: list[str], described: bool = False) -> 
         yield subject_key(surveys, subject)
         yield column_key("observation", observation, main)
     endpoints = [name for name, _ in _varying(surveys, vocabulary.ENDPOINT, vocabulary.SPECIMEN)]
+    code = files.runs[-1].code if files.runs else None
+    if not endpoints and code and code.endpoint and (coded := main.table.find(code.endpoint)):
+        endpoints = [coded] * main.varies_among_observations(coded)
     if endpoints:
         yield f"endpoint: {as_yaml(endpoints[0])}  # its values are outcomes, which are never pooled"
     mixed = _varying(
@@ -105,7 +108,10 @@ def measurement_keys(files: Files, keys: list[str], described: bool = False) -> 
     yield f"unit: {FILL_IN}  # " + (
         "of each endpoint, such as {1: mg/L, 2: '%'}" if endpoints else "such as mg/L"
     )
-    yield "# scale: log  # if the observation and the predictions are logarithms"
+    if code and code.scale:
+        yield f"scale: {code.scale}  # the model's code has the observation as a logarithm"
+    else:
+        yield "# scale: log  # if the observation and the predictions are logarithms"
     yield from keys
     if time:
         if not files.runs:

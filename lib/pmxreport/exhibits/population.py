@@ -74,7 +74,9 @@ def _counts(view: View[Any], part: Selection, own: Population, further: list[Gro
         if rows[-1]["blq"]:
             spanner = "Below the limit"
             columns += [Show("blq", "n", spanner=spanner), Show("blq_percent", "%", _PERCENT, spanner)]
-            said.append("The limit is that of quantification, and its percentage is of the group's samples.")
+            said.append(
+                "Samples below the quantification limit are also given as a percentage of the group's."
+            )
         if below.ignored.size:
             said.append(f"{counted(below.ignored.size, 'sample')} below it that the run ignored count here.")
         if lost := int((below.ignored < 0).sum()):
@@ -139,7 +141,7 @@ def _covariate_table(
         "covariates",
         "Covariates at baseline",
         "Each subject counts once, at its first record" + (f" with {params.where}." if params.where else "."),
-        f"In the data {'they are' if len(renamed) > 1 else 'this is'} {listed(columns)}."
+        f"The data {'columns are' if len(renamed) > 1 else 'column is'} {listed(columns)}."
         if renamed
         else None,
         *params.derivations(columns),

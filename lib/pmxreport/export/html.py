@@ -22,7 +22,7 @@ class HTMLReport(ReportExporter):
     """`jupyter nbconvert --to pmxreport-html`"""
 
     output_mimetype = "text/html"
-    export_from_notebook = "StudyFacts report (HTML)"
+    export_from_notebook = "Study report (HTML)"
 
     @default("file_extension")
     def _default_extension(self) -> str:

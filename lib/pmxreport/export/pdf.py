@@ -21,7 +21,15 @@ _Measure = Callable[[list[tuple[dict[str, Any], float]]], list[list[float]]]
 """For each content at its width, the heights of its words and of its picture."""
 _SETTINGS = [
     {"size": size, "run_in": run_in}
-    for size, run_in in ((12, False), (11, False), (10, False), (10, True), (9.5, True), (9, True))
+    for size, run_in in (
+        (12, False),
+        (11, False),
+        (10, False),
+        (9.5, False),
+        (10, True),
+        (9.5, True),
+        (9, True),
+    )
 ]
 """Of the findings: their size in points, and whether a chapter's make one paragraph in place of a list."""
 _LEAST_SHRINK = 0.6
@@ -32,7 +40,7 @@ class PDFReport(ReportExporter):
     """`jupyter nbconvert --to pmxreport-pdf`"""
 
     output_mimetype = "application/pdf"
-    export_from_notebook = "StudyFacts report (PDF)"
+    export_from_notebook = "Study report (PDF)"
 
     @default("file_extension")
     def _default_extension(self) -> str:

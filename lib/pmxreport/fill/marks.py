@@ -23,6 +23,9 @@ _KEYS = Result.__struct_fields__[1:-3]
 _BARE = ("run", "parameter", "variable", "endpoint", "prediction", "subgroup", "level")
 """The keys whose value may stand without the key's name."""
 _ROUNDING = re.compile(r"(percent,? )?(\d) decimals?")
+_IN_PERCENT = re.compile(
+    r"(md?a?pe|[nr]rmse|f\d+|rse|cv|shrinkage|\w+_percent)(_(contrast|min|max))?(_(lower|upper|se))?"
+)
 _FORM = re.compile(r"(.*?)( with interval| interval)?")
 _AUTOCORRECTED = str.maketrans("‘’“”–—−;{}", "''\"\"---,()")
 
@@ -161,6 +164,8 @@ class Marks:
                 f"No table prints this {result.statistic}, which is {value} in results.csv. Say how to round it: "
                 'end the mark with "; 2 decimals", or for a fraction with "; percent, 1 decimal".'
             )
+        if rounding[1] and _IN_PERCENT.fullmatch(result.statistic):
+            raise Refusal(f"{result.statistic} is in percent already. Remove the word percent.")
         if result.value is None:
             return "NE"
         return (percent if rounding[1] else fixed)(result.value, int(rounding[2]))

@@ -28,7 +28,7 @@ FEW_SUBJECTS = 10
 ONE_DOMINATES = "One subject has over half of the sum of squared errors."
 MANY_BLQ = (
     "Over 10% of the records are below the quantification limit. Leaving them out makes even a true model "
-    "seem to under-predict: see a visual predictive check, which counts them."
+    "seem to under-predict."
 )
 ErrorDifference = GroupResult[list[Statistics]]
 """Its detail is the statistics of what is compared."""

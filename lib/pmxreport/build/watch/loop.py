@@ -109,9 +109,12 @@ def _lasting(read: dict[str, Stamp], report: Path) -> dict[str, Stamp]:
 
 
 def _wait(read: dict[str, Stamp], failed: bool) -> list[str]:
-    """The files that were saved. After a failure, any new file beside those may be the one that was missing."""
+    """The files that were saved. A new file counts if it is named like one of those, as a run's are.
+
+    After a failure, any new file beside those may be the one that was missing.
+    """
     folders = {folder for path in read if (folder := Path(path).parent).is_dir()}
-    before = listings(folders) if failed else {}
+    before, stems = listings(folders), {Path(path).stem for path in read}
     events = watchfiles.watch(
         *folders or [Path()],
         watch_filter=None,
@@ -127,7 +130,7 @@ def _wait(read: dict[str, Stamp], failed: bool) -> list[str]:
                 name
                 for folder, names in listings(before).items()
                 for name in names
-                if name not in before[folder]
+                if name not in before[folder] and (failed or Path(name).stem in stems)
             ]
             if saved := changed(read) + new:
                 return saved

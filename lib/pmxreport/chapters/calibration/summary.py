@@ -106,8 +106,9 @@ def _pooled(view: RiskView, rows: list[Risk]) -> Iterator[str]:
         gap = view.percent(abs(largest(others).number("difference")))
         numbers = f"the observed {risk} to within {gap}{POINTS}{during(view, others)}"
     yield (
-        f"In all subjects together, {listed(model_names(view, others))} predicted {numbers}. No bias shows, but one "
-        f"of up to {view.percent(room(others))}{POINTS if len(others) == 1 else ' points'} is not ruled out."
+        f"In all subjects together, {listed(model_names(view, others))} predicted {numbers}. "
+        f"The mean risk shows no bias, but one of up to {view.percent(room(others))}"
+        f"{POINTS if len(others) == 1 else ' points'} is not ruled out."
     )
 
 

@@ -15,6 +15,7 @@ from pmxreport.chapters.diagnostics.cautions import FitView
 from pmxreport.chapters.diagnostics.figures import METHODS, drawable, identity_plot
 from pmxreport.chapters.diagnostics.headline import headline
 from pmxreport.chapters.diagnostics.params import Diagnostics
+from pmxreport.chapters.diagnostics.phrases import is_fold
 from pmxreport.chapters.diagnostics.results import DiagnosticResults
 from pmxreport.data.groups import Grouping
 from pmxreport.exhibits import error_columns as metric
@@ -118,9 +119,11 @@ def _panel(
     values = np.concatenate([column_of(everything, name), *ends, [start], params.limits.get(name, ())])
     few = [row for row in rows if has_few(params, row.statistics)]
     draw = partial(_draw_intervals, name, span(values[np.isfinite(values)]), params.limits.get(name), few)
-    return RowPanel(
-        rows, draw, with_unit(metric.header_of(name), metric.unit_of(name, view)), title or _kind(name)
-    )
+    label = with_unit(metric.header_of(name), metric.unit_of(name, view))
+    if name in UNBIASED:
+        left, right = ("Under", "Over") if is_fold(name) or params.sign > 0 else ("Over", "Under")
+        label = f"← {left}    {label}    {right} →"
+    return RowPanel(rows, draw, label, title or _kind(name))
 
 
 def _draw_intervals(

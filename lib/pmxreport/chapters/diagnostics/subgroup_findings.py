@@ -161,7 +161,7 @@ def _is_clear(row: AnyResult, metric: str) -> bool:
 
 def _is_plain(row: AnyResult, metric: str) -> bool:
     """A stricter test for small groups, such as the cohorts of a dose escalation, whose intervals cover less."""
-    return metric in TESTS and row.number(f"{TESTS[metric]}_holm") < 0.01
+    return metric in TESTS and row.number(f"{TESTS[metric]}_holm") < 0.025
 
 
 def _off(value: float, metric: str, sign: int) -> float:

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
+
 from pmxreport.chapters.diagnostics import cautions
 from pmxreport.chapters.diagnostics.cautions import FitView
 from pmxreport.chapters.diagnostics.differences import compared_metrics
@@ -30,9 +32,27 @@ def summary(results: DiagnosticResults, chapter: View[Diagnostics], prespecified
     said: list[Finding] = [(prespecified if chapter.params.variables else None, "")]
     for view, fit in cautions.endpoints(results, chapter):
         said += [(text, slug(stem, fit.endpoint.value)) for text, stem in _Findings(view, fit)]
-        said.append((_left_out(view, fit), "ledger"))
+        said += [(_unpredicted(view, fit), ""), (_left_out(view, fit), "ledger")]
     return findings(
         [*said, (cautions.selected(results), ""), (cautions.high_shrinkage(results), "shrinkage")]
+    )
+
+
+def _unpredicted(view: FitView, fit: Fit) -> str | None:
+    """Subjects with several observations above 0 and no prediction above it, which is a fault of the data as a rule."""
+    endpoint, names = fit.endpoint, cautions.judged(view)
+    if endpoint.subjects is None or view.params.logarithms:
+        return None
+    rows, subjects = endpoint.rows[~endpoint.censored], endpoint.subjects[~endpoint.censored]
+    observed, predicted = (
+        endpoint.table.column(name).parsed[0][rows] for name in (view.params.observation, names[0])
+    )
+    unpredicted = (np.bincount(subjects, observed > 0) > 1) & (np.bincount(subjects, predicted != 0) == 0)
+    if not unpredicted.any():
+        return None
+    return (
+        f"For {counted(int(unpredicted.sum()), 'subject')} with observations{view.suffix} above 0, {names[0]} is 0 "
+        "throughout, as happens where the data set lacks a dose."
     )
 
 

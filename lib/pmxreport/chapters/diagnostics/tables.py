@@ -229,6 +229,7 @@ def shrinkage(results: DiagnosticResults, view: View[Diagnostics]) -> Iterator[E
         f"The records are those with {params.where}." if params.where else None,
         "A random effect has a value for each subject." if effects else None,
         "A residual has one for each evaluated record." if residuals else None,
+        "A run's own shrinkage may differ, as it is over all that it fitted." if params.run else None,
         notes=[
             spelled("SD", *{row.prediction for row in residuals} & {"IWRES"}),
             cautions.high_shrinkage(results),

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from pmxreport.chapters.model.params import Declaration, Runs
 from pmxreport.data.runs.comments import caption_of, key_of, part_of
@@ -11,6 +12,8 @@ from pmxreport.faults import Refusal, suggestion
 from pmxreport.wording import with_unit
 
 _TRANSFORMED = {"log": "effect", "logit": "effect", "lognormal": "variance sd", "proportional": "variance sd"}
+_OTHER_SCALES = {"variance": r"(?i)\b(SD|STD|CV|standard dev)", "covariance": r"(?i)\bcor(r|\b)"}
+"""Labels that promise another number than the estimate, as the comments of `$OMEGA SD CORRELATION` do."""
 
 
 @dataclass(frozen=True)
@@ -69,19 +72,24 @@ def _spelling(name: str) -> str:
 def _leaders(runs: list[Run]) -> dict[tuple[str, str], tuple[tuple[str, str], str]]:
     """For each run's parameter, from the last run back: its counterpart in the latest run, and that one's comment.
 
-    Counterparts have the same comment. Where one of them has no comment of its own, they have the same name.
+    Counterparts have the same comment. Where one of them has no comment of its own, they have the same line of
+    code, or else the same name.
     """
     leaders: dict[tuple[str, str], tuple[tuple[str, str], str]] = {}
-    seen: list[tuple[tuple[str, str], Parameter, str]] = []
+    seen: list[tuple[tuple[str, str], Parameter, str, str]] = []
     for run in reversed(runs):
-        times = Counter((p.kind, key_of(p.comment)) for p in run.parameters)
-        keys = {p.name: key_of(p.comment) * (times[p.kind, key_of(p.comment)] == 1) for p in run.parameters}
-        by_key = {(p.kind, p.part, key): (place, p) for place, p, key in reversed(seen) if key}
-        by_name = {p.name: (place, p, key) for place, p, key in reversed(seen)}
+        keys = _unique(run, lambda p: key_of(p.comment))
+        roles = _unique(run, lambda p, code=run.code: p.symbol and code.role(p.symbol))
+        by_key = {(p.kind, p.part, key): (place, p) for place, p, key, _ in reversed(seen) if key}
+        by_role = {
+            (p.kind, p.part, role): (place, p, key, "") for place, p, key, role in reversed(seen) if role
+        }
+        by_name = {entry[1].name: entry for entry in reversed(seen)}
         for parameter in run.parameters:
-            here, key = (run.label, parameter.name), keys[parameter.name]
+            here, key, role = (run.label, parameter.name), keys[parameter.name], roles[parameter.name]
             match = by_key.get((parameter.kind, parameter.part, key))
-            if not match and (alike := by_name.get(parameter.name)):
+            alike = by_role.get((parameter.kind, parameter.part, role)) or by_name.get(parameter.name)
+            if not match and alike and not (alike[3] and alike[3] in roles.values()):
                 unsaid = not (key and alike[2]) and (not alike[2] or alike[2] not in keys.values())
                 pairs = zip(parameter.between or (), alike[1].between or (), strict=False)
                 same_pair = all(
@@ -90,8 +98,15 @@ def _leaders(runs: list[Run]) -> dict[tuple[str, str], tuple[tuple[str, str], st
                 match = alike[:2] if unsaid and same_pair and alike[1].kind == parameter.kind else None
             leaders[here] = (match[0], match[1].comment) if match else (here, parameter.comment)
             if not match:
-                seen.append((here, parameter, key))
+                seen.append((here, parameter, key, role))
     return leaders
+
+
+def _unique(run: Run, text_of: Callable[..., str]) -> dict[str, str]:
+    """Each parameter's text, where no other parameter of its kind has the same."""
+    texts = {p.name: (p.kind, text_of(p)) for p in run.parameters}
+    times = Counter(texts.values())
+    return {name: text[1] * (times[text] == 1) for name, text in texts.items()}
 
 
 def _named(parameter: Parameter, declaration: Declaration, comment: str, origin: str) -> Named:
@@ -100,9 +115,13 @@ def _named(parameter: Parameter, declaration: Declaration, comment: str, origin:
         suits = "a fixed effect" if transform in ("log", "logit") else "a variance or an SD"
         raise Refusal(
             f"{origin}, parameters: the transform {transform} is for {suits}, and {parameter.name} is none.",
-            "Remove it, or choose another.",
+            "Remove it, or choose another. In a table of estimates, the column kind says what each row is.",
         )
     label = declaration.label or caption_of(comment)
+    if re.search(_OTHER_SCALES.get(parameter.kind, "(?!)"), label) and parameter.kind not in label.lower():
+        label += f" (as a {parameter.kind})"
     if declaration.unit:
         label = with_unit(label or parameter.name, declaration.unit)
-    return Named(parameter, label, declaration.group or part_of(parameter), transform)
+    return Named(
+        parameter, label, declaration.group or part_of(replace(parameter, comment=comment)), transform
+    )

@@ -25,7 +25,9 @@ def keys(files: Files) -> Iterator[str]:
     yield "parameters:  # each may have label, unit, group and transform"
     yield "  # transform: log or logit for a fixed effect on that scale; lognormal or proportional for a variance's CV"
     for parameter in files.runs[-1].parameters:
-        entry = ", ".join(f"{key}: {as_yaml(value)}" for key, value in _guesses(parameter).items() if value)
+        coded = files.runs[-1].code.transform(parameter.symbol) if parameter.symbol else None
+        guesses = _guesses(parameter, coded)
+        entry = ", ".join(f"{key}: {as_yaml(value)}" for key, value in guesses.items() if value)
         name = (
             parameter.name
             if re.fullmatch(r"(OMEGA|SIGMA)\(\d+,\d+\)", parameter.name)
@@ -34,8 +36,8 @@ def keys(files: Files) -> Iterator[str]:
         yield f"  {name}: {{{entry}}}" if entry else f"  # {name}: {{label: {FILL_IN}}}"
 
 
-def _guesses(parameter: Parameter) -> dict[str, str | None]:
-    """A transform is drafted only where the comment or the run's own files name it."""
+def _guesses(parameter: Parameter, coded: str | None) -> dict[str, str | None]:
+    """A transform is the one that the model's code has. The comment decides only where the code does not tell."""
     reading, part = reading_of(parameter.comment), part_of(parameter)
     if parameter.between:
         return {}
@@ -47,7 +49,21 @@ def _guesses(parameter: Parameter) -> dict[str, str | None]:
         )
         proportional = part == "residual" and re.search(r"prop", words)
         transform = "lognormal" if lognormal else "proportional" if proportional else None
-        return {"label": reading.label, "transform": transform if spread else None}
-    if part == "covariate" and reading.transform:  # on the log scale it may be an exponent, or a fold change
-        return {"label": f"{reading.label} ({reading.transform} scale)", "group": part}
-    return {"label": reading.label, "unit": reading.unit, "transform": reading.transform, "group": part}
+        return {
+            "label": reading.label,
+            "transform": (transform if coded is None else coded) if spread else None,
+        }
+    if part == "covariate":  # on the log scale it may be an exponent, or a fold change
+        scale = reading.transform or coded
+        return {
+            "label": f"{reading.label} ({scale} scale)" if scale else reading.label,
+            "unit": reading.unit,
+            "group": part,
+        }
+    if coded == "" and reading.transform:
+        return {"label": caption_of(parameter.comment), "group": part}
+    # Once it is transformed back, LTVCL is TVCL.
+    label = (
+        re.sub(r"(?i)^(?:ln|log)_?|^l(?=tv|cl|[vqk])", "", reading.label) if coded == "log" else reading.label
+    )
+    return {"label": label, "unit": reading.unit, "transform": coded or reading.transform, "group": part}

@@ -199,7 +199,7 @@ def _side_by_side(runs: Sequence[Fitted]) -> Exhibit:
         "side-by-side",
         "Estimates of each run",
         (file for fitted in runs for file in fitted.run.inputs),
-        "A row holds the parameters that have one label, or else one name.",
+        "Parameters are matched across runs by their labels, or else by their names.",
         _scales(rows),
         "RSE is 100·SE/|estimate|." if with_rse else None,
         *(f"Those of {f.run.name} are posterior means and SDs." for f in runs if f.run.bayesian),

@@ -102,7 +102,7 @@ def _estimates(run: Run, named: list[Named]) -> list[Estimate]:
         GroupResult(
             _estimate(entry) | _spread(entry, variances),
             detail=entry,
-            keys=keys | {"parameter": entry.parameter.name},
+            keys=keys | {"parameter": entry.parameter.name, "variable": entry.label or None},
         )
         for entry in named
     ]

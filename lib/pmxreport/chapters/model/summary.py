@@ -9,15 +9,18 @@ from pmxreport.wording import counted, number_text, sentences
 
 
 def summary(results: ModelResults) -> Exhibit:
-    """The precision of the estimates is for a study's first page only if it is unknown, or some are highly correlated."""
+    """The precision of the estimates is for a study's first page only if it is unknown."""
+    high = any(
+        abs(row.number("correlation")) >= results.params.high_correlation for row in results.correlations
+    )
     said = [
         (_fit(results.last), "record"),
-        (sentences(_precision(results.last), _correlated(results)), "parameters"),
+        (sentences(_precision(results.last), None if high else _correlated(results)), "parameters"),
+        (_correlated(results) if high else None, "correlations"),
         (_against_first(results), "development"),
     ]
-    high = (abs(row.number("correlation")) >= results.params.high_correlation for row in results.correlations)
-    plain = any(row.detail.parameter.se for row in results.last.estimates) and not any(high)
-    return findings(said, further=["parameters"] if plain else [])
+    known = any(row.detail.parameter.se for row in results.last.estimates)
+    return findings(said, further=["parameters"] if known else [])
 
 
 def _fit(fitted: Fitted) -> str | None:
@@ -26,7 +29,7 @@ def _fit(fitted: Fitted) -> str | None:
         return doubts(run)
     records = f"{counted(run.observations, 'observation')} from {counted(run.subjects, 'subject')}"
     ended = ", and the estimation converged" if run.converged is True else ""
-    return sentences(f"The model of {run.name} rests on {records}{ended}.", doubts(run))
+    return sentences(f"In {run.name}, the model was fitted to {records}{ended}.", doubts(run))
 
 
 def _precision(fitted: Fitted) -> str | None:

@@ -142,6 +142,7 @@ def _npde(view: CheckView) -> str:
         f"The NPDE{view.suffix} have mean {two_decimals(pooled.number('mean'))}"
         + ("" if isinstance(interval, NotEstimable) else f" (95% CI {interval})")
         + f" and variance {two_decimals(pooled.number('variance'))}, where the model implies 0 and 1.",
+        view.few_replicates("NPDE") if len(view.check.sample.simulated) < 100 else None,
         "Records below the limit are left out, which raises the mean." if view.endpoint.blq.any() else None,
         f"The mean runs from {ends}; a negative one is over-prediction." if len(large) > 1 else None,
     )

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from pmxreport.data.runs.run import Parameter, Part
 
 _NUMBERING = re.compile(
-    r"^(?:(?:TH|OM|SG|THETA|ETA|EPS)\s*\(?\d+\)?\s*[.:;)-]|\d+(?:[-,]\d+)?\s*[.:;)-]?(?=\s))\s*", re.I
+    r"^-*(?:(?:TH|OM|SG|THETA|ETA|EPS)\s*\(?\d+\)?\s*[.:;)-]"
+    r"|\d+(?:[-,]\d+)?(?:\s*[.:;)-](?=\s)|(?=\s)(?!\s*(?:h|hr|min|days?|weeks?|[mµu]?g|kg)\b)))\s*",
+    re.I,
 )
 _TYPE_CODE = re.compile(r"\[[PAFE]\]", re.I)  # PDx-Pop's marks for the kind of error
 _UNIT = re.compile(r"\s*(?:\[([^\[\]]*)\]|\(([^()]*)\))\s*$")
@@ -38,6 +40,8 @@ def caption_of(comment: str) -> str:
 
     >>> caption_of("3. WT ON CL"), caption_of("[CL~WT]"), caption_of("[P]"), caption_of("1 : LKA ; [1/h] ; log")
     ('WT ON CL', 'CL~WT', '', 'LKA; [1/h]; log')
+    >>> caption_of("24 h effect"), caption_of("--th3- CLWT")
+    ('24 h effect', 'CLWT')
     """
     return "; ".join(_fields(comment))[:120]
 

@@ -1,4 +1,4 @@
-"""The control stream at the head of a NONMEM listing: its records, but none of the model's code."""
+"""The control stream at the head of a NONMEM listing: its records, and what they declare."""
 
 import posixpath
 import re
@@ -113,17 +113,6 @@ class Problem:
         names = (re.sub(r"\((\w+)\)", r"_\1", name) for name in own)
         return f"ETA{number}", f"ETA({number})", f"ET{number}" if number > 9 else f"ETA{number}", *names
 
-    def exponentiates(self, number: int) -> bool:
-        """Whether every line of code that has a random effect has it as in `CL = TVCL * EXP(ETA(1))`."""
-        code = "\n".join(
-            record.text for record in self.records if record.name in ("PK", "PRED", "ERROR", "ERR")
-        )
-        eta = "|".join(map(re.escape, self.eta_names(number)[1:2] + self.eta_names(number)[3:]))
-        lines = ("".join(line.partition(";")[0].upper().split()) for line in code.split("\n"))
-        own = [line for line in lines if re.search(rf"\b({eta})(?!\w)", line)]
-        plain = rf"\w+=(?!.*(?:EXP.*EXP|1\+EXP))(?:[^+]*\*)?D?EXP\((?:[\w()*]+\+)*({eta})(?:\+[\w()*]+)*\)(?:\*[^+]*)?"
-        return bool(own) and all(len(line) < 200 and re.fullmatch(plain, line) for line in own)
-
     def thetas(self) -> list[Declared]:
         return [declared for record in self.all("THETA") for declared in _estimates(record)[0]]
 
@@ -203,6 +192,12 @@ def _estimates(record: Record) -> tuple[list[Declared], dict[str, str]]:
         of_the_last = "BLO" in options and not _OF_A_PAIR.search(comment)
         if comment.strip() and len(values) > before and (len(values) == before + 1 or of_the_last):
             values[-1].comment = " ".join(comment.split())
+    if names := re.search(r"(?i)\bNAMES\s*\(([^()]*)\)", record.code):
+        listed = names[1].replace(",", " ").split()
+        diagonal = [i * (i + 3) // 2 if "BLO" in options else i for i in range(len(listed))]
+        for i, name in zip(diagonal, listed, strict=True):
+            if i < len(values):
+                values[i].comment = values[i].comment or name
     return values, options
 
 

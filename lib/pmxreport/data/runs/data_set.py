@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pmxreport import vocabulary
 from pmxreport.data.cells import TEXT, Cells, Ints, Mask, Texts, as_array, clean
 from pmxreport.data.dataset import Dataset
 from pmxreport.data.formats.files import Content
@@ -44,7 +45,7 @@ class DataSet:
 def find_data_set(listing: Listing, files: RunFiles) -> str | None:
     """At the path in `$DATA`, or else beside the listing. PsN runs a model two folders below its own."""
     named = listing.problem.data_file
-    places = (named, posixpath.basename(named), named.removeprefix("../../"), posixpath.join("..", named))
+    places = (named, posixpath.basename(named), named.removeprefix("../../"), f"../{named}", f"../../{named}")
     return files.first(*(beside(listing.path, place) for place in places if named))
 
 
@@ -92,7 +93,9 @@ def read_data_set(
     if "MDV" not in own:
         derived = Cells((~observed).astype(float), own["DV"].lines if "DV" in own else ids, f"{path}, line")
         read = replace(read, header=[*read.header, "MDV"], columns=read.columns | {"MDV": derived})
-    return DataSet(read, _rows(table, ~kept), items, observed, individuals)
+    return DataSet(
+        read, _rows(table, _ignored_samples(table, kept, commented, filters)), items, observed, individuals
+    )
 
 
 def without(table: Dataset, names: list[str]) -> Dataset:
@@ -120,6 +123,18 @@ def _filtered(table: Dataset, commented: Mask, filters: Filters) -> tuple[Mask, 
     for rule, leaves in rules.items():
         counts[rule], kept = int((kept & leaves).sum()), kept & ~leaves
     return kept, counts
+
+
+def _ignored_samples(table: Dataset, kept: Mask, commented: Mask, filters: Filters) -> Mask:
+    """The records that may have been left out for being below the limit.
+
+    Where filters test the limit's flag or DV, they are those that no other filter would have left out as well.
+    """
+    roles = vocabulary.LIMIT_FLAG, vocabulary.OBSERVATION
+    others = [c for c in filters.ignore if not any(role.matches(c.column) for role in roles)]
+    if others == filters.ignore:
+        return ~kept
+    return ~kept & _filtered(table, commented, replace(filters, ignore=others))[0]
 
 
 def _observations(items: dict[str, Cells], records: int, listing: Listing) -> Iterator[Mask]:
@@ -187,6 +202,12 @@ class _Reader:
         return table, np.concatenate(comments)
 
     def _begin(self, record: str) -> None:
+        if record.count(";") > max(2, record.count(","), len(record.split())):
+            raise Refusal(
+                f"{self.request.name}: semicolons part its columns, which NONMEM cannot have read. "
+                "It was saved again since the run.",
+                CHANGED,
+            )
         self.separator = next((mark for mark in ",\t" if mark in record), None)
         self.width = len(self._split(pa.array([record], TEXT))[0])
         for title in self.titles:

@@ -25,9 +25,15 @@ class RunFiles:
     inputs: list[Input] = field(default_factory=list)
 
     def first(self, *paths: str) -> str | None:
-        """The first of the paths that leads to a file, be it packed."""
-        found = (path + ending for path in paths for ending in _PACKED)
-        return next((path for path in found if (self.folder / path).is_file()), None)
+        """The first of the paths that leads to a file, be it packed or named in another letter case."""
+        for path in (path + ending for path in paths for ending in _PACKED):
+            if (self.folder / path).is_file():
+                return path
+        for folder, name in map(posixpath.split, paths):
+            alike = [file for file in (self.folder / folder).glob("*") if file.name.lower() == name.lower()]
+            if len(alike) == 1 and alike[0].is_file():
+                return posixpath.join(folder, alike[0].name)
+        return None
 
     def text(self, path: str) -> str:
         def whole(content: Content) -> str:

@@ -69,6 +69,7 @@ def read_monolix_run(files: RunFiles, folder: str, label: str) -> MonolixRun:
     phases = [" ".join(line.split()) for line in re.findall(r"(?m)^\w+ phase iterations.*", summary)]
     condition = re.search(r"Eigen ?values *: *\S+ +\S+ +(\S+)", summary.rpartition("max/min")[2])
     ofv, penalty, likelihood = _likelihood(_rows(text("LogLikelihood/logLikelihood.txt"), folder))
+    _refuse_other_summary(summary, parameters, ofv, folder)
     names = sorted(path.name for path in (files.folder / folder).glob("predictions*.txt"))
     predictions = [_predictions(files, posixpath.join(folder, name), summary) for name in names]
     ids = [subject for file in predictions for subject in file.subjects]
@@ -102,6 +103,24 @@ def results_folder(project: str, path: str) -> str:
     named = re.search(r"(?im)^\s*exportpath\s*=\s*(?:'([^'\n]*)'|\"([^\"\n]*)\"|(\S+))", project)
     own = posixpath.splitext(posixpath.basename(path))[0]
     return next(filter(None, named.groups()), own) if named else own
+
+
+def _refuse_other_summary(summary: str, parameters: list[Parameter], ofv: float | str, folder: str) -> None:
+    """It prints the estimates to three digits, and the objective value by each method to two decimals."""
+    printed = dict(reversed(re.findall(r"(?m)^(\w+) *: +(\S+)", summary.partition("INDIVIDUAL PARAM")[0])))
+    differing = [
+        f"{p.name} is {p.estimate:.3g}, but {printed[p.name]}"
+        for p in parameters
+        if abs(number(printed.get(p.name, "")) - p.estimate) > 0.0051 * abs(p.estimate) + 1e-9
+    ]
+    values = " ".join(re.findall(r"-2 x log-likelihood[^:\n]*:(.*)", summary)).split()
+    if values and not isinstance(ofv, str) and all(abs(number(value) - ofv) > 0.011 for value in values):
+        differing.append(f"the objective value is {ofv:.2f}, but {listed(values, 'or')}")
+    if differing:
+        raise Refusal(
+            f"{folder}: its files are not all of one run: {differing[0]} in summary.txt.",
+            "Restore the files of that run, or run the project again.",
+        )
 
 
 def _predictions(files: RunFiles, path: str, summary: str) -> Predictions:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from pmxreport.data.runs import ext
+from pmxreport.data.runs.code import Code
 from pmxreport.data.runs.control import Declared
 from pmxreport.data.runs.files import RunFiles, beside
 from pmxreport.data.runs.listing import Listing, Step, read_listing
@@ -72,6 +73,7 @@ def read_nonmem_run(files: RunFiles, path: str, text: str, label: str, problem: 
         subjects=listing.count("TOT. NO. OF INDIVIDUALS"),
         estimated=sum(not parameter.fixed for parameter in parameters),
         correlations=correlations,
+        code=Code(listing.problem),
         listing=listing,
     )
 
@@ -117,7 +119,8 @@ def _parameters(estimates: ext.Estimates, listing: Listing) -> Iterator[Paramete
     names = [name for name in final if name.startswith("THETA")]
     thetas = listing.problem.thetas()
     for i, name in enumerate(names):  # priors may declare more than were estimated
-        yield parameter(name, thetas[i] if len(thetas) >= len(names) else Declared())
+        theta = parameter(name, thetas[i] if len(thetas) >= len(names) else Declared())
+        yield replace(theta, symbol=f"THETA_{i + 1}")
     for matrix, effect in (("OMEGA", "ETA"), ("SIGMA", "EPS")):
         found = (match for name in final if (match := _ELEMENT.fullmatch(name)) and match[1] == matrix)
         places = {(max(pair), min(pair)): m[0] for m in found for pair in [(int(m[2]), int(m[3]))]}
@@ -138,9 +141,10 @@ def _parameters(estimates: ext.Estimates, listing: Listing) -> Iterator[Paramete
                     row[k - 1] for row in shrinkages for k in rows if k <= len(row) and element.estimate
                 )
                 columns = listing.problem.eta_names(i) if matrix == "OMEGA" else ()
-                lognormal = matrix == "OMEGA" and listing.problem.exponentiates(i)
                 known = tuple(filter(math.isfinite, shrinkage))
-                yield replace(element, kind="variance", shrinkage=known, columns=columns, lognormal=lognormal)
+                yield replace(
+                    element, kind="variance", shrinkage=known, columns=columns, symbol=f"{effect}_{i}"
+                )
             elif (element.estimate or not element.fixed) and (i, i) in places and (j, j) in places:
                 yield replace(element, kind="covariance", between=(places[j, j], places[i, i]))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -10,11 +11,12 @@ from pmxreport.data.dataset import Dataset, Floats
 from pmxreport.data.observations import flagged_as_other
 from pmxreport.data.read import without_codes
 from pmxreport.data.runs.data_set import without
+from pmxreport.data.runs.files import RunFiles
 from pmxreport.data.runs.monolix import MonolixRun
 from pmxreport.data.runs.monolix_records import monolix_records
 from pmxreport.data.runs.nonmem import NonmemRun
 from pmxreport.data.runs.run import Records, Run
-from pmxreport.data.runs.tables import nonmem_records
+from pmxreport.data.runs.tables import found_tables, nonmem_records
 from pmxreport.faults import Refusal
 from pmxreport.params.measured import Measured
 from pmxreport.wording import counted
@@ -26,12 +28,13 @@ def records_of_runs(params: Measured, names: Iterable[str | None]) -> tuple[Data
     Under a map of runs, what each of them computed has its label in front, as in `base.PRED`.
     """
     runs: list[Run] = params.context.runs
-    wanted = [*filter(None, names), *vocabulary.MISSING_FLAG]
+    wanted = [*filter(None, [*names, *(run.code.endpoint for run in runs)]), *vocabulary.MISSING_FLAG]
     found = [records_of(run, params, [_unlabelled(name, run) for name in wanted]) for run in runs]
     table = found[0].table
     if isinstance(params.run, dict):
         table = without(table, list(found[0].own))
         for run, records in zip(runs, found, strict=True):
+            _refuse_shared_tables(run, runs, params)
             _refuse_other_records(found[0].table, records.table, params)
             table = _beside(table, records, run.label)
     ignored = [without_codes(rest, params.missing) for rest in [found[0].ignored] if rest]
@@ -65,6 +68,19 @@ def _beside(table: Dataset, records: Records, label: str) -> Dataset:
         inputs=list(dict.fromkeys(table.inputs + other.inputs)),
         remarks=list(dict.fromkeys(table.remarks + other.remarks)),
     )
+
+
+def _refuse_shared_tables(run: Run, runs: list[Run], params: Measured) -> None:
+    def tables(run: Run) -> dict[Path, str]:
+        found = found_tables(run.listing, RunFiles(params.folder, "")) if isinstance(run, NonmemRun) else ()
+        return {(params.folder / file).resolve(): file for _, file in found}
+
+    for other in (other for other in runs if other.path != run.path):
+        for path in sorted(tables(run).keys() & tables(other).keys()):
+            raise Refusal(
+                f"{tables(run)[path]}: both {run.path} and {other.path} write this table, so it is of one alone.",
+                "Give each run's $TABLE a file of its own, and run them again.",
+            )
 
 
 def _refuse_other_records(first: Dataset, other: Dataset, params: Measured) -> None:

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from pmxreport.data.dataset import Dataset, Input
+from pmxreport.data.runs.code import Code
+from pmxreport.data.runs.control import Problem
 
 Kind = Literal["effect", "variance", "covariance", "sd", "correlation"]
 Part = Literal["structural", "covariate", "variability", "residual"]
@@ -32,7 +34,9 @@ class Parameter:
     columns: tuple[str, ...] = ()
     """The names under which the run's tables may have its random effect."""
     lognormal: bool = False
-    """Whether the run's files suggest that its random effect is on the log scale. Only `init` heeds it."""
+    """Whether Monolix gives its random effect the CV of a log-normal parameter. Only `init` heeds it."""
+    symbol: str = ""
+    """What the model's code calls it, or its random effect."""
 
     @property
     def variance(self) -> float:
@@ -72,6 +76,8 @@ class Run:
     """The number of parameters that are not fixed."""
     correlations: dict[tuple[str, str], float] | None = None
     """Between estimates, where the run has a file of them."""
+
+    code: Code = field(default_factory=lambda: Code(Problem()))
 
     @property
     def name(self) -> str:

@@ -1,6 +1,7 @@
 """The keys that a run supplies: its subject, time, observation, random effects and simulations."""
 
 import posixpath
+import re
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -83,10 +84,21 @@ def _effects(run: Run, files: RunFiles) -> dict[str, tuple[float, str]]:
     for parameter in run.parameters:
         name = next((name for name in parameter.columns if name in columns), None)
         if name and parameter.variance > 0 and parameter.shared_by == 1:
-            effects[name] = parameter.variance, caption_of(parameter.comment)
+            effects[name] = parameter.variance, _effect_label(parameter.comment)
     labels = [label for _, label in effects.values()]
     unique = {name: (value, label * (labels.count(label) == 1)) for name, (value, label) in effects.items()}
     return dict(list(unique.items())[:MOST_EFFECTS])
+
+
+def _effect_label(comment: str) -> str:
+    """The comment names a variance, and a figure shows the effect itself.
+
+    >>> [_effect_label(text) for text in ("iiv CL", "IIV of volume", "BSV.KA", "ETA_v", "IIV")]
+    ['Random effect on CL', 'Random effect on volume', 'Random effect on KA', 'Random effect on v', 'IIV']
+    """
+    return re.sub(
+        r"(?i)^(?:IIV|BSV|ETA)[ ._-]+(?:(?:of|on|in) )?(?=\w)", "Random effect on ", caption_of(comment)
+    )
 
 
 def simulation_table(run: Run, files: RunFiles) -> str | None:

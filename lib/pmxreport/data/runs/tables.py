@@ -81,8 +81,8 @@ def nonmem_records(run: NonmemRun, params: Measured, names: Collection[str]) -> 
             if absent
             else "Add a $TABLE with PRED and IPRED, and run it again.",
         )
-    agreement = f", and agree with its tables in {listed(compared)}" if compared else ""
-    whole.remark(f"The data set's records number as {posixpath.basename(run.path)} counts{agreement}.")
+    agreement = f", and agrees with its tables in {listed(compared)}" if compared else ""
+    whole.remark(f"The data set has as many records as {posixpath.basename(run.path)} counts{agreement}.")
     return Records(replace(whole, name=run.path, fitted=run.observations), own, data.ignored)
 
 
@@ -196,15 +196,16 @@ def _refuse_other_effects(run: NonmemRun, table: Dataset, data: DataSet, rows: I
     if len(means) != 1 or not re.search("Conditional Estimation( with Interaction)?$", step.method):
         return
     firsts = np.unique(data.individuals[rows], return_index=True)[1]
+    # Real tables agree to a few millionths of the SD. With MCETA, a subject's mode may move when the table is made.
+    leeway = max(0.01, 1 / firsts.size) if "MCETA" in run.listing.problem.code("ESTIMATION").upper() else 1e-4
     for parameter in (parameter for parameter in run.parameters if parameter.columns):
         name, i = next(filter(table.find, parameter.columns), None), int(parameter.columns[0][3:]) - 1
         if name and i < len(means[0]) and parameter.estimate > 1e-4:
             subjects = counts[0][i] if counts and i < len(counts[0]) and counts[0][i] else firsts.size
             mean = table.column(name).parsed[0][firsts].sum() / subjects
-            # One subject's mode may move when the table is made.
-            if abs(mean - means[0][i]) > parameter.estimate**0.5 * max(0.01, 1 / firsts.size):
+            if abs(mean - means[0][i]) > parameter.estimate**0.5 * leeway:
                 raise Refusal(
-                    f"{table.name}: the mean of {name} is {mean:.3g}, but the listing's ETABAR is "
-                    f"{means[0][i]:.3g}. Another run has written over the table.",
+                    f"{table.name}: the mean of {name} is {mean:.5g}, but the listing's ETABAR is "
+                    f"{means[0][i]:.5g}. Another run has written over the table.",
                     CHANGED,
                 )
