@@ -187,7 +187,9 @@ def test_a_number_is_found_in_a_tables_continuation(tmp_path):
 
 
 def test_a_statistic_in_percent_is_not_multiplied_again(tmp_path):
-    row = GroupResult({"n": 4, "mape": 0.8}, keys={"analysis": "errors"})
+    row = GroupResult(
+        {"n": 4, "mape": 0.8}, keys={"analysis": "errors", "subgroup": "Overall", "level": "All"}
+    )
     table = group_table(ExhibitText("errors", "Errors", "", []), [row], [Show("n", "n")])
     marks = Marks(Report.of(report(tmp_path, table)))
     assert marks.text("os-errors: mape; 1 decimal") == "0.8"
