@@ -122,7 +122,7 @@ def _panel(
     label = with_unit(metric.header_of(name), metric.unit_of(name, view))
     if name in UNBIASED:
         left, right = ("Under", "Over") if is_fold(name) or params.sign > 0 else ("Over", "Under")
-        label = f"← {left}    {label}    {right} →"
+        label = ("\N{NO-BREAK SPACE}" * 5).join([f"← {left}", label, f"{right} →"])
     return RowPanel(rows, draw, label, title or _kind(name))
 
 
