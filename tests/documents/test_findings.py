@@ -74,6 +74,7 @@ def test_further_findings_stay_in_their_chapter_only_in_a_study(chapters):
     text = squeezed(BeautifulSoup(page, "html.parser").main.get_text())
     assert text.count("Residualsagree(Table2)") == 1
     assert (text.index("Residualsagree") > text.index("1.1Summary")) == (len(chapters) > 1)
+    assert ("ThemainfindingsareintheSummaryoffindings" in text) == (len(chapters) > 1)
 
 
 def test_findings_stand_once_before_the_contents_with_the_numbers_of_their_exhibits(files):

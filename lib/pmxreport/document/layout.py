@@ -1,7 +1,7 @@
 """What every writer needs to lay a table out, decided once."""
 
 import re
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 from pathlib import PureWindowsPath
 
 from pmxreport.document.blocks import InputFile, Table
@@ -54,9 +54,13 @@ def spanners(table: Table) -> list[tuple[str, int]]:
 
 
 def nesting(table: Table) -> list[bool]:
-    """Whether each row stands under a heading, and is indented."""
+    """Whether each row stands under a heading, and is indented. A total after a heading's rows is not one of them."""
     seen = accumulate((row.kind == "heading" for row in table.rows), max)
-    return [under and row.kind != "heading" for under, row in zip(seen, table.rows, strict=True)]
+    kinds = pairwise(["", *(row.kind for row in table.rows)])
+    return [
+        under and (kind == "body" or (before, kind) == ("heading", "total"))
+        for under, (before, kind) in zip(seen, kinds, strict=True)
+    ]
 
 
 def file_name(path: str) -> str:

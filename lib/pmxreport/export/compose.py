@@ -81,9 +81,7 @@ def compose(notebooks: list[tuple[ChapterSource, Any]], title: str | None, study
     exhibits = [part for part in [*figures, *body, *appendices] if isinstance(part, Placed)]
     _number_exhibits(exhibits)
     for chapter, prose, text in further:
-        prose.blocks = summary.findings_of(
-            [text, *(p for p in chapter.parts if isinstance(p, Placed))]
-        ).blocks
+        prose.blocks = summary.further_findings(text, chapter.parts)
     closing = generated([*findings, *figures, *body, *appendices], [source for source, _ in sources], study)
     number_headings(body, appendix=False)
     number_headings(appendices + closing, appendix=True)

@@ -36,6 +36,13 @@ def set_further_apart(parts: list[Part]) -> list[tuple[Prose, blocks.Text]]:
     return apart
 
 
+def further_findings(text: blocks.Text, parts: list[Part]) -> list[Node]:
+    """They say that they are not the chapter's main ones."""
+    lead = words(f"The main findings are in the {TITLE}. In addition:")
+    listed = findings_of([text, *(part for part in parts if isinstance(part, Placed))])
+    return [{"t": "Para", "c": lead}, *listed.blocks]
+
+
 def findings_of(parts: list[Part]) -> Prose:
     """A chapter's findings as one list. Its exhibits must have their numbers."""
     exhibits = [part for part in parts if isinstance(part, Placed)]

@@ -5,7 +5,7 @@ from pmxreport.chapters.model.wording import doubts
 from pmxreport.document.numbers import fixed
 from pmxreport.exhibits.exhibit import Exhibit, findings
 from pmxreport.stats.values import NotEstimable
-from pmxreport.wording import counted, number_text, sentences
+from pmxreport.wording import capitalised, counted, number_text, sentences
 
 
 def summary(results: ModelResults) -> Exhibit:
@@ -29,7 +29,7 @@ def _fit(fitted: Fitted) -> str | None:
         return doubts(run)
     records = f"{counted(run.observations, 'observation')} from {counted(run.subjects, 'subject')}"
     ended = ", and the estimation converged" if run.converged is True else ""
-    return sentences(f"In {run.name}, the model was fitted to {records}{ended}.", doubts(run))
+    return sentences(f"{capitalised(run.name)} has {records}{ended}.", doubts(run))
 
 
 def _precision(fitted: Fitted) -> str | None:
