@@ -117,7 +117,8 @@ def _saved(figure: Figure, **options: Any) -> str:
         figure.savefig(file, format="svg", dpi=200, metadata=undated, **options)
     finally:
         Image.register_save("PNG", usual)
-    return "<svg" + file.getvalue().partition("<svg")[2]
+    with file:  # which the figure's texts would keep alive
+        return "<svg" + file.getvalue().partition("<svg")[2]
 
 
 def _save_png(usual: Callable[..., None], image: Image.Image, file: IO[bytes], name: str | bytes) -> None:

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.patches import StepPatch
 
 from pmxreport.chapters.calibration.captions import RiskView
 from pmxreport.chapters.calibration.keyed_panels import (
@@ -159,7 +160,8 @@ def _draw_curves(
         if _drawable(row):
             counts, edges = np.histogram(100 * row.detail.risk, 30, (low, top))
             heights = low + foot * (0.85 * counts / max(counts.max(), 1) - 1)
-            panel.stairs(heights, edges, baseline=low - foot, fill=True, color=color, alpha=0.35, linewidth=0)
+            steps = StepPatch(heights, edges, baseline=low - foot, facecolor=color, alpha=0.35, linewidth=0)
+            panel.add_artist(steps)  # `stairs` would trace each step, for limits that are set below
         yield from (each.only(("n", "events", *_BINNED)) for each in bins)
         yield replace(row, statistics=row.detail.curve_errors())
     if lacking:
