@@ -3,6 +3,7 @@
 import logging
 import re
 import textwrap
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +25,8 @@ from pmxreport.document.blocks import InputFile
 logging.getLogger("papermill").setLevel(logging.CRITICAL)
 _MARKER = "papermill-error-cell-tag"
 """Of the cells that papermill adds after an error, which would shift the numbers of the user's."""
+_READING = threading.Lock()
+"""nbformat compiles its schema at the first notebook, and would do so in each thread."""
 
 
 class CellFailed(faults.Fault):
@@ -80,8 +83,10 @@ def execute(
     clock = Clock(place, kernels.timeout)
 
     def run(manager: object) -> None:
+        with _READING:
+            notebook = nbformat.reads(source.content.decode(), as_version=4)
         papermill.execute_notebook(
-            nbformat.reads(source.content.decode(), as_version=4),
+            notebook,
             None,
             parameters,
             kernel_name="python3",

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from functools import cache
 from typing import TYPE_CHECKING
 
 from msgspec.structs import astuple
@@ -31,9 +32,14 @@ def key_of(**columns: str) -> Key:
 
 def results_csv(document: "Document") -> bytes:
     rows: dict[tuple[str, ...], tuple[str, ...]] = {}
+    key = cache(_cell)
     for placed in document.exhibits:
         for result in placed.exhibit.results:
-            row = tuple(map(_cell, (placed.chapter.name, *astuple(result))))
+            row = (
+                *map(key, (placed.chapter.name, *astuple(result)[:-2])),
+                _cell(result.value),
+                key(result.reason),
+            )
             # A pooled row stands in several tables, and once here.
             if rows.setdefault(row[:-2], row) != row:
                 raise SelfCheckFailed(

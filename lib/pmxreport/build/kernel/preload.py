@@ -42,7 +42,9 @@ def _import(thorough: bool) -> None:
     importlib.import_module("scipy.special")
     del numpy["f2py"]
     importlib.import_module("pmxreport.exhibits.analysis")
-    for room in ("pmxreport.exhibits", "pmxreport.chapters") if thorough else ():
+    # The readers of runs are left to the kernels that need them: all kernels wait for these imports.
+    chapters = [f"pmxreport.chapters.{name}" for name in ("diagnostics", "calibration")]
+    for room in ("pmxreport.exhibits", *chapters) if thorough else ():
         for module in pkgutil.walk_packages(importlib.import_module(room).__path__, f"{room}."):
             if not module.name.endswith((".draft", ".user", ".user_figures")):
                 importlib.import_module(module.name)
@@ -73,6 +75,7 @@ def load(thorough: bool) -> None:
         _import(thorough)
         _draw_once()
         gc.freeze()
+        gc.set_threshold(50_000, 20, 100)  # figures are many small objects, of which few are garbage
         gc.enable()
 
 

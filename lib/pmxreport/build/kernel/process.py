@@ -114,10 +114,10 @@ def prepare(needs_pandas: Sequence[bool] = (), jobs: int | None = None) -> None:
     keep_ready(min(len(needs_pandas), jobs or usable_cores()))
     if forks() and any(needs_pandas):
         _pandas_mark().touch()
-    # jsonschema would spend a second on a URL grammar. papermill would load numpy for HDFS paths, and let black
-    # restyle the injected cell.
+    # jsonschema would spend a second on formats that no notebook has. papermill would load numpy for HDFS paths,
+    # and let black restyle the injected cell.
     sys.modules["black"] = None  # type: ignore[assignment]
-    with without("rfc3987_syntax", "pyarrow"):
+    with without("rfc3987_syntax", "rfc3986_validator", "isoduration", "webcolors", "pyarrow"):
         import pmxreport.build.batch  # noqa: F401
     gc.freeze()
     gc.enable()
