@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -70,11 +71,16 @@ def typesetter(template: str, study: StudyFacts) -> Iterator[Typesetter]:
                 raise Refusal(
                     f"font: {study.front.font} cannot be read. Give a TrueType or OpenType font file."
                 )
-        fonts = typst.Fonts(False, True, [str(typeface.FOLDER), folder])
+        fonts = typst.Fonts(False, True, [str(typeface.FOLDER), folder]) if families else _shipped_fonts()
         yield Typesetter(
             typst.Compiler(shutil.copyfile(TEMPLATES / template, Path(folder, template)), folder, fonts),
             families,
         )
+
+
+@cache
+def _shipped_fonts() -> typst.Fonts:
+    return typst.Fonts(False, True, [str(typeface.FOLDER)])
 
 
 def _explained(error: typst.TypstError) -> Fault:

@@ -184,6 +184,7 @@ def _options(log: Path, import_folders: list[Path], notes_reads: bool) -> dict[s
             *("ipykernel_launcher", "-f", "{connection_file}"),
             *("--InteractiveShellApp.ignore_cwd=True", f"--InteractiveShellApp.code_to_run={first}"),
             *("--HistoryManager.enabled=False", "--log-level=ERROR"),
+            "--IPKernelApp.outstream_class=pmxreport.build.kernel.streams.Stream",
             "--InlineBackend.figure_formats=retina",  # users' own plots at 200 dpi
         ],
         language="python",

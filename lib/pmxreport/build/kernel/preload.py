@@ -8,11 +8,12 @@ import pkgutil
 import signal
 from pathlib import Path
 
-from pmxreport.build.kernel.process import COMMAND, WANTS_PANDAS, without
+from pmxreport.build.kernel.process import COMMAND, WANTS_PANDAS, collect_again, without
 
 _LOADED_LATE = (
     *(
         "pmxreport.build.kernel.own_modules",
+        "pmxreport.build.kernel.streams",
         "ipykernel.kernelapp",
         "tornado.platform.asyncio",
         "psutil",
@@ -74,9 +75,7 @@ def load(thorough: bool) -> None:
         gc.disable()
         _import(thorough)
         _draw_once()
-        gc.freeze()
-        gc.set_threshold(50_000, 20, 100)  # figures are many small objects, of which few are garbage
-        gc.enable()
+        collect_again()
 
 
 if COMMAND in os.environ:

@@ -119,5 +119,11 @@ def prepare(needs_pandas: Sequence[bool] = (), jobs: int | None = None) -> None:
     sys.modules["black"] = None  # type: ignore[assignment]
     with without("rfc3987_syntax", "rfc3986_validator", "isoduration", "webcolors", "pyarrow"):
         import pmxreport.build.batch  # noqa: F401
+    collect_again()
+
+
+def collect_again() -> None:
+    """After the imports, which leave no garbage. Figures and notebooks are many small objects, and leave little."""
     gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
     gc.enable()
