@@ -13,6 +13,7 @@ import msgspec
 import nbformat
 import papermill
 from nbclient.exceptions import DeadKernelError
+from papermill.engines import NBClientEngine, papermill_engines
 
 from pmxreport import faults
 from pmxreport.build.kernel.clock import Clock
@@ -23,10 +24,20 @@ from pmxreport.document.blocks import InputFile
 
 # It would warn of each parameter that it cannot see in the cell, and keys are checked before it runs.
 logging.getLogger("papermill").setLevel(logging.CRITICAL)
-_MARKER = "papermill-error-cell-tag"
-"""Of the cells that papermill adds after an error, which would shift the numbers of the user's."""
 _READING = threading.Lock()
 """nbformat compiles its schema at the first notebook, and would do so in each thread."""
+
+
+class _Engine(NBClientEngine):  # type: ignore[misc]
+    """Hands papermill nothing back. It would write the whole notebook out to nowhere, and add cells after an error."""
+
+    @classmethod
+    def execute_notebook(cls, *arguments: Any, **options: Any) -> Any:
+        super().execute_notebook(*arguments, **options)
+        return nbformat.v4.new_notebook()
+
+
+papermill_engines.register("pmxreport", _Engine)
 
 
 class CellFailed(faults.Fault):
@@ -85,10 +96,13 @@ def execute(
     def run(manager: object) -> None:
         with _READING:
             notebook = nbformat.reads(source.content.decode(), as_version=4)
+        for cell in notebook.cells:  # papermill copies the notebook several times before it clears them
+            cell.get("outputs", []).clear()
         papermill.execute_notebook(
             notebook,
             None,
             parameters,
+            engine_name="pmxreport",
             kernel_name="python3",
             language="python",
             progress_bar=False,
@@ -117,10 +131,6 @@ def execute(
             if clock.exceeded:
                 cause = f"it was ended after {clock.exceeded} s. Give it longer with --timeout."
             raise CellFailed(started[0], f"{path}, cell {_last_started(started[0])[0]}: {cause}") from None
-        except papermill.PapermillExecutionError:
-            started[0].cells = [
-                cell for cell in started[0].cells if _MARKER not in cell.metadata.get("tags", ())
-            ]
         break
     # This also finds a cell that called sys.exit(0), which papermill takes for success.
     _require_success(started[0], str(path))

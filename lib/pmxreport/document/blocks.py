@@ -141,3 +141,12 @@ def block_of(bundle: dict[str, Any]) -> Block:
     """The block in a cell's output."""
     block: Block = json.decode(bundle[MIME_TYPE], type=Block)
     return block
+
+
+class _Sourced(Struct):
+    inputs: list[InputFile] = []
+
+
+def inputs_of(bundle: dict[str, Any]) -> list[InputFile]:
+    """The files that the block in a cell's output was made from. The rest of it is not read."""
+    return json.decode(bundle[MIME_TYPE], type=_Sourced).inputs

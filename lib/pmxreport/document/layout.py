@@ -1,6 +1,7 @@
 """What every writer needs to lay a table out, decided once."""
 
 import re
+from functools import lru_cache
 from itertools import accumulate, groupby, pairwise
 from pathlib import PureWindowsPath
 
@@ -82,6 +83,7 @@ def source_line(inputs: list[InputFile], notebook: str, own_file: str) -> str:
     return next((line for line in lines if SIZE * ems(line) <= 72 * TEXT_WIDTH), lines[-1])
 
 
+@lru_cache(20_000)
 def _tail(cell: str) -> float:
     match = re.search(r" to .*", cell) or re.search(r"\.\d*$", cell)
     return ems(match[0]) if match else 0.0

@@ -1,5 +1,6 @@
 """The typeface of tables and figures. It has Arial's widths, so either can stand in for the other."""
 
+from functools import lru_cache
 from pathlib import Path
 from unicodedata import east_asian_width
 
@@ -24,6 +25,7 @@ _WIDTHS = [
 ]
 
 
+@lru_cache(20_000)
 def ems(text: str, bold: bool = False) -> float:
     """The width of a text in em: exact for ASCII and numbers, and a generous guess for other scripts.
 

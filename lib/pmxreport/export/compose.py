@@ -116,10 +116,8 @@ def _chapter(
     if back and not _opens_chapter(back):
         back.insert(0, Heading([*plain([*words("Supporting exhibits: "), *heading.blocks[0]["c"]])], "", 1))
     _join_continued(front + back)
-    found = (
-        blocks.block_of(bundle) for cell in cells for bundle in cell.bundles() if blocks.MIME_TYPE in bundle
-    )
-    inputs = (file for block in found if isinstance(block, blocks.Captioned) for file in block.inputs)
+    found = (bundle for cell in cells for bundle in cell.bundles() if blocks.MIME_TYPE in bundle)
+    inputs = (file for bundle in found for file in blocks.inputs_of(bundle))
     source.inputs[:] = dict.fromkeys(inputs)
     return _Chapter(source, heading, front, back, shipped)
 

@@ -24,7 +24,7 @@ def leads_in(parts: list[Part]) -> list[bool]:
         if isinstance(part, Heading):
             leads[i], before_exhibit = True, before_exhibit and part.level > 1
         elif isinstance(part, Prose | Text):
-            length += _LINE + _length(part)
+            length += _LINE + (_length(part) if before_exhibit else 0)
             leads[i] = before_exhibit = before_exhibit and length < _SHORT
         else:
             before_exhibit, length = not isinstance(part, Contents), 0

@@ -35,11 +35,13 @@ def plain(inlines: list[Node]) -> list[Node]:
 
 def nodes(tree: Any) -> Iterator[Node]:
     """Every element in a tree, in reading order."""
-    if isinstance(tree, dict):
-        yield tree
-        tree = tree.get("c")
-    for branch in tree if isinstance(tree, list) else ():
-        yield from nodes(branch)
+    waiting = [tree]
+    while waiting:
+        if isinstance(branch := waiting.pop(), dict):
+            yield branch
+            branch = branch.get("c")
+        if isinstance(branch, list):
+            waiting += reversed(branch)
 
 
 def text_of(tree: Any) -> str:

@@ -7,6 +7,7 @@ import queue
 import signal
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -90,7 +91,9 @@ class Kernels:
         self.reads: dict[str, Stamp] = {}
         """With `notes_reads`: the user's files that any of them read, even if its notebook failed."""
         self._notes_reads = notes_reads
-        self._pool = ThreadPoolExecutor(most)
+        self._turns = threading.Semaphore(most)
+        self._pool = ThreadPoolExecutor(most + 1)
+        """One more than the turns, so that the next kernel need not wait for the last to shut down."""
         self._running: set[_Manager] = set()
         self._stopped = False
 
@@ -120,7 +123,7 @@ class Kernels:
         reads = Reads()
 
         def work() -> None:
-            with contextlib.ExitStack() as ending:
+            with contextlib.ExitStack() as ending, self._turns:
                 try:
                     private = tempfile.TemporaryDirectory(prefix="pmx", ignore_cleanup_errors=True)
                     log = Path(ending.enter_context(private), "modules")
