@@ -242,13 +242,6 @@ def findings(items: Iterable[tuple[str | None, str]], further: Collection[str] =
     return Exhibit(blocks.Text([text for text, _ in said], True, [name for _, name in said], lesser))
 
 
-def with_status(
-    status: str | None, said: list[tuple[str | None, str]], planned: bool | None
-) -> list[tuple[str | None, str]]:
-    """What is said of the analysis itself comes before its findings, unless it was planned and is no caution."""
-    return [*said, (status, "")] if planned else [(status, ""), *said]
-
-
 def _mark_continued(exhibits: list[Exhibit]) -> None:
     seen = set()
     for exhibit in exhibits:

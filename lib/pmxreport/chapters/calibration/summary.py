@@ -20,7 +20,7 @@ from pmxreport.chapters.calibration.phrases import (
 from pmxreport.chapters.calibration.results import REST, Risk, has_many_levels
 from pmxreport.chapters.calibration.score_tables import brier_format, printable, three_decimals, two_decimals
 from pmxreport.document.numbers import p_value
-from pmxreport.exhibits.exhibit import Exhibit, findings, with_status
+from pmxreport.exhibits.exhibit import Exhibit, findings
 from pmxreport.exhibits.table import Format, limits
 from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.stats.calibration import DIFFERENCE, Difference
@@ -42,6 +42,7 @@ def summary(view: RiskView, prespecification: str) -> Exhibit:
         prespecification, view.validation, view.selection, wald * (view.params.interval == "wald")
     )
     topics = [
+        ([opening], ""),
         (_censoring(view), "calibration"),
         (_pooled(view, estimated(pooled)), "calibration"),
         (_slopes(view, pooled), "performance"),
@@ -53,11 +54,7 @@ def summary(view: RiskView, prespecification: str) -> Exhibit:
         (_unknown(view, rows), "calibration"),
     ]
     shown = {name: view.params.shows(name.replace("between-levels", "contrasts")) for _, name in topics}
-    said = with_status(
-        opening,
-        [(text, name * shown[name]) for texts, name in topics for text in texts],
-        view.params.prespecified,
-    )
+    said = [(text, name * shown[name]) for texts, name in topics for text in texts]
     # Where the subgroups' own biases are found, their contrasts only repeat that.
     return findings(said, further=["contrasts"] if any(map(side, levels)) else [])
 

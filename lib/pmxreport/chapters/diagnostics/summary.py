@@ -16,7 +16,7 @@ from pmxreport.chapters.diagnostics.subgroup_findings import SubgroupFindings
 from pmxreport.document.layout import slug
 from pmxreport.document.numbers import count
 from pmxreport.exhibits.error_columns import header_of
-from pmxreport.exhibits.exhibit import Exhibit, findings, with_status
+from pmxreport.exhibits.exhibit import Exhibit, findings
 from pmxreport.exhibits.measurements import prediction_phrase
 from pmxreport.exhibits.table import limits
 from pmxreport.exhibits.view import View
@@ -29,13 +29,12 @@ from pmxreport.wording import counted, listed, sentences
 
 
 def summary(results: DiagnosticResults, chapter: View[Diagnostics], prespecified: str) -> Exhibit:
-    said: list[Finding] = []
+    said: list[Finding] = [(prespecified if chapter.params.variables else None, "")]
     for view, fit in cautions.endpoints(results, chapter):
         said += [(text, slug(stem, fit.endpoint.value)) for text, stem in _Findings(view, fit)]
         said += [(_unpredicted(view, fit), ""), (_left_out(view, fit), "ledger")]
-    said += [(cautions.selected(results), ""), (cautions.high_shrinkage(results), "shrinkage")]
     return findings(
-        with_status(prespecified if chapter.params.variables else None, said, chapter.params.prespecified)
+        [*said, (cautions.selected(results), ""), (cautions.high_shrinkage(results), "shrinkage")]
     )
 
 

@@ -11,7 +11,7 @@ from pmxreport.chapters.predictive_check.vpc_captions import VisualView, percent
 from pmxreport.document.layout import slug
 from pmxreport.document.numbers import count, significant
 from pmxreport.exhibits.error_columns import by_size, in_prose, unit_of
-from pmxreport.exhibits.exhibit import Exhibit, findings, with_status
+from pmxreport.exhibits.exhibit import Exhibit, findings
 from pmxreport.exhibits.measurements import prediction_phrase
 from pmxreport.exhibits.table import limits, printed
 from pmxreport.exhibits.view import View
@@ -29,7 +29,8 @@ Finding = tuple[str | None, str]
 
 def summary(results: CheckResults, chapter: View[PredictiveCheck], prespecified: str) -> Exhibit:
     params, shows = chapter.params, chapter.params.shows
-    said: list[Finding] = [(caution, "ledger") for caution in results.simulations.cautions]
+    said: list[Finding] = [(prespecified if params.variables else None, "")]
+    said += [(caution, "ledger") for caution in results.simulations.cautions]
     for visual in (view for view in visuals(results, chapter) if view.visual.binned.any()):
         if shows("vpc") or shows("vpc_table"):
             said.append((_pooled(visual), slug("vpc", visual.endpoint.value, visual.visual.keys.name)))
@@ -42,7 +43,6 @@ def summary(results: CheckResults, chapter: View[PredictiveCheck], prespecified:
             for name in params.predictions:
                 said.append((_errors(view, name), slug("expected-errors", view.endpoint.value, name)))
     drawn = any(name.startswith("vpc") for _, name in said)
-    said = with_status(prespecified if params.variables else None, said, params.prespecified)
     return findings(said, further=["npde", "expected-errors"] if drawn else [])
 
 
