@@ -138,3 +138,18 @@ def test_reading_loses_nothing_that_decides_a_number(tmp_path):
     assert pmx.read_table(path, missing=[-99]).WT.isna().sum() == 2
     with pytest.raises(pmx.Refusal, match="where is no key of reading"):
         pmx.read_table(path, where="WT > 0")
+
+
+@pytest.mark.parametrize("kind", ["int64", "Int64", "uint64"])
+@pytest.mark.parametrize("first_id", [1, 2**60])
+def test_whole_numbers_count_alike_in_any_type_and_long_ids_stay_apart(kind, first_id):
+    whole = pd.DataFrame(
+        {"ID": [first_id + i for i in (0, 0, 1, 2)], "MDV": [1, 0, 0, 0], "SEX": [0, 0, 1, 1]}
+    )
+    frame = whole.astype(kind).assign(DV=[np.nan, 10, 20, 30], PRED=[0.0, 11, 24, 28])
+    errors = pmx.prediction_errors(frame, observation="DV", predictions="PRED", subject="ID", subgroups="SEX")
+    assert errors[["level", "n", "subjects", "mean_error"]].values.tolist() == [
+        ["All", 3, 3, 1],
+        ["0", 1, 1, 1],
+        ["1", 2, 2, 1],
+    ]

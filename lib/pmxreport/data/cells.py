@@ -42,6 +42,11 @@ def as_array(values: Any) -> NDArray[Any]:
     return np.asarray(values.to_numpy(zero_copy_only=False))
 
 
+def has_fractions(values: Floats) -> bool:
+    """Whether any value is not a whole number. Missing ones do not count."""
+    return any((np.floor(part) < part).any() for part in (values[:SAMPLE], values))
+
+
 def matches(texts: Texts, pattern: str) -> Mask:
     """Which cells match the whole pattern, in any letter case."""
     return as_array(pc.match_substring_regex(texts, f"(?is)^(?:{pattern})$"))

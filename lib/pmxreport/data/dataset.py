@@ -128,8 +128,8 @@ class Dataset:
             )
         if (
             self.missing != ()
-            and (negative := values < 0).any()
-            and np.isin(values[negative], USUAL_CODES).all()
+            and np.fmin.reduce(values, initial=0) in USUAL_CODES
+            and np.isin(values[negative := values < 0], USUAL_CODES).all()
         ):
             self.refuse(
                 name,
@@ -183,7 +183,7 @@ class Dataset:
             truths = [TRUTHS.get(value.lower()) for value in labels.values]
             if None not in truths:
                 return np.array([*truths, False])[labels.codes]
-        return np.asarray(np.nan_to_num(self.numbers(name, needed)) != 0)
+        return np.asarray(((values := self.numbers(name, needed)) > 0) | (values < 0))
 
 
 def _remedy(text: str) -> str:

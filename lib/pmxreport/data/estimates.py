@@ -3,6 +3,7 @@
 import numpy as np
 
 from pmxreport import vocabulary
+from pmxreport.data.cells import has_fractions
 from pmxreport.data.dataset import Dataset, Floats
 from pmxreport.params.measured import Measured
 
@@ -24,7 +25,7 @@ def is_estimate(table: Dataset, name: str) -> bool:
     Whole numbers under such a name, as in RES for a resistant strain or V1 for a visit, are a covariate.
     """
     values = table.column(name).parsed[0]
-    if vocabulary.COVARIATE.matches(name) or not (np.nan_to_num(values, posinf=0, neginf=0) % 1).any():
+    if vocabulary.COVARIATE.matches(name) or not has_fractions(values):
         return False
     effects = (table.column(effect).parsed[0] for effect in vocabulary.random_effects(table.columns))
     return vocabulary.is_estimate(name, table.header) or any(_follows(values, effect) for effect in effects)

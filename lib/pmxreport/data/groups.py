@@ -252,7 +252,7 @@ def _categories(labels: Labels, variable: Subgroup, place: str) -> Grouping:
         )
     _refuse_spellings([labels.text(code) for code in present], unlabelled, variable.column, place)
     levels = list(dict.fromkeys([*given.values(), *unlabelled]))
-    level_of = np.full(len(labels.values) + 1, -1)  # the last entry serves the missing code, -1
+    level_of = np.full(len(labels.values) + 1, -1, np.int16)  # the last entry serves the missing code, -1
     for code in present:
         level_of[code] = levels.index(label_of.get(code) or labels.text(code))
     aliases = {value: levels.index(label) for value, label in given.items()}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmxreport import vocabulary
+from pmxreport.data.cells import has_fractions
 from pmxreport.data.dataset import Dataset, Floats, Mask
 from pmxreport.data.where import columns_in, passes
 from pmxreport.faults import Refusal
@@ -106,10 +107,12 @@ def nonmem_residuals(table: Dataset, params: Measured) -> list[str]:
     another form shows itself by the columns that NONMEM appends, or by its doses: records that are observed as 0,
     have a prediction, and yet no residual.
     """
-    names = [name for name in present(table, vocabulary.NONMEM_RESIDUAL) if _codes(table, name).any()]
+    names = [
+        name for name in present(table, vocabulary.NONMEM_RESIDUAL) if (np.abs(_codes(table, name)) > 0).any()
+    ]
     if table.nonmem or vocabulary.has_appended_columns(table.header):
         return names
-    names = [name for name in names if (_codes(table, name) % 1).any()]
+    names = [name for name in names if has_fractions(_codes(table, name))]
     observed_zero = table.column(params.observation).parsed[0] == 0
     dosed = without_residuals(table, names) & observed_zero & (np.abs(prediction_of(table, params)) > 0)
     return names if dosed.any() else []
@@ -129,5 +132,4 @@ def without_residuals(table: Dataset, names: list[str]) -> Mask:
 
 
 def _codes(table: Dataset, name: str) -> Floats:
-    """A column's numbers. As for NONMEM, a missing value is 0."""
-    return np.nan_to_num(table.column(name).parsed[0])
+    return table.column(name).parsed[0]

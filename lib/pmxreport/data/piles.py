@@ -3,6 +3,7 @@
 import numpy as np
 
 from pmxreport import vocabulary
+from pmxreport.data.cells import has_fractions
 from pmxreport.data.dataset import Floats
 
 FEWEST_IN_A_PILE, FEWEST_ZEROS = 5, 3
@@ -35,7 +36,7 @@ def piled_value(values: Floats, unit: str | None, logarithms: bool) -> float | N
     lowest, highest = float(values.min()), float(values.max())
     above = values[values > lowest]
     at_bottom = is_pile(values.size - above.size, above, FEWEST_ZEROS if lowest == 0 else FEWEST_IN_A_PILE)
-    continuous = (logarithms or lowest >= 0) and (values % 1).any()
+    continuous = (logarithms or lowest >= 0) and has_fractions(values)
     if not (vocabulary.is_concentration(unit) if unit else continuous):
         far_below = at_bottom and lowest == 0 and above.min() > highest / 4 and np.unique(above).size >= 10
         return lowest if far_below else None

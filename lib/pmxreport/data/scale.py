@@ -3,7 +3,7 @@
 import numpy as np
 
 from pmxreport import vocabulary
-from pmxreport.data.dataset import Dataset, Mask
+from pmxreport.data.dataset import Dataset, Floats, Mask
 from pmxreport.faults import Refusal
 from pmxreport.params.measured import Measured
 from pmxreport.wording import counted
@@ -19,11 +19,14 @@ _REMEDY = (
 def refuse_other_scale(table: Dataset, params: Measured, measured: Mask, unit: str | None) -> None:
     """`measured` are one endpoint's records that are within the limits."""
     names = [name for name in (params.observation, *params.predictions) if table.find(name) in table.columns]
-    columns = {name: table.column(name).parsed[0][measured] for name in names}
-    columns = {name: values[np.isfinite(values)] for name, values in columns.items()}
+
+    def values_of(name: str) -> Floats:
+        values = table.column(name).parsed[0]
+        return values[measured & np.isfinite(values)]
+
     if params.logarithms:
-        for name, values in columns.items():
-            if (largest := values.max(initial=0)) > LARGEST_LOGARITHM[params.stated_scale]:
+        for name in names:
+            if (largest := values_of(name).max(initial=0)) > LARGEST_LOGARITHM[params.stated_scale]:
                 raise Refusal(
                     f"{params.origin}, scale: {name} reaches {largest:g}, which is no logarithm of a measurement.",
                     f"scale: {params.scale} says that the columns hold logarithms already. If they do not, remove it.",
@@ -38,11 +41,10 @@ def refuse_other_scale(table: Dataset, params: Measured, measured: Mask, unit: s
     if vocabulary.LOGARITHM.matches(params.observation):
         raise Refusal(f"{params.origin}: {params.observation} is named like a logarithm of {unit}.", _REMEDY)
     if vocabulary.is_drug_level(unit) and not vocabulary.CHANGE.matches(params.observation):
-        observed = columns.pop(params.observation)
         # An additive error can make an observation negative, but not many, and no prediction.
-        shares = dict.fromkeys(columns, FEWEST_NEGATIVE) or {params.observation: 0.25}
+        shares = dict.fromkeys(names[1:], FEWEST_NEGATIVE) or {params.observation: 0.25}
         for name, share in shares.items():
-            values = columns.get(name, observed)
+            values = values_of(name)
             negative = int((values < -1e-3 * np.abs(values).max(initial=0)).sum())
             if negative >= max(3, share * values.size):
                 raise Refusal(

@@ -47,7 +47,7 @@ class Context:
     complete: bool = False
     """Whether they already hold those definitions."""
     traced: bool = True
-    """Whether exhibits will name the inputs, for which a DataFrame is hashed."""
+    """Whether exhibits will be made later, for which a DataFrame is copied and hashed."""
 
     @property
     def changes(self) -> str:
@@ -143,7 +143,7 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
                 return [named(item) for item in value]
             if not hasattr(value, "iloc") or value.ndim != 2:
                 return value
-            frames[name := f"DataFrame {len(frames) + 1}"] = value.copy()
+            frames[name := f"DataFrame {len(frames) + 1}"] = value.copy(deep=context.traced)
             return name
 
         values = {key: named(value) for key, value in values.items()}

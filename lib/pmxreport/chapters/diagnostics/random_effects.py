@@ -7,6 +7,7 @@ import numpy as np
 
 from pmxreport import vocabulary
 from pmxreport.chapters.diagnostics.params import MOST_ETAS, Diagnostics
+from pmxreport.data.cells import has_fractions
 from pmxreport.data.dataset import Dataset
 from pmxreport.data.measurements import Measurements
 from pmxreport.faults import Refusal
@@ -84,7 +85,7 @@ class RandomEffects:
     def _is_effect(self, name: str) -> bool:
         """Whether a column has numbers, one for each subject, that are neither all 0 nor a covariate's codes."""
         values, is_text = self.table.column(name).parsed
-        usable = not is_text[self.observations].any() and (np.nan_to_num(values[self.first]) % 1).any()
+        usable = not is_text[self.observations].any() and has_fractions(values[self.first])
         return bool(usable and not self.changes(values).any())
 
     @cached_property

@@ -89,6 +89,8 @@ def read_frame(frame: Any, request: Request) -> Dataset:
 
     def column(position: int) -> Any:
         series = frame.iloc[:, position]
+        if series.dtype == np.float64:  # whose NaN need not be turned into nulls and back
+            return pa.array(series.to_numpy())
         with suppress(pa.ArrowException, OverflowError):
             array = pa.chunked_array([pa.array(series)]).combine_chunks()
             kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
@@ -121,7 +123,7 @@ def _cells(array: Any) -> Floats | Texts:
     """Floats where they lose nothing, and else the text that a CSV file would hold."""
     if pa.types.is_dictionary(array.type):
         array = array.dictionary_decode()
-    if pa.types.is_float64(array.type) or pa.types.is_boolean(array.type):
+    if pa.types.is_float64(array.type) or pa.types.is_boolean(array.type) or _holds_codes(array):
         return as_array(array.cast(pa.float64()))
     if pa.types.is_timestamp(array.type):  # a date is its day alone, as a filter would write it
         array = pc.replace_substring_regex(array.cast(TEXT), r"\.0+$", "")
@@ -131,3 +133,10 @@ def _cells(array: Any) -> Floats | Texts:
         text: Callable[[Any], str] = str if pa.types.is_nested(array.type) else clock_text
         array = pa.array([None if item is None else text(item) for item in array.to_pylist()], TEXT)
     return array.cast(TEXT).fill_null("")
+
+
+def _holds_codes(array: Any) -> bool:
+    """Whether these are small whole numbers. Longer ones may be dates, or IDs that a float would round."""
+    if not pa.types.is_integer(array.type):
+        return False
+    return all(abs(limit or 0) < 10**7 for limit in pc.min_max(array).as_py().values())
