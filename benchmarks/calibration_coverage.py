@@ -4,8 +4,8 @@ Subjects are simulated, and go through the functions that make the report's numb
 follow-up does not reach the horizon have no estimate and are left out. A sample with an estimate but no
 Wald interval (its standard error is 0) counts as a miss.
 
-Run `python benchmarks/calibration_coverage.py [SAMPLES [PART...]]`. The parts are differences, weighted, scores and
-centres. It exits with 1 if a scenario covers under 93%.
+Run `python benchmarks/calibration_coverage.py [SAMPLES [PART...]]`. The parts are differences, weighted, scores,
+curves and centres. It exits with 1 if a scenario covers under 93%.
 """
 
 import sys
@@ -162,9 +162,9 @@ def differences(samples: int, rng: np.random.Generator) -> float:
 
 
 if __name__ == "__main__":
-    from model_coverage import centres, scores, weighted
+    from model_coverage import centres, curves, scores, weighted
 
-    parts = {part.__name__: part for part in (differences, weighted, scores, centres)}
+    parts = {part.__name__: part for part in (differences, weighted, scores, curves, centres)}
     samples = int(sys.argv[1]) if sys.argv[1:] else 2000
     found = [parts[name](samples, np.random.default_rng(SEED)) for name in sys.argv[2:] or parts]
     sys.exit(int(min(found) < LEAST))

@@ -1,6 +1,7 @@
-"""Parts of `calibration_coverage.py`: the weighted difference, the scores, and the variation between centres.
+"""Parts of `calibration_coverage.py`: the weighted difference, the scores, the ICI, and the variation between centres.
 
-The horizon is 1 and all hazards are constant. Each part prints where it falls short, and returns its worst coverage.
+The horizon is 1, and hazards are constant unless they cross.
+Each part prints where it falls short, and returns its worst coverage.
 """
 
 from collections import defaultdict
@@ -106,7 +107,6 @@ def _true_scores(risk: Floats, predicted: Floats, weights: Floats) -> dict[str, 
         "auc": cases @ (controls.cumsum() - controls / 2) / (mean * (1 - mean)),
         "brier": brier,
         "ipa": 1 - brier / (mean * (1 - mean)),
-        "ici": np.abs(cases - predicted * (cases + controls)).sum(),
         "": mean - predicted @ (cases + controls),
     }
 
@@ -133,8 +133,8 @@ def scores(samples: int, rng: np.random.Generator) -> float:
                 continue
             groups = [RiskGroup(outcomes, predicted) for predicted in risk_of(factors * hazards, competing)]
             for i in (0, 2):
-                row = groups[i].scores() | groups[i].curve_errors()
-                for name in ("auc", "brier", "ipa", "ici"):
+                row = groups[i].scores()
+                for name in ("auc", "brier", "ipa"):
                     tally.interval(f"{scenario}, model {i + 1}", row, name, truths[i][name])
             for i in (0, 1):
                 row = compare(groups[2].scored, groups[i].scored, groups[i].risk - groups[2].risk)
@@ -142,6 +142,29 @@ def scores(samples: int, rng: np.random.Generator) -> float:
                     truth = truths[2][name] - truths[i][name]
                     tally.interval(f"{scenario}, 3 less {i + 1}", row, f"{name}_contrast".lstrip("_"), truth)
     return tally.report("Scores and their contrasts between models")
+
+
+def curves(samples: int, rng: np.random.Generator) -> float:
+    """The ICI of a true model and of one whose hazard is 40% too high. Hazards that cross are Weibull's."""
+    tally = Tally()
+    courses = {"proportional": (0, 0), "competing": (0.3, 0), "crossing": (0, 0.4)}
+    for (n, risk), spread, course in product((*STUDIES, (5000, 0.3)), (0.7, 1.4, 2.5), courses):
+        competing, crossing = courses[course]
+        level = level_for(risk, spread, competing)
+        true, high = risk_of(np.outer([1, 1.4], level * np.exp(spread * NODES)), competing)
+        for x in rng.normal(size=(samples, n)):
+            hazard = level * np.exp(spread * x)
+            times = rng.exponential(size=(3, n)) / np.array(
+                np.broadcast_arrays(hazard, competing + 1e-12, 0.4)
+            )
+            times[0] **= np.exp(crossing * x)  # which leaves the risk at 1 as it is
+            outcomes = Outcomes.at(1, times.min(axis=0), times.argmin(axis=0) == 0, times.argmin(axis=0) == 1)
+            for factor, truth in ((1, 0), (1.4, WEIGHTS @ (high - true))):
+                row = RiskGroup(outcomes, risk_of(factor * hazard, competing)).curve_errors()
+                tally.interval(
+                    f"n {n}, risk {risk}, SD {spread}, {course}, factor {factor}", row, "ici", truth
+                )
+    return tally.report("The ICI")
 
 
 def centres(samples: int, rng: np.random.Generator) -> float:

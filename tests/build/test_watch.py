@@ -103,6 +103,13 @@ def test_a_save_runs_only_what_it_affects_and_gives_a_cold_builds_bytes(start, t
     assert all(child.status() == psutil.STATUS_ZOMBIE for child in psutil.wait_procs(children, timeout=2)[1])
 
 
+def test_a_new_file_that_is_named_like_one_that_was_read_counts_as_saved(start):
+    """A run's .cov file is written after its listing."""
+    watching = start()
+    said = watching.save("note.cov", "late")
+    assert "Saved: note.cov" in said and "own" in said.splitlines()[-1].partition(": ran ")[2]
+
+
 def test_a_failure_takes_the_place_of_the_numbers_until_it_is_mended(start, tmp_path):
     watching = start()
     before = files_of(tmp_path / "reports/study")

@@ -72,6 +72,16 @@ def test_the_ici_of_a_true_model_has_zero_in_its_interval_and_that_of_a_wrong_on
     assert 0.15 < found["ici_lower"] < (doubled - data.risk).mean() < found["ici_upper"] < 0.25
 
 
+def test_hazards_that_cross_do_not_put_a_true_models_ici_above_zero(group_of):
+    rng = np.random.default_rng(2)
+    marker = rng.normal(size=8000)
+    hazard, shape = 0.25 * np.exp(1.4 * marker), np.exp(-0.4 * marker)
+    event = 2 * (rng.exponential(size=8000) / hazard) ** (1 / shape)
+    dropout = 2 * rng.exponential(2.5, 8000)
+    found = group_of(np.minimum(event, dropout), (event < dropout) * 1, -np.expm1(-hazard)).curve_errors()
+    assert found["ici_lower"] == 0 and found["ici"] > 0.015  # the Cox curve is bent
+
+
 def test_models_are_compared_on_the_subjects_that_both_predict(analyse, simulate):
     data = simulate(900)
     data["noise"] = data.risk.to_numpy()[::-1]

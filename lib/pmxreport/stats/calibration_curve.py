@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from pmxreport.stats.hazards import NO_FIT, Hazards, RiskSets
 from pmxreport.stats.incidence import Incidence
-from pmxreport.stats.recalibration import FEW_EVENTS, cloglog, withheld
+from pmxreport.stats.recalibration import FEW_EVENTS, cloglog, fit_at_horizon, withheld
 from pmxreport.stats.values import Floats, Ints, NotEstimable, Statistics, Z
 
 CURVE_ERRORS = ("ici", "ici_lower", "ici_upper", "e50", "e90")
@@ -54,20 +54,29 @@ def smooth_curve(incidence: Incidence, risk: Floats) -> Curve | NotEstimable:
     centre, half = model.log_hazards(line), Z * np.linalg.norm(model.errors_of_log_hazards(line), axis=0)
     distance = np.abs(_risk(model.log_hazards(covariates)) - risk)
     typical = basis(ordered[((np.arange(POINTS) + 0.5) / POINTS * x.size).astype(int)])
-    errors = _errors(distance, model.log_hazards(typical), model.errors_of_log_hazards(typical))
+    ici, reach = _ici(distance, model.log_hazards(typical), model.errors_of_log_hazards(typical))
+    lower, upper = ici - reach, ici + reach
+    # Hazards that are not proportional bend that curve, even for a true model. A fit at the horizon assumes
+    # nothing of them. With few events its own upper limit would be wild, so only its estimate raises ours.
+    design, at = (np.vstack([np.ones(own.shape[1]), own]) for own in (covariates, typical))
+    if not isinstance(fit := fit_at_horizon(incidence, design, [0, 1, 0]), NotEstimable):
+        variances, axes = np.linalg.eigh(fit[1])
+        spread = (axes * np.sqrt(variances.clip(0))).T @ at
+        other, its_reach = _ici(np.abs(_risk(fit[0] @ design) - risk), fit[0] @ at, spread)
+        lower, upper = min(lower, other - its_reach), max(upper, other + reach)
+    values = ici, max(lower, 0), min(upper, 1), *np.quantile(distance, [0.5, 0.9]).tolist()
+    errors: Statistics = dict(zip(CURVE_ERRORS, values, strict=True))
     return Curve(predicted, _risk(centre), _risk(centre - half), _risk(centre + half), errors)
 
 
-def _errors(distance: Floats, log_hazards: Floats, spread: Floats) -> Statistics:
-    """The ICI is off by no more than the mean distance of the fitted curve from the true one.
+def _ici(distance: Floats, log_hazards: Floats, spread: Floats) -> tuple[float, float]:
+    """The ICI, and how far it may be off: by no more than the mean distance of the fitted curve from the true one.
 
     That holds at an ICI of 0 too, where limits from a standard error or a bootstrap fail.
     """
     moved = np.abs(_risk(log_hazards + _DRAWS[:, : len(spread)] @ spread) - _risk(log_hazards)).mean(axis=1)
     reach = math.hypot(np.quantile(moved, 0.95), Z * distance.std() / math.sqrt(distance.size))
-    ici = float(distance.mean())
-    values = ici, max(ici - reach, 0), min(ici + reach, 1), *np.quantile(distance, [0.5, 0.9]).tolist()
-    return dict(zip(CURVE_ERRORS, values, strict=True))
+    return float(distance.mean()), reach
 
 
 def _risk(log_hazard: Floats) -> Floats:

@@ -33,21 +33,29 @@ def withheld(incidence: Incidence, risk: Floats) -> NotEstimable | None:
 
 def intercept_and_slope(incidence: Incidence, risk: Floats) -> Statistics:
     """Two regressions of the jackknife pseudo-values on the predictions, on the log-log scale."""
-    left_out = withheld(incidence, risk) or incidence.without_each
-    if isinstance(left_out, NotEstimable):
-        return missing(left_out.reason, *INTERCEPT, *SLOPE)
-    pseudo = incidence.n * incidence.risk - (incidence.n - 1) * left_out
+    if reason := withheld(incidence, risk):
+        return missing(reason.reason, *INTERCEPT, *SLOPE)
     x = cloglog(risk)
     design = np.array([np.ones_like(x), x])
-    return _last_coefficient(pseudo, design[:1], x, np.array([0.0]), INTERCEPT) | _last_coefficient(
-        pseudo, design, 0, np.array([0.0, 1.0]), SLOPE
+    return _last_coefficient(fit_at_horizon(incidence, design[:1], [0], x), INTERCEPT) | _last_coefficient(
+        fit_at_horizon(incidence, design, [0, 1]), SLOPE
     )
 
 
-def _last_coefficient(
-    pseudo: Floats, design: Floats, offset: Floats | float, start: Floats, names: tuple[str, ...]
-) -> Statistics:
-    """Least squares by Gauss-Newton, with the sandwich standard error."""
+def _last_coefficient(fit: tuple[Floats, Floats] | NotEstimable, names: tuple[str, ...]) -> Statistics:
+    if isinstance(fit, NotEstimable):
+        return missing(fit.reason, *names)
+    coefficients, covariance = fit
+    return normal_estimate(names[0], float(coefficients[-1]), float(np.sqrt(covariance[-1, -1])))
+
+
+def fit_at_horizon(
+    incidence: Incidence, design: Floats, start: list[float], offset: Floats | float = 0
+) -> tuple[Floats, Floats] | NotEstimable:
+    """Least squares of the pseudo-values, by Gauss-Newton: the coefficients and their sandwich covariance."""
+    if isinstance(left_out := incidence.without_each, NotEstimable):
+        return left_out
+    pseudo = incidence.n * incidence.risk - (incidence.n - 1) * left_out
 
     def linearised(beta: Floats) -> tuple[Floats, Floats]:
         score = np.minimum(
@@ -60,11 +68,11 @@ def _last_coefficient(
         residual, slopes = linearised(beta)
         return float(residual @ residual), slopes @ residual, slopes @ slopes.T
 
-    if (beta := minimise(objective, start)) is None:
-        return missing(NO_FIT.reason, *names)
+    if (beta := minimise(objective, np.array(start, float))) is None:
+        return NO_FIT
     residual, slopes = linearised(beta)
-    influence = np.linalg.solve(slopes @ slopes.T, slopes * residual)[-1]
-    return normal_estimate(names[0], float(beta[-1]), float(np.linalg.norm(influence)))
+    influence = np.linalg.inv(slopes @ slopes.T) @ (slopes * residual)
+    return beta, influence @ influence.T
 
 
 def cox_slope(incidence: Incidence, risk: Floats) -> Statistics:
