@@ -76,19 +76,18 @@ def execute(
     """
     path = source.path
     started: list[Any] = []
-    cells: list[tuple[int, Any]] = []
     modules: list[InputFile] = []
-    reads = Reads()
+    reads, begun = Reads(), threading.Event()
 
     def place() -> str:
         where = f"{name}, {path}" if name else str(path)
-        if not cells:
+        if not begun.is_set():
             return f"{where}: the start of its Python kernel"
-        number, cell = cells[-1]
+        number, cell = _last_started(started[0])
         return f"{where}, cell {number}: {textwrap.shorten(cell.source, 80, placeholder=' ...')}"
 
     def begin(**_: Any) -> None:
-        cells.append(_last_started(started[0]))
+        begun.set()
         clock.next_cell()
 
     clock = Clock(place, kernels.timeout)
