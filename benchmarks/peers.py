@@ -15,6 +15,7 @@ from studies import EXAMPLE, write_study
 from timing import compare
 
 SIZES = {"small": (1, 5_000, 1_000), "large": (1, 1_000_000, 200_000), "batch": (12, 5_000, 1_000)}
+ROUTES = ("forked", "ordinary")
 
 # Each peer executes once and renders twice.
 PEERS = {
@@ -39,14 +40,17 @@ def measure(size: str, seed: int, runs: int, folder: Path) -> None:
         write_study(folder / f"study{each}", records, subjects, each)
         shutil.copy(Path(__file__).with_name("peer.Rmd"), folder / f"study{each}")
         shutil.copytree(EXAMPLE.parent / "notebooks", folder / f"study{each}" / "notebooks")
-    lines = {"pmxreport": "rm -rf reports; pmxreport build study*/core-*.yml"}
+    lines = {
+        route: f"rm -rf reports; PMXREPORT_KERNEL={route} pmxreport build study*/core-*.yml"
+        for route in ROUTES
+    }
     for i, (name, script) in enumerate(PEERS.items()):
         (folder / f"peer{i}.sh").write_text(f'set -e; cd "$1"{script}', encoding="utf-8")
         lines[name] = f"ls -d study* | xargs -n1 -P{os.cpu_count()} sh peer{i}.sh"
     times = compare(lines, folder, runs)
     cells = [f"{seconds:.1f} s, {megabytes:.0f} MB" for seconds, megabytes in times.values()]
-    ratio = min(times[name][0] for name in PEERS) / times["pmxreport"][0]
-    print(f"| {size} | {' | '.join(cells)} | {ratio:.1f} |", flush=True)
+    ratios = [f"{min(times[name][0] for name in PEERS) / times[route][0]:.1f}" for route in ROUTES]
+    print(f"| {size} | {' | '.join(cells)} | {'; '.join(ratios)} |", flush=True)
 
 
 if __name__ == "__main__":
@@ -55,7 +59,7 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
-    print(f"| workload | pmxreport | {' | '.join(PEERS)} | times as fast |\n|---|---|---|---|---|")
+    print(f"| workload | {' | '.join([*ROUTES, *PEERS])} | times as fast |\n{'|---' * 6}|")
     for size in options.sizes:
         with tempfile.TemporaryDirectory() as temporary:
             measure(size, options.seed, options.runs, Path(temporary))

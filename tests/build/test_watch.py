@@ -104,10 +104,14 @@ def test_a_save_runs_only_what_it_affects_and_gives_a_cold_builds_bytes(start, t
 
 
 def test_a_new_file_that_is_named_like_one_that_was_read_counts_as_saved(start):
-    """A run's .cov file is written after its listing."""
+    """A run's .cov file is written after its listing, even while a chapter that has looked for it is running."""
     watching = start()
-    said = watching.save("note.cov", "late")
-    assert "Saved: note.cov" in said and "own" in said.splitlines()[-1].partition(": ran ")[2]
+    assert "Saved: note.cov" in watching.save("note.cov", "late")
+    looks = "import pathlib, time\nlate = pathlib.Path('note.cor')\nWORD = f'Found {late.exists()}'\n"
+    watching.save("helper.py", f"{looks}time.sleep(0.05)\nlate.write_text('')")
+    assert "Saved: note.cor" in watching.said() and "Found True" in watching.page()
+    with pytest.raises(queue.Empty):  # a file that each build writes again starts no other
+        watching.lines.get(timeout=2)
 
 
 def test_a_failure_takes_the_place_of_the_numbers_until_it_is_mended(start, tmp_path):

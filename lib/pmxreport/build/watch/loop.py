@@ -40,8 +40,13 @@ def watch(path: Path, options: BuildOptions, only: list[str] | None) -> int:
         if sys.stdout.isatty():
             webbrowser.open(preview.url)
         session = _Session(path, options, only, preview)
+        known: dict[Path, list[str]] = {}
         while True:
-            saved = _wait(*session.build())
+            start, known = time.time_ns(), listings(known)
+            read, failed = session.build()
+            folders = {folder for path in read if (folder := Path(path).parent).is_dir()}
+            known = {folder: known.get(folder, names) for folder, names in listings(folders, start).items()}
+            saved = _wait(read, known, failed)
             preview.mark_as_building()
             print(f"\nSaved: {listed((Path(name).name for name in saved), most=4)}.", flush=True)
 
@@ -108,15 +113,14 @@ def _lasting(read: dict[str, Stamp], report: Path) -> dict[str, Stamp]:
     }
 
 
-def _wait(read: dict[str, Stamp], failed: bool) -> list[str]:
+def _wait(read: dict[str, Stamp], before: dict[Path, list[str]], failed: bool) -> list[str]:
     """The files that were saved. A new file counts if it is named like one of those, as a run's are.
 
-    After a failure, any new file beside those may be the one that was missing.
+    It is new unless it was there `before` the build. After a failure, any new file may be the one that was missing.
     """
-    folders = {folder for path in read if (folder := Path(path).parent).is_dir()}
-    before, stems = listings(folders), {Path(path).stem for path in read}
+    stems = {Path(path).stem for path in read}
     events = watchfiles.watch(
-        *folders or [Path()],
+        *before or [Path()],
         watch_filter=None,
         recursive=False,
         step=SETTLED,

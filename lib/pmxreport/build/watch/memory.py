@@ -1,12 +1,14 @@
 """The executed chapters of the last build, each good for as long as nothing that it read has changed."""
 
+import math
 import pickle
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from pmxreport.build.execute import Run
-from pmxreport.build.kernel.reads import Stamp, changed
+from pmxreport.build.kernel.reads import Stamp, changed, stamp
 from pmxreport.build.plan import ChapterPlan
 
 
@@ -50,19 +52,24 @@ class Memory:
             run: Run = pickle.loads(kept.run)
             return run
         self.ran.append(chapter.name)
-        run = execute(chapter)
+        start, run = time.time_ns(), execute(chapter)
         folders = {Path(path).parent for path in run.reads}
-        self._kept[chapter.name] = _Kept(asked, run.reads, listings(folders), pickle.dumps(run))
+        self._kept[chapter.name] = _Kept(asked, run.reads, listings(folders, start), pickle.dumps(run))
         return run
 
 
-def listings(folders: Iterable[Path]) -> dict[Path, list[str]]:
-    """The files in each folder, but for those that editors keep while they work."""
+def listings(folders: Iterable[Path], by: float = math.inf) -> dict[Path, list[str]]:
+    """The files in each folder, but for those that editors keep while they work.
+
+    A file that came while a chapter ran may have been missed. `by`, a time in nanoseconds, leaves those out.
+    """
     return {
         folder: sorted(
             path.name
             for path in folder.glob("[!.~#]*")
-            if not path.name.endswith(("~", ".tmp", ".swp", ".failed.ipynb")) and path.is_file()
+            if not path.name.endswith(("~", ".tmp", ".swp", ".failed.ipynb"))
+            and path.is_file()
+            and (stamp(path) or [0])[-1] < by
         )
         for folder in folders
     }
