@@ -1,6 +1,7 @@
 """Calibration curves: a smooth one with its band and its distance from the diagonal, and a binned one."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,11 +9,11 @@ from scipy.special import ndtri
 
 from pmxreport.stats.hazards import NO_FIT, Hazards, RiskSets
 from pmxreport.stats.incidence import Incidence
-from pmxreport.stats.recalibration import FEW_EVENTS, cloglog, fit_at_horizon, withheld
+from pmxreport.stats.recalibration import FEW_EVENTS, cloglog, fit_at_horizon, pseudo_values, withheld
 from pmxreport.stats.values import Floats, Ints, NotEstimable, Statistics, Z
 
 CURVE_ERRORS = ("ici", "ici_lower", "ici_upper", "e50", "e90")
-POINTS = 60
+POINTS, MOST_FITTED = 60, 5000
 _DRAWS = ndtri((0.5 + np.outer(np.arange(1, 2001), 1.2207440846057596 ** -np.arange(1.0, 4))) % 1)
 """Standard normal triples from an evenly spread sequence, so that no random number enters a result."""
 
@@ -56,17 +57,33 @@ def smooth_curve(incidence: Incidence, risk: Floats) -> Curve | NotEstimable:
     typical = basis(ordered[((np.arange(POINTS) + 0.5) / POINTS * x.size).astype(int)])
     ici, reach = _ici(distance, model.log_hazards(typical), model.errors_of_log_hazards(typical))
     lower, upper = ici - reach, ici + reach
-    # Hazards that are not proportional bend that curve, even for a true model. A fit at the horizon assumes
-    # nothing of them. With few events its own upper limit would be wild, so only its estimate raises ours.
-    design, at = (np.vstack([np.ones(own.shape[1]), own]) for own in (covariates, typical))
-    if not isinstance(fit := fit_at_horizon(incidence, design, [0, 1, 0]), NotEstimable):
-        variances, axes = np.linalg.eigh(fit[1])
-        spread = (axes * np.sqrt(variances.clip(0))).T @ at
-        other, its_reach = _ici(np.abs(_risk(fit[0] @ design) - risk), fit[0] @ at, spread)
-        lower, upper = min(lower, other - its_reach), max(upper, other + reach)
+    # With few events the other fit's own upper limit would be wild, so only its estimate raises ours.
+    if other := _ici_at_horizon(incidence, x, basis, typical):
+        lower, upper = min(lower, other[0] - other[1]), max(upper, other[0] + reach)
     values = ici, max(lower, 0), min(upper, 1), *np.quantile(distance, [0.5, 0.9]).tolist()
     errors: Statistics = dict(zip(CURVE_ERRORS, values, strict=True))
     return Curve(predicted, _risk(centre), _risk(centre - half), _risk(centre + half), errors)
+
+
+def _ici_at_horizon(
+    incidence: Incidence, x: Floats, basis: Callable[[Floats], Floats], typical: Floats
+) -> tuple[float, float] | None:
+    """Hazards that are not proportional bend the curve, even for a true model. This fit assumes nothing of them.
+
+    Of many subjects, it takes the means of neighbours in `x`, which lose nothing that matters here.
+    """
+    if isinstance(pseudo := pseudo_values(incidence), NotEstimable):
+        return None
+    order, starts = np.argsort(x), np.arange(0, x.size, -(-x.size // MOST_FITTED))
+    x, pseudo = (
+        np.add.reduceat(own[order], starts) / np.diff(starts, append=order.size) for own in (x, pseudo)
+    )
+    design, typical = (np.vstack([np.ones(own.shape[1]), own]) for own in (basis(x), typical))
+    if isinstance(fit := fit_at_horizon(pseudo, design, [0, 1, 0]), NotEstimable):
+        return None
+    beta, (variances, axes) = fit[0], np.linalg.eigh(fit[1])
+    spread = (axes * np.sqrt(variances.clip(0))).T @ typical
+    return _ici(np.abs(_risk(beta @ design) - _risk(x)), beta @ typical, spread)
 
 
 def _ici(distance: Floats, log_hazards: Floats, spread: Floats) -> tuple[float, float]:

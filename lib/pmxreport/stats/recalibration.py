@@ -33,12 +33,12 @@ def withheld(incidence: Incidence, risk: Floats) -> NotEstimable | None:
 
 def intercept_and_slope(incidence: Incidence, risk: Floats) -> Statistics:
     """Two regressions of the jackknife pseudo-values on the predictions, on the log-log scale."""
-    if reason := withheld(incidence, risk):
-        return missing(reason.reason, *INTERCEPT, *SLOPE)
+    if isinstance(pseudo := withheld(incidence, risk) or pseudo_values(incidence), NotEstimable):
+        return missing(pseudo.reason, *INTERCEPT, *SLOPE)
     x = cloglog(risk)
     design = np.array([np.ones_like(x), x])
-    return _last_coefficient(fit_at_horizon(incidence, design[:1], [0], x), INTERCEPT) | _last_coefficient(
-        fit_at_horizon(incidence, design, [0, 1]), SLOPE
+    return _last_coefficient(fit_at_horizon(pseudo, design[:1], [0], x), INTERCEPT) | _last_coefficient(
+        fit_at_horizon(pseudo, design, [0, 1]), SLOPE
     )
 
 
@@ -49,13 +49,17 @@ def _last_coefficient(fit: tuple[Floats, Floats] | NotEstimable, names: tuple[st
     return normal_estimate(names[0], float(coefficients[-1]), float(np.sqrt(covariance[-1, -1])))
 
 
-def fit_at_horizon(
-    incidence: Incidence, design: Floats, start: list[float], offset: Floats | float = 0
-) -> tuple[Floats, Floats] | NotEstimable:
-    """Least squares of the pseudo-values, by Gauss-Newton: the coefficients and their sandwich covariance."""
+def pseudo_values(incidence: Incidence) -> Floats | NotEstimable:
+    """The jackknife's stand-in for each subject's outcome at the horizon."""
     if isinstance(left_out := incidence.without_each, NotEstimable):
         return left_out
-    pseudo = incidence.n * incidence.risk - (incidence.n - 1) * left_out
+    return incidence.n * incidence.risk - (incidence.n - 1) * left_out
+
+
+def fit_at_horizon(
+    pseudo: Floats, design: Floats, start: list[float], offset: Floats | float = 0
+) -> tuple[Floats, Floats] | NotEstimable:
+    """Least squares of the pseudo-values, by Gauss-Newton: the coefficients and their sandwich covariance."""
 
     def linearised(beta: Floats) -> tuple[Floats, Floats]:
         score = np.minimum(

@@ -51,6 +51,13 @@ def _run_kernel(orders: Orders, line: Connection) -> None:
     import numpy as np
     from ipykernel.kernelapp import IPKernelApp
 
+    class Plain(IPKernelApp):
+        """For shipped exhibits alone, which await nothing: without the thread that relays requests to subshells."""
+
+        def init_kernel(self) -> None:
+            self.shell_channel_thread = None
+            super().init_kernel()  # type: ignore[no-untyped-call]
+
     os.chdir(orders.folder)
     os.environ.update(orders.environment)
     os.environ.pop(
@@ -63,12 +70,15 @@ def _run_kernel(orders: Orders, line: Connection) -> None:
     command = multiprocessing.parent_process()
     assert command is not None
     # With a parent, it prints no banner.
-    app = IPKernelApp.instance(parent_handle=command.sentinel if sys.platform == "win32" else os.getppid())
+    kind = IPKernelApp if orders.needs_pandas else Plain
+    app = kind.instance(parent_handle=command.sentinel if sys.platform == "win32" else os.getppid())
     app.initialize(orders.arguments)
     line.close()
     app.start()
-    # IPython's exit handler clears the variables, which closes files that cells left open.
     atexit.unregister(app.close)
+    # IPython's exit handler clears the variables, which closes any files that a user's cells left open.
+    if kind is Plain and app.shell:
+        atexit.unregister(app.shell.atexit_operations)
     atexit._run_exitfuncs()
 
 

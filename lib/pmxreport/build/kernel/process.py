@@ -24,6 +24,9 @@ _ENVIRONMENT = {
     # Arrow's own allocator keeps what it frees, where NumPy cannot use it.
     "ARROW_DEFAULT_MEMORY_POOL": "system",
     "MALLOC_ARENA_MAX": "1",  # nor should each thread keep its own
+    # A figure's pixels then reuse the memory of the last one's, and larger arrays are given back at once.
+    "MALLOC_MMAP_THRESHOLD_": str(8 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(8 << 20),
     # matplotlib reads this when it is imported, which is before there is a kernel to set it.
     "MPLBACKEND": "module://matplotlib_inline.backend_inline",
     "PYDEVD_DISABLE_FILE_VALIDATION": "1",
@@ -119,6 +122,10 @@ def prepare(needs_pandas: Sequence[bool] = (), jobs: int | None = None) -> None:
     sys.modules["black"] = None  # type: ignore[assignment]
     with without("rfc3987_syntax", "rfc3986_validator", "isoduration", "webcolors", "pyarrow"):
         import pmxreport.build.batch  # noqa: F401
+    # Each message from a kernel would be searched for dates, which no build reads, and each output be held
+    # to its schema by the slower of two validators. That is a tenth of the command's work in a batch.
+    vars(sys.modules["jupyter_client.session"])["extract_dates"] = lambda header: header
+    vars(sys.modules["nbformat.v4.nbbase"])["validate"] = lambda *_: None
     collect_again()
 
 
