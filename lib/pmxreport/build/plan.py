@@ -10,6 +10,7 @@ import msgspec
 from pmxreport.build.notebook import Notebook, find_notebook
 from pmxreport.faults import Refusal, suggestion
 from pmxreport.folder.manifest import relative, sha256_of
+from pmxreport.params import cell_rules
 from pmxreport.params.chapter import Chapter
 from pmxreport.params.coerce import plain
 from pmxreport.params.each import KEY, combinations, filled
@@ -187,10 +188,10 @@ def _chapter(file: ParameterFile, each: dict[str, str], study: Path | None = Non
         return ChapterPlan(
             file, notebook, None, own | {name.lower(): str(value) for name, value in rest.items()}
         )
-    notebook.model.refuse_overridden(notebook.defaults, rest, str(file.path))
+    cell_rules.refuse_overridden(notebook.model, notebook.defaults, rest, str(file.path))
     given = [name.lower() for name, value in (notebook.defaults | rest).items() if value is not None]
     unused = {name: value for name, value in own.items() if not notebook.uses(name)}
-    notebook.model.refuse_near_misses(unused, given, f"{notebook.path}, parameters cell: ")
+    cell_rules.refuse_near_misses(notebook.model, unused, given, f"{notebook.path}, parameters cell: ")
     rest |= _sharing(file, study) if study else {}
     params = notebook.model.with_defaults(notebook.defaults, rest, file.path, each)
     own.pop("parameter_file", None)

@@ -7,8 +7,9 @@ from typing import Annotated, Any, ClassVar, Self
 
 import msgspec
 
-from pmxreport.faults import Refusal, nearest, suggestion
-from pmxreport.params.coerce import Coercion, plain
+from pmxreport.faults import Refusal, suggestion
+from pmxreport.params import cell_rules
+from pmxreport.params.coerce import plain
 from pmxreport.params.each import combinations, filled
 from pmxreport.params.front_matter import FrontMatter
 from pmxreport.params.model import Faults, Model, about
@@ -20,7 +21,6 @@ from pmxreport.params.yaml_file import read_yaml
 from pmxreport.vocabulary import usual_name
 from pmxreport.wording import listed, number_text
 
-_LITERAL = (str, float, int, list, tuple, dict)
 _OF_THE_MAIN_ANALYSIS = ("exhibits", "prespecified")
 _ONLY_SHOW = ("title", "names", "covariates", "metrics", *_OF_THE_MAIN_ANALYSIS)
 """The keys that change no number."""
@@ -178,20 +178,26 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
     def _from_variables(cls, found: Variables, variables: dict[str, Any]) -> Self:
         given = {key: found.values[key] for key in cls.fields() if found.values.get(key) is not None}
         own = {*found.computed, *variables.get("_own_parameters", ())}
-        cls.refuse_near_misses({k: v for k, v in found.values.items() if k not in own}, given)
+        cell_rules.refuse_near_misses(cls, {k: v for k, v in found.values.items() if k not in own}, given)
         file, sources = found.values.get("parameter_file"), SOURCES & given.keys()
         if file is None or (sources and (sources & found.injected or not Path(file).exists())):
             origin = str(variables.get("_parameter_origin", "the notebook's parameters"))
-            cls.refuse_overridden(found.typed, {key: given.get(key) for key in found.injected}, origin)
+            cell_rules.refuse_overridden(
+                cls, found.typed, {key: given.get(key) for key in found.injected}, origin
+            )
             return cls.within(Context(origin, complete="_parameter_origin" in variables), given)
         path = Path(file)
         values = first_report(path)
         mine = [key for key in values if key.lower() not in cls.fields() and key in found.values]
         variables.update({str(key): plain(values.pop(key)) for key in mine})
         values = FrontMatter.without(values, cls.fields(), str(path))
-        defaults = given.keys() - found.injected - found.computed if _runs_own_notebook(values) else set()
-        cls._refuse_differing({key: given[key] for key in given.keys() - defaults}, values, str(path))
-        if overridden := cls._differing(given, values):
+        defaults = (
+            given.keys() - found.injected - found.computed if cell_rules.runs_own_notebook(values) else set()
+        )
+        cell_rules.refuse_differing(
+            cls, {key: given[key] for key in given.keys() - defaults}, values, str(path)
+        )
+        if overridden := cell_rules.differing(cls, given, values):
             print(f"{path} sets {listed(overridden)}, in place of the parameters cell's default.")
         return cls.with_defaults(given, values, path)
 
@@ -208,45 +214,6 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
         defaults = {key: value for key, value in cell.items() if key in cls.fields() and key not in given}
         rest = {key: value for key, value in values.items() if key.lower() not in defaults}
         return cls.within(Context(str(path), path.parent, each=each or {}), defaults | rest)
-
-    @classmethod
-    def refuse_overridden(cls, cell: Mapping[str, Any], values: Mapping[str, Any], origin: str) -> None:
-        """A shipped notebook has no defaults, so a value that was typed into its cell is meant to count."""
-        if not _runs_own_notebook(values):
-            cls._refuse_differing(cell, values, origin)
-
-    @classmethod
-    def _refuse_differing(cls, cell: Mapping[str, Any], values: Mapping[str, Any], origin: str) -> None:
-        if keys := cls._differing(cell, values):
-            raise Refusal(
-                f"{origin}: the parameter file and the notebook's parameters cell set {listed(keys)} differently.",
-                "Keep the value that you want in the file, and remove it from the notebook.",
-            )
-
-    @classmethod
-    def _differing(cls, cell: Mapping[str, Any], values: Mapping[str, Any]) -> list[str]:
-        filed = {key.lower(): value for key, value in values.items()}
-        read = Coercion("").value
-        return [
-            key
-            for key, entry in cls.fields().items()
-            if cell.get(key) is not None
-            and filed.get(key) is not None
-            and read(cell[key], entry.type, key) != read(filed[key], entry.type, key)
-        ]
-
-    @classmethod
-    def refuse_near_misses(
-        cls, variables: Mapping[str, Any], given: Collection[str], place: str = ""
-    ) -> None:
-        """papermill injects a misspelt key with only a warning, and the real one would keep its default."""
-        unset = [key for key in cls.fields() if key not in given]
-        for name, value in variables.items():
-            candidate = name not in cls.fields() and name[0] != "_" and isinstance(value, _LITERAL)
-            if candidate and (meant := nearest(name, unset, cutoff=0.85)):
-                raise Refusal(
-                    f"{place}{name} is not a known parameter. Did you mean {meant}? If not, rename it."
-                )
 
     def _in(self, context: Context) -> Self:
         self.__dict__["context"] = context
@@ -361,12 +328,6 @@ def _as_typed(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return number_text(value) if isinstance(value, float) else str(value)
-
-
-def _runs_own_notebook(values: Mapping[str, Any]) -> bool:
-    """Whether parameters do not ask for a shipped notebook by its name."""
-    name = next((value for key, value in values.items() if key.lower() == "notebook"), None)
-    return name is None or str(name).lower().endswith(".ipynb")
 
 
 def first_report(path: Path) -> dict[str, Any]:
