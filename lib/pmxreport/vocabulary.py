@@ -5,6 +5,7 @@ This is the only list of such names. `init` drafts from it, and the chapters gua
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from itertools import pairwise, takewhile
 
 
 class Role:
@@ -58,6 +59,8 @@ AMOUNT = Role("AMT AMOUNT")
 DOSING = Role("RATE SS II ADDL TINF DUR")
 DERIVED = Role("DTYPE")
 ADAM_PARAMETER = Role("PARAMCD")
+LIKELIHOOD = "F_FLAG"
+"""NONMEM's variable that is not 0 where Y is a likelihood. A run's records have it as a column."""
 
 # What was observed
 OBSERVATION = Role("DV ysim", r"y\d*|conc(entration)?|obs(erved|ervation)?|aval")
@@ -70,8 +73,10 @@ SPECIMEN = Role("PCSPEC LBSPEC SPECIMEN MATRIX")
 # Quantification limits
 LIMIT_FLAG = Role("BLQ BQL BLOQ BLLOQ BLQFL BLQFN CENS censored censoring CObsBQL")
 UPPER_LIMIT_FLAG = Role("ALQ ALOQ AULOQ ALQFL")
-RESULT_TEXT = Role("PCSTRESC PCORRES AVALC")
+RESULT_TEXT = Role("PCSTRESC PCORRES AVALC AVALCAT1 AVALCAT2")
 """The laboratory's result as it was reported: a number, or words such as <BLQ."""
+RESULT_CATEGORY = Role("AVALCAT1 AVALCAT2")
+"""These may also sort results into ranges, such as <50, that have nothing to do with a limit."""
 LOWER_LIMIT = Role("LLOQ ALLOQ PCLLOQ LOQ")
 UPPER_LIMIT = Role("ULOQ PCULOQ")
 
@@ -85,7 +90,7 @@ SCENARIO = Role("pred.type icen Scenario MODEL")
 POPULATION_PREDICTION = Role("PRED popPred")
 FITTED = Role(pattern=r"(.+\.)?(c?ipre(d.*)?|ind(iv)?pred.*|post_?(median|mean))")
 """Individual predictions, which were fitted to the subject's own observations. A run's label may lead."""
-USUAL_FITTED = Role(pattern=r"c?ipre(di?)?(_\w+)?|ind(iv)?pred_?mode|post_?median")
+USUAL_FITTED = Role(pattern=r"c?ipre(di?)?(_\w*\d\w*)?|ind(iv)?pred_?mode|post_?median")
 """Of the variants that a program writes, the one to report."""
 NONMEM_RESIDUAL = Role("RES WRES CWRES")
 """NONMEM writes 0 in these for a record that it did not fit. IRES and IWRES are the modeller's own."""
@@ -175,6 +180,21 @@ def random_effects(columns: Iterable[str]) -> list[str]:
         [kinds[kind] for kind in ("mode", "mean", "saem") if kind in kinds] for kinds in estimates.values()
     )
     return [names[0] for names in best if names]
+
+
+def monolix_observation(columns: list[str]) -> str | None:
+    """The observed column of Monolix's predictions. It follows the time, and any regressors follow it.
+
+    >>> monolix_observation(["id", "OCC", "time", "conc", "WT", "popPred"]), monolix_observation(["id", "DV"])
+    ('conc', None)
+    """
+    leading = list(takewhile(lambda name: not re.match("popPred|indivPred", name), columns))
+    if len(leading) == len(columns):
+        return None
+    after_time = [name for before, name in pairwise(leading) if before.casefold() == "time"]
+    if len(leading) in (2, 3) and not TIME.matches(leading[-1]):  # there is no room for a regressor
+        return leading[-1]
+    return next(iter(after_time), None)
 
 
 def is_estimate(name: str, columns: Collection[str]) -> bool:

@@ -60,6 +60,10 @@ class Dataset:
     """For a run's records: how many more its data set has, by the rule that ignores them."""
     fitted: int | None = None
     """For a run's records: the observations that its listing counts."""
+    restored: int = 0
+    """For a run's records: how many samples that it ignored were put back."""
+    switches: list[str] = field(default_factory=list)
+    """For a run's records: the columns by which its code chooses between outcomes."""
 
     def __len__(self) -> int:
         return self.records

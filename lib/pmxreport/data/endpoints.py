@@ -67,8 +67,7 @@ def _refuse_pooling(table: Dataset, params: Measured, records: Mask, endpoint: s
     """
     chosen = {table.find(name) for name in columns_in(params.where)}
     names = [name for name in present(table, vocabulary.ENDPOINT) if not (endpoint and name.upper() == "CMT")]
-    coded = [run.code.endpoint for run in params.context.runs if not endpoint]
-    names += [name for item in coded if item and (name := table.find(item)) and name not in chosen]
+    names += [name for name in table.switches if not endpoint and name not in chosen]
     for name in names + [name for name in present(table, vocabulary.SPECIMEN) if name not in chosen]:
         labels = outcomes(table, name, records)
         if len(codes := labels.take(records).present()) > 1:
@@ -77,4 +76,7 @@ def _refuse_pooling(table: Dataset, params: Measured, records: Mask, endpoint: s
                 f"{table.name}: the observations{endpoint} have {len(codes):,} values of {name} "
                 f"({listed(map(labels.text, codes), most=6)}), and {kind} are never pooled.",
                 f"Write `endpoint: {name}` to report each on its own, or keep one with where.",
+                f"If all are one outcome, pool them with `where: {name} in [{', '.join(map(labels.text, codes))}]`."
+                if name in table.switches and not vocabulary.ENDPOINT.matches(name)
+                else "",
             )

@@ -14,6 +14,11 @@ _IN_A_RESULT = {
     _BELOW: r"[<≤].*|(blq|bql|bll?oq|bllq|l?loq|below)\b.*",
     _ABOVE: r"[>≥].*|(alq|aql|au?loq|uloq|above)\b.*",
 }
+_IN_A_CATEGORY = {
+    _MEASURED: _IN_A_RESULT[_MEASURED],
+    _BELOW: r"([<≤]=? ?)?(blq|bql|bll?oq|bllq|l?loq)\b.*|below.*(limit|loq|quantif).*",
+    _ABOVE: r"([>≥]=? ?)?(alq|aql|au?loq|uloq)\b.*|above (the )?(upper|uloq).*",
+}
 _IN_A_FLAG = {
     _MEASURED: r"n|no|none|f|false|(un|not )censored|observed|measured",
     _BELOW: r"y|yes|t|true|cens|censored|left.*",
@@ -51,9 +56,17 @@ def flags_of(table: Dataset, name: str) -> Flags:
     return Flags(below & ~unclear, above & ~unclear, unclear | (meanings == _UNKNOWN))
 
 
+def holds_lower_limit(table: Dataset, name: str, observation: str, observed: Mask) -> bool:
+    """Whether a column that is named like a flag holds the limit itself: every observation is above its value."""
+    limits, values = (table.column(column).parsed[0][observed] for column in (name, observation))
+    return bool(limits.size and ((limits > 0) & (values >= limits)).all() and (limits != 1).any())
+
+
 def words_in_results(table: Dataset, name: str) -> Flags:
     """A column of results. Its numbers are measurements, and words that name no limit are left alone."""
-    meanings = _meanings(table, name, [_IN_A_RESULT])
+    meanings = _meanings(
+        table, name, [_IN_A_CATEGORY if vocabulary.RESULT_CATEGORY.matches(name) else _IN_A_RESULT]
+    )
     return Flags(meanings == _BELOW, meanings == _ABOVE, np.zeros(len(table), dtype=bool))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from pmxreport import vocabulary
 from pmxreport.data.dataset import Dataset, Floats, Ints, Mask
-from pmxreport.data.limit_flags import Flags, flags_of, words_in_results
+from pmxreport.data.limit_flags import Flags, flags_of, holds_lower_limit, words_in_results
 from pmxreport.data.observations import (
     RecordKinds,
     flagged_as_other,
@@ -19,7 +19,12 @@ from pmxreport.data.piles import FEWEST_ZEROS, is_pile, piled_value
 from pmxreport.params.measured import Measured
 from pmxreport.wording import counted, listed, number_text
 
-COLUMNS = (*vocabulary.LIMIT_FLAG, *vocabulary.UPPER_LIMIT_FLAG, *vocabulary.RESULT_TEXT)
+COLUMNS = (
+    *vocabulary.LIMIT_FLAG,
+    *vocabulary.UPPER_LIMIT_FLAG,
+    *vocabulary.RESULT_TEXT,
+    vocabulary.LIKELIHOOD,
+)
 SAME = 1e-4  # relative: NONMEM's tables round a limit to five digits
 _OR_EVALUATE = "or `blq: false` to evaluate them as measured."
 
@@ -73,12 +78,17 @@ class Censoring:
         return self.below.records | self.above.records
 
     def _flag_columns(self) -> list[str]:
-        table, stated = self.table, self.params.blq
-        usual = [*present(table, vocabulary.LIMIT_FLAG), *present(table, vocabulary.RESULT_TEXT)]
-        return [
-            *([stated] if isinstance(stated, str) else usual),
-            *present(table, vocabulary.UPPER_LIMIT_FLAG),
+        table, params = self.table, self.params
+        upper = present(table, vocabulary.UPPER_LIMIT_FLAG)
+        if isinstance(params.blq, str):
+            return [params.blq, *upper]
+        flags = [
+            name
+            for name in present(table, vocabulary.LIMIT_FLAG)
+            if name != table.find(str(params.lloq))
+            and not holds_lower_limit(table, name, params.observation, self.kinds.observed)
         ]
+        return [*flags, *present(table, vocabulary.RESULT_TEXT), *upper]
 
     def _add_flags(self, name: str, flags: Flags, among: Mask, stated: bool = False) -> None:
         if not self.table.column(name).numeric or vocabulary.RESULT_TEXT.matches(name):
@@ -130,6 +140,8 @@ class Censoring:
         for limit in (params.lloq, params.uloq):
             if isinstance(limit, str):
                 table.numbers(limit, samples)
+        if vocabulary.LIKELIHOOD in table.columns:
+            self._refuse_flagged_likelihoods(measured)
         for name, flags in self._flags.items():
             table.refuse(
                 name,
@@ -139,8 +151,9 @@ class Censoring:
                 "Give a column of limits as lloq.",
             )
             self._account_for_flagged(name, measured & flags.beyond)
-        if params.blq is None:
+        if params.blq is None or (params.blq is False and "PRED" in map(str.upper, params.predictions)):
             self._refuse_likelihoods(measured, passing)
+        if params.blq is None:
             self._refuse_unflagged_samples(measured, passing)
 
     def _account_for_flagged(self, name: str, flagged: Mask) -> None:
@@ -156,6 +169,25 @@ class Censoring:
                 flagged.sum(), f"record flagged in {name} counts", f"records flagged in {name} count"
             )
             self.table.remark(f"{records} as measured (blq: false).")
+
+    def _refuse_flagged_likelihoods(self, measured: Mask) -> None:
+        table, params, name = self.table, self.params, vocabulary.LIKELIHOOD
+        flags = table.column(name).parsed[0]
+        table.refuse(
+            name,
+            measured & (flags > 0),
+            "the model's Y is a likelihood here, so the record has no prediction",
+            f"If such records are samples below the limit, write `blq: {name}`. "
+            f"If they are of another outcome, write `where: {name} == 0`.",
+        )
+        if not (params.where or params.blq or params.lloq is not None):
+            table.refuse(
+                name,
+                measured & np.isnan(flags),
+                "the data items at hand do not show whether the model's Y is a likelihood here",
+                "If it is one below the limit, give lloq or blq. If it is one for another outcome, "
+                "say in where which records have a prediction.",
+            )
 
     def _refuse_likelihoods(self, measured: Mask, passing: Mask) -> None:
         """Under M3, NONMEM writes no residuals for a sample below the limit, and a likelihood as its PRED."""
@@ -173,7 +205,7 @@ class Censoring:
             "Under M3, such a record is a sample below the limit, and its PRED a likelihood and no prediction.",
             "Add MDV to the table or join the data set, so that doses are marked, and give lloq or blq."
             if kinds.by_residuals
-            else f"Give lloq or blq to leave such records out, {_OR_EVALUATE}",
+            else "Give lloq, or a column that flags them as blq, to leave such records out.",
         )
 
     def _refuse_unflagged_samples(self, measured: Mask, passing: Mask) -> None:

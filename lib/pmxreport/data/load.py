@@ -20,7 +20,7 @@ def with_run(params: P) -> P:
     """The parameters with the keys that their `run` supplies, if they name one. `load` needs them so."""
     if not (isinstance(params, Measured) and params.run) or params.context.runs:
         return params
-    from pmxreport.data.runs.supplied import supplied_by_run
+    from pmxreport.data.runs.records import supplied_by_run
 
     return supplied_by_run(params)
 

@@ -13,7 +13,7 @@ from pmxreport.data.endpoints import split_by_endpoint
 from pmxreport.data.estimates import columns_to_judge_by
 from pmxreport.data.forecasts import SAMPLES_USED, next_samples
 from pmxreport.data.groups import Grouping, group, require_shared
-from pmxreport.data.ignored import ignored_below_limit
+from pmxreport.data.ignored import ignored_below_limit, with_ignored_samples
 from pmxreport.data.limits import Censoring
 from pmxreport.data.load import load_with_unjoined
 from pmxreport.data.observations import marks, present, record_kinds
@@ -114,11 +114,13 @@ def read_measurements(
     also: Iterable[str] = (),
     predictions: Iterable[str] | None = None,
     forecast: bool = False,
+    restore: bool = False,
 ) -> Measurements:
     """Read and select a chapter's records. `also` names columns, or patterns, to keep if the table has them.
 
     The chapter is refused unless some record has an observation and one of the `predictions`, which are those
     of the parameters by default. Where there are none, an observation is enough, even below the limit.
+    With `restore`, the samples below the limit that a run ignored are among the records.
     """
     also = [*also, SAMPLES_USED] if forecast else also
     named = [
@@ -127,6 +129,8 @@ def read_measurements(
     table, unjoined = load_with_unjoined(
         params, [*named, *_GUARDS, *columns_to_judge_by(params), *also], marks(params)
     )
+    if restore and params.run and unjoined:
+        table, unjoined = with_ignored_samples(table, unjoined[0], params), unjoined[1:]
     predictions = list(params.predictions if predictions is None else predictions)
     require_shared(table, params)
     table.require(

@@ -34,7 +34,8 @@ T = TypeVar("T")
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SAS7BDAT = bytes(12) + b"\xc2\xea\x81\x60"
 _R_DATA = (b"RDX", b"X\n\x00\x00")
-_DAMAGE = (
+UNREADABLE = (
+    OSError,
     EOFError,
     zlib.error,
     lzma.LZMAError,
@@ -114,7 +115,7 @@ def read_hashed(path: Path, name: str, place: str, read: Callable[[Content], T])
         if _stamp(path) != before:
             raise Refusal(f"{name}: it changed while it was read. Let the run that writes it finish.")
         return found, Input(name, digest.result())
-    except (OSError, *_DAMAGE) as error:
+    except UNREADABLE as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise Refusal(
             f"{place}: cannot read {name} ({cause}).", "Check that it is whole, and not open elsewhere."

@@ -31,11 +31,12 @@ def refuse_other_scale(table: Dataset, params: Measured, measured: Mask, unit: s
                     f"{params.origin}, scale: {name} reaches {largest:g}, which is no logarithm of a measurement.",
                     f"scale: {params.scale} says that the columns hold logarithms already. If they do not, remove it.",
                 )
-    coded = [run for run in params.context.runs if run.code.scale] if params.scale is None else []
-    for run in coded if unit is None or not unit.casefold().startswith(("log", "ln")) else ():
-        raise Refusal(
-            f"{params.origin}: the code of {run.path} models the observation as a logarithm.", _REMEDY
-        )
+    named_so = unit is not None and unit.casefold().startswith(("log", "ln"))
+    for run in params.context.runs:
+        if run.code.scale and params.scale is None and not named_so:
+            raise Refusal(
+                f"{params.origin}: the code of {run.path} has a logarithm for a prediction.", _REMEDY
+            )
     if params.scale is not None or unit is None or not vocabulary.is_concentration(unit):
         return
     if vocabulary.LOGARITHM.matches(params.observation):

@@ -10,6 +10,9 @@ from functools import partial
 from pathlib import Path
 
 from pmxreport import vocabulary
+from pmxreport.data.dataset import Dataset
+from pmxreport.data.limit_flags import flags_of
+from pmxreport.data.observations import doses
 from pmxreport.data.runs.run import Run
 from pmxreport.drafting.survey import Survey
 from pmxreport.params.coerce import FILL_IN, TRUTHS
@@ -36,6 +39,17 @@ class Files:
     simulations: Survey | None = None
     runs: list[Run] = field(default_factory=list)
     """Where the records are those of a run, which is then the last of these."""
+    run_keys: tuple[str, ...] = ()
+    """Further lines that say how the run is read."""
+    ignored: Dataset | None = None
+    """The records of the run's data set that it did not read."""
+
+    def censored(self, flag: str) -> bool:
+        """Whether a column flags any sample as beyond a limit, be it one that the run ignored."""
+        tables = filter(None, [self.ignored, *(survey.table for survey in self.surveys)])
+        return any(
+            (flags_of(table, flag).beyond & ~doses(table)).any() for table in tables if flag in table.columns
+        )
 
 
 def path_of(source: Survey | Run, folder: Path) -> str:
@@ -49,6 +63,7 @@ def source_keys(files: Files) -> Iterator[str]:
         return
     main, *others = files.surveys
     yield f"run: {path(files.runs[-1])}" if files.runs else f"data: {path(main)}"
+    yield from files.run_keys
     if main.table.blocks > 1:
         yield f"block: {FILL_IN}  # which of the table's {main.table.blocks} blocks to evaluate"
     if others:
@@ -84,44 +99,37 @@ def observation_in(surveys: list[Survey]) -> str | None:
 
 
 def measurement_keys(files: Files, keys: list[str], described: bool = False) -> Iterator[str]:
-    """A run supplies its subject, time and observation. With `described`, its covariates describe the subjects."""
+    """The keys of a chapter of measurements. With `described`, a run's covariates describe the subjects."""
     surveys, main = files.surveys, files.surveys[0]
     subject = find(surveys, vocabulary.SUBJECT)
     time = find(surveys, vocabulary.TIME, vocabulary.TIME_AFTER_DOSE)
     observation = observation_in(surveys)
-    if not files.runs:
+    if not files.runs:  # which supplies these
         yield subject_key(surveys, subject)
         yield column_key("observation", observation, main)
     endpoints = [name for name, _ in _varying(surveys, vocabulary.ENDPOINT, vocabulary.SPECIMEN)]
-    code = files.runs[-1].code if files.runs else None
-    if not endpoints and code and code.endpoint and (coded := main.table.find(code.endpoint)):
-        endpoints = [coded] * main.varies_among_observations(coded)
     if endpoints:
         yield f"endpoint: {as_yaml(endpoints[0])}  # its values are outcomes, which are never pooled"
-    mixed = _varying(
-        surveys, vocabulary.SPECIMEN, vocabulary.SCENARIO, vocabulary.REPLICATE, vocabulary.DERIVED
-    )
-    if choices := [
-        f"{name} ({survey.describe(name)})" for name, survey in mixed if name not in endpoints[:1]
-    ]:
-        yield f"where: {FILL_IN}  # which records count, by {' '.join(listed(choices).split())}"
-    yield f"unit: {FILL_IN}  # " + (
-        "of each endpoint, such as {1: mg/L, 2: '%'}" if endpoints else "such as mg/L"
-    )
-    if code and code.scale:
-        yield f"scale: {code.scale}  # the model's code has the observation as a logarithm"
-    else:
-        yield "# scale: log  # if the observation and the predictions are logarithms"
+    elif endpoints := main.table.switches:
+        yield f"endpoint: {as_yaml(endpoints[0])}  # the model's code predicts different things by its values"
+    flag = next((name for survey in surveys for name in survey.limit_flags), None)
+    yield from _where_keys(files, endpoints[:1], flag)
+    example = "of each endpoint, such as {1: mg/L, 2: '%'}" if endpoints else "such as mg/L"
+    yield f"unit: {FILL_IN}  # {example}"
+    yield _scale_key(files.runs)
     yield from keys
+    if time and not (files.runs and time.upper() == "TIME"):
+        yield f"time: {as_yaml(time)}"
     if time:
-        if not files.runs:
-            yield f"time: {as_yaml(time)}"
         yield f"time_unit: {FILL_IN}  # such as h"
-    roles = vocabulary.LIMIT_FLAG, vocabulary.RESULT_TEXT
-    flag = next((name for survey in surveys for name in survey.all(*roles) if survey.flags_limit(name)), None)
     if flag:
         yield f"blq: {as_yaml(flag)}  # flags the records below the quantification limit"
-    if limit := find(surveys, vocabulary.LOWER_LIMIT):
+    elif files.runs and main.likelihoods.any() and files.runs[-1].code.censors:
+        yield f"blq: {vocabulary.LIKELIHOOD}  # the records that the model fits as below the quantification limit"
+    limit = find(surveys, vocabulary.LOWER_LIMIT)
+    if flag and not described and files.censored(flag):
+        yield f"lloq: {FILL_IN}  # the quantification limit, on the observation's scale: a number or a column"
+    elif limit:
         yield f"# lloq: {as_yaml(limit)}  # the quantification limit, if it is on the observation's scale"
     elif not flag:
         yield "# lloq: 0.05  # the quantification limit"
@@ -130,6 +138,30 @@ def measurement_keys(files: Files, keys: list[str], described: bool = False) -> 
         yield from _covariates_of_run(main, subject, used, described)
     else:
         yield from subgroup_keys(surveys, used)
+
+
+def _where_keys(files: Files, endpoint: list[str], flag: str | None) -> Iterator[str]:
+    roles = vocabulary.SPECIMEN, vocabulary.SCENARIO, vocabulary.REPLICATE, vocabulary.DERIVED
+    mixed = [(name, survey) for name, survey in _varying(files.surveys, *roles) if name not in endpoint]
+    main = files.surveys[0]
+    if mixed:
+        choices = listed(f"{name} ({survey.describe(name)})" for name, survey in mixed)
+        yield f"where: {FILL_IN}  # which records count, by {' '.join(choices.split())}"
+        return
+    others = main.likelihoods
+    if flag and flag in main.values:
+        others = others & ~flags_of(main.table, flag).beyond
+    if files.runs and others.any() and not files.runs[-1].code.censors:
+        yield f"where: {vocabulary.LIKELIHOOD} == 0  # in the other records, the model's Y is a likelihood"
+
+
+def _scale_key(runs: list[Run]) -> str:
+    match [run.code.scale for run in runs[-1:]]:
+        case ["mixed"]:
+            return f"scale: {FILL_IN}  # log, log10 or linear: the model's code has a logarithm in some predictions"
+        case [str(scale)]:
+            return f"scale: {scale}  # the model's code has the observation as a logarithm"
+    return "# scale: log  # if the observation and the predictions are logarithms"
 
 
 def _covariates_of_run(

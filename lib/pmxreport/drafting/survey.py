@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,7 @@ from pmxreport import vocabulary
 from pmxreport.data.dataset import Dataset, Labels
 from pmxreport.data.endpoints import outcomes
 from pmxreport.data.estimates import is_estimate
-from pmxreport.data.limit_flags import flags_of
+from pmxreport.data.limit_flags import flags_of, holds_lower_limit
 from pmxreport.data.observations import doses, flagged_as_other
 from pmxreport.data.subjects import shared_by_studies
 from pmxreport.vocabulary import Role
@@ -65,12 +64,28 @@ class Survey:
         """Which records are observations, judged by MDV, EVID and AMT alone: the build applies the full rules."""
         return ~flagged_as_other(self.table) & ~doses(self.table)
 
-    def varies_among_observations(self, name: str) -> bool:
-        return len(outcomes(self.table, name, self.observed).take(self.observed).present()) > 1
+    @cached_property
+    def likelihoods(self) -> np.ndarray:
+        """The observations in which a run's Y is a likelihood."""
+        if vocabulary.LIKELIHOOD not in self.values:
+            return np.zeros(len(self.table), dtype=bool)
+        return self.observed & (self.table.column(vocabulary.LIKELIHOOD).parsed[0] > 0)
 
-    def flags_limit(self, name: str) -> bool:
-        """Whether a column is a flag of the limits, or the laboratory's results with such words among them."""
-        return not vocabulary.RESULT_TEXT.matches(name) or bool(flags_of(self.table, name).beyond.any())
+    def varies_among_observations(self, name: str) -> bool:
+        predicted = self.observed & ~self.likelihoods
+        return len(outcomes(self.table, name, predicted).take(predicted).present()) > 1
+
+    @property
+    def limit_flags(self) -> list[str]:
+        """The flags of the limits, and the laboratory's results if they have such words among them."""
+        flags = self.all(vocabulary.LIMIT_FLAG)
+        if observation := self.observation:
+            flags = [
+                name for name in flags if not holds_lower_limit(self.table, name, observation, self.observed)
+            ]
+        return flags + [
+            name for name in self.all(vocabulary.RESULT_TEXT) if flags_of(self.table, name).beyond.any()
+        ]
 
     def study_of(self, subject: str) -> str | None:
         """The study column, if studies share values of this subject column."""
@@ -109,11 +124,16 @@ class Survey:
 
     @property
     def observation(self) -> str | None:
-        """Monolix names it as the user did, and puts it just before the population predictions."""
+        """The observed column. Monolix gives it the user's own name, and a place of its own."""
         names = [name for name in self.values if not vocabulary.is_estimate(name, self.values)]
-        monolix = (name for name, after in pairwise(names) if after.startswith("popPred"))
-        usual = self.first(vocabulary.OBSERVATION)
-        return usual or next((name for name in monolix if not vocabulary.TIME.matches(name)), None)
+        return vocabulary.monolix_observation(names) or self.first(vocabulary.OBSERVATION)
+
+    @property
+    def has_replicates(self) -> bool:
+        """Whether the table stacks several blocks of NONMEM's, or numbers its replicates."""
+        return self.table.blocks > 1 or any(
+            len(self.values[name].values) > 1 for name in self.all(vocabulary.REPLICATE)
+        )
 
     def simulates(self, data: "Survey") -> bool:
         """Whether this is replicates of the data's records, or of its observations, with values of their own."""

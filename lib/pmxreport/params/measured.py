@@ -25,7 +25,10 @@ class Measured(Parameters, frozen=True, kw_only=True):
         str | dict[str, str] | None,
         about("A NONMEM listing or Monolix results, in place of data; or a map from label to run."),
     ] = None
-    data_set: Annotated[str | None, about("Where the run's data set is, if not where $DATA says.")] = None
+    data_set: Annotated[
+        str | bool | None,
+        about("Where the run's data set is, if not where $DATA says; or false, to use its tables alone."),
+    ] = None
     problem: Problem = None
     observation: Annotated[str, about("The observed column.")]
     unit: Annotated[
@@ -95,7 +98,7 @@ class Measured(Parameters, frozen=True, kw_only=True):
         if self.run and self.data != FROM_RUN:
             yield "run", "it takes the place of data. Keep one; data_set says where a run's data set is."
         for key in ("columns", "block", "sheet") if self.run else ("data_set", "problem"):
-            if getattr(self, key):
+            if getattr(self, key) or getattr(self, key) is False:
                 yield key, f"it goes with {'data, and not with run' if self.run else 'run'}. Remove it."
         if isinstance(self.run, dict) and not 0 < len(self.run) <= MOST_RUNS:
             yield "run", f"name from 1 to {MOST_RUNS} runs."
@@ -108,6 +111,8 @@ class Measured(Parameters, frozen=True, kw_only=True):
             and self.uloq <= self.lloq
         ):
             yield "uloq", "the upper limit must be above lloq."
+        if self.data_set is True:
+            yield "data_set", "give the data set's path, or false."
         if self.blq is True:
             yield "blq", "name the column that flags the records, or give false."
         if self.observation in self.predictions:

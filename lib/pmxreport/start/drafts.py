@@ -1,29 +1,44 @@
 """Draft parameter files: sort users' files into chapters, and let each chapter write its keys."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from pmxreport.chapters import CHAPTERS
+from pmxreport.data.load import with_run
 from pmxreport.data.read import read_whole
-from pmxreport.data.runs.find import names_a_run
-from pmxreport.data.runs.plain import is_table_of_estimates
+from pmxreport.data.runs.data_set import find_data_set
+from pmxreport.data.runs.find import is_table_of_estimates, names_a_run, open_runs
+from pmxreport.data.runs.listing import LAST
+from pmxreport.data.runs.nonmem import NonmemRun
+from pmxreport.data.runs.records import records_of, simulation_table
+from pmxreport.data.runs.run import Run, RunFiles
 from pmxreport.drafting.keys import Files, Match, as_yaml, source_keys
 from pmxreport.drafting.survey import Survey
 from pmxreport.faults import Refusal
+from pmxreport.params.chapter import Context
 from pmxreport.params.coerce import FILL_IN
-from pmxreport.start.from_runs import chapters_of_runs
+from pmxreport.params.measured import Measured
 from pmxreport.wording import listed
+
+_HEAD = "# Drafted from the names, values and comments in your files. Check every line.\n"
+_PLACE = "--from"
 
 
 def drafts(paths: list[Path], folder: Path) -> tuple[dict[str, str], list[str]]:
     """The text of each parameter file, by its stem, and what to tell the user of chapters that could not be made."""
     if absent := [str(path) for path in paths if not path.exists()]:
         raise Refusal(f"There is no file {listed(absent, 'or')}. Give --from paths from the current folder.")
+    has_run = any(names_a_run(path) and not _psn_vpc(path) for path in paths)
+    paths = [file for path in paths for file in _psn_vpc(path, has_run) or [path]]
     surveys = [Survey(path, read_whole(path)) for path in paths if not names_a_run(path)]
     surveys = [survey for survey in surveys if not is_table_of_estimates(survey.table)]
     runs = [path for path in paths if path not in [survey.path for survey in surveys]]
-    chapters, surveys, advice = chapters_of_runs(runs, surveys, folder) if runs else ([], surveys, [])
-    chapters += _chapters(surveys, folder) if surveys else []
+    chapters, advice = list[tuple[str, Files]](), list[str]()
+    if runs:
+        chapters, surveys, advice = _chapters_of_runs(runs, surveys, folder)
+    if surveys:
+        chapters += _chapters(surveys, folder)
     kinds = [kind for kind, _ in chapters]
     texts = {}
     for i, (kind, files) in enumerate(chapters):
@@ -44,7 +59,96 @@ def drafts(paths: list[Path], folder: Path) -> tuple[dict[str, str], list[str]]:
     return texts | {"study": f"title: {title}\nchapters:\n{entries}"}, advice
 
 
-_HEAD = "# Drafted from the names, values and comments in your files. Check every line.\n"
+def _psn_vpc(path: Path, has_run: bool = False) -> list[Path]:
+    """The tables of a folder of PsN's vpc: its simulations, after its observations unless a run gives those."""
+    if not (path.is_dir() and ((path / "vpc_results.csv").exists() or any(path.glob("m1/vpc_simulation.*")))):
+        return []
+    observed, simulated = (
+        path / "m1/vpc_original.npctab.dta",
+        sorted(path.glob("m1/vpc_simulation.*.npctab.dta*")),
+    )
+    if not simulated:
+        raise Refusal(
+            f"{path}: PsN's table m1/vpc_simulation.1.npctab.dta is not in it. Unpack m1.zip, if it has one."
+        )
+    if len(simulated) > 1:
+        raise Refusal(
+            f"{path}: PsN split its simulations into {len(simulated)} tables.",
+            "Put them into one file, and name that.",
+        )
+    return simulated if has_run else [observed, *simulated]
+
+
+def _chapters_of_runs(
+    paths: list[Path], tables: list[Survey], folder: Path
+) -> tuple[list[tuple[str, Files]], list[Survey], list[str]]:
+    """The chapters of some runs, the `tables` that they leave for others, and what to tell the user."""
+    runs = _opened(paths)
+    last, keys, advice = runs[-1], dict[str, object](), []
+    model = Files([], folder, runs=runs)
+    problems = [
+        run.listing.index + 1 for run in runs if isinstance(run, NonmemRun) and run.listing.estimating > 1
+    ]
+    if problems:
+        keys["problem"] = problems[-1]
+        model = replace(
+            model, run_keys=(f"problem: {problems[-1]}  # the last of those that have estimates",)
+        )
+    chapters, run_keys = [("model", model)], model.run_keys
+    if not last.program:
+        return chapters, tables, []
+    try:
+        if isinstance(last, NonmemRun):
+            find_data_set(last.listing, RunFiles(Path(), _PLACE))
+    except Refusal as refusal:
+        cause = str(refusal).partition("\n")[0].removeprefix(f"{last.path}: ")
+        keys["data_set"], run_keys = (
+            False,
+            (*run_keys, f"data_set: false  # the tables alone are read: {cause}"),
+        )
+        advice.append(f"The run's records are taken from its tables alone: {cause}")
+    try:
+        records = records_of(
+            last, with_run(Measured.within(Context(_PLACE), {"run": last.path, **keys})), ["*"]
+        )
+    except Refusal as refusal:
+        return (
+            chapters,
+            tables,
+            ["Only the run's estimates were drafted, since its records cannot be read:", str(refusal)],
+        )
+    main = Survey(Path(last.path), records.table, computed=frozenset(records.own))
+    advice += [remark for remark in main.table.remarks if "$INPUT" in remark]
+    simulations = [table for table in tables if table.has_replicates or table.simulates(main)]
+    others = [table for table in tables if table not in simulations]
+    joined = [table for table in others if not (table.predictions or table.probabilities())]
+    surveys = [main, *(table.joined_to(main) for table in joined)]
+    files = Files(surveys, folder, None, runs, run_keys, records.ignored)
+    if not main.predictions:
+        advice.append(
+            "No chapter of prediction errors was drafted, since the run's tables have neither PRED nor IPRED."
+        )
+    elif not (main.observed & ~main.likelihoods).any():
+        advice.append(
+            "No chapter of prediction errors was drafted, since the run's Y is a likelihood in every record."
+        )
+    else:
+        chapters.append(("diagnostics", files))
+    chapters += [("predictive_check", replace(files, simulations=table)) for table in simulations]
+    if not simulations and simulation_table(last, RunFiles(Path(), _PLACE)):
+        chapters.append(("predictive_check", files))
+    return chapters, [table for table in others if table not in joined], advice
+
+
+def _opened(paths: list[Path]) -> list[Run]:
+    """The runs, under the names of their files, or of their folders where the files have one name."""
+    names = [path.as_posix() for path in paths]
+    labels = [path.resolve().stem for path in paths]
+    if len(set(labels)) < len(labels):
+        labels = [path.resolve().parent.name for path in paths]
+    if len(set(labels)) == len(paths) > 1:
+        return open_runs(dict(zip(labels, names, strict=True)), Path(), _PLACE, LAST)
+    return open_runs(tuple(names), Path(), _PLACE, LAST)
 
 
 def _best(survey: Survey, simulated: bool = False) -> tuple[str, Match]:

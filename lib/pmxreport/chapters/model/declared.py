@@ -11,7 +11,15 @@ from pmxreport.data.runs.run import Parameter, Part, Run
 from pmxreport.faults import Refusal, suggestion
 from pmxreport.wording import with_unit
 
-_TRANSFORMED = {"log": "effect", "logit": "effect", "lognormal": "variance sd", "proportional": "variance sd"}
+Place = tuple[str, str]
+"""A run's label, and the name of one of its parameters."""
+Leaders = dict[Place, tuple[Place, str]]
+_TRANSFORMED = {
+    "log": "effect",
+    "logit": "effect",
+    "lognormal": "variance sd",
+    "proportional": "variance sd effect",
+}
 _OTHER_SCALES = {"variance": r"(?i)\b(SD|STD|CV|standard dev)", "covariance": r"(?i)\bcor(r|\b)"}
 """Labels that promise another number than the estimate, as the comments of `$OMEGA SD CORRELATION` do."""
 
@@ -50,15 +58,41 @@ def named_parameters(runs: list[Run], params: Runs) -> dict[str, list[Named]]:
         else:
             known = dict.fromkeys(name for _, name in leaders)
             raise Refusal(f"{params.origin}, parameters: no run has {key}. {suggestion(key, known)}")
-    found = {}
+    found: dict[str, list[Named]] = {run.label: [] for run in runs}
+    apart = _scaled_apart(runs, leaders)
     for run in runs:
-        named = {}
         for parameter in run.parameters:
-            leader, comment = leaders[run.label, parameter.name]
-            declaration = own.get((run.label, parameter.name)) or shared.get(leader) or Declaration()
-            named[parameter.name] = _named(parameter, declaration, comment, params.origin)
-        found[run.label] = list(named.values())
+            here = run.label, parameter.name
+            leader, comment = leaders[here]
+            if here in apart:
+                leader, comment = here, parameter.comment
+            declaration = own.get(here) or shared.get(leader) or Declaration()
+            found[run.label].append(_named(parameter, declaration, comment, params.origin))
     return found
+
+
+def transform_in_code(run: Run, parameter: Parameter) -> str | None:
+    """The transform that the run's own files show. Only `init` writes it; a build never applies it unasked."""
+    return "lognormal" if parameter.lognormal else run.code.transform(parameter.symbol)
+
+
+def _scaled_apart(runs: list[Run], leaders: Leaders) -> set[Place]:
+    """The parameters whose code has another scale than their counterpart's. They take none of its keys."""
+    scales = {(run.label, p.name): run.code.transform(p.symbol) for run in runs for p in run.parameters}
+    return {place for place, (leader, _) in leaders.items() if scales[place] != scales[leader]}
+
+
+def on_other_scales(runs: list[Run]) -> list[tuple[Run, Parameter]]:
+    """The earlier runs' parameters that need a transform which no parameter of the last run gives them."""
+    leaders = _leaders(runs)
+    apart = _scaled_apart(runs, leaders)
+    return [
+        (run, parameter)
+        for run in runs[:-1]
+        for parameter in run.parameters
+        if transform_in_code(run, parameter)
+        and ((here := (run.label, parameter.name)) in apart or leaders[here][0][0] != runs[-1].label)
+    ]
 
 
 def _spelling(name: str) -> str:
@@ -69,13 +103,13 @@ def _spelling(name: str) -> str:
     return name.upper().translate(dict.fromkeys(map(ord, "() ")))
 
 
-def _leaders(runs: list[Run]) -> dict[tuple[str, str], tuple[tuple[str, str], str]]:
+def _leaders(runs: list[Run]) -> Leaders:
     """For each run's parameter, from the last run back: its counterpart in the latest run, and that one's comment.
 
     Counterparts have the same comment. Where one of them has no comment of its own, they have the same line of
     code, or else the same name.
     """
-    leaders: dict[tuple[str, str], tuple[tuple[str, str], str]] = {}
+    leaders: Leaders = {}
     seen: list[tuple[tuple[str, str], Parameter, str, str]] = []
     for run in reversed(runs):
         keys = _unique(run, lambda p: key_of(p.comment))
@@ -106,7 +140,7 @@ def _unique(run: Run, text_of: Callable[..., str]) -> dict[str, str]:
     """Each parameter's text, where no other parameter of its kind has the same."""
     texts = {p.name: (p.kind, text_of(p)) for p in run.parameters}
     times = Counter(texts.values())
-    return {name: text[1] * (times[text] == 1) for name, text in texts.items()}
+    return dict.fromkeys(texts, "") | {name: text[1] for name, text in texts.items() if times[text] == 1}
 
 
 def _named(parameter: Parameter, declaration: Declaration, comment: str, origin: str) -> Named:

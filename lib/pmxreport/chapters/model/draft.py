@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from pmxreport.chapters.model.declared import on_other_scales, transform_in_code
 from pmxreport.data.runs.comments import caption_of, part_of, reading_of
-from pmxreport.data.runs.run import Parameter
+from pmxreport.data.runs.run import Parameter, Run
 from pmxreport.drafting.keys import Files, Match, as_yaml, path_of
 from pmxreport.drafting.survey import Survey
 from pmxreport.params.coerce import FILL_IN
@@ -22,48 +23,35 @@ def keys(files: Files) -> Iterator[str]:
     for run in files.runs:
         path = path_of(run, files.folder)
         yield f"  {as_yaml(run.label)}: {path}" if labelled else f"  - {path}"
+    yield from files.run_keys
     yield "parameters:  # each may have label, unit, group and transform"
-    yield "  # transform: log or logit for a fixed effect on that scale; lognormal or proportional for a variance's CV"
+    yield "  # transform: log or logit for a fixed effect on that scale; lognormal or proportional for a CV"
     for parameter in files.runs[-1].parameters:
-        coded = files.runs[-1].code.transform(parameter.symbol) if parameter.symbol else None
-        guesses = _guesses(parameter, coded)
-        entry = ", ".join(f"{key}: {as_yaml(value)}" for key, value in guesses.items() if value)
-        name = (
-            parameter.name
-            if re.fullmatch(r"(OMEGA|SIGMA)\(\d+,\d+\)", parameter.name)
-            else as_yaml(parameter.name)
-        )
-        yield f"  {name}: {{{entry}}}" if entry else f"  # {name}: {{label: {FILL_IN}}}"
+        yield _entry(parameter.name, parameter, files.runs[-1])
+    for run, parameter in on_other_scales(files.runs):
+        yield _entry(f"{run.label}.{parameter.name}", parameter, run)
 
 
-def _guesses(parameter: Parameter, coded: str | None) -> dict[str, str | None]:
-    """A transform is the one that the model's code has. The comment decides only where the code does not tell."""
+def _entry(name: str, parameter: Parameter, run: Run) -> str:
+    keys = _declaration(parameter, transform_in_code(run, parameter))
+    entry = ", ".join(f"{key}: {as_yaml(value)}" for key, value in keys.items() if value)
+    if not re.fullmatch(r"(OMEGA|SIGMA)\(\d+,\d+\)", name):
+        name = as_yaml(name)
+    return f"  {name}: {{{entry}}}" if entry else f"  # {name}: {{label: {FILL_IN}}}"
+
+
+def _declaration(parameter: Parameter, transform: str | None) -> dict[str, str | None]:
+    """The transform is that of the parameter's own line of code. A comment gives only the label and the unit."""
     reading, part = reading_of(parameter.comment), part_of(parameter)
     if parameter.between:
         return {}
     if parameter.kind != "effect":
-        words = caption_of(parameter.comment).lower()
-        spread = parameter.kind in ("variance", "sd") and not parameter.fixed
-        lognormal = (
-            parameter.lognormal or reading.transform == "log" or re.search(r"log-?normal|exponential", words)
-        )
-        proportional = part == "residual" and re.search(r"prop", words)
-        transform = "lognormal" if lognormal else "proportional" if proportional else None
-        return {
-            "label": reading.label,
-            "transform": (transform if coded is None else coded) if spread else None,
-        }
-    if part == "covariate":  # on the log scale it may be an exponent, or a fold change
-        scale = reading.transform or coded
-        return {
-            "label": f"{reading.label} ({scale} scale)" if scale else reading.label,
-            "unit": reading.unit,
-            "group": part,
-        }
-    if coded == "" and reading.transform:
+        return {"label": reading.label, "transform": None if parameter.fixed else transform}
+    if reading.transform not in (None, transform):  # the comment names a scale, which the label must keep
         return {"label": caption_of(parameter.comment), "group": part}
-    # Once it is transformed back, LTVCL is TVCL.
-    label = (
-        re.sub(r"(?i)^(?:ln|log)_?|^l(?=tv|cl|[vqk])", "", reading.label) if coded == "log" else reading.label
-    )
-    return {"label": label, "unit": reading.unit, "transform": coded or reading.transform, "group": part}
+    if part == "covariate" and transform:  # on the log scale it may be an exponent, or a fold change
+        return {"label": f"{reading.label} ({transform} scale)", "group": part}
+    label = reading.label
+    if transform == "log":  # once it is transformed back, LTVCL is TVCL
+        label = re.sub(r"(?i)^(?:ln|log)_?|^l(?=tv|cl|[vqk])", "", label)
+    return {"label": label, "unit": reading.unit, "transform": transform, "group": part}

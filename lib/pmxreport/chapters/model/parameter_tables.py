@@ -27,7 +27,12 @@ PARTS = {
     "residual": "Residual error",
 }
 RUNS_ACROSS = 4
+MOST_DECIMALS = 6
 _KINDS = {"variance": "variances", "covariance": "covariances", "sd": "SDs", "correlation": "correlations"}
+_TRANSFORMED = {
+    "log": "Transformed back from the log scale, with its interval. RSE is 100·√(exp(SE²) − 1).",
+    "logit": "Transformed back from the logit scale, with its interval. RSE is 100·(1 − estimate)·SE.",
+}
 _ESTIMATE, _RSE = Show("estimate", "Estimate", significant), Show("rse", "RSE (%)", one_decimal)
 _INTERVAL = Show(limits("estimate"), "95% CI", ByRow(lambda row: _limit_format(row)))
 _SD, _CV = Show("sd", "SD", significant), Show("cv", "CV (%)", one_decimal)
@@ -42,15 +47,18 @@ def parameters(fitted: Fitted, last: bool) -> Exhibit:
     columns = [column for column in columns if any(_applies(column, row) for row in rows)]
     if not any(row.detail.parameter.se for row in rows):
         columns = [column for column in columns if column not in (_RSE, interval)]
-    labelled = any(row.detail.title != row.detail.parameter.name for row in rows)
-    heads = [Column("Parameter", numeric=False), *[Column("In the run", numeric=False)] * labelled]
+    labelled = any(row.detail.title != row.detail.parameter.name or _transformed(row) for row in rows)
+    heads = [Column("Parameter", numeric=False)]
+    if labelled:
+        heads.append(Column("In the run", numeric=False))
     table = TableBuilder(heads + [Column(column.header) for column in columns])
     for heading, part in _by_part(rows):
         table.heading(heading)
         for row in part:
             cells = [_parameter_cell(table, column, row) for column in columns]
-            names = [row.detail.parameter.name] * labelled
-            table.row(row.detail.title, [*names, *cells], _flags(row))
+            if labelled:
+                cells.insert(0, _in_the_run(table, row))
+            table.row(row.detail.title, cells, _flags(row))
     abbreviations = {"CI": _INTERVAL, "CV": _CV, "RSE": _RSE, "SD": _SD}
     shown = [short for short, column in abbreviations.items() if column in columns]
     text = text_of(
@@ -58,10 +66,23 @@ def parameters(fitted: Fitted, last: bool) -> Exhibit:
         f"Parameter estimates of {run.name}{standing(run)}",
         run.inputs,
         doubts(run),
+        run.digits,
         *_definitions(fitted, columns),
         notes=[spelled(*shown)] if shown else [],
     )
     return table.finish(text, rows)
+
+
+def _transformed(row: Estimate) -> bool:
+    return "raw_estimate" in row.statistics
+
+
+def _in_the_run(table: TableBuilder, row: Estimate) -> str:
+    """The parameter's name, with the run's own value if the table shows another."""
+    if not _transformed(row):
+        return row.detail.parameter.name
+    value = table.cell_of(row, ["raw_estimate"], significant(row.number("raw_estimate")))
+    return f"{row.detail.parameter.name} = {value}"
 
 
 def _by_part(rows: Sequence[Estimate]) -> Iterator[tuple[str, list[Estimate]]]:
@@ -72,10 +93,10 @@ def _by_part(rows: Sequence[Estimate]) -> Iterator[tuple[str, list[Estimate]]]:
 
 def _limit_format(row: AnyResult) -> Format:
     """Symmetric limits have the decimals of the estimate, and enough to differ from it."""
-    if isinstance(se := row["estimate_se"], NotEstimable):
+    if isinstance(se := row["estimate_se"], NotEstimable) or row.detail.parameter.interval:
         return significant
-    size = max(abs(row.number("estimate")), se)
-    return partial(fixed, decimals=max(decimals_for(size), decimals_for(se, 1)))
+    decimals = max(decimals_for(max(abs(row.number("estimate")), se)), decimals_for(se, 1))
+    return partial(fixed, decimals=decimals) if decimals <= MOST_DECIMALS else significant
 
 
 def _applies(column: Show, row: Estimate) -> bool:
@@ -85,9 +106,7 @@ def _applies(column: Show, row: Estimate) -> bool:
         return False
     if column is _SD:
         return "cv" not in row.statistics and not (named.parameter.fixed and row["estimate"] in (0, 1))
-    if column is _RSE:
-        return "raw_estimate" not in row.statistics and not named.parameter.fixed
-    return not (column.names == _INTERVAL.names and named.parameter.fixed)
+    return not (column.names in (_RSE.names, _INTERVAL.names) and named.parameter.fixed)
 
 
 def _parameter_cell(table: TableBuilder, column: Show, row: Estimate) -> Cell:
@@ -103,9 +122,11 @@ def _parameter_cell(table: TableBuilder, column: Show, row: Estimate) -> Cell:
 
 def _flags(row: Estimate) -> Iterator[str]:
     named = row.detail
-    if "raw_estimate" in row.statistics:
-        yield f"Estimated on the {named.transform} scale, and transformed back with its interval. It has no RSE."
-    shared = f"Shared by {named.parameter.shared_by} random effects (SAME)." * (named.parameter.shared_by > 1)
+    if _transformed(row):
+        yield _TRANSFORMED[str(named.transform)]
+    shared = ""
+    if named.parameter.shared_by > 1:
+        shared = f"Shared by {named.parameter.shared_by} random effects (SAME)."
     if "shrinkage_min" in row.statistics:
         ends = " to ".join(one_decimal(row.number(f"shrinkage_{end}")) for end in ("min", "max"))
         yield (
@@ -139,12 +160,9 @@ def _definitions(fitted: Fitted, columns: list[Show]) -> Iterator[str | None]:
         yield "Estimates are posterior means, and SE stands for the posterior SD."
     yield _scales(rows)
     if any(row.detail.parameter.se for row in rows):
-        yield "RSE is 100·SE/|estimate|, and the interval is the estimate ± 1.96 SE."
-        if any(
-            row.detail.parameter.kind in ("variance", "sd") and row.number("estimate_lower") < 0
-            for row in rows
-        ):
-            yield "Being symmetric, it can reach below 0."
+        own = any(row.detail.parameter.interval for row in rows)
+        interval = "the program's own" if own else "the estimate ± 1.96 SE"
+        yield f"RSE is 100·SE/|estimate|, and the interval is {interval}."
     else:
         yield "The run gives no standard errors."
     formulas = {
@@ -192,7 +210,7 @@ def _side_by_side(runs: Sequence[Fitted]) -> Exhibit:
             cells = [
                 _parameter_cell(table, c, line[run.label]) if run.label in line else "" for run, c in columns
             ]
-            table.row(title, cells, list(_flags(leader))[:1] if "raw_estimate" in leader.statistics else ())
+            table.row(title, cells, list(_flags(leader))[:1] if _transformed(leader) else ())
     rows = [row for fitted in runs for row in fitted.estimates]
     with_rse = any(map(_has_rse, runs))
     text = text_of(

@@ -17,6 +17,8 @@ from pmxreport.stats.values import NotEstimable, Statistics, Value, Z, missing
 
 Estimate = GroupResult[Named]
 _LARGEST_EXPONENT = 700
+_RANGES = {"variance": (0, math.inf), "sd": (0, math.inf), "correlation": (-1, 1)}
+_LIMITS = ("estimate_lower", "estimate_upper")
 
 
 @dataclass(frozen=True)
@@ -109,38 +111,47 @@ def _estimates(run: Run, named: list[Named]) -> list[Estimate]:
 
 
 def _estimate(named: Named) -> Statistics:
-    """The estimate ± 1.96 SE, with all three transformed back where that is declared."""
-    parameter, back = (
-        named.parameter,
-        {"log": _exponential, "logit": _inverse_logit}.get(named.transform or ""),
-    )
+    """The estimate with its SE, RSE and interval, transformed back where that is declared."""
+    parameter = named.parameter
     value, se = parameter.estimate, parameter.se
     none = NotEstimable("the parameter is fixed" if parameter.fixed else "the run gives no standard error")
-    ends = {"estimate": value} | (
-        {"estimate_lower": value - Z * se, "estimate_upper": value + Z * se} if se else {}
-    )
-    row: Statistics = dict.fromkeys(
-        ("estimate", "estimate_se", "estimate_lower", "estimate_upper", "rse"), none
-    )
-    if back:
-        row |= missing(f"it was estimated on the {named.transform} scale", "estimate_se", "rse")
-        row |= {name: back(end) for name, end in ends.items()}
+    row: Statistics = {"estimate": value} | dict.fromkeys(("estimate_se", *_LIMITS, "rse"), none)
+    if se:
+        row["estimate_se"] = se
+        row |= dict(zip(_LIMITS, _interval(parameter, se), strict=True))
+        row["rse"] = 100 * se / abs(value) if value else NotEstimable("the estimate is 0")
+    if back := {"log": _exponential, "logit": _inverse_logit}.get(named.transform or ""):
+        ends = {name: row[name] for name in ("estimate", *_LIMITS)}
+        row |= {name: back(end) for name, end in ends.items() if not isinstance(end, NotEstimable)}
+        row |= missing(f"it was estimated on the {named.transform} scale", "estimate_se")
         row |= {"raw_estimate": value, "raw_estimate_se": se or none}
-    else:
-        row |= ends
-        if se:
-            row |= {
-                "estimate_se": se,
-                "rse": _known(100 * se / abs(value) if value else None, "the estimate is 0"),
-            }
+        if se and named.transform == "log":
+            row["rse"] = _lognormal_cv(se * se)
+        elif se:
+            row["rse"] = 100 * _inverse_logit(-value) * se
     return row | {"fixed": _known(parameter.fixed, "the run's files do not tell")}
+
+
+def _interval(parameter: Parameter, se: float) -> list[Value]:
+    """The program's own interval, or else ± 1.96 SE. There is none where that reaches a value that cannot be."""
+    lower, upper = parameter.interval or (parameter.estimate - Z * se, parameter.estimate + Z * se)
+    least, most = _RANGES.get(parameter.kind, (-math.inf, math.inf))
+    if lower < least or upper > most:
+        return [NotEstimable("± 1.96 SE reaches beyond the values that the parameter can have")] * 2
+    return [lower, upper]
+
+
+def _lognormal_cv(variance: float) -> Value:
+    if not 0 <= variance < _LARGEST_EXPONENT:
+        return NotEstimable("the variance is extreme")
+    return 100 * math.sqrt(math.expm1(variance))
 
 
 def _exponential(value: float) -> Value:
     return math.exp(value) if value < _LARGEST_EXPONENT else NotEstimable("it is too large to be a logarithm")
 
 
-def _inverse_logit(value: float) -> Value:
+def _inverse_logit(value: float) -> float:
     return float(np.exp(-np.logaddexp(0, -value)))
 
 
@@ -152,6 +163,10 @@ def _spread(named: Named, variances: dict[str, float]) -> Statistics:
     if parameter.between:
         product = math.prod(math.sqrt(max(variances.get(name, 0), 0)) for name in parameter.between)
         return {"correlation": _known(parameter.estimate / product if product else None, "a variance is 0")}
+    if (
+        parameter.kind == "effect" and named.transform == "proportional"
+    ):  # an SD that is a THETA, or Monolix's b
+        return {"cv": 100 * abs(parameter.estimate)}
     if parameter.kind not in ("variance", "sd"):
         return {}
     variance = parameter.variance
@@ -159,10 +174,7 @@ def _spread(named: Named, variances: dict[str, float]) -> Statistics:
         "sd": _known(math.sqrt(variance) if variance >= 0 else None, "the variance is negative")
     }
     if named.transform == "lognormal":
-        usable = 0 <= variance < _LARGEST_EXPONENT
-        row["cv"] = _known(
-            100 * math.sqrt(math.expm1(variance)) if usable else None, "the variance is extreme"
-        )
+        row["cv"] = _lognormal_cv(variance)
     elif named.transform == "proportional":
         row["cv"] = sd if isinstance(sd := row["sd"], NotEstimable) else 100 * sd
     if len(parameter.shrinkage) == 1:

@@ -46,16 +46,9 @@ def _precision(fitted: Fitted) -> str | None:
     if not rows:
         return None
     top = max(rows, key=lambda row: row.number("rse"))
-    named = (row.detail for row in fitted.estimates if row.detail.parameter.se and row not in rows)
-    aside = {
-        "covariate effects"
-        if n.part == "covariate"
-        else "transformed estimates"
-        if n.transform
-        else "covariances"
-        for n in named
-    }
-    but = f"Leaving aside {' and '.join(sorted(aside))}, the" if aside else "The"
+    but = "The"
+    if any(row.detail.parameter.se and row not in rows for row in fitted.estimates):
+        but = "Leaving aside any covariate effects and covariances, the"
     return f"{but} largest relative standard error is {fixed(top.number('rse'), 1)}%, for {top.detail.title}."
 
 

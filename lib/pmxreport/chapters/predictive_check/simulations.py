@@ -24,6 +24,10 @@ from pmxreport.faults import Refusal
 from pmxreport.wording import counted
 
 _PLACING = (*vocabulary.ROW_NUMBER, *vocabulary.REPLICATE, *vocabulary.EVENT)
+_SIMULATE_THEM = (
+    "Without them the check would lack the lowest observations, and keep the lowest simulated values. "
+    "Simulate with these samples as observations: not ignored, and with MDV 0. Name that table as simulations."
+)
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,13 @@ def read_simulations(params: PredictiveCheck) -> Simulations:
     )
     simulated = _simulated_column(params, table)
     design = _design(params, data.table, table)
+    restored = data.table.restored
+    if restored and len(table) % len(data.table) and len(table) % data.samples.sum():
+        raise Refusal(
+            f"{params.origin}, run: the data set has {counted(restored, 'sample')} below the limit that the run "
+            f"ignored, and {table.name} does not have the {len(data.table):,} records that include them.",
+            _SIMULATE_THEM,
+        )
     stack = stack_of(data.table, [data.samples, data.observed], table, design)
     _refuse_unsimulated(params, data, stack, simulated)
     cautions = [text for name in predictions for text in settle_prediction(name, data, stack)]
@@ -119,7 +130,10 @@ def _read_data(params: PredictiveCheck) -> Measurements:
     first = msgspec.structs.replace(params, subgroups=known)
     first.__dict__.update(params.__dict__)
     return read_measurements(
-        first, also=[*vocabulary.ROW_NUMBER, *predictions, *params.subgroup_columns, *times], predictions=[]
+        first,
+        also=[*vocabulary.ROW_NUMBER, *predictions, *params.subgroup_columns, *times],
+        predictions=[],
+        restore=True,
     )
 
 
@@ -160,15 +174,11 @@ def _design(params: PredictiveCheck, data: Dataset, table: Dataset) -> Design:
 
 def _refuse_unsimulated(params: PredictiveCheck, data: Measurements, stack: Stack, column: str) -> None:
     """NONMEM simulates no value for a record with MDV 1, as which samples below the limit are often coded."""
-    remedy = (
-        "Without them the check would lack the lowest observations, and keep the lowest simulated values. "
-        "Simulate from a data set in which they are observations, with MDV 0."
-    )
     if ignored := sum(endpoint.ignored_blq for endpoint in data.endpoints):
         raise Refusal(
-            f"{params.origin}, {'run' if params.run else 'join'}: the data set has {counted(ignored, 'sample')} "
+            f"{params.origin}, join: the data set has {counted(ignored, 'sample')} "
             f"below the limit that {data.table.name} and the simulations lack.",
-            remedy,
+            _SIMULATE_THEM,
         )
     rows = np.concatenate([endpoint.rows for endpoint in data.endpoints])
     rows = rows[~data.observed[rows]]
@@ -181,7 +191,7 @@ def _refuse_unsimulated(params: PredictiveCheck, data: Measurements, stack: Stac
             params.observation,
             unsimulated,
             f"this sample is beyond the quantification limit, and {stack.table.name} has no simulated values for it",
-            remedy,
+            _SIMULATE_THEM,
         )
 
 

@@ -67,7 +67,8 @@ class Content:
             data = decoder.decode(block, len(block) < PIECE).encode() if decoder else block
             data = rest + data if i else data.removeprefix(codecs.BOM_UTF8)
             end = len(data) if len(block) < PIECE else data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
-            if not end and len(block) == PIECE:
+            first_line = next((at for mark in (b"\n", b"\r") if (at := data.find(mark)) >= 0), len(data))
+            if first_line >= PIECE or (not end and len(block) == PIECE):
                 raise Refusal(f"{self.name}: a line is longer than {PIECE // 10**6} MB. Is this a table?")
             rest = data[end:]
             yield self._as_text(data[:end])

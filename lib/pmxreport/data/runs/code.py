@@ -1,218 +1,347 @@
 """What the code of a NONMEM model says of its parameters and observations.
 
-Code can say one thing in many ways, so it is not matched against patterns. Its arithmetic is worked through for a
-few trial values, and what comes out shows how each variable depends on them.
+Nothing here solves a model. A parameter's scale is read off its own line, and `$ERROR` is worked through with
+made-up amounts only to see which way its conditions go.
 """
 
 import ast
-import math
-import operator
 import re
-from collections.abc import Callable, Iterator
+import zlib
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from typing import Any
 
+import numpy as np
+
+from pmxreport import vocabulary
 from pmxreport.data.runs.control import Problem
+from pmxreport.vocabulary import LIKELIHOOD
 
-MOST_LINES = 2_000
-TRIALS = (-0.9, 0.2, 0.8)
-UNKNOWN = 1.37
-"""The value of each data item and amount. Unlike 0 and 1, it hides no term."""
-_RECORDS = ("PK", "PRE", "PRED", "DES", "ERR", "ERROR")
-_OPERATIONS: dict[type | str, Callable[..., float]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.Pow: math.pow,
-    ast.USub: operator.neg,
-    "EXP": math.exp,
-    "LOG": math.log,
-    "LOG10": math.log10,
-    "SQRT": math.sqrt,
-    "ABS": abs,
-    "MAX": max,
-    "MIN": min,
+MOST_LINES, LONGEST_LINE, DEEPEST_BLOCK = 5_000, 1_000, 50
+_AT_ESTIMATION = {"ICALL": 2, "COMACT": 0, "NPDE_MODE": 0, LIKELIHOOD: 0}
+_SPELLINGS = {
+    **{".EQ.": "==", ".EQN.": "==", ".NE.": "!=", ".NEN.": "!=", "/=": "!=", ".GT.": ">", ".GE.": ">="},
+    **{".LT.": "<", ".LE.": "<=", ".AND.": " and ", ".OR.": " or ", ".NOT.": " not "},
 }
-_STATEMENT = re.compile(r"(?:(ELSE)?IF\((.*)\)(?=[A-Z]))?(?:THEN|(\w+(?:\(\w+\))?)=([\w.+\-*/(),]+))")
-_EQUALS = re.compile(r"(\w+)(?:\.EQN?\.|==)(\d{1,6})(?:\.0*)?(?!\d)")
-_PLUS_ONE = re.compile(r"\(1\.?0*(E0+)?\+|\+1\.?0*(E0+)?\)")
-_PARAMETER = re.compile(r"\b(?:THETA|ETA|EPS)_\d+\b")
-Values = dict[str, float]
-
-
-@dataclass(frozen=True)
-class _Test:
-    """A condition, as far as it asks whether data items have certain values."""
-
-    equals: list[tuple[str, str]]
-    held: bool = True
-
-    def passes(self, given: Values) -> bool:
-        answers = [given[name] == int(value) for name, value in self.equals if name in given]
-        return not answers or any(answers) == self.held
+_OPERATIONS: dict[type | str, Callable[..., Any]] = {
+    **{ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.Pow: np.power},
+    **{ast.USub: np.negative, ast.UAdd: np.positive, ast.And: np.minimum, ast.Or: np.maximum},
+    **{ast.Eq: np.equal, ast.NotEq: np.not_equal, ast.Gt: np.greater, ast.GtE: np.greater_equal},
+    **{ast.Lt: np.less, ast.LtE: np.less_equal, ast.Not: lambda truth: 1 - truth},
+    **{"EXP": np.exp, "LOG": np.log, "LOG10": np.log10, "SQRT": np.sqrt, "ABS": np.abs},
+}
+_ASSIGNMENT = re.compile(r"(?:IF(\(.*\)))?([A-Z]\w*(?:\(\w+\))?)=([^=]+)")
+_BRANCH = re.compile(r"(?:ELSE)?IF(\(.*\))THEN|ELSE")
+_LOGITS = re.compile(
+    r"EXP\((.+)\)/\((?:1\+EXP\(\1\)|EXP\(\1\)\+1)\)|1/\(1\+(?:EXP\(-(\w+|\(.+\))\)|1/EXP\((.+)\))\)"
+)
+_ODDS = re.compile(r"(?:(\w+)|\b1)/\((?:1\+(\w+)|(\w+)\+1)\)")
+Values = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class _Line:
+    """One assignment, in capitals and with THETA(1) as THETA_1."""
+
     name: str
     text: str
-    tests: list[_Test]
-    of_error: bool
+    conditions: tuple[str, ...]
+    """All of these must hold for it to be carried out."""
+    record: str
 
     @cached_property
     def tree(self) -> ast.expr:
-        return ast.parse(self.text, mode="eval").body
+        return _parsed(self.text)
+
+    @cached_property
+    def condition(self) -> ast.expr:
+        return _parsed(" and ".join(self.conditions) or "1")
+
+    @cached_property
+    def names(self) -> set[str]:
+        """The variables on its right side."""
+        return _names_in(self.text)
 
 
 class Code:
-    """The assignments of one problem. Every branch is taken, but for those that the trial values rule out."""
+    """The assignments in `$PK`, `$ERROR` and `$PRED` of one problem."""
 
     def __init__(self, problem: Problem) -> None:
-        self._inputs = {name.upper() for names in problem.inputs if "DROP" not in names for name in names}
+        self._items = problem.items
         self._lines = list(_lines(problem))[:MOST_LINES]
+        self._reports_other_thetas = bool(problem.all("THETAR"))
 
-    def role(self, name: str) -> str:
+    def role(self, symbol: str) -> str:
         """The line that first has a parameter such as THETA_3, without the numbers that another run may have changed."""
-        own = re.compile(rf"\b{name}\b")
-        found = (f"{line.name}={own.sub('?', line.text)}" for line in self._lines if own.search(line.text))
+        own = re.compile(rf"\b{symbol}\b")
+        found = (f"{line.name}={own.sub('?', line.text)}" for line in self._lines if symbol in line.names)
         return re.sub(r"\b(THETA|ETA|EPS|MU)_\d+", r"\1", next(found, ""))
 
-    def transform(self, name: str) -> str | None:
+    def transform(self, symbol: str) -> str | None:
         """`log` or `logit` of a THETA, `lognormal` of an ETA, or `proportional` or `lognormal` of an EPS.
 
-        It is empty if the code has the parameter in none of these ways, and None if the code does not have it.
+        It is None unless the parameter's own line has just that form, as `CL = EXP(MU_1 + ETA(1))` has.
         """
-        if not self.role(name):
+        if symbol.startswith("EPS"):
+            return self._error_transform(symbol)
+        if symbol.startswith("THETA") and self._reports_other_thetas:
             return None
-        if name.startswith("EPS"):
-            return self._of_error(name)
-        series = self._series([{name: value} for value in TRIALS])
-        odds = (values for place, values in series.items() if _PLUS_ONE.search(self._lines[place].text))
-        if any(_slope(values, lambda p: math.log(p / (1 - p))) == 1 for values in odds):
-            return "logit" * name.startswith("THETA")
-        logs = [place for place, values in series.items() if _slope(values, lambda x: math.log(abs(x))) == 1]
-        if name.startswith("THETA"):
-            return "log" * bool(logs)
-        # EXP(ETA(1)) on its own is a step towards another distribution, such as Box and Cox's.
-        return "lognormal" * any(abs(series[place][0] - math.exp(TRIALS[0])) > 1e-9 for place in logs)
+        return self._transforms.get(symbol)
+
+    @cached_property
+    def _transforms(self) -> dict[str, str | None]:
+        """A parameter is followed through the lines that only add to it. The next line that has it decides."""
+        odds = {name for line in self._lines for found in _ODDS.findall(_plain(line.text)) for name in found}
+        sums: dict[str, set[str]] = {}  # each variable's THETAs and ETAs that are terms of their own
+        transforms: dict[str, str | None] = {}
+
+        def terms_of(node: ast.expr) -> set[str]:
+            names = [term.id for term in _parts(node, ast.Add) if isinstance(term, ast.Name)]
+            own = {name for name in names if re.fullmatch(r"(TH)?ETA_\d+", name)}
+            return own.union(*(sums.get(name, ()) for name in names))
+
+        for line in self._lines:
+            added = set() if line.conditions else terms_of(line.tree)
+            if not line.conditions:
+                for symbol, transform in _transforms_in(line, terms_of):
+                    transforms.setdefault(symbol, None if line.name in odds else transform)
+            for symbol in line.names.union(*(sums.get(name, ()) for name in line.names)) - added:
+                transforms.setdefault(symbol, None)
+            if not line.conditions:
+                sums[line.name] = added
+        return transforms
+
+    def _error_transform(self, symbol: str) -> str | None:
+        """Compare the slope of Y in an EPS with Y itself, on the line that has both."""
+        same: dict[str, Any] = {}  # variables that only repeat another, as in W = IPRED
+        for line in self._lines:
+            if line.name == "Y" and symbol in line.names:
+                plain, moved = (_value(line.tree, same | {symbol: step}, _made_up) for step in (0, 1e-6))
+                if np.isclose((moved - plain) / 1e-6, plain, rtol=1e-4):
+                    return "proportional"
+                if np.isclose((moved - plain) / 1e-6, 1, rtol=1e-4) and self.scale == "log":
+                    return "lognormal"
+                return None
+            if isinstance(line.tree, ast.Name):
+                same[line.name] = _value(line.tree, same, _made_up)
+            elif line.names:
+                same.pop(line.name, None)
+        return None
 
     @cached_property
     def scale(self) -> str | None:
-        """`log` or `log10`, if the observation is modelled as that logarithm of the predicted amount."""
-        amounts = [1e4 * math.exp(value) for value in TRIALS]
-        names = {"F", *(name for line in self._lines for name in re.findall(r"\bA_\d+", line.text))}
-        series = self._series([dict.fromkeys(names, amount) for amount in amounts])
-        slopes = {_slope(series[place], float, 2) for place in self._observations if place in series}
-        return "log" if 1 in slopes else "log10" if round(1 / math.log(10), 2) in slopes else None
+        """`log` or `log10` if Y is always that logarithm plus an error, `mixed` if it may be, and else None."""
+        wanted, kinds = {"Y"}, set[str]()
+        assigned = {line.name for line in self._of_observations}
+        for line in reversed(self._of_observations):
+            if line.name not in wanted or not line.names:  # a constant only guards against LOG(0)
+                continue
+            if line.name == "Y" and not line.names & self._random:  # a likelihood
+                continue
+            if not line.conditions:
+                wanted.remove(line.name)
+            for term in _parts(line.tree, ast.Add):
+                if any(name.startswith("EPS_") for name in _names_in(ast.unparse(term))):
+                    continue
+                for factor in _parts(term, ast.Mult, ast.Div):
+                    if isinstance(factor, ast.Name) and factor.id in assigned:
+                        wanted.add(factor.id)
+                    elif not isinstance(factor, ast.Constant):
+                        kinds.add(_scale_of(factor, term))
+        if kinds <= {"linear"}:
+            return None
+        return kinds.pop() if len(kinds) == 1 else "mixed"
 
     @cached_property
-    def endpoint(self) -> str | None:
-        """The data item by which `$ERROR` chooses between different predictions."""
-        asked = [pair for line in self._lines if line.of_error for test in line.tests for pair in test.equals]
-        for item in list(dict.fromkeys(name for name, _ in asked if name in self._inputs))[:20]:
-            values = list({float(value) for name, value in asked if name == item})[:20]
-            amounts = {f"A_{n}": UNKNOWN + n for n in range(1, 100)}
-            found = [self._worked({item: value, **amounts}) for value in (*values, -1)]
-            last = [[each[place] for place in self._observations if place in each][-1:] for each in found]
-            if len({f"{value:.9g}" for values in last for value in values if value}) > 1:
-                return item
-        return None
+    def _of_observations(self) -> list[_Line]:
+        return [line for line in self._lines if line.record != "PK"]
 
     @cached_property
-    def _observations(self) -> list[int]:
-        """The lines that give Y a residual error. Others may give it a likelihood."""
-        random, places = set[str](), []
-        for place, line in enumerate(self._lines):
-            if any(name in random or name.startswith("EPS_") for name in re.findall(r"\w+", line.text)):
+    def _random(self) -> set[str]:
+        """Each EPS, and the variables that have one in them."""
+        random = {name for line in self._lines for name in line.names if name.startswith("EPS_")}
+        for line in self._lines:
+            if line.names & random:
                 random.add(line.name)
-                places += [place] * (line.name == "Y")
-        return places
+        return random
 
-    def _of_error(self, name: str) -> str:
-        step = 1e-6
-        series = self._series([{name: 0}, {name: step}])
-        for plain, moved in (series[place] for place in self._observations if place in series):
-            if math.isclose((moved - plain) / step, plain, rel_tol=1e-4):
-                return "proportional"
-            if self.scale == "log" and math.isclose((moved - plain) / step, 1, rel_tol=1e-4):
-                return "lognormal"
-        return ""
+    @cached_property
+    def switches(self) -> list[str]:
+        """The data items by which the code may choose between outcomes, as `$INPUT` spells them.
 
-    def _series(self, trials: list[Values]) -> dict[int, list[float]]:
-        """The value of each line in each trial."""
-        worked = [self._worked(given) for given in trials]
-        places = (place for place in worked[0] if all(place in each for each in worked))
-        return {place: [each[place] for each in worked] for place in places}
+        They are those that `$ERROR` has, or the lines of `$PRED` that give Y or IPRED, but for the usual covariates.
+        """
+        lines = [
+            line for line in self._lines if line.record == "ERROR" or re.fullmatch(r"Y|IPRED?", line.name)
+        ]
+        names = _names_in(" ".join(text for line in lines for text in (line.text, *line.conditions)))
+        roles = vocabulary.COVARIATE, vocabulary.CATEGORY, vocabulary.LIMIT_FLAG, vocabulary.LOWER_LIMIT
+        others = ("ID", "DV", "MDV", "EVID", "AMT")
+        return [
+            spelt
+            for name, spelt in self._items.items()
+            if name in names and name not in others and not any(role.matches(name) for role in roles)
+        ]
 
-    def _worked(self, given: Values) -> dict[int, float]:
-        known, found = dict(given), {}
-        for place, line in enumerate(self._lines):
-            # Such as IF (F.LE.0) IPRED=0, which is not the model.
-            guard = known.get(line.name) and not re.search(r"\b[A-Z]\w*\b(?!\()", line.text)
-            if not (guard or line.name in given) and all(test.passes(given) for test in line.tests):
-                with suppress(
-                    ArithmeticError, LookupError, RecursionError, SyntaxError, TypeError, ValueError
-                ):
-                    found[place] = known[line.name] = _value(line.tree, known)
-        return found
+    @cached_property
+    def tested(self) -> set[str]:
+        """The data items that the code has, in capitals."""
+        texts = (text for line in self._lines for text in (line.text, *line.conditions))
+        return _names_in(" ".join(texts)).intersection(self._items)
+
+    def separates(self, item: str, values: np.ndarray, record: Values) -> bool:
+        """Whether a record's prediction depends on which of these values a data item has."""
+        found = _carried_out(self._of_observations, {**record, item.upper(): values}, _made_up)
+        predictions, flags, _ = np.broadcast_arrays(found.get("Y", 0), found[LIKELIHOOD], values)
+        predictions = predictions[(flags == 0) & (predictions != _made_up("Y"))]
+        return not np.allclose(predictions, predictions[:1], rtol=1e-9, atol=0, equal_nan=True)
+
+    @property
+    def has_likelihoods(self) -> bool:
+        """Whether Y may be a likelihood in some records."""
+        return any(line.name == LIKELIHOOD and line.text.strip("0.") for line in self._lines)
+
+    @property
+    def censors(self) -> bool:
+        """Whether the code has the normal distribution function, with which M3 fits samples below the limit."""
+        return any("PHI(" in line.text for line in self._lines)
+
+    def likelihood_flags(self, items: Values) -> Any:
+        """F_FLAG in each record, from the records' data items. It is NaN where more than those decides."""
+        return _carried_out(self._lines, items, lambda name: np.nan)[LIKELIHOOD]
+
+
+def _transforms_in(line: _Line, terms_of: Callable[[ast.expr], set[str]]) -> Iterator[tuple[str, str]]:
+    """The parameters that one line has on the log or logit scale. A sum of several THETAs has none of them so."""
+    if logit := _LOGITS.fullmatch(_plain(line.text)):
+        thetas = [name for name in terms_of(_parsed(max(logit.groups(""), key=len))) if "THETA" in name]
+        if len(thetas) == 1:
+            yield thetas[0], "logit"
+        return
+    factors = _parts(line.tree, ast.Mult)
+    for factor in factors:
+        match factor:
+            case ast.Call(func=ast.Name(id="EXP"), args=[exponent]):
+                terms = terms_of(exponent)
+                thetas = [name for name in terms if "THETA" in name]
+                if len(thetas) == 1 and factor is factors[0]:
+                    yield thetas[0], "log"
+                # EXP(ETA(1)) on its own is a step towards another distribution, such as Box and Cox's.
+                if len(factors) > 1 or thetas or not isinstance(exponent, ast.Name):
+                    yield from ((name, "lognormal") for name in terms.difference(thetas))
+
+
+def _scale_of(factor: ast.expr, term: ast.expr) -> str:
+    match factor:
+        case ast.Call(func=ast.Name(id="LOG" | "LOG10" as function)):
+            is_odds = "/(1-" in _plain(ast.unparse(factor))
+            return function.lower() if factor is term and not is_odds else "mixed"
+    return "linear"
+
+
+def _parts(node: ast.expr, *operations: type) -> list[ast.expr]:
+    """The terms of a sum, or the factors of a product."""
+    parts, rest = [], [node]
+    while rest:
+        part = rest.pop()
+        if isinstance(part, ast.BinOp) and isinstance(part.op, operations):
+            rest += [part.right, part.left]
+        else:
+            parts.append(part)
+    return parts
+
+
+def _plain(text: str) -> str:
+    """An expression without spaces, and with 1.0 as 1."""
+    return re.sub(r"(?<![\w.])1\.0*(E\+?0+)?(?![\w.])", "1", text.replace(" ", ""))
+
+
+def _names_in(text: str) -> set[str]:
+    return set(re.findall(r"(?<![\w.])[A-Z]\w*\b(?!\()", text))
+
+
+def _parsed(text: str) -> ast.expr:
+    with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+        return ast.parse(text.strip(), mode="eval").body
+    return ast.Constant(np.nan)
 
 
 def _lines(problem: Problem) -> Iterator[_Line]:
-    """In capitals, and with THETA(1) as THETA_1."""
-    replaced = re.findall(
-        r"REPL\w*\s+(\w+(?:\(\w+\))?)\s*=\s*(\w+\(\d+\))", problem.code("ABBREVIATED").upper()
+    replaced = dict(
+        re.findall(r"REPL\w*\s+(\w+(?:\(\w+\))?)\s*=\s*(\w+\(\d+\))", problem.code("ABBREVIATED").upper())
     )
-    names = dict(replaced)
-    for record in (record for record in problem.records if record.name in _RECORDS):
-        blocks: list[list[_Test]] = []
+    for record in (record for record in problem.records if record.name in ("PK", "ERROR", "PRED")):
+        blocks: list[list[str]] = []  # for each open IF, the conditions of its branches so far
         text = re.sub(r"&\n", "", re.sub(r";.*|[ \t]", "", record.text.upper()))
-        for line in (line for line in text.split("\n") if len(line) < 500):
-            line = re.sub(r"\w+\(\w+\)", lambda found: names.get(found[0], found[0]), line)
-            line = re.sub(r"\w+", lambda found: names.get(found[0], found[0]), line)
-            line = re.sub(r"\bETA\([A-Z]\w*\)", "0", line)  # that of the record's occasion
-            line = re.sub(r"\b(THETA|ETA|EPS|A)\((\d+)\)", r"\1_\2", line.replace("ERR(", "EPS("))
-            statement = _STATEMENT.fullmatch(re.sub(r"(?<![\w.])([\d.]+)D(?=[-+]?\d)", r"\1E", line))
-            if blocks and line.startswith("ELSE"):
-                blocks[-1] = [_Test(test.equals, held=False) for test in blocks[-1]]
-            elif blocks and line == "ENDIF":
-                blocks.pop()
-            if not statement:
-                continue
-            tests = [_Test(_EQUALS.findall(statement[2] or ""))]
-            if statement[3]:
-                tests += [test for block in blocks[-20:] for test in block[-20:]]
-                yield _Line(statement[3], statement[4], tests, record.name.startswith("ERR"))
-            elif statement[1] and blocks:
-                blocks[-1] += tests
-            else:
-                blocks.append(tests)
+        for line in (_respelt(line[:LONGEST_LINE], replaced) for line in text.split("\n")):
+            if branch := _BRANCH.fullmatch(line):
+                if not (blocks and line.startswith("ELSE")):
+                    blocks.append([])
+                blocks[-1].append(branch[1] or "1")
+            elif line == "ENDIF":
+                blocks = blocks[:-1]
+            elif assignment := _ASSIGNMENT.fullmatch(line):
+                conditions = [block[-1] for block in blocks] + list(filter(None, [assignment[1]]))
+                conditions += [f"(not {failed})" for block in blocks for failed in block[:-1]]
+                yield _Line(assignment[2], assignment[3], tuple(conditions[-DEEPEST_BLOCK:]), record.name)
 
 
-def _value(node: ast.expr, known: Values) -> float:
-    match node:
-        case ast.Constant(value=int() | float() as value):
-            return float(value)
-        case ast.Name(id=name) if name not in known and _PARAMETER.fullmatch(name):
-            return 0.3 + int(name[6:]) / 1000 if name.startswith("THETA") else 0
-        case ast.Name(id=name):
-            return known.get(name, UNKNOWN)
-        case ast.BinOp(left, op, right):
-            return _OPERATIONS[type(op)](_value(left, known), _value(right, known))
-        case ast.UnaryOp(op, operand):
-            return _OPERATIONS[type(op)](_value(operand, known))
-        case ast.Call(func=ast.Name(id=name), args=arguments):
-            function = _OPERATIONS.get(name) or _OPERATIONS[name[1:]]  # as DEXP and PLOG
-            return function(*(_value(argument, known) for argument in arguments))
-    raise ValueError
+def _respelt(line: str, replaced: dict[str, str]) -> str:
+    """A line of Fortran as Python would parse it."""
+    line = re.sub(r"\w+\(\w+\)", lambda found: replaced.get(found[0], found[0]), line)
+    line = re.sub(r"\w+", lambda found: replaced.get(found[0], found[0]), line)
+    line = re.sub(r"\.[A-Z]{2,3}\.|/=", lambda found: _SPELLINGS.get(found[0], found[0]), line)
+    line = re.sub(r"\b(THETA|ETA|EPS|A)\((\w+)\)", r"\1_\2", re.sub(r"\bERR\(", "EPS(", line))
+    line = re.sub(r"\b[DP](EXP|LOG|LOG10|SQRT|ABS)\(", r"\1(", line)
+    return re.sub(r"(?<![\w.])([\d.]+)D(?=[-+]?\d)", r"\1E", line)
 
 
-def _slope(values: list[float], link: Callable[[float], float], decimals: int = 8) -> float | None:
-    """Of the linked values against the trial values, if they lie on a straight line."""
-    try:
-        start, *linked = map(link, values)
-    except (ArithmeticError, ValueError):
-        return None
-    slopes = {round((y - start) / (x - TRIALS[0]), decimals) for x, y in zip(TRIALS[1:], linked, strict=True)}
-    return slopes.pop() if len(slopes) == 1 else None
+def _made_up(name: str) -> float:
+    """A value of its own between 1 and 2 for each amount and parameter, and 0 for a residual error."""
+    if name.startswith("EPS_"):
+        return 0
+    return 1 + zlib.crc32(name.encode()) / 2**32
+
+
+def _carried_out(lines: list[_Line], items: Values, other: Callable[[str], float]) -> dict[str, Any]:
+    """The variables after the lines, for all records at once. `other` gives those that have no value yet."""
+    known = {**_AT_ESTIMATION, **items}
+    for line in lines:
+        holds, new = _value(line.condition, known, other), _value(line.tree, known, other)
+        old = known.get(line.name, other(line.name))
+        known[line.name] = np.select([holds == 1, (holds == 0) | (new == old)], [new, old], np.nan)
+    return known
+
+
+@np.errstate(all="ignore")
+def _value(node: ast.expr, known: Values, other: Callable[[str], float]) -> Any:
+    """An expression's value. A condition gives 1 or 0, and what cannot be worked out gives NaN."""
+
+    def value(node: ast.expr) -> Any:
+        match node:
+            case ast.Constant(value=int() | float() as number):
+                return float(number)
+            case ast.Name(id=name):
+                return known.get(name, other(name))
+            case ast.BinOp(left, operation, right):
+                return _OPERATIONS[type(operation)](value(left), value(right))
+            case ast.UnaryOp(operation, operand):
+                return _OPERATIONS[type(operation)](value(operand))
+            case ast.Compare(left, [operation], [right]):
+                a, b = value(left), value(right)
+                return np.where(np.isnan(a + b), np.nan, _OPERATIONS[type(operation)](a, b))
+            case ast.BoolOp(operation, operands):
+                # An unknown truth lies between false and true, so that false and unknown is false.
+                truth = reduce(
+                    _OPERATIONS[type(operation)], (np.nan_to_num(value(part), nan=0.5) for part in operands)
+                )
+                return np.where(truth == 0.5, np.nan, truth)
+            case ast.Call(func=ast.Name(id=name), args=[argument]) if name in _OPERATIONS:
+                return _OPERATIONS[name](value(argument))
+        return other(ast.unparse(node))
+
+    with suppress(KeyError, OverflowError, RecursionError):
+        return value(node)
+    return np.nan

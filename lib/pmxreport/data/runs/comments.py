@@ -10,6 +10,7 @@ _NUMBERING = re.compile(
     r"|\d+(?:[-,]\d+)?(?:\s*[.:;)-](?=\s)|(?=\s)(?!\s*(?:h|hr|min|days?|weeks?|[mµu]?g|kg)\b)))\s*",
     re.I,
 )
+_INITIAL_ESTIMATE = re.compile(r"(?:^|(?<=[)\]])\s*[-=:]|\s-(?=\s))\s*-?[\d.]+(?:[eE][-+]?\d+)?$")
 _TYPE_CODE = re.compile(r"\[[PAFE]\]", re.I)  # PDx-Pop's marks for the kind of error
 _UNIT = re.compile(r"\s*(?:\[([^\[\]]*)\]|\(([^()]*)\))\s*$")
 _IS_UNIT = re.compile(
@@ -32,7 +33,8 @@ class Reading:
 def _fields(comment: str) -> list[str]:
     text = _NUMBERING.sub("", _TYPE_CODE.sub("", comment).strip("; "))
     text = text[1:-1] if re.fullmatch(r"\[[^\[\]]*\]", text) else text
-    return [field.strip() for field in text.split(";") if field.strip()]
+    fields = (_INITIAL_ESTIMATE.sub("", field.strip()) for field in text.split(";"))
+    return [field for field in fields if field]
 
 
 def caption_of(comment: str) -> str:
@@ -42,6 +44,8 @@ def caption_of(comment: str) -> str:
     ('WT ON CL', 'CL~WT', '', 'LKA; [1/h]; log')
     >>> caption_of("24 h effect"), caption_of("--th3- CLWT")
     ('24 h effect', 'CLWT')
+    >>> caption_of("3 CL (L/hr) - 3.5"), caption_of("lesion 2")
+    ('CL (L/hr)', 'lesion 2')
     """
     return "; ".join(_fields(comment))[:120]
 
@@ -62,7 +66,7 @@ def part_of(parameter: Parameter) -> Part | None:
 def reading_of(comment: str) -> Reading:
     """
     >>> reading_of("3 : LTVCL ; Clearance [L/h] ; log")
-    Reading(label='Clearance', unit='L/h', transform='log')
+    Reading(label='LTVCL; Clearance', unit='L/h', transform='log')
     >>> reading_of("[LN(CL)]"), reading_of("IIV (CL)").unit
     (Reading(label='CL', unit=None, transform='log'), None)
     """
@@ -76,4 +80,4 @@ def reading_of(comment: str) -> Reading:
         elif labels and _IS_UNIT.fullmatch(field):
             unit, field = field, ""
         labels.append(field)
-    return Reading(max(labels, key=len, default=""), unit, transform)
+    return Reading("; ".join(filter(None, labels)), unit, transform)

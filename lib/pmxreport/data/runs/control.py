@@ -6,24 +6,30 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 MOST_ELEMENTS = 200_000  # of OMEGA, as a lower triangle: over 600 random effects
+CONTROL_FILES = (".mod", ".ctl", ".con", ".nmctl")
 _RECORD = re.compile(r"^[ \t]*\$([A-Za-z]*)", re.MULTILINE)
 _END = re.compile(r"^(?:\*{20}|NM-TRAN MESSAGES| *WARNINGS AND ERRORS|License Registered)", re.MULTILINE)
-_NAMES = ("PROBLEM", "INPUT", "DATA", "THETA", "OMEGA", "SIGMA", "TABLE", "SIMULATION", "ESTIMATION")
+_NAMES = (
+    *("PROBLEM", "INPUT", "DATA", "THETA", "OMEGA", "SIGMA", "TABLE", "SIMULATION", "ESTIMATION"),
+    *("ABBREVIATED", "COVARIANCE", "PRED", "ERROR"),
+)
 _OTHER_SPELLINGS = {"INFILE": "DATA", "THETAS": "THETA", "SIML": "SIMULATION", "ESTM": "ESTIMATION"}
 _OTHER_SPELLINGS |= {"SIMULATE": "SIMULATION", "ESTIMATE": "ESTIMATION", "INPT": "INPUT"}
+_OTHER_SPELLINGS |= {"COVR": "COVARIANCE", "THR": "THETAR"}
 _QUOTED = r""""[^"]*"|'[^']*'"""
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[EeDd][-+]?\d+)?"
 _ESTIMATE = re.compile(
     rf"(?P<option>[A-Za-z_]\w*)\s*(?:=\s*(?P<named>(?=[-+.\d(]))|\((?P<argument>[^()]*)\))?"
     rf"|(?P<value>\([^()]*\)|{_NUMBER})(?:\s*[xX]\s*(?P<times>\d{{1,4}}))?"
 )
-_OF_A_PAIR = re.compile(r"(?i)[a-z]\d? ?[-,~&/] ?[a-z]|cov|corr")
+_OF_A_PAIR = re.compile(r"(?i)\bcov|\bcor(r|\b)")
 _APPENDED = ["DV", "PRED", "RES", "WRES"]
 _TABLE_SWITCHES = re.compile(
-    r"(NO)?(PRI|HEA|FOR|APP)\w*|NOT(IT\w*)?|NOLAB\w*|ONEH\w*|(FIRST|LAST)\w*ONLY|FIRSTO\w*|(UN)?COND\w*|OMIT\w*|WRESCHOL"
+    r"(NO)?(PRI(NT?)?|HEA(D(ER?)?)?|FOR(W\w*)?|APP(E(ND?)?)?)|NOT(IT\w*)?|NOLAB\w*|ONEH\w*|(FIRST|LAST)\w*ONLY"
+    r"|FIRSTO\w*|(UN)?CONDI\w*|UNCOND?|OMIT\w*|WRESCHOL"
 )
 _TABLE_OPTIONS = re.compile(
-    r"FIL\w*|[LR]?FORMAT|IDFORMAT|ESAMP\w*|SEED|CLOCKSEED|RANM\w*|NOSUB|NPDTYPE|INTERPTYPE|VARCALC|FIXEDETAS|PARAFILE"
+    r"(FILE?|ESAMP\w*|SEED|CLOCKSEED|RANM\w*|NOSUB|NPDTYPE|INTERPTYPE|VARCALC|FIXEDETAS|PARAFILE)=.*"
 )
 
 
@@ -83,15 +89,21 @@ class Problem:
     def inputs(self) -> list[list[str]]:
         """The names of each of the data set's columns. One that NONMEM does not read has DROP among them."""
         items = re.sub(r"\s*=\s*", "=", self.code("INPUT")).replace(",", " ").split()
-        return [
-            ["DROP" if name.upper() in ("DROP", "SKIP") else name for name in item.split("=") if name]
-            for item in items
-        ]
+        return [re.sub(r"(?i)\b(DROP|SKIP)\b", "DROP", item).replace("=", " ").split() for item in items]
+
+    @property
+    def items(self) -> dict[str, str]:
+        """The data items that NONMEM reads, from each name in capitals to its spelling."""
+        return {name.upper(): name for names in self.inputs if "DROP" not in names for name in names}
+
+    @property
+    def fits_likelihoods(self) -> bool:
+        """Whether Y is a likelihood in every record, as for counts, categories and events."""
+        return bool(re.search(r"(?i)(?<![^\s,])(LIK\w*|-2L\w*)(?![^\s,])", self.code("ESTIMATION")))
 
     @property
     def data_file(self) -> str:
-        found = re.match(rf"{_QUOTED}|[^\s,]*", self.code("DATA"))
-        return found[0].strip("\"'").replace("\\", "/") if found else ""
+        return self.code("DATA").removesuffix(self.data_options).strip("\"'").replace("\\", "/")
 
     @property
     def data_options(self) -> str:
@@ -100,7 +112,7 @@ class Problem:
     @property
     def data_in_short(self) -> tuple[str, ...]:
         """What two runs share if they read the same observations from one file."""
-        position = next((i for i, names in enumerate(self.inputs) if "DV" in map(str.upper, names)), None)
+        position = next((i for i, names in enumerate(self.inputs) if is_item("DV", names)), None)
         return posixpath.basename(self.data_file), "".join(self.data_options.upper().split()), str(position)
 
     @property
@@ -111,10 +123,10 @@ class Problem:
         """What tables may call a random effect. The last is the name that `ETAS` gives it."""
         own = re.findall(rf"(?i)REPL\w*\s+(\S+?)\s*=\s*ETA\({number}\)", self.code("ABBREVIATED"))
         names = (re.sub(r"\((\w+)\)", r"_\1", name) for name in own)
-        return f"ETA{number}", f"ETA({number})", f"ET{number}" if number > 9 else f"ETA{number}", *names
+        return f"ETA{number}", f"ETA({number})", *own, eta_label(number), *names
 
     def thetas(self) -> list[Declared]:
-        return [declared for record in self.all("THETA") for declared in _estimates(record)[0]]
+        return [declared for record in self.all("THETA") for declared in _name(_estimates(record)[0], record)]
 
     def matrix(self, name: str) -> dict[tuple[int, int], Declared]:
         """The declared elements of OMEGA or SIGMA, by row and column. It is empty if they cannot be made out."""
@@ -134,7 +146,8 @@ class Problem:
                 if (size := int(options["BLO"] or 0)) ** 2 > 2 * MOST_ELEMENTS:
                     return {}
                 block = [(done + i, done + j) for i in range(1, size + 1) for j in range(1, i + 1)]
-                values = [Declared() for _ in block] if "VAL" in options else values
+                if "VAL" in options:
+                    values = [Declared() for _ in block]
                 for value in values:
                     value.fixed = "FIX" in record.code.upper()
             else:
@@ -142,8 +155,20 @@ class Problem:
             if len(values) != len(block):
                 return {}
             elements |= dict(zip(block, values, strict=True))
-            done = block[-1][0] if block else done
+            diagonal = [value for (i, j), value in zip(block, values, strict=True) if i == j]
+            _name(diagonal, record)
+            done += len(diagonal)
         return elements
+
+
+def is_item(item: str, names: list[str]) -> bool:
+    """Whether the column with these names in `$INPUT` is read as a data item such as DV."""
+    return "DROP" not in names and item in map(str.upper, names)
+
+
+def eta_label(number: int) -> str:
+    """The label that NONMEM gives a random effect in a table."""
+    return f"ET{number}" if number > 9 else f"ETA{number}"
 
 
 def problems_of(head: str) -> list[Problem]:
@@ -151,11 +176,10 @@ def problems_of(head: str) -> list[Problem]:
     start = _RECORD.search(head)
     if not start:
         return []
-    end = _END.search(head, start.start())
-    _, *parts = _RECORD.split(head[start.start() : end.start() if end else None])
+    _, *parts = _RECORD.split(_END.split(head[start.start() :], maxsplit=1)[0])
     problems: list[Problem] = []
     for typed, text in zip(map(str.upper, parts[::2]), parts[1::2], strict=True):
-        known = (name for name in (*_NAMES, "ABBREVIATED") if len(typed) > 2 and name.startswith(typed))
+        known = (name for name in _NAMES if len(typed) > 2 and name.startswith(typed))
         record = Record(next(known, _OTHER_SPELLINGS.get(typed, typed)), text)
         if record.name == "PROBLEM":
             problems.append(Problem())
@@ -192,42 +216,44 @@ def _estimates(record: Record) -> tuple[list[Declared], dict[str, str]]:
         of_the_last = "BLO" in options and not _OF_A_PAIR.search(comment)
         if comment.strip() and len(values) > before and (len(values) == before + 1 or of_the_last):
             values[-1].comment = " ".join(comment.split())
-    if names := re.search(r"(?i)\bNAMES\s*\(([^()]*)\)", record.code):
-        listed = names[1].replace(",", " ").split()
-        diagonal = [i * (i + 3) // 2 if "BLO" in options else i for i in range(len(listed))]
-        for i, name in zip(diagonal, listed, strict=True):
-            if i < len(values):
-                values[i].comment = values[i].comment or name
     return values, options
+
+
+def _name(values: list[Declared], record: Record) -> list[Declared]:
+    """Give the estimates that have no comment their names from the option NAMES."""
+    names = " ".join(re.findall(r"(?i)\bNAMES\s*\(([^()]*)\)", record.code)).replace(",", " ").split()
+    for value, name in zip(values, names, strict=False):
+        value.comment = value.comment or name
+    return values
 
 
 def _declared(text: str, times: int, bounded: bool, name: str) -> Iterator[Declared]:
     """In `$THETA`, brackets hold one estimate with its bounds. Elsewhere they may hold several."""
     numbers = re.findall(_NUMBER, text)
     fixed = "FIX" in text.upper() or (bounded and len(numbers) == 3 and len(set(numbers)) == 1)
-    return (Declared(name, fixed) for _ in range(times * (1 if bounded else len(numbers))))
+    if not bounded:
+        times *= len(numbers)
+    return (Declared(name, fixed) for _ in range(times))
 
 
 def _table(record: Record, file: str) -> Table:
     code = re.sub(rf"(?i)(?<!\S)FILE?(?:\s*=\s*|\s+)(?:{_QUOTED}|[^\s,]+)", " ", record.code)
-    code = re.sub(r"(?i)\b(\w*FORMAT)\s*=?\s*(?:" + _QUOTED + r"|\S+)", " ", code)
+    code = re.sub(rf"(?i)\b(\w*FORMAT\s*=?|FORMA?\s*=)\s*(?:{_QUOTED}|\S+)", " ", code)
     code, _, excluded = re.sub(r"\s*=\s*", "=", code).upper().partition("EXCLUDE_BY")
+    code = re.sub(r"\bETA\((\d{1,4})\)", lambda found: eta_label(int(found[1])), code)
     words = re.findall(r"(?:\([^()]*\)|[^\s,()])+", code)
-    switches = " ".join(word for word in words if _TABLE_SWITCHES.fullmatch(word))
     items = [
-        word
-        for word in words
-        if not _TABLE_SWITCHES.fullmatch(word) and not _TABLE_OPTIONS.fullmatch(word.partition("=")[0])
+        word for word in words if not (_TABLE_SWITCHES.fullmatch(word) or _TABLE_OPTIONS.fullmatch(word))
     ]
-    every = record.code.upper()
-    if not re.search(r"\bNOAPP", every):
+    options = f"{code} {excluded}"
+    if not re.search(r"\bNOAPP", options):
         items = [item for item in items if item not in _APPENDED[1:]] + _APPENDED
-    rows = "some" if excluded or "FIRSTLAST" in every or "BY" in items else "all"
-    rows = (
-        "first"
-        if re.search(r"\bFIRST(REC\w*)?O", switches)
-        else "last"
-        if "LASTONLY" in switches.split()
-        else rows
-    )
-    return Table(file, items, not re.search(r"\bNO(HEA|LAB)", every), rows)
+    if excluded or "FIRSTLAST" in options or "BY" in items:
+        rows = "some"
+    elif re.search(r"\bFIRST(REC\w*)?O", options):
+        rows = "first"
+    elif re.search(r"\bLAST(REC\w*)?ONLY", options):
+        rows = "last"
+    else:
+        rows = "all"
+    return Table(file, items, not re.search(r"\bNO(HEA|LAB)", options), rows)

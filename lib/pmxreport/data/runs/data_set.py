@@ -1,31 +1,43 @@
 """A NONMEM run's data set, read as NONMEM read it: by position, under the run's own filters."""
 
+import operator
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pmxreport import vocabulary
-from pmxreport.data.cells import TEXT, Cells, Ints, Mask, Texts, as_array, clean
+from pmxreport.data.cells import NO_VALUE, TEXT, Cells, Floats, Ints, Mask, Texts, as_array, clean, matches
 from pmxreport.data.dataset import Dataset
 from pmxreport.data.formats.files import Content
 from pmxreport.data.formats.request import Request
 from pmxreport.data.observations import HELD_OUT
 from pmxreport.data.read import read_hashed
-from pmxreport.data.runs.data_filters import Filters, filters_of
-from pmxreport.data.runs.files import RunFiles, beside
+from pmxreport.data.runs.control import CONTROL_FILES, Problem, is_item, problems_of
 from pmxreport.data.runs.listing import Listing
+from pmxreport.data.runs.run import RunFiles, beside, number
 from pmxreport.faults import Refusal
 from pmxreport.params.records import FilePart
-from pmxreport.wording import counted
+from pmxreport.wording import counted, listed
 
-_DOSING = ("AMT", "RATE", "SS")
-_RESERVED = ("ID", "TIME", "DV", "MDV", "EVID", *_DOSING)
 CHANGED = "Restore the files of that run, or run the model again."
+NAME_IT = "Say where the data set is, as in `data_set: ../data/pk.csv`."
+TABLES_ALONE = "To report from the run's tables alone, write `data_set: false`."
+_DOSING = ("AMT", "RATE", "SS")
+RESERVED = ("ID", "TIME", "DV", "MDV", "EVID", *_DOSING)
+_OPTION = re.compile(r"""(?i)(?<![\w.])(IGN|ACC)[A-Z]*\s*=?\s*(?:\(([^()]*)\)|["'](.)["']|(\S))""")
+_CONDITION = re.compile(r"""(?i)\s*(\w+)\s*(\.[A-Z]{2,3}\.|[=/<>]=?|\s)\s*("[^"]*"|'[^']*'|[^\s"']+)\s*""")
+_SYMBOLS = {"": "EQ", "=": "EQ", "==": "EQ", "/=": "NE", ">": "GT", ">=": "GE", "<": "LT", "<=": "LE"}
+_OF_NUMBERS: dict[str, Callable[[Any, Any], Any]] = {
+    **{"EQN": operator.eq, "NEN": operator.ne},
+    **{"GT": operator.gt, "GE": operator.ge, "LT": operator.lt, "LE": operator.le},
+}
+_QUOTED_COMMA = "\x1f"  # stands in for a comma between quotes while a line is split
 
 
 @dataclass(frozen=True)
@@ -34,68 +46,164 @@ class DataSet:
 
     kept: Dataset
     """It has MDV, as NONMEM derives it where `$INPUT` has none."""
-    ignored: Dataset
+    ignored: Dataset | None
     items: list[str]
     """The columns that NONMEM read. The others were dropped, or have names only in the file's header."""
     observed: Mask
-    individuals: Ints
+    individuals: Ints | None
     """Each record's individual, from 0. A new one starts wherever ID changes."""
 
 
-def find_data_set(listing: Listing, files: RunFiles) -> str | None:
-    """At the path in `$DATA`, or else beside the listing. PsN runs a model two folders below its own."""
+@dataclass(frozen=True)
+class Condition:
+    """One entry of an IGNORE or ACCEPT list, such as `DOSE.LT.30`."""
+
+    text: str
+    column: str
+    comparison: str
+    value: str
+
+    def holds(self, table: Dataset) -> Mask:
+        """EQ and NE compare text, so that 1.0 is not 1. The others take a missing value as 0."""
+        cells = table.column(self.column)
+        if self.comparison in _OF_NUMBERS:
+            return np.asarray(
+                _OF_NUMBERS[self.comparison](np.nan_to_num(cells.parsed[0]), number(self.value))
+            )
+        equal = as_array(pc.equal(cells.cells, self.value))
+        return equal if self.comparison == "EQ" else ~equal
+
+
+@dataclass(frozen=True)
+class Filters:
+    """The options of `$DATA` that say which lines are comments, and which records to ignore or to accept."""
+
+    comment: str
+    ignore: list[Condition]
+    accept: list[Condition]
+
+    @property
+    def comment_pattern(self) -> str:
+        return r"^[ \t]*[A-Za-z@#]" if self.comment == "@" else f"^{re.escape(self.comment)}"
+
+
+def filters_of(listing: Listing) -> Filters:
+    comment, lists = "#", dict[str, list[Condition]](IGN=[], ACC=[])
+    names = {name.upper() for names in listing.problem.inputs for name in names}
+    for kind, conditions, quoted, bare in _OPTION.findall(listing.problem.data_options):
+        comment = quoted or bare or comment
+        for text in filter(None, map(clean, re.split(r"(?i),|\.OR\.", conditions))):
+            found = _CONDITION.fullmatch(text)
+            comparison = found and _SYMBOLS.get(found[2].strip(), found[2].strip(".").upper())
+            known = comparison in ("EQ", "NE", *_OF_NUMBERS) and ".AND." not in text.upper()
+            if not (found and known and found[1].upper() in names):
+                raise Refusal(
+                    f'{listing.path}: the condition "{text}" of $DATA is not understood.', TABLES_ALONE
+                )
+            lists[kind.upper()].append(Condition(text, found[1], str(comparison), found[3].strip("\"'")))
+    return Filters(comment, lists["IGN"], lists["ACC"])
+
+
+def _refuse_unfollowed(listing: Listing) -> None:
+    problem = listing.problem
+    options, code = problem.data_options.upper(), " ".join(record.code for record in problem.records).upper()
+    rewound = (
+        listing.index == 0
+        or re.search(r"\bREW", options)
+        or not any(
+            re.search(r"(?i)\bN?REC\w*\s*=", earlier.data_options)
+            for earlier in listing.control[: listing.index]
+        )
+    )
+    ways = {
+        "drops records in its code (PRED_IGNORE_DATA)": "PRED_IGNORE_DATA" in code,
+        "repeats its subjects (REPL)": re.search(r"\bREPL\s*=", options) or "REPL_" in problem.items,
+        "reads its data by a Fortran format": re.match(r"[\s,]*\(", options),
+        "reads on from where the problem before it stopped (NOREWIND)": not rewound,
+        "simulates the observations that it fits": problem.all("SIMULATION"),
+    }
+    for way in filter(ways.get, ways):
+        raise Refusal(f"{listing.path}: the run {way}, so its data set cannot be followed.", TABLES_ALONE)
+
+
+def find_data_set(listing: Listing, files: RunFiles, given: str | None = None) -> str:
+    """The data set's path: that `given`, that in `$DATA`, or that in the control file, which PsN shortens.
+
+    It is refused if the run read its data in a way that is not followed here.
+    """
+    _refuse_unfollowed(listing)
+    filters_of(listing)
+    if given:
+        return given.replace("\\", "/")
     named = listing.problem.data_file
-    places = (named, posixpath.basename(named), named.removeprefix("../../"), f"../{named}", f"../../{named}")
-    return files.first(*(beside(listing.path, place) for place in places if named))
+    name = posixpath.basename(named)
+    places = [named, name, named.removeprefix("../../"), f"../{named}", f"../../{named}"]
+    stem = posixpath.splitext(listing.path)[0]
+    if control := files.first(*(stem + ending for ending in CONTROL_FILES)):
+        problems = problems_of(RunFiles(files.folder, files.place).text(control))
+        places[1:1] = [own.data_file for own in problems if posixpath.basename(own.data_file) == name]
+    if path := files.first(*(beside(listing.path, place) for place in places if named)):
+        return path
+    raise Refusal(
+        f"{listing.path}: its data set {named} is not there, nor beside the listing.", NAME_IT, TABLES_ALONE
+    )
 
 
 def read_data_set(
-    listing: Listing, files: RunFiles, path: str, wanted: Iterable[str], encoding: str | None = None
+    listing: Listing, files: RunFiles, path: str | None, wanted: Iterable[str], encoding: str | None = None
 ) -> DataSet:
     """The `wanted` columns, which may be patterns. It is refused unless it has the records that the listing counts."""
-    inputs, filters = listing.problem.inputs, filters_of(listing.problem.data_options, listing.path)
-    items = [name for names in inputs if "DROP" not in names for name in names]
+    problem, filters, path = listing.problem, filters_of(listing), find_data_set(listing, files, path)
     conditions = [condition.column for condition in filters.ignore + filters.accept]
-    names = frozenset(name.casefold() for name in (*wanted, *_RESERVED, *conditions))
-    reader = _Reader(Request(path, names, FilePart(encoding=encoding)), inputs, filters)
+    names = frozenset(name.casefold() for name in (*wanted, *RESERVED, *conditions))
+    reader = _Reader(Request(path, names, FilePart(encoding=encoding)), problem, filters)
     (table, commented), file = read_hashed(files.folder / path, path, files.place, reader.read)
     table = replace(table, inputs=[file], nonmem=True, missing=())
     kept, left_out = _filtered(table, commented, filters)
-    records, of_listing = listing.count("NO. OF DATA RECS IN DATA SET"), posixpath.basename(listing.path)
-    if re.search(r"(?i)\bN?REC\w*\s*=", listing.problem.data_options):
+    records = listing.count("record")
+    if re.search(r"(?i)\bN?REC\w*\s*=", problem.data_options):
         beyond = kept & (np.cumsum(kept) > records)
         kept, left_out["RECORDS"] = kept & ~beyond, int(beyond.sum())
-
-    def refuse_unless(found: int, counts: int, noun: str) -> None:
-        if found != counts:
-            raise Refusal(
-                f"{path}: under the run's filters it has {counted(found, noun)}, but {of_listing} counts "
-                f"{counts:,}. The data set has changed since the run.",
-                CHANGED,
-            )
-
-    refuse_unless(int(kept.sum()), records, "record")
-    read = replace(_rows(table, kept), left_out=left_out)
-    own = {name.upper(): read.column(name) for name in items if name.upper() in _RESERVED}
-    observations, candidates = (
-        listing.count("TOT. NO. OF OBS RECS"),
-        list(_observations(own, records, listing)),
-    )
-    observed = next((mask for mask in candidates if mask.sum() == observations), candidates[0])
-    refuse_unless(int(observed.sum()), observations, "observation")
-    ids = own["ID"].labels.codes if "ID" in own else np.arange(records)
-    individuals = np.cumsum(np.diff(ids, prepend=ids[:1]) != 0)
-    if "ID" in own:
-        refuse_unless(int(individuals[-1]) + 1, listing.count("TOT. NO. OF INDIVIDUALS"), "individual")
+    refuse_other_count(path, int(kept.sum()), "record", listing)
+    read = replace(rows_of(table, kept), left_out=left_out, remarks=reader.remarks())
+    read = _as_numbers(read, problem)
     # A column of such a name that the run dropped must not decide which records are observations.
-    unread = [name for name in read.header if name.upper() in ("MDV", "EVID") and name not in items]
-    read = without(read, unread)
-    if "MDV" not in own:
-        derived = Cells((~observed).astype(float), own["DV"].lines if "DV" in own else ids, f"{path}, line")
-        read = replace(read, header=[*read.header, "MDV"], columns=read.columns | {"MDV": derived})
-    return DataSet(
-        read, _rows(table, _ignored_samples(table, kept, commented, filters)), items, observed, individuals
+    read = without(
+        read, [n for n in read.header if n.upper() in ("MDV", "EVID") and n.upper() not in problem.items]
     )
+    ignored = rows_of(table, _ignored_samples(table, kept, commented, filters))
+    return checked_records(read, ignored, listing, _observations(read, problem))
+
+
+def checked_records(
+    read: Dataset, ignored: Dataset | None, listing: Listing, rules: Iterable[Mask]
+) -> DataSet:
+    """The records with their observations and individuals, which must be as many as the listing counts.
+
+    `rules` are the ways in which the observations may be marked. The listing's count shows which is right.
+    """
+    items = [name for name in listing.problem.items.values() if name in read.header]
+    masks = list(rules)
+    observed = next((mask for mask in masks if mask.sum() == listing.observations), masks[0])
+    refuse_other_count(read.name, int(observed.sum()), "observation", listing)
+    individuals = None
+    if (subject := listing.problem.items.get("ID")) in items:
+        ids = read.column(str(subject)).labels.codes
+        individuals = np.cumsum(np.diff(ids, prepend=ids[:1]) != 0)
+        refuse_other_count(read.name, int(individuals[-1]) + 1, "individual", listing)
+    if not read.find("MDV"):
+        some = next(iter(read.columns.values()))
+        derived = Cells((~observed).astype(float), some.lines, some.where)
+        read = replace(read, header=[*read.header, "MDV"], columns=read.columns | {"MDV": derived})
+    return DataSet(read, ignored, items, observed, individuals)
+
+
+def refuse_other_count(path: str, found: int, noun: str, listing: Listing) -> None:
+    if found != (counts := listing.count(noun)):
+        raise Refusal(
+            f"{path}: it gives {counted(found, noun)}, but {posixpath.basename(listing.path)} counts {counts:,}.",
+            f"It is not the file of that run, or it has changed since. {CHANGED}",
+        )
 
 
 def without(table: Dataset, names: list[str]) -> Dataset:
@@ -106,19 +214,47 @@ def without(table: Dataset, names: list[str]) -> Dataset:
     )
 
 
-def _rows(table: Dataset, chosen: Mask) -> Dataset:
+def rows_of(table: Dataset, chosen: Mask) -> Dataset:
+    if chosen.all():
+        return replace(table, columns=dict(table.columns), remarks=[])
     rows = np.flatnonzero(chosen)
-    columns = table.columns if chosen.all() else {n: column.take(rows) for n, column in table.columns.items()}
-    return replace(table, columns=dict(columns), records=rows.size, remarks=[])
+    columns = {name: column.take(rows) for name, column in table.columns.items()}
+    return replace(table, columns=columns, records=rows.size, remarks=[])
+
+
+def item_values(table: Dataset, problem: Problem) -> dict[str, Floats]:
+    """The data items that were read, as the model's code has them: by their names in capitals, and 0 for no value."""
+    found = ((name, table.columns.get(spelt)) for name, spelt in problem.items.items())
+    return {name: np.nan_to_num(column.parsed[0]) for name, column in found if column}
+
+
+def _as_numbers(table: Dataset, problem: Problem) -> Dataset:
+    """Respell what only Fortran reads as a number, such as 2.5D+00 and 2-1, and follow the option NULL."""
+    null = re.search(r"(?i)\bNULL?\s*=?\s*[\"']?([1-9])", problem.data_options)
+    columns = dict(table.columns)
+    for name in (name for name in problem.items.values() if name in columns):
+        cells = columns[name].cells
+        if columns[name].parsed[1].any():
+            cells = pc.replace_substring_regex(
+                cells, r"^([-+]?[\d.]+)(?:[dD]([-+]?\d+)|([-+]\d+))$", r"\1E\2\3"
+            )
+            cells = pc.replace_substring_regex(cells, r"^[-+]$", "0")
+        if null:
+            cells = pc.if_else(pc.is_in(cells, pa.array(NO_VALUE, TEXT)), null[1], cells)
+        if cells is not columns[name].cells:
+            columns[name] = replace(columns[name], cells=cells)
+    if null:
+        table.remark(f"The run read each empty data item as {null[1]} (NULL), and so does this report.")
+    return replace(table, columns=columns)
 
 
 def _filtered(table: Dataset, commented: Mask, filters: Filters) -> tuple[Mask, dict[str, int]]:
     """The records that are kept, and how many each rule is the first to leave out."""
     rules = {f"IGNORE={filters.comment}": commented}
-    rules |= {f"IGNORE {c.text}": c.holds(table.column(c.column)) for c in filters.ignore}
+    rules |= {f"IGNORE {condition.text}": condition.holds(table) for condition in filters.ignore}
     if filters.accept:
-        accepted = np.any([c.holds(table.column(c.column)) for c in filters.accept], axis=0)
-        rules[f"ACCEPT {', '.join(c.text for c in filters.accept)}"] = ~accepted
+        accepted = np.any([condition.holds(table) for condition in filters.accept], axis=0)
+        rules[f"ACCEPT {', '.join(condition.text for condition in filters.accept)}"] = ~accepted
     kept, counts = np.ones(len(table), dtype=bool), {}
     for rule, leaves in rules.items():
         counts[rule], kept = int((kept & leaves).sum()), kept & ~leaves
@@ -137,106 +273,147 @@ def _ignored_samples(table: Dataset, kept: Mask, commented: Mask, filters: Filte
     return ~kept & _filtered(table, commented, replace(filters, ignore=others))[0]
 
 
-def _observations(items: dict[str, Cells], records: int, listing: Listing) -> Iterator[Mask]:
-    """The rules by which NONMEM may have told observations. The listing's count shows which it used."""
-
-    def values(name: str) -> np.ndarray:
-        return items[name].parsed[0] if name in items else np.zeros(records)
-
-    def zero(name: str) -> Mask:
-        return np.asarray(np.nan_to_num(values(name)) == 0)
-
-    if "MDV" in items:
-        yield from (zero("MDV"), zero("MDV") | (values("MDV") == HELD_OUT), zero("MDV") & zero("EVID"))
+def _observations(table: Dataset, problem: Problem) -> Iterator[Mask]:
+    """The rules by which NONMEM may have told observations."""
+    values = {name: np.zeros(len(table)) for name in RESERVED} | item_values(table, problem)
+    if "MDV" in problem.items:
+        yield values["MDV"] == 0
+        yield np.isin(values["MDV"], (0, HELD_OUT))
+        yield (values["MDV"] == 0) & (values["EVID"] == 0)
         return
-    no_event = zero("EVID") if "EVID" in items else np.all([zero(name) for name in _DOSING], axis=0)
-    no_event |= any(
-        record.name in ("PRE", "PRED") for record in listing.problem.records
-    )  # which has no doses
-    yield from (no_event, no_event & ~np.isnan(values("DV")))
+    if problem.all("PRED"):  # which has no doses
+        no_event = np.ones(len(table), dtype=bool)
+    elif "EVID" in problem.items:
+        no_event = values["EVID"] == 0
+    else:
+        no_event = np.all([values[name] == 0 for name in _DOSING], axis=0)
+    yield no_event
+    if "DV" in problem.items:
+        yield no_event & ~np.isnan(table.column(problem.items["DV"]).parsed[0])
 
 
 class _Reader:
-    """Splits lines at commas, tabs or spaces. A short line has no value in its last columns."""
+    """Splits a data set's lines into the columns of `$INPUT`. A short line has no value in its last columns."""
 
-    def __init__(self, request: Request, inputs: list[list[str]], filters: Filters) -> None:
-        self.request, self.filters = request, filters
-        self.names = [[name for name in names if name != "DROP"] for names in inputs]
-        self.declared = {name.casefold() for names in self.names for name in names}
+    def __init__(self, request: Request, problem: Problem, filters: Filters) -> None:
+        self.request, self.filters, inputs = request, filters, problem.inputs
+        # In `DV=DROP LNDV=DV`, the name DV is that of the column that was read.
+        self.names = [
+            [n for n in names if "DROP" not in names or n.upper() not in ("DROP", *problem.items)]
+            for names in inputs
+        ]
+        self.declared = {name.casefold() for names in inputs for name in names}
+        self.items = max((i + 1 for i, names in enumerate(inputs) if "DROP" not in names), default=0)
+        """How many columns NONMEM had to read."""
+        numbered = (i for item in ("ID", "DV") for i, names in enumerate(inputs) if is_item(item, names))
+        self.key = next(numbered, 0)
+        """The position of a column that has a number in every record."""
         self.separator: str | None = None
-        self.titles: list[str] = []
-        """The comments above the first record, of which one may name the columns that `$INPUT` does not."""
-        self.own_names: dict[int, str] = {}
-        self.width = 0
+        self.header: list[str] = []
 
     def read(self, content: Content) -> tuple[Dataset, Mask]:
         """The records, and which of them are comments. A comment is a record if it has a number for ID."""
         columns: dict[int, list[Texts]] = {}
         numbers, comments, widths, first = [], [], set[int](), 1
-        for piece in content.pieces(self.request.part.encoding):
-            lines = pa.array(piece.decode().removesuffix("\n").split("\n"), TEXT)
-            filled = as_array(pc.match_substring_regex(lines, r"[^\s\x1a]"))
+        for lines in self._lines(content):
             commented = as_array(pc.match_substring_regex(lines, self.filters.comment_pattern))
-            if not self.width:
-                start = next(iter(np.flatnonzero(filled & ~commented).tolist()), len(lines))
-                self.titles += lines[:start].to_pylist()[-20:]
-                if start < len(lines):
-                    self._begin(lines[start].as_py())
-                    columns = {i: [] for i in self._positions()}
+            filled = as_array(pc.match_substring_regex(lines, r"[^\s\x1a]"))
+            if first == 1:
+                self._begin(lines, filled & ~commented)
+                columns = {i: [] for i in self._positions()}
             fields = self._split(lines)
-            rows = np.flatnonzero(filled & (~commented | self._has_id(fields)) & bool(self.width))
+            keys = _field(fields, np.arange(len(lines)), self.key)
+            numbered, worded = matches(keys, r"[C#]?\d+\.?\d*"), matches(keys, r"[#@]?[A-Z].*")
+            rows = np.flatnonzero(filled & (numbered | ~(commented | worded)))
             for i, parts in columns.items():
                 parts.append(_field(fields, rows, i))
-            widths |= set(np.unique(as_array(pc.list_value_length(fields))[filled & ~commented]).tolist())
+            widths |= set(np.unique(as_array(pc.list_value_length(fields))[rows[~commented[rows]]]).tolist())
             numbers.append((rows + first).astype(np.int32))
             comments.append(commented[rows])
             self.request.limit(first := first + len(lines))
-        # Text that holds the separator shifts what follows it, and NONMEM never looked that far.
-        extra = self.own_names if widths == {self.width} else {}
-        named = [(i, name) for i, names in enumerate(self.names) for name in names] + list(extra.items())
+        named = self._named()
+        if len(widths) > 1 and max(widths) > (len(self.header) or len(self.names)):
+            # Text that holds the separator shifts what follows it, and NONMEM never looked that far.
+            tested = {c.column.casefold() for c in self.filters.ignore + self.filters.accept}
+            named = [(i, name) for i, name in named if i < self.items or name.casefold() in tested]
         lines_read, where = np.concatenate([np.zeros(0, np.int32), *numbers]), f"{self.request.name}, line"
         cells = {i: Cells(pa.concat_arrays(parts), lines_read, where) for i, parts in columns.items()}
-        header = list(dict.fromkeys(name for _, name in named))
+        table = self.request.table([name for _, name in named], {}, lines_read.size)
         found = {name: cells[i] for i, name in reversed(named) if i in cells}
-        table = replace(self.request.table(header, {}, lines_read.size), columns=found)
-        return table, np.concatenate(comments)
+        return replace(table, columns=found), np.concatenate(comments)
 
-    def _begin(self, record: str) -> None:
+    def _lines(self, content: Content) -> Iterator[Texts]:
+        """The file's lines, in pieces, up to a FIN record."""
+        for piece in content.pieces(self.request.part.encoding):
+            lines = pa.array(piece.decode().removesuffix("\n").split("\n"), TEXT)
+            if b"FIN" in piece and (ends := matches(lines, r"\s+FIN\s*")).any():
+                yield lines[: int(ends.argmax())]
+                return
+            yield lines
+
+    def _begin(self, lines: Texts, uncommented: Mask) -> None:
+        """Take the separator from the first record, and the header from the lines above it."""
+        has_number = as_array(
+            pc.match_substring_regex(lines, r'(^|[\s,;"])\d[\d.]*([eE][-+]?\d+)?($|[\s,;"])')
+        )
+        start = int((uncommented & has_number).argmax()) if len(lines) else 0
+        record = "".join(lines[start : start + 1].to_pylist())
         if record.count(";") > max(2, record.count(","), len(record.split())):
             raise Refusal(
                 f"{self.request.name}: semicolons part its columns, which NONMEM cannot have read. "
                 "It was saved again since the run.",
                 CHANGED,
             )
-        self.separator = next((mark for mark in ",\t" if mark in record), None)
-        self.width = len(self._split(pa.array([record], TEXT))[0])
-        for title in self.titles:
-            names = [clean(name).strip('#@" ') for name in self._split(pa.array([title], TEXT))[0].as_py()]
-            if len(names) == self.width and len(self.declared.intersection(map(str.casefold, names))) > 1:
-                unnamed = (i for i in range(self.width) if i >= len(self.names) or not self.names[i])
-                self.own_names = {
-                    i: names[i] for i in unnamed if names[i].casefold() not in {"", *self.declared}
-                }
+        # NONMEM parts at commas, tabs and spaces alike. One of the first two alone keeps words with spaces whole.
+        self.separator = next((mark for mark in ",\t" if record.count(mark) + 1 >= max(self.items, 2)), None)
+        for fields in self._split(lines[max(start - 20, 0) : start]).to_pylist():
+            names = [clean(name).strip('#@" ') for name in fields]
+            if len(self.declared.intersection(map(str.casefold, names))) > 1:
+                self.header = names
+        if len(self.header) != len(self._split(pa.array([record], TEXT))[0]):
+            self.header = []
+
+    def _named(self) -> list[tuple[int, str]]:
+        """Each name with its position. A column that `$INPUT` does not name has the header's name."""
+        named = [(i, name) for i, names in enumerate(self.names) for name in names]
+        taken = {"", *(name.casefold() for _, name in named)}
+        unnamed = (i for i in range(len(self.header)) if not any(self.names[i : i + 1]))
+        return named + [(i, self.header[i]) for i in unnamed if self.header[i].casefold() not in taken]
 
     def _positions(self) -> list[int]:
-        named = [(i, name) for i, names in enumerate(self.names) for name in names] + list(
-            self.own_names.items()
-        )
+        named = self._named()
         return sorted({named[k][0] for k in self.request.positions([name for _, name in named])})
 
     def _split(self, lines: Texts) -> Texts:
-        if self.separator:
-            return pc.split_pattern(lines, self.separator)
-        return pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
+        if self.separator != ",":
+            separator = self.separator or r" *[,\t] *| +"
+            return pc.split_pattern_regex(pc.ascii_trim(lines, " "), separator)
+        quoting = as_array(pc.match_substring_regex(lines, r'(^|,) *"[^",]*,[^"]*" *(,|$)'))
+        if quoting.any():
+            texts = lines.filter(quoting).to_pylist()
+            whole = [
+                re.sub('"[^"]*"', lambda found: found[0].replace(",", _QUOTED_COMMA), text) for text in texts
+            ]
+            lines = pc.replace_with_mask(lines, quoting, pa.array(whole, TEXT))
+        return pc.split_pattern(lines, ",")
 
-    def _has_id(self, fields: Texts) -> Mask:
-        position = next((i for i, names in enumerate(self.names) if "ID" in map(str.upper, names)), 0)
-        ids = _field(fields, np.arange(len(fields)), position)
-        return as_array(pc.match_substring_regex(ids, r"^[C#]?\d+\.?\d*$"))
+    def remarks(self) -> list[str]:
+        """A sentence on the data items that the header has in another place than `$INPUT`, if there are any."""
+        headed = set(map(str.casefold, self.header))
+        moved = [
+            f"the column headed {own} as {names[0]}"
+            for own, names in zip(self.header, self.names[: self.items], strict=False)
+            if own.casefold() not in map(str.casefold, names) and any(n.casefold() in headed for n in names)
+        ]
+        if not moved:
+            return []
+        return [
+            f"The data set's header differs from $INPUT: the run read {listed(moved, most=4)}, and so does this report."
+        ]
 
 
 def _field(fields: Texts, rows: Ints, position: int) -> Texts:
     offsets = as_array(fields.offsets)
     places = offsets[rows] + position
     cells = fields.values.take(pa.array(places, mask=places >= offsets[rows + 1]))
-    return pc.ascii_trim(cells.fill_null(""), ' \t"')
+    return pc.replace_substring(pc.ascii_trim(cells.fill_null(""), ' \t"'), _QUOTED_COMMA, ",")

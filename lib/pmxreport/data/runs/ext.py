@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from itertools import combinations
 
-from pmxreport.data.runs.files import number
+from pmxreport.data.runs.run import number
 from pmxreport.faults import Refusal
 
 FINAL, ERRORS, CONDITION, FIXED = 0, 1, 3, 6
@@ -16,12 +16,14 @@ _SPECIAL = re.compile(r"-100000000(\d)(?=[\s,;])([^\n]*)")
 
 @dataclass(frozen=True)
 class Estimates:
-    """The special rows of one step's table, each by its columns' names."""
+    """What one step estimated, by the parameters' names."""
 
-    title: str
-    objective: str
-    """The name of the last column, which is OBJ only for an objective function."""
-    rows: dict[int, dict[str, float]]
+    final: dict[str, float]
+    errors: dict[str, float]
+    fixed: dict[str, float]
+    """1 for a fixed parameter. It is empty where the files have no such flags."""
+    objective: float
+    condition_number: float
 
 
 def _table(text: str, wanted: int | None) -> str:
@@ -32,7 +34,7 @@ def _table(text: str, wanted: int | None) -> str:
 
 
 def read_ext(text: str, wanted: int | None, path: str) -> Estimates:
-    title, header, body = f"{_table(text, wanted)}\n\n".split("\n", 2)
+    _, header, body = f"{_table(text, wanted)}\n\n".split("\n", 2)
     first, *names = _FIELD.findall(header) or [""]
     rows = {}
     for found in _SPECIAL.finditer(body):
@@ -45,13 +47,11 @@ def read_ext(text: str, wanted: int | None, path: str) -> Estimates:
     if first != "ITERATION" or FINAL not in rows or len(names) < 2:
         raise Refusal(
             f"{path}: it has no final estimates of the listing's last step.",
-            "Let the run finish, and copy its files together. The file needs its titles and labels.",
+            "Copy it from the same run. Or remove it, and the listing's three digits are used.",
         )
-    if lost := [name for name in names[:-1] if not math.isfinite(rows[FINAL][name])]:
-        raise Refusal(
-            f"{path}: the final estimate of {lost[0]} is no number, so the run failed. Run it again."
-        )
-    return Estimates(title, names[-1], rows)
+    objective = rows[FINAL].pop(names[-1])
+    condition = rows.get(CONDITION, {}).get(names[0], math.nan)
+    return Estimates(rows[FINAL], rows.get(ERRORS, {}), rows.get(FIXED, {}), objective, condition)
 
 
 def read_matrix(text: str, wanted: int | None) -> dict[str, dict[str, float]]:
@@ -66,9 +66,15 @@ def read_matrix(text: str, wanted: int | None) -> dict[str, dict[str, float]]:
     return {row[0]: {other[0]: number(row[j]) for j, other in used} for _, row in used}
 
 
-def correlations(matrix: dict[str, dict[str, float]], covariances: bool) -> dict[tuple[str, str], float]:
-    """Of each pair. A `.cor` file has them already, with the standard errors on its diagonal."""
+def correlations(matrix: dict[str, dict[str, float]]) -> dict[tuple[str, str], float]:
+    """The correlation of each pair, from a covariance matrix."""
+    sd = {name: math.sqrt(row[name]) for name, row in matrix.items()}
+    return {(a, b): matrix[a][b] / sd[a] / sd[b] for a, b in combinations(matrix, 2)}
+
+
+def covariances(matrix: dict[str, dict[str, float]]) -> dict[str, dict[str, float]]:
+    """The covariance matrix, from that of a `.cor` file, which has the standard errors on its diagonal."""
     return {
-        (a, b): matrix[a][b] / (math.sqrt(matrix[a][a]) * math.sqrt(matrix[b][b]) if covariances else 1)
-        for a, b in combinations(matrix, 2)
+        a: {b: value * row[a] * matrix[b][b] for b, value in row.items()} | {a: row[a] * row[a]}
+        for a, row in matrix.items()
     }

@@ -7,11 +7,10 @@ import numpy as np
 
 from pmxreport.data.dataset import Floats, Input
 from pmxreport.data.read import read_whole
-from pmxreport.data.runs.data_set import find_data_set, read_data_set
-from pmxreport.data.runs.files import RunFiles
+from pmxreport.data.runs.data_set import read_data_set
 from pmxreport.data.runs.monolix import MonolixRun
 from pmxreport.data.runs.nonmem import NonmemRun
-from pmxreport.data.runs.run import Run
+from pmxreport.data.runs.run import Run, RunFiles
 from pmxreport.faults import Refusal
 
 _OTHER = "it was fitted to other observations than the first run"
@@ -31,11 +30,8 @@ class FittedValues:
             return _OTHER
         ours, theirs = self._of(run), self._of(first)
         if ours is not None and theirs is not None:
-            return (
-                None
-                if ours.shape == theirs.shape and np.allclose(ours, theirs, rtol=1e-5, atol=0)
-                else _OTHER
-            )
+            same = ours.shape == theirs.shape and np.allclose(ours, theirs, rtol=1e-5, atol=0)
+            return None if same else _OTHER
         if not (isinstance(run, NonmemRun) and isinstance(first, NonmemRun)):
             return "without both runs' predictions, it is not known whether they have the same observations"
         if run.listing.problem.data_in_short != first.listing.problem.data_in_short:
@@ -52,11 +48,11 @@ class FittedValues:
     def _read(self, run: Run) -> Floats | None:
         if isinstance(run, MonolixRun) and run.predictions:
             parts = [
-                read_whole(self.files.folder / file.path).column(file.leading[-1]) for file in run.predictions
+                read_whole(self.files.folder / file.path).column(file.observation) for file in run.predictions
             ]
             return np.sort(np.nan_to_num(np.concatenate([part.parsed[0] for part in parts])))
-        if isinstance(run, NonmemRun) and (path := find_data_set(run.listing, self.files)):
-            data = read_data_set(run.listing, self.files, path, ())
+        if isinstance(run, NonmemRun):
+            data = read_data_set(run.listing, self.files, None, ())
             self.inputs += data.kept.inputs
             return np.sort(np.nan_to_num(data.kept.column("DV").parsed[0][data.observed]))
         return None

@@ -1,20 +1,32 @@
 """What NONMEM printed in its listing: the counts of each problem, and how each of its steps ended."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
+from itertools import count
 
 from pmxreport.data.runs.control import Problem, problems_of
-from pmxreport.data.runs.files import number
+from pmxreport.data.runs.run import number
 from pmxreport.faults import Refusal
 from pmxreport.wording import listed
 
+LAST = -1
+LISTINGS = (".lst", ".res", ".out")
 BANNER = "NONLINEAR MIXED EFFECTS MODEL PROGRAM (NONMEM)"
 _PROBLEM = re.compile(r"\n PROBLEM NO\.: +(\d{1,6}) *\n")
 _VALUE = r"[-+]?\d\.\d+(?:E[-+]\d+|[-+]\d{3})|NaN"
 _NO_NEWS = re.compile(
     r"^NO\. OF|CUMULATIVE|ELAPSED|#CPUT|IS OUTPUT|REGARD THE|AFTER CHECKING|THIS MUST BE|^TOTAL|CONSTANT|^STOP TIME"
 )
+_COUNTS = {
+    "record": "NO. OF DATA RECS IN DATA SET",
+    "observation": "TOT. NO. OF OBS RECS",
+    "individual": "TOT. NO. OF INDIVIDUALS",
+}
+_MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _RANDOM = ("Stochastic", "Importance", "Bayes", "Monte Carlo")
 
 
@@ -59,12 +71,26 @@ class Step:
 
     @property
     def last_words(self) -> str:
-        """Of a step that broke off: its last message."""
-        said = re.findall(r"\n0([A-Z][^\n]*)", self.text[-20_000:])
-        return next(
-            (f' Its last message is "{text.strip()}".' for text in said[-1:] if "ITERATION NO" not in text),
-            "",
-        )
+        """A sentence with the last message of a step that broke off."""
+        messages = re.findall(r"\n0([A-Z][^\n]*)", self.text[-20_000:])
+        if not messages or "ITERATION NO" in messages[-1]:
+            return ""
+        return f' Its last message is "{messages[-1].strip()}".'
+
+    @property
+    def has_errors(self) -> bool:
+        return "STANDARD ERROR OF ESTIMATE" in self.text
+
+    @property
+    def objective(self) -> str:
+        """The title of the objective value, which tells an objective function from SAEM's or a sampler's value."""
+        return self.text.partition("#OBJT:")[2].partition("\n")[0]
+
+    @property
+    def eigenvalues(self) -> list[float]:
+        """Those of the estimates' correlation matrix, if they were printed."""
+        printed = re.findall(r"EIGENVALUES OF COR MATRIX[^\n]*((?:\n[-+*\d.E ]*(?=\n))+)", self.text)
+        return [number(text) for text in re.findall(_VALUE, "".join(printed[:1]))]
 
     def rows(self, label: str) -> list[list[float]]:
         """The values after a label such as `ETABAR:`. Long rows wrap, and a mixture has a row for each component."""
@@ -74,18 +100,34 @@ class Step:
     def shrinkage(self, effect: str) -> list[list[float]]:
         return self.rows(rf"{effect}(?:SHRINKSD\(%\)|shrink\(%\)):?")
 
-    def printed(self, kind: str) -> list[float]:
-        """The final THETAs, or the lower triangle of OMEGA or SIGMA, to the three digits that the listing has."""
-        final = self.text.partition("FINAL PARAMETER ESTIMATE")[2].partition("STANDARD ERROR OF")[0]
-        part = re.search(
-            rf"\n {kind} - (?:VECTOR|COV)(.*?)(?=\n (?:OMEGA|SIGMA) - |\n \*{{20}}|\Z)", final, re.S
-        )
-        return [number(text) for text in re.findall(_VALUE, part[1])] if part else []
+    def printed(self, title: str) -> dict[str, float]:
+        """The values under FINAL PARAMETER ESTIMATE or STANDARD ERROR OF ESTIMATE, by the `.ext` file's names.
+
+        They have three digits. A row of dots, which stands for no value, is NaN.
+        """
+        section = self.text.partition(title)[2]
+        section = re.split("STANDARD ERROR OF|COVARIANCE MATRIX OF|NONPARAMETRIC EST", section, maxsplit=1)[0]
+        values: dict[str, float] = {}
+        for kind in ("THETA", "OMEGA", "SIGMA"):
+            parts = re.findall(
+                rf"\n {kind} - (?:VECTOR|COV)(.*?)(?=\n (?:OMEGA|SIGMA) - |\n \*{{20}}|\Z)", section, re.S
+            )
+            texts = re.findall(rf"{_VALUE}|\.{{9}}", "".join(parts[:1]))
+            values |= dict(zip(_names(kind), map(number, texts), strict=False))
+        return values
 
     @property
     def printed_ofv(self) -> float:
-        found = re.search(r"#OBJV:\*+ *(\S*?) *\*", self.text)
-        return number(found[1] if found else "")
+        return number("".join(re.findall(r"#OBJV:\*+ *(\S*?) *\*", self.text)[:1]))
+
+
+def _names(kind: str) -> Iterator[str]:
+    """THETA1, THETA2 and so on, or the lower triangle of a matrix, row by row."""
+    for row in count(1):
+        if kind == "THETA":
+            yield f"THETA{row}"
+        else:
+            yield from (f"{kind}({row},{column})" for column in range(1, row + 1))
 
 
 @dataclass(frozen=True)
@@ -99,30 +141,62 @@ class Listing:
     """That problem's position, from 0."""
     text: str
     """Its output."""
+    started: datetime | None
+    estimating: int
+    """How many of the listing's problems have estimates."""
 
-    @property
+    @cached_property
     def problem(self) -> Problem:
-        """Without `$INPUT` or `$DATA` of its own, it has those of the problem before."""
+        """The problem's records. Where it has no data or code of its own, it has those of the problem before."""
         own = self.control[self.index]
         for earlier in reversed(self.control[: self.index]):
-            lacking = [name for name in ("INPUT", "DATA") if not own.all(name)]
+            lacking = [
+                name for name in ("INPUT", "DATA", "PK", "PRED", "ERROR", "THETAR") if not own.all(name)
+            ]
             own = Problem(own.records + [record for record in earlier.records if record.name in lacking])
         return own
 
-    def count(self, words: str) -> int:
+    def count(self, noun: str) -> int:
+        """How many the run had of each `record`, `observation` or `individual`."""
+        words = _COUNTS[noun]
         if not (found := re.search(rf"{re.escape(words)}: *(\d{{1,12}})", self.text)):
             raise Refusal(f'{self.path}: the line "{words}" is missing. Copy the listing again, whole.')
         return int(found[1])
 
+    @property
+    def observations(self) -> int:
+        return self.count("observation")
+
     @cached_property
     def steps(self) -> list[Step]:
         parts = self.text.split("#METH:")
-        numbers = (re.findall(r"#TBLN: *(\d{1,9})", before[-200:]) for before in parts)
-        return [Step(text, int(n[-1]) if n else None) for text, n in zip(parts[1:], numbers, strict=False)]
+        numbers = (map(int, re.findall(r"#TBLN: *(\d{1,9})", before[-200:])) for before in parts)
+        return [Step(text, max(n, default=None)) for text, n in zip(parts[1:], numbers, strict=False)]
+
+
+def start_of(text: str) -> datetime | None:
+    """When a run began, from the head of its listing. A date in figures alone could be day or month first."""
+    stamp = text.partition("$")[0].upper()
+    clock = re.search(r"(\d\d?):(\d\d)(?::(\d\d))?(?: ([AP])M)?", stamp)
+    date = re.search(r"Current Date: *(?P<day>\d+) (?P<month>\w{3}) (?P<year>\d{4})", text) or re.search(
+        r"(?P<month>\w{3}) +(?P<day>\d+) [\d:]+ (\S+ )?(?P<year>\d{4})", stamp
+    )
+    if not (clock and date):
+        return None
+    hour = int(clock[1])
+    if clock[4]:
+        hour = hour % 12 + {"A": 0, "P": 12}[clock[4]]
+    with suppress(ValueError, OverflowError):
+        month = _MONTHS.index(date["month"]) + 1
+        return datetime(int(date["year"]), month, int(date["day"]), hour, int(clock[2]), int(clock[3] or 0))
+    return None
 
 
 def read_listing(text: str, path: str, chosen: int | None) -> Listing:
-    """The listing of a run that got as far as its estimates. `chosen` is a problem's number, from 1."""
+    """The listing of a run that got as far as its estimates.
+
+    `chosen` is a problem's number, from 1, or `LAST`.
+    """
     head, banner, body = text.partition(BANNER)
     control = problems_of(head)
     if not banner:
@@ -138,6 +212,8 @@ def read_listing(text: str, path: str, chosen: int | None) -> Listing:
     if not estimating:
         raise Refusal(*_no_estimates(control, version, path))
     numbers = [str(n) for n, _ in estimating]
+    if chosen == LAST:
+        chosen = estimating[-1][0]
     if len(estimating) > 1:
         estimating = [(n, output) for n, output in estimating if n == chosen]
         if not estimating:
@@ -151,11 +227,25 @@ def read_listing(text: str, path: str, chosen: int | None) -> Listing:
             f"{path}: problem {n} is estimated several times, on subproblems or in a loop.",
             "Name a run that estimates once.",
         )
-    listing = Listing(path, version, control, n - 1, output)
+    listing = Listing(path, version, control, n - 1, output, start_of(head), len(numbers))
     if not (last := listing.steps[-1]).finished:
         raise Refusal(
             f"{path}: the run did not finish, and printed no final estimates.{last.last_words}",
             "Let it finish, or correct the model and run it again.",
+        )
+    if "OPTIMALITY" in last.method:
+        raise Refusal(
+            f"{path}: this run evaluates a design ($DESIGN). Its parameters are assumed, and it has no observations.",
+            "Name the run that estimated the model.",
+        )
+    asked = [
+        record for record in listing.problem.all("ESTIMATION") if not re.search(r"(?i)\bOMIT", record.code)
+    ]
+    if len(listing.steps) < len(asked):
+        raise Refusal(
+            f"{path}: the run did not finish. The listing ends after {len(listing.steps)} of its {len(asked)} "
+            "$ESTIMATION steps.",
+            "Let it finish, or copy the listing again.",
         )
     return listing
 
@@ -164,12 +254,18 @@ def _never_started(head: str, path: str) -> str:
     if not problems_of(head):
         return f"{path}: this is not a NONMEM listing, nor the results of Monolix."
     error = re.search(r"(?i)AN ERROR WAS FOUND[^\n]*|[^\n]{0,80}\berror\b(?! *[$;])[:#][^\n]{0,80}", head)
-    said = f' It says "{" ".join(error[0].split())}".' if error else ""
-    return f"{path}: NONMEM never started, as happens when the model fails to translate or compile.{said}"
+    fault = f"{path}: NONMEM never started, as happens when the model fails to translate or compile."
+    if error:
+        fault += f' It says "{" ".join(error[0].split())}".'
+    return fault
+
+
+def _only_simulates(problem: Problem) -> bool:
+    return "ONLY" in problem.code("SIMULATION").upper()
 
 
 def _no_estimates(control: list[Problem], version: str, path: str) -> tuple[str, str]:
-    if not any(problem.all("ESTIMATION") for problem in control):
+    if not any(problem.all("ESTIMATION") and not _only_simulates(problem) for problem in control):
         does = "only simulates" if any(p.all("SIMULATION") for p in control) else "has no $ESTIMATION"
         return f"{path}: this run {does}, so it has no estimates.", "Name the run that estimated the model."
     if not re.match(r"[7-9]|\d\d", version):
@@ -184,11 +280,11 @@ def _messages(text: str) -> list[str]:
     """A message goes on in the lines below it that begin as the rest of a sentence does."""
     messages: list[str] = []
     for line in text.split("\n"):
-        said = " ".join(line.removeprefix("0").split())
-        if not said.isupper() or _NO_NEWS.search(said):
+        message = " ".join(line.removeprefix("0").split())
+        if not message.isupper() or _NO_NEWS.search(message):
             continue
-        if messages and re.match(r"(DUE|BUT|AND|AT|BECAUSE|INTERPRET)\b", said):
-            messages[-1] += f" {said}"
+        if messages and re.match(r"(DUE|BUT|AND|AT|BECAUSE|INTERPRET)\b", message):
+            messages[-1] += f" {message}"
         else:
-            messages.append(said)
+            messages.append(message)
     return [message.rstrip(".") for message in messages]

@@ -1,27 +1,42 @@
-"""A Monolix run, from its results folder."""
+"""A Monolix run and its records, from its results folder."""
 
 import csv
 import math
 import posixpath
 import re
-from dataclasses import dataclass
-from itertools import takewhile
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from itertools import combinations
 
-from pmxreport.data.cells import clean
-from pmxreport.data.runs.ext import correlations
-from pmxreport.data.runs.files import RunFiles, number
-from pmxreport.data.runs.run import Kind, Parameter, Part, Run
+import numpy as np
+import pyarrow as pa
+
+from pmxreport import vocabulary
+from pmxreport.data.cells import TEXT, Cells, clean
+from pmxreport.data.dataset import Dataset
+from pmxreport.data.formats.request import Request
+from pmxreport.data.join import Roles, joined
+from pmxreport.data.read import read_table
+from pmxreport.data.runs.run import Kind, Parameter, Part, Records, Run, RunFiles, number
 from pmxreport.faults import Refusal
+from pmxreport.params.measured import Measured
+from pmxreport.params.records import FilePart, Join
 from pmxreport.wording import counted, listed
 
 ESTIMATES = "populationParameters.txt"
+OBSERVATION, ENDPOINT = "DV", "ENDPOINT"
+"""The columns that tell several files of predictions apart once they are stacked."""
+INDIVIDUAL = [
+    f"IndividualParameters/estimated{kind}.txt" for kind in ("RandomEffects", "IndividualParameters")
+]
+_COMPUTED = re.compile(r"popPred.*|.+_(SAEM|mean|mode|sd)|NPDE?|p?wRes.*")
 _METHODS = {"sa": "stochastic approximation", "lin": "linearisation"}
 _LIKELIHOODS = {"importanceSampling": "importance sampling", "linearization": "linearisation"}
 _KINDS: dict[str, tuple[Kind, Part]] = {
+    r".+_pop": ("effect", "structural"),
     r"(omega|gamma\d*)2_.+": ("variance", "variability"),
     r"(omega|gamma\d*)_.+": ("sd", "variability"),
     r"corr\d*_.+": ("correlation", "variability"),
-    r".+_pop": ("effect", "structural"),
     r"beta_.+": ("effect", "covariate"),
     r"[abcr](\d.*|_.+|[A-Z].*)?": ("effect", "residual"),
     r".*": ("effect", "structural"),
@@ -40,8 +55,9 @@ class Predictions:
     """One endpoint's file of predictions."""
 
     path: str
-    leading: list[str]
-    """Its columns before the predictions: the subject, any occasion, the time and the observation."""
+    keys: list[str]
+    """Its columns before the observation: the subject, any occasion, and the time."""
+    observation: str
     subjects: list[str]
     """That of each record."""
 
@@ -65,7 +81,7 @@ def read_monolix_run(files: RunFiles, folder: str, label: str) -> MonolixRun:
     if not parameters:
         raise Refusal(f"{folder}: its {ESTIMATES} has no estimates. Let the run finish.")
     summary = text("summary.txt")
-    version = re.search(r"(?i)Monolix version *: *(\S+)", summary)
+    version = re.findall(r"(?i)Monolix version *: *(\S+)", summary)
     phases = [" ".join(line.split()) for line in re.findall(r"(?m)^\w+ phase iterations.*", summary)]
     condition = re.search(r"Eigen ?values *: *\S+ +\S+ +(\S+)", summary.rpartition("max/min")[2])
     ofv, penalty, likelihood = _likelihood(_rows(text("LogLikelihood/logLikelihood.txt"), folder))
@@ -79,7 +95,7 @@ def read_monolix_run(files: RunFiles, folder: str, label: str) -> MonolixRun:
     return MonolixRun(
         label=label,
         path=folder,
-        program=f"Monolix {version[1] if version else ''}".strip(),
+        program=" ".join(["Monolix", *version[:1]]),
         parameters=parameters,
         inputs=files.inputs,
         method="SAEM" + (f", then the likelihood by {likelihood}" if likelihood else ""),
@@ -129,8 +145,7 @@ def _predictions(files: RunFiles, path: str, summary: str) -> Predictions:
         clean(name).strip('"')
         for name in re.split(r"[,;\t]" if re.search(r"[,;\t]", header) else " +", header)
     ]
-    leading = list(takewhile(lambda name: not re.match("popPred|indivPred", name), names))
-    if not 1 < len(leading) < len(names):
+    if not (observation := vocabulary.monolix_observation(names)):
         raise Refusal(
             f"{path}: it lacks Monolix's columns id, time and popPred. Copy the folder again, whole."
         )
@@ -142,18 +157,18 @@ def _predictions(files: RunFiles, path: str, summary: str) -> Predictions:
             f"{listed((f'{n:,}' for n in counts), 'or')}. It has changed since the run.",
             "Restore the files of that run, or run the project again.",
         )
-    return Predictions(path, leading, subjects)
+    return Predictions(path, names[: names.index(observation)], observation, subjects)
 
 
 def _rows(text: str, path: str) -> list[dict[str, str]]:
     """Monolix can be set to write its results with commas, semicolons, tabs or spaces."""
     header = text.partition("\n")[0]
     separator = next((mark for mark in ",;\t" if mark in header), " ")
-    try:
-        rows = list(csv.DictReader(text.split("\n"), delimiter=separator, strict=True))
+    try:  # the row of a fixed parameter ends before the standard errors
+        rows = list(csv.DictReader(text.split("\n"), delimiter=separator, restval="", strict=True))
     except csv.Error:
         rows = [{None: None}]
-    if any(None in row or None in row.values() for row in rows):
+    if any(None in row for row in rows):
         raise Refusal(f"{path}: a row of its results is cut short or damaged. Copy the folder again, whole.")
     return rows
 
@@ -164,16 +179,19 @@ def _parameter(row: dict[str, str], method: str | None, structural: list[str], p
         raise Refusal(f"{path}: {name or 'a row'} has no value. Let the run finish, or copy the file again.")
     kind, part = next(found for pattern, found in _KINDS.items() if re.fullmatch(pattern, name, re.S))
     error = row.get(f"se_{method}", "").strip()  # empty for a fixed parameter, and nan where it failed
+    lower, upper = (number(row.get(f"P{percent}_{method}", "")) for percent in ("2.5", "97.5"))
     effect = name.partition("_")[2]
+    between_subjects = part == "variability" and name.startswith("omega")
     return Parameter(
         name,
         kind,
         value,
         number(error) if 0 < number(error) < math.inf else None,
+        interval=(lower, upper) if math.isfinite(lower + upper) else None,
         fixed=not error if method else None,
         part=part,
         comment=_in_words(name, structural),
-        columns=tuple(f"eta_{effect}_{how}" for how in ("mode", "mean", "SAEM") if name.startswith("omega")),
+        columns=tuple(f"eta_{effect}_{how}" for how in ("mode", "mean", "SAEM") if between_subjects),
         lognormal=part == "variability" and kind != "correlation" and _has_lognormal_cv(row, kind, value),
     )
 
@@ -197,7 +215,7 @@ def _in_words(name: str, structural: list[str]) -> str:
 
 
 def _has_lognormal_cv(row: dict[str, str], kind: Kind, value: float) -> bool:
-    variance = min(abs(value), 20) ** (2 if kind == "sd" else 1)
+    variance = Parameter("", kind, min(abs(value), 20)).variance
     return math.isclose(number(row.get("CV", "")), 100 * math.sqrt(math.expm1(variance)), rel_tol=1e-4)
 
 
@@ -225,4 +243,43 @@ def _correlations(text: str) -> dict[tuple[str, str], float] | None:
     if any(len(row) != len(names) + 1 for row in rows):
         return None
     matrix = {row[0]: dict(zip(names, map(number, row[1:]), strict=True)) for row in rows}
-    return {pair: value for pair, value in correlations(matrix, covariances=False).items() if abs(value) <= 1}
+    return {(a, b): matrix[a][b] for a, b in combinations(matrix, 2) if abs(matrix[a][b]) <= 1}
+
+
+def monolix_records(run: MonolixRun, params: Measured, names: Collection[str]) -> Records:
+    files = RunFiles(params.folder, f"{params.origin}, run")
+
+    def read(path: str, wanted: Collection[str]) -> Dataset:
+        request = Request(path, frozenset(map(str.casefold, wanted)), FilePart(encoding=params.encoding))
+        return read_table(params.folder / path, request, files.place)
+
+    if not run.predictions:
+        raise Refusal(
+            f"{run.path}: it has no predictions.txt. Run Monolix's task for the individual estimates."
+        )
+    parts = [read(file.path, [*names, *file.keys, file.observation]) for file in run.predictions]
+    table = parts[0] if len(parts) == 1 else _stacked(parts, [file.observation for file in run.predictions])
+    table = replace(table, inputs=list(dict.fromkeys(run.inputs + table.inputs)))
+    keys = run.predictions[0].keys
+    for path in filter(None, (files.first(posixpath.join(run.path, name)) for name in INDIVIDUAL)):
+        other = read(path, [*names, *keys])
+        join = Join(file=path, by=tuple(name for name in keys if name in other.header) or (keys[0],))
+        table, _ = joined(table, other, join, Roles((), [], (), ()))
+    return Records(replace(table, name=run.path), set(filter(_COMPUTED.fullmatch, table.header)), None)
+
+
+def _stacked(parts: list[Dataset], observations: list[str]) -> Dataset:
+    """One table of all endpoints, with the columns that all of them have."""
+    shared = [name for name in parts[0].header if all(name in part.header for part in parts)]
+    sources = {name: [name] * len(parts) for name in shared if name in parts[0].columns}
+    columns = {}
+    for name, spellings in (sources | {OBSERVATION: observations}).items():
+        cells = [part.column(spelt) for part, spelt in zip(parts, spellings, strict=True)]
+        texts = [part.cells if part.written else pa.array(part.cells).cast(TEXT) for part in cells]
+        lines = np.concatenate([part.lines for part in cells])
+        where = f"{posixpath.dirname(parts[0].name)}/predictions_*.txt, line"
+        columns[name] = Cells(pa.concat_arrays(texts), lines, where)
+    which = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    columns[ENDPOINT] = replace(columns[OBSERVATION], cells=pa.array(observations, TEXT).take(which))
+    header, inputs = [*shared, OBSERVATION, ENDPOINT], [file for part in parts for file in part.inputs]
+    return replace(parts[0], header=header, columns=columns, records=which.size, inputs=inputs)

@@ -9,17 +9,19 @@ from dataclasses import dataclass, replace
 from pmxreport.data.runs import ext
 from pmxreport.data.runs.code import Code
 from pmxreport.data.runs.control import Declared
-from pmxreport.data.runs.files import RunFiles, beside
 from pmxreport.data.runs.listing import Listing, Step, read_listing
-from pmxreport.data.runs.run import Parameter, Run
+from pmxreport.data.runs.run import Parameter, Part, Run, RunFiles, beside
 from pmxreport.faults import Refusal
 from pmxreport.wording import listed
 
 NO_ERROR = 1e10  # what NONMEM writes for a standard error that it does not have
+NEAR = 3  # standard errors by which a random method, run again, may move an estimate
+FINAL, ERRORS = "FINAL PARAMETER ESTIMATE", "STANDARD ERROR OF ESTIMATE"
 _ELEMENT = re.compile(r"(OMEGA|SIGMA)\((\d{1,4}),(\d{1,4})\)")
 _ORDINARY = re.compile(r"MINIMIZATION SUCCESSFUL|.*(?<!NOT) COMPLETED|.*NOT TESTED.*")
 _DOUBT = "HOWEVER|BOUNDARY|PROBLEMS|ERROR"
 _SAME_VALUE = r" \((Evaluation|No Prior)\)|Objective Function Evaluation by | assisted by MAP Estimation"
+_THREE_DIGITS = "The run's .ext file is not at hand, so the estimates have the listing's three digits."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,28 +33,20 @@ class NonmemRun(Run):
 
 def read_nonmem_run(files: RunFiles, path: str, text: str, label: str, problem: int | None) -> NonmemRun:
     listing = read_listing(text, path, problem)
-    last, stem = listing.steps[-1], posixpath.splitext(path)[0]
-    named = [beside(path, file) for r in listing.problem.all("ESTIMATION") if (file := r.option("FILE"))]
-    if not (found := files.first(*named[-1:], f"{stem}.ext")):
-        raise Refusal(
-            f"{path}: its estimates are in {posixpath.basename(stem)}.ext, which is not beside it.",
-            "Copy that file from the run's folder. PsN keeps it with -nm_output=ext,cov.",
-        )
-    estimates = ext.read_ext(files.text(found), last.table, found)
-    if ext.ERRORS not in estimates.rows and "STANDARD ERROR OF ESTIMATE" in last.text:
-        raise Refusal(f"{found}: it lacks the standard errors that the listing has. Copy it again, whole.")
-    remarks = _compared_with_listing(estimates, listing, found)
-    parameters = list(_parameters(estimates, listing))
+    last = listing.steps[-1]
     searched = next((step for step in reversed(listing.steps) if step.estimates), last)
-    said = searched.ending + (last.ending if last is not searched else [])
-    converged = _converged(searched)
-    cautions = [text for text in said if re.search(_DOUBT, text) or not _ORDINARY.fullmatch(text)]
-    matrices = [re.sub(r"\.\w+(\.(gz|zip|bz2|xz))?$", "", found), stem]
-    correlations = _correlations(files, matrices, last, parameters)
-    condition = next(iter(estimates.rows.get(ext.CONDITION, {}).values()), math.nan)
-    method = re.sub(_SAME_VALUE, "", last.method)
-    has_prior = bool(listing.problem.all("PRIOR")) and "No Prior" not in last.method
-    constant = "OBJECTIVE FUNCTION CONTAINS" in last.text
+    ext_path = _ext_path(listing, files)
+    ext_text = ext_path and files.text(ext_path)
+    estimates, with_errors = _estimates(last, listing, ext_path, ext_text), last
+    if not last.has_errors and searched.has_errors:  # an evaluation leaves the estimates as they were
+        errors = _estimates(searched, listing, ext_path, ext_text)
+        estimates = replace(estimates, errors=errors.errors, condition_number=errors.condition_number)
+        with_errors = searched
+    parameters = list(_parameters(estimates, listing))
+    messages = dict.fromkeys(searched.ending + last.ending)
+    stems = [re.sub(r"\.\w+(\.(gz|zip|bz2|xz))?$", "", file) for file in (ext_path or path, path)]
+    correlations = _correlations(files, stems, with_errors, parameters)
+    known_fixed = all(parameter.fixed is not None for parameter in parameters)
     return NonmemRun(
         label=label,
         path=path,
@@ -61,92 +55,168 @@ def read_nonmem_run(files: RunFiles, path: str, text: str, label: str, problem: 
         inputs=files.inputs,
         method=", then ".join(dict.fromkeys(step.method for step in (searched, last))),
         ending="; ".join(searched.ending) if searched.estimates else "",
-        converged=converged,
-        cautions=cautions,
-        remarks=remarks,
-        covariance=_covariance(listing, last, estimates),
+        converged=_converged(searched),
+        cautions=[text for text in messages if re.search(_DOUBT, text) or not _ORDINARY.fullmatch(text)],
+        remarks=_compared_with_listing(estimates, listing, ext_path or path),
+        digits="" if ext_path else _THREE_DIGITS,
+        covariance=_covariance(with_errors, estimates),
         bayesian="Bayes" in last.method,
-        ofv=_ofv(estimates),
-        ofv_method=method + " with a prior" * has_prior + " with its constant" * constant,
-        condition_number=condition if 0 < condition < math.inf else None,
-        observations=listing.count("TOT. NO. OF OBS RECS"),
-        subjects=listing.count("TOT. NO. OF INDIVIDUALS"),
-        estimated=sum(not parameter.fixed for parameter in parameters),
+        ofv=_ofv(last, estimates.objective),
+        ofv_method=_ofv_method(listing),
+        condition_number=estimates.condition_number if 0 < estimates.condition_number < math.inf else None,
+        observations=listing.observations,
+        subjects=listing.count("individual"),
+        estimated=sum(not parameter.fixed for parameter in parameters) if known_fixed else None,
         correlations=correlations,
         code=Code(listing.problem),
         listing=listing,
     )
 
 
+def _ext_path(listing: Listing, files: RunFiles) -> str | None:
+    """The file of estimates, if the run wrote one with titles and labels. That of METHOD=CHAIN has initial values."""
+    records = [r for r in listing.problem.all("ESTIMATION") if (r.option(r"MET\w*") or "").upper() != "CHAIN"]
+    if any(record.option("NO(?:TITLE|LABEL)") == "1" for record in records):
+        return None
+    named = [beside(listing.path, file) for record in records if (file := record.option("FILE"))]
+    return files.first(*named[-1:], f"{posixpath.splitext(listing.path)[0]}.ext")
+
+
+def _estimates(step: Step, listing: Listing, ext_path: str | None, ext_text: str | None) -> ext.Estimates:
+    """A step's estimates: those of the `.ext` file, or without one those that the listing prints."""
+    if ext_path:
+        estimates = ext.read_ext(ext_text or "", step.table, ext_path)
+    else:
+        eigenvalues, condition = step.eigenvalues, math.nan
+        if min(eigenvalues, default=0) > 0:
+            condition = max(eigenvalues) / min(eigenvalues)
+        estimates = ext.Estimates(step.printed(FINAL), step.printed(ERRORS), {}, step.printed_ofv, condition)
+        _refuse_cut_short(estimates, listing)
+    path = ext_path or listing.path
+    if step.has_errors and not estimates.errors:
+        raise Refusal(f"{path}: it lacks the standard errors that the listing has. Copy it again, whole.")
+    if lost := [name for name, value in estimates.final.items() if not math.isfinite(value)]:
+        raise Refusal(
+            f"{path}: the final estimate of {lost[0]} is no number, so the run failed. Run it again."
+        )
+    return estimates
+
+
+def _refuse_cut_short(estimates: ext.Estimates, listing: Listing) -> None:
+    """Refuse printed estimates that end in the middle of a matrix, or before one that the model has."""
+    names = list(estimates.final)
+    whole = bool(names) and (not estimates.errors or list(estimates.errors) == names)
+    for matrix in ("OMEGA", "SIGMA"):
+        places = [
+            found.groups()[1:] for name in names if (found := _ELEMENT.match(name)) and found[1] == matrix
+        ]
+        if places:
+            whole &= places[-1][0] == places[-1][1]
+        elif listing.problem.all(matrix):
+            whole = False
+    if not whole:
+        raise Refusal(
+            f"{listing.path}: its printed estimates cannot be read whole, and no .ext file is beside it.",
+            "Copy the listing and its .ext file from the run's folder.",
+        )
+
+
 def _converged(step: Step) -> bool | str:
-    said = " ".join(step.ending)
+    ending = " ".join(step.ending)
     if not step.estimates:
         return "the run evaluated the model, and estimated nothing"
-    if re.search("TERMINATED|NOT COMPLETED|INTERRUPT", said):
+    if re.search("TERMINATED|NOT COMPLETED|INTERRUPT", ending):
         return False
-    if "NOT TESTED" in said or not re.search("SUCCESSFUL|COMPLETED", said):
+    if "NOT TESTED" in ending or not re.search("SUCCESSFUL|COMPLETED", ending):
         return "convergence was not tested"
     return True
 
 
-def _ofv(estimates: ext.Estimates) -> float | str:
-    value = estimates.rows[ext.FINAL][estimates.objective]
-    if estimates.objective == "OBJ" and "OBJECTIVE FUNCTION" in estimates.title:
-        return value if math.isfinite(value) else "the run's objective function value is no number"
-    kinds = {"SAEMOBJ": "SAEM without an evaluation after it", "MCMCOBJ": "a Bayesian step"}
-    return f"{kinds.get(estimates.objective, 'this method')} gives no value by which models can be compared"
+def _ofv(step: Step, value: float) -> float | str:
+    if "OBJECTIVE FUNCTION" not in step.objective:
+        kind = "a Bayesian step" if "Bayes" in step.method else "SAEM without an evaluation after it"
+        return f"{kind} gives no value by which models can be compared"
+    if not math.isfinite(value):
+        return "the run's objective function value is no number"
+    return value
 
 
-def _covariance(listing: Listing, last: Step, estimates: ext.Estimates) -> str:
-    if ext.ERRORS in estimates.rows:
-        return "; ".join(["Completed", *last.covariance])
-    if not any(record.name.startswith("COV") for record in listing.problem.records):
-        return "Not run"
-    return "; ".join(["Failed", *last.covariance])
+def _ofv_method(listing: Listing) -> str:
+    last = listing.steps[-1]
+    method = re.sub(_SAME_VALUE, "", last.method)
+    if listing.problem.all("PRIOR") and "No Prior" not in last.method:
+        method += " with a prior"
+    if "OBJECTIVE FUNCTION CONTAINS" in last.text:
+        method += " with its constant"
+    return method
+
+
+def _covariance(step: Step, estimates: ext.Estimates) -> str:
+    """How the covariance step ended. NONMEM skips it in silence after a failed search, or with NOCOV."""
+    if estimates.errors:
+        return "; ".join(["Completed", *step.covariance])
+    if any(re.search("MATRIX|COVARIANCE", message) for message in step.covariance):
+        return "; ".join(["Failed", *step.covariance])
+    return "Not run"
 
 
 def _parameters(estimates: ext.Estimates, listing: Listing) -> Iterator[Parameter]:
-    """THETA, OMEGA and SIGMA in turn. Elements that the model lacks, or that repeat a block, are left out."""
-    final, errors = estimates.rows[ext.FINAL], estimates.rows.get(ext.ERRORS, {})
-    flags = estimates.rows.get(ext.FIXED)
-
-    def parameter(name: str, declared: Declared) -> Parameter:
-        fixed = bool(flags[name]) if flags else declared.fixed
-        se = errors.get(name, 0)
-        known = se if 0 < se < math.inf and se != NO_ERROR and not fixed else None
-        return Parameter(name, "effect", final[name], known, fixed, comment=declared.comment)
-
-    names = [name for name in final if name.startswith("THETA")]
+    """THETA, OMEGA and SIGMA in turn."""
+    names = [name for name in estimates.final if name.startswith("THETA")]
     thetas = listing.problem.thetas()
-    for i, name in enumerate(names):  # priors may declare more than were estimated
-        theta = parameter(name, thetas[i] if len(thetas) >= len(names) else Declared())
-        yield replace(theta, symbol=f"THETA_{i + 1}")
-    for matrix, effect in (("OMEGA", "ETA"), ("SIGMA", "EPS")):
-        found = (match for name in final if (match := _ELEMENT.fullmatch(name)) and match[1] == matrix)
-        places = {(max(pair), min(pair)): m[0] for m in found for pair in [(int(m[2]), int(m[3]))]}
-        declared = listing.problem.matrix(matrix)
-        if not all(place in declared for place in places if place[0] == place[1]):
-            declared = _repeats({place: parameter(name, Declared()) for place, name in places.items()})
-        sharing: dict[tuple[int, int], list[int]] = {}
-        for place in places:
-            sharing.setdefault(declared.get(place, Declared()).same_as or place, []).append(place[0])
-        shrinkages = listing.steps[-1].shrinkage(effect)
-        for (i, j), rows in sorted(sharing.items()):
-            element = parameter(places[i, j], declared.get((i, j), Declared(fixed=not final[places[i, j]])))
-            element = replace(
-                element, part="variability" if matrix == "OMEGA" else "residual", shared_by=len(rows)
+    if len(thetas) < len(names):  # priors may declare more than were estimated, but none declares fewer
+        thetas = []
+    declared = dict(zip(names, thetas, strict=False))
+    for i, name in enumerate(names, 1):
+        yield replace(_parameter(estimates, name, declared.get(name)), symbol=f"THETA_{i}")
+    yield from _matrix(estimates, listing, "OMEGA", "ETA", "variability")
+    yield from _matrix(estimates, listing, "SIGMA", "EPS", "residual")
+
+
+def _parameter(estimates: ext.Estimates, name: str, declared: Declared | None) -> Parameter:
+    value, se = estimates.final[name], estimates.errors.get(name, 0)
+    has_error = 0 < se < math.inf and se != NO_ERROR
+    fixed = None
+    if estimates.fixed:
+        fixed = bool(estimates.fixed[name])
+    elif declared:
+        fixed = declared.fixed
+    elif estimates.errors or not value:
+        fixed = not has_error
+    comment = (declared or Declared()).comment
+    return Parameter(
+        name, "effect", value, se if has_error and not fixed else None, fixed=fixed, comment=comment
+    )
+
+
+def _matrix(
+    estimates: ext.Estimates, listing: Listing, matrix: str, effect: str, part: Part
+) -> Iterator[Parameter]:
+    """The elements of OMEGA or SIGMA, without those that the model lacks or that repeat a block."""
+    found = (match for name in estimates.final if (match := _ELEMENT.fullmatch(name)) and match[1] == matrix)
+    names = {(max(pair), min(pair)): m[0] for m in found for pair in [(int(m[2]), int(m[3]))]}
+    declared = listing.problem.matrix(matrix)
+    if not all(place in declared for place in names if place[0] == place[1]):
+        declared = _repeats({place: _parameter(estimates, name, None) for place, name in names.items()})
+    sharing: dict[tuple[int, int], list[int]] = {}
+    for place in names:
+        sharing.setdefault(declared.get(place, Declared()).same_as or place, []).append(place[0])
+    shrinkages = listing.steps[-1].shrinkage(effect)
+    for (i, j), rows in sorted(sharing.items()):
+        element = replace(
+            _parameter(estimates, names[i, j], declared.get((i, j))), part=part, shared_by=len(rows)
+        )
+        if i == j:
+            shrinkage = (row[k - 1] for row in shrinkages for k in rows if k <= len(row) and element.estimate)
+            yield replace(
+                element,
+                kind="variance",
+                shrinkage=tuple(filter(math.isfinite, shrinkage)),
+                columns=listing.problem.eta_names(i) if matrix == "OMEGA" else (),
+                symbol=f"{effect}_{i}",
             )
-            if i == j:
-                shrinkage = (
-                    row[k - 1] for row in shrinkages for k in rows if k <= len(row) and element.estimate
-                )
-                columns = listing.problem.eta_names(i) if matrix == "OMEGA" else ()
-                known = tuple(filter(math.isfinite, shrinkage))
-                yield replace(
-                    element, kind="variance", shrinkage=known, columns=columns, symbol=f"{effect}_{i}"
-                )
-            elif (element.estimate or not element.fixed) and (i, i) in places and (j, j) in places:
-                yield replace(element, kind="covariance", between=(places[j, j], places[i, i]))
+        elif (element.estimate or element.se) and (i, i) in names and (j, j) in names:
+            yield replace(element, kind="covariance", between=(names[j, j], names[i, i]))
 
 
 def _repeats(elements: dict[tuple[int, int], Parameter]) -> dict[tuple[int, int], Declared]:
@@ -161,24 +231,22 @@ def _repeats(elements: dict[tuple[int, int], Parameter]) -> dict[tuple[int, int]
 
 def _compared_with_listing(estimates: ext.Estimates, listing: Listing, path: str) -> list[str]:
     """Refuse the estimates of another run. Those of a random method, run again, may be near the listing's."""
-    last, final, errors = listing.steps[-1], estimates.rows[ext.FINAL], estimates.rows.get(ext.ERRORS, {})
-    pairs, whole = list[tuple[str, float]](), True
-    for kind in ("THETA", "OMEGA", "SIGMA"):
-        names, printed = [name for name in final if name.startswith(kind)], last.printed(kind)
-        if kind != "THETA":
-            places = {n: sorted(map(int, re.findall(r"\d{1,4}", n)), reverse=True) for n in names}
-            names.sort(key=places.__getitem__)
-        if len(names) == len(printed):
-            pairs += zip(names, printed, strict=True)
-        whole &= kind != "THETA" or len(names) == len(printed) or not printed
-    moved = [(name, value) for name, value in pairs if abs(final[name] - value) > _rounding(value)]
-    ofv, printed_ofv = final[estimates.objective], last.printed_ofv
-    if whole and not moved and not abs(ofv - printed_ofv) > 0.001 + 1e-5 * abs(ofv):
+    last, final = listing.steps[-1], estimates.final
+    printed = last.printed(FINAL)
+    thetas = [{name for name in names if name.startswith("THETA")} for names in (final, printed)]
+    same_thetas = thetas[0] == thetas[1] or not thetas[1]
+    moved = {n: value for n, value in printed.items() if abs(final.get(n, value) - value) > _rounding(value)}
+    differences = [f"{name} is {final[name]:.4g} against {value:.3g}" for name, value in moved.items()][:1]
+    if abs(estimates.objective - last.printed_ofv) > 0.001 + 1e-5 * abs(estimates.objective):
+        differences.append(f"the objective value is {estimates.objective:.3f} against {last.printed_ofv:.3f}")
+    if not same_thetas:
+        differences.append(f"it has {len(thetas[0])} THETAs against {len(thetas[1])}")
+    if not differences:
         return []
-    differences = [f"{name} is {final[name]:.3g} against {value:.3g}" for name, value in moved[:1]]
-    differences.append(f"the objective value is {ofv:.3f} against {printed_ofv:.3f}")
-    near = all(abs(final[name] - value) < 3 * errors.get(name, 0) < NO_ERROR for name, value in moved)
-    if whole and near and last.random:
+    near = all(
+        abs(final[n] - value) < NEAR * estimates.errors.get(n, 0) < NO_ERROR for n, value in moved.items()
+    )
+    if same_thetas and near and last.random:
         return [
             f"The .ext file comes from another execution than the listing: {listed(differences)}. "
             "Estimates are the .ext file's; the ending and shrinkage are the listing's."
@@ -191,25 +259,29 @@ def _compared_with_listing(estimates: ext.Estimates, listing: Listing, path: str
 
 def _rounding(printed: float) -> float:
     """A little over half of the third digit."""
-    return 0.00501 * 10.0 ** math.floor(math.log10(abs(printed))) if 0 < abs(printed) < math.inf else 1e-99
+    if not 0 < abs(printed) < math.inf:
+        return 1e-99
+    return 0.00501 * 10.0 ** math.floor(math.log10(abs(printed)))
 
 
 def _correlations(
-    files: RunFiles, stems: list[str], last: Step, parameters: list[Parameter]
+    files: RunFiles, stems: list[str], step: Step, parameters: list[Parameter]
 ) -> dict[tuple[str, str], float] | None:
     errors = {parameter.name: parameter.se for parameter in parameters if parameter.se}
     path = files.first(*(f"{stem}.{kind}" for kind in ("cov", "cor") for stem in stems))
     if not (path and errors):
         return None
-    whole = ext.read_matrix(files.text(path), last.table)
+    whole = ext.read_matrix(files.text(path), step.table)
+    if ".cor" in path[-8:].lower():
+        whole = ext.covariances(whole)
     matrix = {name: whole[name] for name in errors if name in whole}
-    covariances = ".cov" in path[-8:]
-    own = {name: row[name] ** (0.5 if covariances else 1) for name, row in matrix.items()}
-    found = ext.correlations(matrix, covariances)
-    alike = all(math.isclose(own.get(name, 0), se, rel_tol=0.01) for name, se in errors.items())
-    if not (alike and all(abs(value) < 1.001 for value in found.values())):
+    alike = all(
+        name in matrix and math.isclose(matrix[name][name], se * se, rel_tol=0.02)
+        for name, se in errors.items()
+    )
+    if not (alike and all(abs(value) < 1.001 for value in ext.correlations(matrix).values())):
         raise Refusal(
-            f"{path}: it does not give the standard errors of the run's .ext file.",
+            f"{path}: it does not give the standard errors of the run.",
             "It is of another run, or damaged. Copy it from the same run, or delete it.",
         )
-    return found
+    return ext.correlations(matrix)

@@ -1,25 +1,147 @@
-"""The records of the runs that the key `run` names, as one table."""
+"""What the key `run` gives a chapter: the runs' records as one table, and the keys that then need no value."""
 
+import posixpath
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
 
 from pmxreport import vocabulary
 from pmxreport.data.dataset import Dataset, Floats
 from pmxreport.data.observations import flagged_as_other
 from pmxreport.data.read import without_codes
+from pmxreport.data.runs.comments import caption_of
 from pmxreport.data.runs.data_set import without
-from pmxreport.data.runs.files import RunFiles
-from pmxreport.data.runs.monolix import MonolixRun
-from pmxreport.data.runs.monolix_records import monolix_records
+from pmxreport.data.runs.find import open_runs
+from pmxreport.data.runs.monolix import ENDPOINT, INDIVIDUAL, OBSERVATION, MonolixRun, monolix_records
 from pmxreport.data.runs.nonmem import NonmemRun
-from pmxreport.data.runs.run import Records, Run
-from pmxreport.data.runs.tables import found_tables, nonmem_records
+from pmxreport.data.runs.run import Records, Run, RunFiles, beside
+from pmxreport.data.runs.tables import found_tables, nonmem_records, tabled_columns
 from pmxreport.faults import Refusal
-from pmxreport.params.measured import Measured
+from pmxreport.params.measured import FROM_RUN, Measured
 from pmxreport.wording import counted
+
+P = TypeVar("P", bound=Measured)
+MOST_EFFECTS = 30
+
+
+def supplied_by_run(params: P) -> P:
+    """The parameters with their runs opened, and with what those say of the keys that were left open."""
+    assert params.run
+    files = RunFiles(params.folder, f"{params.origin}, run")
+    runs = open_runs(params.run, params.folder, files.place, params.problem)
+    for run in (run for run in runs if not isinstance(run, NonmemRun | MonolixRun)):
+        raise Refusal(
+            f"{files.place}: {run.path} has estimates, but no records. Name a table as data instead."
+        )
+    given, last = msgspec.structs.asdict(params), runs[-1]
+    prefix = f"{last.label}." if isinstance(params.run, dict) else ""
+    effects = {prefix + name: found for name, found in _effects(last, files).items()}
+    offered: dict[str, Any] = {
+        key: None for key, value in given.items() if value == FROM_RUN and key != "data"
+    }
+    offered |= _columns(last, files, params)
+    offered["etas"] = {name: variance for name, (variance, _) in effects.items()} or None
+    if given.get("simulations") == FROM_RUN:
+        offered["simulations"] = _simulations(last, files, len(runs))
+    supplied = {
+        key: value for key, value in offered.items() if key in given and given[key] in (None, FROM_RUN)
+    }
+    if isinstance(listed := given.get("etas"), tuple) and listed and set(listed) <= set(effects):
+        supplied["etas"] = {name: effects[name][0] for name in listed}
+    labels = {name: label for name, (_, label) in effects.items() if label}
+    own = set(map(str.casefold, params.names or ()))
+    supplied["names"] = {n: label for n, label in labels.items() if n.casefold() not in own} | (
+        params.names or {}
+    )
+    checked = params.within(replace(params.context, runs=runs, given=params), given | supplied)
+    lacking = [key for key in supplied if getattr(checked, key) == FROM_RUN]
+    for key in (key for key in lacking if params.fields()[key].required):
+        raise Refusal(
+            f"{files.place}: {last.path} has no column for {key}, which this chapter needs. Name one."
+        )
+    # The other values stay the very objects that a notebook's calls pass, as in `by=params.subgroups`.
+    values = {key: getattr(checked, key) for key in supplied} | dict.fromkeys(lacking)
+    return msgspec.structs.replace(params, **values)._in(checked.context)
+
+
+def _columns(run: Run, files: RunFiles, params: Measured) -> dict[str, Any]:
+    """The run's own names of the subject, the time and the observation."""
+    if isinstance(run, NonmemRun):
+        items = run.listing.problem.items
+        if params.data_set is False:
+            tabled = tabled_columns(run, files, rows=["all"])
+            items = {name: spelt for name, spelt in items.items() if name in tabled}
+        return {"subject": items.get("ID"), "time": items.get("TIME"), "observation": items.get("DV", "DV")}
+    assert isinstance(run, MonolixRun)
+    if not run.predictions:
+        return {"subject": "id", "observation": OBSERVATION}
+    first = run.predictions[0]
+    keys = {
+        "subject": first.keys[0],
+        "time": next(reversed(first.keys[1:]), None),
+        "observation": first.observation,
+    }
+    if len(run.predictions) > 1:
+        keys |= {"observation": OBSERVATION, "endpoint": ENDPOINT}
+    return keys
+
+
+def _effects(run: Run, files: RunFiles) -> dict[str, tuple[float, str]]:
+    """The variance and the label of each random effect between subjects that the run's tables have."""
+    if isinstance(run, NonmemRun):
+        columns = tabled_columns(run, files)
+    else:
+        path = files.first(posixpath.join(run.path, INDIVIDUAL[0]))
+        header = files.text(path).partition("\n")[0] if path else ""
+        columns = [name for parameter in run.parameters for name in parameter.columns if name in header]
+    effects = {}
+    for parameter in run.parameters:
+        name = next((name for name in parameter.columns if name in columns), None)
+        if name and parameter.variance > 0 and parameter.shared_by == 1:
+            effects[name] = parameter.variance, _effect_label(parameter.comment)
+    labels = [label for _, label in effects.values()]
+    for name, (variance, label) in effects.items():
+        if labels.count(label) > 1:
+            effects[name] = variance, ""
+    return dict(list(effects.items())[:MOST_EFFECTS])
+
+
+def _effect_label(comment: str) -> str:
+    """The comment names a variance, and a figure shows the effect itself.
+
+    >>> [_effect_label(text) for text in ("iiv CL", "IIV of volume", "BSV.KA", "ETA_v", "IIV")]
+    ['Random effect on CL', 'Random effect on volume', 'Random effect on KA', 'Random effect on v', 'IIV']
+    """
+    return re.sub(
+        r"(?i)^(?:IIV|BSV|ETA)[ ._-]+(?:(?:of|on|in) )?(?=\w)", "Random effect on ", caption_of(comment)
+    )
+
+
+def simulation_table(run: Run, files: RunFiles) -> str | None:
+    """The table with DV of the first problem that simulates after the estimation."""
+    if not isinstance(run, NonmemRun):
+        return None
+    later = (problem for problem in run.listing.control[run.listing.index + 1 :] if problem.all("SIMULATION"))
+    tables = (
+        table for problem in later for table in problem.tables if "DV" in table.items and table.rows == "all"
+    )
+    return files.first(*(beside(run.path, table.file) for table in tables))
+
+
+def _simulations(run: Run, files: RunFiles, runs: int) -> str:
+    if runs > 1:
+        raise Refusal(f"{files.place}: a predictive check is of one run. Give each a chapter of its own.")
+    if not (path := simulation_table(run, files)):
+        raise Refusal(
+            f"{files.place}: no table of simulations from {run.path} is beside it.",
+            "Simulate from the model, and name that table as simulations.",
+        )
+    return path
 
 
 def records_of_runs(params: Measured, names: Iterable[str | None]) -> tuple[Dataset, list[Dataset]]:
@@ -28,7 +150,7 @@ def records_of_runs(params: Measured, names: Iterable[str | None]) -> tuple[Data
     Under a map of runs, what each of them computed has its label in front, as in `base.PRED`.
     """
     runs: list[Run] = params.context.runs
-    wanted = [*filter(None, [*names, *(run.code.endpoint for run in runs)]), *vocabulary.MISSING_FLAG]
+    wanted = [*filter(None, names), *vocabulary.MISSING_FLAG]
     found = [records_of(run, params, [_unlabelled(name, run) for name in wanted]) for run in runs]
     table = found[0].table
     if isinstance(params.run, dict):
@@ -65,6 +187,7 @@ def _beside(table: Dataset, records: Records, label: str) -> Dataset:
         header=[*table.header, *names.values()],
         columns=table.columns
         | {new: other.columns[old] for old, new in names.items() if old in other.columns},
+        switches=table.switches + other.switches,
         inputs=list(dict.fromkeys(table.inputs + other.inputs)),
         remarks=list(dict.fromkeys(table.remarks + other.remarks)),
     )

@@ -1,11 +1,22 @@
-"""A run, whichever program made it."""
+"""A run, whichever program made it, and the reading of its files."""
 
+import posixpath
+import re
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from pmxreport.data.dataset import Dataset, Input
+from pmxreport.data.formats.files import Content, content_of
+from pmxreport.data.read import UNREADABLE, read_hashed
 from pmxreport.data.runs.code import Code
 from pmxreport.data.runs.control import Problem
+from pmxreport.faults import Refusal
+
+MOST_TEXT = 500_000_000  # bytes of a listing, or of a file of estimates
+_PACKED = ("", ".gz", ".zip", ".bz2", ".xz")
+_FORTRAN = re.compile(r"(?<=[\d.])(?:[dD]|(?=[-+]\d))")  # an exponent of three digits loses its E
 
 Kind = Literal["effect", "variance", "covariance", "sd", "correlation"]
 Part = Literal["structural", "covariate", "variability", "residual"]
@@ -19,6 +30,8 @@ class Parameter:
     kind: Kind
     estimate: float
     se: float | None = None
+    interval: tuple[float, float] | None = None
+    """The 95% interval, where the program gives its own."""
     fixed: bool | None = False
     """None where the files do not tell."""
     part: Part | None = None
@@ -62,6 +75,8 @@ class Run:
     """The program's further words that put the estimates in doubt, such as one at a boundary."""
     remarks: list[str] = field(default_factory=list)
     """Sentences on the run's files that a reader of its estimates must have."""
+    digits: str = ""
+    """A sentence on the estimates' digits, where these are few."""
     covariance: str = ""
     """How the step that gives the standard errors ended."""
     bayesian: bool = False
@@ -81,9 +96,11 @@ class Run:
 
     @property
     def name(self) -> str:
-        """As a sentence has it."""
+        """The run's name as a sentence has it."""
+        if self.label.lower() == "run":
+            return "the run"
         if self.label.lower().startswith("run"):
-            return self.label if self.label[3:] else "the run"
+            return self.label
         return f"run {self.label}"
 
 
@@ -96,3 +113,65 @@ class Records:
     """The columns that the run computed. The others are its data."""
     ignored: Dataset | None
     """The rest of its data set."""
+
+
+@dataclass
+class RunFiles:
+    """Reads files by their paths from the parameter file's folder, and notes each with its hash."""
+
+    folder: Path
+    place: str
+    """The parameter file and its key, for messages."""
+    inputs: list[Input] = field(default_factory=list)
+
+    def first(self, *paths: str) -> str | None:
+        """The first of the paths that leads to a file, be it packed or named in another letter case."""
+        for path in (path + ending for path in paths for ending in _PACKED):
+            if (self.folder / path).is_file():
+                return path
+        for folder, name in map(posixpath.split, paths):
+            alike = [file for file in (self.folder / folder).glob("*") if file.name.lower() == name.lower()]
+            if len(alike) == 1 and alike[0].is_file():
+                return posixpath.join(folder, alike[0].name)
+        return None
+
+    def start(self, path: str) -> str:
+        """The first lines of a file, which is not noted. They are empty if it cannot be read."""
+        with suppress(Refusal, *UNREADABLE), content_of(self.folder / path, path) as content:
+            return content.start[:200_000].decode("latin-1").replace("\r\n", "\n")
+        return ""
+
+    def text(self, path: str) -> str:
+        def whole(content: Content) -> str:
+            pieces, size = [], 0
+            for piece in content.pieces():
+                if (size := size + len(piece)) > MOST_TEXT:
+                    raise Refusal(f"{path}: a run's listing or estimates may have {MOST_TEXT // 10**6} MB.")
+                pieces.append(piece)
+            return b"".join(pieces).decode()
+
+        text, file = read_hashed(self.folder / path, path, self.place, whole)
+        self.inputs.append(file)
+        return text
+
+
+def beside(file: str, name: str) -> str:
+    """Where a path that stands in a file leads.
+
+    >>> beside("runs/1/1.lst", "..\\\\data.csv"), beside("1.lst", "sdtab")
+    ('runs/1/../data.csv', 'sdtab')
+    """
+    name = name.replace("\\", "/").removeprefix("./")
+    return name if re.match(r"[A-Za-z]:/", name) else posixpath.join(posixpath.dirname(file), name)
+
+
+def number(text: str) -> float:
+    """A number as Fortran prints it, or NaN.
+
+    >>> number("1.5D+01"), number("2.0-100"), number("*****")
+    (15.0, 2e-100, nan)
+    """
+    try:
+        return float(_FORTRAN.sub("E", text, count=1))
+    except ValueError:
+        return float("nan")
