@@ -27,6 +27,7 @@ from fill.writing import (
     simple_field,
     text,
     through_libreoffice,
+    turned,
     written,
     xml,
 )
@@ -51,10 +52,6 @@ def document(tmp_path, first):
     )
     assert fill(path, first) == 0
     return path
-
-
-def turned(path):
-    return [section.page_width > section.page_height for section in docx.Document(path).sections]
 
 
 def test_captions_follow_the_documents_own_word_style_and_numbering_by_chapter(tmp_path, first):

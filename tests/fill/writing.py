@@ -120,6 +120,10 @@ def cells(table):
     return [[text(cell) for cell in find(row, "w:tc")] for row in find(table, "w:tr")]
 
 
+def turned(path):
+    return [section.page_width > section.page_height for section in docx.Document(path).sections]
+
+
 def fill(document, report, *options):
     return main(["fill", str(document), str(report), *map(str, options)])
 
