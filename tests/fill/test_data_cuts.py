@@ -2,6 +2,7 @@
 
 import io
 import re
+import shutil
 from decimal import ROUND_HALF_UP, Decimal
 
 import numpy as np
@@ -55,6 +56,7 @@ def cuts(tmp_path_factory):
         write(folder, "data.csv", "\n".join(["ID,SEX,DV,PRED", *rows[:n]]))
         done = command("build", write(folder, "pk.yml", PARAMS), "--out", folder / str(n), "--formats=none")
         assert done.returncode == 0, done.stderr
+    (folder / "data.csv").unlink()  # or the first report would be out of date
     return folder / "60/pk", folder / "90/pk"
 
 
@@ -260,3 +262,30 @@ def test_the_manuals_marks_fill_from_the_example(example_report, tmp_path):
     assert fill(document, example_report) == 0
     assert re.search(r"error was [\d.]+ mg/L\.\s.* risk was \S+ \(95% CI \S+ to \S+\)\.", lines(document)[0])
     assert len(find(body(document), "w:tbl | .//w:drawing")) >= 2
+
+
+def test_a_report_is_refused_once_a_file_that_it_was_built_from_has_changed(tmp_path, capsys):
+    study, report = tmp_path / "study", tmp_path / "study/reports/study"
+    sources = [
+        write(study, "data/pk.csv", "ID,SEX,DV,PRED\n1,F,1,2\n2,M,3,3\n3,F,2,4\n4,M,5,4\n"),
+        write(study, "chapters/pk.yml", PARAMS.replace("data.csv", "../data/pk.csv")),
+        write(study, "study.yml", "title: Study\nchapters: [chapters/pk.yml]\n"),
+        write(
+            study, "notebooks/diagnostics.ipynb", (ROOT / "notebooks/diagnostics.ipynb").read_text("utf-8")
+        ),
+    ]
+    assert command("build", "study.yml", "--out=reports", "--formats=none", cwd=study).returncode == 0
+    document = written(tmp_path / "a.docx", N)
+    assert fill(document, report) == 0 and "Not found" not in capsys.readouterr().out
+    for source in sources:
+        content = source.read_bytes()
+        source.write_bytes(content + b"\n")
+        assert (fill(document, report, "--check"), fill(document, report)) == (2, 2)
+        assert f"{source.name} has changed since it was built" in capsys.readouterr().err
+        assert (
+            fill(document, shutil.copytree(report, tmp_path / f"kept/copies/{source.name}"), "--check") == 0
+        )
+        source.write_bytes(content)
+    sources[0].unlink()
+    assert fill(document, report, "--check") == 0
+    assert capsys.readouterr().out.endswith("not compared with what the report was built from: pk.csv.\n")

@@ -148,4 +148,6 @@ def test_figures_are_drawn_with_the_studys_font_while_that_is_unchanged(tmp_path
     document = written(tmp_path / "a.docx", capsys.readouterr().out.split()[0])
     assert fill(document, folder, "--out", tmp_path / "b.docx") == 0
     write_font(font, "体重年")
+    assert_refused(document, folder, capsys, "extra.ttf has changed")
+    font.unlink()
     assert_refused(document, folder, capsys, "characters that its fonts lack")

@@ -36,6 +36,7 @@ def fill(document: Path, folder: Path, options: FillOptions) -> int:
     package, target = Package(document), options.out or document
     was = package.original if target.resolve() == document.resolve() else saving.present(target)
     report = Report.of(folder)
+    missing = report.require_unchanged_sources()
     if not options.check:
         report.require_no_part(target)
         saving.require_writable(target)
@@ -59,6 +60,10 @@ def fill(document: Path, folder: Path, options: FillOptions) -> int:
         lines.append(f"Filled {_parts(due)} in {target}." if due else _verdict(target, due, held, slots))
         lines += [f"Its previous version is {kept}."] if kept else []
         lines += [_UPDATE_FIELDS] if any(isinstance(slot, ExhibitSlot) for slot in due) else []
+    if missing:
+        lines.append(
+            f"Not found, so not compared with what the report was built from: {listed(missing, most=5)}."
+        )
     if held:
         lines.append("To replace what was edited by hand with the report's own, use --overwrite.")
     print("\n".join(lines).replace(MINUS, "-"))

@@ -70,13 +70,46 @@ class Report:
                 f"{file} is part of the report, which the next build replaces. Work on a copy outside {folder}."
             )
 
+    def sources(self) -> dict[Path, str]:
+        """The study's files that the report was built from, each with its hash at that time."""
+        recorded = self.stored.manifest
+        files = [(self.stored.folder.resolve(), recorded.parameter_file)]
+        files += [(self._study, file) for file in recorded.inputs]
+        for chapter in recorded.chapters:
+            files.append((self._study, chapter.parameter_file))
+            folder = (self._study / chapter.parameter_file.path).parent
+            files += [(folder, file) for file in [*chapter.inputs, *(chapter.modules or ())] if file.on_disk]
+            if not chapter.notebook_is_shipped:
+                files.append((folder, chapter.notebook))
+        return {manifest.place(folder, file.path).resolve(): file.sha256 for folder, file in files}
+
+    def require_unchanged_sources(self) -> list[str]:
+        """Refuse a report that its study has moved on from. Returns the names of the files that are not there."""
+        missing = []
+        for path, then in self.sources().items():
+            try:
+                now = manifest.sha256_of(path)
+            except OSError as error:
+                raise Refusal(f"{path} cannot be read ({error.strerror}). Close it, and try again.") from None
+            if now is None:
+                missing.append(path.name)
+            elif now != then:
+                raise Refusal(
+                    f"{self.stored.folder} is out of date: {path} has changed since it was built.",
+                    "Build the report again, or put the earlier file back.",
+                )
+        return missing
+
+    @property
+    def _study(self) -> Path:
+        return (self.stored.folder.resolve() / self.stored.manifest.parameter_file.path).parent
+
     def pictures(self, pieces: list[Placed]) -> Drawn:
         """The figures among these, drawn with the study's own font if that is still where it was."""
-        recorded = self.stored.manifest
-        study = (self.stored.folder.resolve() / recorded.parameter_file.path).parent
-        font = recorded.front_matter.get("font")
-        known = font and manifest.File(font, manifest.sha256_of(manifest.place(study, font)) or "")
-        facts = StudyFacts(FrontMatter(font=font if known in recorded.inputs else None), study)
+        font = self.stored.manifest.front_matter.get("font")
+        if font and not manifest.place(self._study, font).is_file():
+            font = None
+        facts = StudyFacts(FrontMatter(font=font), self._study)
         figures, threads = (
             [piece for piece in pieces if isinstance(piece.exhibit, Figure)],
             min(os.cpu_count() or 1, 4),
