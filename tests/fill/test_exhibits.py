@@ -2,6 +2,7 @@
 
 import copy
 import io
+import time
 
 import docx
 import pytest
@@ -286,3 +287,16 @@ def test_a_part_that_has_lost_an_end_is_refused_even_with_overwrite(document, se
 def test_a_level_that_has_left_the_data_is_refused(document, tmp_path, capsys):
     assert fill(document, report(tmp_path / "new", risks(levels=["F"]), figure())) == 2
     assert "no such number for M" in capsys.readouterr().err
+
+
+def test_the_time_grows_no_faster_than_the_document(tmp_path):
+    study = report(tmp_path / "os", risks(levels=[]))
+
+    def seconds(exhibits):
+        document = written(tmp_path / "a.docx", *(["Text."] * 40 + ["{{os-risks}}"]) * exhibits)
+        start = time.process_time()
+        assert fill(document, study, "--check") == 1
+        return time.process_time() - start
+
+    # Ten times the work. The square of that would be a hundred.
+    assert min(seconds(600) for _ in range(2)) < 25 * min(seconds(60) for _ in range(2))

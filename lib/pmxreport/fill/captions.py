@@ -1,13 +1,14 @@
 """Captions in the document's own manner: its style, its word for a table, and its way of numbering."""
 
 import re
+from bisect import bisect_left
 from dataclasses import dataclass
 
 from pmxreport.export.word.markup import Element, field, find, quoted, run
 from pmxreport.fill.outline import Outline
 from pmxreport.fill.paragraphs import Field, Paragraph
 
-_SEQUENCES = {
+SEQUENCES = {
     "Table": "table tabelle tableau tabla tabella tabela tabel tabell taulukko таблица 表 표",
     "Figure": "figure fig. abbildung figura figuur figur ilustración kuva rysunek рисунок 図 图 그림",
 }
@@ -29,9 +30,8 @@ class Label:
     """How a new caption starts."""
 
     xml: str
-    text: str
-    separator: str = ". "
-    style: str | None = None
+    separator: str
+    style: str
 
 
 @dataclass(frozen=True)
@@ -44,51 +44,50 @@ class _Caption:
         """Not one that restarts or hides the number, or stands in the middle of a sentence."""
         return self.number.start <= _LONGEST_LABEL and not re.search(r"\\[rh]\b", self.number.code)
 
-
-class Captions:
-    """The captions of a document, as they were before it is filled, and those that are added from the top down."""
-
-    def __init__(self, body: Element, outline: Outline) -> None:
-        self._outline = outline
-        self._own: dict[str, list[_Caption]] = {kind: [] for kind in _SEQUENCES}
-        path = ".//w:p[.//w:instrText or .//w:fldSimple][not(ancestor::*[local-name() = 'Fallback'])]"
-        for paragraph in map(Paragraph, find(body, path)):
-            if number := number_field(paragraph):
-                for kind, names in _SEQUENCES.items():
-                    if number.code.split()[1].casefold() in names.split():
-                        self._own[kind].append(_Caption(paragraph, number))
-        self._counted = {kind: [each.paragraph.element for each in own] for kind, own in self._own.items()}
-
-    def add(self, kind: str, element: Element) -> Label:
-        """The label of a caption in this paragraph, modelled on the nearest one above, or else below."""
-        outline = self._outline
-        models = [each for each in self._own[kind] if each.is_model]
-        above = [each for each in models if outline.precedes(each.paragraph.element, element)]
-        before = [each for each in self._counted[kind] if outline.precedes(each, element)]
-        self._counted[kind].append(element)
-        if not models:
-            number = str(len(before) + 1)
-            return Label(run(f"{kind} ") + field(rf"SEQ {kind} \* ARABIC", number), f"{kind} {number}")
-        model = above[-1] if above else models[0]
-        paragraph = model.paragraph
-        if r"\s" in model.number.code:
-            before = [each for each in before if outline.chapter(each) == outline.chapter(element)]
-        xml, text, place = "", "", 0
-        for each in paragraph.fields[: paragraph.fields.index(model.number) + 1]:
-            if (
-                each.start < place
-                or each.end is None
-                or not each.code.upper().startswith(("SEQ", "STYLEREF"))
-            ):
+    def label(self, number: int, chapters_later: int) -> Label:
+        """This caption's label, with another number and for a later chapter."""
+        paragraph, xml, place = self.paragraph, "", 0
+        for each in paragraph.fields[: paragraph.fields.index(self.number) + 1]:
+            is_numbering = each.code.upper().startswith(("SEQ", "STYLEREF"))
+            if each.start < place or each.end is None or not is_numbering:
                 continue
             shown = paragraph.result(each)
-            if each is model.number:
-                shown = str(len(before) + 1)
+            if each is self.number:
+                shown = str(number)
             elif shown.isdecimal():  # the chapter's number
-                shown = str(int(shown) + outline.chapter(element) - outline.chapter(paragraph.element))
-            words = paragraph.text[place : each.start]
-            xml += run(words) + field(quoted(each.code), shown)
-            text, place = text + words + shown, each.end
-        separator = re.match(r"[\s.:：–—-]*", paragraph.text[place:])
+                shown = str(int(shown) + chapters_later)
+            xml += run(paragraph.text[place : each.start]) + field(quoted(each.code), shown)
+            place = each.end
+        separator = re.match(r"[\s.:：–—-]+", paragraph.text[place:])
         style = find(paragraph.element, "string(w:pPr/w:pStyle/@w:val)")
-        return Label(xml, text, (separator and separator[0]) or ". ", style or None)
+        return Label(xml, separator[0] if separator else ". ", style)
+
+
+class Captions:
+    """The captions of one kind that a document had before it was filled, and those added from the top down."""
+
+    def __init__(self, kind: str, body: Element, outline: Outline) -> None:
+        self._kind, self._outline = kind, outline
+        self._paragraphs: list[Element] = []
+        self._models: list[_Caption] = []
+        path = ".//w:p[.//w:instrText or .//w:fldSimple][not(ancestor::*[local-name() = 'Fallback'])]"
+        for paragraph in map(Paragraph, find(body, path)):
+            number = number_field(paragraph)
+            if number and number.code.split()[1].casefold() in SEQUENCES[kind].split():
+                self._paragraphs.append(paragraph.element)
+                if (caption := _Caption(paragraph, number)).is_model:
+                    self._models.append(caption)
+
+    def add(self, element: Element) -> Label:
+        """The label of a caption in this paragraph, modelled on the nearest one above, or else below."""
+        outline, position = self._outline, self._outline.position(element)
+        before = bisect_left(self._paragraphs, position, key=outline.position)
+        self._paragraphs.insert(before, element)
+        if not self._models:
+            kind, number = self._kind, str(before + 1)
+            return Label(run(f"{kind} ") + field(rf"SEQ {kind} \* ARABIC", number), ". ", "")
+        above = bisect_left(self._models, position, key=lambda each: outline.position(each.paragraph.element))
+        model = self._models[max(above - 1, 0)]
+        if r"\s" in model.number.code:  # the numbers start again in each chapter
+            before -= bisect_left(self._paragraphs, outline.chapter(element), key=outline.chapter)
+        return model.label(before + 1, outline.chapter(element) - outline.chapter(model.paragraph.element))

@@ -48,7 +48,7 @@ def fill(document: Path, folder: Path, options: FillOptions) -> int:
             f"Type some into it: pmxreport marks {folder} lists them.",
         )
     held = [slot for slot in slots if slot.edited and not options.overwrite]
-    due = [slot for slot in slots if not slot.current and slot not in held]
+    due = [slot for slot in slots if not slot.current and (options.overwrite or not slot.edited)]
     lines = [
         *_fill(survey, report, due, options),
         *_section("Edited by hand, and not overwritten", _edits(held)),

@@ -8,7 +8,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain
 
 from msgspec.structs import astuple
@@ -19,6 +19,8 @@ from pmxreport.faults import Refusal, nearest, suggestion
 from pmxreport.fill.report import Exhibit, Report
 from pmxreport.wording import listed, number_text
 
+Keys = tuple[str | float | None, ...]
+"""What tells a result from the others of its statistic."""
 _KEYS = Result.__struct_fields__[1:-3]
 _BARE = ("run", "parameter", "variable", "endpoint", "prediction", "subgroup", "level")
 """The keys whose value may stand without the key's name."""
@@ -39,7 +41,7 @@ class _Number:
     table: Table | None
 
     @property
-    def row(self) -> tuple[str | float | None, ...]:
+    def row(self) -> Keys:
         return astuple(self.result)[:-3]
 
 
@@ -109,9 +111,9 @@ class Marks:
                 mark = _mark(name, form, number, numbers[statistic].values())
                 yield mark, self.text(mark)
 
-    def _numbers_of(self, name: str) -> dict[str, dict[tuple[str | float | None, ...], _Number]]:
+    def _numbers_of(self, name: str) -> dict[str, dict[Keys, _Number]]:
         """By statistic and row."""
-        numbers: dict[str, dict[tuple[str | float | None, ...], _Number]] = {}
+        numbers: dict[str, dict[Keys, _Number]] = {}
         for piece in self._report.exhibits[name]:
             table = piece.exhibit if isinstance(piece.exhibit, Table) else None
             for i, result in enumerate(piece.exhibit.results):
@@ -120,6 +122,17 @@ class Marks:
                 if number.row not in rows or rows[number.row].printed is None:
                     rows[number.row] = number
         return numbers
+
+    @cached_property
+    def _printers(self) -> dict[tuple[str, str, Keys], str]:
+        """The name of the first table that prints a number, by chapter, statistic and keys."""
+        printers: dict[tuple[str, str, Keys], str] = {}
+        for name, exhibit in self._report.exhibits.items():
+            for rows in self._numbers(name).values():
+                for row, number in rows.items():
+                    if number.printed is not None:
+                        printers.setdefault((exhibit[0].chapter.name, number.result.statistic, row), name)
+        return printers
 
     def _statistic(self, name: str, words: str) -> tuple[str, str]:
         """The statistic that the words name, and what they say of its interval."""
@@ -153,11 +166,9 @@ class Marks:
                 "The report was built by an earlier release, which did not record how its tables print each number. "
                 "Build it again. Tables and figures can be filled from it as it is."
             )
-        chapter = self._report.exhibits[name][0].chapter
-        for other, exhibit in self._report.exhibits.items():
-            same = self._numbers(other).get(_plain(result.statistic), {}).get(number.row)
-            if exhibit[0].chapter is chapter and same and same.printed is not None:
-                raise Refusal(f"{name} does not print {result.statistic}, but {other} does. Name that table.")
+        chapter = self._report.exhibits[name][0].chapter.name
+        if other := self._printers.get((chapter, result.statistic, number.row)):
+            raise Refusal(f"{name} does not print {result.statistic}, but {other} does. Name that table.")
         if not rounding:
             value = "empty" if result.value is None else f"{result.value:.6g}"
             raise Refusal(

@@ -57,18 +57,20 @@ class Package:
             (kind, self._tree(name)) for kind in _STORIES for name in self._related(self._main, kind)
         ]
         """The text outside the body, each with its kind."""
+        self._links = self._targets(self._main)
 
     def picture(self, relationship: str) -> bytes:
-        return self._parts.get(self._targets(self._main).get(relationship, ""), b"")
+        return self._parts.get(self._links.get(relationship, ""), b"")
 
     def embed(self, png: bytes) -> tuple[str, int]:
+        """Add a picture. Returns the id of its relationship, and a number that no other picture has."""
         name = f"media/pmx-{sha256(png)[:16]}.png"
-        self._parts[posixpath.join(posixpath.dirname(self._main), name)] = png
+        key = next(self._free_relationships)
+        self._links[key] = posixpath.join(posixpath.dirname(self._main), name)
+        self._parts[self._links[key]] = png
         types, relations = self._tree(_TYPES), self._tree(_relations_of(self._main))
-        if "png" not in (each.get("Extension", "").lower() for each in types):
+        if not any(each.get("Extension", "").lower() == "png" for each in types):
             types.insert(0, _child(types, "Default", Extension="png", ContentType="image/png"))
-        taken = {each.get("Id") for each in relations}
-        key = next(key for i in count(len(taken) + 1) if (key := f"rId{i}") not in taken)
         _child(relations, "Relationship", Id=key, Type=RELATIONSHIP_TYPE.IMAGE, Target=name)
         return key, next(self._picture_numbers)
 
@@ -77,7 +79,7 @@ class Package:
         if not relationships:
             return
         unused = relationships - set(find(self.body, "//@r:*"))
-        names = {name for key, name in self._targets(self._main).items() if key in unused}
+        names = {name for key, name in self._links.items() if key in unused}
         relations, types = self._tree(_relations_of(self._main)), self._tree(_TYPES)
         relations[:] = [each for each in relations if each.get("Id") not in unused]
         for part in ["", *self._parts]:
@@ -89,6 +91,11 @@ class Package:
         now = {name: (_written(root), then) for name, (root, then) in self._parsed.items()}
         changed = {name: content for name, (content, then) in now.items() if content != then}
         return zipped(self._parts | changed) if changed else self.original
+
+    @cached_property
+    def _free_relationships(self) -> Iterator[str]:
+        taken = {each.get("Id") for each in self._tree(_relations_of(self._main))}
+        return (f"rId{n}" for n in count(len(taken) + 1) if f"rId{n}" not in taken)
 
     @cached_property
     def _picture_numbers(self) -> Iterator[int]:

@@ -11,7 +11,7 @@ from pmxreport.export.word import markup
 from pmxreport.export.word.exhibits import Drawn, Setting, exhibit_xml
 from pmxreport.export.word.markup import KEEP, Element, field, find, paragraph, quoted, run
 from pmxreport.fill import sections
-from pmxreport.fill.captions import Captions, number_field
+from pmxreport.fill.captions import SEQUENCES, Captions, number_field
 from pmxreport.fill.filled import LABEL, Record, bookmark_stem, drawings_of, fingerprint, pictures_of
 from pmxreport.fill.paragraphs import PARAGRAPH, Paragraph, replace_text, run_of, set_result
 from pmxreport.fill.report import digest
@@ -42,7 +42,7 @@ class Placer:
 
     def __init__(self, survey: Survey, pngs: Drawn) -> None:
         self._package, self._styles, self._outline = survey.package, survey.styles, survey.outline
-        self._captions = Captions(self._package.body, self._outline)
+        self._captions = {kind: Captions(kind, self._package.body, self._outline) for kind in SEQUENCES}
         self._pngs = pngs
         self._replaced: set[str] = set()
 
@@ -56,10 +56,13 @@ class Placer:
             _retitle(caption, separator, title)
         else:
             separator = self._entitle(slot, title)
-        width = sections.room_at(caption)[0] / scale
+        section = breaks[-1] if breaks else self._outline.section(caption)
+        width = sections.room_at(caption, section)[0] / scale
         tables = [piece.exhibit for piece in slot.new if isinstance(piece.exhibit, Table)]
-        turned = sections.can_turn(caption) and not all(columns.fits(table, width) for table in tables)
-        setting = Setting(sections.room_at(caption, turned), scale, self._pngs, self._package.embed)
+        turned = sections.can_turn(caption, section) and not all(
+            columns.fits(table, width) for table in tables
+        )
+        setting = Setting(sections.room_at(caption, section, turned), scale, self._pngs, self._package.embed)
         new = markup.elements(self._xml(slot, separator, setting))
         caption.addnext(end := caption.makeelement(PARAGRAPH))
         for block in new:
@@ -74,7 +77,7 @@ class Placer:
         source = Paragraph(new[-1]).text
         replace_text(new[-1], 0, len(source), field(quoted(record.code), source))
         if turned:
-            sections.turn(caption, new[-1], self._outline)
+            sections.turn(caption, new[-1], section, self._outline)
         return blocks
 
     def finish(self) -> None:
@@ -83,7 +86,7 @@ class Placer:
     def _entitle(self, slot: ExhibitSlot, title: str) -> str:
         """Make the mark's paragraph a caption. Returns what stands between its number and its title."""
         element, placed = slot.paragraph, slot.new[0]
-        label = self._captions.add(type(placed.exhibit).__name__, element)
+        label = self._captions[type(placed.exhibit).__name__].add(element)
         [made] = markup.elements(paragraph("Caption", "", KEEP))
         if label.style:
             made.style = label.style
@@ -130,7 +133,8 @@ class Placer:
     @cached_property
     def _taken(self) -> set[str]:
         roots = [self._package.body, *(root for _, root in self._package.stories)]
-        return {each for root in roots for each in find(root, ".//@w:id | .//w:bookmarkStart/@w:name")}
+        paths = ".//@w:id", ".//w:bookmarkStart/@w:name"  # their union would take quadratic time
+        return {each for root in roots for path in paths for each in find(root, path)}
 
     @cached_property
     def _numbers(self) -> "count[int]":

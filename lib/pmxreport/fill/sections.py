@@ -14,13 +14,11 @@ _BREAK = (
     '<w:rPr><w:sz w:val="2"/></w:rPr></w:pPr></w:p>'
 )
 _NO_CONTENT = "self::w:rPr or self::w:t or self::w:lastRenderedPageBreak"
-_SECTION = qn("w:sectPr")
 _CELL_MARGINS = 11  # points
 
 
-def room_at(paragraph: Element, turned: bool = False) -> tuple[float, float]:
+def room_at(paragraph: Element, section: Element, turned: bool = False) -> tuple[float, float]:
     """The width and height of the text, in points, on the page as it is or turned."""
-    section = _section_of(paragraph)
 
     def points(path: str, usual: float) -> float:
         value = find(section, f"number({path})") if section is not None else usual * 20
@@ -35,18 +33,16 @@ def room_at(paragraph: Element, turned: bool = False) -> tuple[float, float]:
     return max(width, 36), max(height - points("w:pgMar/@w:top", 72) - points("w:pgMar/@w:bottom", 72), 36)
 
 
-def can_turn(paragraph: Element) -> bool:
-    section = _section_of(paragraph)
+def can_turn(paragraph: Element, section: Element) -> bool:
     upright = section is not None and find(section, "boolean(w:pgSz[@w:w < @w:h])")
     return bool(upright) and paragraph.getparent().tag == qn("w:body")
 
 
-def turn(first: Element, last: Element, outline: Outline) -> None:
+def turn(first: Element, last: Element, section: Element, outline: Outline) -> None:
     """Give these paragraphs, all between them and the headings above them a landscape section.
 
     The section that they stand in is split. How it starts, with a title page or a page number, stays with its start.
     """
-    section = _section_of(last)
     for above in first.itersiblings(preceding=True):
         if _break_in(above) is not None or not (
             _is_empty(above) or (above.tag == PARAGRAPH and outline.level(above))
@@ -78,17 +74,6 @@ def _split_off(section: Element) -> Element:
     for numbering in find(section, "w:pgNumType[@w:start]"):
         del numbering.attrib[qn("w:start")]
     return start
-
-
-def _section_of(paragraph: Element) -> Element:
-    """Its settings stand at its end."""
-    if (own := _break_in(paragraph)) is not None:
-        return own
-    for level in [paragraph, *paragraph.iterancestors()]:
-        for below in level.itersiblings(PARAGRAPH, qn("w:sdt"), _SECTION):
-            for section in below.iter(_SECTION):
-                return section
-    return None
 
 
 def _break_in(block: Element) -> Element:
