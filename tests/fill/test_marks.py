@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 import pmxreport as pmx
-from fill.writing import TRACKED, body, edit, figure, fill, find, lines, p, r, report, risks, text, written
+from fill.writing import TRACKED, body, figure, fill, find, lines, p, r, report, risks, text, written
 from pmxreport.cli import main
 from pmxreport.document.numbers import percent, significant
 from pmxreport.exhibits.table import Show, group_table, with_interval
@@ -81,6 +81,7 @@ def test_a_mark_becomes_the_number_as_its_table_prints_it(study, tmp_path, mark,
     ("typed", "said"),
     [
         ("{{os-risk}}", "no exhibit os-risk. Did you mean os-risks?"),
+        ("{{oss_risks: n}}", "Did you mean os-risks?"),
         ("{{os-risks: rsk}}", "The nearest is risk. It has n, risk and brier."),
         ("{{os-risks: risk; Sex = Fe}}", "Did you mean Sex = F?"),
         ("{{os-risks: risk; horizon 3}}", "Did you mean horizon 2?"),
@@ -120,12 +121,12 @@ def test_a_mark_that_is_unknown_or_ambiguous_is_refused_before_anything_is_writt
 
 
 def test_all_faults_are_named_at_once(study, tmp_path, capsys):
-    assert fill(written(tmp_path / "a.docx", "{{one}} {{two}}", header="{{os-risks}}"), study) == 2
+    assert fill(written(tmp_path / "a.docx", "{{os-one}} {{os-two}}", header="{{os-risks}}"), study) == 2
     error = capsys.readouterr().err
     assert (
         error.index("3 marks")
-        < error.index("{{one}}")
-        < error.index("{{two}}")
+        < error.index("{{os-one}}")
+        < error.index("{{os-two}}")
         < error.index("only in the main text")
     )
 
@@ -147,11 +148,13 @@ def test_a_number_in_a_tracked_insertion_stays_in_it(study, tmp_path):
     assert [text(each) for each in find(body(document), "w:p/*")] == ["Of 1,202."]
 
 
-def test_braces_in_a_listing_of_code_are_left_alone(study, tmp_path):
-    document = written(tmp_path / "a.docx", "{{os-risks: n}}")
-    edit(document, lambda opened: opened.add_paragraph("mean({{ x }})", opened.styles.add_style("R Code", 1)))
-    assert fill(document, study) == 0
-    assert lines(document) == ["1,202", "mean({{ x }})"]
+@pytest.mark.parametrize(
+    "other", ["{{SponsorName}}", "{{sponsor-name}}", "{{date: long}}", "{{ x }}", "{{a} b"]
+)
+def test_another_tools_braces_are_left_alone_and_named(study, tmp_path, capsys, other):
+    document = written(tmp_path / "a.docx", "{{os-risks: n}} for " + other)
+    assert (fill(document, study), fill(document, study, "--check")) == (0, 0)
+    assert lines(document) == [f"1,202 for {other}"] and f"---\n{other}\n" in capsys.readouterr().out
 
 
 def test_every_offered_mark_can_be_copied_whatever_the_labels(study, tmp_path):

@@ -52,6 +52,7 @@ def fill(document: Path, folder: Path, options: FillOptions) -> int:
     lines = [
         *_fill(survey, report, due, options),
         *_section("Edited by hand, and not overwritten", _edits(held)),
+        *_section("Left alone, as they name nothing in the report", sorted(set(survey.foreign))),
     ]
     if options.check:
         lines.append(_verdict(document, due, held, slots))

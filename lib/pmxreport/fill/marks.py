@@ -14,6 +14,7 @@ from itertools import chain
 from msgspec.structs import astuple
 
 from pmxreport.document.blocks import Result, Table
+from pmxreport.document.layout import slug
 from pmxreport.document.numbers import fixed, percent
 from pmxreport.faults import Refusal, nearest, suggestion
 from pmxreport.fill.report import Exhibit, Report
@@ -50,6 +51,7 @@ class Marks:
 
     def __init__(self, report: Report) -> None:
         self._report = report
+        self._prefixes = tuple(f"{slug(chapter.name)}-" for chapter in report.stored.manifest.chapters)
         self._numbers = cache(self._numbers_of)
 
     def name(self, mark: str) -> str:
@@ -59,8 +61,12 @@ class Marks:
             raise Refusal(f"The report has no exhibit {name}. {suggestion(name, self._report.exhibits)}")
         return name
 
-    def names_an_exhibit(self, mark: str) -> bool:
-        return _name(mark) in self._report.exhibits
+    def is_ours(self, mark: str) -> bool:
+        """Whether text in double braces starts with a chapter's name, or nearly names an exhibit."""
+        name, exhibits = _name(mark), self._report.exhibits
+        if name in exhibits or name.startswith(self._prefixes):
+            return True
+        return nearest(name, exhibits, cutoff=0.8) is not None
 
     def exhibit(self, mark: str) -> Exhibit:
         return self._report.exhibits[self.name(mark)]

@@ -86,6 +86,8 @@ class Survey:
     outline: Outline
     numbers: list[NumberSlot] = field(default_factory=list)
     exhibits: list[ExhibitSlot] = field(default_factory=list)
+    foreign: list[str] = field(default_factory=list)
+    """The text in double braces that is no mark, such as another tool's."""
     _faults: list[str] = field(default_factory=list)
 
     @classmethod
@@ -146,7 +148,8 @@ class Survey:
         element = paragraph.element
         for found in reversed(list(_MARK.finditer(paragraph.text))):
             mark = " ".join(found[1].split())
-            if self._is_code(paragraph, found.start()) and not self.marks.names_an_exhibit(mark):
+            if not self.marks.is_ours(mark):
+                self.foreign.append(found[0][:60])
                 continue
             with self._noting(place, found[0] if found[2] else found[0][:60]):
                 if not found[2]:
@@ -167,16 +170,6 @@ class Survey:
                 if has_tracked_changes(element):
                     raise Refusal("This paragraph is a tracked change. Accept it first.")
                 self.exhibits.append(ExhibitSlot(name, place, element, self.marks.exhibit(name)))
-
-    def _is_code(self, paragraph: Paragraph, place: int) -> bool:
-        """A listing of R or of a template may have double braces of its own."""
-        styles = find(paragraph.element, "w:pPr/w:pStyle/@w:val") + find(
-            paragraph.node_at(place), "../w:rPr/w:rStyle/@w:val"
-        )
-        return any(
-            re.search("(?i)code|verbatim", self.styles.setting(each, "w:name/@w:val") or "")
-            for each in styles
-        )
 
     @contextmanager
     def _noting(self, place: str, what: str) -> Iterator[None]:
