@@ -1,6 +1,5 @@
 """Exhibits in a writer's document: their numbering and pages, and what happens to edits."""
 
-import copy
 import io
 import time
 
@@ -21,6 +20,7 @@ from fill.writing import (
     lines,
     needs_libreoffice,
     p,
+    paste,
     r,
     report,
     retype,
@@ -245,14 +245,7 @@ def test_renumbering_is_no_edit(document, first):
 
 
 def test_a_copy_of_a_sentence_or_an_exhibit_is_kept_up_to_date_too(document, second):
-    def duplicate(opened):
-        own = opened.element.body
-        for block in map(copy.deepcopy, own[:-1]):
-            for bookmark in find(block, ".//w:bookmarkStart | .//w:bookmarkEnd"):  # as Word does
-                bookmark.getparent().remove(bookmark)
-            own[-1].addprevious(block)
-
-    edit(document, duplicate)
+    edit(document, lambda opened: paste(opened, opened.element.body[:-1]))
     assert fill(document, second) == 0
     assert lines(document).count("It is 41.5%.") == 2
     assert [cells(table)[3][2] for table in find(body(document), "w:tbl")] == ["31.5"] * 2

@@ -5,7 +5,18 @@ from pathlib import Path
 
 import pytest
 
-from fill.writing import body, cells, fill, find, lines, needs_libreoffice, through_libreoffice, turned
+from fill.writing import (
+    body,
+    cells,
+    edit,
+    fill,
+    find,
+    lines,
+    needs_libreoffice,
+    paste,
+    through_libreoffice,
+    turned,
+)
 
 
 @pytest.fixture
@@ -30,3 +41,10 @@ def test_it_takes_the_next_data_cut(document, tmp_path, saved_elsewhere):
     assert lines(document)[0] == "It is 41.5%."
     assert [cells(table)[3][2] for table in find(body(document), "w:tbl")] == ["31.5"] * 3
     assert turned(document) == [False, True, False]
+
+
+@pytest.mark.parametrize("path", ["//w:tbl", "//w:p[.//w:drawing]"])
+def test_its_table_or_picture_is_noticed_when_it_is_copied_alone(document, tmp_path, path, capsys):
+    edit(document, lambda opened: paste(opened, find(opened.element, path)[:1]))
+    assert fill(document, tmp_path / "first", "--check") == 2
+    assert "no caption and source line" in capsys.readouterr().err

@@ -1,5 +1,6 @@
 """A writer's document and the reports that it is filled from, made and read without the code under test."""
 
+import copy
 import io
 import shutil
 import subprocess
@@ -14,10 +15,10 @@ from docx.opc.constants import CONTENT_TYPE, RELATIONSHIP_TYPE
 from docx.opc.packuri import PackURI
 from docx.opc.part import Part
 from docx.oxml import parse_xml
-from docx.oxml.ns import nsdecls
+from docx.oxml.ns import nsdecls, nsmap
 from lxml import etree
 
-from documents.reading import NAMESPACES, word_part
+from documents.reading import word_part
 from pmxreport.cli import main
 from pmxreport.document.blocks import Figure
 from pmxreport.document.numbers import percent
@@ -34,7 +35,7 @@ needs_libreoffice = pytest.mark.skipif(not shutil.which("soffice"), reason="need
 
 
 def find(element, path):
-    return etree.XPath(path, namespaces=NAMESPACES)(element)
+    return etree.XPath(path, namespaces=nsmap)(element)
 
 
 def r(text, properties=""):
@@ -90,6 +91,14 @@ def edit(path, change):
     opened = docx.Document(path)
     change(opened)
     opened.save(path)
+
+
+def paste(opened, blocks):
+    """Add copies at the end. As in Word, the bookmarks stay with the originals."""
+    for block in map(copy.deepcopy, blocks):
+        for bookmark in find(block, ".//w:bookmarkStart | .//w:bookmarkEnd"):
+            bookmark.getparent().remove(bookmark)
+        opened.element.body[-1].addprevious(block)
 
 
 def retype(path, old, new):

@@ -52,6 +52,7 @@ class Marks:
     def __init__(self, report: Report) -> None:
         self._report = report
         self._prefixes = tuple(f"{slug(chapter.name)}-" for chapter in report.stored.manifest.chapters)
+        self.titles = {piece.exhibit.title for exhibit in report.exhibits.values() for piece in exhibit}
         self._numbers = cache(self._numbers_of)
 
     def name(self, mark: str) -> str:
@@ -60,6 +61,9 @@ class Marks:
         if name not in self._report.exhibits:
             raise Refusal(f"The report has no exhibit {name}. {suggestion(name, self._report.exhibits)}")
         return name
+
+    def names_an_exhibit(self, mark: str) -> bool:
+        return _name(mark) in self._report.exhibits
 
     def is_ours(self, mark: str) -> bool:
         """Whether text in double braces starts with a chapter's name, or nearly names an exhibit."""

@@ -22,7 +22,7 @@ from pmxreport.hashes import sha256
 
 MOST_BYTES, MOST_TEXT = 1_000_000_000, 100_000_000
 """Unpacked: of the whole file, and of the XML that is read."""
-_STORIES = ("header", "footer", "footnotes", "endnotes")
+_STORIES = ("header", "footer", "footnotes", "endnotes", "chart", "diagramData")
 _TYPES = "[Content_Types].xml"
 _SAVE_AGAIN = "Open it in Word, and save it as a Word Document (.docx)."
 

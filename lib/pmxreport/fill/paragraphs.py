@@ -10,7 +10,7 @@ from pmxreport.export.word import markup
 from pmxreport.export.word.markup import Element
 
 PARAGRAPH, RUN, TEXT, TABLE = qn("w:p"), qn("w:r"), qn("w:t"), qn("w:tbl")
-SECTION = qn("w:sectPr")
+SECTION, PICTURE = qn("w:sectPr"), qn("wp:docPr")
 _PROPERTIES, _SIMPLE, _CHARACTER, _CODE = qn("w:rPr"), qn("w:fldSimple"), qn("w:fldChar"), qn("w:instrText")
 _SKIPPED = {qn("w:pPr"), qn("w:del"), qn("w:moveFrom"), qn("w:sdtPr")}
 _SIGNS = {qn("w:tab"): "\t", qn("w:noBreakHyphen"): "-", qn("w:cr"): "\n", qn("w:br"): "\n"}

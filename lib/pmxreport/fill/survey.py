@@ -4,16 +4,20 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 
+from docx.oxml.ns import qn
+
+from pmxreport.export.word.exhibits import FIGURE_NAME
 from pmxreport.export.word.markup import Element, find
 from pmxreport.export.word.styles import Styles
 from pmxreport.faults import Refusal
 from pmxreport.fill.captions import number_field
-from pmxreport.fill.filled import BOOKMARK, FilledExhibit, Record, record_of
+from pmxreport.fill.filled import BOOKMARK, CODE, FilledExhibit, Record, record_of
 from pmxreport.fill.marks import Marks
 from pmxreport.fill.outline import Outline
 from pmxreport.fill.package import Package
-from pmxreport.fill.paragraphs import PARAGRAPH, Paragraph, has_tracked_changes
+from pmxreport.fill.paragraphs import PARAGRAPH, PICTURE, TABLE, Paragraph, has_tracked_changes, text_of
 from pmxreport.fill.report import Exhibit, digest
 from pmxreport.wording import counted
 
@@ -24,8 +28,12 @@ _STORIES = {
     "footer": "In a footer",
     "footnotes": "In a footnote",
     "endnotes": "In an endnote",
+    "chart": "In a chart",
+    "diagramData": "In a SmartArt diagram",
 }
 _CANDIDATES = ".//w:p[.//w:instrText or .//w:fldSimple or contains(., '{')]"
+_ALT_TEXT = "w:tblPr/w:tblCaption/@w:val | @descr"
+_DELETED = "ancestor::w:del | ancestor::w:moveFrom | self::w:tbl[not(.//w:t[not(ancestor::w:moveFrom)])]"
 
 
 @dataclass(eq=False)
@@ -127,12 +135,48 @@ class Survey:
                         new = self.marks.exhibit(record.mark)
                         self.exhibits.append(ExhibitSlot(record.mark, place, old.blocks[0], new, old))
                 else:
-                    _require_no_lost_exhibit(paragraph)
+                    _require_no_lost_field(paragraph)
                     self._filled_numbers(paragraph, records, place)
                     self._new_marks(paragraph, place, story)
         self.numbers[numbers:] = self.numbers[numbers:][::-1]
         self.exhibits[exhibits:] = self.exhibits[exhibits:][::-1]
         self._faults[faults:] = self._faults[faults:][::-1]
+        self._note_strays(root, story, inside)
+        self._note_marks_out_of_reach(root, story)
+
+    def _note_strays(self, root: Element, story: str | None, inside: set[Element]) -> None:
+        """Refuse our tables and figures that are in no exhibit, since nothing would keep them up to date."""
+        for element in root.iter(TABLE, PICTURE):
+            paragraph = next(chain(element.iter(PARAGRAPH), element.iterancestors(PARAGRAPH)), None)
+            if paragraph is None or paragraph in inside or not self._is_made_here(element):
+                continue
+            with self._noting(story or self.outline.place(paragraph), f'"{_words_of(element)[:60]}"'):
+                raise Refusal(
+                    "This table or figure has no caption and source line to keep it up to date. Delete it, and type "
+                    "its mark. To keep it as your own, give a table another style and other alt text, or insert a "
+                    "figure from its file."
+                )
+
+    def _is_made_here(self, element: Element) -> bool:
+        """LibreOffice drops a table's alt text, and a writer may change that or the style, so either will do."""
+        if element.tag == TABLE:
+            style = find(element, "string(w:tblPr/w:tblStyle/@w:val)")
+            known = style == self.styles.id_of("ReportTable") and not find(
+                element, "w:tr[not(w:trPr/w:cantSplit)]"
+            )
+        else:
+            known = element.get("name", "").startswith(FIGURE_NAME)
+        known = known or not self.marks.titles.isdisjoint(find(element, _ALT_TEXT))
+        return known and not find(element, _DELETED)
+
+    def _note_marks_out_of_reach(self, root: Element, story: str | None) -> None:
+        """Refuse marks in equations and drawings. An equation may have turned the braces into brackets."""
+        for element in root.iter(qn("m:oMath"), qn("a:p")):
+            text = "".join(find(element, ".//*[local-name() = 't'][not(ancestor::w:del)]/text()"))
+            in_braces = any(self.marks.is_ours(found[1]) for found in _MARK.finditer(text))
+            if in_braces or any(map(self.marks.names_an_exhibit, re.findall(r"([\w−–-]+)\s*:", text))):
+                with self._noting(story or "In an equation or a drawing", f'"{text[:60]}"'):
+                    raise Refusal("A number cannot be kept up to date there. Move it to the text beside it.")
 
     def _filled_numbers(self, paragraph: Paragraph, records: dict[int, Record], place: str) -> None:
         for i, record in reversed(records.items()):
@@ -191,8 +235,17 @@ def _require_room_for_an_exhibit(paragraph: Element, story: str | None) -> None:
         raise Refusal("Word numbers tables and figures only in the main text. Move it there.")
 
 
-def _require_no_lost_exhibit(paragraph: Paragraph) -> None:
-    """An exhibit that has lost its field would silently go out of date."""
+def _words_of(element: Element) -> str:
+    return element.get("descr") or text_of(element.iter(PARAGRAPH))
+
+
+def _require_no_lost_field(paragraph: Paragraph) -> None:
+    """A number or an exhibit that has lost its field would silently go out of date."""
+    if f"{CODE}{{" in paragraph.text:
+        raise Refusal(
+            "A filled part's field has become plain text, as happens in a content control that LibreOffice saves. "
+            "Delete it with its number, and type its mark again outside the control."
+        )
     ours = find(paragraph.element, f".//w:bookmarkStart[starts-with(@w:name, '{BOOKMARK}')]")
     if ours and number_field(paragraph):
         raise Refusal(

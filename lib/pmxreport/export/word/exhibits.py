@@ -19,6 +19,8 @@ from pmxreport.export.word.tables import tables
 
 Drawn = dict[str, bytes]
 """The PNG of each SVG. Not every Word shows an SVG, and none with our fonts."""
+FIGURE_NAME = "pmxreport figure"
+"""A figure's name in Word's selection pane, by which `fill` knows a copy of it."""
 
 
 def drawn(parts: Iterable[Part], study: StudyFacts) -> Drawn:
@@ -66,7 +68,7 @@ def exhibit_xml(placed: Placed, name: str, setting: Setting) -> str:
         texts = [name, exhibit.caption, placed.source, *(note.text for note in exhibit.notes)]
         lines = sum(1.5 + ems(text) * columns.SIZE // width for text in texts)
         left = replace(setting, room=(width, max(height - 11 * lines - 20, height / 2)))
-        xml += picture_xml(Picture(exhibit.svg, exhibit.width, name), left, KEEP)
+        xml += picture_xml(Picture(exhibit.svg, exhibit.width, name), left, is_figure=True)
     for note in exhibit.notes:
         xml += paragraph(
             "TableNote", run(f"{note.mark} " if note.mark else "", RAISED) + run(note.text), KEEP
@@ -74,11 +76,15 @@ def exhibit_xml(placed: Placed, name: str, setting: Setting) -> str:
     return xml + paragraph("TableNote", run(placed.source), '<w:spacing w:after="240"/>')
 
 
-def picture_xml(picture: Picture, setting: Setting, keep: str = "") -> str:
+def picture_xml(picture: Picture, setting: Setting, is_figure: bool = False) -> str:
     png = setting.pngs[picture.svg]
     across, down = pixels(png)
     width = min(72 * picture.width, setting.room[0], setting.room[1] * across / down)
     relationship, number = setting.embed(png)
     inline = CT_Inline.new_pic_inline(number, relationship, "image.png", Pt(width), Pt(width * down / across))
     inline.docPr.set("descr", markup.legible(picture.description))
+    keep = ""
+    if is_figure:
+        inline.docPr.set("name", f"{FIGURE_NAME} {number}")
+        keep = KEEP
     return paragraph("Figure", f"<w:r><w:drawing>{etree.tostring(inline).decode()}</w:drawing></w:r>", keep)

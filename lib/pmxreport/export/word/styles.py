@@ -47,6 +47,10 @@ class Styles:
             reference.set(qn("w:val"), self._ids.get(name, name))
         return element
 
+    def id_of(self, ours: str) -> str:
+        """What the file calls one of our styles."""
+        return self._ids[ours]
+
     def __getitem__(self, ours: str) -> Element:
         self.add([ours])
         return self._own[self._ids[ours]]
