@@ -4,9 +4,11 @@ import io
 import time
 
 import docx
+import pandas as pd
 import pytest
 from PIL import Image
 
+import pmxreport as pmx
 from fill.writing import (
     TRACKED,
     body,
@@ -128,10 +130,22 @@ def test_a_table_may_grow_wide_and_continue_and_shrink_again(document, tmp_path,
     assert turned(document) == [False, True, False]
 
 
-@pytest.mark.parametrize("levels", [("F", "M"), ("F", "M", "X")])
-def test_comments_and_bookmarks_on_an_exhibit_outlive_its_numbers_and_title(document, tmp_path, levels):
+@pytest.mark.parametrize(
+    ("levels", "home"),
+    [
+        ("FM", "31.5"),
+        ("FMX", "31.5"),
+        ("MF", "41.5"),
+        ("XM", "Table 1. Risk by then"),
+        ("FF", "Table 1. Risk by then"),
+    ],
+)
+def test_comments_and_bookmarks_stay_with_their_row_or_else_go_to_the_caption(
+    document, tmp_path, levels, home
+):
     def annotate(opened):
         opened.add_comment(opened.tables[0].cell(3, 2).paragraphs[0].runs, "So high?")
+        find(opened.element, "//w:p[w:r/w:t = 'It is ']")[0].clear()
         [caption] = find(opened.element, "//w:p[w:r/w:t = 'Observed risk']")
         start, end = xml(bookmarked(900, "_Toc9", ""))
         caption.insert(1, start)
@@ -142,11 +156,57 @@ def test_comments_and_bookmarks_on_an_exhibit_outlive_its_numbers_and_title(docu
     [commented] = find(
         body(document), "//w:p[w:commentRangeStart][w:commentRangeEnd][w:r/w:commentReference]"
     )
-    assert text(commented) == ("31.5" if len(levels) == 2 else "Table 1. Risk by then")
+    assert text(commented) == home
     inside = (
         "//w:bookmarkStart[@w:id = 900]/following-sibling::*[following-sibling::w:bookmarkEnd[@w:id = 900]]"
     )
     assert "".join(map(text, find(body(document), inside))) == "Table 1. Risk by then"
+
+
+def studies(tmp_path, cut, *rows):
+    frame = pd.DataFrame(rows, columns=["Phase", "Study", "Cmax"])
+    return report(tmp_path / cut, *pmx.table(frame, "Exposure"))
+
+
+@pytest.mark.parametrize("saved_elsewhere", [False, pytest.param(True, marks=needs_libreoffice)])
+@pytest.mark.parametrize(("later", "home"), [("BC", ["I", "B", "3"]), ("AC", [])])
+def test_a_footnote_never_moves_to_another_studys_row(tmp_path, later, home, saved_elsewhere, capsys):
+    def annotate(opened):
+        opened.tables[0].cell(2, 2).paragraphs[0].add_run().element.extend(
+            xml('<w:footnoteReference w:id="2"/>')
+        )
+
+    document = written(tmp_path / "a.docx", "{{os-exposure}}", footnote="Study B stopped early.")
+    assert fill(document, studies(tmp_path, "1", ("I", "A", 1), ("I", "B", 2))) == 0
+    edit(document, annotate)
+    if saved_elsewhere:
+        through_libreoffice(document)
+    assert fill(document, studies(tmp_path, "2", ("I", later[0], 3), ("I", later[1], 4))) == 0
+    [reference] = find(body(document), "//w:footnoteReference")
+    assert [text(cell) for cell in find(reference, "ancestor::w:tr/w:tc")] == home
+    assert ('footnote on "I B 2" is now on the caption' in capsys.readouterr().out) == (not home)
+
+
+def test_a_comment_across_rows_that_change_places_still_starts_before_it_ends(document, tmp_path):
+    def annotate(opened):
+        first, last = (opened.tables[0].cell(row, 2).paragraphs[0].runs[0] for row in (3, 4))
+        opened.add_comment([first, last], "These two")
+
+    edit(document, annotate)
+    assert fill(document, report(tmp_path / "new", risks(levels="MF"), figure())) == 0
+    assert find(body(document), "//w:commentRangeStart/following::w:commentRangeEnd")
+
+
+def test_the_writers_alt_text_stays_and_ours_follows_the_title(document, tmp_path, capsys):
+    def describe(opened):
+        find(opened.element, "//wp:docPr")[0].set("descr", "It is red")
+        find(opened.element, "//w:tblPr")[0].extend(xml('<w:tblDescription w:val="Men do worse"/>'))
+
+    edit(document, describe)
+    assert fill(document, report(tmp_path / "new", risks(0.3, title="Risk"), figure("blue", "Blue"))) == 0
+    described = "//@descr | //w:tblCaption/@w:val | //w:tblDescription/@w:val"
+    assert find(body(document), described) == ["It is red", "Risk", "Men do worse"]
+    assert 'Is it still true? "It is red"' in capsys.readouterr().out
 
 
 def embolden(opened):

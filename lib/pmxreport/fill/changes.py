@@ -5,14 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
-from docx.oxml.ns import qn
-
 from pmxreport.compare.changes import Change, changed_cells
 from pmxreport.compare.definitions import changed_lines, sentences
 from pmxreport.compare.diff import aligned
 from pmxreport.compare.stored import unused
-from pmxreport.export.word.markup import Element, find
-from pmxreport.fill.filled import pictures_of, title_of
+from pmxreport.export.word.markup import Element
+from pmxreport.fill.filled import labelled_rows, pictures_of, title_of
 from pmxreport.fill.package import Package
 from pmxreport.fill.paragraphs import PARAGRAPH, TABLE, Paragraph, text_of
 from pmxreport.fill.survey import NumberSlot
@@ -35,10 +33,16 @@ class Content:
     def of(cls, blocks: list[Element], package: Package) -> "Content":
         cells: dict[str, dict[str, str]] = {}
         for table in (block for block in blocks if block.tag == TABLE):
-            for row, found in _cells(table).items():
-                cells.setdefault(row, {}).update(found)  # a table in panels
-        texts = [" ".join(title_of(block).lstrip(".:").split()) for block in blocks if block.tag == PARAGRAPH]
-        return cls(cells, sentences(*texts), [package.picture(key) for key in pictures_of(blocks)])
+            taken: set[str] = set()
+            for row in (row for row in labelled_rows(table) if len(row.cells) > 1 and not row.is_header):
+                taken.add(label := unused(row.label, taken))
+                texts = cells.setdefault(label, {})  # a table in panels has each row several times
+                for column, cell in list(row.cells.items())[1:]:
+                    texts[column] = text_of(cell.iter(PARAGRAPH))
+                if row.marks:
+                    texts["footnote"] = row.marks
+        lines = [" ".join(title_of(block).lstrip(".:").split()) for block in blocks if block.tag == PARAGRAPH]
+        return cls(cells, sentences(*lines), [package.picture(key) for key in pictures_of(blocks)])
 
 
 def exhibit_lines(old: Content, new: Content, everything: bool) -> Iterator[str]:
@@ -72,29 +76,3 @@ def sentence_lines(slots: list[NumberSlot]) -> Iterator[str]:
                     # Alone in a table's cell, a number does not say what it is.
                     named = "" if re.search(r"[^\W\d]{3}", sentence) else f"  ({within[0][0].mark})"
                     yield f"  {' '.join(line.split())}{named}"
-
-
-def _cells(table: Element) -> dict[str, dict[str, str]]:
-    headers: dict[int, list[str]] = {}
-    rows: dict[str, dict[str, str]] = {}
-    heading = ""
-    for row in table.iterchildren(qn("w:tr")):
-        cells = list(row.iterchildren(qn("w:tc")))
-        texts = [text_of(cell.iter(PARAGRAPH)) for cell in cells]
-        if not cells:
-            continue
-        if find(row, "w:trPr/w:tblHeader"):
-            spread = [text for cell, text in zip(cells, texts, strict=True) for _ in range(cell.grid_span)]
-            for i, text in enumerate(spread):
-                headers.setdefault(i, []).append(text)
-            continue
-        marks = "".join(find(cells[0], ".//w:r[w:rPr/w:vertAlign]/w:t/text()"))
-        label = texts[0].removesuffix(marks)
-        if cells[0].grid_span > 1:
-            heading = f"{label}, "
-            continue
-        named = rows[unused(heading + label, rows)] = {}
-        for i, text in enumerate(texts[1:], 1):
-            named[unused(", ".join(filter(None, headers.get(i, ()))) or f"column {i + 1}", named)] = text
-        named |= {"footnote": marks} if marks else {}
-    return rows

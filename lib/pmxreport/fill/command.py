@@ -86,11 +86,12 @@ def _fill(survey: Survey, report: Report, due: list[Slot], options: FillOptions)
     placed, changed = [], []
     for slot in exhibits:
         old = slot.old and Content.of(slot.old.blocks, survey.package)
-        blocks = placer.place(slot)
+        blocks, remarks = placer.place(slot)
         if old:
             changed += [
                 text_of(blocks[:1]),
                 *exhibit_lines(old, Content.of(blocks, survey.package), options.everything),
+                *remarks,
             ]
         else:
             placed.append(f"  {{{{{slot.mark}}}}}  ->  {text_of(blocks[:1])}")

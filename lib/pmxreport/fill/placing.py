@@ -1,7 +1,8 @@
 """Put numbers and exhibits into their places. What a writer has attached to the old ones stays."""
 
+from collections import defaultdict
 from functools import cached_property
-from itertools import count
+from itertools import chain, count
 
 from docx.oxml.ns import qn
 
@@ -10,10 +11,29 @@ from pmxreport.document.blocks import Table
 from pmxreport.export.word import markup
 from pmxreport.export.word.exhibits import Drawn, Setting, exhibit_xml
 from pmxreport.export.word.markup import KEEP, Element, field, find, paragraph, quoted, run
+from pmxreport.export.word.tables import LONGEST_ALT_TEXT
 from pmxreport.fill import sections
 from pmxreport.fill.captions import SEQUENCES, Captions, number_field
-from pmxreport.fill.filled import LABEL, Record, bookmark_stem, drawings_of, fingerprint, pictures_of
-from pmxreport.fill.paragraphs import PARAGRAPH, Paragraph, replace_text, run_of, set_result
+from pmxreport.fill.filled import (
+    LABEL,
+    Record,
+    bookmark_stem,
+    drawings_of,
+    fingerprint,
+    labelled_rows,
+    pictures_of,
+    title_of,
+)
+from pmxreport.fill.paragraphs import (
+    PARAGRAPH,
+    PICTURE,
+    TABLE,
+    Paragraph,
+    replace_text,
+    run_of,
+    set_result,
+    text_of,
+)
 from pmxreport.fill.report import digest
 from pmxreport.fill.survey import ExhibitSlot, NumberSlot, Survey
 
@@ -22,6 +42,9 @@ _ANCHORS = (
     "or self::w:commentRangeEnd or self::w:permStart or self::w:permEnd or self::w:commentReference "
     "or self::w:footnoteReference or self::w:endnoteReference]"
 )
+_TEXT_COLUMN = "w:p[not(w:pPr/w:jc[@w:val = 'right' or @w:val = 'end'])]"
+_DESCRIBED = "w:tblPr | .//wp:docPr"
+_ALT_TEXT = "(@descr | @title | w:tblCaption/@w:val | w:tblDescription/@w:val)[. != '']"
 
 
 def place_numbers(slots: list[NumberSlot]) -> None:
@@ -46,13 +69,18 @@ class Placer:
         self._pngs = pngs
         self._replaced: set[str] = set()
 
-    def place(self, slot: ExhibitSlot) -> list[Element]:
-        """Returns the exhibit's paragraphs and tables. The paragraph of its mark or caption stays, as its caption."""
+    def place(self, slot: ExhibitSlot) -> tuple[list[Element], list[str]]:
+        """Returns the exhibit's blocks, and remarks for the writer. The slot's paragraph stays, as the caption."""
         caption, old = slot.paragraph, slot.old.blocks[1:] if slot.old else []
         title, scale = slot.new[0].exhibit.title, self._styles.scale
         breaks = [each for block in [caption, *old] for each in find(block, "w:pPr/w:sectPr")]
+        titles = {piece.exhibit.title for piece in slot.new}
         if slot.old:
             separator = slot.old.record.separator
+            titles |= {
+                title_of(each).removeprefix(separator) for each in slot.old.blocks if each.tag == PARAGRAPH
+            }
+            titles |= {each[:LONGEST_ALT_TEXT] for each in titles}
             _retitle(caption, separator, title)
         else:
             separator = self._entitle(slot, title)
@@ -69,7 +97,15 @@ class Placer:
             markup.put_before(end, self._styles.applied(block))
         end.getparent().remove(end)
         self._replaced.update(pictures_of(old))
-        _carry_over(old, new, caption, breaks)
+        remarks = []
+        if old:
+            remarks = _keep_anchors(old, new, caption) + _keep_alt_text(old, new, titles)
+        if breaks:
+            new[-1].set_sectPr(breaks[-1])
+        for block in old:
+            if block.getparent() is caption.getparent():
+                block.clear()  # lxml is slow to remove a large element
+                block.getparent().remove(block)
         blocks = [caption, *new]
         record = Record(
             slot.mark, fingerprint(blocks), digest(slot.new), separator, drawings_of(blocks, self._package)
@@ -78,7 +114,7 @@ class Placer:
         replace_text(new[-1], 0, len(source), field(quoted(record.code), source))
         if turned:
             sections.turn(caption, new[-1], section, self._outline)
-        return blocks
+        return blocks, remarks
 
     def finish(self) -> None:
         self._package.drop(self._replaced)
@@ -155,25 +191,74 @@ def _retitle(caption: Element, separator: str, title: str) -> None:
         run_of(number.last).addnext(*markup.elements(run(new)))
 
 
-def _carry_over(old: list[Element], new: list[Element], caption: Element, breaks: list[Element]) -> None:
-    """Remove the old blocks, but not the comments, bookmarks, footnotes and breaks in them.
+def _keep_anchors(old: list[Element], new: list[Element], caption: Element) -> list[str]:
+    """Move comments, bookmarks, footnotes and page breaks to the same cell or line, or else to the caption.
 
-    Each goes to the same paragraph of the new exhibit, or to the caption if its paragraphs are not as many.
+    Returns a remark on each paragraph whose comment or footnote went to the caption.
     """
-    before, after = ([each for block in blocks for each in block.iter(PARAGRAPH)] for blocks in (old, new))
-    homes = dict(zip(before, after, strict=True)) if len(before) == len(after) else {}
-    homes |= dict.fromkeys(old[-1:], new[-1])
     anchors = [each for block in old for each in find(block, _ANCHORS)]
-    for anchor in anchors + [each for last in old[-1:] for each in find(last, ".//w:br[@w:type = 'page']")]:
-        own = next(iter(find(anchor, "ancestor::w:p[1]") or find(anchor, "following::w:p[1]")), None)
-        home: Element = homes.get(own, caption)
-        if anchor.tag.endswith("Start") and home is not caption:
-            find(home, "w:pPr")[0].addnext(anchor)
-        else:
-            home.append(run_of(anchor))
-    if breaks:
-        new[-1].set_sectPr(breaks[-1])
-    for block in old:
-        if block.getparent() is caption.getparent():
-            block.clear()  # lxml is slow to remove a large element
-            block.getparent().remove(block)
+    anchors += find(old[-1], ".//w:br[@w:type = 'page']")
+    if not anchors:
+        return []
+    after = _addresses(new)
+    homes = {paragraph: after[address] for address, paragraph in _addresses(old).items() if address in after}
+    homes[old[-1]] = new[-1]
+    order = {each: i for i, each in enumerate(chain.from_iterable(block.iter(PARAGRAPH) for block in new))}
+    starts: dict[tuple[str, str], Element] = {}
+    remarks = []
+    for anchor in anchors:
+        [paragraph] = find(anchor, "ancestor::w:p[1]") or find(anchor, "following::w:p[1]")
+        home = homes.get(paragraph, caption)
+        if home is caption and anchor.tag.endswith("Reference"):
+            words = text_of((find(paragraph, "ancestor::w:tr[1]") or [paragraph])[0].iter(PARAGRAPH))
+            remarks.append(f'  Your comment or footnote on "{words[:60]}" is now on the caption.')
+        pair = anchor.tag.removesuffix("Start").removesuffix("End"), anchor.get(qn("w:id"))
+        if anchor.tag.endswith("Start"):
+            starts[pair] = anchor
+        elif pair in starts and order.get(starts[pair].getparent(), -1) > order.get(home, -1):
+            _attach(starts[pair], home, caption)  # a range must not end before it starts
+        _attach(anchor, home, caption)
+    return remarks
+
+
+def _attach(anchor: Element, home: Element, caption: Element) -> None:
+    if anchor.tag.endswith("Start") and home is not caption:
+        home.pPr.addnext(anchor)
+    else:
+        home.append(run_of(anchor))
+
+
+def _addresses(blocks: list[Element]) -> dict[tuple[object, ...], Element]:
+    """An exhibit's paragraphs by what they are about: a cell's row and column, or a line's own words.
+
+    A row is known by all its cells of text. Paragraphs that share an address are left out.
+    """
+    found: dict[tuple[object, ...], list[Element]] = defaultdict(list)
+    piece = 0
+    for block in blocks:
+        if block.tag == TABLE or pictures_of([block]):
+            piece += 1
+        if block.tag == PARAGRAPH:
+            found[piece, title_of(block)].append(block)
+        for row in labelled_rows(block):
+            texts = [text_of(find(cell, _TEXT_COLUMN)) for cell in list(row.cells.values())[1:]]
+            for column, cell in row.cells.items():
+                found[piece, row.label, column, *filter(None, texts)] += cell.iter(PARAGRAPH)
+    return {address: paragraphs[0] for address, paragraphs in found.items() if len(paragraphs) == 1}
+
+
+def _keep_alt_text(old: list[Element], new: list[Element], titles: set[str]) -> list[str]:
+    """Give the new tables and pictures the writer's alt text. Ours is one of the `titles`. Returns remarks."""
+    remarks = []
+    before, after = ([each for block in blocks for each in find(block, _DESCRIBED)] for blocks in (old, new))
+    for was, now in zip(before, after, strict=False):
+        for value in find(was, _ALT_TEXT):
+            if value in titles or was.tag != now.tag:
+                continue
+            remarks.append(f'  Your alt text stays. Is it still true? "{value}"')
+            if was.tag == PICTURE:
+                now.set(value.attrname, value)
+            else:  # Word wants the title before the description, and ours is last
+                now[:] = [each for each in now if each.tag != value.getparent().tag]
+                now.append(value.getparent())
+    return remarks

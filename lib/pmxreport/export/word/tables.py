@@ -8,6 +8,7 @@ from pmxreport.export.word.markup import BOLD, KEEP, RAISED, aligned, paragraph,
 from pmxreport.params.front_matter import Signature
 
 SPACER = paragraph("TableNote")
+LONGEST_ALT_TEXT = 250
 
 
 def tables(table: Table, name: str, room: float, scale: float, has_notes: bool) -> str:
@@ -107,7 +108,7 @@ def _row(cells: list[str], properties: str = "") -> str:
 
 def _table(widths: list[float], rows: list[str], name: str) -> str:
     grid = "".join(f'<w:gridCol w:w="{twips(width)}"/>' for width in widths)
-    title = f'<w:tblCaption w:val="{quoted(name[:250])}"/>' if name else ""
+    title = f'<w:tblCaption w:val="{quoted(name[:LONGEST_ALT_TEXT])}"/>' if name else ""
     return (
         f'<w:tbl><w:tblPr><w:tblStyle w:val="ReportTable"/><w:tblW w:w="{twips(sum(widths))}" w:type="dxa"/>'
         f'<w:tblLayout w:type="fixed"/>{title}</w:tblPr><w:tblGrid>{grid}</w:tblGrid>{"".join(rows)}</w:tbl>'
