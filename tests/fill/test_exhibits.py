@@ -1,5 +1,6 @@
 """Exhibits in a writer's document: their numbering and pages, and what happens to edits."""
 
+import copy
 import io
 import time
 
@@ -161,6 +162,75 @@ def test_comments_and_bookmarks_stay_with_their_row_or_else_go_to_the_caption(
         "//w:bookmarkStart[@w:id = 900]/following-sibling::*[following-sibling::w:bookmarkEnd[@w:id = 900]]"
     )
     assert "".join(map(text, find(body(document), inside))) == "Table 1. Risk by then"
+
+
+@pytest.fixture
+def long(tmp_path):
+    return report(tmp_path / "long", risks(), risks(levels=["X"], title="Observed risk (continued)"))
+
+
+@pytest.mark.parametrize("original_stays", [True, False])
+def test_a_copys_continuation_comes_to_refer_to_its_own_caption(tmp_path, long, original_stays):
+    def duplicate(opened):
+        paste(opened, original := opened.element.body[:-1])
+        if not original_stays:
+            del opened.element.body[: len(original)]
+
+    document = written(tmp_path / "a.docx", "{{os-risks}}")
+    assert fill(document, long) == 0
+    edit(document, duplicate)
+    assert [fill(document, long, *options) for options in (["--check"], [], ["--check"])] == [1, 0, 0]
+    references = find(body(document), "//w:instrText[contains(., 'REF')]")
+    assert len(references) == (2 if original_stays else 1)
+    for code in references:
+        assert code.text.split()[1] in find(code, "preceding::w:p[contains(., 'SEQ')][1]/*/@w:name")
+
+
+def test_updating_fields_under_track_changes_is_no_edit(tmp_path, long):
+    def update(opened):
+        for caption in find(opened.element, "//w:p[contains(., 'SEQ') or contains(., 'REF')]"):
+            begin, end = find(caption, "w:r[w:fldChar/@w:fldCharType != 'separate']")
+            old = caption[caption.index(begin) : caption.index(end) + 1]
+            deleted, inserted = xml(f'<w:del w:id="1" {TRACKED}/><w:ins w:id="2" {TRACKED}/>')
+            end.addnext(inserted)
+            end.addnext(deleted)
+            inserted.extend(map(copy.deepcopy, old))
+            deleted.extend(old)
+            [number] = find(inserted, "w:r[w:t]")
+            number[:] = xml(r(text(number).replace("1", "4"), "<w:b/>"))[0]
+
+    document = written(tmp_path / "a.docx", "{{os-risks}}")
+    assert fill(document, long) == 0
+    edit(document, update)
+    assert fill(document, long, "--check") == 0
+    retype(document, ". Observed risk (continued)", ". Mine")
+    assert fill(document, long, "--check") == 1
+
+
+@pytest.mark.parametrize("saved_elsewhere", [False, pytest.param(True, marks=needs_libreoffice)])
+def test_moving_a_wide_table_turns_no_other_page(tmp_path, saved_elsewhere):
+    def move(opened):
+        own = opened.element.body
+        first, last = find(own, "w:p[contains(., 'SEQ') or contains(., 'Source')]")
+        for block in own[own.index(first) : own.index(last) + 1]:
+            find(own, "w:p[. = 'Three.']")[0].addprevious(block)
+
+    study = report(tmp_path / "os", risks(**WIDE))
+    document = written(tmp_path / "a.docx", "One.", "{{os-risks}}", "Two.", "Three.")
+    assert fill(document, study) == 0
+    if saved_elsewhere:
+        through_libreoffice(document)
+    edit(document, move)
+    assert turned(document) == [False, True, False] and on_turned_pages(document) == []
+    assert [fill(document, study, *options) for options in (["--check"], [], ["--check"])] == [1, 0, 0]
+    assert [line[:7] for line in on_turned_pages(document)] == ["Table 1", "In simu", "CI, con", "Source:"]
+
+
+def on_turned_pages(path):
+    return [
+        text(each)
+        for each in find(body(path), "w:p[(.//w:pgSz | following::w:pgSz)[1][@w:w > @w:h]][w:r/w:t != ' ']")
+    ]
 
 
 def studies(tmp_path, cut, *rows):

@@ -48,3 +48,11 @@ def test_its_table_or_picture_is_noticed_when_it_is_copied_alone(document, tmp_p
     edit(document, lambda opened: paste(opened, find(opened.element, path)[:1]))
     assert fill(document, tmp_path / "first", "--check") == 2
     assert "no caption and source line" in capsys.readouterr().err
+
+
+def test_its_section_break_leaves_the_source_line_when_anything_is_filled(document, tmp_path):
+    in_source_line = "w:p[contains(., 'Source')]//w:sectPr"
+    assert find(body(document), in_source_line)
+    edit(document, lambda opened: opened.add_paragraph("{{os-risks: n}}"))
+    assert (fill(document, tmp_path / "first"), fill(document, tmp_path / "first", "--check")) == (0, 0)
+    assert not find(body(document), in_source_line) and turned(document) == [False, True, False]

@@ -53,7 +53,7 @@ def exhibit_lines(old: Content, new: Content, everything: bool) -> Iterator[str]
     if old.pictures != new.pictures:
         yield "  The figure is drawn differently."
     elif not changes:
-        yield "  Only its formatting or tracked changes differ."
+        yield "  Only its layout, its fields or its tracked changes differ."
     shown = changes if everything else changes[:MOST_SHOWN]
     yield from aligned(shown)
     if len(shown) < len(changes):

@@ -11,7 +11,7 @@ from pmxreport.fill.changes import Content, exhibit_lines, sentence_lines
 from pmxreport.fill.marks import Marks
 from pmxreport.fill.package import Package
 from pmxreport.fill.paragraphs import text_of
-from pmxreport.fill.placing import Placer, place_numbers
+from pmxreport.fill.placing import Placer, free_breaks, place_numbers
 from pmxreport.fill.report import Report
 from pmxreport.fill.survey import ExhibitSlot, NumberSlot, Slot, Survey
 from pmxreport.wording import counted, listed
@@ -96,6 +96,8 @@ def _fill(survey: Survey, report: Report, due: list[Slot], options: FillOptions)
         else:
             placed.append(f"  {{{{{slot.mark}}}}}  ->  {text_of(blocks[:1])}")
     placer.finish()
+    if due:
+        free_breaks(survey.exhibits)
     return [
         *_section("New marks", placed + added),
         *_section("Tables and figures that changed", changed),

@@ -94,6 +94,13 @@ class FilledExhibit:
     """From the caption to the source line."""
     edited: bool
 
+    @property
+    def refers_elsewhere(self) -> bool:
+        """Whether a continuation repeats the number of another caption, as in a copy of the exhibit."""
+        own = find(self.blocks[0], ".//w:bookmarkStart/@w:name")
+        references = filter(None, map(_label_reference, self.blocks[1:]))
+        return any(set(each.code.split()).isdisjoint(own) for each in references)
+
     @classmethod
     def ending_with(cls, last: Element, record: Record, package: Package) -> "FilledExhibit":
         blocks = [last]
@@ -107,8 +114,8 @@ class FilledExhibit:
                 # Without the bookmark this may be an earlier caption, and what lies between the writer's own.
                 names = find(block, ".//w:bookmarkStart/@w:name")
                 if intact or any(name.startswith(bookmark_stem(record.mark)) for name in names):
-                    # The caption stays, so a tracked change in it matters only if it changes the title.
-                    return cls(record, blocks, not intact or any(map(has_tracked_changes, blocks[1:])))
+                    tracked = any(map(has_tracked_changes, _without_captions(blocks)))
+                    return cls(record, blocks, tracked or not intact)
                 break
         raise Refusal(
             "The caption that belongs to this source line cannot be found. Undo that edit, or delete what is left "
@@ -116,10 +123,22 @@ class FilledExhibit:
         )
 
 
+def _label_reference(block: Element) -> Field | None:
+    """The field by which a continuation's caption repeats the exhibit's number."""
+    if block.tag != PARAGRAPH:
+        return None
+    return next((each for each in Paragraph(block).fields if LABEL in each.code), None)
+
+
+def _without_captions(blocks: list[Element]) -> list[Element]:
+    """Word rewrites the captions' numbers, with their formatting and as tracked changes, so only their titles count."""
+    return [block for block in blocks[1:] if not _label_reference(block)]
+
+
 def title_of(caption: Element) -> str:
-    """All that follows the number, which Word changes as it needs."""
+    """All that follows a caption's number, or the whole of another paragraph."""
     paragraph = Paragraph(caption)
-    number = number_field(paragraph) or next((each for each in paragraph.fields if LABEL in each.code), None)
+    number = number_field(paragraph) or _label_reference(caption)
     return paragraph.text[number.end if number else 0 :]
 
 
@@ -181,7 +200,9 @@ def fingerprint(blocks: list[Element]) -> str:
             words += rows_of(block)
         else:
             words += filter(None, (" ".join(title_of(each).split()) for each in block.iter(PARAGRAPH)))
-    emphasised = "".join("".join(text for block in blocks[1:] for text in find(block, _EMPHASISED)).split())
+    content = _without_captions(blocks)
+    emphasised = "".join("".join(text for block in content for text in find(block, _EMPHASISED)).split())
     wordless = sum(find(block, _OBJECTS) for block in blocks[1:])
-    wordless += sum(find(block, _FIELDS_AND_BREAKS) for block in blocks[1:-1])
+    wordless += sum(find(block, _FIELDS_AND_BREAKS) for block in content[:-1])
+    wordless += len(blocks[1:]) - len(content)  # one field for each continuation
     return sha256(msgspec.json.encode([words, emphasised, wordless]))[:16]

@@ -1,13 +1,12 @@
 """Put numbers and exhibits into their places. What a writer has attached to the old ones stays."""
 
+import re
 from collections import defaultdict
 from functools import cached_property
 from itertools import chain, count
 
 from docx.oxml.ns import qn
 
-from pmxreport.document import columns
-from pmxreport.document.blocks import Table
 from pmxreport.export.word import markup
 from pmxreport.export.word.exhibits import Drawn, Setting, exhibit_xml
 from pmxreport.export.word.markup import KEEP, Element, field, find, paragraph, quoted, run
@@ -60,6 +59,13 @@ def place_numbers(slots: list[NumberSlot]) -> None:
                 set_result(slot.paragraph, own, slot.new)
 
 
+def free_breaks(slots: list[ExhibitSlot]) -> None:
+    """Take section breaks out of source lines, where documents of the first layout have them."""
+    for source_line in (slot.old.blocks[-1] for slot in slots if slot.old):
+        for section in find(source_line, "w:pPr/w:sectPr"):
+            sections.add_break(source_line, section)
+
+
 class Placer:
     """Writes exhibits into one document, from the top down."""
 
@@ -85,11 +91,7 @@ class Placer:
         else:
             separator = self._entitle(slot, title)
         section = breaks[-1] if breaks else self._outline.section(caption)
-        width = sections.room_at(caption, section)[0] / scale
-        tables = [piece.exhibit for piece in slot.new if isinstance(piece.exhibit, Table)]
-        turned = sections.can_turn(caption, section) and not all(
-            columns.fits(table, width) for table in tables
-        )
+        turned = sections.must_turn(slot.new, caption, section, scale)
         setting = Setting(sections.room_at(caption, section, turned), scale, self._pngs, self._package.embed)
         new = markup.elements(self._xml(slot, separator, setting))
         caption.addnext(end := caption.makeelement(PARAGRAPH))
@@ -101,7 +103,7 @@ class Placer:
         if old:
             remarks = _keep_anchors(old, new, caption) + _keep_alt_text(old, new, titles)
         if breaks:
-            new[-1].set_sectPr(breaks[-1])
+            sections.add_break(new[-1], section)
         for block in old:
             if block.getparent() is caption.getparent():
                 block.clear()  # lxml is slow to remove a large element
@@ -153,7 +155,7 @@ class Placer:
     def _bookmark(self, caption: Element, stem: str, around: bool) -> str:
         """The name of the caption's bookmark that starts so. A new one is around its label, or just after that."""
         for name in find(caption, ".//w:bookmarkStart/@w:name"):
-            if name.startswith(stem):
+            if re.fullmatch(rf"{stem}\d+", name):  # LibreOffice adds words to a copy's name
                 return str(name)
         n = next(n for n in self._numbers if f"{stem}{n}" not in self._taken and str(n) not in self._taken)
         start, end = markup.elements(

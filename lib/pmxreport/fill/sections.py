@@ -4,6 +4,9 @@ import copy
 
 from docx.oxml.ns import qn
 
+from pmxreport.document import columns
+from pmxreport.document.blocks import Table
+from pmxreport.export.parts import Placed
 from pmxreport.export.word import markup
 from pmxreport.export.word.markup import Element, find
 from pmxreport.fill.outline import Outline
@@ -11,8 +14,9 @@ from pmxreport.fill.paragraphs import PARAGRAPH
 
 _BREAK = (
     '<w:p><w:pPr><w:spacing w:before="0" w:after="0" w:line="20" w:lineRule="exact"/>'
-    '<w:rPr><w:sz w:val="2"/></w:rPr></w:pPr></w:p>'
+    '<w:rPr><w:sz w:val="2"/></w:rPr></w:pPr><w:r><w:t xml:space="preserve"> </w:t></w:r></w:p>'
 )
+"""LibreOffice would join an empty paragraph's break to the paragraph above."""
 _NO_CONTENT = "self::w:rPr or self::w:t or self::w:lastRenderedPageBreak"
 _CELL_MARGINS = 11  # points
 
@@ -26,16 +30,32 @@ def room_at(paragraph: Element, section: Element, turned: bool = False) -> tuple
 
     width, height = [points("w:pgSz/@w:w", 612), points("w:pgSz/@w:h", 792)][:: -1 if turned else 1]
     width -= points("w:pgMar/@w:left", 72) + points("w:pgMar/@w:right", 72) + points("w:pgMar/@w:gutter", 0)
-    columns = max(20 * points("w:cols/@w:num", 0), 1)
-    width = (width - (columns - 1) * points("w:cols/@w:space", 36)) / columns
+    across = max(20 * points("w:cols/@w:num", 0), 1)
+    width = (width - (across - 1) * points("w:cols/@w:space", 36)) / across
     for cell in find(paragraph, "ancestor::w:tc[1]"):
         width = min(width, _width_of(cell) or width)
     return max(width, 36), max(height - points("w:pgMar/@w:top", 72) - points("w:pgMar/@w:bottom", 72), 36)
 
 
-def can_turn(paragraph: Element, section: Element) -> bool:
-    upright = section is not None and find(section, "boolean(w:pgSz[@w:w < @w:h])")
-    return bool(upright) and paragraph.getparent().tag == qn("w:body")
+def must_turn(exhibit: list[Placed], paragraph: Element, section: Element, scale: float) -> bool:
+    """Whether a table is too wide for the upright page at this place. A table's cell cannot turn."""
+    if (
+        section is None
+        or not find(section, "w:pgSz[@w:w < @w:h]")
+        or paragraph.getparent().tag != qn("w:body")
+    ):
+        return False
+    width = room_at(paragraph, section)[0] / scale
+    return any(
+        isinstance(piece.exhibit, Table) and not columns.fits(piece.exhibit, width) for piece in exhibit
+    )
+
+
+def add_break(after: Element, section: Element) -> None:
+    """End a section in a paragraph of its own, so that the break stays behind when the text above is moved."""
+    [paragraph] = markup.elements(_BREAK)
+    after.addnext(paragraph)
+    paragraph.set_sectPr(section)
 
 
 def turn(first: Element, last: Element, section: Element, outline: Outline) -> None:
@@ -50,14 +70,13 @@ def turn(first: Element, last: Element, section: Element, outline: Outline) -> N
             break
         first = above
     if (above := first.getprevious()) is not None and _break_in(above) is None:
-        [opening] = markup.elements(_BREAK)
-        first.addprevious(opening)
-        opening.set_sectPr(_split_off(section))
-    following = [] if _break_in(last) is not None else last.itersiblings()
-    for below in following:
+        add_break(above, _split_off(section))
+    for below in last.itersiblings():
         if below is not section and not _is_empty(below):
-            last.set_sectPr(section := _split_off(section))
-        if below is section or not _is_empty(below) or _break_in(below) is not None:
+            section = _split_off(section)
+            add_break(last, section)
+            break
+        if _break_in(below) is not None:
             break
     size = section.find(qn("w:pgSz"))
     turned = {"w:w": size.get(qn("w:h")), "w:h": size.get(qn("w:w")), "w:orient": "landscape"}

@@ -12,6 +12,7 @@ from pmxreport.export.word.exhibits import FIGURE_NAME
 from pmxreport.export.word.markup import Element, find
 from pmxreport.export.word.styles import Styles
 from pmxreport.faults import Refusal
+from pmxreport.fill import sections
 from pmxreport.fill.captions import number_field
 from pmxreport.fill.filled import BOOKMARK, CODE, FilledExhibit, Record, record_of
 from pmxreport.fill.marks import Marks
@@ -71,6 +72,8 @@ class ExhibitSlot:
     """The mark's, which becomes the caption."""
     new: Exhibit
     old: FilledExhibit | None = None
+    too_wide: bool = False
+    """Whether it was laid out for a landscape page, and now stands on an upright one."""
 
     @property
     def edited(self) -> bool:
@@ -78,7 +81,9 @@ class ExhibitSlot:
 
     @property
     def current(self) -> bool:
-        return self.old is not None and not self.edited and self.old.record.source == digest(self.new)
+        if self.old is None or self.old.edited or self.old.refers_elsewhere or self.too_wide:
+            return False
+        return self.old.record.source == digest(self.new)
 
 
 Slot = NumberSlot | ExhibitSlot
@@ -133,7 +138,10 @@ class Survey:
                     with self._noting(place, f"{{{{{record.mark}}}}}"):
                         _require_room_for_an_exhibit(element, story)
                         new = self.marks.exhibit(record.mark)
-                        self.exhibits.append(ExhibitSlot(record.mark, place, old.blocks[0], new, old))
+                        slot = ExhibitSlot(
+                            record.mark, place, old.blocks[0], new, old, self._too_wide(old, new)
+                        )
+                        self.exhibits.append(slot)
                 else:
                     _require_no_lost_field(paragraph)
                     self._filled_numbers(paragraph, records, place)
@@ -143,6 +151,14 @@ class Survey:
         self._faults[faults:] = self._faults[faults:][::-1]
         self._note_strays(root, story, inside)
         self._note_marks_out_of_reach(root, story)
+
+    def _too_wide(self, old: FilledExhibit, new: Exhibit) -> bool:
+        caption = old.blocks[0]
+        section = self.outline.section(caption)
+        widest = max(find(block, "sum(w:tblGrid/w:gridCol/@w:w) div 20") for block in old.blocks)
+        if widest <= sections.room_at(caption, section)[0] + 1:
+            return False
+        return sections.must_turn(new, caption, section, self.styles.scale)
 
     def _note_strays(self, root: Element, story: str | None, inside: set[Element]) -> None:
         """Refuse our tables and figures that are in no exhibit, since nothing would keep them up to date."""
