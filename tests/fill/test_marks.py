@@ -198,3 +198,58 @@ def test_a_statistic_in_percent_is_not_multiplied_again(tmp_path):
     assert marks.text("os-errors: mape; 1 decimal") == "0.8"
     with pytest.raises(pmx.Refusal, match="in percent already"):
         marks.text("os-errors: mape; percent, 1 decimal")
+
+
+@pytest.mark.parametrize(
+    ("labelled", "by_keys"),
+    [
+        ("diagnostics-errors: rmse; PRED; 60 to <90 kg", "diagnostics-errors: rmse; PRED; [60, 90)"),
+        ("diagnostics-errors: n; PRED; body weight = ≥90 kg", "diagnostics-errors: n; PRED; [90, inf)"),
+        ("diagnostics-errors: n; PRED; All (pooled)", "diagnostics-errors: n; PRED"),
+        ("diagnostics-covariates: sd; Body weight (kg)", "diagnostics-covariates: sd; WT"),
+        (
+            "diagnostics-shrinkage: shrinkage; Random effect on volume",
+            "diagnostics-shrinkage: shrinkage; ETA2",
+        ),
+        (
+            "predictive-check-vpc-table: observed_p50; 1.5 to <3",
+            "predictive-check-vpc-table: observed_p50; bin 3",
+        ),
+        (
+            "calibration-calibration: observed; landmark 1; Age: <65 years",
+            "calibration-calibration: observed; landmark 1; (-inf, 65)",
+        ),
+    ],
+)
+def test_a_row_can_be_named_by_its_printed_label(example_report, tmp_path, labelled, by_keys):
+    document = written(tmp_path / "a.docx", f"{{{{{labelled}}}}}", f"{{{{{by_keys}}}}}")
+    assert fill(document, example_report) == 0
+    assert lines(document)[0] == lines(document)[1]
+
+
+@pytest.mark.parametrize(
+    ("label", "expected"), [("Light", "10"), ("Smoker = Yes", "31"), ("Yes", None), ("Heavy", None)]
+)
+def test_a_printed_label_must_lead_to_one_group(tmp_path, label, expected):
+    # Two rows read Yes, and nothing that is printed tells Heavy from Medium.
+    printed = {"a": "Light", "b": "Medium", "c": "Heavy", "1": "Yes"}
+    groups = [("WT", "a", 10), ("WT", "b", 20), ("WT", "c", 20), ("Smoker", "1", 31), ("Fed", "1", 19)]
+    rows = [
+        GroupResult({"n": n}, keys={"analysis": "n", "subgroup": by, "level": level})
+        for by, level, n in groups
+    ]
+    table = group_table(
+        ExhibitText("n", "N", "", []), rows, [Show("n", "n")], label=lambda row: printed[row.level]
+    )
+    document = written(tmp_path / "a.docx", mark := f"{{{{os-n: n; {label}}}}}")
+    assert fill(document, report(tmp_path / "os", table)) == (0 if expected else 2)
+    assert lines(document) == [expected or mark]
+
+
+def test_a_parameter_must_be_named_by_its_label(example_report, tmp_path, capsys):
+    document = written(tmp_path / "a.docx", "{{model-parameters: estimate; THETA1}}")
+    assert fill(document, example_report) == 2
+    assert "Add its label: Clearance at 70 kg (L/h)." in capsys.readouterr().err
+    document = written(tmp_path / "a.docx", "{{model-parameters: estimate; Clearance at 70 kg (L/h)}}")
+    assert fill(document, example_report) == 0 and lines(document) == ["4.20"]
+    assert "press Ctrl+A and then F9" in capsys.readouterr().out

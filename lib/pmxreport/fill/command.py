@@ -60,7 +60,8 @@ def fill(document: Path, folder: Path, options: FillOptions) -> int:
         kept = saving.save(package.saved(), target, was, like=document)
         lines.append(f"Filled {_parts(due)} in {target}." if due else _verdict(target, due, held, slots))
         lines += [f"Its previous version is {kept}."] if kept else []
-        lines += [_UPDATE_FIELDS] if any(isinstance(slot, ExhibitSlot) for slot in due) else []
+        if due:  # the contents and cross-references may repeat a number too
+            lines.append(_UPDATE_FIELDS)
     if missing:
         lines.append(
             f"Not found, so not compared with what the report was built from: {listed(missing, most=5)}."

@@ -6,6 +6,7 @@ numbers. Its text is the table's own, so nothing is rounded here but a number th
 
 import re
 import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -25,6 +26,7 @@ Keys = tuple[str | float | None, ...]
 _KEYS = Result.__struct_fields__[1:-3]
 _BARE = ("run", "parameter", "variable", "endpoint", "prediction", "subgroup", "level")
 """The keys whose value may stand without the key's name."""
+_OF_A_GROUP = ("parameter", "variable", "subgroup", "level", "reference", "bin")
 _ROUNDING = re.compile(r"(percent,? )?(\d) decimals?")
 _IN_PERCENT = re.compile(
     r"(md?a?pe|[nr]rmse|f\d+|rse|cv|shrinkage|\w+_percent)(_(contrast|min|max))?(_(lower|upper|se))?"
@@ -75,15 +77,20 @@ class Marks:
     def exhibit(self, mark: str) -> Exhibit:
         return self._report.exhibits[self.name(mark)]
 
-    def text(self, mark: str) -> str:
-        """What the mark of a number becomes."""
+    def text(self, mark: str, is_new: bool = False) -> str:
+        """What the mark of a number becomes. A new mark must give a parameter's label."""
         name = self.name(mark)
         first, *terms = (_plain(term) for term in mark.partition(":")[2].split(";"))
         rounding = next(filter(None, map(_ROUNDING.fullmatch, terms)), None)
         terms = [term for term in terms if term and not _ROUNDING.fullmatch(term)]
         numbers = self._numbers(name)
         statistic, form = self._statistic(name, first)
-        row = _only(list(numbers[statistic].values()), terms, name, first).row
+        candidates = list(numbers[statistic].values())
+        terms = [each for term in terms for each in self._as_keys(term, name, candidates)]
+        meant = _only(candidates, terms, name, first)
+        if is_new:
+            _require_label(meant.result, terms)
+        row = meant.row
         wanted = [statistic] * (form != " interval") + [f"{statistic}_lower", f"{statistic}_upper"] * bool(
             form
         )
@@ -132,6 +139,32 @@ class Marks:
                 if number.row not in rows or rows[number.row].printed is None:
                     rows[number.row] = number
         return numbers
+
+    def _as_keys(self, term: str, name: str, candidates: list[_Number]) -> list[str]:
+        """The terms that a row's printed label stands for. Any other term stays as it is.
+
+        A row prints a result if it holds all the numbers that the table prints of that. The label counts only if
+        all such results are of one group.
+        """
+        if any(term.casefold() == known.casefold() for each in candidates for known in _terms(each.result)):
+            return [term]
+        printed: dict[Keys, list[_Number]] = defaultdict(list)
+        for rows in self._numbers(name).values():
+            for keys, number in rows.items():
+                if number.printed is not None:
+                    printed[keys].append(number)
+        groups = set()
+        for numbers in printed.values():
+            result, table = numbers[0].result, numbers[0].table
+            words = Counter(word for number in numbers for word in str(number.printed).split())
+            for row in table.rows if table else ():
+                labels = row.cells[0], f"{result.subgroup} = {row.cells[0]}"
+                is_named = any(term.casefold() == _plain(label).casefold() for label in labels)
+                if is_named and words <= Counter(" ".join(row.cells[1:]).split()):
+                    groups.add(_row_terms(result))
+        if len(groups) == 1 and () not in groups:
+            return list(groups.pop())
+        return [term]
 
     @cached_property
     def _printers(self) -> dict[tuple[str, str, Keys], str]:
@@ -279,6 +312,24 @@ def _only(numbers: list[_Number], terms: list[str], name: str, first: str) -> _N
     if len(meant) != 1:
         raise Refusal(f"This does not say which number is meant. {_choices(meant or numbers, name, first)}")
     return meant[0]
+
+
+def _row_terms(result: Result) -> tuple[str, ...]:
+    """The terms that a row's label stands for: the result's group, or all its keys if it is of no group."""
+    keys = _keys(result)
+    named = [key for key in keys if key in _OF_A_GROUP] or keys
+    return tuple(_plain(f"{key} {keys[key]}") for key in named)
+
+
+def _require_label(result: Result, terms: list[str]) -> None:
+    """THETA1 is another parameter once the model's code is reordered, and its label is not."""
+    if result.parameter and result.variable not in (None, "", result.parameter):
+        labels = {term.casefold() for term, keys in _terms(result).items() if "variable" in keys}
+        if labels.isdisjoint(term.casefold() for term in terms):
+            label = _keys(result)["variable"]
+            raise Refusal(
+                f"{result.parameter} may be another parameter in the next run. Add its label: {label}."
+            )
 
 
 def _choices(numbers: list[_Number], name: str, first: str) -> str:

@@ -217,7 +217,7 @@ class Survey:
                 _require_room_for_a_field(paragraph.node_at(found.start()))
                 if ":" in mark:
                     self.numbers.append(
-                        NumberSlot(mark, place, element, *found.span(), self.marks.text(mark))
+                        NumberSlot(mark, place, element, *found.span(), self.marks.text(mark, is_new=True))
                     )
                     continue
                 name = self.marks.name(mark)
