@@ -10,8 +10,7 @@ from pmxreport.cli import main
 from pmxreport.document.numbers import percent, significant
 from pmxreport.exhibits.table import Show, group_table, with_interval
 from pmxreport.exhibits.view import ExhibitText
-from pmxreport.fill.marks import Marks
-from pmxreport.fill.report import Report
+from pmxreport.fill.marks import Marks, Report
 from pmxreport.results.groups import GroupResult
 from pmxreport.stats.values import NotEstimable
 from support import ROOT

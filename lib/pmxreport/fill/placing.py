@@ -11,18 +11,8 @@ from pmxreport.export.word import markup
 from pmxreport.export.word.exhibits import Drawn, Setting, exhibit_xml
 from pmxreport.export.word.markup import KEEP, Element, field, find, paragraph, quoted, run
 from pmxreport.export.word.tables import LONGEST_ALT_TEXT
-from pmxreport.fill import sections
-from pmxreport.fill.captions import SEQUENCES, Captions, number_field
-from pmxreport.fill.filled import (
-    LABEL,
-    Record,
-    bookmark_stem,
-    drawings_of,
-    fingerprint,
-    labelled_rows,
-    pictures_of,
-    title_of,
-)
+from pmxreport.fill.layout import SEQUENCES, Captions, add_break, must_turn, number_field, room_at, turn
+from pmxreport.fill.marks import digest
 from pmxreport.fill.paragraphs import (
     PARAGRAPH,
     PICTURE,
@@ -33,8 +23,19 @@ from pmxreport.fill.paragraphs import (
     set_result,
     text_of,
 )
-from pmxreport.fill.report import digest
-from pmxreport.fill.survey import ExhibitSlot, NumberSlot, Survey
+from pmxreport.fill.survey import (
+    LABEL,
+    ExhibitSlot,
+    NumberSlot,
+    Record,
+    Survey,
+    bookmark_stem,
+    drawings_of,
+    fingerprint,
+    labelled_rows,
+    pictures_of,
+    title_of,
+)
 
 _ANCHORS = (
     "descendant-or-self::*[self::w:bookmarkStart or self::w:bookmarkEnd or self::w:commentRangeStart "
@@ -63,7 +64,7 @@ def free_breaks(slots: list[ExhibitSlot]) -> None:
     """Take section breaks out of source lines, where documents of the first layout have them."""
     for source_line in (slot.old.blocks[-1] for slot in slots if slot.old):
         for section in find(source_line, "w:pPr/w:sectPr"):
-            sections.add_break(source_line, section)
+            add_break(source_line, section)
 
 
 class Placer:
@@ -91,8 +92,8 @@ class Placer:
         else:
             separator = self._entitle(slot, title)
         section = breaks[-1] if breaks else self._outline.section(caption)
-        turned = sections.must_turn(slot.new, caption, section, scale)
-        setting = Setting(sections.room_at(caption, section, turned), scale, self._pngs, self._package.embed)
+        turned = must_turn(slot.new, caption, section, scale)
+        setting = Setting(room_at(caption, section, turned), scale, self._pngs, self._package.embed)
         new = markup.elements(self._xml(slot, separator, setting))
         caption.addnext(end := caption.makeelement(PARAGRAPH))
         for block in new:
@@ -103,7 +104,7 @@ class Placer:
         if old:
             remarks = _keep_anchors(old, new, caption) + _keep_alt_text(old, new, titles)
         if breaks:
-            sections.add_break(new[-1], section)
+            add_break(new[-1], section)
         for block in old:
             if block.getparent() is caption.getparent():
                 block.clear()  # lxml is slow to remove a large element
@@ -115,7 +116,7 @@ class Placer:
         source = Paragraph(new[-1]).text
         replace_text(new[-1], 0, len(source), field(quoted(record.code), source))
         if turned:
-            sections.turn(caption, new[-1], section, self._outline)
+            turn(caption, new[-1], section, self._outline)
         return blocks, remarks
 
     def finish(self) -> None:

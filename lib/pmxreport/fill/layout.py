@@ -1,0 +1,259 @@
+"""How a writer's document is laid out: its headings, its manner of captions, and its sections."""
+
+import copy
+import re
+from bisect import bisect_left
+from dataclasses import dataclass
+
+from docx.oxml.ns import qn
+
+from pmxreport.document import columns
+from pmxreport.document.blocks import Table
+from pmxreport.export.parts import Placed
+from pmxreport.export.word import markup
+from pmxreport.export.word.markup import Element, field, find, quoted, run
+from pmxreport.export.word.styles import Styles
+from pmxreport.fill.paragraphs import PARAGRAPH, SECTION, Field, Paragraph, text_of
+
+_LEVEL = "w:pPr/w:outlineLvl/@w:val"
+
+
+@dataclass
+class _Place:
+    position: int
+    chapter: int
+    heading: Element
+    section: Element = None
+
+
+class Outline:
+    """The body's paragraphs as they stood when this was made."""
+
+    def __init__(self, body: Element, styles: Styles) -> None:
+        self._styles = styles
+        self._levels: dict[str, str | None] = {}
+        self._places: dict[Element, _Place] = {}
+        chapter, heading = 0, None
+        in_section: list[_Place] = []
+        for position, element in enumerate(body.iter(PARAGRAPH, SECTION)):
+            if element.tag == SECTION:  # a section's settings stand at its end
+                while in_section:
+                    in_section.pop().section = element
+                continue
+            level = self.level(element)
+            if level:
+                heading = element
+            if level == 1:
+                chapter += 1
+            self._places[element] = _Place(position, chapter, heading)
+            in_section.append(self._places[element])
+
+    def level(self, paragraph: Element) -> int | None:
+        """A heading's level, from 1. Other paragraphs have none."""
+        style = find(paragraph, "string(w:pPr/w:pStyle/@w:val)")
+        if style not in self._levels:
+            self._levels[style] = self._styles.setting(style, _LEVEL)
+        level = find(paragraph, f"string({_LEVEL})") or self._levels[style]
+        return int(level) + 1 if level in list("012345678") else None
+
+    def position(self, paragraph: Element) -> int:
+        return self._places[paragraph].position
+
+    def chapter(self, paragraph: Element) -> int:
+        return self._places[paragraph].chapter
+
+    def section(self, paragraph: Element) -> Element:
+        return self._places[paragraph].section
+
+    def place(self, paragraph: Element) -> str:
+        """Where the paragraph stands, in words for a message."""
+        heading = self._places[paragraph].heading
+        if heading is None:
+            return "Before the first heading"
+        return f'Under "{text_of([heading])}"'
+
+
+SEQUENCES = {
+    "Table": "table tabelle tableau tabla tabella tabela tabel tabell taulukko таблица 表 표",
+    "Figure": "figure fig. abbildung figura figuur figur ilustración kuva rysunek рисунок 図 图 그림",
+}
+"""What Word's languages call the two."""
+_LONGEST_LABEL = 30
+
+
+def number_field(paragraph: Paragraph) -> Field | None:
+    """The field that numbers a caption. One that repeats the number before it does not."""
+    for each in paragraph.fields:
+        words = each.code.split()
+        if len(words) > 1 and words[0].upper() == "SEQ" and each.end is not None:
+            return each if r"\c" not in words else None
+    return None
+
+
+@dataclass(frozen=True)
+class Label:
+    """How a new caption starts."""
+
+    xml: str
+    separator: str
+    style: str
+
+
+@dataclass(frozen=True)
+class _Caption:
+    paragraph: Paragraph
+    number: Field
+
+    @property
+    def is_model(self) -> bool:
+        """Not one that restarts or hides the number, or stands in the middle of a sentence."""
+        return self.number.start <= _LONGEST_LABEL and not re.search(r"\\[rh]\b", self.number.code)
+
+    def label(self, number: int, chapters_later: int) -> Label:
+        """This caption's label, with another number and for a later chapter."""
+        paragraph, xml, place = self.paragraph, "", 0
+        for each in paragraph.fields[: paragraph.fields.index(self.number) + 1]:
+            is_numbering = each.code.upper().startswith(("SEQ", "STYLEREF"))
+            if each.start < place or each.end is None or not is_numbering:
+                continue
+            shown = paragraph.result(each)
+            if each is self.number:
+                shown = str(number)
+            elif shown.isdecimal():  # the chapter's number
+                shown = str(int(shown) + chapters_later)
+            xml += run(paragraph.text[place : each.start]) + field(quoted(each.code), shown)
+            place = each.end
+        separator = re.match(r"[\s.:：–—-]+", paragraph.text[place:])
+        style = find(paragraph.element, "string(w:pPr/w:pStyle/@w:val)")
+        return Label(xml, separator[0] if separator else ". ", style)
+
+
+class Captions:
+    """The captions of one kind that a document had before it was filled, and those added from the top down."""
+
+    def __init__(self, kind: str, body: Element, outline: Outline) -> None:
+        self._kind, self._outline = kind, outline
+        self._paragraphs: list[Element] = []
+        self._models: list[_Caption] = []
+        path = ".//w:p[.//w:instrText or .//w:fldSimple][not(ancestor::*[local-name() = 'Fallback'])]"
+        for paragraph in map(Paragraph, find(body, path)):
+            number = number_field(paragraph)
+            if number and number.code.split()[1].casefold() in SEQUENCES[kind].split():
+                self._paragraphs.append(paragraph.element)
+                if (caption := _Caption(paragraph, number)).is_model:
+                    self._models.append(caption)
+
+    def add(self, element: Element) -> Label:
+        """The label of a caption in this paragraph, modelled on the nearest one above, or else below."""
+        outline, position = self._outline, self._outline.position(element)
+        before = bisect_left(self._paragraphs, position, key=outline.position)
+        self._paragraphs.insert(before, element)
+        if not self._models:
+            kind, number = self._kind, str(before + 1)
+            return Label(run(f"{kind} ") + field(rf"SEQ {kind} \* ARABIC", number), ". ", "")
+        above = bisect_left(self._models, position, key=lambda each: outline.position(each.paragraph.element))
+        model = self._models[max(above - 1, 0)]
+        if r"\s" in model.number.code:  # the numbers start again in each chapter
+            before -= bisect_left(self._paragraphs, outline.chapter(element), key=outline.chapter)
+        return model.label(before + 1, outline.chapter(element) - outline.chapter(model.paragraph.element))
+
+
+_BREAK = (
+    '<w:p><w:pPr><w:spacing w:before="0" w:after="0" w:line="20" w:lineRule="exact"/>'
+    '<w:rPr><w:sz w:val="2"/></w:rPr></w:pPr><w:r><w:t xml:space="preserve"> </w:t></w:r></w:p>'
+)
+"""LibreOffice would join an empty paragraph's break to the paragraph above."""
+_NO_CONTENT = "self::w:rPr or self::w:t or self::w:lastRenderedPageBreak"
+_CELL_MARGINS = 11  # points
+
+
+def room_at(paragraph: Element, section: Element, turned: bool = False) -> tuple[float, float]:
+    """The width and height of the text, in points, on the page as it is or turned."""
+
+    def points(path: str, usual: float) -> float:
+        value = find(section, f"number({path})") if section is not None else usual * 20
+        return usual if value != value else abs(value) / 20
+
+    width, height = [points("w:pgSz/@w:w", 612), points("w:pgSz/@w:h", 792)][:: -1 if turned else 1]
+    width -= points("w:pgMar/@w:left", 72) + points("w:pgMar/@w:right", 72) + points("w:pgMar/@w:gutter", 0)
+    across = max(20 * points("w:cols/@w:num", 0), 1)
+    width = (width - (across - 1) * points("w:cols/@w:space", 36)) / across
+    for cell in find(paragraph, "ancestor::w:tc[1]"):
+        width = min(width, _width_of(cell) or width)
+    return max(width, 36), max(height - points("w:pgMar/@w:top", 72) - points("w:pgMar/@w:bottom", 72), 36)
+
+
+def must_turn(exhibit: list[Placed], paragraph: Element, section: Element, scale: float) -> bool:
+    """Whether a table is too wide for the upright page at this place. A table's cell cannot turn."""
+    if (
+        section is None
+        or not find(section, "w:pgSz[@w:w < @w:h]")
+        or paragraph.getparent().tag != qn("w:body")
+    ):
+        return False
+    width = room_at(paragraph, section)[0] / scale
+    return any(
+        isinstance(piece.exhibit, Table) and not columns.fits(piece.exhibit, width) for piece in exhibit
+    )
+
+
+def add_break(after: Element, section: Element) -> None:
+    """End a section in a paragraph of its own, so that the break stays behind when the text above is moved."""
+    [paragraph] = markup.elements(_BREAK)
+    after.addnext(paragraph)
+    paragraph.set_sectPr(section)
+
+
+def turn(first: Element, last: Element, section: Element, outline: Outline) -> None:
+    """Give these paragraphs, all between them and the headings above them a landscape section.
+
+    The section that they stand in is split. How it starts, with a title page or a page number, stays with its start.
+    """
+    for above in first.itersiblings(preceding=True):
+        if _break_in(above) is not None or not (
+            _is_empty(above) or (above.tag == PARAGRAPH and outline.level(above))
+        ):
+            break
+        first = above
+    if (above := first.getprevious()) is not None and _break_in(above) is None:
+        add_break(above, _split_off(section))
+    for below in last.itersiblings():
+        if below is not section and not _is_empty(below):
+            section = _split_off(section)
+            add_break(last, section)
+            break
+        if _break_in(below) is not None:
+            break
+    size = section.find(qn("w:pgSz"))
+    turned = {"w:w": size.get(qn("w:h")), "w:h": size.get(qn("w:w")), "w:orient": "landscape"}
+    size.attrib.update({qn(name): value for name, value in turned.items()})
+
+
+def _split_off(section: Element) -> Element:
+    """The settings for the first part of a section. Its own become those of the rest."""
+    start = copy.deepcopy(section)
+    for history in find(start, "w:sectPrChange"):
+        start.remove(history)
+    for setting in find(section, "w:type | w:titlePg"):
+        section.remove(setting)
+    for numbering in find(section, "w:pgNumType[@w:start]"):
+        del numbering.attrib[qn("w:start")]
+    return start
+
+
+def _break_in(block: Element) -> Element:
+    return next(iter(find(block, "w:pPr/w:sectPr")), None)
+
+
+def _is_empty(block: Element) -> bool:
+    if block.tag == PARAGRAPH:
+        return not find(block, f"normalize-space() or .//w:r/*[not({_NO_CONTENT})]")
+    return block.tag in (qn("w:bookmarkStart"), qn("w:bookmarkEnd"))
+
+
+def _width_of(cell: Element) -> float | None:
+    """By the table's grid, which is in points however the cell's own width is given."""
+    start = sum(each.grid_span for each in cell.itersiblings(qn("w:tc"), preceding=True))
+    grid = find(cell, "ancestor::w:tbl[1]/w:tblGrid/w:gridCol")[start : start + cell.grid_span]
+    width = sum(find(column, "number(@w:w)") for column in grid) / 20
+    return width - _CELL_MARGINS if width > 0 else None
