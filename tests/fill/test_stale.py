@@ -76,6 +76,14 @@ def test_a_copied_figure_is_known_under_the_writers_alt_text(document, study):
     assert fill(document, study, "--check") == 2
 
 
+def test_a_copy_without_its_caption_does_not_swallow_the_text_above_it(tmp_path, study, capsys):
+    document = written(tmp_path / "a.docx", "{{os-risks}}", "My own words.")
+    assert fill(document, study) == 0
+    edit(document, lambda opened: paste(opened, opened.element.body[2:5]))
+    assert fill(document, study, "--overwrite") == 2
+    assert "caption that belongs" in capsys.readouterr().err and "My own words." in lines(document)
+
+
 def test_a_copy_becomes_the_writers_own_with_another_style_and_other_alt_text(document, study):
     edit(document, copy_the_table)
     edit(document, lambda opened: setattr(opened.tables[1], "style", "Table Grid"))

@@ -466,7 +466,8 @@ def _row_terms(result: Result) -> tuple[str, ...]:
 
 def _require_label(result: Result, terms: list[str]) -> None:
     """THETA1 is another parameter once the model's code is reordered, and its label is not."""
-    if result.parameter and result.variable not in (None, "", result.parameter):
+    is_numbered = re.match("THETA|OMEGA|SIGMA", result.parameter or "")
+    if is_numbered and result.variable not in (None, "", result.parameter):
         labels = {term.casefold() for term, keys in _terms(result).items() if "variable" in keys}
         if labels.isdisjoint(term.casefold() for term in terms):
             label = _keys(result)["variable"]

@@ -94,6 +94,12 @@ def record_of(field: Field) -> Record | None:
     )
 
 
+def exhibit_record(paragraph: Paragraph) -> Record | None:
+    """The record in an exhibit's source line. Other paragraphs have none."""
+    records = filter(None, map(record_of, paragraph.fields))
+    return next((record for record in records if record.source), None)
+
+
 def bookmark_stem(name: str) -> str:
     """Starts the name of the hidden bookmark in an exhibit's caption."""
     return f"{BOOKMARK}{zlib.crc32(name.encode()):08x}_"
@@ -119,6 +125,8 @@ class FilledExhibit:
     def ending_with(cls, last: Element, record: Record, package: Package) -> "FilledExhibit":
         blocks = [last]
         for block in last.itersiblings(preceding=True):
+            if block.tag == PARAGRAPH and exhibit_record(Paragraph(block)):
+                break  # this is another exhibit's end, and the text below it is the writer's
             blocks.append(block)
             if block.tag == PARAGRAPH and number_field(Paragraph(block)):
                 blocks.reverse()
