@@ -1,7 +1,8 @@
-"""`pmxreport fill` and `pmxreport marks`."""
+"""The commands `fill` and `marks`, and how they tell of what changed."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -13,13 +14,15 @@ from pmxreport.compare.stored import unused
 from pmxreport.document.numbers import MINUS
 from pmxreport.export.word.markup import Element
 from pmxreport.faults import Refusal
-from pmxreport.fill.marks import Marks, Report
-from pmxreport.fill.package import Package, present, require_writable, save
+from pmxreport.fill.marks import Marks, Report, braced
+from pmxreport.fill.package import Package, content_of, require_writable, save
 from pmxreport.fill.paragraphs import PARAGRAPH, TABLE, Paragraph, text_of
 from pmxreport.fill.placing import Placer, free_breaks, place_numbers
 from pmxreport.fill.survey import ExhibitSlot, NumberSlot, Slot, Survey, labelled_rows, pictures_of, title_of
 from pmxreport.wording import counted, listed
 
+MOST_SHOWN = 12
+"""This many changes to one exhibit are listed."""
 _UPDATE_FIELDS = (
     "In Word, press Ctrl+A and then F9, to renumber captions and update cross-references and contents."
 )
@@ -36,15 +39,15 @@ class FillOptions:
 
 
 def fill(document: Path, folder: Path, options: FillOptions) -> int:
-    """Returns the exit status: 1 if the document is not up to date afterwards."""
+    """Fill a document from a report. The exit status is 1 if it is not up to date afterwards."""
     package, target = Package(document), options.out or document
-    was = package.original if target.resolve() == document.resolve() else present(target)
+    was = package.original if target.resolve() == document.resolve() else content_of(target)
     report = Report.of(folder)
     missing = report.require_unchanged_sources()
     if not options.check:
         report.require_no_part(target)
         require_writable(target)
-    survey = Survey.of(package, Marks(report))
+    survey = Survey(package, Marks(report))
     slots: list[Slot] = [*survey.exhibits, *survey.numbers]
     if not slots:
         raise Refusal(
@@ -55,17 +58,22 @@ def fill(document: Path, folder: Path, options: FillOptions) -> int:
     due = [slot for slot in slots if not slot.current and (options.overwrite or not slot.edited)]
     lines = [
         *_fill(survey, report, due, options),
-        *_section("Edited by hand, and not overwritten", _edits(held)),
-        *_section("Left alone, as they name nothing in the report", sorted(set(survey.foreign))),
+        *_section("Edited by hand, and not overwritten", [_edit(slot) for slot in held]),
+        *_section("Left alone, as they name nothing in the report", sorted(survey.foreign)),
     ]
-    if options.check:
-        lines.append(_verdict(document, due, held, slots))
-    else:
+    kept = None
+    if not options.check:
         kept = save(package.saved(), target, was, like=document)
-        lines.append(f"Filled {_parts(due)} in {target}." if due else _verdict(target, due, held, slots))
-        lines += [f"Its previous version is {kept}."] if kept else []
-        if due:  # the contents and cross-references may repeat a number too
-            lines.append(_UPDATE_FIELDS)
+    if due and not options.check:
+        lines.append(f"Filled {_parts(due)} in {target}.")
+    elif due or held:
+        lines.append(f"{target} differs from the report in {_parts(due + held)}.")
+    else:
+        lines.append(f"{target} is up to date: {_parts(slots)}.")
+    if kept:
+        lines.append(f"Its previous version is {kept}.")
+    if due and not options.check:  # the contents and cross-references may repeat a number too
+        lines.append(_UPDATE_FIELDS)
     if missing:
         lines.append(
             f"Not found, so not compared with what the report was built from: {listed(missing, most=5)}."
@@ -73,7 +81,9 @@ def fill(document: Path, folder: Path, options: FillOptions) -> int:
     if held:
         lines.append("To replace what was edited by hand with the report's own, use --overwrite.")
     print("\n".join(lines).replace(MINUS, "-"))
-    return int(bool(held or (due and options.check)))
+    if held or (due and options.check):
+        return 1
+    return 0
 
 
 def _fill(survey: Survey, report: Report, due: list[Slot], options: FillOptions) -> list[str]:
@@ -81,7 +91,7 @@ def _fill(survey: Survey, report: Report, due: list[Slot], options: FillOptions)
     numbers = [slot for slot in due if isinstance(slot, NumberSlot)]
     exhibits = [slot for slot in due if isinstance(slot, ExhibitSlot)]
     moved = list(sentence_lines([slot for slot in numbers if slot.record]))
-    added = [f"  {{{{{slot.mark}}}}}  ->  {slot.new}" for slot in numbers if not slot.record]
+    added = [f"  {braced(slot.mark)}  ->  {slot.new}" for slot in numbers if not slot.record]
     # A number that was retyped to its new value is current, and only its record is behind.
     behind = [
         slot for slot in survey.numbers if slot.current and slot.record and slot.record.filled != slot.new
@@ -99,7 +109,7 @@ def _fill(survey: Survey, report: Report, due: list[Slot], options: FillOptions)
                 *remarks,
             ]
         else:
-            placed.append(f"  {{{{{slot.mark}}}}}  ->  {text_of(blocks[:1])}")
+            placed.append(f"  {braced(slot.mark)}  ->  {text_of(blocks[:1])}")
     placer.finish()
     if due:
         free_breaks(survey.exhibits)
@@ -110,55 +120,40 @@ def _fill(survey: Survey, report: Report, due: list[Slot], options: FillOptions)
     ]
 
 
-def _edits(held: list[Slot]) -> Iterator[str]:
-    yield from (text_of([slot.paragraph]) for slot in held if isinstance(slot, ExhibitSlot))
-    for slot in held:
-        if isinstance(slot, NumberSlot):
-            yield f'{slot.place}, {{{{{slot.mark}}}}} reads "{slot.old}", and the report has {slot.new}'
+def _edit(slot: Slot) -> str:
+    if isinstance(slot, ExhibitSlot):
+        return text_of([slot.paragraph])
+    return f'{slot.place}, {braced(slot.mark)} reads "{slot.old}", and the report has {slot.new}'
 
 
-def _section(title: str, lines: Iterable[str]) -> list[str]:
-    found = list(lines)
-    return [title, "-" * len(title), *found, ""] if found else []
+def _section(title: str, lines: list[str]) -> list[str]:
+    if not lines:
+        return []
+    return [title, "-" * len(title), *lines, ""]
 
 
 def _parts(slots: list[Slot]) -> str:
-    exhibits = sum(isinstance(slot, ExhibitSlot) for slot in slots)
-    counts = {"exhibit": exhibits, "number": len(slots) - exhibits}
-    return listed(counted(n, noun) for noun, n in counts.items() if n)
-
-
-def _verdict(
-    document: Path,
-    due: list[Slot],
-    held: list[Slot],
-    slots: list[Slot],
-) -> str:
-    if due or held:
-        return f"{document} differs from the report in {_parts(due + held)}."
-    return f"{document} is up to date: {_parts(slots)}."
+    return listed(counted(n, noun) for noun, n in Counter(slot.noun for slot in slots).items())
 
 
 def list_marks(folder: Path, names: list[str], out: Path | None) -> int:
-    """The marks of these exhibits, or of all, each with what it becomes."""
+    """List the marks of these exhibits, or of all, each with what it becomes."""
     report = Report.of(folder)
     marks, lines = Marks(report), []
     for name in map(marks.name, names or report.exhibits):
         exhibit = report.exhibits[name][0].exhibit
-        lines.append(f"{{{{{name}}}}}\t{type(exhibit).__name__}: {exhibit.title}")
-        lines += [f"  {{{{{mark}}}}}\t{text}" for mark, text in marks.offered(name)]
+        lines.append(f"{braced(name)}\t{type(exhibit).__name__}: {exhibit.title}")
+        lines += [f"  {braced(mark)}\t{text}" for mark, text in marks.offered(name)]
     if out is None:
         print("\n".join(lines))
         return 0
     if out.suffix.lower() != ".txt":
         raise Refusal(f"{out}: the list is plain text. Give --out a name that ends in .txt.")
-    kept = save("\n".join([*lines, ""]).encode("utf-8-sig"), out, present(out))
-    print(f"Wrote {out}." + (f" Its previous version is {kept}." if kept else ""))
+    kept = save("\n".join([*lines, ""]).encode("utf-8-sig"), out, content_of(out))
+    print(f"Wrote {out}.")
+    if kept:
+        print(f"Its previous version is {kept}.")
     return 0
-
-
-MOST_SHOWN = 12
-"""Of the changes to one exhibit."""
 
 
 @dataclass(frozen=True)
@@ -166,7 +161,7 @@ class Content:
     """What an exhibit in the document says."""
 
     cells: dict[str, dict[str, str]]
-    """By row and column."""
+    """The text of its cells, by row and column."""
     sentences: list[str]
     pictures: list[bytes]
 
@@ -175,8 +170,11 @@ class Content:
         cells: dict[str, dict[str, str]] = {}
         for table in (block for block in blocks if block.tag == TABLE):
             taken: set[str] = set()
-            for row in (row for row in labelled_rows(table) if len(row.cells) > 1 and not row.is_header):
-                taken.add(label := unused(row.label, taken))
+            for row in labelled_rows(table):
+                if row.is_header or len(row.cells) == 1:
+                    continue
+                label = unused(row.label, taken)
+                taken.add(label)
                 texts = cells.setdefault(label, {})  # a table in panels has each row several times
                 for column, cell in list(row.cells.items())[1:]:
                     texts[column] = text_of(cell.iter(PARAGRAPH))
@@ -206,14 +204,17 @@ def sentence_lines(slots: list[NumberSlot]) -> Iterator[str]:
     for place, here in groupby(slots, lambda slot: slot.place):
         yield place
         for element, found in groupby(here, lambda slot: slot.paragraph):
-            own, text = sorted(found, key=lambda slot: slot.start), Paragraph(element).text
-            for slot in reversed(own):
+            waiting = sorted(found, key=lambda slot: slot.start)
+            text = Paragraph(element).text
+            for slot in reversed(waiting):  # a decimal point must not end a sentence
                 text = f"{text[: slot.start]}\0{text[slot.end :]}"
-            waiting = iter(own)
             for sentence in re.split(r"(?<=[.!?])\s+(?=[^\sa-z0-9(])", text):
-                first, *rest = sentence.split("\0")
-                if within := [(next(waiting), after) for after in rest]:
-                    line = first + "".join(f"[{slot.old} -> {slot.new}]{after}" for slot, after in within)
-                    # Alone in a table's cell, a number does not say what it is.
-                    named = "" if re.search(r"[^\W\d]{3}", sentence) else f"  ({within[0][0].mark})"
-                    yield f"  {' '.join(line.split())}{named}"
+                if "\0" not in sentence:
+                    continue
+                line = " ".join(sentence.split())
+                if not re.search(r"[^\W\d]{3}", sentence):  # a number without words does not say what it is
+                    line += f"  ({waiting[0].mark})"
+                while "\0" in line:
+                    slot = waiting.pop(0)
+                    line = line.replace("\0", f"[{slot.old} -> {slot.new}]", 1)
+                yield f"  {line}"

@@ -1,6 +1,7 @@
 """How a writer's document is laid out: its headings, its manner of captions, and its sections."""
 
 import copy
+import math
 import re
 from bisect import bisect_left
 from dataclasses import dataclass
@@ -16,6 +17,21 @@ from pmxreport.export.word.styles import Styles
 from pmxreport.fill.paragraphs import PARAGRAPH, SECTION, Field, Paragraph, text_of
 
 _LEVEL = "w:pPr/w:outlineLvl/@w:val"
+_HEADING_LEVELS = {str(level - 1): level for level in range(1, 10)}
+SEQUENCES = {
+    "Table": "table tabelle tableau tabla tabella tabela tabel tabell taulukko таблица 表 표",
+    "Figure": "figure fig. abbildung figura figuur figur ilustración kuva rysunek рисунок 図 图 그림",
+}
+"""Word's languages have these words for the two kinds."""
+_LONGEST_LABEL = 30
+_BREAK = (
+    '<w:p><w:pPr><w:spacing w:before="0" w:after="0" w:line="20" w:lineRule="exact"/>'
+    '<w:rPr><w:sz w:val="2"/></w:rPr></w:pPr><w:r><w:t xml:space="preserve"> </w:t></w:r></w:p>'
+)
+"""LibreOffice would join an empty paragraph's break to the paragraph above."""
+_NO_CONTENT = "self::w:rPr or self::w:t or self::w:lastRenderedPageBreak"
+_INCH, _CELL_MARGINS = 1440, 220
+"""Word measures in twentieths of a point."""
 
 
 @dataclass
@@ -54,7 +70,7 @@ class Outline:
         if style not in self._levels:
             self._levels[style] = self._styles.setting(style, _LEVEL)
         level = find(paragraph, f"string({_LEVEL})") or self._levels[style]
-        return int(level) + 1 if level in list("012345678") else None
+        return _HEADING_LEVELS.get(level or "")
 
     def position(self, paragraph: Element) -> int:
         return self._places[paragraph].position
@@ -71,14 +87,6 @@ class Outline:
         if heading is None:
             return "Before the first heading"
         return f'Under "{text_of([heading])}"'
-
-
-SEQUENCES = {
-    "Table": "table tabelle tableau tabla tabella tabela tabel tabell taulukko таблица 表 표",
-    "Figure": "figure fig. abbildung figura figuur figur ilustración kuva rysunek рисунок 図 图 그림",
-}
-"""What Word's languages call the two."""
-_LONGEST_LABEL = 30
 
 
 def number_field(paragraph: Paragraph) -> Field | None:
@@ -106,7 +114,7 @@ class _Caption:
 
     @property
     def is_model(self) -> bool:
-        """Not one that restarts or hides the number, or stands in the middle of a sentence."""
+        """A caption is no model if it restarts or hides the number, or stands in the middle of a sentence."""
         return self.number.start <= _LONGEST_LABEL and not re.search(r"\\[rh]\b", self.number.code)
 
     def label(self, number: int, chapters_later: int) -> Label:
@@ -158,43 +166,37 @@ class Captions:
         return model.label(before + 1, outline.chapter(element) - outline.chapter(model.paragraph.element))
 
 
-_BREAK = (
-    '<w:p><w:pPr><w:spacing w:before="0" w:after="0" w:line="20" w:lineRule="exact"/>'
-    '<w:rPr><w:sz w:val="2"/></w:rPr></w:pPr><w:r><w:t xml:space="preserve"> </w:t></w:r></w:p>'
-)
-"""LibreOffice would join an empty paragraph's break to the paragraph above."""
-_NO_CONTENT = "self::w:rPr or self::w:t or self::w:lastRenderedPageBreak"
-_CELL_MARGINS = 11  # points
-
-
 def room_at(paragraph: Element, section: Element, turned: bool = False) -> tuple[float, float]:
     """The width and height of the text, in points, on the page as it is or turned."""
 
-    def points(path: str, usual: float) -> float:
-        value = find(section, f"number({path})") if section is not None else usual * 20
-        return usual if value != value else abs(value) / 20
+    def number(path: str, usual: float) -> float:
+        if section is None or math.isnan(value := find(section, f"number({path})")):
+            return usual
+        return abs(value)
 
-    width, height = [points("w:pgSz/@w:w", 612), points("w:pgSz/@w:h", 792)][:: -1 if turned else 1]
-    width -= points("w:pgMar/@w:left", 72) + points("w:pgMar/@w:right", 72) + points("w:pgMar/@w:gutter", 0)
-    across = max(20 * points("w:cols/@w:num", 0), 1)
-    width = (width - (across - 1) * points("w:cols/@w:space", 36)) / across
+    width, height = number("w:pgSz/@w:w", 8.5 * _INCH), number("w:pgSz/@w:h", 11 * _INCH)
+    if turned:
+        width, height = height, width
+    width -= (
+        number("w:pgMar/@w:left", _INCH) + number("w:pgMar/@w:right", _INCH) + number("w:pgMar/@w:gutter", 0)
+    )
+    height -= number("w:pgMar/@w:top", _INCH) + number("w:pgMar/@w:bottom", _INCH)
+    across = max(number("w:cols/@w:num", 1), 1)
+    width = (width - (across - 1) * number("w:cols/@w:space", _INCH / 2)) / across
     for cell in find(paragraph, "ancestor::w:tc[1]"):
-        width = min(width, _width_of(cell) or width)
-    return max(width, 36), max(height - points("w:pgMar/@w:top", 72) - points("w:pgMar/@w:bottom", 72), 36)
+        if (cell_width := _width_of(cell)) > 0:
+            width = min(width, cell_width - _CELL_MARGINS)
+    return max(width / 20, 36), max(height / 20, 36)
 
 
 def must_turn(exhibit: list[Placed], paragraph: Element, section: Element, scale: float) -> bool:
     """Whether a table is too wide for the upright page at this place. A table's cell cannot turn."""
-    if (
-        section is None
-        or not find(section, "w:pgSz[@w:w < @w:h]")
-        or paragraph.getparent().tag != qn("w:body")
-    ):
+    is_upright = section is not None and find(section, "w:pgSz[@w:w < @w:h]")
+    if not is_upright or paragraph.getparent().tag != qn("w:body"):
         return False
     width = room_at(paragraph, section)[0] / scale
-    return any(
-        isinstance(piece.exhibit, Table) and not columns.fits(piece.exhibit, width) for piece in exhibit
-    )
+    tables = [piece.exhibit for piece in exhibit if isinstance(piece.exhibit, Table)]
+    return not all(columns.fits(table, width) for table in tables)
 
 
 def add_break(after: Element, section: Element) -> None:
@@ -210,19 +212,18 @@ def turn(first: Element, last: Element, section: Element, outline: Outline) -> N
     The section that they stand in is split. How it starts, with a title page or a page number, stays with its start.
     """
     for above in first.itersiblings(preceding=True):
-        if _break_in(above) is not None or not (
-            _is_empty(above) or (above.tag == PARAGRAPH and outline.level(above))
-        ):
+        is_heading = above.tag == PARAGRAPH and outline.level(above)
+        if breaks_in(above) or not (is_heading or _is_empty(above)):
             break
         first = above
-    if (above := first.getprevious()) is not None and _break_in(above) is None:
+    if (above := first.getprevious()) is not None and not breaks_in(above):
         add_break(above, _split_off(section))
     for below in last.itersiblings():
         if below is not section and not _is_empty(below):
             section = _split_off(section)
             add_break(last, section)
             break
-        if _break_in(below) is not None:
+        if breaks_in(below):
             break
     size = section.find(qn("w:pgSz"))
     turned = {"w:w": size.get(qn("w:h")), "w:h": size.get(qn("w:w")), "w:orient": "landscape"}
@@ -241,8 +242,8 @@ def _split_off(section: Element) -> Element:
     return start
 
 
-def _break_in(block: Element) -> Element:
-    return next(iter(find(block, "w:pPr/w:sectPr")), None)
+def breaks_in(block: Element) -> list[Element]:
+    return find(block, "w:pPr/w:sectPr")
 
 
 def _is_empty(block: Element) -> bool:
@@ -251,9 +252,8 @@ def _is_empty(block: Element) -> bool:
     return block.tag in (qn("w:bookmarkStart"), qn("w:bookmarkEnd"))
 
 
-def _width_of(cell: Element) -> float | None:
-    """By the table's grid, which is in points however the cell's own width is given."""
+def _width_of(cell: Element) -> float:
+    """A cell's width by the table's grid, since the cell's own may be in percent."""
     start = sum(each.grid_span for each in cell.itersiblings(qn("w:tc"), preceding=True))
     grid = find(cell, "ancestor::w:tbl[1]/w:tblGrid/w:gridCol")[start : start + cell.grid_span]
-    width = sum(find(column, "number(@w:w)") for column in grid) / 20
-    return width - _CELL_MARGINS if width > 0 else None
+    return sum(find(column, "number(@w:w)") for column in grid)

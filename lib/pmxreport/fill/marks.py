@@ -1,4 +1,4 @@
-"""The language of marks, and what each stands for in a report.
+"""The report that a document is filled from, and what each mark stands for in it.
 
 `{{diagnostics-errors}}` is an exhibit. `{{diagnostics-errors: rmse; PRED; Sex = Female}}` is one of its
 numbers. Its text is the table's own, so nothing is rounded here but a number that no table prints.
@@ -31,11 +31,23 @@ from pmxreport.faults import Refusal, nearest, suggestion
 from pmxreport.folder import manifest
 from pmxreport.hashes import sha256
 from pmxreport.params.front_matter import FrontMatter
-from pmxreport.wording import listed, number_text
+from pmxreport.wording import listed, number_text, sentences
 
 _MARKDOWN = "text/markdown"
 Exhibit = list[Placed]
 """A table or a figure, with those that continue it."""
+Keys = tuple[str | float | None, ...]
+"""What tells a result from the others of its statistic."""
+_KEYS = Result.__struct_fields__[1:-3]
+_BARE = ("run", "parameter", "variable", "endpoint", "prediction", "subgroup", "level")
+"""The keys whose value may stand without the key's name."""
+_OF_A_GROUP = ("parameter", "variable", "subgroup", "level", "reference", "bin")
+_ROUNDING = re.compile(r"(percent,? )?(\d) decimals?")
+_IN_PERCENT = re.compile(
+    r"(md?a?pe|[nr]rmse|f\d+|rse|cv|shrinkage|\w+_percent)(_(contrast|min|max))?(_(lower|upper|se))?"
+)
+_FORM = re.compile(r"(.*?)( with interval| interval)?")
+_AUTOCORRECTED = str.maketrans("‘’“”–—−;{}", "''\"\"---,()")
 
 
 @dataclass(frozen=True)
@@ -74,10 +86,8 @@ class Report:
         return cls(stored, exhibits)
 
     def require_no_part(self, file: Path) -> None:
-        folder = self.stored.folder
-        if file.resolve() in {
-            (folder / name).resolve() for name in [manifest.NAME, *self.stored.manifest.outputs]
-        }:
+        folder, names = self.stored.folder, [manifest.NAME, *self.stored.manifest.outputs]
+        if file.resolve() in {(folder / name).resolve() for name in names}:
             raise Refusal(
                 f"{file} is part of the report, which the next build replaces. Work on a copy outside {folder}."
             )
@@ -122,24 +132,22 @@ class Report:
         if font and not manifest.place(self._study, font).is_file():
             font = None
         facts = StudyFacts(FrontMatter(font=font), self._study)
-        figures, threads = (
-            [piece for piece in pieces if isinstance(piece.exhibit, Figure)],
-            min(os.cpu_count() or 1, 4),
-        )
+        figures = [piece for piece in pieces if isinstance(piece.exhibit, Figure)]
+        threads = min(os.cpu_count() or 1, 4)
         with ThreadPoolExecutor(threads) as pool:  # Typst leaves Python free
             shares = pool.map(lambda i: drawn(figures[i::threads], facts), range(threads))
             return {svg: png for share in shares for svg, png in share.items()}
 
 
 def digest(exhibit: Exhibit) -> str:
-    """Changes with anything that a document shows of the exhibit."""
+    """A hash of all that a document shows of the exhibit."""
     shown = ("title", "caption", "notes", "columns", "rows", "svg", "width")
     content = [[piece.source, *(getattr(piece.exhibit, name, None) for name in shown)] for piece in exhibit]
     return sha256(msgspec.json.encode(content))[:16]
 
 
 class _Node(dict[str, Any]):
-    """As nbformat's, whose import alone would take a second."""
+    """A notebook's node like nbformat's, whose import alone would take a second."""
 
     __getattr__ = dict.__getitem__
 
@@ -151,31 +159,15 @@ def _read(content: bytes | None) -> _Node:
         cell["source"] = _without_images("".join(cell.source))
         cell["outputs"] = [output for output in cell.get("outputs", ()) if "data" in output]
         for output in cell.outputs:
-            data = {
-                kind: "".join(output.data[kind]) for kind in (MIME_TYPE, _MARKDOWN) if kind in output.data
-            }
-            output["data"] = data | (
-                {_MARKDOWN: _without_images(data[_MARKDOWN])} if _MARKDOWN in data else {}
-            )
+            kinds = [kind for kind in (MIME_TYPE, _MARKDOWN) if kind in output.data]
+            output["data"] = {kind: "".join(output.data[kind]) for kind in kinds}
+            if _MARKDOWN in kinds:
+                output.data[_MARKDOWN] = _without_images(output.data[_MARKDOWN])
     return notebook
 
 
 def _without_images(markdown: str) -> str:
     return re.sub(r"(?i)!+(?=\[)|<(?=img\b)", "", markdown)
-
-
-Keys = tuple[str | float | None, ...]
-"""What tells a result from the others of its statistic."""
-_KEYS = Result.__struct_fields__[1:-3]
-_BARE = ("run", "parameter", "variable", "endpoint", "prediction", "subgroup", "level")
-"""The keys whose value may stand without the key's name."""
-_OF_A_GROUP = ("parameter", "variable", "subgroup", "level", "reference", "bin")
-_ROUNDING = re.compile(r"(percent,? )?(\d) decimals?")
-_IN_PERCENT = re.compile(
-    r"(md?a?pe|[nr]rmse|f\d+|rse|cv|shrinkage|\w+_percent)(_(contrast|min|max))?(_(lower|upper|se))?"
-)
-_FORM = re.compile(r"(.*?)( with interval| interval)?")
-_AUTOCORRECTED = str.maketrans("‘’“”–—−;{}", "''\"\"---,()")
 
 
 @dataclass(frozen=True)
@@ -201,7 +193,7 @@ class Marks:
         self._numbers = cache(self._numbers_of)
 
     def name(self, mark: str) -> str:
-        """Of the exhibit that a mark is about."""
+        """The name of the exhibit that a mark is about."""
         name = _name(mark)
         if name not in self._report.exhibits:
             raise Refusal(f"The report has no exhibit {name}. {suggestion(name, self._report.exhibits)}")
@@ -233,51 +225,57 @@ class Marks:
         meant = _only(candidates, terms, name, first)
         if is_new:
             _require_label(meant.result, terms)
-        row = meant.row
-        wanted = [statistic] * (form != " interval") + [f"{statistic}_lower", f"{statistic}_upper"] * bool(
-            form
-        )
-        if not all(row in numbers.get(each, ()) for each in wanted):
-            raise Refusal(f"{name} has no interval of {statistic}. Remove the words{form}.")
-        found = [numbers[each][row] for each in wanted]
-        texts = [self._rounded(name, number, rounding) for number in found]
         if not form:
-            return texts[0]
-        interval = "NE" if "NE" in texts[-2:] else " to ".join(texts[-2:])
+            return self._rounded(name, meant, rounding)
+        ends = [numbers.get(f"{statistic}_{end}", {}).get(meant.row) for end in ("lower", "upper")]
+        if None in ends:
+            raise Refusal(f"{name} has no interval of {statistic}. Remove the words{form}.")
+        limits = [self._rounded(name, end, rounding) for end in ends if end]
+        interval = "NE" if "NE" in limits else " to ".join(limits)
         if form == " interval":
             return interval
-        return "NE" if texts[0] == "NE" else f"{texts[0]} ({_heading(found[-1].table, interval)}{interval})"
+        estimate = self._rounded(name, meant, rounding)
+        if estimate == "NE":
+            return estimate
+        return f"{estimate} ({_with_heading(interval, meant.table)})"
 
     def offered(self, name: str) -> Iterator[tuple[str, str]]:
         """A mark for each number that the exhibit prints, with its text, row by row."""
         numbers = self._numbers(name)
-        printed = {
-            (statistic, row): number
-            for statistic, rows in numbers.items()
-            for row, number in rows.items()
-            if number.printed is not None
-        }
-        order = {row: i for i, row in enumerate(dict.fromkeys(row for _, row in printed))}
-        for (statistic, row), number in sorted(printed.items(), key=lambda item: order[item[0][1]]):
-            stem = re.sub("_(lower|upper)$", "", statistic)
-            ends = all((f"{stem}_{end}", row) in printed for end in ("lower", "upper"))
-            if not ends or row not in numbers.get(stem, ()):
-                forms = [statistic]
-            elif (stem, row) in printed:
-                forms = [stem, f"{stem} with interval"] if stem == statistic else []
-            else:
-                forms = [f"{stem} interval"] if statistic.endswith("_lower") else []
-            for form in forms:
-                mark = _mark(name, form, number, numbers[statistic].values())
-                yield mark, self.text(mark)
+        for row, printed in self._printed(name).items():
+            for statistic, number in printed.items():
+                stem = re.sub("_(lower|upper)$", "", statistic)
+                has_interval = f"{stem}_lower" in printed and f"{stem}_upper" in printed
+                if not has_interval or row not in numbers.get(stem, ()):
+                    forms = [statistic]
+                elif statistic == stem:
+                    forms = [stem, f"{stem} with interval"]
+                elif stem not in printed and statistic.endswith("_lower"):
+                    forms = [f"{stem} interval"]
+                else:
+                    continue
+                for form in forms:
+                    mark = _mark(name, form, number, numbers[statistic].values())
+                    yield mark, self.text(mark)
+
+    def _printed(self, name: str) -> dict[Keys, dict[str, _Number]]:
+        """The numbers that an exhibit prints, by row and statistic."""
+        printed: dict[Keys, dict[str, _Number]] = defaultdict(dict)
+        for statistic, rows in self._numbers(name).items():
+            for row, number in rows.items():
+                if number.printed is not None:
+                    printed[row][statistic] = number
+        return printed
 
     def _numbers_of(self, name: str) -> dict[str, dict[Keys, _Number]]:
-        """By statistic and row."""
+        """An exhibit's numbers, by statistic and row."""
         numbers: dict[str, dict[Keys, _Number]] = {}
         for piece in self._report.exhibits[name]:
-            table = piece.exhibit if isinstance(piece.exhibit, Table) else None
+            table, printed = None, {}
+            if isinstance(piece.exhibit, Table):
+                table, printed = piece.exhibit, piece.exhibit.printed or {}
             for i, result in enumerate(piece.exhibit.results):
-                number = _Number(result, ((table and table.printed) or {}).get(i), table)
+                number = _Number(result, printed.get(i), table)
                 rows = numbers.setdefault(_plain(result.statistic), {})
                 if number.row not in rows or rows[number.row].printed is None:
                     rows[number.row] = number
@@ -289,22 +287,18 @@ class Marks:
         A row prints a result if it holds all the numbers that the table prints of that. The label counts only if
         all such results are of one group.
         """
-        if any(term.casefold() == known.casefold() for each in candidates for known in _terms(each.result)):
+        if _spellings(term, [known for each in candidates for known in _terms(each.result)]):
             return [term]
-        printed: dict[Keys, list[_Number]] = defaultdict(list)
-        for rows in self._numbers(name).values():
-            for keys, number in rows.items():
-                if number.printed is not None:
-                    printed[keys].append(number)
+        subgroup, _, label = term.casefold().rpartition(" = ")
+        tables = [piece.exhibit for piece in self._report.exhibits[name] if isinstance(piece.exhibit, Table)]
+        rows = [row for table in tables for row in table.rows if _plain(row.cells[0]).casefold() == label]
         groups = set()
-        for numbers in printed.values():
-            result, table = numbers[0].result, numbers[0].table
-            words = Counter(word for number in numbers for word in str(number.printed).split())
-            for row in table.rows if table else ():
-                labels = row.cells[0], f"{result.subgroup} = {row.cells[0]}"
-                is_named = any(term.casefold() == _plain(label).casefold() for label in labels)
-                if is_named and words <= Counter(" ".join(row.cells[1:]).split()):
-                    groups.add(_row_terms(result))
+        for printed in self._printed(name).values():
+            result = next(iter(printed.values())).result
+            words = Counter(word for number in printed.values() for word in str(number.printed).split())
+            is_in_a_row = any(words <= Counter(" ".join(row.cells[1:]).split()) for row in rows)
+            if is_in_a_row and subgroup in ("", _plain(result.subgroup or "").casefold()):
+                groups.add(_row_terms(result))
         if len(groups) == 1 and () not in groups:
             return list(groups.pop())
         return [term]
@@ -314,10 +308,9 @@ class Marks:
         """The name of the first table that prints a number, by chapter, statistic and keys."""
         printers: dict[tuple[str, str, Keys], str] = {}
         for name, exhibit in self._report.exhibits.items():
-            for rows in self._numbers(name).values():
-                for row, number in rows.items():
-                    if number.printed is not None:
-                        printers.setdefault((exhibit[0].chapter.name, number.result.statistic, row), name)
+            for row, printed in self._printed(name).items():
+                for statistic in printed:
+                    printers.setdefault((exhibit[0].chapter.name, statistic, row), name)
         return printers
 
     def _statistic(self, name: str, words: str) -> tuple[str, str]:
@@ -328,15 +321,14 @@ class Marks:
         found = _FORM.fullmatch(words)
         assert found
         for statistic, form in (words, ""), (found[1], found[2] or ""):
-            alike = [each for each in known if each.casefold() == statistic.casefold()]
-            if statistic in known or len(alike) == 1:
-                return statistic if statistic in known else alike[0], form
+            if len(alike := _spellings(statistic, known)) == 1:
+                return alike[0], form
         usual = [each for each in known if not each.endswith(("_lower", "_upper", "_se"))]
         # The nearest name alone could mislead: that of ME is mpe, another statistic.
         close = nearest(found[1], usual)
+        hint = close and f"The nearest is {close}."
         raise Refusal(
-            f"{name} has no statistic {found[1]}. {f'The nearest is {close}. ' * bool(close)}"
-            f"It has {listed(usual, most=40)}."
+            sentences(f"{name} has no statistic {found[1]}.", hint, f"It has {listed(usual, most=40)}.")
         )
 
     def _rounded(self, name: str, number: _Number, rounding: re.Match[str] | None) -> str:
@@ -353,7 +345,7 @@ class Marks:
                 "Build it again. Tables and figures can be filled from it as it is."
             )
         chapter = self._report.exhibits[name][0].chapter.name
-        if other := self._printers.get((chapter, result.statistic, number.row)):
+        if other := self._printers.get((chapter, _plain(result.statistic), number.row)):
             raise Refusal(f"{name} does not print {result.statistic}, but {other} does. Name that table.")
         if not rounding:
             value = "empty" if result.value is None else f"{result.value:.6g}"
@@ -365,7 +357,20 @@ class Marks:
             raise Refusal(f"{result.statistic} is in percent already. Remove the word percent.")
         if result.value is None:
             return "NE"
-        return (percent if rounding[1] else fixed)(result.value, int(rounding[2]))
+        if rounding[1]:
+            return percent(result.value, int(rounding[2]))
+        return fixed(result.value, int(rounding[2]))
+
+
+def braced(mark: str) -> str:
+    return "{{" + mark + "}}"
+
+
+def _spellings(word: str, known: Collection[str]) -> list[str]:
+    """The word if it is known, or else those known words that differ from it only in letter case."""
+    if word in known:
+        return [word]
+    return [each for each in known if each.casefold() == word.casefold()]
 
 
 def _name(mark: str) -> str:
@@ -374,20 +379,21 @@ def _name(mark: str) -> str:
 
 @cache
 def _plain(text: str) -> str:
-    """Without what Word changes as one types, and without the signs that marks are made of."""
+    """The text without what Word changes as one types, and without the signs that marks are made of."""
     words = unicodedata.normalize("NFC", text).translate(_AUTOCORRECTED).replace("=", " = ").split()
     return " ".join(words)
 
 
 def _keys(result: Result) -> dict[str, str]:
-    values = {key: getattr(result, key) for key in _KEYS}
-    return {
-        key: " ".join(value.translate(str.maketrans(";{}", ",()")).split())
-        if isinstance(value, str)
-        else number_text(value)
-        for key, value in values.items()
-        if value not in (None, "")
-    }
+    """A result's keys that have a value, as a mark spells them."""
+    keys = {}
+    for key in _KEYS:
+        value = getattr(result, key)
+        if isinstance(value, int | float):
+            keys[key] = number_text(value)
+        elif value:
+            keys[key] = " ".join(value.translate(str.maketrans(";{}", ",()")).split())
+    return keys
 
 
 @cache
@@ -396,7 +402,10 @@ def _terms(result: Result) -> dict[str, set[str]]:
     keys = _keys(result)
     terms: dict[str, set[str]] = {}
     for key, value in [("analysis", result.analysis), *keys.items()]:
-        for term in f"{key} {value}", f"{key} = {value}", *([value] if key in _BARE else []):
+        spellings = [f"{key} {value}", f"{key} = {value}"]
+        if key in _BARE:
+            spellings.append(value)
+        for term in spellings:
             terms.setdefault(_plain(term), set()).add(key)
     if "subgroup" in keys and "level" in keys:
         terms[_plain(f"{keys['subgroup']} = {keys['level']}")] = {"subgroup", "level"}
@@ -406,25 +415,22 @@ def _terms(result: Result) -> dict[str, set[str]]:
 def _mark(name: str, first: str, number: _Number, others: Collection[_Number]) -> str:
     """The mark that names every key, and so cannot come to mean another number."""
     result, keys = number.result, _keys(number.result)
-    terms = {
-        key: value
-        if key in _BARE and value[0].isalpha() and not _ROUNDING.fullmatch(value)
-        else f"{key} {value}"
-        for key, value in keys.items()
-    }
-    if (
-        result.analysis == "own"
-    ):  # a user's table, whose rows are known by their labels, or else by their places
+    terms = {key: f"{key} {value}" for key, value in keys.items()}
+    for key, value in keys.items():
+        if key in _BARE and value[0].isalpha() and not _ROUNDING.fullmatch(value):
+            terms[key] = value
+    if result.analysis == "own":  # a user's rows are known by their labels, or else by their places
         del terms["subgroup"]
-        if result.level and sum(other.result.level == result.level for other in others) == 1:
+        if result.level and [other.result.level for other in others].count(result.level) == 1:
             del terms["bin"]
+    elif _is_pooled(result):
+        del terms["subgroup"], terms["level"]
     elif "subgroup" in keys and "level" in keys:
         del terms["subgroup"]
-        terms["level"] = "" if _is_pooled(result) else f"{keys['subgroup']} = {keys['level']}"
-    several = any(other.result.analysis != result.analysis for other in others)
-    return f"{name}: " + "; ".join(
-        filter(None, [first, f"analysis {result.analysis}" * several, *terms.values()])
-    )
+        terms["level"] = f"{keys['subgroup']} = {keys['level']}"
+    if any(other.result.analysis != result.analysis for other in others):
+        first += f"; analysis {result.analysis}"
+    return "; ".join([f"{name}: {first}", *terms.values()])
 
 
 def _is_pooled(result: Result) -> bool:
@@ -436,22 +442,20 @@ def _only(numbers: list[_Number], terms: list[str], name: str, first: str) -> _N
     spelt: list[str] = []
     for term in terms:
         known = dict.fromkeys(chain.from_iterable(_terms(number.result) for number in numbers))
-        alike = {term} if term in known else {each for each in known if each.casefold() == term.casefold()}
+        alike = set(_spellings(term, known))
         if not alike:
             close = nearest(term, known)
-            raise Refusal(
-                f"{name} has no such number for {'; '.join([*spelt, term])}. "
-                + (f"Did you mean {close}?" if close else _choices(numbers, name, first))
-            )
+            remedy = f"Did you mean {close}?" if close else _choices(numbers, name, first)
+            raise Refusal(f"{name} has no such number for {'; '.join([*spelt, term])}. {remedy}")
         numbers = [number for number in numbers if alike & _terms(number.result).keys()]
         spelt += sorted(alike)
 
     def is_named(result: Result) -> bool:
         return any("level" in _terms(result).get(term, ()) for term in spelt)
 
-    meant = [number for number in numbers if is_named(number.result)] or [
-        number for number in numbers if not number.result.level or _is_pooled(number.result)
-    ]
+    meant = [number for number in numbers if is_named(number.result)]
+    if not meant:
+        meant = [number for number in numbers if not number.result.level or _is_pooled(number.result)]
     if len(meant) != 1:
         raise Refusal(f"This does not say which number is meant. {_choices(meant or numbers, name, first)}")
     return meant[0]
@@ -465,7 +469,7 @@ def _row_terms(result: Result) -> tuple[str, ...]:
 
 
 def _require_label(result: Result, terms: list[str]) -> None:
-    """THETA1 is another parameter once the model's code is reordered, and its label is not."""
+    """Refuse THETA1 without its label, as it is another parameter once the model's code is reordered."""
     is_numbered = re.match("THETA|OMEGA|SIGMA", result.parameter or "")
     if is_numbered and result.variable not in (None, "", result.parameter):
         labels = {term.casefold() for term, keys in _terms(result).items() if "variable" in keys}
@@ -477,16 +481,20 @@ def _require_label(result: Result, terms: list[str]) -> None:
 
 
 def _choices(numbers: list[_Number], name: str, first: str) -> str:
-    marks = (f"{{{{{_mark(name, first, number, numbers)}}}}}" for number in numbers)
+    marks = (braced(_mark(name, first, number, numbers)) for number in numbers)
     return f"Write {listed(marks, 'or', most=4)}."
 
 
-def _heading(table: Table | None, interval: str) -> str:
-    """`95% CI` if that heads the interval's column. Not every interval is a confidence interval."""
+def _with_heading(interval: str, table: Table | None) -> str:
+    """The interval after `95% CI`, if that heads its column. Not every interval is a confidence interval."""
+    if table is None:
+        return interval
     headers = {
         column.header
-        for row in (table.rows if table else ())
-        for column, cell in zip(table.columns if table else (), row.cells, strict=False)
+        for row in table.rows
+        for column, cell in zip(table.columns, row.cells, strict=False)
         if cell == interval and column.header.endswith("% CI")
     }
-    return f"{headers.pop()} " if len(headers) == 1 else ""
+    if len(headers) != 1:
+        return interval
+    return f"{headers.pop()} {interval}"

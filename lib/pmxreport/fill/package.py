@@ -24,7 +24,7 @@ from pmxreport.folder.access import copy_access
 from pmxreport.hashes import sha256
 
 MOST_BYTES, MOST_TEXT = 1_000_000_000, 100_000_000
-"""Unpacked: of the whole file, and of the XML that is read."""
+"""The limits, unpacked, of the whole file and of the XML that is read."""
 _STORIES = ("header", "footer", "footnotes", "endnotes", "chart", "diagramData")
 _TYPES = "[Content_Types].xml"
 _SAVE_AGAIN = "Open it in Word, and save it as a Word Document (.docx)."
@@ -93,7 +93,9 @@ class Package:
     def saved(self) -> bytes:
         now = {name: (_written(root), then) for name, (root, then) in self._parsed.items()}
         changed = {name: content for name, (content, then) in now.items() if content != then}
-        return zipped(self._parts | changed) if changed else self.original
+        if not changed:
+            return self.original
+        return zipped(self._parts | changed)
 
     @cached_property
     def _free_relationships(self) -> Iterator[str]:
@@ -147,11 +149,12 @@ class Package:
 
     def _targets(self, part: str, kind: str = "") -> dict[str, str]:
         """The parts that a part refers to, by the id of the relationship."""
-        relations = self._tree(_relations_of(part)) if _relations_of(part) in self._parts else ()
+        if _relations_of(part) not in self._parts:
+            return {}
         folder = posixpath.dirname(f"/{part}")
         return {
             each.get("Id"): posixpath.normpath(posixpath.join(folder, unquote(each.get("Target", ""))))[1:]
-            for each in relations
+            for each in self._tree(_relations_of(part))
             if each.get("TargetMode") != "External" and each.get("Type", "").endswith(kind)
         }
 
@@ -173,15 +176,16 @@ def _written(root: Element) -> bytes:
 
 
 def require_writable(path: Path) -> None:
-    """Word names the file that says who has a document open by `~$` in place of up to two of its letters."""
+    """Refuse a document that is open or read-only. Word's lock file has `~$` in place of up to two letters."""
     real = path.resolve()
     if real.is_dir() or not real.parent.is_dir():
         raise Refusal(f"{path} cannot be written. Give --out the name of a file in a folder that exists.")
     cut = min(max(len(real.stem) - 6, 0), 2)
-    for name in f"~${real.name}", f"~${real.name[cut:]}", f".~lock.{real.name}#":
+    locks = {f"~${real.name}": "Word", f"~${real.name[cut:]}": "Word", f".~lock.{real.name}#": "LibreOffice"}
+    for name, program in locks.items():
         if real.exists() and real.with_name(name).exists():
             raise Refusal(
-                f"{path} is open in {'Word' if name[0] == '~' else 'LibreOffice'}. Save and close it, and try again.",
+                f"{path} is open in {program}. Save and close it, and try again.",
                 f"If nobody has it open, delete the hidden file {name} beside it.",
             )
     if real.exists() and not (real.stat().st_mode & 0o222 and os.access(real, os.W_OK)):
@@ -189,9 +193,9 @@ def require_writable(path: Path) -> None:
 
 
 def save(content: bytes, path: Path, was: bytes | None, like: Path | None = None) -> Path | None:
-    """Returns where the previous version is kept. `was` is what the file held when the work began, if anything.
+    """Replace a file, and return where its previous version is kept.
 
-    A new file gets the permissions of `like`.
+    `was` is what the file held when the work began, if anything. A new file gets the permissions of `like`.
     """
     if content == was:
         return None
@@ -199,12 +203,15 @@ def save(content: bytes, path: Path, was: bytes | None, like: Path | None = None
     real = path.resolve()  # if it is a link, the link stays
     staged = real.with_name(f".{real.name}.staging-{os.urandom(4).hex()}")
     made: list[Path] = []
+    kept = None
+    if was is not None:
+        like = real
 
     def write(file: Path, data: bytes) -> None:
         with file.open("xb") as opened:
             made.append(file)
-            if model := like if was is None else real:
-                copy_access(model, file)
+            if like:
+                copy_access(like, file)
                 file.chmod(file.stat().st_mode | 0o200)
             opened.write(data)
             opened.flush()
@@ -212,10 +219,10 @@ def save(content: bytes, path: Path, was: bytes | None, like: Path | None = None
 
     try:
         write(staged, content)
-        kept = None if was is None else _next_previous(real)
-        if kept and was is not None:
+        if was is not None:
+            kept = _next_previous(real)
             write(kept, was)
-        if present(real) != was:
+        if content_of(real) != was:
             raise Refusal(f"{path} was saved by someone else meanwhile, and is left as it is. Try again.")
         staged.replace(real)
         made.clear()
@@ -227,10 +234,12 @@ def save(content: bytes, path: Path, was: bytes | None, like: Path | None = None
     finally:
         for file in made:
             file.unlink(missing_ok=True)
-    return kept and path.with_name(kept.name) if real.parent == path.parent.resolve() else kept
+    if kept and real.parent == path.parent.resolve():
+        return path.with_name(kept.name)
+    return kept
 
 
-def present(path: Path) -> bytes | None:
+def content_of(path: Path) -> bytes | None:
     try:
         return path.read_bytes() if path.is_file() else None
     except OSError as error:

@@ -29,7 +29,7 @@ class Field:
     """This and `end` are the place of its result in the paragraph's text."""
     codes: list[Element] = field(default_factory=list)
     end: int | None = None
-    """None if it goes on in another paragraph."""
+    """It has no end if it goes on in another paragraph."""
     last: Element = None
     """The element that it ends with."""
 
@@ -76,7 +76,7 @@ class Paragraph:
     def _read_node(self, node: Element) -> None:
         tag = node.tag
         if tag == TEXT or (tag in _SIGNS and node.get(_TYPE) in (None, "textWrapping")):
-            if text := node.text if tag == TEXT else _SIGNS[tag]:
+            if text := _SIGNS.get(tag, node.text):
                 self.pieces.append((node, text))
                 self._length += len(text)
         elif tag == _CODE and self._open:
@@ -104,7 +104,8 @@ def replace_text(element: Element, start: int, end: int, xml: str, formatted: bo
         _split_at(element, place)
     inside, place = [], 0
     for node, text in Paragraph(element).pieces:
-        inside += [node] * (start <= place < end)
+        if start <= place < end:
+            inside.append(node)
         place += len(text)
     first = run_of(inside[0])
     for run in markup.elements(xml):
@@ -141,7 +142,7 @@ def _formatted(run: Element, like: Element) -> Element:
 
 
 def _without_history(properties: Element) -> Element:
-    """A copy. A tracked change of format has an id, which must stay unique."""
+    """A copy of a run's format, without a tracked change, whose id must stay unique."""
     made = copy.deepcopy(properties)
     made[:] = [each for each in made if each.tag != qn("w:rPrChange")]
     return made

@@ -11,7 +11,16 @@ from pmxreport.export.word import markup
 from pmxreport.export.word.exhibits import Drawn, Setting, exhibit_xml
 from pmxreport.export.word.markup import KEEP, Element, field, find, paragraph, quoted, run
 from pmxreport.export.word.tables import LONGEST_ALT_TEXT
-from pmxreport.fill.layout import SEQUENCES, Captions, add_break, must_turn, number_field, room_at, turn
+from pmxreport.fill.layout import (
+    SEQUENCES,
+    Captions,
+    add_break,
+    breaks_in,
+    must_turn,
+    number_field,
+    room_at,
+    turn,
+)
 from pmxreport.fill.marks import digest
 from pmxreport.fill.paragraphs import (
     PARAGRAPH,
@@ -37,10 +46,10 @@ from pmxreport.fill.survey import (
     title_of,
 )
 
-_ANCHORS = (
-    "descendant-or-self::*[self::w:bookmarkStart or self::w:bookmarkEnd or self::w:commentRangeStart "
-    "or self::w:commentRangeEnd or self::w:permStart or self::w:permEnd or self::w:commentReference "
-    "or self::w:footnoteReference or self::w:endnoteReference]"
+_IS_ANCHOR = (
+    "self::w:bookmarkStart or self::w:bookmarkEnd or self::w:commentRangeStart or self::w:commentRangeEnd or "
+    "self::w:permStart or self::w:permEnd or self::w:commentReference or self::w:footnoteReference or "
+    "self::w:endnoteReference"
 )
 _TEXT_COLUMN = "w:p[not(w:pPr/w:jc[@w:val = 'right' or @w:val = 'end'])]"
 _DESCRIBED = "w:tblPr | .//wp:docPr"
@@ -48,22 +57,22 @@ _ALT_TEXT = "(@descr | @title | w:tblCaption/@w:val | w:tblDescription/@w:val)[.
 
 
 def place_numbers(slots: list[NumberSlot]) -> None:
-    """From the end of each paragraph, so that the places before stay where they were found."""
+    """Write numbers from the end of each paragraph, so that the earlier ones stay where they were found."""
     for slot in sorted(slots, key=lambda slot: (slot.start, slot.end), reverse=True):
         code = Record(slot.mark, slot.new).code
         if slot.record is None:
             replace_text(slot.paragraph, slot.start, slot.end, field(quoted(code), slot.new))
         else:
-            own = Paragraph(slot.paragraph).fields[slot.field]
-            own.set_code(code)
+            filled = Paragraph(slot.paragraph).fields[slot.field]
+            filled.set_code(code)
             if slot.old != slot.new:
-                set_result(slot.paragraph, own, slot.new)
+                set_result(slot.paragraph, filled, slot.new)
 
 
 def free_breaks(slots: list[ExhibitSlot]) -> None:
     """Take section breaks out of source lines, where documents of the first layout have them."""
     for source_line in (slot.old.blocks[-1] for slot in slots if slot.old):
-        for section in find(source_line, "w:pPr/w:sectPr"):
+        for section in breaks_in(source_line):
             add_break(source_line, section)
 
 
@@ -75,44 +84,32 @@ class Placer:
         self._captions = {kind: Captions(kind, self._package.body, self._outline) for kind in SEQUENCES}
         self._pngs = pngs
         self._replaced: set[str] = set()
+        self._numbers = count(100_000)
 
     def place(self, slot: ExhibitSlot) -> tuple[list[Element], list[str]]:
-        """Returns the exhibit's blocks, and remarks for the writer. The slot's paragraph stays, as the caption."""
-        caption, old = slot.paragraph, slot.old.blocks[1:] if slot.old else []
-        title, scale = slot.new[0].exhibit.title, self._styles.scale
-        breaks = [each for block in [caption, *old] for each in find(block, "w:pPr/w:sectPr")]
-        titles = {piece.exhibit.title for piece in slot.new}
+        """Write an exhibit, and return its blocks with any remarks. The slot's paragraph stays, as the caption."""
+        caption, title, scale = slot.paragraph, slot.new[0].exhibit.title, self._styles.scale
         if slot.old:
-            separator = slot.old.record.separator
-            titles |= {
+            old, separator = slot.old.blocks[1:], slot.old.record.separator
+            titles = {
                 title_of(each).removeprefix(separator) for each in slot.old.blocks if each.tag == PARAGRAPH
             }
-            titles |= {each[:LONGEST_ALT_TEXT] for each in titles}
             _retitle(caption, separator, title)
         else:
+            old, titles = [], set()
             separator = self._entitle(slot, title)
+        breaks = [each for block in [caption, *old] for each in breaks_in(block)]
         section = breaks[-1] if breaks else self._outline.section(caption)
         turned = must_turn(slot.new, caption, section, scale)
         setting = Setting(room_at(caption, section, turned), scale, self._pngs, self._package.embed)
-        new = markup.elements(self._xml(slot, separator, setting))
-        caption.addnext(end := caption.makeelement(PARAGRAPH))
-        for block in new:
-            markup.put_before(end, self._styles.applied(block))
-        end.getparent().remove(end)
-        self._replaced.update(pictures_of(old))
-        remarks = []
-        if old:
-            remarks = _keep_anchors(old, new, caption) + _keep_alt_text(old, new, titles)
+        new = self._insert(caption, self._xml(slot, separator, setting))
+        remarks = _keep_anchors(old, new, caption) + _keep_alt_text(old, new, titles | {title})
         if breaks:
             add_break(new[-1], section)
-        for block in old:
-            if block.getparent() is caption.getparent():
-                block.clear()  # lxml is slow to remove a large element
-                block.getparent().remove(block)
+        self._remove(old)
         blocks = [caption, *new]
-        record = Record(
-            slot.mark, fingerprint(blocks), digest(slot.new), separator, drawings_of(blocks, self._package)
-        )
+        drawings = drawings_of(blocks, self._package)
+        record = Record(slot.mark, fingerprint(blocks), digest(slot.new), separator, drawings)
         source = Paragraph(new[-1]).text
         replace_text(new[-1], 0, len(source), field(quoted(record.code), source))
         if turned:
@@ -121,6 +118,21 @@ class Placer:
 
     def finish(self) -> None:
         self._package.drop(self._replaced)
+
+    def _insert(self, caption: Element, xml: str) -> list[Element]:
+        blocks, end = markup.elements(xml), caption.makeelement(PARAGRAPH)
+        caption.addnext(end)
+        for block in blocks:
+            markup.put_before(end, self._styles.applied(block))
+        end.getparent().remove(end)
+        return blocks
+
+    def _remove(self, blocks: list[Element]) -> None:
+        self._replaced.update(pictures_of(blocks))
+        for block in blocks:
+            if not find(block, f"self::*[{_IS_ANCHOR}]"):  # a bookmark between paragraphs has been moved
+                block.clear()  # lxml is slow to remove a large element
+                block.getparent().remove(block)
 
     def _entitle(self, slot: ExhibitSlot, title: str) -> str:
         """Make the mark's paragraph a caption. Returns what stands between its number and its title."""
@@ -138,7 +150,7 @@ class Placer:
         return label.separator
 
     def _xml(self, slot: ExhibitSlot, separator: str, setting: Setting) -> str:
-        """All below the caption. A continuation's own caption refers to the first one's number."""
+        """The XML of all that stands below the caption. A continuation refers to the caption's number."""
         self._bookmark(slot.paragraph, bookmark_stem(slot.mark), around=False)
         caption = Paragraph(slot.paragraph)
         number = number_field(caption)
@@ -166,7 +178,9 @@ class Placer:
         number = number_field(text)
         assert number
         run_of(number.last).addnext(end)
-        (run_of(text.node_at(0)) if around else end).addprevious(start)
+        end.addprevious(start)
+        if around:
+            run_of(text.node_at(0)).addprevious(start)
         return f"{stem}{n}"
 
     @cached_property
@@ -175,13 +189,9 @@ class Placer:
         paths = ".//@w:id", ".//w:bookmarkStart/@w:name"  # their union would take quadratic time
         return {each for root in roots for path in paths for each in find(root, path)}
 
-    @cached_property
-    def _numbers(self) -> "count[int]":
-        return count(100_000)
-
 
 def _retitle(caption: Element, separator: str, title: str) -> None:
-    """The label and the bookmarks around it stay, so cross-references and lists of tables keep their target."""
+    """Change a caption's title. Its label and bookmarks stay, so that cross-references keep their target."""
     text = Paragraph(caption)
     number = number_field(text)
     assert number and number.end is not None
@@ -199,8 +209,8 @@ def _keep_anchors(old: list[Element], new: list[Element], caption: Element) -> l
 
     Returns a remark on each paragraph whose comment or footnote went to the caption.
     """
-    anchors = [each for block in old for each in find(block, _ANCHORS)]
-    anchors += find(old[-1], ".//w:br[@w:type = 'page']")
+    anchors = [each for block in old for each in find(block, f"descendant-or-self::*[{_IS_ANCHOR}]")]
+    anchors += [each for source_line in old[-1:] for each in find(source_line, ".//w:br[@w:type = 'page']")]
     if not anchors:
         return []
     after = _addresses(new)
@@ -252,7 +262,7 @@ def _addresses(blocks: list[Element]) -> dict[tuple[object, ...], Element]:
 
 def _keep_alt_text(old: list[Element], new: list[Element], titles: set[str]) -> list[str]:
     """Give the new tables and pictures the writer's alt text. Ours is one of the `titles`. Returns remarks."""
-    remarks = []
+    remarks, titles = [], titles | {title[:LONGEST_ALT_TEXT] for title in titles}
     before, after = ([each for block in blocks for each in find(block, _DESCRIBED)] for blocks in (old, new))
     for was, now in zip(before, after, strict=False):
         for value in find(was, _ALT_TEXT):

@@ -10,7 +10,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain
 
 import msgspec
@@ -22,7 +22,7 @@ from pmxreport.export.word.markup import Element, find
 from pmxreport.export.word.styles import Styles
 from pmxreport.faults import Refusal
 from pmxreport.fill.layout import Outline, must_turn, number_field, room_at
-from pmxreport.fill.marks import Exhibit, Marks, digest
+from pmxreport.fill.marks import Exhibit, Marks, braced, digest
 from pmxreport.fill.package import Package
 from pmxreport.fill.paragraphs import (
     PARAGRAPH,
@@ -38,7 +38,7 @@ from pmxreport.wording import counted
 
 CODE = "ADDIN pmxreport "
 BOOKMARK, LABEL = "_PmxExhibit", "_PmxLabel"
-"""Start the names of hidden bookmarks: one that tells a caption as ours, and one that a continuation refers to."""
+"""Hidden bookmarks' names start so: one tells a caption as ours, and a continuation refers to the other."""
 _ON = "[not(@w:val = '0' or @w:val = 'false' or @w:val = 'none' or @w:val = 'auto' or @w:val = '000000')]"
 _EMPHASISED = (
     f".//w:r[w:rPr/*[self::w:b or self::w:i or self::w:u or self::w:strike or self::w:highlight or self::w:color]{_ON}]"
@@ -46,6 +46,22 @@ _EMPHASISED = (
 )
 _OBJECTS = "count(.//w:drawing | .//w:pict | .//w:object | .//w:sym | .//m:oMath | .//a:srcRect[@*[. != 0]])"
 _FIELDS_AND_BREAKS = "count(.//w:fldChar[@w:fldCharType = 'begin'] | .//w:fldSimple | .//w:sectPr)"
+MOST_FAULTS = 20
+_MARK = re.compile(r"\{\{((?:(?!\{\{|\}\}).){0,500})(\}\})?", re.DOTALL)
+_STORIES = {
+    "header": "In a header",
+    "footer": "In a footer",
+    "footnotes": "In a footnote",
+    "endnotes": "In an endnote",
+    "chart": "In a chart",
+    "diagramData": "In a SmartArt diagram",
+}
+_CANDIDATES = ".//w:p[.//w:instrText or .//w:fldSimple or contains(., '{')]"
+_IN_PLAIN_CONTROL = (
+    "ancestor::w:sdt/w:sdtPr[w:text or w:dataBinding or w:date or w:comboBox or w:dropDownList]"
+)
+_ALT_TEXT = "w:tblPr/w:tblCaption/@w:val | @descr"
+_DELETED = "ancestor::w:del | ancestor::w:moveFrom | self::w:tbl[not(.//w:t[not(ancestor::w:moveFrom)])]"
 
 
 class Drawing(msgspec.Struct, array_like=True):
@@ -56,10 +72,9 @@ class Drawing(msgspec.Struct, array_like=True):
     height: int = 0
 
     def is_still(self, now: "Drawing") -> bool:
-        """Word may lower a picture's resolution as it saves."""
-        same_shape = abs(now.height * self.width - self.height * now.width) <= 2 * max(
-            self.width, self.height
-        )
+        """Whether a picture is this one. Word may lower its resolution as it saves."""
+        distortion = abs(now.height * self.width - self.height * now.width)
+        same_shape = distortion <= 2 * max(self.width, self.height)
         return now == self or (0 < now.width < self.width and same_shape)
 
 
@@ -81,7 +96,7 @@ class Record(msgspec.Struct, omit_defaults=True):
 
 
 def record_of(field: Field) -> Record | None:
-    """None for a field that is not ours."""
+    """The record in a field's code, or None for a field that is not ours."""
     if not field.code.startswith(CODE):
         return None
     try:
@@ -101,7 +116,7 @@ def exhibit_record(paragraph: Paragraph) -> Record | None:
 
 
 def bookmark_stem(name: str) -> str:
-    """Starts the name of the hidden bookmark in an exhibit's caption."""
+    """The start of the name of the hidden bookmark in an exhibit's caption."""
     return f"{BOOKMARK}{zlib.crc32(name.encode()):08x}_"
 
 
@@ -111,38 +126,45 @@ class FilledExhibit:
 
     record: Record
     blocks: list[Element]
-    """From the caption to the source line."""
+    """Its paragraphs and tables, from the caption to the source line."""
     edited: bool
 
     @property
     def refers_elsewhere(self) -> bool:
         """Whether a continuation repeats the number of another caption, as in a copy of the exhibit."""
-        own = find(self.blocks[0], ".//w:bookmarkStart/@w:name")
+        bookmarks = find(self.blocks[0], ".//w:bookmarkStart/@w:name")
         references = filter(None, map(_label_reference, self.blocks[1:]))
-        return any(set(each.code.split()).isdisjoint(own) for each in references)
+        return any(set(each.code.split()).isdisjoint(bookmarks) for each in references)
 
     @classmethod
-    def ending_with(cls, last: Element, record: Record, package: Package) -> "FilledExhibit":
-        blocks = [last]
-        for block in last.itersiblings(preceding=True):
-            if block.tag == PARAGRAPH and exhibit_record(Paragraph(block)):
-                break  # this is another exhibit's end, and the text below it is the writer's
-            blocks.append(block)
-            if block.tag == PARAGRAPH and number_field(Paragraph(block)):
-                blocks.reverse()
-                now = drawings_of(blocks, package)
-                intact = (fingerprint(blocks), len(now)) == (record.filled, len(record.drawings))
-                intact &= all(map(Drawing.is_still, record.drawings, now))
-                # Without the bookmark this may be an earlier caption, and what lies between the writer's own.
-                names = find(block, ".//w:bookmarkStart/@w:name")
-                if intact or any(name.startswith(bookmark_stem(record.mark)) for name in names):
-                    tracked = any(map(has_tracked_changes, _without_captions(blocks)))
-                    return cls(record, blocks, tracked or not intact)
+    def ending_with(cls, source_line: Element, record: Record, package: Package) -> "FilledExhibit":
+        blocks = _from_caption(source_line)
+        now = drawings_of(blocks, package)
+        same_pictures = len(now) == len(record.drawings) and all(map(Drawing.is_still, record.drawings, now))
+        intact = same_pictures and fingerprint(blocks) == record.filled
+        # Without the bookmark this may be an earlier caption, and what lies between the writer's own.
+        bookmarks = find(blocks[0], ".//w:bookmarkStart/@w:name")
+        if not intact and not any(name.startswith(bookmark_stem(record.mark)) for name in bookmarks):
+            raise Refusal(
+                "The caption that belongs to this source line cannot be found. Undo that edit, or delete what is "
+                f"left of the exhibit and type {braced(record.mark)} again."
+            )
+        tracked = any(map(has_tracked_changes, _without_captions(blocks)))
+        return cls(record, blocks, edited=tracked or not intact)
+
+
+def _from_caption(source_line: Element) -> list[Element]:
+    """The blocks from the nearest caption down to a source line, or that alone if another exhibit ends between."""
+    blocks = [source_line]
+    for block in source_line.itersiblings(preceding=True):
+        blocks.append(block)
+        if block.tag == PARAGRAPH:
+            paragraph = Paragraph(block)
+            if exhibit_record(paragraph):
                 break
-        raise Refusal(
-            "The caption that belongs to this source line cannot be found. Undo that edit, or delete what is left "
-            f"of the exhibit and type {{{{{record.mark}}}}} again."
-        )
+            if number_field(paragraph):
+                return blocks[::-1]
+    return [source_line]
 
 
 def _label_reference(block: Element) -> Field | None:
@@ -153,7 +175,7 @@ def _label_reference(block: Element) -> Field | None:
 
 
 def _without_captions(blocks: list[Element]) -> list[Element]:
-    """Word rewrites the captions' numbers, with their formatting and as tracked changes, so only their titles count."""
+    """The blocks other than captions, whose numbers Word rewrites with new formatting and as tracked changes."""
     return [block for block in blocks[1:] if not _label_reference(block)]
 
 
@@ -162,11 +184,6 @@ def title_of(caption: Element) -> str:
     paragraph = Paragraph(caption)
     number = number_field(paragraph) or _label_reference(caption)
     return paragraph.text[number.end if number else 0 :]
-
-
-def rows_of(table: Element) -> Iterator[list[str]]:
-    for row in table.iter(qn("w:tr")):
-        yield [text_of(cell.iter(PARAGRAPH)) for cell in row.iter(qn("w:tc"))]
 
 
 @dataclass(frozen=True)
@@ -215,11 +232,12 @@ def drawings_of(blocks: list[Element], package: Package) -> list[Drawing]:
 
 
 def fingerprint(blocks: list[Element]) -> str:
-    """Of an exhibit's words, emphasis and objects: what an edit changes, and saving in another program does not."""
+    """A hash of an exhibit's words, emphasis and objects. An edit changes it, and saving elsewhere does not."""
     words: list[object] = []
     for block in blocks:
         if block.tag == TABLE:
-            words += rows_of(block)
+            for row in block.iter(qn("w:tr")):
+                words.append([text_of(cell.iter(PARAGRAPH)) for cell in row.iter(qn("w:tc"))])
         else:
             words += filter(None, (" ".join(title_of(each).split()) for each in block.iter(PARAGRAPH)))
     content = _without_captions(blocks)
@@ -230,25 +248,11 @@ def fingerprint(blocks: list[Element]) -> str:
     return sha256(msgspec.json.encode([words, emphasised, wordless]))[:16]
 
 
-MOST_FAULTS = 20
-_MARK = re.compile(r"\{\{((?:(?!\{\{|\}\}).){0,500})(\}\})?", re.DOTALL)
-_STORIES = {
-    "header": "In a header",
-    "footer": "In a footer",
-    "footnotes": "In a footnote",
-    "endnotes": "In an endnote",
-    "chart": "In a chart",
-    "diagramData": "In a SmartArt diagram",
-}
-_CANDIDATES = ".//w:p[.//w:instrText or .//w:fldSimple or contains(., '{')]"
-_ALT_TEXT = "w:tblPr/w:tblCaption/@w:val | @descr"
-_DELETED = "ancestor::w:del | ancestor::w:moveFrom | self::w:tbl[not(.//w:t[not(ancestor::w:moveFrom)])]"
-
-
 @dataclass(eq=False)
 class NumberSlot:
     """A place for a number: a mark, or a number that was filled in before."""
 
+    noun = "number"
     mark: str
     place: str
     paragraph: Element
@@ -274,10 +278,10 @@ class NumberSlot:
 class ExhibitSlot:
     """A place for a table or figure."""
 
+    noun = "exhibit"
     mark: str
-    place: str
     paragraph: Element
-    """The mark's, which becomes the caption."""
+    """The caption, or the mark's paragraph that becomes it."""
     new: Exhibit
     old: FilledExhibit | None = None
     too_wide: bool = False
@@ -297,68 +301,55 @@ class ExhibitSlot:
 Slot = NumberSlot | ExhibitSlot
 
 
-@dataclass
 class Survey:
-    """All the places of a document, from the top down."""
+    """All the places of a document, from the top down. It is refused if any of them cannot be filled."""
 
-    package: Package
-    marks: Marks
-    styles: Styles
-    outline: Outline
-    numbers: list[NumberSlot] = field(default_factory=list)
-    exhibits: list[ExhibitSlot] = field(default_factory=list)
-    foreign: list[str] = field(default_factory=list)
-    """The text in double braces that is no mark, such as another tool's."""
-    _faults: list[str] = field(default_factory=list)
-
-    @classmethod
-    def of(cls, package: Package, marks: Marks) -> "Survey":
-        """Refuses a document with any mark that cannot be filled, and names them all."""
-        styles = Styles(package.styles)
-        survey = cls(package, marks, styles, Outline(package.body, styles))
-        for kind, root in [("", package.body), *package.stories]:
-            survey._search(root, _STORIES.get(kind))
-        if faults := list(dict.fromkeys(survey._faults)):
-            more = len(faults) - MOST_FAULTS
+    def __init__(self, package: Package, marks: Marks) -> None:
+        self.package, self.marks = package, marks
+        self.styles = Styles(package.styles)
+        self.outline = Outline(package.body, self.styles)
+        self.numbers: list[NumberSlot] = []
+        self.exhibits: list[ExhibitSlot] = []
+        self.foreign: set[str] = set()
+        """The text in double braces that is no mark, such as another tool's."""
+        self._faults: list[str] = []
+        self._in_exhibits: set[Element] = set()
+        self._search(package.body, None)
+        for kind, root in package.stories:
+            self._search(root, _STORIES[kind])
+        self.exhibits.sort(key=lambda slot: self.outline.position(slot.paragraph))
+        if faults := list(dict.fromkeys(self._faults)):
+            lines = faults[:MOST_FAULTS]
+            if len(faults) > MOST_FAULTS:
+                lines.append(f"There are {len(faults) - MOST_FAULTS:,} more.")
             raise Refusal(
                 f"{package.path}: {counted(len(faults), 'mark')} cannot be filled, so nothing was written.",
-                *faults[:MOST_FAULTS],
-                f"There are {more:,} more." * (more > 0),
+                *lines,
                 "pmxreport marks REPORT_DIR lists the marks to copy from.",
             )
-        return survey
 
     def _search(self, root: Element, story: str | None) -> None:
-        """From the end, so that an exhibit is known before its text could be taken for marks."""
-        numbers, exhibits, faults = len(self.numbers), len(self.exhibits), len(self._faults)
-        inside: set[Element] = set()
-        for element in reversed(find(root, _CANDIDATES)):
-            if element in inside:
-                continue
-            paragraph, place = Paragraph(element), story or self.outline.place(element)
-            with self._noting(place, f'"{paragraph.text[:60]}"'):
-                records = {
-                    i: record for i, each in enumerate(paragraph.fields) if (record := record_of(each))
-                }
-                if record := next((each for each in records.values() if each.source), None):
-                    old = FilledExhibit.ending_with(element, record, self.package)
-                    inside.update(each for block in old.blocks for each in block.iter(PARAGRAPH))
-                    with self._noting(place, f"{{{{{record.mark}}}}}"):
-                        _require_room_for_an_exhibit(element, story)
-                        new = self.marks.exhibit(record.mark)
-                        slot = ExhibitSlot(
-                            record.mark, place, old.blocks[0], new, old, self._too_wide(old, new)
-                        )
-                        self.exhibits.append(slot)
-                else:
+        """Find the filled exhibits first, so that their text is not taken for marks."""
+        places = {Paragraph(each): story or self.outline.place(each) for each in find(root, _CANDIDATES)}
+        for paragraph, place in places.items():
+            with self._noting(place, _quote(paragraph.text)):
+                self._filled_exhibit(paragraph, story)
+        for paragraph, place in places.items():
+            if paragraph.element not in self._in_exhibits:
+                with self._noting(place, _quote(paragraph.text)):
                     _require_no_lost_field(paragraph)
-                    self._filled_numbers(paragraph, records, place)
+                    self._filled_numbers(paragraph, place)
                     self._new_marks(paragraph, place, story)
-        self.numbers[numbers:] = self.numbers[numbers:][::-1]
-        self.exhibits[exhibits:] = self.exhibits[exhibits:][::-1]
-        self._faults[faults:] = self._faults[faults:][::-1]
-        self._note_strays(root, story, inside)
+        self._note_strays(root, story)
         self._note_marks_out_of_reach(root, story)
+
+    def _filled_exhibit(self, paragraph: Paragraph, story: str | None) -> None:
+        if record := exhibit_record(paragraph):
+            old = FilledExhibit.ending_with(paragraph.element, record, self.package)
+            self._in_exhibits.update(each for block in old.blocks for each in block.iter(PARAGRAPH))
+            _require_room_for_an_exhibit(paragraph.element, story)
+            new = self.marks.exhibit(record.mark)
+            self.exhibits.append(ExhibitSlot(record.mark, old.blocks[0], new, old, self._too_wide(old, new)))
 
     def _too_wide(self, old: FilledExhibit, new: Exhibit) -> bool:
         caption = old.blocks[0]
@@ -368,13 +359,14 @@ class Survey:
             return False
         return must_turn(new, caption, section, self.styles.scale)
 
-    def _note_strays(self, root: Element, story: str | None, inside: set[Element]) -> None:
+    def _note_strays(self, root: Element, story: str | None) -> None:
         """Refuse our tables and figures that are in no exhibit, since nothing would keep them up to date."""
         for element in root.iter(TABLE, PICTURE):
             paragraph = next(chain(element.iter(PARAGRAPH), element.iterancestors(PARAGRAPH)), None)
-            if paragraph is None or paragraph in inside or not self._is_made_here(element):
+            if paragraph is None or paragraph in self._in_exhibits or not self._is_made_here(element):
                 continue
-            with self._noting(story or self.outline.place(paragraph), f'"{_words_of(element)[:60]}"'):
+            words = element.get("descr") or text_of(element.iter(PARAGRAPH))
+            with self._noting(story or self.outline.place(paragraph), _quote(words)):
                 raise Refusal(
                     "This table or figure has no caption and source line to keep it up to date. Delete it, and type "
                     "its mark. To keep it as your own, give a table another style and other alt text, or insert a "
@@ -382,16 +374,15 @@ class Survey:
                 )
 
     def _is_made_here(self, element: Element) -> bool:
-        """LibreOffice drops a table's alt text, and a writer may change that or the style, so either will do."""
-        if element.tag == TABLE:
-            style = find(element, "string(w:tblPr/w:tblStyle/@w:val)")
-            known = style == self.styles.id_of("ReportTable") and not find(
-                element, "w:tr[not(w:trPr/w:cantSplit)]"
-            )
-        else:
-            known = element.get("name", "").startswith(FIGURE_NAME)
-        known = known or not self.marks.titles.isdisjoint(find(element, _ALT_TEXT))
-        return known and not find(element, _DELETED)
+        """Whether a table or picture is ours, by its alt text or else by its style or name. Either may be lost."""
+        if find(element, _DELETED):
+            return False
+        if self.marks.titles.intersection(find(element, _ALT_TEXT)):
+            return True
+        if element.tag == PICTURE:
+            return element.get("name", "").startswith(FIGURE_NAME)
+        has_our_style = self.styles.id_of("ReportTable") in find(element, "w:tblPr/w:tblStyle/@w:val")
+        return has_our_style and not find(element, "w:tr[not(w:trPr/w:cantSplit)]")
 
     def _note_marks_out_of_reach(self, root: Element, story: str | None) -> None:
         """Refuse marks in equations and drawings. An equation may have turned the braces into brackets."""
@@ -399,34 +390,37 @@ class Survey:
             text = "".join(find(element, ".//*[local-name() = 't'][not(ancestor::w:del)]/text()"))
             in_braces = any(self.marks.is_ours(found[1]) for found in _MARK.finditer(text))
             if in_braces or any(map(self.marks.names_an_exhibit, re.findall(r"([\w−–-]+)\s*:", text))):
-                with self._noting(story or "In an equation or a drawing", f'"{text[:60]}"'):
+                with self._noting(story or "In an equation or a drawing", _quote(text)):
                     raise Refusal("A number cannot be kept up to date there. Move it to the text beside it.")
 
-    def _filled_numbers(self, paragraph: Paragraph, records: dict[int, Record], place: str) -> None:
-        for i, record in reversed(records.items()):
-            with self._noting(place, f"{{{{{record.mark}}}}}"):
-                own, new = paragraph.fields[i], self.marks.text(record.mark)
-                old = paragraph.result(own)
-                span = own.start, own.start + len(old)
-                self.numbers.append(
-                    NumberSlot(record.mark, place, paragraph.element, *span, new, old, record, i)
-                )
+    def _filled_numbers(self, paragraph: Paragraph, place: str) -> None:
+        for i, field in enumerate(paragraph.fields):
+            record = record_of(field)
+            if record and not record.source:
+                with self._noting(place, braced(record.mark)):
+                    old, new = paragraph.result(field), self.marks.text(record.mark)
+                    span = field.start, field.start + len(old)
+                    self.numbers.append(
+                        NumberSlot(record.mark, place, paragraph.element, *span, new, old, record, i)
+                    )
 
     def _new_marks(self, paragraph: Paragraph, place: str, story: str | None) -> None:
         element = paragraph.element
-        for found in reversed(list(_MARK.finditer(paragraph.text))):
+        for found in _MARK.finditer(paragraph.text):
             mark = " ".join(found[1].split())
             if not self.marks.is_ours(mark):
-                self.foreign.append(found[0][:60])
+                self.foreign.add(found[0][:60])
                 continue
-            with self._noting(place, found[0] if found[2] else found[0][:60]):
+            with self._noting(place, found[0][:200]):
                 if not found[2]:
                     raise Refusal("This mark does not end. Close it with }}.")
-                _require_room_for_a_field(paragraph.node_at(found.start()))
-                if ":" in mark:
-                    self.numbers.append(
-                        NumberSlot(mark, place, element, *found.span(), self.marks.text(mark, is_new=True))
+                if find(paragraph.node_at(found.start()), _IN_PLAIN_CONTROL):
+                    raise Refusal(
+                        "It stands in a content control that takes only plain text. Move it out of that."
                     )
+                if ":" in mark:
+                    new = self.marks.text(mark, is_new=True)
+                    self.numbers.append(NumberSlot(mark, place, element, *found.span(), new))
                     continue
                 name = self.marks.name(mark)
                 if paragraph.text.strip() != found[0]:
@@ -437,7 +431,7 @@ class Survey:
                 _require_room_for_an_exhibit(element, story)
                 if has_tracked_changes(element):
                     raise Refusal("This paragraph is a tracked change. Accept it first.")
-                self.exhibits.append(ExhibitSlot(name, place, element, self.marks.exhibit(name)))
+                self.exhibits.append(ExhibitSlot(name, element, self.marks.exhibit(name)))
 
     @contextmanager
     def _noting(self, place: str, what: str) -> Iterator[None]:
@@ -447,24 +441,17 @@ class Survey:
             self._faults.append(f"{place}, {what}\n  {refusal}")
 
 
-def _require_room_for_a_field(node: Element) -> None:
-    if find(
-        node, "ancestor::w:sdt/w:sdtPr[w:text or w:dataBinding or w:date or w:comboBox or w:dropDownList]"
-    ):
-        raise Refusal("It stands in a content control that takes only plain text. Move it out of that.")
-
-
 def _require_room_for_an_exhibit(paragraph: Element, story: str | None) -> None:
     if story or find(paragraph, "ancestor::w:txbxContent"):
         raise Refusal("Word numbers tables and figures only in the main text. Move it there.")
 
 
-def _words_of(element: Element) -> str:
-    return element.get("descr") or text_of(element.iter(PARAGRAPH))
+def _quote(text: str) -> str:
+    return f'"{text[:60]}"'
 
 
 def _require_no_lost_field(paragraph: Paragraph) -> None:
-    """A number or an exhibit that has lost its field would silently go out of date."""
+    """Refuse a number or an exhibit that has lost its field, as it would silently go out of date."""
     if f"{CODE}{{" in paragraph.text:
         raise Refusal(
             "A filled part's field has become plain text, as happens in a content control that LibreOffice saves. "
