@@ -63,7 +63,7 @@ class WordFile:
     def add(self, content: str | list[Element]) -> list[Element]:
         added = markup.elements(content) if isinstance(content, str) else content
         for element in added:
-            markup.put_before(self.section._sectPr, self.styles.applied(element))
+            markup.put_before(self.body.sectPr, self.styles.applied(element))
         return added
 
     def embed(self, png: bytes) -> tuple[str, int]:
@@ -104,7 +104,7 @@ class WordFile:
     def saved(self, title: str) -> bytes:
         """The file, with no clock time or user name in it."""
         front, properties = self.study.front, self.document.core_properties
-        del properties._element[:]
+        del self.document.part.package.part_related_by(RELATIONSHIP_TYPE.CORE_PROPERTIES).element[:]
         properties.title = markup.legible(title)[:255]
         properties.author = markup.legible("; ".join(front.authors))[:255]
         if front.issued:
@@ -115,9 +115,9 @@ class WordFile:
 
     def _empty(self) -> None:
         """Leave only the last upright section, with the headers and footers that it takes from earlier ones."""
-        sections = list(self.document.sections)
-        upright = [i for i, section in enumerate(sections) if not section.orientation]
-        chain = [section._sectPr for section in sections[: upright[-1] + 1 if upright else None]]
+        chain = self.document.element.sectPr_lst
+        if upright := [i for i, section in enumerate(chain) if not section.orientation]:
+            chain = chain[: upright[-1] + 1]
         section = chain[-1] if chain else self.body.get_or_add_sectPr()
         references = {
             (reference.tag, reference.get(qn("w:type"))): reference

@@ -51,16 +51,14 @@ def add_front(document: Document, file: WordFile) -> None:
 def add_contents(document: Document, file: WordFile) -> None:
     width, _ = file.room()
     # They follow on from the summary, if there is one, so that a short one leaves no page half empty.
-    first = isinstance(document.parts[0], Contents)
-    file.add(paragraph("TOCHeading", run("Contents"), NEW_PAGE * first + UNNUMBERED))
-    headings = [
-        (
-            f"TOC{part.level}",
-            part.anchor,
-            run(part.number) + TAB * bool(part.number) + run(text_of(part.blocks)),
-        )
-        for part in document.contents
-    ]
+    start = NEW_PAGE if isinstance(document.parts[0], Contents) else ""
+    file.add(paragraph("TOCHeading", run("Contents"), start + UNNUMBERED))
+    headings = []
+    for part in document.contents:
+        text = run(text_of(part.blocks))
+        if part.number:
+            text = run(part.number) + TAB + text
+        headings.append((f"TOC{part.level}", part.anchor, text))
     file.add(_list(r'TOC \o "1-2" \h \z', headings, _UNTIL_UPDATED))
     for kind, exhibits in document.lists.items():
         entries = [
@@ -88,22 +86,22 @@ def add_header_and_footer(document: Document, file: WordFile) -> None:
         run(f"pmxreport {__version__} · Page ") + field("PAGE", "1") + run(" of ") + field("NUMPAGES", "1")
     )
     if _is_empty(section.footer):
-        section.footer._element[:] = _line(file, "Footer", pages, aligned(right=True))
+        section.footer.part.element[:] = _line(file, "Footer", pages, aligned(right=True))
     marked = [section.first_page_header] if section.different_first_page_header_footer else []
     marked += [section.even_page_header] if file.document.settings.odd_and_even_pages_header_footer else []
     draft = document.study.front.draft
     if _is_empty(section.header):
-        section.header._element[:] = _line(
+        section.header.part.element[:] = _line(
             file, "Header", run("DRAFT · " if draft else "", BOLD) + run(document.running_title)
         )
     else:
         marked.append(section.header)
     for header in marked if draft else ():
-        header._element[:0] = _line(file, "Header", run("DRAFT", BOLD), aligned(right=True))
+        header.part.element[:0] = _line(file, "Header", run("DRAFT", BOLD), aligned(right=True))
 
 
 def _is_empty(story: Any) -> bool:
-    return not story._element.xpath(".//w:r")
+    return not story.part.element.xpath(".//w:r")
 
 
 def _line(file: WordFile, style: str, content: str, properties: str = "") -> list[Element]:
@@ -122,12 +120,11 @@ def _list(instruction: str, entries: list[tuple[str, str, str]], remark: str = "
         (style, f'<w:hyperlink w:anchor="{markup.bookmark_name(anchor)}">{text}</w:hyperlink>')
         for style, anchor, text in entries
     ]
-    start = markup.field_start(instruction)
-    return "".join(
-        paragraph(
-            style,
-            start * (n == 1) + line + markup.FIELD_END * (n == len(lines)),
-            KEEP * (n < min(4, len(lines))),
-        )
-        for n, (style, line) in enumerate(lines, 1)
-    )
+    xml = ""
+    for n, (style, line) in enumerate(lines, 1):
+        if n == 1:
+            line = markup.field_start(instruction) + line
+        if n == len(lines):
+            line += markup.FIELD_END
+        xml += paragraph(style, line, KEEP if n < min(4, len(lines)) else "")
+    return xml

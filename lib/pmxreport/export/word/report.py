@@ -103,11 +103,13 @@ def _add_prose(file: WordFile, elements: list[Element], leads: bool, small: bool
 
 def _add_heading(file: WordFile, heading: Heading, content: list[Element], list_id: int) -> None:
     level = min(heading.level, _LEVELS)
-    properties = KEEP + NEW_PAGE * (level == 1 and not heading.number)
+    properties = KEEP
     if heading.number:
         properties += f'<w:numPr><w:ilvl w:val="{level - 1}"/><w:numId w:val="{list_id}"/></w:numPr>'
+    elif level == 1:
+        properties += NEW_PAGE + UNNUMBERED
     else:  # in the opening summary, where the contents are not to list the chapters' titles again
-        properties, level = properties + UNNUMBERED, 1 if level == 1 else 3
+        properties, level = properties + UNNUMBERED, 3
     [element] = file.add(paragraph(f"Heading{level}", "".join(markup.bookmark(heading.anchor)), properties))
     element[2:2] = [
         file.styles.applied(child) for element in content for child in element if child is not element.pPr

@@ -49,7 +49,7 @@ def _panel(panel: columns.TablePart, name: str, scale: float, has_notes: bool) -
             )
             rows.append(_row([_cell(text, sum(widths), len(widths), rule)]))
             continue
-        indent = f'<w:ind w:left="{twips(columns.INDENT * nested)}"/>'
+        indent = f'<w:ind w:left="{twips(columns.INDENT if nested else 0)}"/>'
         texts = [paragraph("TableText", run(row.cells[0]) + marks, keep + indent + aligned(right=False))]
         for cell, column, padding in list(zip(row.cells, table.columns, paddings, strict=True))[1:]:
             indent = f'<w:ind w:right="{twips(padding * columns.SIZE * scale)}"/>'
