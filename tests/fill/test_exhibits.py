@@ -2,11 +2,14 @@
 
 import copy
 import io
+import time
 
 import docx
+import pandas as pd
 import pytest
 from PIL import Image
 
+import pmxreport as pmx
 from fill.writing import (
     TRACKED,
     body,
@@ -20,6 +23,7 @@ from fill.writing import (
     lines,
     needs_libreoffice,
     p,
+    paste,
     r,
     report,
     retype,
@@ -27,6 +31,7 @@ from fill.writing import (
     simple_field,
     text,
     through_libreoffice,
+    turned,
     written,
     xml,
 )
@@ -51,10 +56,6 @@ def document(tmp_path, first):
     )
     assert fill(path, first) == 0
     return path
-
-
-def turned(path):
-    return [section.page_width > section.page_height for section in docx.Document(path).sections]
 
 
 def test_captions_follow_the_documents_own_word_style_and_numbering_by_chapter(tmp_path, first):
@@ -130,10 +131,22 @@ def test_a_table_may_grow_wide_and_continue_and_shrink_again(document, tmp_path,
     assert turned(document) == [False, True, False]
 
 
-@pytest.mark.parametrize("levels", [("F", "M"), ("F", "M", "X")])
-def test_comments_and_bookmarks_on_an_exhibit_outlive_its_numbers_and_title(document, tmp_path, levels):
+@pytest.mark.parametrize(
+    ("levels", "home"),
+    [
+        ("FM", "31.5"),
+        ("FMX", "31.5"),
+        ("MF", "41.5"),
+        ("XM", "Table 1. Risk by then"),
+        ("FF", "Table 1. Risk by then"),
+    ],
+)
+def test_comments_and_bookmarks_stay_with_their_row_or_else_go_to_the_caption(
+    document, tmp_path, levels, home
+):
     def annotate(opened):
         opened.add_comment(opened.tables[0].cell(3, 2).paragraphs[0].runs, "So high?")
+        find(opened.element, "//w:p[w:r/w:t = 'It is ']")[0].clear()
         [caption] = find(opened.element, "//w:p[w:r/w:t = 'Observed risk']")
         start, end = xml(bookmarked(900, "_Toc9", ""))
         caption.insert(1, start)
@@ -144,11 +157,126 @@ def test_comments_and_bookmarks_on_an_exhibit_outlive_its_numbers_and_title(docu
     [commented] = find(
         body(document), "//w:p[w:commentRangeStart][w:commentRangeEnd][w:r/w:commentReference]"
     )
-    assert text(commented) == ("31.5" if len(levels) == 2 else "Table 1. Risk by then")
+    assert text(commented) == home
     inside = (
         "//w:bookmarkStart[@w:id = 900]/following-sibling::*[following-sibling::w:bookmarkEnd[@w:id = 900]]"
     )
     assert "".join(map(text, find(body(document), inside))) == "Table 1. Risk by then"
+
+
+@pytest.fixture
+def long(tmp_path):
+    return report(tmp_path / "long", risks(), risks(levels=["X"], title="Observed risk (continued)"))
+
+
+@pytest.mark.parametrize("original_stays", [True, False])
+def test_a_copys_continuation_comes_to_refer_to_its_own_caption(tmp_path, long, original_stays):
+    def duplicate(opened):
+        paste(opened, original := opened.element.body[:-1])
+        if not original_stays:
+            del opened.element.body[: len(original)]
+
+    document = written(tmp_path / "a.docx", "{{os-risks}}")
+    assert fill(document, long) == 0
+    edit(document, duplicate)
+    assert [fill(document, long, *options) for options in (["--check"], [], ["--check"])] == [1, 0, 0]
+    references = find(body(document), "//w:instrText[contains(., 'REF')]")
+    assert len(references) == (2 if original_stays else 1)
+    for code in references:
+        assert code.text.split()[1] in find(code, "preceding::w:p[contains(., 'SEQ')][1]/*/@w:name")
+
+
+def test_updating_fields_under_track_changes_is_no_edit(tmp_path, long):
+    def update(opened):
+        for caption in find(opened.element, "//w:p[contains(., 'SEQ') or contains(., 'REF')]"):
+            begin, end = find(caption, "w:r[w:fldChar/@w:fldCharType != 'separate']")
+            old = caption[caption.index(begin) : caption.index(end) + 1]
+            deleted, inserted = xml(f'<w:del w:id="1" {TRACKED}/><w:ins w:id="2" {TRACKED}/>')
+            end.addnext(inserted)
+            end.addnext(deleted)
+            inserted.extend(map(copy.deepcopy, old))
+            deleted.extend(old)
+            [number] = find(inserted, "w:r[w:t]")
+            number[:] = xml(r(text(number).replace("1", "4"), "<w:b/>"))[0]
+
+    document = written(tmp_path / "a.docx", "{{os-risks}}")
+    assert fill(document, long) == 0
+    edit(document, update)
+    assert fill(document, long, "--check") == 0
+    retype(document, ". Observed risk (continued)", ". Mine")
+    assert fill(document, long, "--check") == 1
+
+
+@pytest.mark.parametrize("saved_elsewhere", [False, pytest.param(True, marks=needs_libreoffice)])
+def test_moving_a_wide_table_turns_no_other_page(tmp_path, saved_elsewhere):
+    def move(opened):
+        own = opened.element.body
+        first, last = find(own, "w:p[contains(., 'SEQ') or contains(., 'Source')]")
+        for block in own[own.index(first) : own.index(last) + 1]:
+            find(own, "w:p[. = 'Three.']")[0].addprevious(block)
+
+    study = report(tmp_path / "os", risks(**WIDE))
+    document = written(tmp_path / "a.docx", "One.", "{{os-risks}}", "Two.", "Three.")
+    assert fill(document, study) == 0
+    if saved_elsewhere:
+        through_libreoffice(document)
+    edit(document, move)
+    assert turned(document) == [False, True, False] and on_turned_pages(document) == []
+    assert [fill(document, study, *options) for options in (["--check"], [], ["--check"])] == [1, 0, 0]
+    assert [line[:7] for line in on_turned_pages(document)] == ["Table 1", "In simu", "CI, con", "Source:"]
+
+
+def on_turned_pages(path):
+    return [
+        text(each)
+        for each in find(body(path), "w:p[(.//w:pgSz | following::w:pgSz)[1][@w:w > @w:h]][w:r/w:t != ' ']")
+    ]
+
+
+def studies(tmp_path, cut, *rows):
+    frame = pd.DataFrame(rows, columns=["Phase", "Study", "Cmax"])
+    return report(tmp_path / cut, *pmx.table(frame, "Exposure"))
+
+
+@pytest.mark.parametrize("saved_elsewhere", [False, pytest.param(True, marks=needs_libreoffice)])
+@pytest.mark.parametrize(("later", "home"), [("BC", ["I", "B", "3"]), ("AC", [])])
+def test_a_footnote_never_moves_to_another_studys_row(tmp_path, later, home, saved_elsewhere, capsys):
+    def annotate(opened):
+        opened.tables[0].cell(2, 2).paragraphs[0].add_run().element.extend(
+            xml('<w:footnoteReference w:id="2"/>')
+        )
+
+    document = written(tmp_path / "a.docx", "{{os-exposure}}", footnote="Study B stopped early.")
+    assert fill(document, studies(tmp_path, "1", ("I", "A", 1), ("I", "B", 2))) == 0
+    edit(document, annotate)
+    if saved_elsewhere:
+        through_libreoffice(document)
+    assert fill(document, studies(tmp_path, "2", ("I", later[0], 3), ("I", later[1], 4))) == 0
+    [reference] = find(body(document), "//w:footnoteReference")
+    assert [text(cell) for cell in find(reference, "ancestor::w:tr/w:tc")] == home
+    assert ('footnote on "I B 2" is now on the caption' in capsys.readouterr().out) == (not home)
+
+
+def test_a_comment_across_rows_that_change_places_still_starts_before_it_ends(document, tmp_path):
+    def annotate(opened):
+        first, last = (opened.tables[0].cell(row, 2).paragraphs[0].runs[0] for row in (3, 4))
+        opened.add_comment([first, last], "These two")
+
+    edit(document, annotate)
+    assert fill(document, report(tmp_path / "new", risks(levels="MF"), figure())) == 0
+    assert find(body(document), "//w:commentRangeStart/following::w:commentRangeEnd")
+
+
+def test_the_writers_alt_text_stays_and_ours_follows_the_title(document, tmp_path, capsys):
+    def describe(opened):
+        find(opened.element, "//wp:docPr")[0].set("descr", "It is red")
+        find(opened.element, "//w:tblPr")[0].extend(xml('<w:tblDescription w:val="Men do worse"/>'))
+
+    edit(document, describe)
+    assert fill(document, report(tmp_path / "new", risks(0.3, title="Risk"), figure("blue", "Blue"))) == 0
+    described = "//@descr | //w:tblCaption/@w:val | //w:tblDescription/@w:val"
+    assert find(body(document), described) == ["It is red", "Risk", "Men do worse"]
+    assert 'Is it still true? "It is red"' in capsys.readouterr().out
 
 
 def embolden(opened):
@@ -247,14 +375,7 @@ def test_renumbering_is_no_edit(document, first):
 
 
 def test_a_copy_of_a_sentence_or_an_exhibit_is_kept_up_to_date_too(document, second):
-    def duplicate(opened):
-        own = opened.element.body
-        for block in map(copy.deepcopy, own[:-1]):
-            for bookmark in find(block, ".//w:bookmarkStart | .//w:bookmarkEnd"):  # as Word does
-                bookmark.getparent().remove(bookmark)
-            own[-1].addprevious(block)
-
-    edit(document, duplicate)
+    edit(document, lambda opened: paste(opened, opened.element.body[:-1]))
     assert fill(document, second) == 0
     assert lines(document).count("It is 41.5%.") == 2
     assert [cells(table)[3][2] for table in find(body(document), "w:tbl")] == ["31.5"] * 2
@@ -289,3 +410,16 @@ def test_a_part_that_has_lost_an_end_is_refused_even_with_overwrite(document, se
 def test_a_level_that_has_left_the_data_is_refused(document, tmp_path, capsys):
     assert fill(document, report(tmp_path / "new", risks(levels=["F"]), figure())) == 2
     assert "no such number for M" in capsys.readouterr().err
+
+
+def test_the_time_grows_no_faster_than_the_document(tmp_path):
+    study = report(tmp_path / "os", risks(levels=[]))
+
+    def seconds(exhibits):
+        document = written(tmp_path / "a.docx", *(["Text."] * 40 + ["{{os-risks}}"]) * exhibits)
+        start = time.process_time()
+        assert fill(document, study, "--check") == 1
+        return time.process_time() - start
+
+    # Ten times the work. The square of that would be a hundred.
+    assert min(seconds(600) for _ in range(2)) < 25 * min(seconds(60) for _ in range(2))

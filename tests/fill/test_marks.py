@@ -5,13 +5,12 @@ import pytest
 from msgspec.structs import replace
 
 import pmxreport as pmx
-from fill.writing import TRACKED, body, edit, figure, fill, find, lines, p, r, report, risks, text, written
+from fill.writing import TRACKED, body, figure, fill, find, lines, p, r, report, risks, text, written
 from pmxreport.cli import main
 from pmxreport.document.numbers import percent, significant
 from pmxreport.exhibits.table import Show, group_table, with_interval
 from pmxreport.exhibits.view import ExhibitText
-from pmxreport.fill.marks import Marks
-from pmxreport.fill.report import Report
+from pmxreport.fill.marks import Marks, Report
 from pmxreport.results.groups import GroupResult
 from pmxreport.stats.values import NotEstimable
 from support import ROOT
@@ -81,6 +80,7 @@ def test_a_mark_becomes_the_number_as_its_table_prints_it(study, tmp_path, mark,
     ("typed", "said"),
     [
         ("{{os-risk}}", "no exhibit os-risk. Did you mean os-risks?"),
+        ("{{oss_risks: n}}", "Did you mean os-risks?"),
         ("{{os-risks: rsk}}", "The nearest is risk. It has n, risk and brier."),
         ("{{os-risks: risk; Sex = Fe}}", "Did you mean Sex = F?"),
         ("{{os-risks: risk; horizon 3}}", "Did you mean horizon 2?"),
@@ -120,12 +120,12 @@ def test_a_mark_that_is_unknown_or_ambiguous_is_refused_before_anything_is_writt
 
 
 def test_all_faults_are_named_at_once(study, tmp_path, capsys):
-    assert fill(written(tmp_path / "a.docx", "{{one}} {{two}}", header="{{os-risks}}"), study) == 2
+    assert fill(written(tmp_path / "a.docx", "{{os-one}} {{os-two}}", header="{{os-risks}}"), study) == 2
     error = capsys.readouterr().err
     assert (
         error.index("3 marks")
-        < error.index("{{one}}")
-        < error.index("{{two}}")
+        < error.index("{{os-one}}")
+        < error.index("{{os-two}}")
         < error.index("only in the main text")
     )
 
@@ -147,11 +147,13 @@ def test_a_number_in_a_tracked_insertion_stays_in_it(study, tmp_path):
     assert [text(each) for each in find(body(document), "w:p/*")] == ["Of 1,202."]
 
 
-def test_braces_in_a_listing_of_code_are_left_alone(study, tmp_path):
-    document = written(tmp_path / "a.docx", "{{os-risks: n}}")
-    edit(document, lambda opened: opened.add_paragraph("mean({{ x }})", opened.styles.add_style("R Code", 1)))
-    assert fill(document, study) == 0
-    assert lines(document) == ["1,202", "mean({{ x }})"]
+@pytest.mark.parametrize(
+    "other", ["{{SponsorName}}", "{{sponsor-name}}", "{{date: long}}", "{{ x }}", "{{a} b"]
+)
+def test_another_tools_braces_are_left_alone_and_named(study, tmp_path, capsys, other):
+    document = written(tmp_path / "a.docx", "{{os-risks: n}} for " + other)
+    assert (fill(document, study), fill(document, study, "--check")) == (0, 0)
+    assert lines(document) == [f"1,202 for {other}"] and f"---\n{other}\n" in capsys.readouterr().out
 
 
 def test_every_offered_mark_can_be_copied_whatever_the_labels(study, tmp_path):
@@ -195,3 +197,58 @@ def test_a_statistic_in_percent_is_not_multiplied_again(tmp_path):
     assert marks.text("os-errors: mape; 1 decimal") == "0.8"
     with pytest.raises(pmx.Refusal, match="in percent already"):
         marks.text("os-errors: mape; percent, 1 decimal")
+
+
+@pytest.mark.parametrize(
+    ("labelled", "by_keys"),
+    [
+        ("diagnostics-errors: rmse; PRED; 60 to <90 kg", "diagnostics-errors: rmse; PRED; [60, 90)"),
+        ("diagnostics-errors: n; PRED; body weight = ≥90 kg", "diagnostics-errors: n; PRED; [90, inf)"),
+        ("diagnostics-errors: n; PRED; All (pooled)", "diagnostics-errors: n; PRED"),
+        ("diagnostics-covariates: sd; Body weight (kg)", "diagnostics-covariates: sd; WT"),
+        (
+            "diagnostics-shrinkage: shrinkage; Random effect on volume",
+            "diagnostics-shrinkage: shrinkage; ETA2",
+        ),
+        (
+            "predictive-check-vpc-table: observed_p50; 1.5 to <3",
+            "predictive-check-vpc-table: observed_p50; bin 3",
+        ),
+        (
+            "calibration-calibration: observed; landmark 1; Age: <65 years",
+            "calibration-calibration: observed; landmark 1; (-inf, 65)",
+        ),
+    ],
+)
+def test_a_row_can_be_named_by_its_printed_label(example_report, tmp_path, labelled, by_keys):
+    document = written(tmp_path / "a.docx", f"{{{{{labelled}}}}}", f"{{{{{by_keys}}}}}")
+    assert fill(document, example_report) == 0
+    assert lines(document)[0] == lines(document)[1]
+
+
+@pytest.mark.parametrize(
+    ("label", "expected"), [("Light", "10"), ("Smoker = Yes", "31"), ("Yes", None), ("Heavy", None)]
+)
+def test_a_printed_label_must_lead_to_one_group(tmp_path, label, expected):
+    # Two rows read Yes, and nothing that is printed tells Heavy from Medium.
+    printed = {"a": "Light", "b": "Medium", "c": "Heavy", "1": "Yes"}
+    groups = [("WT", "a", 10), ("WT", "b", 20), ("WT", "c", 20), ("Smoker", "1", 31), ("Fed", "1", 19)]
+    rows = [
+        GroupResult({"n": n}, keys={"analysis": "n", "subgroup": by, "level": level})
+        for by, level, n in groups
+    ]
+    table = group_table(
+        ExhibitText("n", "N", "", []), rows, [Show("n", "n")], label=lambda row: printed[row.level]
+    )
+    document = written(tmp_path / "a.docx", mark := f"{{{{os-n: n; {label}}}}}")
+    assert fill(document, report(tmp_path / "os", table)) == (0 if expected else 2)
+    assert lines(document) == [expected or mark]
+
+
+def test_a_parameter_must_be_named_by_its_label(example_report, tmp_path, capsys):
+    document = written(tmp_path / "a.docx", "{{model-parameters: estimate; THETA1}}")
+    assert fill(document, example_report) == 2
+    assert "Add its label: Clearance at 70 kg (L/h)." in capsys.readouterr().err
+    document = written(tmp_path / "a.docx", "{{model-parameters: estimate; Clearance at 70 kg (L/h)}}")
+    assert fill(document, example_report) == 0 and lines(document) == ["4.20"]
+    assert "press Ctrl+A and then F9" in capsys.readouterr().out

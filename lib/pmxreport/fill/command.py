@@ -1,21 +1,28 @@
-"""`pmxreport fill` and `pmxreport marks`."""
+"""The commands `fill` and `marks`, and how they tell of what changed."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
+from pmxreport.compare.changes import Change, changed_cells
+from pmxreport.compare.definitions import changed_lines, sentences
+from pmxreport.compare.diff import aligned
+from pmxreport.compare.stored import unused
 from pmxreport.document.numbers import MINUS
+from pmxreport.export.word.markup import Element
 from pmxreport.faults import Refusal
-from pmxreport.fill import saving
-from pmxreport.fill.changes import Content, exhibit_lines, sentence_lines
-from pmxreport.fill.marks import Marks
-from pmxreport.fill.package import Package
-from pmxreport.fill.paragraphs import text_of
-from pmxreport.fill.placing import Placer, place_numbers
-from pmxreport.fill.report import Report
-from pmxreport.fill.survey import ExhibitSlot, NumberSlot, Slot, Survey
+from pmxreport.fill.marks import Marks, Report, braced
+from pmxreport.fill.package import Package, content_of, require_writable, save
+from pmxreport.fill.paragraphs import PARAGRAPH, TABLE, Paragraph, text_of
+from pmxreport.fill.placing import Placer, free_breaks, place_numbers
+from pmxreport.fill.survey import ExhibitSlot, NumberSlot, Slot, Survey, labelled_rows, pictures_of, title_of
 from pmxreport.wording import counted, listed
 
+MOST_SHOWN = 12
+"""This many changes to one exhibit are listed."""
 _UPDATE_FIELDS = (
     "In Word, press Ctrl+A and then F9, to renumber captions and update cross-references and contents."
 )
@@ -32,14 +39,15 @@ class FillOptions:
 
 
 def fill(document: Path, folder: Path, options: FillOptions) -> int:
-    """Returns the exit status: 1 if the document is not up to date afterwards."""
+    """Fill a document from a report. The exit status is 1 if it is not up to date afterwards."""
     package, target = Package(document), options.out or document
-    was = package.original if target.resolve() == document.resolve() else saving.present(target)
+    was = package.original if target.resolve() == document.resolve() else content_of(target)
     report = Report.of(folder)
+    missing = report.require_unchanged_sources()
     if not options.check:
         report.require_no_part(target)
-        saving.require_writable(target)
-    survey = Survey.of(package, Marks(report))
+        require_writable(target)
+    survey = Survey(package, Marks(report))
     slots: list[Slot] = [*survey.exhibits, *survey.numbers]
     if not slots:
         raise Refusal(
@@ -47,22 +55,35 @@ def fill(document: Path, folder: Path, options: FillOptions) -> int:
             f"Type some into it: pmxreport marks {folder} lists them.",
         )
     held = [slot for slot in slots if slot.edited and not options.overwrite]
-    due = [slot for slot in slots if not slot.current and slot not in held]
+    due = [slot for slot in slots if not slot.current and (options.overwrite or not slot.edited)]
     lines = [
         *_fill(survey, report, due, options),
-        *_section("Edited by hand, and not overwritten", _edits(held)),
+        *_section("Edited by hand, and not overwritten", [_edit(slot) for slot in held]),
+        *_section("Left alone, as they name nothing in the report", sorted(survey.foreign)),
     ]
-    if options.check:
-        lines.append(_verdict(document, due, held, slots))
+    kept = None
+    if not options.check:
+        kept = save(package.saved(), target, was, like=document)
+    if due and not options.check:
+        lines.append(f"Filled {_parts(due)} in {target}.")
+    elif due or held:
+        lines.append(f"{target} differs from the report in {_parts(due + held)}.")
     else:
-        kept = saving.save(package.saved(), target, was, like=document)
-        lines.append(f"Filled {_parts(due)} in {target}." if due else _verdict(target, due, held, slots))
-        lines += [f"Its previous version is {kept}."] if kept else []
-        lines += [_UPDATE_FIELDS] if any(isinstance(slot, ExhibitSlot) for slot in due) else []
+        lines.append(f"{target} is up to date: {_parts(slots)}.")
+    if kept:
+        lines.append(f"Its previous version is {kept}.")
+    if due and not options.check:  # the contents and cross-references may repeat a number too
+        lines.append(_UPDATE_FIELDS)
+    if missing:
+        lines.append(
+            f"Not found, so not compared with what the report was built from: {listed(missing, most=5)}."
+        )
     if held:
         lines.append("To replace what was edited by hand with the report's own, use --overwrite.")
     print("\n".join(lines).replace(MINUS, "-"))
-    return int(bool(held or (due and options.check)))
+    if held or (due and options.check):
+        return 1
+    return 0
 
 
 def _fill(survey: Survey, report: Report, due: list[Slot], options: FillOptions) -> list[str]:
@@ -70,7 +91,7 @@ def _fill(survey: Survey, report: Report, due: list[Slot], options: FillOptions)
     numbers = [slot for slot in due if isinstance(slot, NumberSlot)]
     exhibits = [slot for slot in due if isinstance(slot, ExhibitSlot)]
     moved = list(sentence_lines([slot for slot in numbers if slot.record]))
-    added = [f"  {{{{{slot.mark}}}}}  ->  {slot.new}" for slot in numbers if not slot.record]
+    added = [f"  {braced(slot.mark)}  ->  {slot.new}" for slot in numbers if not slot.record]
     # A number that was retyped to its new value is current, and only its record is behind.
     behind = [
         slot for slot in survey.numbers if slot.current and slot.record and slot.record.filled != slot.new
@@ -80,15 +101,18 @@ def _fill(survey: Survey, report: Report, due: list[Slot], options: FillOptions)
     placed, changed = [], []
     for slot in exhibits:
         old = slot.old and Content.of(slot.old.blocks, survey.package)
-        blocks = placer.place(slot)
+        blocks, remarks = placer.place(slot)
         if old:
             changed += [
                 text_of(blocks[:1]),
                 *exhibit_lines(old, Content.of(blocks, survey.package), options.everything),
+                *remarks,
             ]
         else:
-            placed.append(f"  {{{{{slot.mark}}}}}  ->  {text_of(blocks[:1])}")
+            placed.append(f"  {braced(slot.mark)}  ->  {text_of(blocks[:1])}")
     placer.finish()
+    if due:
+        free_breaks(survey.exhibits)
     return [
         *_section("New marks", placed + added),
         *_section("Tables and figures that changed", changed),
@@ -96,48 +120,101 @@ def _fill(survey: Survey, report: Report, due: list[Slot], options: FillOptions)
     ]
 
 
-def _edits(held: list[Slot]) -> Iterator[str]:
-    yield from (text_of([slot.paragraph]) for slot in held if isinstance(slot, ExhibitSlot))
-    for slot in held:
-        if isinstance(slot, NumberSlot):
-            yield f'{slot.place}, {{{{{slot.mark}}}}} reads "{slot.old}", and the report has {slot.new}'
+def _edit(slot: Slot) -> str:
+    if isinstance(slot, ExhibitSlot):
+        return text_of([slot.paragraph])
+    return f'{slot.place}, {braced(slot.mark)} reads "{slot.old}", and the report has {slot.new}'
 
 
-def _section(title: str, lines: Iterable[str]) -> list[str]:
-    found = list(lines)
-    return [title, "-" * len(title), *found, ""] if found else []
+def _section(title: str, lines: list[str]) -> list[str]:
+    if not lines:
+        return []
+    return [title, "-" * len(title), *lines, ""]
 
 
 def _parts(slots: list[Slot]) -> str:
-    exhibits = sum(isinstance(slot, ExhibitSlot) for slot in slots)
-    counts = {"exhibit": exhibits, "number": len(slots) - exhibits}
-    return listed(counted(n, noun) for noun, n in counts.items() if n)
-
-
-def _verdict(
-    document: Path,
-    due: list[Slot],
-    held: list[Slot],
-    slots: list[Slot],
-) -> str:
-    if due or held:
-        return f"{document} differs from the report in {_parts(due + held)}."
-    return f"{document} is up to date: {_parts(slots)}."
+    return listed(counted(n, noun) for noun, n in Counter(slot.noun for slot in slots).items())
 
 
 def list_marks(folder: Path, names: list[str], out: Path | None) -> int:
-    """The marks of these exhibits, or of all, each with what it becomes."""
+    """List the marks of these exhibits, or of all, each with what it becomes."""
     report = Report.of(folder)
     marks, lines = Marks(report), []
     for name in map(marks.name, names or report.exhibits):
         exhibit = report.exhibits[name][0].exhibit
-        lines.append(f"{{{{{name}}}}}\t{type(exhibit).__name__}: {exhibit.title}")
-        lines += [f"  {{{{{mark}}}}}\t{text}" for mark, text in marks.offered(name)]
+        lines.append(f"{braced(name)}\t{type(exhibit).__name__}: {exhibit.title}")
+        lines += [f"  {braced(mark)}\t{text}" for mark, text in marks.offered(name)]
     if out is None:
         print("\n".join(lines))
         return 0
     if out.suffix.lower() != ".txt":
         raise Refusal(f"{out}: the list is plain text. Give --out a name that ends in .txt.")
-    kept = saving.save("\n".join([*lines, ""]).encode("utf-8-sig"), out, saving.present(out))
-    print(f"Wrote {out}." + (f" Its previous version is {kept}." if kept else ""))
+    kept = save("\n".join([*lines, ""]).encode("utf-8-sig"), out, content_of(out))
+    print(f"Wrote {out}.")
+    if kept:
+        print(f"Its previous version is {kept}.")
     return 0
+
+
+@dataclass(frozen=True)
+class Content:
+    """What an exhibit in the document says."""
+
+    cells: dict[str, dict[str, str]]
+    """The text of its cells, by row and column."""
+    sentences: list[str]
+    pictures: list[bytes]
+
+    @classmethod
+    def of(cls, blocks: list[Element], package: Package) -> "Content":
+        cells: dict[str, dict[str, str]] = {}
+        for table in (block for block in blocks if block.tag == TABLE):
+            taken: set[str] = set()
+            for row in labelled_rows(table):
+                if row.is_header or len(row.cells) == 1:
+                    continue
+                label = unused(row.label, taken)
+                taken.add(label)
+                texts = cells.setdefault(label, {})  # a table in panels has each row several times
+                for column, cell in list(row.cells.items())[1:]:
+                    texts[column] = text_of(cell.iter(PARAGRAPH))
+                if row.marks:
+                    texts["footnote"] = row.marks
+        lines = [" ".join(title_of(block).lstrip(".:").split()) for block in blocks if block.tag == PARAGRAPH]
+        return cls(cells, sentences(*lines), [package.picture(key) for key in pictures_of(blocks)])
+
+
+def exhibit_lines(old: Content, new: Content, everything: bool) -> Iterator[str]:
+    changes = [
+        *changed_cells("", old.cells, new.cells),
+        *(Change("", "Text", *pair) for pair in changed_lines(old.sentences, new.sentences)),
+    ]
+    if old.pictures != new.pictures:
+        yield "  The figure is drawn differently."
+    elif not changes:
+        yield "  Only its layout, its fields or its tracked changes differ."
+    shown = changes if everything else changes[:MOST_SHOWN]
+    yield from aligned(shown)
+    if len(shown) < len(changes):
+        yield f"  and {counted(len(changes) - len(shown), 'more change')}, which --all lists"
+
+
+def sentence_lines(slots: list[NumberSlot]) -> Iterator[str]:
+    """Each sentence that has some of these numbers, as it stands, with [old -> new] in their places."""
+    for place, here in groupby(slots, lambda slot: slot.place):
+        yield place
+        for element, found in groupby(here, lambda slot: slot.paragraph):
+            waiting = sorted(found, key=lambda slot: slot.start)
+            text = Paragraph(element).text
+            for slot in reversed(waiting):  # a decimal point must not end a sentence
+                text = f"{text[: slot.start]}\0{text[slot.end :]}"
+            for sentence in re.split(r"(?<=[.!?])\s+(?=[^\sa-z0-9(])", text):
+                if "\0" not in sentence:
+                    continue
+                line = " ".join(sentence.split())
+                if not re.search(r"[^\W\d]{3}", sentence):  # a number without words does not say what it is
+                    line += f"  ({waiting[0].mark})"
+                while "\0" in line:
+                    slot = waiting.pop(0)
+                    line = line.replace("\0", f"[{slot.old} -> {slot.new}]", 1)
+                yield f"  {line}"

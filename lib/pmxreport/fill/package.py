@@ -1,7 +1,9 @@
-"""A writer's Word file, opened so that every part that is not changed keeps its bytes."""
+"""A writer's Word file, whose unchanged parts keep their bytes, and which is replaced whole or not at all."""
 
 import io
+import os
 import posixpath
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -17,12 +19,13 @@ from lxml import etree
 
 from pmxreport.export.word.file import zipped
 from pmxreport.export.word.markup import Element, find
-from pmxreport.faults import Refusal
+from pmxreport.faults import Fault, Refusal
+from pmxreport.folder.access import copy_access
 from pmxreport.hashes import sha256
 
 MOST_BYTES, MOST_TEXT = 1_000_000_000, 100_000_000
-"""Unpacked: of the whole file, and of the XML that is read."""
-_STORIES = ("header", "footer", "footnotes", "endnotes")
+"""The limits, unpacked, of the whole file and of the XML that is read."""
+_STORIES = ("header", "footer", "footnotes", "endnotes", "chart", "diagramData")
 _TYPES = "[Content_Types].xml"
 _SAVE_AGAIN = "Open it in Word, and save it as a Word Document (.docx)."
 
@@ -57,18 +60,20 @@ class Package:
             (kind, self._tree(name)) for kind in _STORIES for name in self._related(self._main, kind)
         ]
         """The text outside the body, each with its kind."""
+        self._links = self._targets(self._main)
 
     def picture(self, relationship: str) -> bytes:
-        return self._parts.get(self._targets(self._main).get(relationship, ""), b"")
+        return self._parts.get(self._links.get(relationship, ""), b"")
 
     def embed(self, png: bytes) -> tuple[str, int]:
+        """Add a picture. Returns the id of its relationship, and a number that no other picture has."""
         name = f"media/pmx-{sha256(png)[:16]}.png"
-        self._parts[posixpath.join(posixpath.dirname(self._main), name)] = png
+        key = next(self._free_relationships)
+        self._links[key] = posixpath.join(posixpath.dirname(self._main), name)
+        self._parts[self._links[key]] = png
         types, relations = self._tree(_TYPES), self._tree(_relations_of(self._main))
-        if "png" not in (each.get("Extension", "").lower() for each in types):
+        if not any(each.get("Extension", "").lower() == "png" for each in types):
             types.insert(0, _child(types, "Default", Extension="png", ContentType="image/png"))
-        taken = {each.get("Id") for each in relations}
-        key = next(key for i in count(len(taken) + 1) if (key := f"rId{i}") not in taken)
         _child(relations, "Relationship", Id=key, Type=RELATIONSHIP_TYPE.IMAGE, Target=name)
         return key, next(self._picture_numbers)
 
@@ -77,7 +82,7 @@ class Package:
         if not relationships:
             return
         unused = relationships - set(find(self.body, "//@r:*"))
-        names = {name for key, name in self._targets(self._main).items() if key in unused}
+        names = {name for key, name in self._links.items() if key in unused}
         relations, types = self._tree(_relations_of(self._main)), self._tree(_TYPES)
         relations[:] = [each for each in relations if each.get("Id") not in unused]
         for part in ["", *self._parts]:
@@ -88,7 +93,14 @@ class Package:
     def saved(self) -> bytes:
         now = {name: (_written(root), then) for name, (root, then) in self._parsed.items()}
         changed = {name: content for name, (content, then) in now.items() if content != then}
-        return zipped(self._parts | changed) if changed else self.original
+        if not changed:
+            return self.original
+        return zipped(self._parts | changed)
+
+    @cached_property
+    def _free_relationships(self) -> Iterator[str]:
+        taken = {each.get("Id") for each in self._tree(_relations_of(self._main))}
+        return (f"rId{n}" for n in count(len(taken) + 1) if f"rId{n}" not in taken)
 
     @cached_property
     def _picture_numbers(self) -> Iterator[int]:
@@ -137,11 +149,12 @@ class Package:
 
     def _targets(self, part: str, kind: str = "") -> dict[str, str]:
         """The parts that a part refers to, by the id of the relationship."""
-        relations = self._tree(_relations_of(part)) if _relations_of(part) in self._parts else ()
+        if _relations_of(part) not in self._parts:
+            return {}
         folder = posixpath.dirname(f"/{part}")
         return {
             each.get("Id"): posixpath.normpath(posixpath.join(folder, unquote(each.get("Target", ""))))[1:]
-            for each in relations
+            for each in self._tree(_relations_of(part))
             if each.get("TargetMode") != "External" and each.get("Type", "").endswith(kind)
         }
 
@@ -160,3 +173,80 @@ def _child(parent: Element, tag: str, **attributes: str) -> Element:
 
 def _written(root: Element) -> bytes:
     return etree.tostring(root.getroottree(), xml_declaration=True, encoding="UTF-8", standalone=True)
+
+
+def require_writable(path: Path) -> None:
+    """Refuse a document that is open or read-only. Word's lock file has `~$` in place of up to two letters."""
+    real = path.resolve()
+    if real.is_dir() or not real.parent.is_dir():
+        raise Refusal(f"{path} cannot be written. Give --out the name of a file in a folder that exists.")
+    cut = min(max(len(real.stem) - 6, 0), 2)
+    locks = {f"~${real.name}": "Word", f"~${real.name[cut:]}": "Word", f".~lock.{real.name}#": "LibreOffice"}
+    for name, program in locks.items():
+        if real.exists() and real.with_name(name).exists():
+            raise Refusal(
+                f"{path} is open in {program}. Save and close it, and try again.",
+                f"If nobody has it open, delete the hidden file {name} beside it.",
+            )
+    if real.exists() and not (real.stat().st_mode & 0o222 and os.access(real, os.W_OK)):
+        raise Refusal(f"{path} is read-only. Make it writable, or give another file as --out.")
+
+
+def save(content: bytes, path: Path, was: bytes | None, like: Path | None = None) -> Path | None:
+    """Replace a file, and return where its previous version is kept.
+
+    `was` is what the file held when the work began, if anything. A new file gets the permissions of `like`.
+    """
+    if content == was:
+        return None
+    require_writable(path)
+    real = path.resolve()  # if it is a link, the link stays
+    staged = real.with_name(f".{real.name}.staging-{os.urandom(4).hex()}")
+    made: list[Path] = []
+    kept = None
+    if was is not None:
+        like = real
+
+    def write(file: Path, data: bytes) -> None:
+        with file.open("xb") as opened:
+            made.append(file)
+            if like:
+                copy_access(like, file)
+                file.chmod(file.stat().st_mode | 0o200)
+            opened.write(data)
+            opened.flush()
+            os.fsync(opened.fileno())
+
+    try:
+        write(staged, content)
+        if was is not None:
+            kept = _next_previous(real)
+            write(kept, was)
+        if content_of(real) != was:
+            raise Refusal(f"{path} was saved by someone else meanwhile, and is left as it is. Try again.")
+        staged.replace(real)
+        made.clear()
+    except OSError as error:
+        raise Fault(
+            f"{path} could not be written ({error.strerror}), and is as it was.",
+            "Close it in Word, and check that its folder has space and may be written to.",
+        ) from None
+    finally:
+        for file in made:
+            file.unlink(missing_ok=True)
+    if kept and real.parent == path.parent.resolve():
+        return path.with_name(kept.name)
+    return kept
+
+
+def content_of(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes() if path.is_file() else None
+    except OSError as error:
+        raise Refusal(f"{path} cannot be read ({error.strerror}). Close it in Word.") from None
+
+
+def _next_previous(path: Path) -> Path:
+    pattern = re.compile(rf"{re.escape(path.stem)}\.previous-(\d+){re.escape(path.suffix)}")
+    numbers = [int(found[1]) for each in path.parent.iterdir() if (found := pattern.fullmatch(each.name))]
+    return path.with_name(f"{path.stem}.previous-{max(numbers, default=0) + 1}{path.suffix}")

@@ -1,40 +1,79 @@
 """Put numbers and exhibits into their places. What a writer has attached to the old ones stays."""
 
+import re
+from collections import defaultdict
 from functools import cached_property
-from itertools import count
+from itertools import chain, count
 
 from docx.oxml.ns import qn
 
-from pmxreport.document import columns
-from pmxreport.document.blocks import Table
 from pmxreport.export.word import markup
 from pmxreport.export.word.exhibits import Drawn, Setting, exhibit_xml
 from pmxreport.export.word.markup import KEEP, Element, field, find, paragraph, quoted, run
-from pmxreport.fill import sections
-from pmxreport.fill.captions import Captions, number_field
-from pmxreport.fill.filled import LABEL, Record, bookmark_stem, drawings_of, fingerprint, pictures_of
-from pmxreport.fill.paragraphs import PARAGRAPH, Paragraph, replace_text, run_of, set_result
-from pmxreport.fill.report import digest
-from pmxreport.fill.survey import ExhibitSlot, NumberSlot, Survey
-
-_ANCHORS = (
-    "descendant-or-self::*[self::w:bookmarkStart or self::w:bookmarkEnd or self::w:commentRangeStart "
-    "or self::w:commentRangeEnd or self::w:permStart or self::w:permEnd or self::w:commentReference "
-    "or self::w:footnoteReference or self::w:endnoteReference]"
+from pmxreport.export.word.tables import LONGEST_ALT_TEXT
+from pmxreport.fill.layout import (
+    SEQUENCES,
+    Captions,
+    add_break,
+    breaks_in,
+    must_turn,
+    number_field,
+    room_at,
+    turn,
 )
+from pmxreport.fill.marks import digest
+from pmxreport.fill.paragraphs import (
+    PARAGRAPH,
+    PICTURE,
+    TABLE,
+    Paragraph,
+    replace_text,
+    run_of,
+    set_result,
+    text_of,
+)
+from pmxreport.fill.survey import (
+    LABEL,
+    ExhibitSlot,
+    NumberSlot,
+    Record,
+    Survey,
+    bookmark_stem,
+    drawings_of,
+    fingerprint,
+    labelled_rows,
+    pictures_of,
+    title_of,
+)
+
+_IS_ANCHOR = (
+    "self::w:bookmarkStart or self::w:bookmarkEnd or self::w:commentRangeStart or self::w:commentRangeEnd or "
+    "self::w:permStart or self::w:permEnd or self::w:commentReference or self::w:footnoteReference or "
+    "self::w:endnoteReference"
+)
+_TEXT_COLUMN = "w:p[not(w:pPr/w:jc[@w:val = 'right' or @w:val = 'end'])]"
+_DESCRIBED = "w:tblPr | .//wp:docPr"
+_ALT_TEXT = "(@descr | @title | w:tblCaption/@w:val | w:tblDescription/@w:val)[. != '']"
 
 
 def place_numbers(slots: list[NumberSlot]) -> None:
-    """From the end of each paragraph, so that the places before stay where they were found."""
+    """Write numbers from the end of each paragraph, so that the earlier ones stay where they were found."""
     for slot in sorted(slots, key=lambda slot: (slot.start, slot.end), reverse=True):
         code = Record(slot.mark, slot.new).code
         if slot.record is None:
             replace_text(slot.paragraph, slot.start, slot.end, field(quoted(code), slot.new))
         else:
-            own = Paragraph(slot.paragraph).fields[slot.field]
-            own.set_code(code)
+            filled = Paragraph(slot.paragraph).fields[slot.field]
+            filled.set_code(code)
             if slot.old != slot.new:
-                set_result(slot.paragraph, own, slot.new)
+                set_result(slot.paragraph, filled, slot.new)
+
+
+def free_breaks(slots: list[ExhibitSlot]) -> None:
+    """Take section breaks out of source lines, where documents of the first layout have them."""
+    for source_line in (slot.old.blocks[-1] for slot in slots if slot.old):
+        for section in breaks_in(source_line):
+            add_break(source_line, section)
 
 
 class Placer:
@@ -42,48 +81,63 @@ class Placer:
 
     def __init__(self, survey: Survey, pngs: Drawn) -> None:
         self._package, self._styles, self._outline = survey.package, survey.styles, survey.outline
-        self._captions = Captions(self._package.body, self._outline)
+        self._captions = {kind: Captions(kind, self._package.body, self._outline) for kind in SEQUENCES}
         self._pngs = pngs
         self._replaced: set[str] = set()
+        self._numbers = count(100_000)
 
-    def place(self, slot: ExhibitSlot) -> list[Element]:
-        """Returns the exhibit's paragraphs and tables. The paragraph of its mark or caption stays, as its caption."""
-        caption, old = slot.paragraph, slot.old.blocks[1:] if slot.old else []
-        title, scale = slot.new[0].exhibit.title, self._styles.scale
-        breaks = [each for block in [caption, *old] for each in find(block, "w:pPr/w:sectPr")]
+    def place(self, slot: ExhibitSlot) -> tuple[list[Element], list[str]]:
+        """Write an exhibit, and return its blocks with any remarks. The slot's paragraph stays, as the caption."""
+        caption, title, scale = slot.paragraph, slot.new[0].exhibit.title, self._styles.scale
         if slot.old:
-            separator = slot.old.record.separator
+            old, separator = slot.old.blocks[1:], slot.old.record.separator
+            titles = {
+                title_of(each).removeprefix(separator) for each in slot.old.blocks if each.tag == PARAGRAPH
+            }
             _retitle(caption, separator, title)
         else:
+            old, titles = [], set()
             separator = self._entitle(slot, title)
-        width = sections.room_at(caption)[0] / scale
-        tables = [piece.exhibit for piece in slot.new if isinstance(piece.exhibit, Table)]
-        turned = sections.can_turn(caption) and not all(columns.fits(table, width) for table in tables)
-        setting = Setting(sections.room_at(caption, turned), scale, self._pngs, self._package.embed)
-        new = markup.elements(self._xml(slot, separator, setting))
-        caption.addnext(end := caption.makeelement(PARAGRAPH))
-        for block in new:
-            markup.put_before(end, self._styles.applied(block))
-        end.getparent().remove(end)
-        self._replaced.update(pictures_of(old))
-        _carry_over(old, new, caption, breaks)
+        breaks = [each for block in [caption, *old] for each in breaks_in(block)]
+        section = breaks[-1] if breaks else self._outline.section(caption)
+        turned = must_turn(slot.new, caption, section, scale)
+        setting = Setting(room_at(caption, section, turned), scale, self._pngs, self._package.embed)
+        new = self._insert(caption, self._xml(slot, separator, setting))
+        remarks = _keep_anchors(old, new, caption) + _keep_alt_text(old, new, titles | {title})
+        if breaks:
+            add_break(new[-1], section)
+        self._remove(old)
         blocks = [caption, *new]
-        record = Record(
-            slot.mark, fingerprint(blocks), digest(slot.new), separator, drawings_of(blocks, self._package)
-        )
+        drawings = drawings_of(blocks, self._package)
+        record = Record(slot.mark, fingerprint(blocks), digest(slot.new), separator, drawings)
         source = Paragraph(new[-1]).text
         replace_text(new[-1], 0, len(source), field(quoted(record.code), source))
         if turned:
-            sections.turn(caption, new[-1], self._outline)
-        return blocks
+            turn(caption, new[-1], section, self._outline)
+        return blocks, remarks
 
     def finish(self) -> None:
         self._package.drop(self._replaced)
 
+    def _insert(self, caption: Element, xml: str) -> list[Element]:
+        blocks, end = markup.elements(xml), caption.makeelement(PARAGRAPH)
+        caption.addnext(end)
+        for block in blocks:
+            markup.put_before(end, self._styles.applied(block))
+        end.getparent().remove(end)
+        return blocks
+
+    def _remove(self, blocks: list[Element]) -> None:
+        self._replaced.update(pictures_of(blocks))
+        for block in blocks:
+            if not find(block, f"self::*[{_IS_ANCHOR}]"):  # a bookmark between paragraphs has been moved
+                block.clear()  # lxml is slow to remove a large element
+                block.getparent().remove(block)
+
     def _entitle(self, slot: ExhibitSlot, title: str) -> str:
         """Make the mark's paragraph a caption. Returns what stands between its number and its title."""
         element, placed = slot.paragraph, slot.new[0]
-        label = self._captions.add(type(placed.exhibit).__name__, element)
+        label = self._captions[type(placed.exhibit).__name__].add(element)
         [made] = markup.elements(paragraph("Caption", "", KEEP))
         if label.style:
             made.style = label.style
@@ -96,7 +150,7 @@ class Placer:
         return label.separator
 
     def _xml(self, slot: ExhibitSlot, separator: str, setting: Setting) -> str:
-        """All below the caption. A continuation's own caption refers to the first one's number."""
+        """The XML of all that stands below the caption. A continuation refers to the caption's number."""
         self._bookmark(slot.paragraph, bookmark_stem(slot.mark), around=False)
         caption = Paragraph(slot.paragraph)
         number = number_field(caption)
@@ -114,7 +168,7 @@ class Placer:
     def _bookmark(self, caption: Element, stem: str, around: bool) -> str:
         """The name of the caption's bookmark that starts so. A new one is around its label, or just after that."""
         for name in find(caption, ".//w:bookmarkStart/@w:name"):
-            if name.startswith(stem):
+            if re.fullmatch(rf"{stem}\d+", name):  # LibreOffice adds words to a copy's name
                 return str(name)
         n = next(n for n in self._numbers if f"{stem}{n}" not in self._taken and str(n) not in self._taken)
         start, end = markup.elements(
@@ -124,21 +178,20 @@ class Placer:
         number = number_field(text)
         assert number
         run_of(number.last).addnext(end)
-        (run_of(text.node_at(0)) if around else end).addprevious(start)
+        end.addprevious(start)
+        if around:
+            run_of(text.node_at(0)).addprevious(start)
         return f"{stem}{n}"
 
     @cached_property
     def _taken(self) -> set[str]:
         roots = [self._package.body, *(root for _, root in self._package.stories)]
-        return {each for root in roots for each in find(root, ".//@w:id | .//w:bookmarkStart/@w:name")}
-
-    @cached_property
-    def _numbers(self) -> "count[int]":
-        return count(100_000)
+        paths = ".//@w:id", ".//w:bookmarkStart/@w:name"  # their union would take quadratic time
+        return {each for root in roots for path in paths for each in find(root, path)}
 
 
 def _retitle(caption: Element, separator: str, title: str) -> None:
-    """The label and the bookmarks around it stay, so cross-references and lists of tables keep their target."""
+    """Change a caption's title. Its label and bookmarks stay, so that cross-references keep their target."""
     text = Paragraph(caption)
     number = number_field(text)
     assert number and number.end is not None
@@ -151,25 +204,74 @@ def _retitle(caption: Element, separator: str, title: str) -> None:
         run_of(number.last).addnext(*markup.elements(run(new)))
 
 
-def _carry_over(old: list[Element], new: list[Element], caption: Element, breaks: list[Element]) -> None:
-    """Remove the old blocks, but not the comments, bookmarks, footnotes and breaks in them.
+def _keep_anchors(old: list[Element], new: list[Element], caption: Element) -> list[str]:
+    """Move comments, bookmarks, footnotes and page breaks to the same cell or line, or else to the caption.
 
-    Each goes to the same paragraph of the new exhibit, or to the caption if its paragraphs are not as many.
+    Returns a remark on each paragraph whose comment or footnote went to the caption.
     """
-    before, after = ([each for block in blocks for each in block.iter(PARAGRAPH)] for blocks in (old, new))
-    homes = dict(zip(before, after, strict=True)) if len(before) == len(after) else {}
-    homes |= dict.fromkeys(old[-1:], new[-1])
-    anchors = [each for block in old for each in find(block, _ANCHORS)]
-    for anchor in anchors + [each for last in old[-1:] for each in find(last, ".//w:br[@w:type = 'page']")]:
-        own = next(iter(find(anchor, "ancestor::w:p[1]") or find(anchor, "following::w:p[1]")), None)
-        home: Element = homes.get(own, caption)
-        if anchor.tag.endswith("Start") and home is not caption:
-            find(home, "w:pPr")[0].addnext(anchor)
-        else:
-            home.append(run_of(anchor))
-    if breaks:
-        new[-1].set_sectPr(breaks[-1])
-    for block in old:
-        if block.getparent() is caption.getparent():
-            block.clear()  # lxml is slow to remove a large element
-            block.getparent().remove(block)
+    anchors = [each for block in old for each in find(block, f"descendant-or-self::*[{_IS_ANCHOR}]")]
+    anchors += [each for source_line in old[-1:] for each in find(source_line, ".//w:br[@w:type = 'page']")]
+    if not anchors:
+        return []
+    after = _addresses(new)
+    homes = {paragraph: after[address] for address, paragraph in _addresses(old).items() if address in after}
+    homes[old[-1]] = new[-1]
+    order = {each: i for i, each in enumerate(chain.from_iterable(block.iter(PARAGRAPH) for block in new))}
+    starts: dict[tuple[str, str], Element] = {}
+    remarks = []
+    for anchor in anchors:
+        [paragraph] = find(anchor, "ancestor::w:p[1]") or find(anchor, "following::w:p[1]")
+        home = homes.get(paragraph, caption)
+        if home is caption and anchor.tag.endswith("Reference"):
+            words = text_of((find(paragraph, "ancestor::w:tr[1]") or [paragraph])[0].iter(PARAGRAPH))
+            remarks.append(f'  Your comment or footnote on "{words[:60]}" is now on the caption.')
+        pair = anchor.tag.removesuffix("Start").removesuffix("End"), anchor.get(qn("w:id"))
+        if anchor.tag.endswith("Start"):
+            starts[pair] = anchor
+        elif pair in starts and order.get(starts[pair].getparent(), -1) > order.get(home, -1):
+            _attach(starts[pair], home, caption)  # a range must not end before it starts
+        _attach(anchor, home, caption)
+    return remarks
+
+
+def _attach(anchor: Element, home: Element, caption: Element) -> None:
+    if anchor.tag.endswith("Start") and home is not caption:
+        home.pPr.addnext(anchor)
+    else:
+        home.append(run_of(anchor))
+
+
+def _addresses(blocks: list[Element]) -> dict[tuple[object, ...], Element]:
+    """An exhibit's paragraphs by what they are about: a cell's row and column, or a line's own words.
+
+    A row is known by all its cells of text. Paragraphs that share an address are left out.
+    """
+    found: dict[tuple[object, ...], list[Element]] = defaultdict(list)
+    piece = 0
+    for block in blocks:
+        if block.tag == TABLE or pictures_of([block]):
+            piece += 1
+        if block.tag == PARAGRAPH:
+            found[piece, title_of(block)].append(block)
+        for row in labelled_rows(block):
+            texts = [text_of(find(cell, _TEXT_COLUMN)) for cell in list(row.cells.values())[1:]]
+            for column, cell in row.cells.items():
+                found[piece, row.label, column, *filter(None, texts)] += cell.iter(PARAGRAPH)
+    return {address: paragraphs[0] for address, paragraphs in found.items() if len(paragraphs) == 1}
+
+
+def _keep_alt_text(old: list[Element], new: list[Element], titles: set[str]) -> list[str]:
+    """Give the new tables and pictures the writer's alt text. Ours is one of the `titles`. Returns remarks."""
+    remarks, titles = [], titles | {title[:LONGEST_ALT_TEXT] for title in titles}
+    before, after = ([each for block in blocks for each in find(block, _DESCRIBED)] for blocks in (old, new))
+    for was, now in zip(before, after, strict=False):
+        for value in find(was, _ALT_TEXT):
+            if value in titles or was.tag != now.tag:
+                continue
+            remarks.append(f'  Your alt text stays. Is it still true? "{value}"')
+            if was.tag == PICTURE:
+                now.set(value.attrname, value)
+            else:  # Word wants the title before the description, and ours is last
+                now[:] = [each for each in now if each.tag != value.getparent().tag]
+                now.append(value.getparent())
+    return remarks
