@@ -2,13 +2,10 @@
 
 import gc
 import io
-import struct
 import warnings
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
-from typing import IO, Any
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -16,7 +13,6 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.text import Text
-from PIL import Image, PngImagePlugin
 
 from pmxreport.document import typeface
 
@@ -111,22 +107,6 @@ def own_svg(figure: Figure) -> tuple[str, float, float]:
 def _saved(figure: Figure, **options: Any) -> str:
     file = io.StringIO()
     undated = dict.fromkeys(["Date", "Creator", "Format", "Type"])
-    usual = Image.SAVE["PNG"]
-    Image.register_save("PNG", partial(_save_png, usual))
-    try:
-        figure.savefig(file, format="svg", dpi=200, metadata=undated, **options)
-    finally:
-        Image.register_save("PNG", usual)
+    figure.savefig(file, format="svg", dpi=200, metadata=undated, **options)
     with file:  # which the figure's texts would keep alive
         return "<svg" + file.getvalue().partition("<svg")[2]
-
-
-def _save_png(usual: Callable[..., None], image: Image.Image, file: IO[bytes], name: str | bytes) -> None:
-    """Points on a clear ground gain nothing from PNG's filters, among which Pillow is long in choosing."""
-    if image.mode != "RGBA":
-        return usual(image, file, name)
-    rows = np.pad(np.asarray(image).reshape(image.height, -1), [(0, 0), (1, 0)])  # 0 stands for no filter
-    file.write(b"\x89PNG\r\n\x1a\n")
-    PngImagePlugin.putchunk(file, b"IHDR", struct.pack(">2I5B", *image.size, 8, 6, 0, 0, 0))
-    PngImagePlugin.putchunk(file, b"IDAT", zlib.compress(rows.tobytes(), 3))
-    PngImagePlugin.putchunk(file, b"IEND")

@@ -1,13 +1,11 @@
 """The one maker of styled axes, and grids of them. Lengths are in inches: figures are drawn at their final size."""
 
 from collections.abc import Sequence
-from copy import copy
-from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis, Tick
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
@@ -32,23 +30,9 @@ def add_panel(figure: Figure, x: float, y: float, width: float, height: float, s
     for axis in (panel.xaxis, panel.yaxis):
         axis.set_major_locator(MaxNLocator(3 if small and height < 0.9 else 5, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(_WholeValues())
-        vars(axis)["get_major_ticks"] = partial(_copied_ticks, axis)
         if small:
             axis.set_tick_params(length=2.5, pad=2)
     return panel
-
-
-def _copied_ticks(axis: Axis, numticks: int | None = None) -> list[Tick]:
-    """Copies of an axis's first tick. matplotlib would build each anew, in a quarter of a figure's time."""
-    ticks = axis.majorTicks
-    count = len(axis.get_majorticklocs()) if numticks is None else numticks
-    while len(ticks) < count:
-        ticks.append(tick := copy(ticks[0]))
-        for part in ("tick1line", "tick2line", "gridline", "label1", "label2"):
-            setattr(tick, part, copy(getattr(tick, part)))
-        for label in (tick.label1, tick.label2):
-            label.set_fontproperties(label.get_fontproperties().copy())
-    return ticks[:count]
 
 
 def grid(
