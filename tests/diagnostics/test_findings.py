@@ -148,8 +148,9 @@ def test_the_forest_leads_and_draws_the_tables_numbers_over_the_users_limits(ana
 def test_each_group_has_its_own_points_on_log_axes_where_doses_differ_widely(analyse):
     data = escalation()
     panel = analyse(data, **DOSES).fit_by_subgroup().figures[0].axes[0]
+    assert panel.get_xscale() == panel.get_yscale() == "log"
     for line, (_, own) in zip(panel.lines[::3], data.groupby("DOSE"), strict=False):
-        assert line.get_xydata() == pytest.approx(np.log10(own[["PRED", "DV"]].to_numpy()))
+        assert line.get_xydata() == pytest.approx(own[["PRED", "DV"]].to_numpy())
     assert [text.get_text() for text in panel.get_legend().texts] == ["1", "10", "100", "1000"]
 
 

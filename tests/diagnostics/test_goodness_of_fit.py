@@ -31,16 +31,19 @@ def test_observations_are_on_y_and_both_axes_have_the_same_limits(analyse, study
 def test_log_axes_count_what_they_omit_and_label_the_original_values(analyse):
     plots = analyse("DV,PRED\n0.01,0.1\n100,10\n0,1\n1,-1").observed_vs_predicted_log()
     [panel] = plots.figures[0].axes
-    assert drawn(panel).tolist() == [[-1, -2], [1, 2]]
+    assert (
+        drawn(panel).tolist() == [[0.1, 0.01], [10, 100]]
+        and panel.get_xscale() == panel.get_yscale() == "log"
+    )
     labels = [float(label.get_text()) for label in panel.get_xticklabels()]
-    assert len(labels) > 2 and labels == pytest.approx(10 ** panel.get_xticks())
+    assert len(labels) > 2 and labels == pytest.approx(panel.get_xticks())
     assert "omit values of 0 or less: 2 records of PRED" in said(plots)
 
 
 def test_logarithms_are_plotted_back_transformed(analyse):
     analysis = analyse(f"DV,PRED\n{np.log(100)},0", scale="log")
     assert drawn(analysis.observed_vs_predicted().figures[0].axes[0])[0] == pytest.approx([1, 100])
-    assert drawn(analysis.observed_vs_predicted_log().figures[0].axes[0])[0] == pytest.approx([0, 2])
+    assert drawn(analysis.observed_vs_predicted_log().figures[0].axes[0])[0] == pytest.approx([1, 100])
 
 
 def test_weighted_residuals_are_read_and_set_against_times_and_the_population_prediction(analyse, study):

@@ -69,7 +69,7 @@ def test_captions_count_the_points_that_axes_leave_out(analyse, frame, samples):
     analysis = analyse(frame.assign(DELAY=frame.TIME - 1))
     [plot] = analysis.residuals(against="DELAY", log="x", ylim=[-2, 2], size=[3, 2])
     [panel], later = plot.figure.axes, samples[samples.TIME > 1]
-    assert points(panel.lines[0]) == pairs(np.log10(later.TIME - 1), later.CWRES)
+    assert points(panel.lines[0]) == pairs(later.TIME - 1, later.CWRES) and panel.get_xscale() == "log"
     assert f"omit 36 points of 0 or less. {(later.CWRES.abs() > 2).sum()} points lie beyond" in plot.caption
     assert panel.get_ylim() == (-2, 2)
     assert panel.get_position().size * plot.figure.get_size_inches() == pytest.approx([3, 2])

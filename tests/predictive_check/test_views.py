@@ -90,7 +90,7 @@ def test_a_logarithmic_time_axis_says_what_it_cannot_show(check, study):
     data["TIME"] = data.TIME.replace({1: 0, 2: 1, 4: 10, 8: 100})
     for made in (check(data, simulated, log_time=True).vpc(), check(data, simulated).vpc(log="x")):
         median = next(line for line in made.figures[0].axes[0].lines if line.get_linestyle() == "-")
-        assert median.get_xdata() == pytest.approx([0, 1, 2])
+        assert median.get_xdata() == pytest.approx([1, 10, 100]) and median.axes.get_xscale() == "log"
         assert "30 dots are off the axes. Times of 0 or less" in made.caption
 
 

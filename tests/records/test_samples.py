@@ -184,4 +184,4 @@ def test_a_visual_check_prints_large_values_whole(analyse, simulate, samples):
     figure.draw_without_rendering()
     axis = figure.axes[0].yaxis
     labels = [float(label.get_text().replace("−", "-")) for label in axis.get_ticklabels()]
-    assert labels == axis.get_ticklocs().tolist() and not axis.get_offset_text().get_text()
+    assert labels == list(axis.get_ticklocs()) and not axis.get_offset_text().get_text()

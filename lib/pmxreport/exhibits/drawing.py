@@ -2,6 +2,7 @@
 
 import gc
 import io
+import textwrap
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,9 +16,13 @@ from matplotlib.legend import Legend
 from matplotlib.text import Text
 
 from pmxreport.document import typeface
+from pmxreport.document.layout import SIZE
 
 for _file in typeface.FILES:
     font_manager.fontManager.addfont(_file)
+
+LINE = 0.15
+"""The height of a line of text, in inches."""
 
 # Okabe and Ito's blue and vermilion, which colour-blind readers tell apart. Dashes and markers differ too.
 BLUE, RED, GREY = "#0072b2", "#d55e00", "#555555"
@@ -36,8 +41,8 @@ _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "pmxreport",
     "font.family": [typeface.FAMILY, "DejaVu Sans"],
-    "font.size": 9,
-    "axes.titlesize": 9,
+    "font.size": SIZE,
+    "axes.titlesize": SIZE,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
     "axes.titley": 1.0,  # fixed, since finding room for a title draws the axes again
@@ -47,6 +52,11 @@ _STYLE: dict[Any, Any] = {
     "xtick.major.width": 0.6,
     "ytick.major.width": 0.6,
     "legend.frameon": False,
+    "legend.borderpad": 0,
+    "legend.borderaxespad": 0,
+    "legend.labelspacing": 0.2,
+    "legend.columnspacing": 1,
+    "legend.handletextpad": 0.4,
     "lines.linewidth": 1.2,
     "lines.markersize": 4,
 }
@@ -65,6 +75,29 @@ def house_style() -> Iterator[None]:
             gc.enable()
 
 
+def width_of(text: str, bold: bool = False) -> float:
+    """The width of a text's longest line, in inches."""
+    return max(typeface.ems(line, bold) for line in text.split("\n")) * SIZE / 72
+
+
+def height_of(text: str) -> float:
+    return LINE * len(text.splitlines())
+
+
+def wrapped(text: str, width: float, bold: bool = False) -> str:
+    """A text in lines of at most so many inches. Nothing is cut from it.
+
+    >>> wrapped("Random effect on clearance", 1).splitlines()
+    ['Random effect on', 'clearance']
+    """
+    paragraphs, most_letters = text.split("\n"), int(25 * width)
+    while width_of(text, bold) > width and most_letters:
+        text = "\n".join(textwrap.fill(paragraph, most_letters) for paragraph in paragraphs)
+        most_letters -= 1
+    return text
+
+
+@house_style()
 def without_formulas(figure: Figure) -> Figure:
     """Labels come from users: `$5 to $10` is no formula."""
     for text in figure.findobj(Text):

@@ -1,131 +1,235 @@
-"""The one maker of styled axes, and grids of them. Lengths are in inches: figures are drawn at their final size."""
+"""The one layout of figures: panels in rows, on as many pages as they need.
 
-from collections.abc import Sequence
-from typing import Any
+Lengths are in inches, as figures are drawn at their final size. Every label is wrapped to its panel, and the
+margins follow from the lines that this gives. A layout engine would measure each figure twice more, and wrap nothing.
+"""
 
-import numpy as np
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, Literal
+
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, ScalarFormatter
+from matplotlib.lines import Line2D
 
 from pmxreport.document.layout import TEXT_WIDTH
-from pmxreport.stats.values import Floats
+from pmxreport.exhibits.drawing import height_of, house_style, width_of, wrapped
+from pmxreport.exhibits.scales import Scale
+from pmxreport.exhibits.view import pages
+from pmxreport.results.groups import AnyResult
 
-Limits = tuple[float, float]
-LEFT, RIGHT, BOTTOM, LEGEND_LINE = 0.7, 0.12, 0.5, 0.2
-FULL_HEIGHT, TALLEST = 2.5, 7.1
-"""That of a panel of goodness of fit, and the most that a page has room for under a caption."""
-SHARED_GAP = 0.25
-"""Between panels that share the labels of their y axis."""
+Style = dict[str, Any]
+Key = Sequence[tuple[str, Style]]
+"""The name of each series, with the style of its line."""
 
-
-def add_panel(figure: Figure, x: float, y: float, width: float, height: float, small: bool = False) -> Axes:
-    """Axes whose lower left corner is at x and y. Places are fixed, as a layout engine would draw everything twice."""
-    wide, tall = figure.get_size_inches()
-    panel = figure.add_axes((x / wide, y / tall, width / wide, height / tall))
-    panel.xaxis.set_label_coords(0.5, -(0.22 if small else 0.27) / height)
-    panel.yaxis.label.set_linespacing(1)
-    panel.yaxis.set_label_coords(-(0.36 if small else 0.44) / width, 0.5)
-    for axis in (panel.xaxis, panel.yaxis):
-        axis.set_major_locator(MaxNLocator(3 if small and height < 0.9 else 5, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(_WholeValues())
-        if small:
-            axis.set_tick_params(length=2.5, pad=2)
-    return panel
+FULL_HEIGHT = 2.5  # of a panel of goodness of fit
+SQUARE = 2.77  # the side of two square panels that fill a row
+TALLEST = 7.1  # of a figure under its caption
+NARROWEST = 0.6  # of a panel
+STRIP = 0.5  # the height of a low panel beneath another
+TICKS = 0.24  # from an x axis to the foot of its tick labels
+PAD = 0.1
+HANDLE = 0.45  # the sample of a line in a key, with the space around it
 
 
-def grid(
-    count: int,
-    columns: int,
+@dataclass(frozen=True)
+class Panel:
+    """What one panel shows."""
+
+    draw: Callable[..., None]
+    """Draws on the panel's axes, and on those of its strip if it has one."""
+    x: Scale
+    y: Scale
+    title: str = ""
+    key: Key = ()
+    strip: Scale | None = None
+    """The y axis of a low panel beneath it."""
+    foot: float = 0
+    """The height of what `draw` writes under the tick labels."""
+    results: Sequence[AnyResult] = ()
+
+
+def draw_panels(
+    panels: Sequence[Panel],
+    columns: int | None,
     height: float,
-    *,
-    width: float | None = None,
-    left: float = LEFT,
-    gap: float = 0.75,
-    top: float = 0.25,
-    strip: float = 0,
-    legend_lines: int = 0,
-    fill: bool = False,
-) -> tuple[Figure, list[Axes]]:
-    """A figure as wide as the text, with panels filled row by row, and room for a legend at its foot.
+    width: float = TEXT_WIDTH,
+    beside: tuple[float, float] = (0, 0),
+) -> Iterator[tuple[Figure, list[AnyResult]]]:
+    """Each page's figure, with the results of its panels. What all panels share is printed once.
 
-    With a `strip`, each panel is followed by a low one beneath it. With `fill`, the last reaches the right margin.
+    Parameters:
+        columns: The panels in a row; None for as many as fit.
+        height, width: Those of a panel. It is narrower if the row has no room.
+        beside: The room for what the panels themselves write: at the left of a row, and at the right of each.
     """
-    width = width or widest_panel(columns, gap, left)
-    left += (
-        (widest_panel(1, gap, left) - width) / 2 if count == 1 and not fill else 0
-    )  # a lone one is centred
-    pitch = top + height + strip + BOTTOM
-    total = pitch * -(-count // columns) + LEGEND_LINE * legend_lines
-    figure, axes = Figure(figsize=(TEXT_WIDTH, total)), []
-    for row, column in (divmod(i, columns) for i in range(count)):
-        x, y = left + column * (width + gap), total - (row + 1) * pitch + BOTTOM
-        if fill and row * columns + column == count - 1:
-            width = TEXT_WIDTH - RIGHT - x
-        axes.append(add_panel(figure, x, y + strip, width, height))
-        if strip:
-            axes.append(add_panel(figure, x, y, width, strip - 0.1))
-    return figure, axes
+    if not panels:
+        return
+    layout = _Layout(panels, columns, height, width, beside)
+    for rows in layout.pages():
+        with house_style():
+            figure = layout.draw(rows)
+        results = (result for row in rows for panel in row for result in panel.results)
+        yield figure, list(dict.fromkeys(results))
 
 
-def widest_panel(columns: int, gap: float, left: float = LEFT) -> float:
-    return (TEXT_WIDTH - left - RIGHT - gap * (columns - 1)) / columns
+def grid(count: int, columns: int, height: float) -> tuple[Figure, list[Axes]]:
+    """A figure of empty panels."""
+    scale = Scale("", (0, 1))
+    [(figure, _)] = draw_panels([Panel(lambda axes: None, scale, scale)] * count, columns, height)
+    return figure, figure.axes
 
 
-def fitting(width: float, height: float, gap: float) -> tuple[int, int]:
-    """How many columns and rows of panels of a size fit on a page."""
-    return int((TEXT_WIDTH - LEFT - RIGHT + gap) // (width + gap)), max(int(TALLEST // (height + 0.75)), 1)
+class _Legend:
+    """A key, in the fewest rows that fit a width."""
+
+    def __init__(self, key: Key, room: float) -> None:
+        self.styles = [style for _, style in key]
+        self.labels = [wrapped(label, max(room - HANDLE, NARROWEST)) for label, _ in key]
+        widest = max(map(width_of, self.labels), default=0)
+        self.rows = math.ceil(len(key) / max(room // (widest + HANDLE), 1))
+        self.height = self.rows * (max(map(height_of, self.labels), default=0) + 0.02)
+
+    def draw(self, figure: Figure, corner: Literal["upper left", "lower center"], x: float, y: float) -> None:
+        if self.labels:
+            figure.legend(
+                [Line2D([], [], **style) for style in self.styles],
+                self.labels,
+                ncols=math.ceil(len(self.labels) / self.rows),
+                loc=corner,
+                bbox_to_anchor=(x / figure.get_figwidth(), y / figure.get_figheight()),
+            )
 
 
-def add_legend(figure: Figure, entries: dict[str, Any], columns: int | None = None) -> None:
-    spacing: dict[str, Any] = {"borderaxespad": 0, "borderpad": 0.2, "columnspacing": 1, "handletextpad": 0.3}
-    figure.legend(entries.values(), entries, loc="lower center", ncols=columns or len(entries), **spacing)
+class _Layout:
+    """The measures that all pages of some panels share."""
 
+    def __init__(
+        self,
+        panels: Sequence[Panel],
+        columns: int | None,
+        height: float,
+        width: float,
+        beside: tuple[float, float],
+    ) -> None:
+        self.panels, self.height = panels, height
+        self.same_x_label = len({panel.x.label for panel in panels}) == 1
+        self.same_y_label = len({panel.y.label for panel in panels}) == 1
+        self.same_y = len({(panel.y, panel.strip) for panel in panels}) == 1
+        self.same_key = all(panel.key == panels[0].key for panel in panels)
 
-def span(*arrays: Floats) -> Limits:
-    """A range that holds every value, with a margin."""
-    filled = [values for values in arrays if values.size] or [np.ones(1)]
-    low, high = min(values.min() for values in filled), max(values.max() for values in filled)
-    margin = 0.04 * ((high - low) or abs(high) or 1)
-    return float(low - margin), float(high + margin)
+        uprights = [pair for panel in panels for pair in self.uprights(panel)]
+        self.y_ticks = 1.5 * PAD + max(scale.widest_tick(length, True) for scale, length in uprights)
+        y_label = max(height_of(wrapped(scale.label, length + 2 * PAD)) for scale, length in uprights)
+        # The label of a tick at the end of an x axis reaches beyond it by half its width.
+        overhang = max(0.13, *(panel.x.widest_tick(TEXT_WIDTH, False) / 2 for panel in panels))
+        self.left = max(beside[0], self.y_ticks + y_label, overhang) + 0.03
+        right = max(beside[1], overhang) + 0.01
+        self.gap = right + overhang
+        if not self.same_y:
+            self.gap = right + self.y_ticks
+        if not self.same_y_label:
+            self.gap += y_label
 
+        room = TEXT_WIDTH - self.left - right + self.gap
+        self.columns = min(columns or max(int(room // (width + self.gap)), 1), len(panels))
+        self.width = max(min(width, room / self.columns - self.gap), NARROWEST)
+        spare = room - self.columns * (self.width + self.gap)
+        self.left += max(spare, 0) / 2
+        self.figure_width = TEXT_WIDTH + round(max(-spare, 0), 6)
+        self.foot_legend = _Legend(panels[0].key if self.same_key else (), TEXT_WIDTH)
 
-def label_as_log(axis: Axis, bounds: Limits) -> None:
-    """Ticks at round values, for an axis on which decimal logarithms are drawn."""
-    low, high = bounds
-    decades = np.arange(np.floor(low), high + 1)
-    if high - low < 1:
-        ticks = np.log10([tick for tick in MaxNLocator(4).tick_values(10**low, 10**high) if tick > 0])
-    elif high - low < 2.5:
-        ticks = np.add.outer(decades, np.log10([1, 3] if high - low > 1.5 else [1, 2, 5])).ravel()
-    else:
-        ticks = decades[decades % np.ceil((high - low) / 5) == 0]
-    ticks = ticks[(ticks >= low) & (ticks <= high)]
-    axis.set_ticks(ticks, tick_labels((10**ticks).tolist(), [f"{10**tick:.6g}" for tick in ticks]))
+    def uprights(self, panel: Panel) -> list[tuple[Scale, float]]:
+        """A panel's y axes from the top, each with its length."""
+        if panel.strip:
+            return [(panel.y, self.height), (panel.strip, STRIP)]
+        return [(panel.y, self.height)]
 
+    def title(self, panel: Panel) -> str:
+        return wrapped(panel.title, self.width + PAD, bold=True)
 
-def tick_labels(values: Sequence[float], plain: Sequence[str]) -> list[str]:
-    """The `plain` labels if they fit the margin, and else with exponents.
+    def x_label(self, panel: Panel) -> str:
+        return wrapped(panel.x.label, self.width + 2 * PAD)
 
-    >>> tick_labels([-0.00025, 0, 0.001], ["−0.00025", "0.00000", "0.00100"])
-    ['−2.5e−4', '0', '1e−3']
-    """
-    if max(map(len, plain), default=0) <= 6:
-        return list(plain)
-    texts = (
-        np.format_float_scientific(value, 8, trim="-", exp_digits=1) if value else "0" for value in values
-    )
-    short = [text.replace("+", "").replace("-", "−") for text in texts]
-    return min(list(plain), short, key=lambda labels: max(map(len, labels)))
+    def legends(self, row: Sequence[Panel]) -> dict[int, _Legend]:
+        """The legends under a row's titles, by their first column. Neighbours with the same key share one."""
+        found, column = {}, 0
+        for key, run in groupby(row, lambda panel: panel.key):
+            count = len(list(run))
+            if key and not self.same_key:
+                found[column] = _Legend(key, count * (self.width + self.gap) - self.gap + PAD)
+            column += count
+        return found
 
+    def legend_height(self, row: Sequence[Panel]) -> float:
+        return max((legend.height for legend in self.legends(row).values()), default=0)
 
-class _WholeValues(ScalarFormatter):
-    """Labels with no factor set apart above the axis, where the panel's title would hide it."""
+    def above(self, row: Sequence[Panel]) -> float:
+        """The height of a row's titles and legends."""
+        return 1.2 * PAD + max(height_of(self.title(panel)) for panel in row) + self.legend_height(row)
 
-    def __init__(self) -> None:
-        super().__init__(useOffset=False)
-        self.set_scientific(False)
+    def row_height(self, row: Sequence[Panel]) -> float:
+        axes = sum(length + PAD for _, length in self.uprights(row[0])) - PAD
+        height = self.above(row) + axes + TICKS + max(panel.foot for panel in row)
+        if self.same_x_label:
+            return height
+        return height + max(height_of(self.x_label(panel)) for panel in row)
 
-    def format_ticks(self, values: list[float]) -> list[str]:
-        return tick_labels(values, super().format_ticks(values))
+    def page_height(self, rows: Sequence[Sequence[Panel]]) -> float:
+        height = sum(map(self.row_height, rows)) + PAD / 2
+        if self.same_x_label:
+            height += height_of(self.x_label(rows[0][0]))
+        if self.foot_legend.labels:
+            height += PAD + self.foot_legend.height
+        return height
+
+    def pages(self) -> Iterator[list[Sequence[Panel]]]:
+        """The rows of each page."""
+        page: list[Sequence[Panel]] = []
+        for row in pages(self.panels, self.columns):
+            if page and self.page_height([*page, row]) > TALLEST:
+                yield page
+                page = []
+            page.append(row)
+        yield page
+
+    def draw(self, rows: list[Sequence[Panel]]) -> Figure:
+        top = self.page_height(rows)
+        figure = Figure(figsize=(self.figure_width, top))
+        for row, beneath in zip(rows, [*rows[1:], []], strict=True):
+            y, legends = top - self.above(row), self.legends(row)
+            for column, panel in enumerate(row):
+                x = self.left + column * (self.width + self.gap)
+                axes = self.add_axes(figure, panel, x, y, starts_row=column == 0)
+                axes[0].set_title(self.title(panel), pad=5 + 72 * self.legend_height(row))
+                if column >= len(beneath) or not self.same_x_label:
+                    axes[-1].set_xlabel(self.x_label(panel))
+                if column in legends:
+                    legends[column].draw(figure, "upper left", x, y + self.legend_height(row) + 0.03)
+                panel.draw(*axes)
+            top -= self.row_height(row)
+        self.foot_legend.draw(figure, "lower center", self.figure_width / 2, 0.03)
+        return figure
+
+    def add_axes(self, figure: Figure, panel: Panel, x: float, y: float, starts_row: bool) -> list[Axes]:
+        """The axes of a panel and of its strip, from their upper left corner."""
+        across, down = figure.get_size_inches()
+        added = []
+        for scale, length in self.uprights(panel):
+            axes = figure.add_axes((x / across, (y - length) / down, self.width / across, length / down))
+            panel.x.apply(axes, self.width, upright=False)
+            scale.apply(axes, length, upright=True)
+            axes.xaxis.set_label_coords(0.5, -(TICKS + panel.foot) / length)
+            axes.yaxis.set_label_coords(-self.y_ticks / self.width, 0.5)
+            axes.set_ylabel(
+                wrapped(scale.label, length + 2 * PAD), visible=starts_row or not self.same_y_label
+            )
+            if self.same_y and not starts_row:
+                axes.yaxis.set_tick_params(labelleft=False)
+            added.append(axes)
+            y -= length + PAD
+        if panel.strip:
+            added[0].xaxis.set_tick_params(labelbottom=False)
+        return added

@@ -1,45 +1,119 @@
-"""Figures of scatter plots: panels against any columns, laid out on pages, with a caption that follows the options."""
+"""Scatter plots against any columns, with the axes, facets and colours that the options ask for."""
 
-import textwrap
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from matplotlib.lines import Line2D
+from matplotlib import colormaps
+from matplotlib.axes import Axes
 
+from pmxreport.data.groups import MISSING, Grouping, group
 from pmxreport.document.layout import letters
 from pmxreport.exhibits import marks
-from pmxreport.exhibits.drawing import house_style
+from pmxreport.exhibits.drawing import GREY, RED, REFERENCE, SERIES
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.measurements import EndpointView
-from pmxreport.exhibits.panels import (
-    BOTTOM,
-    FULL_HEIGHT,
-    SHARED_GAP,
-    TALLEST,
-    add_legend,
-    fitting,
-    grid,
-    widest_panel,
-)
-from pmxreport.exhibits.plot import Plot
-from pmxreport.exhibits.scatter_options import (
-    MOST_COLOURS,
-    MOST_FACETS,
-    colours_by,
-    in_facets,
-    level_names,
-    levels,
-    on_axes,
-)
-from pmxreport.exhibits.view import ExhibitText, View, pages
+from pmxreport.exhibits.panels import FULL_HEIGHT, SQUARE, Panel, Style, draw_panels
+from pmxreport.exhibits.scales import Scale, has_place
+from pmxreport.exhibits.view import ExhibitText, View
+from pmxreport.faults import Refusal
+from pmxreport.params.subgroup import Subgroup
 from pmxreport.results.groups import AnyResult
-from pmxreport.stats.values import Floats, Ints
-from pmxreport.wording import in_sentence, listed, sentences, with_unit
+from pmxreport.stats.values import Floats, Ints, Mask
+from pmxreport.wording import counted, in_sentence, listed, sentences, with_unit
 
 BANDS = (-2, 0, 2)
-LEGEND_COLUMNS = 4
+MOST_FACETS, MOST_COLOURS = 48, 8
+SMALL = 1.6
+"""The height of a panel among many, in inches."""
+
+
+@dataclass(frozen=True)
+class Colours:
+    """The levels by which points are coloured, with the style of each."""
+
+    grouping: Grouping
+    codes: Ints
+    """For each row of the data."""
+    styles: list[Style]
+
+
+@dataclass(frozen=True)
+class Plot:
+    """The points of one panel."""
+
+    x: Floats
+    y: Floats
+    rows: Ints
+    """The row of the data that each point stands for."""
+    x_label: str
+    y_label: str
+    title: str = ""
+    lines: tuple[float, ...] = (0,)
+    """The heights of reference lines. If 0 is among them, the axis is symmetric about it."""
+    identity: bool = False
+    log: str = ""
+    """Which of the axes x and y are logarithmic."""
+    categories: Sequence[str] = ()
+    """The names of the whole numbers on the x axis, where it stands for a column of text."""
+    column: str = ""
+    """The column on the x axis, where the caption is to name it."""
+    of_logarithms: bool = False
+    """Whether the x values are logarithms in the data, so that a log axis has nothing to add."""
+
+    def take(self, chosen: Mask) -> "Plot":
+        if chosen.all():
+            return self
+        return replace(self, x=self.x[chosen], y=self.y[chosen], rows=self.rows[chosen])
+
+    def drawable(self) -> "Plot":
+        """The plot without the points that have no place on its axes."""
+        return self.take(has_place(self.x, "x" in self.log) & has_place(self.y, "y" in self.log))
+
+    def scales(self, alike: Sequence["Plot"] = ()) -> tuple[Scale, Scale]:
+        """The x and y axis. With a line of identity, both hold all the points of the plots that are `alike` too."""
+        if self.identity:
+            values = [values for plot in (self, *alike) for values in (plot.x, plot.y)]
+            x = Scale.around(self.x_label, *values, log=bool(self.log))
+            return x, replace(x, name=self.y_label)
+        x = Scale.around(self.x_label, self.x, log="x" in self.log)
+        if self.categories:
+            x = replace(x, ends=(-0.5, len(self.categories) - 0.5))
+        heights = [self.y, np.array([0, *self.lines])]
+        if 0 in self.lines:
+            heights.append(-self.y)
+        return x, Scale.around(self.y_label, *heights, log="y" in self.log)
+
+    def panel(self, x: Scale, y: Scale, colours: Colours | None = None, among: int = 0) -> Panel:
+        """The plot on two axes. `among` counts the points of all the facets, which are drawn alike."""
+        count = among or self.x.size
+
+        def draw(axes: Axes) -> None:
+            if colours:
+                for code, style in enumerate(colours.styles):
+                    chosen = colours.codes[self.rows] == code
+                    marks.points(axes, self.x[chosen], self.y[chosen], count, **style)
+            elif count <= marks.MOST_POINTS:
+                marks.points(axes, self.x, self.y, count)
+            else:
+                marks.density(axes, self.x, self.y)
+            if self.categories:
+                axes.set_xticks(range(len(self.categories)), self.categories)
+            else:
+                marks.trend_line(axes, self.x, self.y, "black" if colours else RED)
+            if self.identity:
+                axes.plot(x.ends, x.ends, **REFERENCE)
+                return
+            for height in self.lines:
+                line = axes.axhline(height, **REFERENCE)
+                if height != 0:
+                    line.set_linestyle(":")
+
+        if colours is None:
+            return Panel(draw, x, y, self.title)
+        styles = [style | {"linestyle": "none"} for style in colours.styles]
+        return Panel(draw, x, y, self.title, list(zip(_level_names(colours.grouping), styles, strict=True)))
 
 
 def against_columns(
@@ -65,7 +139,7 @@ def against_columns(
         is_coded = is_subgroup or isinstance(variable.labels, dict) or cells.parsed[1][rows].any()
         # The usual columns, such as the time, must hold numbers.
         if name in coded or variable.cross or (is_coded and view.options.against):
-            grouping, codes = levels(view, variable, [rows], "against", MOST_COLOURS)
+            grouping, codes = _levels(view, variable, [rows], "against", MOST_COLOURS)
             spread = (np.arange(rows.size) * 0.618034) % 1 - 0.5  # even, and the same on every run
             x, x_label = codes[rows] + spread / 2, grouping.heading
             kind: dict[str, Any] = {"categories": grouping.labels}
@@ -73,10 +147,9 @@ def against_columns(
             x = table.numbers_at(variable.column, rows)
             words = (view if isinstance(view, EndpointView) else view.params).name_of(variable.column)
             x_label = with_unit(words, view.unit_of(variable.column))
-            kind = {
-                "of_logarithms": view.holds_logarithms(variable.column),
-                "column": "" if words == variable.column else variable.column,
-            }
+            kind = {"of_logarithms": view.holds_logarithms(variable.column)}
+            if words != variable.column:
+                kind["column"] = variable.column
         plots.append(Plot(x, y, rows, x_label, label, **kind, **rest))
     return plots
 
@@ -92,71 +165,94 @@ def scatter_figures(
     """The plots as the view's options ask, on as many pages as they need, with a caption that says how."""
     if not plots:
         return
-    options, square = view.options, plots[0].identity
-    plots, said = on_axes(view, plots)
-    caption = text.caption
+    options, caption = view.options, text.caption
+    if all(plot.categories for plot in plots):
+        if options.log or options.xlim:
+            raise Refusal(f"{plots[0].x_label} has categories, so its axis takes no log and no xlim.")
+        caption = caption.replace(f" {marks.SMOOTH}", "")
+    plots, said = _drawable(view, plots)
+    scales = [_scales(view, plot, plots) for plot in plots]
+    if beyond := sum(map(_count_beyond, plots, scales)):
+        lie = counted(beyond, "point lies", "points lie")
+        said.append(f"{lie} beyond the axes; the smooth includes such points.")
     if any(plot.categories for plot in plots):
-        caption = (
-            caption.replace(f" {marks.SMOOTH}", "") if all(plot.categories for plot in plots) else caption
-        )
         plots, keys = zip(*map(_lettered, plots), strict=True)
         said += ["Within a category, points are spread sideways.", *keys]
     if named := dict.fromkeys(plot.column for plot in plots if plot.column):
         said.append(f"On the x {'axes are' if len(named) > 1 else 'axis is'} {listed(named)}.")
-    rows = [plot.rows for plot in plots]
-    colours = colours_by(view, options.color, rows) if options.color else None
-    if colours:
+
+    rows, colours = [plot.rows for plot in plots], None
+    if options.color:
+        colours = _colours(view, options.color, rows)
         said += [f"Colour is by {in_sentence(colours.grouping.heading)}.", colours.grouping.definition]
     if options.facet:
-        facets, codes = levels(view, view.variable(options.facet), rows, "facet", MOST_FACETS)
-        said += [
-            f"Panels are by {in_sentence(facets.heading)}, on the same axes.",
-            facets.definition,
-            view.selection_effect([facets]) or "",
+        facets, codes = _levels(view, view.variable(options.facet), rows, "facet", MOST_FACETS)
+        said += [f"Panels are by {in_sentence(facets.heading)}, on the same axes.", facets.definition]
+        said.append(view.selection_effect([facets]) or "")
+        panels = [
+            part.panel(x, y, colours, among=plot.x.size)
+            for plot, (x, y) in zip(plots, scales, strict=True)
+            for part in _in_facets(plot, facets, codes[plot.rows])
         ]
-        letters_across = int(14 * options.size[0]) if options.size else 24
-        plots = [part for plot in plots for part in in_facets(plot, facets, codes[plot.rows], letters_across)]
         columns = 2 if len(facets.levels) in (1, 2, 4) else 3
-        height = min(height, 1.6) if len(plots) > 4 or columns > 2 else height
-        if not plots:  # no point has a place on the axes
-            return
-    alike = len({plot.y_label for plot in plots}) == 1
-    gap, width = SHARED_GAP if square else 0.5 if alike else 0.75, None
+        if len(panels) > 4 or columns > 2:
+            height = SMALL
+    else:
+        panels = [plot.panel(x, y, colours) for plot, (x, y) in zip(plots, scales, strict=True)]
+
     if options.size:
-        width, height = options.size
-        columns = fitting(width, height, gap)[0]
-    elif square:
-        width = height = widest_panel(columns, gap)
-    elif len(plots) == 1:
-        columns, height = 1, FULL_HEIGHT
-    top = 0.1 + 0.15 * max(1 + plot.title.count("\n") for plot in plots)
-    most_rows = max(int((TALLEST + 0.3) // (top + height + BOTTOM)), 1)
-    fill = not (square or options.facet or options.size) and columns == 2
-    labels = [textwrap.shorten(name, 100) for name in level_names(colours.grouping)] if colours else []
-    across = max(min(LEGEND_COLUMNS, 100 // (max(map(len, labels), default=0) + 6)), 1)
-    legend_lines = -(-len(labels) // across)
+        figures = draw_panels(panels, None, width=options.size[0], height=options.size[1])
+    elif plots[0].identity:
+        side = SQUARE if columns == 2 else 1.75
+        figures = draw_panels(panels, columns, side, side)
+    else:
+        figures = draw_panels(panels, columns, FULL_HEIGHT if len(panels) == 1 else height)
     text = replace(text, caption=sentences(caption, *dict.fromkeys(said)))
-    for page in pages(plots, most_rows * columns):
-        with house_style():
-            figure, axes = grid(
-                len(page),
-                columns,
-                height,
-                width=width,
-                gap=gap,
-                top=top,
-                legend_lines=legend_lines,
-                fill=fill,
-            )
-            for i, (plot, panel) in enumerate(zip(page, axes, strict=True)):
-                plot.draw(panel, colours)
-                panel.yaxis.label.set_visible(not (alike and i % columns))
-                if square and i % columns:  # they have the same axes
-                    panel.yaxis.set_tick_params(labelleft=False)
-            if colours:
-                handles = [Line2D([], [], linestyle="none", **style) for style in colours.styles]
-                add_legend(figure, dict(zip(labels, handles, strict=True)), across)
+    for figure, _ in figures:
         yield text.figure(figure, results)
+
+
+def _drawable(view: View[Any], plots: Sequence[Plot]) -> tuple[list[Plot], list[str]]:
+    """The plots with the log axes that the options ask for, and sentences on the points that are not drawn."""
+    drawable, said, omitted = [], [], 0
+    lacking = {plot.x_label: int((np.isfinite(plot.y) & ~np.isfinite(plot.x)).sum()) for plot in plots}
+    for label, count in lacking.items():
+        if count and not plots[0].identity:  # whose caption counts them by prediction
+            points = counted(count, "point is", "points are")
+            said.append(f"{points} not drawn, for want of {in_sentence(label)}.")
+    for plot in plots:
+        complete = plot.drawable()
+        drawable.append(replace(complete, log=_log_axes(view, plot)).drawable())
+        omitted += complete.x.size - drawable[-1].x.size
+    if omitted:
+        said.append(f"Log axes omit {counted(omitted, 'point')} of 0 or less.")
+    return drawable, said
+
+
+def _log_axes(view: View[Any], plot: Plot) -> str:
+    """Which of a plot's axes are logarithmic, under the option `log`."""
+    asked = view.options.log
+    if not asked or plot.identity or plot.categories:
+        return plot.log
+    possible = "x" if plot.lines else "xy"
+    axes = possible if asked is True else asked
+    if axes not in possible:
+        raise Refusal(f"log: {plot.y_label} has both signs, so only the x axis can be logarithmic.")
+    if plot.of_logarithms:
+        return axes.replace("x", "")
+    return axes
+
+
+def _scales(view: View[Any], plot: Plot, plots: Sequence[Plot]) -> tuple[Scale, Scale]:
+    x, y = plot.scales(plots)
+    if not plot.categories:
+        x = x.limited("xlim", view.options.xlim)
+    return x, y.limited("ylim", view.options.ylim)
+
+
+def _count_beyond(plot: Plot, scales: tuple[Scale, Scale]) -> int:
+    x, y = scales
+    return int(np.count_nonzero(~(x.holds(plot.x) & y.holds(plot.y))))
 
 
 def _lettered(plot: Plot) -> tuple[Plot, str]:
@@ -166,3 +262,58 @@ def _lettered(plot: Plot) -> tuple[Plot, str]:
     named = {letters(i): name for i, name in enumerate(plot.categories, 1)}
     key = "; ".join(f"{letter}, {name}" for letter, name in named.items())
     return replace(plot, categories=list(named)), f"{plot.x_label}: {key}."
+
+
+def _level_names(grouping: Grouping) -> list[str]:
+    """The levels, all with the variable's name in front if one of them says nothing without it."""
+    if all(label[0].isalpha() and len(label) > 3 and label != MISSING for label in grouping.labels):
+        return grouping.labels
+    return [f"{grouping.heading} {label}" for label in grouping.labels]
+
+
+def _in_facets(plot: Plot, facets: Grouping, codes: Ints) -> Iterator[Plot]:
+    """A plot for each level that has points."""
+    names = _level_names(facets)
+    for code in np.unique(codes):
+        yield replace(plot.take(codes == code), title=f"{plot.title}\n{names[code]}".strip())
+
+
+def _levels(
+    view: View[Any], variable: Subgroup, rows: list[Ints], option: str, most: int
+) -> tuple[Grouping, Ints]:
+    """The variable's levels among some rows, and a code for each row of the data."""
+    table = view.dataset_with(variable.columns)
+    used = table.mask(np.concatenate(rows))
+    if (endpoint := getattr(view, "endpoint", None)) and any(part.quantiles for part in variable.parts):
+        used[endpoint.rows] = True  # the records that gave the tables their cut points
+    is_plain = variable.column and not variable.is_cut
+    if is_plain and len(table.labels(variable.column, used).take(used).present()) > most:
+        fault = f"{option}: {variable.column} has more than {most} values."
+        if option == "against":
+            raise Refusal(fault)
+        raise Refusal(
+            fault, f'Give cut points, as in {option}={{"column": "{variable.column}", "cuts": [...]}}.'
+        )
+    grouping, codes = group(table, variable, used, view.params), np.full(len(table), -1)
+    codes[used] = grouping.codes
+    return grouping, codes
+
+
+def _colours(view: View[Any], entry: str | Subgroup, rows: list[Ints]) -> Colours:
+    """A colour and a marker for each level. A column of many numbers is shaded by round steps of its values."""
+    variable = view.variable(entry)
+    table = view.dataset_with(variable.columns)
+    labels = table.column(variable.columns[0]).labels.take(np.concatenate(rows))
+    if labels.numeric and not (variable.is_cut or variable.cross) and len(labels.present()) > MOST_COLOURS:
+        steps = np.quantile(labels.values[labels.codes[labels.codes >= 0]], [0.2, 0.4, 0.6, 0.8])
+        cuts = sorted({float(f"{step:.2g}") for step in steps})
+        variable = Subgroup(column=variable.column, cuts=tuple(cuts))
+    grouping, codes = _levels(view, variable, rows, "color", MOST_COLOURS)
+    count, cuts = len(grouping.levels), list((grouping.variable or variable).cuts)
+    if count <= len(SERIES) and not cuts:
+        styles = [{"color": style["color"], "marker": style["marker"]} for style in SERIES[:count]]
+    else:
+        ordered = len(cuts) + 1 if cuts else count
+        shades = [*map(tuple, colormaps["viridis"](np.linspace(0, 0.85, ordered))), GREY]
+        styles = [{"color": shades[i], "marker": "os^DvPX<"[i % 8]} for i in range(count)]
+    return Colours(grouping, codes, styles)

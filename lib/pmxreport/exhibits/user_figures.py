@@ -15,9 +15,9 @@ from pmxreport.exhibits import marks
 from pmxreport.exhibits.analysis import Analysis
 from pmxreport.exhibits.drawing import RED, SERIES, house_style, in_house_type, own_svg
 from pmxreport.exhibits.exhibit import Exhibit, Exhibits, link_key
+from pmxreport.exhibits.scales import has_place
 from pmxreport.exhibits.user import sources
 from pmxreport.faults import Refusal
-from pmxreport.stats.smooth import smooth as local_linear
 
 _HOUSE = "pmxreport"
 """The label of a figure that `subplots` made."""
@@ -65,12 +65,9 @@ def smooth(ax: Axes, x: ArrayLike, y: ArrayLike, color: str = RED) -> None:
     >>> ax.lines[-1].get_xydata()[-1].round(6).tolist()
     [19.0, 19.0]
     """
-    points = np.column_stack([np.asarray(x, dtype=float), np.asarray(y, dtype=float)])
-    logarithmic = np.array([ax.get_xscale(), ax.get_yscale()]) == "log"
-    points[:, logarithmic] = np.log10(np.where(points > 0, points, np.nan))[:, logarithmic]
-    line = np.column_stack(local_linear(*points[np.isfinite(points).all(axis=1)].T))
-    line[:, logarithmic] = 10 ** line[:, logarithmic]
-    marks.trend_line(ax, line[:, 0], line[:, 1], color)
+    x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
+    drawn = has_place(x, ax.get_xscale() == "log") & has_place(y, ax.get_yscale() == "log")
+    marks.trend_line(ax, x[drawn], y[drawn], color)
 
 
 def figure(

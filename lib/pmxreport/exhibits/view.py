@@ -46,6 +46,10 @@ class ExhibitText:
 
         return Exhibit(blocks.Figure(**self.fields(results)), without_formulas(figure), self.variant)
 
+    def figures(self, drawn: Iterable[tuple["Figure", Iterable[AnyResult]]]) -> list[Exhibit]:
+        """An exhibit for each page's figure and results."""
+        return [self.figure(figure, results) for figure, results in drawn]
+
 
 @dataclass(frozen=True)
 class View(Generic[P]):

@@ -1,6 +1,5 @@
 """The figures of curves: calibration, net benefit, and follow-up."""
 
-import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,26 +7,20 @@ from functools import partial
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import StepPatch
+from matplotlib.transforms import offset_copy
 
 from pmxreport.chapters.calibration.captions import RiskView
-from pmxreport.chapters.calibration.keyed_panels import (
-    LINE,
-    TICKS,
-    KeyedPanel,
-    Place,
-    Style,
-    columns_for,
-    keyed_figures,
-)
-from pmxreport.chapters.calibration.overlays import Overlay, of_levels, of_models, overlays
+from pmxreport.chapters.calibration.overlays import Overlay, columns_for, of_levels, of_models, overlays
 from pmxreport.chapters.calibration.results import Evaluation, Risk, has_many_levels, span_of
 from pmxreport.chapters.calibration.score_tables import NET_BENEFIT, TREAT_ALL
 from pmxreport.chapters.calibration.times import tidy
 from pmxreport.data.groups import Grouping
 from pmxreport.document.numbers import count
-from pmxreport.exhibits.drawing import GREY, REFERENCE
+from pmxreport.exhibits.drawing import GREY, LINE, REFERENCE, width_of, wrapped
 from pmxreport.exhibits.exhibit import Exhibit, paragraph
+from pmxreport.exhibits.panels import SQUARE, TICKS, Panel, Style, draw_panels
 from pmxreport.exhibits.row_plot import column_of
+from pmxreport.exhibits.scales import Scale
 from pmxreport.exhibits.table import limits
 from pmxreport.faults import Refusal
 from pmxreport.results.groups import AnyResult, GroupResult
@@ -40,7 +33,6 @@ from pmxreport.wording import listed, sentences, with_unit
 
 _BINNED = ("predicted", "observed", *limits("observed"))
 _ALL: Style = {"color": GREY, "linewidth": 0.8, "linestyle": "-"}
-COUNTS_START = 1.55  # inches below the top of the upper panel
 MOST_STEPS = 300
 Steps = list[tuple[Floats, Floats]]
 Arrangement = Callable[[RiskView, Sequence[Evaluation], Grouping], list[Overlay]]
@@ -104,26 +96,31 @@ def curves(view: RiskView, pooled: bool) -> Iterator[Exhibit]:
         ],
         methods=["calibration-risk", "calibration-curves"],
     )
+    x = Scale("Predicted risk (%)", (ends[0], ends[1]))
+    y = Scale(
+        "Observed risk (%)", (ends[0] - 0.12 * (ends[1] - ends[0]), ends[1])
+    )  # with room for histograms
     panels = [
-        KeyedPanel(
+        Panel(
+            partial(_draw_curves, overlay, binned),
+            x,
+            y,
             overlay.title,
             overlay.key,
-            partial(_draw_curves, overlay, ends, binned),
-            lambda side: _curve_height(side) + TICKS,
+            results=_curve_results(overlay),
         )
         for overlay in drawn
     ]
-    yield from keyed_figures(text, panels, _columns(view, panels, pooled), widest=3.3)
+    columns = _columns(view, panels, pooled)
+    height = {1: 3.3, 2: SQUARE, 3: 1.55}[columns]  # three rows of three fit a page
+    yield from text.figures(draw_panels(panels, columns, height, width=3.3))
 
 
-def _columns(view: RiskView, panels: Sequence[KeyedPanel], pooled: bool) -> int:
-    """The curves of all subjects are larger, if they then fit a page."""
-    return min(2 if pooled and len(panels) <= 4 else columns_for(len(panels), len(view.periods)), len(panels))
-
-
-def _curve_height(width: float) -> float:
-    """Three rows of three fit a page."""
-    return width if width > 2 else 1.58
+def _columns(view: RiskView, panels: Sequence[Panel], pooled: bool) -> int:
+    """The panels in a row. The curves of all subjects are larger, if they then fit a page."""
+    if pooled and len(panels) <= 4:
+        return min(2, len(panels))
+    return min(columns_for(len(panels), len(view.periods)), len(panels))
 
 
 def _drawable(row: Risk) -> bool:
@@ -137,44 +134,48 @@ def _highest(row: Risk) -> float:
     return float(np.nanmax([1e-4, *values]))
 
 
-def _draw_curves(
-    overlay: Overlay, ends: Sequence[float], binned: list[Risk], place: Place
-) -> Iterator[AnyResult]:
-    panel = place.panel(0, _curve_height(place.width), "Predicted risk (%)", "Observed risk (%)")
-    low, top = ends
-    foot, lacking = 0.12 * (top - low), []
+def _bins(row: Risk) -> list[AnyResult]:
+    keys = row.keys | {"analysis": "calibration_bins"}
+    return [GroupResult(each, keys=keys | {"bin": i}) for i, each in enumerate(row.detail.bins, 1)]
+
+
+def _curve_results(overlay: Overlay) -> list[AnyResult]:
+    results = []
+    for row in overlay.rows:
+        results += [each.only(("n", "events", *_BINNED)) for each in _bins(row)]
+        results.append(replace(row, statistics=row.detail.curve_errors()))
+    return results
+
+
+def _draw_curves(overlay: Overlay, binned: list[Risk], axes: Axes) -> None:
+    (low, top), floor, lacking = axes.get_xlim(), axes.get_ylim()[0], []
     for name, style, [row] in overlay.series:
         color = style["color"]
         if isinstance(curve := row.detail.curve, Curve):
             x = 100 * curve.predicted
-            panel.plot(x, 100 * curve.observed, color=color, linestyle=style["linestyle"], zorder=3)
-            panel.fill_between(x, 100 * curve.lower, 100 * curve.upper, color=color, alpha=0.16, linewidth=0)
+            axes.plot(x, 100 * curve.observed, color=color, linestyle=style["linestyle"], zorder=3)
+            axes.fill_between(x, 100 * curve.lower, 100 * curve.upper, color=color, alpha=0.16, linewidth=0)
         else:
             lacking.append(name)
-        keys = row.keys | {"analysis": "calibration_bins"}
-        bins = [GroupResult[None](each, keys=keys | {"bin": i}) for i, each in enumerate(row.detail.bins, 1)]
         if row in binned:
-            x, y, lower, upper = (100 * column_of(bins, name) for name in _BINNED)
-            panel.vlines(x, lower, upper, color=color, linewidth=0.5)
-            panel.plot(x, y, style["marker"], color=color, markersize=3)
+            x, y, lower, upper = (100 * column_of(_bins(row), name) for name in _BINNED)
+            axes.vlines(x, lower, upper, color=color, linewidth=0.5)
+            axes.plot(x, y, style["marker"], color=color, markersize=3)
         if _drawable(row):
             counts, edges = np.histogram(100 * row.detail.risk, 30, (low, top))
-            heights = low + foot * (0.85 * counts / max(counts.max(), 1) - 1)
-            steps = StepPatch(heights, edges, baseline=low - foot, facecolor=color, alpha=0.35, linewidth=0)
-            panel.add_artist(steps)  # `stairs` would trace each step, for limits that are set below
-        yield from (each.only(("n", "events", *_BINNED)) for each in bins)
-        yield replace(row, statistics=row.detail.curve_errors())
+            heights = floor + 0.85 * (low - floor) * counts / max(counts.max(), 1)
+            steps = StepPatch(heights, edges, baseline=floor, facecolor=color, alpha=0.35, linewidth=0)
+            axes.add_artist(steps)  # `stairs` would trace each step, for limits that are already set
     if lacking:
-        _remark(panel, f"No curve: {listed(lacking)}".rstrip(": "), place.width)
-    panel.plot([low, top], [low, top], **REFERENCE)
-    panel.set(xlim=(low, top), ylim=(low - foot, top))
-    ticks = [tick for tick in panel.get_xticks() if low <= tick <= top]
-    panel.set(xticks=ticks, yticks=ticks)
+        remark = wrapped(f"No curve: {listed(lacking)}".rstrip(": "), 0.95 * _width(axes))
+        axes.text(0.03, 0.99, remark, transform=axes.transAxes, va="top", color=GREY)
+    axes.plot([low, top], [low, top], **REFERENCE)
+    axes.set_yticks(axes.get_xticks())
 
 
-def _remark(panel: Axes, text: str, width: float) -> None:
-    lines = textwrap.fill(text, int(15 * width), max_lines=2, placeholder=" …")
-    panel.text(0.03, 0.99, lines, transform=panel.transAxes, va="top", color=GREY)
+def _width(axes: Axes) -> float:
+    """The width of some axes, in inches."""
+    return axes.bbox.width / axes.figure.dpi
 
 
 def decision_curves(view: RiskView, pooled: bool) -> Iterator[Exhibit]:
@@ -207,47 +208,35 @@ def decision_curves(view: RiskView, pooled: bool) -> Iterator[Exhibit]:
         ],
         methods=["calibration-benefit"],
     )
+    x, y = (
+        Scale("Threshold (%)", (0, 100 * thresholds[-1])),
+        Scale("Net benefit (per 100)", (-0.2 * top, top)),
+    )
+    draw = partial(_draw_benefit, thresholds, np.searchsorted(thresholds, marked).tolist())
+    policies = [(TREAT_ALL, _ALL), ("Treat none", REFERENCE)]
     panels = [
-        KeyedPanel(
-            overlay.title,
-            [*overlay.key, (TREAT_ALL, _ALL), ("Treat none", REFERENCE)],
-            partial(_draw_benefit, overlay, thresholds, np.searchsorted(thresholds, marked).tolist(), top),
-            lambda width: _benefit_height(width) + TICKS,
-        )
-        for overlay in drawn
+        Panel(partial(draw, overlay), x, y, overlay.title, [*overlay.key, *policies]) for overlay in drawn
     ]
-    yield from keyed_figures(replace(text, variant="curves"), panels, _columns(view, panels, pooled))
+    columns = _columns(view, panels, pooled)
+    height = {1: 2.6, 2: 2.2, 3: 1.4}[columns]
+    yield from replace(text, variant="curves").figures(draw_panels(panels, columns, height))
 
 
-def _benefit_height(width: float) -> float:
-    return min(0.8 * width, 2.6)
-
-
-def _draw_benefit(
-    overlay: Overlay, thresholds: Floats, marked: list[int], top: float, place: Place
-) -> list[AnyResult]:
+def _draw_benefit(thresholds: Floats, marked: list[int], overlay: Overlay, axes: Axes) -> None:
     def benefits(outcomes: Outcomes, risk: Floats) -> Floats:
         found = (net_benefit(outcomes, risk, threshold) for threshold in thresholds)
         return 100 * np.array([np.nan if isinstance(value, NotEstimable) else value for value in found])
 
-    panel = place.panel(0, _benefit_height(place.width), "Threshold (%)", "Net benefit (per 100)")
     for _, style, [row] in overlay.series:
-        panel.plot(
-            100 * thresholds,
-            benefits(row.detail.outcomes, row.detail.risk),
-            markevery=marked,
-            zorder=3,
-            **style,
-        )
+        model = benefits(row.detail.outcomes, row.detail.risk)
+        axes.plot(100 * thresholds, model, markevery=marked, zorder=3, **style)
     first = overlay.rows[0].detail
-    panel.plot(100 * thresholds, benefits(first.outcomes, np.ones_like(first.risk)), **_ALL)
-    panel.axhline(0, **REFERENCE)
-    panel.set(xlim=(0, 100 * thresholds[-1]), ylim=(-0.2 * top, top))
-    return []
+    axes.plot(100 * thresholds, benefits(first.outcomes, np.ones_like(first.risk)), **_ALL)
+    axes.axhline(0, **REFERENCE)
 
 
 def follow_up(view: RiskView) -> Iterator[Exhibit]:
-    """It is drawn for the first model of each period, unless the models have different subjects."""
+    """Incidence and censoring, in the subjects of each period's first model, or of each model if those differ."""
     groupings, left_out = _groupings(view, pooled=False)
     shared = view.results.same_subjects
     drawn = [
@@ -263,15 +252,19 @@ def follow_up(view: RiskView) -> Iterator[Exhibit]:
         for overlay in of_levels(view, [rows], grouping)
     ]
     steps = {row: _steps(row) for overlay in drawn for row in overlay.rows if row["n"]}
+    counts = {row: _counts(row) for overlay in drawn for row in overlay.rows}
     tops = [1.05 * max([1, *(own[i][1][-1] for own in steps.values())]) for i in (0, 1)]
-    height = COUNTS_START + LINE * max(len(overlay.series) for overlay in drawn) - 0.04
-    label = with_unit("Time", view.params.time_unit)
+    risk, censored = Scale("Risk (%)", (0, tops[0])), Scale("Cens. (%)", (0, tops[1]))
     panels = [
-        KeyedPanel(
+        Panel(
+            partial(_draw_follow_up, overlay, steps, counts),
+            Scale(with_unit("Time", view.params.time_unit), span_of(overlay.rows[0])),
+            risk,
             overlay.title,
             overlay.key,
-            partial(_draw_follow_up, overlay, steps, tops, label, height),
-            lambda _: height,
+            strip=censored,
+            foot=LINE * len(overlay.series),
+            results=[result for row in overlay.rows for result in counts[row]],
         )
         for overlay in drawn
     ]
@@ -283,48 +276,46 @@ def follow_up(view: RiskView) -> Iterator[Exhibit]:
         notes=[left_out],
         methods=["calibration-risk"],
     )
-    large = max(rows[0].number("n") for rows in view.evaluations) >= 10_000
-    return keyed_figures(
-        text, panels, min(columns_for(len(panels), len(view.periods)), 3 - large), gap=0.45 + 0.2 * large
-    )
+    yield from text.figures(draw_panels(panels, columns_for(len(panels), len(view.periods)), 0.7))
 
 
 def _steps(row: Risk) -> Steps:
     """The curves of incidence and of censoring: their last point in each sliver of time, since more cannot be seen."""
-    incidence = (
-        row.detail.incidence
-        if isinstance(row.detail.incidence, Incidence)
-        else Incidence(row.detail.outcomes)
-    )
+    incidence = row.detail.incidence
+    if not isinstance(incidence, Incidence):
+        incidence = Incidence(row.detail.outcomes)
     x = np.append(row.keys["landmark"], incidence.times)
     kept = np.append(np.diff(np.ceil((x - x[0]) / (x[-1] - x[0]) * MOST_STEPS)) > 0, True)
     return [(x[kept], 100 * y[kept]) for y in (incidence.curve, 1 - incidence.uncensored)]
 
 
+def _times(row: Risk) -> Floats:
+    """Five times at even steps from the landmark to the horizon."""
+    return tidy(np.linspace(*span_of(row), 5))
+
+
+def _counts(row: Risk) -> list[AnyResult]:
+    outcomes, keys, results = row.detail.outcomes, row.keys | {"analysis": "follow_up"}, []
+    for i, time in enumerate(_times(row), 1):
+        counts = Outcomes.at(time, outcomes.time, outcomes.event, outcomes.competing).counts()
+        results.append(GroupResult[None](counts | {"time": float(time)}, keys=keys | {"bin": i}))
+    return results
+
+
 def _draw_follow_up(
-    overlay: Overlay, steps: dict[Risk, Steps], tops: list[float], label: str, height: float, place: Place
-) -> Iterator[AnyResult]:
-    times = tidy(np.linspace(*span_of(overlay.rows[0]), 5))
-    panels = [place.panel(0, 0.72, "", "Risk (%)"), place.panel(0.83, 0.44, "", "Cens. (%)")]
-    every = 1 if place.width > 2 else 2
-    if place.last:
-        place.text(place.width / 2, height + 0.06, label, ha="center")
-    for i, (_, style, [level]) in enumerate(overlay.series):
-        for panel, (x, y) in zip(panels, steps.get(level, []), strict=False):
-            panel.step(
-                x, y, where="post", **style, linewidth=0.9, markersize=3, markevery=[-1], clip_on=False
-            )
-        outcomes, keys = level.detail.outcomes, level.keys | {"analysis": "follow_up"}
-        for j, time in enumerate(times):
-            counts = Outcomes.at(time, outcomes.time, outcomes.event, outcomes.competing).counts()
-            yield (row := GroupResult[None](counts | {"time": float(time)}, keys=keys | {"bin": j + 1}))
-            if j % every == 0:
-                at_risk = count(row.number("at_risk"))
-                place.text(
-                    place.width * j / 4, COUNTS_START + i * LINE, at_risk, ha="center", color=style["color"]
-                )
-    for panel, top, labels in zip(
-        panels, tops, ([""] * times.size, [f"{time:.4g}" for time in times]), strict=True
-    ):
-        panel.set(xlim=times[[0, -1]], ylim=(0, top))
-        panel.set_xticks(times[::every], labels[::every])
+    overlay: Overlay, steps: dict[Risk, Steps], at_risk: dict[Risk, list[AnyResult]], upper: Axes, lower: Axes
+) -> None:
+    widest = width_of(count(max(row.number("n") for row in overlay.rows)))
+    sides = {0: "left", 2: "center", 4: "right"}
+    if _width(lower) > max(2, 7 * widest):
+        sides |= {1: "center", 3: "center"}
+    times = _times(overlay.rows[0])[sorted(sides)]
+    for axes in (upper, lower):
+        axes.set_xticks(times, [f"{time:.4g}" for time in times])
+    for line, (_, style, [row]) in enumerate(overlay.series):
+        for axes, (x, y) in zip((upper, lower), steps.get(row, []), strict=False):
+            axes.step(x, y, where="post", **style, linewidth=0.9, markersize=3, markevery=[-1], clip_on=False)
+        place = offset_copy(lower.transAxes, lower.get_figure(root=True), y=-TICKS - line * LINE)
+        for i, side in sides.items():
+            text = count(at_risk[row][i].number("at_risk"))
+            lower.text(i / 4, 0, text, transform=place, ha=side, va="top", color=style["color"])

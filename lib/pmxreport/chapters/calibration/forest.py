@@ -7,30 +7,25 @@ from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from pmxreport.chapters.calibration.captions import EVERYONE, SIGN, RiskView
-from pmxreport.chapters.calibration.keyed_panels import (
-    TICKS,
-    KeyedPanel,
-    Place,
-    Style,
-    columns_for,
-    keyed_figures,
-)
-from pmxreport.chapters.calibration.overlays import overlays, series_style
+from pmxreport.chapters.calibration.overlays import columns_for, overlays, series_style
 from pmxreport.chapters.calibration.results import SPARSE, Evaluation, Risk, span_of
 from pmxreport.exhibits.drawing import GREY, REFERENCE
 from pmxreport.exhibits.exhibit import Exhibit
-from pmxreport.exhibits.row_plot import RowPanel, column_of, row_figures
+from pmxreport.exhibits.panels import Panel, Style, draw_panels
+from pmxreport.exhibits.row_plot import RowPanel, both_ways, column_of, row_figures
+from pmxreport.exhibits.scales import Limits, Scale
 from pmxreport.exhibits.table import limits
 from pmxreport.exhibits.view import pages
 from pmxreport.faults import Refusal
 from pmxreport.results.groups import AnyResult
 from pmxreport.stats.values import Floats, Mask, estimate_names
-from pmxreport.wording import listed, sentences, with_unit
+from pmxreport.wording import capitalised, listed, sentences, with_unit
 
 _PLAIN, _WEIGHTED = "difference", "difference_weighted"
+STEP = 0.08
+"""Between the series on one row of a forest plot, in inches."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +75,7 @@ class _Series:
             mark(chosen, np.full(at.size, end), arrow, color, 3.5)
 
 
-def _axis(series: Sequence[_Series], given: Sequence[float] | None) -> tuple[Sequence[float], list[str]]:
+def _axis(series: Sequence[_Series], given: Sequence[float] | None) -> tuple[Limits, list[str]]:
     """One scale for all panels, with the notes on its symbols. Sparse groups stretch it by half at most."""
     points, sparse = np.hstack([each.points for each in series]), np.hstack([each.sparse for each in series])
     if given and np.isfinite(points).any() and not ((points >= given[0]) & (points <= given[1])).any():
@@ -88,11 +83,13 @@ def _axis(series: Sequence[_Series], given: Sequence[float] | None) -> tuple[Seq
     whole, firm = (float(np.nanmax(np.abs(some), initial=0)) for some in (points, points[:, ~sparse]))
     levels = ~sparse & np.array([not row.pooled for each in series for row in each.rows])
     reach = 1.06 * (min(whole, 1.5 * firm) if levels.any() else whole) or 1
-    ends = given or (-reach, reach)
-    cut = ((points < ends[0]) | (points > ends[1])).any()
-    return ends, [
-        sentences(f"Open symbols. {SPARSE}" * bool(sparse.any()), "Arrows point beyond the axis." * bool(cut))
-    ]
+    low, high = given or (-reach, reach)
+    notes = []
+    if sparse.any():
+        notes.append(f"Open symbols. {SPARSE}")
+    if ((points < low) | (points > high)).any():
+        notes.append("Arrows point beyond the axis.")
+    return (low, high), [sentences(*notes)]
 
 
 def forest(view: RiskView) -> Iterator[Exhibit]:
@@ -101,17 +98,15 @@ def forest(view: RiskView) -> Iterator[Exhibit]:
     styles: dict[tuple[str, str], Style] = {}
     labels = []
     for i, model in enumerate(view.models):
-        own = [model] if view.several_models else []
+        style = series_style(i) | {"linestyle": "-", "linewidth": 1}
         if weighted:
-            styles[model, _PLAIN] = series_style(i) | {"color": "#8c8c8c"}
-            labels.append(", ".join([*own, view.estimator]))
-        styles[model, _WEIGHTED if weighted else _PLAIN] = series_style(i)
-        labels.append(
-            ", ".join([*own, "weighted"]) if own and weighted else "Weighted" if weighted else model
-        )
-    handles = [
-        Line2D([], [], color=style["color"], marker=style["marker"], linewidth=1) for style in styles.values()
-    ]
+            prefix = f"{model}, " if view.several_models else ""
+            styles[model, _PLAIN] = style | {"color": "#8c8c8c"}
+            styles[model, _WEIGHTED] = style
+            labels += [prefix + view.estimator, capitalised(f"{prefix}weighted")]
+        else:
+            styles[model, _PLAIN] = style
+            labels.append(model)
     periods = [
         [
             _Series(rows, statistic, style)
@@ -131,15 +126,19 @@ def forest(view: RiskView) -> Iterator[Exhibit]:
         notes=notes,
         methods=view.methods,
     )
-    legend, leads = dict(zip(labels, handles, strict=True)) if len(styles) > 1 else None, True
+    key = list(zip(labels, styles.values(), strict=True)) if len(styles) > 1 else []
+    label = f"Difference (points)\n{both_ways('Over', 'Under')}"
+    if len(periods) == 1:
+        label = (
+            f"Observed − predicted risk (percentage points)\n{both_ways('Over-predicted', 'Under-predicted')}"
+        )
+    x, leads = Scale(label, ends), True
     for some in pages(periods, math.ceil(len(periods) / math.ceil(len(periods) / 3))):
-        label = "Difference (points)" if len(some) > 1 else "Observed − predicted risk (percentage points)"
         panels = [
-            RowPanel(series[0].rows, partial(_draw_forest, view, series, ends, len(some) > 1), label)
+            RowPanel(series[0].rows, partial(_draw_forest, series, ends), x, view.period(series[0].rows[0]))
             for series in some
         ]
-        pitch, top = max(1.1, 0.4 + 0.45 * len(styles)), 0.22 + 0.17 * (len(periods) > 1)
-        for figure, drawn in row_figures(panels, EVERYONE, top, ends, pitch=pitch, legend=legend):
+        for figure, drawn in row_figures(panels, EVERYONE, max(0.21, STEP * (len(styles) + 1)), key):
             shown = {(row.subgroup, row.level) for row in drawn}
             results = (row for series in some for each in series for row in each.results)
             exhibit = text.figure(figure, [row for row in results if (row.subgroup, row.level) in shown])
@@ -149,26 +148,16 @@ def forest(view: RiskView) -> Iterator[Exhibit]:
 
 
 def _draw_forest(
-    view: RiskView,
-    series: Sequence[_Series],
-    ends: Sequence[float],
-    narrow: bool,
-    panel: Axes,
-    y: Floats,
-    rows: Sequence[AnyResult],
+    series: Sequence[_Series], ends: Limits, panel: Axes, y: Floats, rows: Sequence[AnyResult]
 ) -> None:
     start, drawn = series[0].rows.index(rows[0]), np.zeros(y.size, dtype=bool)
     for i, whole in enumerate(series):
         each = _Series(whole.rows[start : start + y.size], whole.statistic, whole.style)
-        each.draw(panel, y + 0.42 * (i - (len(series) - 1) / 2), ends)
+        each.draw(panel, y + STEP * (i - (len(series) - 1) / 2), ends)
         drawn |= np.isfinite(each.points[0])
     for at in y[~drawn]:
         panel.text(0.01, at, "not estimable", transform=panel.get_yaxis_transform(), va="center", color=GREY)
     panel.axvline(0, **REFERENCE)
-    sides = ("← Over", "Under →") if narrow else ("← Over-predicted", "Under-predicted →")
-    for at, text, side in zip((0, 1), sides, ("left", "right"), strict=True):
-        panel.text(at, 1, text, transform=panel.transAxes, ha=side, va="bottom", color=GREY)
-    panel.set_title(view.period(rows[0]), loc="center", pad=16)
 
 
 def landmarks(view: RiskView) -> Iterator[Exhibit]:
@@ -186,16 +175,8 @@ def landmarks(view: RiskView) -> Iterator[Exhibit]:
         for overlay in overlays(view, evaluations, grouping)
     ]
     ends, notes = _axis([each for _, series in found for each in series.values()], view.options.ylim)
-    label = with_unit(axis.capitalize(), view.params.time_unit)
-    panels = [
-        KeyedPanel(
-            title,
-            [(name, each.style) for name, each in series.items() if name],
-            partial(_draw_trends, list(series.values()), axis, label, ends),
-            lambda _: 1.5 + TICKS,
-        )
-        for title, series in found
-    ]
+    label, y = with_unit(axis.capitalize(), view.params.time_unit), Scale("Difference (points)", ends)
+    panels = [_trend_panel(title, series, axis, label, y) for title, series in found]
     spans = listed((view.span(*period) for period in view.periods), most=8)
     text = view.about(
         "landmarks",
@@ -208,7 +189,7 @@ def landmarks(view: RiskView) -> Iterator[Exhibit]:
         notes=notes,
         methods=view.methods,
     )
-    yield from keyed_figures(text, panels, columns_for(len(panels)))
+    yield from text.figures(draw_panels(panels, columns_for(len(panels)), 1.5))
 
 
 def _runs(view: RiskView) -> tuple[str, str, dict[str, list[Evaluation]]]:
@@ -229,20 +210,22 @@ def _runs(view: RiskView) -> tuple[str, str, dict[str, list[Evaluation]]]:
     return axis, shared, runs
 
 
-def _draw_trends(
-    series: Sequence[_Series], axis: str, label: str, ends: Sequence[float], place: Place
-) -> list[AnyResult]:
-    panel = place.panel(0, 1.5, label, "Difference (points)")
+def _trend_panel(title: str, named: dict[str, _Series], axis: str, label: str, y: Scale) -> Panel:
+    """A panel of differences against the `axis`, which is the landmark or the horizon."""
+    series = list(named.values())
     times = np.unique([row.keys[axis] for each in series for row in each.rows])
     spread = float(np.ptp(times)) or 1.0
-    for i, each in enumerate(series):
-        x = np.array([row.keys[axis] for row in each.rows]) + (i - (len(series) - 1) / 2) * 0.04 * spread
-        panel.plot(
-            x, each.points[0], color=each.style["color"], linestyle=each.style["linestyle"], linewidth=0.8
-        )
-        each.draw(panel, x, ends, upright=True)
-    panel.axhline(0, **REFERENCE)
-    panel.set(ylim=ends, xlim=(times.min() - 0.15 * spread, times.max() + 0.15 * spread))
-    if times.size <= 5:
-        panel.set_xticks(times, [f"{time:.4g}" for time in times])
-    return [row for each in series for row in each.results]
+
+    def draw(axes: Axes) -> None:
+        for i, each in enumerate(series):
+            x = np.array([row.keys[axis] for row in each.rows]) + (i - (len(series) - 1) / 2) * 0.04 * spread
+            color, dashes = each.style["color"], each.style["linestyle"]
+            axes.plot(x, each.points[0], color=color, linestyle=dashes, linewidth=0.8)
+            each.draw(axes, x, y.ends, upright=True)
+        axes.axhline(0, **REFERENCE)
+        if times.size <= 5:
+            axes.set_xticks(times, [f"{time:.4g}" for time in times])
+
+    x = Scale(label, (times.min() - 0.15 * spread, times.max() + 0.15 * spread))
+    key = [(name, each.style) for name, each in named.items() if name]
+    return Panel(draw, x, y, title, key, results=[row for each in series for row in each.results])

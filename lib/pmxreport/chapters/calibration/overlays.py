@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pmxreport.chapters.calibration.captions import EVERYONE, RiskView, group_name
-from pmxreport.chapters.calibration.keyed_panels import Key, Style
 from pmxreport.chapters.calibration.results import Evaluation, Risk
 from pmxreport.data.groups import Grouping
 from pmxreport.exhibits.drawing import SERIES
+from pmxreport.exhibits.panels import Key, Style
 from pmxreport.exhibits.view import pages
 from pmxreport.results.groups import levels_of
 
@@ -28,6 +28,13 @@ class Overlay:
         return [row for *_, rows in self.series for row in rows]
 
 
+def columns_for(panels: int, periods: int = 1) -> int:
+    """How many panels a row holds: the periods of one variable, where they fit."""
+    if periods in (2, 3):
+        return periods
+    return 2 if panels in (1, 2, 4) else 3
+
+
 def series_style(number: int) -> Style:
     """Past the last colour, the colours come again with other markers and lines."""
     turn, place = divmod(number, len(SERIES))
@@ -35,7 +42,9 @@ def series_style(number: int) -> Style:
 
 
 def overlays(view: RiskView, evaluations: Sequence[Evaluation], grouping: Grouping) -> list[Overlay]:
-    return (of_models if view.several_models else of_levels)(view, evaluations, grouping)
+    if view.several_models:
+        return of_models(view, evaluations, grouping)
+    return of_levels(view, evaluations, grouping)
 
 
 def of_models(view: RiskView, evaluations: Sequence[Evaluation], grouping: Grouping) -> list[Overlay]:

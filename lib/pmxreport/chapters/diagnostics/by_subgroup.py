@@ -1,6 +1,6 @@
 """The figures that show where the model is off: the forest plot of errors, and the fit in each subgroup."""
 
-import textwrap
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -20,17 +20,17 @@ from pmxreport.chapters.diagnostics.results import DiagnosticResults
 from pmxreport.data.groups import Grouping
 from pmxreport.exhibits import error_columns as metric
 from pmxreport.exhibits import marks
-from pmxreport.exhibits.drawing import BLUE, REFERENCE, SERIES, house_style
+from pmxreport.exhibits.drawing import BLUE, REFERENCE, SERIES, wrapped
 from pmxreport.exhibits.exhibit import Exhibit, paragraph
-from pmxreport.exhibits.panels import SHARED_GAP, grid, span, widest_panel
-from pmxreport.exhibits.plot import Plot
-from pmxreport.exhibits.row_plot import RowPanel, column_of, row_figures
+from pmxreport.exhibits.panels import SQUARE, Panel, draw_panels
+from pmxreport.exhibits.row_plot import RowPanel, both_ways, column_of, row_figures
+from pmxreport.exhibits.scales import Limits, Scale
+from pmxreport.exhibits.scatter import Plot
 from pmxreport.exhibits.table import POOLED, limits
 from pmxreport.exhibits.view import View, pages
 from pmxreport.metrics import METRIC_LABELS, UNBIASED
 from pmxreport.results.errors import FEW_SUBJECTS, MANY_BLQ, has_few
 from pmxreport.results.groups import AnyResult, levels_of
-from pmxreport.stats.smooth import smooth
 from pmxreport.stats.values import Floats, Ints
 from pmxreport.wording import counted, in_sentence, listed, with_unit
 
@@ -70,10 +70,10 @@ def forest(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[E
         unit = "subjects" if params.subject else "records"
         small = any(row["n"] and has_few(params, row.statistics) for rows in found for row in rows)
         kinds = listed(_kind(name).lower() for name in names).capitalize()
+        predictions = "predictions" if len(shown) > 1 else "prediction"
         text = view.text(
             "forest",
-            f"{kinds} of the prediction{'s' * (len(shown) > 1)}{view.of_quantity}"
-            + (", by subgroup" if view.groupings else ""),
+            f"{kinds} of the {predictions}{view.of_quantity}" + (", by subgroup" if view.groupings else ""),
             view.population,
             cautions.predictions_named(view, shown),
             view.sign,
@@ -95,40 +95,43 @@ def forest(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[E
             methods=metric.methods_of(names) + (metric.interval_methods(names) if params.subject else []),
         )
         for some in pages(panels, 2 if len(panels) == 4 else 3):
-            titled = [replace(panel, title=textwrap.fill(panel.title, 54 // len(some))) for panel in some]
-            top = 0.1 + 0.15 * max(1 + panel.title.count("\n") for panel in titled)
-            for figure, _ in row_figures(titled, POOLED, top):
+            for figure, _ in row_figures(some, POOLED):
                 drawn = text.figure(figure, [row for rows in found for row in rows])
                 drawn._change(leads=True)
                 yield drawn
 
 
 def _kind(name: str) -> str:
-    return "Bias" if name in UNBIASED else "Accuracy" if name in ("f20", "f30") else "Imprecision"
+    if name in UNBIASED:
+        return "Bias"
+    if name in ("f20", "f30"):
+        return "Accuracy"
+    return "Imprecision"
 
 
 def _panel(
     view: FitView, rows: list[AnyResult], name: str, title: str = "", alike: Sequence[list[AnyResult]] = ()
 ) -> RowPanel:
-    """Its axis holds every estimate of the panels that are `alike`, and the intervals of all but small groups."""
+    """One metric's panel. It holds every estimate of the panels that are `alike`, and the intervals of large groups."""
     params, everything = view.params, [row for its in alike or [rows] for row in its]
     large = [row for row in everything if not has_few(params, row.statistics)]
     bounded = large if any(not row.pooled for row in large) else everything
-    start = UNBIASED.get(name, float(METRIC_LABELS[name].unit == "fold"))
+    start = UNBIASED.get(name, 1 if METRIC_LABELS[name].unit == "fold" else 0)
     ends = [column_of(bounded, end) for end in limits(name)]
     values = np.concatenate([column_of(everything, name), *ends, [start], params.limits.get(name, ())])
     few = [row for row in rows if has_few(params, row.statistics)]
-    draw = partial(_draw_intervals, name, span(values[np.isfinite(values)]), params.limits.get(name), few)
     label = with_unit(metric.header_of(name), metric.unit_of(name, view))
     if name in UNBIASED:
         left, right = ("Under", "Over") if is_fold(name) or params.sign > 0 else ("Over", "Under")
-        label = ("\N{NO-BREAK SPACE}" * 5).join([f"← {left}", label, f"{right} →"])
-    return RowPanel(rows, draw, label, title or _kind(name))
+        label += f"\n{both_ways(left, right)}"
+    x = Scale.around(label, values)
+    draw = partial(_draw_intervals, name, x.ends, params.limits.get(name), few)
+    return RowPanel(rows, draw, x, title or _kind(name))
 
 
 def _draw_intervals(
     name: str,
-    ends: tuple[float, float],
+    ends: Limits,
     acceptable: Acceptable | None,
     few: Sequence[AnyResult],
     panel: Axes,
@@ -146,11 +149,10 @@ def _draw_intervals(
         panel.axvline(UNBIASED[name], **REFERENCE)
     if acceptable:
         panel.axvspan(*np.clip(acceptable, *ends), color="#e6e6e6", linewidth=0, zorder=0)
-    panel.set_xlim(*ends)
 
 
 def fit_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
-    """Never by the observation, which parts the points of a true model too."""
+    """The fit in each group. Groups that are cut on the observation are skipped: a true model looks biased in them."""
     for view, fit, found, _ in drawable(results, chapter):
         fair = [
             grouping
@@ -161,21 +163,16 @@ def fit_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -> I
         names = listed(in_sentence(grouping.heading) for grouping in fair if grouping not in shown)
         left_out = f"Left out, with over {MOST_LEVELS} levels: {names}." if names else None
         judged = [errors for errors in found if errors.prediction in cautions.judged(view)]
-        for errors in judged[: None if view.options.predictions else 1] if shown else ():
-            plot = identity_plot(view, errors, bool(view.options.log))
-            low, high = np.quantile(plot.x, [0.1, 0.9])
-            crowded = high > WIDE_RANGE * low > 0 or 0 < FAR_ABOVE * high < plot.y.max()
-            if view.options.log is None and fit.positive and crowded:
+        if not shown:
+            if left_out:
+                yield paragraph("There is no plot of fit by subgroup.", left_out)
+            continue
+        for errors in judged if view.options.predictions else judged[:1]:
+            plot = identity_plot(view, errors, False)
+            if view.options.log or (view.options.log is None and fit.positive and _is_crowded(plot)):
                 plot = identity_plot(view, errors, True)
-            drawn = np.isfinite(plot.x) & np.isfinite(plot.y)
-            plot, lost = plot.take(drawn), int((~drawn).sum())
-            plot = replace(plot, ends=(span(plot.x, plot.y),) * 2, title="")
-            panels = [
-                (grouping, codes, part)
-                for grouping in shown
-                if (codes := grouping.codes[errors.evaluated][drawn]).size
-                for part in _even_parts(np.unique(codes))
-            ]
+            drawn, lost = np.searchsorted(view.endpoint.rows, plot.rows), errors.n - plot.x.size
+            panels = [panel for grouping in shown for panel in _level_panels(plot, grouping.take(drawn))]
             text = view.text(
                 "fit-by-subgroup",
                 f"Observed against predicted {view.values}, by subgroup",
@@ -190,43 +187,37 @@ def fit_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -> I
                 notes=[cautions.fitted(results, fit, [errors.prediction])],
                 methods=METHODS,
             )
-            for page in pages(panels, 4):
-                side = widest_panel(2, SHARED_GAP)
-                with house_style():
-                    figure, axes = grid(len(page), 2, side, width=side, gap=SHARED_GAP)
-                    for i, (panel, levels) in enumerate(zip(axes, page, strict=True)):
-                        _draw_levels(panel, plot, *levels)
-                        panel.yaxis.label.set_visible(i % 2 == 0)
-                        panel.yaxis.set_tick_params(labelleft=i % 2 == 0)
-                yield text.figure(figure)
-        if left_out and not shown:
-            yield paragraph("There is no plot of fit by subgroup.", left_out)
+            yield from text.figures(draw_panels(panels, 2, SQUARE, SQUARE))
 
 
-def _even_parts(codes: Ints) -> list[Ints]:
-    return np.array_split(codes, -(-codes.size // len(SERIES)))
+def _is_crowded(plot: Plot) -> bool:
+    low, high = np.quantile(plot.x, [0.1, 0.9])
+    return bool(high > WIDE_RANGE * low > 0 or 0 < FAR_ABOVE * high < plot.y.max())
 
 
-def _draw_levels(panel: Axes, plot: Plot, grouping: Grouping, codes: Ints, levels: Ints) -> None:
-    """The points and the smooth of each of a few levels, with a key."""
-    handles, own = [], plot.take(np.isin(codes, levels))
-    if plot.ends and plot.x.size > marks.MOST_POINTS:
-        marks.density(panel, own.x, own.y, *plot.ends, marks.GREYS)
+def _level_panels(plot: Plot, grouping: Grouping) -> Iterator[Panel]:
+    """The panels of one variable, whose levels are spread evenly over as few as the styles allow."""
+    present = np.unique(grouping.codes)
+    if present.size:
+        for levels in np.array_split(present, math.ceil(present.size / len(SERIES))):
+            yield Panel(partial(_draw_levels, plot, grouping, levels), *plot.scales(), grouping.heading)
+
+
+def _draw_levels(plot: Plot, grouping: Grouping, levels: Ints, axes: Axes) -> None:
+    """Draw the points and the smooth of each of a few levels, with a key."""
+    shown, dense = plot.take(np.isin(grouping.codes, levels)), plot.x.size > marks.MOST_POINTS
+    if dense:
+        marks.density(axes, shown.x, shown.y, marks.GREYS)
+    alpha = 0.35 if shown.x.size > 300 else 0.7
     for code, style in zip(levels, SERIES, strict=False):
-        x, y = plot.x[codes == code], plot.y[codes == code]
-        if plot.x.size <= marks.MOST_POINTS:
+        level, color = plot.take(grouping.codes == code), style["color"]
+        if not dense:
             marks.points(
-                panel,
-                x,
-                y,
-                own.x.size,
-                color=style["color"],
-                marker=style["marker"],
-                alpha=0.35 if own.x.size > 300 else 0.7,
+                axes, level.x, level.y, shown.x.size, color=color, marker=style["marker"], alpha=alpha
             )
-        along, trend = smooth(x, y) if x.size >= FEWEST_SMOOTHED else (x[:0], y[:0])
-        marks.trend_line(panel, along, trend, style["color"], style["linestyle"], zorder=3)
-        handles.append(Line2D([], [], **style))
-    labels = [textwrap.fill(grouping.labels[code], 26) for code in levels]
-    panel.legend(handles, labels, loc="upper left", borderaxespad=0.1, labelspacing=0.2, handletextpad=0.4)
-    replace(plot, title=textwrap.shorten(grouping.heading, 40, placeholder="…")).frame(panel)
+        if level.x.size >= FEWEST_SMOOTHED:
+            marks.trend_line(axes, level.x, level.y, color, style["linestyle"], zorder=3)
+    axes.plot(axes.get_xlim(), axes.get_xlim(), **REFERENCE)
+    labels = [wrapped(grouping.labels[code], 2) for code in levels]
+    handles = [Line2D([], [], **style) for style in SERIES[: len(levels)]]
+    axes.legend(handles, labels, loc="upper left", borderaxespad=0.5)

@@ -1,6 +1,5 @@
 """Figures of observations, predictions, errors and residuals. They show the records of the tables."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -13,20 +12,17 @@ from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.results import DiagnosticResults, Fit, Residuals
 from pmxreport.document.glossary import ABBREVIATIONS, spelled
 from pmxreport.document.numbers import fixed
-from pmxreport.exhibits.drawing import house_style
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.marks import against_normal, scatter_legend
-from pmxreport.exhibits.panels import FULL_HEIGHT, grid
-from pmxreport.exhibits.plot import Plot
-from pmxreport.exhibits.row_plot import BOX_LEGEND, RowPanel, box_figures, boxes, draw_boxes
-from pmxreport.exhibits.scatter import BANDS, against_columns, scatter_figures
+from pmxreport.exhibits.panels import FULL_HEIGHT, draw_panels
+from pmxreport.exhibits.row_plot import BOX_LEGEND, box_figures, box_panel, boxes
+from pmxreport.exhibits.scatter import BANDS, Plot, against_columns, scatter_figures
 from pmxreport.exhibits.table import limits
 from pmxreport.exhibits.view import ExhibitText, View
 from pmxreport.faults import Refusal
 from pmxreport.results.errors import Errors
 from pmxreport.results.groups import levels_of
 from pmxreport.stats.metrics import LOG_OF_BASE
-from pmxreport.stats.values import Floats
 from pmxreport.wording import capitalised, counted, in_sentence, listed, sentences, with_unit
 
 METHODS = ["goodness-of-fit"]
@@ -41,11 +37,6 @@ def drawable(
             yield view, fit, [fit.errors[name] for name in names], [cautions.fitted(results, fit, names)]
 
 
-def _title(view: FitView, errors: Errors) -> str:
-    """The prediction's name, in lines that fit over a panel."""
-    return textwrap.fill(view.name_of(errors.prediction), 38)
-
-
 def _records(view: FitView, found: list[Errors]) -> str:
     with_count: dict[int, list[str]] = {}
     for errors in found:
@@ -55,21 +46,14 @@ def _records(view: FitView, found: list[Errors]) -> str:
     return sentences(view.population, f"Shown: {shown}.", legend)
 
 
-def _on_axis(values: Floats, scale: str, log: bool) -> Floats:
-    """Values in the original unit, or their decimal logarithms; NaN where there is none."""
-    if scale == "linear":
-        return np.log10(np.where(values > 0, values, np.nan)) if log else values
-    return (
-        values * (LOG_OF_BASE[scale] / LOG_OF_BASE["log10"]) if log else np.exp(values * LOG_OF_BASE[scale])
-    )
-
-
 def identity_plot(view: FitView, errors: Errors, log: bool) -> Plot:
-    """Observations against one prediction, in the original unit."""
-    x, y = (_on_axis(values, view.params.stated_scale, log) for values in (errors.predicted, errors.observed))
+    """Observations against one prediction, in the original unit, without those that the axes cannot show."""
+    x, y = errors.predicted, errors.observed
+    if view.params.logarithms:
+        x, y = (np.exp(values * LOG_OF_BASE[view.params.stated_scale]) for values in (x, y))
     x_label, y_label = (with_unit(word, view.endpoint.unit) for word in ("Predicted", "Observed"))
-    rows = view.endpoint.rows[errors.evaluated]
-    return Plot(x, y, rows, x_label, y_label, _title(view, errors), identity=True, log="xy" if log else "")
+    rows, title = view.endpoint.rows[errors.evaluated], view.name_of(errors.prediction)
+    return Plot(x, y, rows, x_label, y_label, title, identity=True, log="xy" if log else "").drawable()
 
 
 def observed_vs_predicted(
@@ -80,9 +64,9 @@ def observed_vs_predicted(
     for view, fit, found, notes in drawable(results, chapter):
         plots = [identity_plot(view, errors, log) for errors in found]
         omitted = [
-            f"{counted(lost, 'record')} of {errors.prediction}"
+            f"{counted(errors.n - plot.x.size, 'record')} of {errors.prediction}"
             for errors, plot in zip(found, plots, strict=True)
-            if (lost := int((np.isnan(plot.x) | np.isnan(plot.y)).sum()))
+            if plot.x.size < errors.n
         ]
         text = view.text(
             "observed-vs-predicted-log" if log else "observed-vs-predicted",
@@ -113,7 +97,7 @@ def _chosen(view: FitView) -> list[str]:
 def _error_trends(view: FitView, found: list[Errors], notes: Sequence[str], stem: str) -> Iterator[Exhibit]:
     params, label, plots = view.params, with_unit("Error", view.unit), []
     for errors in found:
-        rows, title = view.endpoint.rows[errors.evaluated], _title(view, errors)
+        rows, title = view.endpoint.rows[errors.evaluated], view.name_of(errors.prediction)
         plots += against_columns(
             view,
             view.options.against or [*filter(None, [params.time])],
@@ -134,7 +118,7 @@ def _error_trends(view: FitView, found: list[Errors], notes: Sequence[str], stem
                     of_logarithms=params.logarithms,
                 )
             )
-    against = listed(_chosen(view) or ["time", "prediction"][0 if params.time else 1 :])
+    against = listed(_chosen(view)) or ("time and prediction" if params.time else "prediction")
     caption = _records(view, found), view.sign, "The errors are not weighted.", view.against_observation
     text = view.text(
         stem, f"Prediction error{view.of_quantity} against {against}", *caption, notes=notes, methods=METHODS
@@ -161,7 +145,7 @@ def errors_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -
                 row.only(limits("mean_error")).statistics for row in levels_of(errors.rows, *view.groupings)
             )
             rows = [box.with_statistics(ends) for box, ends in zip(drawn, means, strict=True)]
-            panels.append(RowPanel(rows, draw_boxes, with_unit("Error", view.unit), _title(view, errors)))
+            panels.append(box_panel(rows, with_unit("Error", view.unit), view.name_of(errors.prediction)))
         text = view.text(
             "errors-by-subgroup",
             f"Distribution of the prediction error{view.of_quantity}, by subgroup",
@@ -278,7 +262,7 @@ def residuals_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]
             )
             yield from box_figures(
                 text,
-                [RowPanel(boxes(groupings, found.values, subjects), draw_boxes, found.column)],
+                [box_panel(boxes(groupings, found.values, subjects), found.column)],
                 results=[found.row],
             )
 
@@ -286,13 +270,10 @@ def residuals_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]
 def residual_distribution(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
     for view, fit in cautions.endpoints(results, chapter):
         for found in fit.weighted:
-            with house_style():
-                figure, (left, right) = grid(2, 2, FULL_HEIGHT)
-                against_normal(left, right, found.values, found.column)
+            [(figure, _)] = draw_panels(against_normal(found.values, found.column), 2, FULL_HEIGHT)
             row, moments = found.row, None
             if found.values.size > 1:
                 moments = f"The mean is {fixed(row.number('mean'), 2)} and the variance {fixed(row.number('variance'), 2)}."
             reading = "Dashed lines are the standard normal distribution."
-            yield _about(
-                view, found, "residual-distribution", "Distribution of the {}", moments, reading
-            ).figure(figure, [row])
+            text = _about(view, found, "residual-distribution", "Distribution of the {}", moments, reading)
+            yield text.figure(figure, [row])

@@ -13,7 +13,6 @@ from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.results import DiagnosticResults
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.marks import scatter_legend
-from pmxreport.exhibits.panels import span
 from pmxreport.exhibits.scatter import against_columns, scatter_figures
 from pmxreport.exhibits.view import View
 from pmxreport.wording import in_sentence, listed, with_unit
@@ -36,8 +35,6 @@ def observations(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iter
         view = replace(view, options=msgspec.structs.replace(view.options, **_defaults(view, values)))
         rows, label = fit.endpoint.rows[measured], with_unit(view.observed_name, view.unit)
         plots = against_columns(view, times, values, rows, label, lines=())
-        if values.min() < 0 and not view.options.ylim:
-            view = replace(view, options=msgspec.structs.replace(view.options, ylim=span(values)))
         against = listed(in_sentence(view.name_of(name)) for name in times)
         legend = scatter_legend(values.size, coloured=bool(view.options.color))
         text = view.text("observations", f"Observed {view.values} against {against}", view.population, legend)

@@ -1,6 +1,5 @@
 """Figures of subjects: their random effects and, on request, their own observations and predictions."""
 
-import textwrap
 from collections.abc import Iterator
 from itertools import combinations, cycle
 
@@ -17,22 +16,27 @@ from pmxreport.data.estimates import depends_on_observation
 from pmxreport.data.groups import group
 from pmxreport.data.subjects import rows_of_subjects, subject_names
 from pmxreport.document.numbers import fixed
-from pmxreport.exhibits.drawing import BLUE, GREY, RED, house_style
+from pmxreport.exhibits.drawing import BLUE, GREY, RED
 from pmxreport.exhibits.exhibit import Exhibit, paragraph
 from pmxreport.exhibits.marks import histogram, scatter_legend
-from pmxreport.exhibits.panels import add_legend, grid
-from pmxreport.exhibits.plot import Plot
-from pmxreport.exhibits.row_plot import BOX_LEGEND, RowPanel, box_figures, boxes, draw_boxes
-from pmxreport.exhibits.scatter import against_columns, scatter_figures
-from pmxreport.exhibits.view import ExhibitText, View, pages
+from pmxreport.exhibits.panels import SQUARE, Panel, Style, draw_panels
+from pmxreport.exhibits.row_plot import BOX_LEGEND, box_figures, box_panel, boxes
+from pmxreport.exhibits.scales import Scale
+from pmxreport.exhibits.scatter import SMALL, Plot, against_columns, scatter_figures
+from pmxreport.exhibits.view import ExhibitText, View
 from pmxreport.params.options import SCATTER, TITLED
 from pmxreport.results.errors import Errors
-from pmxreport.results.groups import AnyResult
 from pmxreport.stats.values import Floats, Ints
 from pmxreport.wording import counted, listed, with_unit
 
 MOST_PAIRS, SUBJECTS_ON_A_PAGE = 9, 12
-_LINES = [(RED, "--", "x"), (BLUE, "-", "+"), (GREY, "-.", "1"), ("#009e73", (0, (1, 1)), "2")]
+_OBSERVED: Style = {"color": "black", "linestyle": "none", "marker": "o", "markersize": 3}
+_PREDICTED: list[Style] = [
+    {"color": RED, "linestyle": "--", "marker": "x", "linewidth": 0.9},
+    {"color": BLUE, "linestyle": "-", "marker": "+", "linewidth": 0.9},
+    {"color": GREY, "linestyle": "-.", "marker": "1", "linewidth": 0.9},
+    {"color": "#009e73", "linestyle": (0, (1, 1)), "marker": "2", "linewidth": 0.9},
+]
 
 
 def _about(
@@ -52,49 +56,31 @@ def _about(
     )
 
 
-def _axis(view: View[Diagnostics], column: str) -> str:
-    """A random effect's name, in lines as short as a small panel's side."""
-    return textwrap.fill(effect_name(view.params, column), 28, max_lines=2, placeholder="…")
-
-
 def etas(results: DiagnosticResults, view: View[Diagnostics]) -> Iterator[Exhibit]:
     """A histogram of each effect, and then the pairs."""
     effects, values = results.effects, results.effects.values
+    names = {column: effect_name(view.params, column) for column in values}
+    panels = []
+    for row in effects.rows:
+        estimates = values[row.prediction]
+        panels.append(
+            histogram(estimates[np.isfinite(estimates)], row.number("model_sd"), names[row.prediction])
+        )
     pairs = [(_correlation(values[a], values[b]), a, b) for a, b in combinations(values, 2)]
-    plots = [
-        Plot(
-            values[a],
-            values[b],
-            effects.first,
-            _axis(view, a),
-            _axis(view, b),
-            "" if np.isnan(r) else f"r = {fixed(r, 2)}",
-        )
-        for r, a, b in sorted(pairs, key=lambda pair: -abs(np.nan_to_num(pair[0])))[:MOST_PAIRS]
-    ]
-    items: list[AnyResult | Plot] = [*effects.rows, *plots]
-    for page in pages(items, 9):
-        with house_style():
-            figure, axes = grid(len(page), 3, 1.6)
-            for panel, item in zip(axes, page, strict=True):
-                if isinstance(item, Plot):
-                    item.draw(panel)
-                else:
-                    own = values[item.prediction]
-                    histogram(
-                        panel, own[np.isfinite(own)], item.number("model_sd"), _axis(view, item.prediction)
-                    )
-        caption = (
-            "A dashed curve is the model's normal distribution."
-            if isinstance(view.params.etas, dict)
-            else None,
+    for r, a, b in sorted(pairs, key=lambda pair: -abs(np.nan_to_num(pair[0])))[:MOST_PAIRS]:
+        title = "" if np.isnan(r) else f"r = {fixed(r, 2)}"
+        plot = Plot(values[a], values[b], effects.first, names[a], names[b], title).drawable()
+        panels.append(plot.panel(*plot.scales()))
+    caption = []
+    if isinstance(view.params.etas, dict):
+        caption.append("A dashed curve is the model's normal distribution.")
+    if pairs:
+        caption.append(
             f"Over each pair is its correlation, r. {scatter_legend(effects.first.size, 'subject')}"
-            if pairs
-            else None,
-            f"Only the strongest {MOST_PAIRS} of {len(pairs)} pairs are shown."
-            if len(pairs) > MOST_PAIRS
-            else None,
         )
+    if len(pairs) > MOST_PAIRS:
+        caption.append(f"Only the strongest {MOST_PAIRS} of {len(pairs)} pairs are shown.")
+    for figure, _ in draw_panels(panels, 3, SMALL, width=SQUARE):
         yield _about(results, view, "etas", "Distribution of the random effects", *caption).figure(figure)
 
 
@@ -110,9 +96,8 @@ def etas_by_covariate(results: DiagnosticResults, view: View[Diagnostics]) -> It
     if not effects.values:
         return
     continuous, categories, changing = list(view.options.against or ()), [], []
-    as_points = any(
-        name in SCATTER and name not in TITLED for name in view.options.given()
-    )  # which boxes lack
+    # Boxes lack the options of scatter plots.
+    as_points = any(name in SCATTER and name not in TITLED for name in view.options.given())
     coded: list[str] = []
     kept = table.mask(np.concatenate([endpoint.rows for endpoint in results.data.endpoints]))
     no_covariates = {table.find(name) for name in (params.time, *params.predictions) if name}
@@ -124,7 +109,8 @@ def etas_by_covariate(results: DiagnosticResults, view: View[Diagnostics]) -> It
         ):
             continue
         if variable.is_cut:
-            continuous += [] if variable.column in continuous else [variable.column]
+            if variable.column not in continuous:
+                continuous.append(variable.column)
         elif any(effects.changes(table.labels(name, effects.observations).codes).any() for name in columns):
             changing.append(variable.title)
         elif as_points:
@@ -135,24 +121,22 @@ def etas_by_covariate(results: DiagnosticResults, view: View[Diagnostics]) -> It
     plots = [
         plot
         for name, y in effects.values.items()
-        for plot in against_columns(view, continuous + coded, y, effects.first, _axis(view, name), coded)
+        for plot in against_columns(
+            view, continuous + coded, y, effects.first, effect_name(params, name), coded
+        )
     ]
     legend = scatter_legend(effects.first.size, "subject", bool(view.options.color))
     caption = legend, "Covariates are those of the first observation.", left_out
     text = _about(results, view, "etas-against-covariates", "Random effects against covariates", *caption)
-    yield from scatter_figures(
-        view, text, plots, 3 if len(continuous + coded) % 2 and len(plots) > 2 else 2, height=1.6
-    )
+    across = 3 if len(continuous + coded) % 2 and len(plots) > 2 else 2
+    yield from scatter_figures(view, text, plots, across, height=SMALL)
     if not (continuous or coded or categories):
         yield paragraph("No subgroup variable is a covariate to plot the random effects against.", left_out)
-    panels = [
-        RowPanel(
-            boxes([grouping.take(np.isfinite(y)) for grouping in categories], y[np.isfinite(y)]),
-            draw_boxes,
-            _axis(view, name),
-        )
-        for name, y in effects.values.items()
-    ]
+    panels = []
+    for name, y in effects.values.items():
+        known = np.isfinite(y)
+        rows = boxes([grouping.take(known) for grouping in categories], y[known])
+        panels.append(box_panel(rows, effect_name(params, name)))
     text = _about(
         results,
         view,
@@ -187,14 +171,8 @@ def individual_fits(results: DiagnosticResults, chapter: View[Diagnostics]) -> I
             None if params.lloq is None else "The dotted line is the quantification limit.",
             notes=notes,
         )
-        labels = ["Observed", *(view.name_of(errors.prediction) for errors in found)]
-        for page in pages(chosen, SUBJECTS_ON_A_PAGE):
-            with house_style():
-                figure, axes = grid(len(page), 3, 0.95, legend_lines=-(-len(labels) // 3))
-                for panel, subject in zip(axes, page, strict=True):
-                    _draw_subject(panel, view, found, np.flatnonzero(subjects == subject))
-                add_legend(figure, dict(zip(labels, axes[0].lines, strict=False)), 3)
-            yield text.figure(figure)
+        panels = [_subject_panel(view, found, np.flatnonzero(subjects == subject)) for subject in chosen]
+        yield from text.figures(draw_panels(panels, 3, 1.1))
 
 
 def _spread(subjects: Ints, errors: Errors) -> tuple[list[int], str]:
@@ -210,7 +188,7 @@ def _spread(subjects: Ints, errors: Errors) -> tuple[list[int], str]:
     )
 
 
-def _draw_subject(panel: Axes, view: FitView, found: list[Errors], records: Ints) -> None:
+def _subject_panel(view: FitView, found: list[Errors], records: Ints) -> Panel:
     params, table = view.params, view.endpoint.table
 
     def values(name: str | None, chosen: Ints) -> Floats:
@@ -218,20 +196,26 @@ def _draw_subject(panel: Axes, view: FitView, found: list[Errors], records: Ints
 
     records = records[np.argsort(values(params.time, records), kind="stable")]
     measured = records[np.any([errors.evaluated[records] for errors in found], axis=0)]
-    panel.plot(
-        values(params.time, measured), values(params.observation, measured), "o", color="black", markersize=3
-    )
-    for errors, (colour, dashes, marker) in zip(found, cycle(_LINES)):
+    key = [("Observed", _OBSERVED)]
+    times, heights = [values(params.time, measured)], [values(params.observation, measured)]
+    for errors, style in zip(found, cycle(_PREDICTED)):
         shown = records[errors.evaluated[records]]
-        x, y = values(params.time, shown), values(errors.prediction, shown)
-        panel.plot(x, y, color=colour, linestyle=dashes, marker=marker, linewidth=0.9)
+        key.append((view.name_of(errors.prediction), style))
+        times.append(values(params.time, shown))
+        heights.append(values(errors.prediction, shown))
     limits = values(params.lloq, records) if isinstance(params.lloq, str) else np.array([params.lloq], float)
-    for limit in np.unique(limits[np.isfinite(limits)]):
-        panel.axhline(limit, color=GREY, linestyle=":", linewidth=0.8)
+
+    def draw(axes: Axes) -> None:
+        for x, y, (_, style) in zip(times, heights, key, strict=True):
+            axes.plot(x, y, **style)
+        for limit in np.unique(limits[np.isfinite(limits)]):
+            axes.axhline(limit, color=GREY, linestyle=":", linewidth=0.8)
+
     [name] = subject_names(table, params, view.endpoint.rows[records[:1]])
-    title = f"{'/'.join(params.subject_columns)} {name}"
-    panel.set(
-        xlabel=view.time_label,
-        ylabel=textwrap.fill(with_unit(view.observed_name, view.unit), 20),
-        title=title,
+    return Panel(
+        draw,
+        Scale.around(view.time_label, *times),
+        Scale.around(with_unit(view.observed_name, view.unit), *heights, limits),
+        f"{'/'.join(params.subject_columns)} {name}",
+        key,
     )

@@ -13,23 +13,24 @@ from pmxreport.chapters.predictive_check.visual import Stratum, edges_of, side, 
 from pmxreport.chapters.predictive_check.vpc_captions import VisualView
 from pmxreport.chapters.predictive_check.vpc_drawing import (
     OUTSIDE,
-    Scale,
     VpcPanel,
     dots_of,
     draw_checks,
     has_dots,
     has_log_time,
+    time_scale,
+    value_scale,
     values_of,
 )
 from pmxreport.data.groups import Grouping
 from pmxreport.document.glossary import spelled
-from pmxreport.exhibits.drawing import BLUE, REFERENCE, house_style
+from pmxreport.exhibits.drawing import BLUE, REFERENCE
 from pmxreport.exhibits.exhibit import Exhibit, paragraph
 from pmxreport.exhibits.marks import against_normal, scatter_legend
-from pmxreport.exhibits.panels import FULL_HEIGHT, grid
-from pmxreport.exhibits.plot import Plot
+from pmxreport.exhibits.panels import FULL_HEIGHT, draw_panels
 from pmxreport.exhibits.row_plot import RowPanel, column_of, row_figures
-from pmxreport.exhibits.scatter import BANDS, against_columns, scatter_figures
+from pmxreport.exhibits.scales import Scale
+from pmxreport.exhibits.scatter import BANDS, Plot, against_columns, scatter_figures
 from pmxreport.exhibits.table import POOLED, limits
 from pmxreport.exhibits.view import ExhibitText, pages
 from pmxreport.metrics import METRIC_LABELS
@@ -50,10 +51,10 @@ def vpc(view: VisualView) -> Iterator[Exhibit]:
         return
     both = _asked_log(view) is None and _suits_log(view, strata, 1)
     both = both and not (visual.keys.name or _highest_share(view, strata))
-    time = Scale.of_time(view, strata)
+    time = time_scale(view, strata)
     kinds = [False, True] if both else [_suits_log(view, strata, WIDE_RANGE)]
     yield from _checks(
-        view, strata, [VpcPanel(strata[0], time, Scale.of_values(view, strata, log)) for log in kinds]
+        view, strata, [VpcPanel(strata[0], time, value_scale(view, strata, log)) for log in kinds]
     )
 
 
@@ -61,13 +62,13 @@ def vpc_by_subgroup(view: VisualView) -> Iterator[Exhibit]:
     """Groups share their axes, except the time axis of those with bins of their own."""
     for grouping in view.strata:
         strata, panels = levels_of(view.visual.strata, grouping), []
-        values = Scale.of_values(view, strata, _suits_log(view, strata, WIDE_RANGE))
+        values = value_scale(view, strata, _suits_log(view, strata, WIDE_RANGE))
         shared = all(np.array_equal(edges_of(level), view.visual.edges) for level in strata)
         for level in (level for level in strata if level["n"]):
             only = "only " if level.number("subjects") < FEW_SUBJECTS else ""
             name = level.label if level.label[0].isalpha() else f"{level.heading} {level.label}"
             title = f"{name}, {only}{counted(level.number('subjects'), 'subject')}"
-            panels.append(VpcPanel(level, Scale.of_time(view, strata if shared else [level]), values, title))
+            panels.append(VpcPanel(level, time_scale(view, strata if shared else [level]), values, title))
         yield from _checks(view, strata, panels, grouping)
 
 
@@ -118,8 +119,10 @@ def _checks(
         *_off_the_axes(view, panels),
         f"No records: {listed(empty, most=10)}." if empty else None,
     )
-    for i, figure in enumerate(draw_checks(view, panels, share) if panels else ()):
-        yield text.figure(figure, [] if i else with_bins(strata))
+    results = with_bins(strata)
+    for figure in draw_checks(view, panels, share):
+        yield text.figure(figure, results)
+        results = []
 
 
 def npde_plots(view: CheckView) -> Iterator[Exhibit]:
@@ -136,12 +139,10 @@ def npde_plots(view: CheckView) -> Iterator[Exhibit]:
         return replace(made, variant=what + view.suffix)
 
     if not view.options.against:
-        with house_style():
-            figure, (left, right) = grid(2, 2, FULL_HEIGHT)
-            against_normal(left, right, values, "NPDE")
-        yield text(
-            "distribution", "Dashed lines are the standard normal distribution, which the model implies."
-        ).figure(figure)
+        reading = "Dashed lines are the standard normal distribution, which the model implies."
+        yield from text("distribution", reading).figures(
+            draw_panels(against_normal(values, "NPDE"), 2, FULL_HEIGHT)
+        )
     plots = against_columns(
         view, view.options.against or [view.params.time], values, rows, "NPDE", lines=BANDS
     )
@@ -180,25 +181,26 @@ def expected_errors(view: CheckView) -> Iterator[Exhibit]:
     for prediction in view.params.predictions:
         rows = view.expected_rows(prediction)
         text = view.expected_text("expected-errors-plot", prediction, metrics, reading)
-        panels = [RowPanel(rows, partial(_draw_ranges, name), view.metric_heading(name)) for name in metrics]
+        panels = [_range_panel(rows, name, view.metric_heading(name)) for name in metrics]
         yield from (text.figure(figure, with_ranges(rows)) for figure, _ in row_figures(panels, POOLED))
+
+
+def _range_panel(rows: Sequence[AnyResult], metric: str, label: str) -> RowPanel:
+    values = [
+        column_of(rows, metric),
+        *(column_of([row.detail for row in rows], end) for end in limits(metric)),
+    ]
+    if METRIC_LABELS[metric].signed:
+        values.append(np.zeros(1))
+    return RowPanel(rows, partial(_draw_ranges, metric), Scale.around(label, *values))
 
 
 def _draw_ranges(metric: str, panel: Axes, y: Floats, rows: Sequence[AnyResult]) -> None:
     observed = column_of(rows, metric)
     marked = np.array([bool(side(row.number(metric), row.detail, metric)) and not row.flags for row in rows])
     lower, upper = (column_of([row.detail for row in rows], end) for end in limits(metric))
-    panel.hlines(
-        y,
-        lower,
-        upper,
-        color=BLUE,
-        alpha=0.35,
-        linewidth=8,
-    )
+    panel.hlines(y, lower, upper, color=BLUE, alpha=0.35, linewidth=8)
     panel.plot(observed[~marked], y[~marked], "o", color="black", markersize=3.5)
     panel.plot(observed[marked], y[marked], **OUTSIDE)
     if METRIC_LABELS[metric].signed:
         panel.axvline(0, **REFERENCE)
-    panel.locator_params(axis="x", nbins=4)
-    panel.margins(x=0.08)
