@@ -3,11 +3,12 @@
 import base64
 import re
 from functools import cache
-from html import escape
+from html import escape, unescape
 from pathlib import Path
 
 from pmxreport.document import layout
 from pmxreport.document.blocks import Figure, Table, Text
+from pmxreport.document.typeface import FAMILY, ems
 
 
 @cache
@@ -28,13 +29,27 @@ def image_html(svg: str, width: float, description: str) -> str:
     return f'<img src="data:image/svg+xml;base64,{data}" alt="{escape(description)}" style="{size}">'
 
 
+def _with_text_widths(svg: str) -> str:
+    """A figure whose labels state their widths, so that a browser fits any other font into the room that they have."""
+
+    def with_width(found: re.Match[str]) -> str:
+        attributes, text = found.groups()
+        size = re.search(r"font(?:-size)?:[^;]*?([\d.]+)px", attributes)
+        if size is None or FAMILY not in attributes:
+            return found[0]
+        is_bold = bool(re.search(r"font(-weight)?: 700", attributes))
+        width = float(size[1]) * ems(unescape(text), is_bold)
+        return f'<text textLength="{width:.2f}" lengthAdjust="spacingAndGlyphs" {attributes}>{text}</text>'
+
+    return re.sub(r"<text ([^>]*)>([^<]+)</text>", with_width, svg)
+
+
 def exhibit_html(exhibit: Table | Figure, label: str = "", anchor: str = "", source: str = "") -> str:
     title = f"{label}. {exhibit.title}" if label else exhibit.title
-    body = (
-        _table(exhibit, title)
-        if isinstance(exhibit, Table)
-        else image_html(exhibit.svg, exhibit.width, title)
-    )
+    if isinstance(exhibit, Table):
+        body = _table(exhibit, title)
+    else:
+        body = image_html(_with_text_widths(exhibit.svg), exhibit.width, title)
     caption = f"<p>{escape(exhibit.caption)}</p>" if exhibit.caption else ""
     notes = "".join(
         f'<p class="note">{_mark(note.mark, " ")}{escape(note.text)}</p>' for note in exhibit.notes

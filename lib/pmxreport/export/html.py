@@ -39,7 +39,9 @@ class HTMLReport(ReportExporter):
                     bodies[-1].append("</div>")
                     bodies.append(["<div>"])
                 elif isinstance(part, Heading):
-                    text = f'<span class="number">{part.number}</span> ' * bool(part.number) + next(prose)
+                    text = next(prose)
+                    if part.number:
+                        text = f'<span class="number">{part.number}</span> {text}'
                     tag = f"h{min(part.level + 1, 6)}"
                     bodies[-1].append(f'<{tag} id="{part.anchor}">{text}</{tag}>')
                     if id(part) in listed:
