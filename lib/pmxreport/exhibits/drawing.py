@@ -2,6 +2,7 @@
 
 import gc
 import io
+import re
 import textwrap
 import warnings
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.text import Text
+from matplotlib.transforms import Bbox
 
 from pmxreport.document import typeface
 from pmxreport.document.layout import SIZE
@@ -98,11 +100,12 @@ def wrapped(text: str, width: float, bold: bool = False) -> str:
 
 
 @house_style()
-def without_formulas(figure: Figure) -> Figure:
-    """Labels come from users: `$5 to $10` is no formula."""
+def finish(figure: Figure) -> Figure:
+    """Mark a figure as complete. Its labels come from users, so `$5 to $10` is no formula."""
     for text in figure.findobj(Text):
         if "$" in text.get_text():
             text.set_parse_math(False)
+    figure.stale = False  # matplotlib sets this again if a user changes anything
     return figure
 
 
@@ -118,11 +121,18 @@ def in_house_type(figure: Figure) -> None:
 
 
 def as_svg(figure: Figure) -> str:
-    """The figure with its text as text, and the same bytes on every run."""
+    """An exhibit's figure with its text as text. If a user has changed it, its frame grows to hold the changes."""
     with house_style(), warnings.catch_warnings():
         # The text is set later, with more fonts, and a character that none has stops the PDF.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        return _saved(figure).replace(f"'{typeface.FAMILY}', ", f"'{typeface.FAMILY}', Arial, ")
+        frame = None
+        if figure.stale:
+            drawn = figure.get_tightbbox()
+            if figure.bbox_inches.count_contains(drawn.corners()) < 4:
+                frame = Bbox.union([figure.bbox_inches, drawn.padded(0.04)])
+        return _saved(figure, bbox_inches=frame).replace(
+            f"'{typeface.FAMILY}', ", f"'{typeface.FAMILY}', Arial, "
+        )
 
 
 def own_svg(figure: Figure) -> tuple[str, float, float]:
@@ -132,12 +142,14 @@ def own_svg(figure: Figure) -> tuple[str, float, float]:
             line.set_rasterized(line.get_rasterized() or np.size(line.get_xydata()) > 2000)
         for points in axes.collections:
             points.set_rasterized(points.get_rasterized() or np.size(points.get_offsets()) > 2000)
-    box = figure.get_tightbbox().padded(0.05)
     with mpl.rc_context({"svg.fonttype": "path", "svg.hashsalt": "pmxreport"}):
-        return _saved(figure, bbox_inches=box), float(box.width), float(box.height)
+        svg = _saved(figure, bbox_inches="tight", pad_inches=0.04)  # measured after any layout engine has run
+    [(width, height)] = re.findall(r'width="([\d.]+)pt" height="([\d.]+)pt"', svg.partition(">")[0])
+    return svg, float(width) / 72, float(height) / 72
 
 
 def _saved(figure: Figure, **options: Any) -> str:
+    """A figure as SVG, with the same bytes on every run."""
     file = io.StringIO()
     undated = dict.fromkeys(["Date", "Creator", "Format", "Type"])
     figure.savefig(file, format="svg", dpi=200, metadata=undated, **options)

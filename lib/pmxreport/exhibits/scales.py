@@ -90,12 +90,16 @@ def _round_values(low: float, high: float, log: bool, length: float, upright: bo
         locators += [LogLocator(numticks=count) for count in (7, 5, 3)]
     else:
         locators = [MaxNLocator(count, steps=[1, 2, 5, 10]) for count in range(most - 1, 0, -1)]
+    coarsest: list[float] = []
     for locator in locators:
         values = [float(value) for value in locator.tick_values(low, high) if low <= value <= high]
-        room = LINE if upright else max(map(width_of, _tick_labels(values, log)), default=0)
-        if 1 < len(values) <= most and len(values) * (room + 0.08) <= length:
-            break
-    return values
+        if len(values) < 2:
+            continue
+        room = LINE if upright else max(map(width_of, _tick_labels(values, log)))
+        if len(values) <= most and len(values) * (room + 0.07) <= length:
+            return values
+        coarsest = [values[0], values[-1]]
+    return coarsest
 
 
 def _tick_labels(values: Sequence[float], log: bool) -> list[str]:

@@ -42,9 +42,9 @@ class ExhibitText:
         return own | {"notes": notes, "methods": list(self.methods), "results": result_rows(results)}
 
     def figure(self, figure: "Figure", results: Iterable[AnyResult] = ()) -> Exhibit:
-        from pmxreport.exhibits.drawing import without_formulas
+        from pmxreport.exhibits.drawing import finish
 
-        return Exhibit(blocks.Figure(**self.fields(results)), without_formulas(figure), self.variant)
+        return Exhibit(blocks.Figure(**self.fields(results)), finish(figure), self.variant)
 
     def figures(self, drawn: Iterable[tuple["Figure", Iterable[AnyResult]]]) -> list[Exhibit]:
         """An exhibit for each page's figure and results."""

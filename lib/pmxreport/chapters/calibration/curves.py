@@ -10,7 +10,14 @@ from matplotlib.patches import StepPatch
 from matplotlib.transforms import offset_copy
 
 from pmxreport.chapters.calibration.captions import RiskView
-from pmxreport.chapters.calibration.overlays import Overlay, columns_for, of_levels, of_models, overlays
+from pmxreport.chapters.calibration.overlays import (
+    Overlay,
+    columns_for,
+    mark_times,
+    of_levels,
+    of_models,
+    overlays,
+)
 from pmxreport.chapters.calibration.results import Evaluation, Risk, has_many_levels, span_of
 from pmxreport.chapters.calibration.score_tables import NET_BENEFIT, TREAT_ALL
 from pmxreport.chapters.calibration.times import tidy
@@ -311,7 +318,7 @@ def _draw_follow_up(
         sides |= {1: "center", 3: "center"}
     times = _times(overlay.rows[0])[sorted(sides)]
     for axes in (upper, lower):
-        axes.set_xticks(times, [f"{time:.4g}" for time in times])
+        mark_times(axes, times)
     for line, (_, style, [row]) in enumerate(overlay.series):
         for axes, (x, y) in zip((upper, lower), steps.get(row, []), strict=False):
             axes.step(x, y, where="post", **style, linewidth=0.9, markersize=3, markevery=[-1], clip_on=False)

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from pmxreport.chapters.calibration.captions import EVERYONE, SIGN, RiskView
-from pmxreport.chapters.calibration.overlays import columns_for, overlays, series_style
+from pmxreport.chapters.calibration.overlays import columns_for, mark_times, overlays, series_style
 from pmxreport.chapters.calibration.results import SPARSE, Evaluation, Risk, span_of
 from pmxreport.exhibits.drawing import GREY, REFERENCE
 from pmxreport.exhibits.exhibit import Exhibit
@@ -224,7 +224,7 @@ def _trend_panel(title: str, named: dict[str, _Series], axis: str, label: str, y
             each.draw(axes, x, y.ends, upright=True)
         axes.axhline(0, **REFERENCE)
         if times.size <= 5:
-            axes.set_xticks(times, [f"{time:.4g}" for time in times])
+            mark_times(axes, times)
 
     x = Scale(label, (times.min() - 0.15 * spread, times.max() + 0.15 * spread))
     key = [(name, each.style) for name, each in named.items() if name]

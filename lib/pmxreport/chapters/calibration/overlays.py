@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from matplotlib.axes import Axes
+
 from pmxreport.chapters.calibration.captions import EVERYONE, RiskView, group_name
 from pmxreport.chapters.calibration.results import Evaluation, Risk
 from pmxreport.data.groups import Grouping
@@ -10,6 +12,8 @@ from pmxreport.exhibits.drawing import SERIES
 from pmxreport.exhibits.panels import Key, Style
 from pmxreport.exhibits.view import pages
 from pmxreport.results.groups import levels_of
+from pmxreport.stats.values import Floats
+from pmxreport.wording import number_text
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,11 @@ def columns_for(panels: int, periods: int = 1) -> int:
     if periods in (2, 3):
         return periods
     return 2 if panels in (1, 2, 4) else 3
+
+
+def mark_times(axes: Axes, times: Floats) -> None:
+    """Put the x axis's ticks at some times, labelled to four digits."""
+    axes.set_xticks(times, [number_text(float(f"{time:.4g}")) for time in times])
 
 
 def series_style(number: int) -> Style:
