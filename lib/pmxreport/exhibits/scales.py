@@ -51,7 +51,7 @@ class Scale:
 
     @property
     def label(self) -> str:
-        return self.name
+        return f"{self.name}, log scale" if self.log else self.name
 
     def holds(self, values: Floats) -> Mask:
         return (values >= self.ends[0]) & (values <= self.ends[1])

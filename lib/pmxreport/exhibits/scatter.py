@@ -167,7 +167,7 @@ def scatter_figures(
         return
     options, caption = view.options, text.caption
     if all(plot.categories for plot in plots):
-        if options.log or options.xlim:
+        if options.xlim or (options.log and not _log_axes(view, plots[0])):
             raise Refusal(f"{plots[0].x_label} has categories, so its axis takes no log and no xlim.")
         caption = caption.replace(f" {marks.SMOOTH}", "")
     plots, said = _drawable(view, plots)
@@ -213,7 +213,7 @@ def scatter_figures(
 
 
 def _drawable(view: View[Any], plots: Sequence[Plot]) -> tuple[list[Plot], list[str]]:
-    """The plots with the log axes that the options ask for, and sentences on the points that are not drawn."""
+    """The plots with the log axes that the options ask for, and sentences on those and on any lost points."""
     drawable, said, omitted = [], [], 0
     lacking = {plot.x_label: int((np.isfinite(plot.y) & ~np.isfinite(plot.x)).sum()) for plot in plots}
     for label, count in lacking.items():
@@ -224,21 +224,32 @@ def _drawable(view: View[Any], plots: Sequence[Plot]) -> tuple[list[Plot], list[
         complete = plot.drawable()
         drawable.append(replace(complete, log=_log_axes(view, plot)).drawable())
         omitted += complete.x.size - drawable[-1].x.size
+    said.append(about_log_axes(drawable))
     if omitted:
         said.append(f"Log axes omit {counted(omitted, 'point')} of 0 or less.")
     return drawable, said
 
 
+def about_log_axes(plots: Sequence[Plot]) -> str:
+    """The sentence of a caption that says which axes are logarithmic, if any are."""
+    kind, *others = {plot.log for plot in plots}
+    if others:
+        return "Some axes are logarithmic, as their labels say."
+    if kind == "xy":
+        return "Both axes are logarithmic."
+    return kind and f"The {kind} axis is logarithmic."
+
+
 def _log_axes(view: View[Any], plot: Plot) -> str:
     """Which of a plot's axes are logarithmic, under the option `log`."""
     asked = view.options.log
-    if not asked or plot.identity or plot.categories:
+    if not asked or plot.identity:
         return plot.log
     possible = "x" if plot.lines else "xy"
     axes = possible if asked is True else asked
     if axes not in possible:
         raise Refusal(f"log: {plot.y_label} has both signs, so only the x axis can be logarithmic.")
-    if plot.of_logarithms:
+    if plot.of_logarithms or plot.categories:
         return axes.replace("x", "")
     return axes
 

@@ -25,7 +25,7 @@ from pmxreport.exhibits.exhibit import Exhibit, paragraph
 from pmxreport.exhibits.panels import SQUARE, Panel, draw_panels
 from pmxreport.exhibits.row_plot import RowPanel, both_ways, column_of, row_figures
 from pmxreport.exhibits.scales import Limits, Scale
-from pmxreport.exhibits.scatter import Plot
+from pmxreport.exhibits.scatter import Plot, about_log_axes
 from pmxreport.exhibits.table import POOLED, limits
 from pmxreport.exhibits.view import View, pages
 from pmxreport.metrics import METRIC_LABELS, UNBIASED
@@ -180,6 +180,7 @@ def fit_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -> I
                 cautions.predictions_named(view, [errors.prediction]),
                 f"Each group of {FEWEST_SMOOTHED} records or more has a smooth; one below the diagonal is over-predicted.",
                 "Darker cells hold more records." if plot.x.size > marks.MOST_POINTS else None,
+                about_log_axes([plot]),
                 f"The log axes omit {counted(lost, 'record')} with a value of 0 or less." if lost else None,
                 view.cut_points,
                 left_out,

@@ -57,16 +57,15 @@ def value_scale(view: VisualView, strata: list[Stratum], log: bool) -> Scale:
     name = view.observed_name
     if view.visual.keys.correction:
         name = f"Corrected {in_sentence(name)}"
-    label = with_unit(name, view.unit) + (", log scale" if log else "")
-    return Scale.around(label, values[reach.holds(values)], log=log).limited("ylim", view.options.ylim)
+    scale = Scale.around(with_unit(name, view.unit), values[reach.holds(values)], log=log)
+    return scale.limited("ylim", view.options.ylim)
 
 
 def time_scale(view: VisualView, strata: list[Stratum]) -> Scale:
     log = has_log_time(view)
     if log and not (times_of(view.visual.pooled) > 0).any():
         raise Refusal(f"No {view.visual.keys.time} is above 0, so the time axis cannot be logarithmic.")
-    label = view.time_label + (", log scale" if log else "")
-    return Scale.around(label, times_of(*strata), log=log).limited("xlim", view.options.xlim)
+    return Scale.around(view.time_label, times_of(*strata), log=log).limited("xlim", view.options.xlim)
 
 
 def has_log_time(view: VisualView) -> bool:
