@@ -69,21 +69,23 @@ class View(Generic[P]):
         return [named[entry.title] for entry in self.params.variables if entry.title in named]
 
     def variable(self, entry: str | Subgroup) -> Subgroup:
-        """The subgroup variable of that name, or else the column."""
+        """The subgroup variable of that name, or else the column, with any labels that a subgroup gives its values."""
         if isinstance(entry, Subgroup):
             return variables_of([*self.defined, entry])[-1]
-        return next((known for known in self.defined if known.title == entry), Subgroup(column=entry))
+        named = [known for known in self.defined if known.title == entry]
+        uncut = [
+            known
+            for known in self.defined
+            if known.column.casefold() == entry.casefold() and not known.is_cut
+        ]
+        return [*named, *uncut, Subgroup(column=entry)][0]
 
     def unit_of(self, column: str) -> str | None:
         """The unit of a column, where the parameters give one."""
-        return next(
-            (
-                entry.unit
-                for entry in self.defined
-                if entry.column.casefold() == column.casefold() and entry.unit
-            ),
-            None,
-        )
+        for entry in self.defined:
+            if entry.column.casefold() == column.casefold() and entry.unit:
+                return entry.unit
+        return None
 
     def holds_logarithms(self, column: str) -> bool:
         return False
