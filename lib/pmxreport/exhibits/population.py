@@ -18,15 +18,18 @@ from pmxreport.exhibits.view import View
 from pmxreport.params.records import Parameters
 from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.results.population import BelowLimit, Population
-from pmxreport.wording import counted, listed, with_unit
+from pmxreport.wording import counted, listed, sentences, with_unit
 
 _PERCENT = partial(fixed, decimals=1)
 
 
 def population_tables(
-    view: View[Any], params: Parameters, parts: Sequence[Selection], order: str | None
+    view: View[Any], params: Parameters, parts: Sequence[Selection], order: str | None, first: str = ""
 ) -> Iterator[Exhibit]:
-    """Counts by group for each endpoint, then the covariates of all subjects. `params` have all the subgroups."""
+    """Counts by group for each endpoint, then the covariates of all subjects. `params` have all the subgroups.
+
+    `first` is the word for a subject's first row, where that need not be at baseline.
+    """
     if not parts:
         return
     columns = _covariates(params, view)
@@ -43,7 +46,7 @@ def population_tables(
         groupings = parts[0].groupings
         if len(parts) > 1:
             groupings = [group(table, variable, table.mask(rows), params) for variable in params.variables]
-        yield _covariate_table(view, everyone, numeric, groupings)
+        yield _covariate_table(view, everyone, numeric, groupings, first)
 
 
 def _covariates(params: Parameters, view: View[Any]) -> list[str]:
@@ -100,9 +103,9 @@ def _counts(view: View[Any], part: Selection, own: Population, further: list[Gro
 
 
 def _covariate_table(
-    view: View[Any], everyone: Population, columns: list[str], groupings: list[Grouping]
+    view: View[Any], everyone: Population, columns: list[str], groupings: list[Grouping], first: str
 ) -> Exhibit:
-    """Pooled, unless the option `by` names subgroups. `results.csv` has all of them."""
+    """The table of numeric covariates. It is pooled, unless the option `by` names subgroups. `results.csv` has all of them."""
     results = {name: everyone.numbers(name, groupings) for name in columns}
     chosen = view.shown(groupings) if view.options.by else []
     rows = [row for own in results.values() for row in [*levels_of(own, *chosen), own[-1]]]
@@ -112,7 +115,9 @@ def _covariate_table(
         return with_unit(view.params.name_of(column), view.unit_of(column))
 
     def label(row: AnyResult) -> str:
-        return name_of(row) if not chosen else POOLED if row.pooled else f"{row.heading}: {row.label}"
+        if not chosen:
+            return name_of(row)
+        return POOLED if row.pooled else f"{row.heading}: {row.label}"
 
     def format_of(row: AnyResult) -> Format:
         size = np.nan_to_num(
@@ -130,17 +135,17 @@ def _covariate_table(
         Show("mean", "Mean", number),
         Show("sd", "SD", number),
         Show("median", "Median", number),
-    ]
-    shown += [
         Show(("min", "max"), "Range", ByRow(of_range)),
-        *[Show("missing", "Missing")] * any(row["missing"] for row in rows),
     ]
+    if any(row["missing"] for row in rows):
+        shown.append(Show("missing", "Missing"))
     renamed = [name for name in columns if view.params.name_of(name) != name]
     params = view.params
+    when = sentences(f"first {first or 'record'}", params.where and f"with {params.where}")
     text = view.text(
         "covariates",
-        "Covariates at baseline",
-        "Each subject counts once, at its first record" + (f" with {params.where}." if params.where else "."),
+        f"Covariates at each subject's {when}" if first or params.where else "Covariates at baseline",
+        f"Each subject counts once, at its {when}.",
         f"The data {'columns are' if len(renamed) > 1 else 'column is'} {listed(columns)}."
         if renamed
         else None,

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
 Detail = TypeVar("Detail")
 MANY_RECORDS = 50_000
+FEWEST_SHOWN = 3
+"""Summaries of fewer subjects' values would be those values, which a report does not publish."""
+WITHHELD = f"it would show the values of fewer than {FEWEST_SHOWN} subjects"
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from pmxreport.data.groups import Grouping, group
 from pmxreport.data.subjects import subject_codes
 from pmxreport.params.records import Parameters
 from pmxreport.params.subgroup import Subgroup
-from pmxreport.results.groups import AnyResult, GroupResult, by_group
+from pmxreport.results.groups import FEWEST_SHOWN, WITHHELD, AnyResult, GroupResult, by_group
 from pmxreport.stats.values import Floats, Ints, Mask, NotEstimable, Statistics, missing
 
 MOST_CODES = 5
@@ -30,15 +30,15 @@ class BelowLimit:
 
 
 def described(values: Floats) -> Statistics:
-    """Of one value a subject. The SD has the divisor n − 1."""
+    """The summaries of one value a subject. The SD has the divisor n − 1."""
     known = values[np.isfinite(values)]
     row: Statistics = {"n": known.size, "missing": values.size - known.size}
-    if not known.size:
-        return row | missing("no subject has a value", "mean", "sd", "median", "min", "max")
-    sd = float(known.std(ddof=1)) if known.size > 1 else NotEstimable("only one subject has a value")
+    if known.size < FEWEST_SHOWN:
+        reason = WITHHELD if known.size else "no subject has a value"
+        return row | missing(reason, "mean", "sd", "median", "min", "max")
     return row | {
         "mean": known.mean(),
-        "sd": sd,
+        "sd": known.std(ddof=1),
         "median": np.median(known),
         "min": known.min(),
         "max": known.max(),

@@ -71,7 +71,8 @@ class RiskCalibration(Analysis):
         landmark = self.params.landmark if isinstance(self.params.landmark, str) else None
         rows_are_subjects = len(self._results.data.periods) == 1
         parts = self._selections() if self.params.subject or rows_are_subjects else []
-        return Exhibits(population_tables(view, self.params, parts, landmark))
+        first = "landmark" if self.params.landmark else ""
+        return Exhibits(population_tables(view, self.params, parts, landmark, first))
 
     @exhibit
     def summary(self, view: RiskView) -> Exhibits:

@@ -10,14 +10,11 @@ from pmxreport.chapters.predictive_check.simulations import SimulatedEndpoint
 from pmxreport.chapters.predictive_check.views import VpcView
 from pmxreport.data.groups import Grouping
 from pmxreport.faults import Refusal
-from pmxreport.results.groups import AnyResult, GroupResult
+from pmxreport.results.groups import FEWEST_SHOWN, WITHHELD, AnyResult, GroupResult
 from pmxreport.stats import vpc
 from pmxreport.stats.self_checks import require
 from pmxreport.stats.values import Floats, Ints, Statistics, missing
 from pmxreport.wording import counted, number_text
-
-FEWEST_SUBJECTS = 3
-"""The percentiles of fewer subjects would be their own values, which a report does not publish."""
 
 
 @dataclass(frozen=True)
@@ -176,9 +173,8 @@ class Visual:
         if self.has_limit:
             row |= vpc.shares_below(blq, simulated_blq)
         time, ranked, shown = self.time[records], ~np.isnan(observed), ~(blq | alq)
-        if 0 < np.unique(sample.subjects[records[ranked]]).size < FEWEST_SUBJECTS:
-            withheld = f"it would show the values of fewer than {FEWEST_SUBJECTS} subjects"
-            row |= missing(withheld, *(f"observed_{name}" for name in self.names))
+        if 0 < np.unique(sample.subjects[records[ranked]]).size < FEWEST_SHOWN:
+            row |= missing(WITHHELD, *(f"observed_{name}" for name in self.names))
             shown[:] = False
         few = f"Fewer than {self.few_values} values, so the outer percentiles are imprecise."
         points = Points(time[shown], observed[shown], time)
