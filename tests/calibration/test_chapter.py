@@ -129,7 +129,7 @@ def test_the_summary_names_the_direction_the_slope_and_what_is_unknown(analyse, 
     data.loc[data.time.idxmin(), ["arm", "status"]] = "C", 0
     text = said(analyse(data.assign(risk=data.risk**3), subgroups=["arm"], where="time > 0"))
     assert "the model under-predicted" in text and "over-predicted" not in text and "too extreme" in text
-    assert "No interval can be estimated where arm is C: follow-up ends at" in text
+    assert "No interval can be estimated where arm is C: follow-up ends before the horizon" in text
     assert "selects subjects by their outcome (time)" in text
 
 

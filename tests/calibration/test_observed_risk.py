@@ -66,7 +66,7 @@ def test_with_no_events_or_only_events_the_limits_are_exact_binomial_ones(group_
 
 def test_a_curve_that_ends_before_the_horizon_is_not_carried_forward(group_of):
     group = group_of([0.5, 1.5, 1.5], [1, 1, 0])
-    assert group.row["observed"] == NotEstimable("follow-up ends at 1.5, before the horizon")
+    assert group.row["observed"] == NotEstimable("follow-up ends before the horizon")
     assert group.row["predicted"] == pytest.approx(0.3)
     assert group.sensitivity()["observed_min"] == pytest.approx(2 / 3)
     assert group.sensitivity()["observed_max"] == 1

@@ -77,7 +77,7 @@ def _number(cell: str) -> str:
 
     An interval keeps the true minus, since a spreadsheet would take it for a formula.
     """
-    if not re.fullmatch(r"−?\d[\d,]*(\.\d+)?%?", cell):
+    if not re.fullmatch(r"−?\d[\d,]*(\.\d+)?(e−\d+)?%?", cell):
         return escape(cell)
     return cell.replace(",", '<span class="uncopied">,</span>').replace("−", '<span class="minus">-</span>')
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from pmxreport.document.glossary import spelled
-from pmxreport.document.numbers import decimals_for, fixed
+from pmxreport.document.numbers import decimals_for, fixed, share
 from pmxreport.exhibits.measurements import EndpointView
 from pmxreport.exhibits.table import ByRow, Format
 from pmxreport.metrics import METRIC_LABELS
@@ -31,7 +31,7 @@ def unit_of(metric: str, view: EndpointView[Any]) -> str | None:
 
 def in_prose(value: str, unit: str | None) -> str:
     """A number with its unit, as in `1.5 mg/L` and `20%`."""
-    return value + (unit if unit == "%" else f" {unit}" if unit else "")
+    return f"{value}%" if unit == "%" else sentences(value, unit)
 
 
 def relative(metrics: Iterable[str]) -> bool:
@@ -45,11 +45,13 @@ def formatter(metric: str, sizes: Iterable[float], size: float = math.nan) -> Fo
     The first gets three significant digits, and all rows share its decimals, or one more if that gives the
     smallest two digits. A row that is smaller still gets two digits of its own.
     """
+    if metric in ("f20", "f30"):
+        return share
     if metric in METRIC_LABELS and relative([metric]):
         return partial(fixed, decimals=2 if METRIC_LABELS[metric].unit == "fold" else 1)
     known = [value for value in sizes if value > 0] or [1.0]
     usual = decimals_for(known[0])
-    shared = usual + (decimals_for(min(known), 2) > usual)
+    shared = usual + 1 if decimals_for(min(known), 2) > usual else usual
     own = min(decimals_for(size, 2), usual + 6) if size > 0 else 0  # beyond that it is rounding error
     return partial(fixed, decimals=max(shared, own, 0))
 

@@ -9,7 +9,7 @@ import numpy as np
 from pmxreport import vocabulary
 from pmxreport.data.groups import Grouping, group
 from pmxreport.document.glossary import spelled
-from pmxreport.document.numbers import decimals_for, fixed
+from pmxreport.document.numbers import decimals_for, fixed, share
 from pmxreport.exhibits.analysis import Selection
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.measurements import EndpointView
@@ -19,8 +19,6 @@ from pmxreport.params.records import Parameters
 from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.results.population import BelowLimit, Population
 from pmxreport.wording import counted, listed, sentences, with_unit
-
-_PERCENT = partial(fixed, decimals=1)
 
 
 def population_tables(
@@ -68,7 +66,7 @@ def _counts(view: View[Any], part: Selection, own: Population, further: list[Gro
     params, shown, endpoint = view.params, view.shown(part.groupings), part.measured
     below = BelowLimit(endpoint.blq, endpoint.ignored_records) if endpoint else None
     rows = own.counts([*shown, *further], below, endpoint=part.endpoint)
-    columns = [Show("subjects", "n", spanner="Subjects"), Show("subjects_percent", "%", _PERCENT, "Subjects")]
+    columns = [Show("subjects", "n", spanner="Subjects"), Show("subjects_percent", "%", share, "Subjects")]
     said, title = [params.where and f"Only records with {params.where} count."], "Subjects"
     if endpoint and below:
         view = EndpointView.of(view, endpoint)
@@ -76,7 +74,7 @@ def _counts(view: View[Any], part: Selection, own: Population, further: list[Gro
         columns.append(Show("samples", "Samples"))
         if rows[-1]["blq"]:
             spanner = "Below the limit"
-            columns += [Show("blq", "n", spanner=spanner), Show("blq_percent", "%", _PERCENT, spanner)]
+            columns += [Show("blq", "n", spanner=spanner), Show("blq_percent", "%", share, spanner)]
             said.append(
                 "Samples below the quantification limit are also given as a percentage of the group's."
             )

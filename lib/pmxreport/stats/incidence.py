@@ -45,7 +45,7 @@ class Outcomes:
         if self.time.size == 0:
             return NotEstimable("no subjects")
         if self.censored[self.time == self.time.max()].any():
-            return NotEstimable(f"follow-up ends at {self.time.max():.12g}, before the horizon")
+            return NotEstimable("follow-up ends before the horizon")
         return None
 
     @cached_property

@@ -11,7 +11,7 @@ import numpy as np
 from pmxreport.chapters.calibration.params import Calibration
 from pmxreport.chapters.calibration.results import Evaluation, RiskResults, span_of, weighted_name
 from pmxreport.data.groups import Grouping
-from pmxreport.document.numbers import decimals_for, percent
+from pmxreport.document.numbers import decimals_for, fraction_as_share, percent
 from pmxreport.exhibits.table import Format
 from pmxreport.exhibits.view import ExhibitText, View
 from pmxreport.faults import Refusal, suggestion
@@ -88,22 +88,41 @@ class RiskView(View[Calibration]):
         return [span_of(some[0][0]) for some in self.by_period]
 
     @cached_property
-    def percent(self) -> Format:
-        """The format of risks and their differences: one decimal, and more where the event is rare."""
+    def _decimals(self) -> int:
+        """The decimals of risks and their differences in percent: one, and more where the event is rare."""
         pooled = [rows[0] for rows in self.results.evaluations if rows[0]["n"]]
         typical = max(max(row.number("predicted"), row.number("events") / row.number("n")) for row in pooled)
-        return partial(percent, decimals=min(max(decimals_for(100 * typical, 2), 1), 4))
+        return min(max(decimals_for(100 * typical, 2), 1), 4)
+
+    @property
+    def percent(self) -> Format:
+        """The format of differences of risks."""
+        return partial(percent, decimals=self._decimals)
+
+    @property
+    def risk(self) -> Format:
+        """The format of risks."""
+        return partial(fraction_as_share, decimals=self._decimals)
+
+    @cached_property
+    def _digits(self) -> int:
+        """The significant digits of times: 6, or more where two landmarks or horizons would read alike."""
+        times = {time for rows in self.results.evaluations for time in span_of(rows[0])}
+        return next(n for n in range(6, 18) if len({f"{time:.{n}g}" for time in times}) == len(times))
+
+    def _time(self, time: float) -> str:
+        return number_text(float(f"{time:.{self._digits}g}"))
 
     def when(self, time: float) -> str:
         if (unit := self.params.time_unit) is None:
-            return f"time {number_text(time)}"
+            return f"time {self._time(time)}"
         singular = time == 1 and unit in ("hours", "days", "weeks", "months", "years")
-        return f"{number_text(time)} {unit[:-1] if singular else unit}"
+        return f"{self._time(time)} {unit[:-1] if singular else unit}"
 
     def span(self, landmark: float, horizon: float) -> str:
         if self.params.time_unit:
-            return f"{number_text(landmark)} to {self.when(horizon)}"
-        return f"time {number_text(landmark)} to {number_text(horizon)}"
+            return f"{self._time(landmark)} to {self.when(horizon)}"
+        return f"time {self._time(landmark)} to {self._time(horizon)}"
 
     def period(self, row: AnyResult) -> str:
         """A result's period, where there are several to tell apart."""
@@ -117,7 +136,7 @@ class RiskView(View[Calibration]):
         if not others:
             time = f"from {self.span(landmark, horizon)}" if landmark else f"by {self.when(horizon)}"
         elif self.params.time_unit and np.allclose(windows, windows[0]):
-            time = f"within {self.when(float(f'{windows[0]:.10g}'))} of each landmark"
+            time = f"within {self.when(windows[0])} of each landmark"
         else:
             time = "from each landmark to its horizon" if self.periods[-1][0] else "by each horizon"
         return f"risk of {self.params.outcome or 'the event'} {time}"
@@ -148,7 +167,9 @@ class RiskView(View[Calibration]):
     def methods(self) -> list[str]:
         """Those of the differences."""
         interval = "calibration-wald" if self.params.interval == "wald" else "calibration-difference"
-        return ["calibration-risk", interval, *["calibration-sensitivity"] * self.results.informative]
+        if self.results.informative:
+            return ["calibration-risk", interval, "calibration-sensitivity"]
+        return ["calibration-risk", interval]
 
     def supported(self, statistic: str) -> str:
         """The name of a statistic in the form that findings may rest on."""

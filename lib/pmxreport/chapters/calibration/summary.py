@@ -100,8 +100,8 @@ def _pooled(view: RiskView, rows: list[Risk]) -> Iterator[str]:
         return
     if len(others) == 1:
         predicted, difference = others[0].number("predicted"), others[0].number("difference")
-        numbers = f"a {view.percent(predicted)}% {risk}{during(view, others)}"
-        numbers += f", and {view.percent(predicted + difference)}% was observed"
+        numbers = f"a {view.risk(predicted)}% {risk}{during(view, others)}"
+        numbers += f", and {view.risk(round(predicted + difference, 12))}% was observed"
     else:
         gap = view.percent(abs(largest(others).number("difference")))
         numbers = f"the observed {risk} to within {gap}{POINTS}{during(view, others)}"

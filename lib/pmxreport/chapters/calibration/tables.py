@@ -9,7 +9,7 @@ from pmxreport.chapters.calibration.lines import lined_table
 from pmxreport.chapters.calibration.results import REST, has_many_levels
 from pmxreport.document.blocks import Column
 from pmxreport.document.glossary import spelled
-from pmxreport.document.numbers import fixed, p_value, percent
+from pmxreport.document.numbers import fixed, fraction_as_share, p_value
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.ledger import Step, ledger
 from pmxreport.exhibits.table import Show, limits, with_interval
@@ -63,9 +63,10 @@ def calibration(view: RiskView) -> Exhibit:
     counts = {"n": "All", "events": "Event"} | ({"competing_events": "Comp."} if competing else {})
     counts |= {"censored": "Cens."} | ({} if weighted or view.several_models else {"at_risk": "At risk"})
     shared = [Show(name, header, spanner="Subjects") for name, header in counts.items()]
-    shared += with_interval("observed", "Est.", view.percent, "Observed (%)")[: 2 - weighted]
+    observed, interval = with_interval("observed", "Est.", view.risk, "Observed (%)")
+    shared += [observed] if weighted else [observed, interval]
     columns = [
-        Show("predicted", "Pred. (%)", view.percent),
+        Show("predicted", "Pred. (%)", view.risk),
         *with_interval("difference", "Est.", view.percent, "Difference (points)"),
     ]
     rows = [row for evaluation in view.evaluations for row in evaluation]
@@ -176,7 +177,7 @@ def sensitivity(view: RiskView) -> Exhibit:
         points(limits("difference_weighted"), "95% CI"),
         points(("difference_min", "difference_max"), "Bounds"),
         largest("max_weight", "Weight", partial(fixed, decimals=1)),
-        largest("top_share", "Share (%)", percent),
+        largest("top_share", "Share (%)", fraction_as_share),
         largest("top_shift", "Shift", view.percent),
     ]
     note = (

@@ -13,7 +13,7 @@ from pmxreport.chapters.predictive_check.visual import Stratum, bins_of
 from pmxreport.chapters.predictive_check.vpc_captions import VisualView, percentile
 from pmxreport.data.groups import Grouping
 from pmxreport.document.glossary import spelled
-from pmxreport.document.numbers import count, fixed, percent, significant
+from pmxreport.document.numbers import count, fixed, fraction_as_share, significant
 from pmxreport.exhibits import error_columns as metric
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.ledger import Step, ledger, opening_steps
@@ -124,7 +124,7 @@ def vpc(view: VisualView, by: Grouping | None = None) -> Iterator[Exhibit]:
     for names in pages([*spanners], 4 if len(spanners) == 4 else 3):
         columns = [Show("n", "n")]
         for name in names:
-            format = partial(percent, decimals=0) if name == "blq" else significant
+            format = partial(fraction_as_share, decimals=0) if name == "blq" else significant
             columns += [
                 Show(f"observed_{name}", "Obs." if len(names) > 3 else "Observed", format, spanners[name]),
                 Show(limits(f"simulated_{name}"), "Simulated", format, spanners[name]),
