@@ -19,12 +19,12 @@ from pmxreport.results.groups import (
     levels_of,
 )
 from pmxreport.stats import self_checks
+from pmxreport.stats.errors import FEW_SUBJECTS as FEW_SUBJECTS
 from pmxreport.stats.errors import TESTS, ErrorSample, Side, error_contrasts, error_metrics
 from pmxreport.stats.metrics import METRICS, Deviations
 from pmxreport.stats.multiplicity import with_holm
 from pmxreport.stats.values import Floats, Ints, Mask, Statistics, number
 
-FEW_SUBJECTS = 10
 ONE_DOMINATES = "One subject has over half of the sum of squared errors."
 MANY_BLQ = (
     "Over 10% of the records are below the quantification limit. Leaving them out makes even a true model "

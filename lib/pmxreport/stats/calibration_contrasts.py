@@ -28,8 +28,8 @@ def contrast(level: Difference | NotEstimable, reference: Difference | NotEstima
         "contrast_se": NotEstimable("a group's difference has no standard error")
         if isinstance(level.se, NotEstimable) or isinstance(reference.se, NotEstimable)
         else math.hypot(level.se, reference.se),
-        "contrast_lower": estimate - below,
-        "contrast_upper": estimate + above,
+        "contrast_lower": max(estimate - below, -2),
+        "contrast_upper": min(estimate + above, 2),
         "p": math.erfc(score / math.sqrt(2)),
     }
 

@@ -12,9 +12,9 @@ from pmxreport.stats.values import (
     NotEstimable,
     Statistics,
     Value,
+    Z,
     estimate_names,
     missing,
-    normal_estimate,
 )
 
 SCORES = tuple(name for score in ("brier", "auc", "ipa") for name in estimate_names(score))
@@ -32,12 +32,13 @@ class Score:
         return Score(self.value - other.value, self.influence - other.influence)
 
     def statistics(self, name: str, scale: str = "linear") -> Statistics:
-        """With limits that are symmetric on a scale: linear (±1.96 SE), logit, or that of log(1 − value)."""
+        """With limits that are symmetric on a scale: linear (±1.96 SE, within ±1), logit, or that of log(1 − value)."""
         se = float(np.std(self.influence, ddof=1)) / math.sqrt(n) if (n := self.influence.size) > 1 else 0
         if se < 1e-12:
             return missing("it does not vary between subjects", *estimate_names(name)) | {name: self.value}
         if scale == "linear":
-            return normal_estimate(name, self.value, se)
+            lower, upper = max(self.value - Z * se, -1), min(self.value + Z * se, 1)
+            return dict(zip(estimate_names(name), (self.value, se, lower, upper), strict=True))
         # Satterthwaite's degrees of freedom: with few events, a few subjects make most of the variance.
         squares = self.influence**2
         t = stdtrit(2 * squares.sum() ** 2 / (squares @ squares), 0.975)

@@ -26,6 +26,8 @@ TESTS = {"mean_error": "p"} | {name: f"{name}_p" for name in ("mpe", "mdpe", "af
 """Those whose intervals are symmetric, and so agree with a t test, each with its p-value."""
 NO_SUBJECTS = "no subject column was given"
 TOO_LARGE = "it is too large to compute"
+FEW_SUBJECTS = 10
+UNBOUNDED = "with too few subjects, the interval would reach beyond both −100 and 100 points"
 
 
 @dataclass(frozen=True)
@@ -228,4 +230,8 @@ def _contrast(metric_name: str, sides: list[Side]) -> Statistics:
     row |= dict(zip(uncertainty, [*(float(back(bound)) for bound in bounds), difference.se], strict=False))
     if test:
         row[test] = difference.p() if difference.se else NotEstimable("the standard error is 0")
+    # One observation near 0 can make such an interval thousands of points wide. Its test stays in Holm's family.
+    is_percentage = metric.count == "n_relative"
+    if is_percentage and difference.df + 1 < FEW_SUBJECTS and bounds[0] < -100 and bounds[1] > 100:
+        row |= missing(UNBOUNDED, f"{name}_lower", f"{name}_upper")
     return row
