@@ -94,7 +94,7 @@ def test_a_logarithmic_time_axis_says_what_it_cannot_show(check, study):
         assert "30 dots are off the axes. Times of 0 or less" in made.caption
 
 
-def test_bands_lie_above_the_dots_and_reach_the_first_and_last_record(check, study):
+def test_bands_lie_above_the_dots_and_end_where_their_lines_do(check, study):
     data, simulated = study()
     [figure] = check(data, simulated, bins=[0, 3, 9], log_axis=False).vpc().figures
     [axes] = figure.axes
@@ -102,9 +102,17 @@ def test_bands_lie_above_the_dots_and_reach_the_first_and_last_record(check, stu
     assert len(axes.collections) == 3
     for band in axes.collections:
         times = band.get_paths()[0].vertices[:, 0]
-        assert times.min() <= 1 and times.max() >= 8 and band.get_zorder() > dots.get_zorder()
+        # The bins have the times 1 and 2, and 4 and 8.
+        assert (times.min(), times.max()) == (1.5, 6) and band.get_zorder() > dots.get_zorder()
     width, height = axes.get_position().size * figure.get_size_inches()
     assert width > 5.5 and height >= 2.5 and min(text.get_fontsize() for text in figure.findobj(Text)) >= 9
+
+
+def test_a_band_of_one_bin_is_a_bar_at_its_median_time(check, study):
+    [exhibit] = check(*study(), bins=[0, 9], log_axis=False).vpc()
+    row = values(exhibit, bin=1)
+    [bar] = exhibit.figure.axes[0].collections[3].get_segments()
+    assert bar.tolist() == [[3, row["simulated_p50_lower"]], [3, row["simulated_p50_upper"]]]
 
 
 def test_a_group_derived_from_the_prediction_follows_the_one_that_is_used(check, study):

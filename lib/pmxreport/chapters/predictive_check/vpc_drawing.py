@@ -32,7 +32,7 @@ _OUTER_LINE: Style = _MEDIAN_LINE | {"linewidth": 1, "linestyle": (0, (4, 2))}
 # The two bands differ in grey too.
 _MEDIAN_BAND: Style = {"color": RED, "alpha": 0.42, "zorder": 2}
 _OUTER_BAND: Style = {"color": BLUE, "alpha": 0.24, "zorder": 2}
-_BAND_IN_KEY: Style = {"linewidth": 7, "solid_capstyle": "butt"}
+_BAR: Style = {"linewidth": 7, "solid_capstyle": "butt"}
 
 
 @dataclass(frozen=True)
@@ -138,18 +138,15 @@ def _draw_statistic(axes: Axes, panel: VpcPanel, name: str, place: Callable[[Flo
     if not filled:
         return
     line, band = (_MEDIAN_LINE, _MEDIAN_BAND) if name == "p50" else (_OUTER_LINE, _OUTER_BAND)
-    times = [row.detail.all_times[row.detail.all_times > floor] for row in filled]
     middles = np.array([np.median(row.detail.all_times) for row in filled])
     keys = ("observed_{}", "simulated_{}_lower", "simulated_{}_upper")
     observed, lower, upper = (place(column_of(filled, key.format(name))) for key in keys)
-    # Each unbroken run of bins has a band, which goes on level to the run's first and last record.
-    known = np.flatnonzero(~np.isnan(lower))
-    for run in np.split(known, np.flatnonzero(np.diff(known) > 1) + 1) if known.size else ():
-        ends = Scale.around("", times[run[0]], times[run[-1]], log=panel.x.log).ends
-        padded = np.r_[run[0], run, run[-1]]
-        axes.fill_between(
-            np.r_[ends[0], middles[run], ends[1]], lower[padded], upper[padded], linewidth=0, **band
-        )
+    axes.fill_between(middles, lower, upper, linewidth=0, **band)
+    # The band of a bin that has no neighbour with one would have no width.
+    known = np.r_[False, ~np.isnan(lower), False]
+    alone = known[1:-1] & ~known[:-2] & ~known[2:]
+    if alone.any():
+        axes.vlines(middles[alone], lower[alone], upper[alone], linewidth=_BAR["linewidth"], **band)
     axes.plot(middles, observed, **line, marker="o", markersize=3)
     few = np.array([name not in ("p50", "blq") and bool(row.flags) for row in filled])
     beyond = np.array([bool(bin_side(row, name)) for row in filled])
@@ -166,9 +163,9 @@ def _key(view: VisualView, panels: Sequence[VpcPanel], has_limit: bool) -> Key:
     """A pair of entries for the median, a pair for the other percentiles, and the marks that occur."""
     visual, key = view.visual, []
     if 50 in visual.keys.percents:
-        key += [("Observed median", _MEDIAN_LINE), ("Simulated median", _MEDIAN_BAND | _BAND_IN_KEY)]
+        key += [("Observed median", _MEDIAN_LINE), ("Simulated median", _MEDIAN_BAND | _BAR)]
     if others := ", ".join(ordinal(percent) for percent in visual.keys.percents if percent != 50):
-        key += [(f"Observed {others}", _OUTER_LINE), (f"Simulated {others}", _OUTER_BAND | _BAND_IN_KEY)]
+        key += [(f"Observed {others}", _OUTER_LINE), (f"Simulated {others}", _OUTER_BAND | _BAR)]
     bins = [row for panel in panels for row in panel.stratum.detail]
     names = [*visual.names, "blq"] if visual.has_limit else visual.names
     if any(bin_side(row, name) for row in bins for name in names):
