@@ -103,7 +103,7 @@ def _counts(view: View[Any], part: Selection, own: Population, further: list[Gro
 def _covariate_table(
     view: View[Any], everyone: Population, columns: list[str], groupings: list[Grouping], first: str
 ) -> Exhibit:
-    """The table of numeric covariates. It is pooled, unless the option `by` names subgroups. `results.csv` has all of them."""
+    """The numeric covariates: pooled, unless the option `by` names subgroups. `results.csv` has all of them."""
     results = {name: everyone.numbers(name, groupings) for name in columns}
     chosen = view.shown(groupings) if view.options.by else []
     rows = [row for own in results.values() for row in [*levels_of(own, *chosen), own[-1]]]
