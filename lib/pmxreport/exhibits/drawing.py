@@ -69,8 +69,11 @@ def house_style() -> Iterator[None]:
     """Draw inside this, or decorate the drawing function with `@house_style()`."""
     collecting = gc.isenabled()
     gc.disable()  # or Python would search the many small parts of all figures so far for garbage, over and over
+    differing = {
+        key: value for key, value in _STYLE.items() if mpl.rcParams[key] != value
+    }  # each is slow to set
     try:
-        with mpl.rc_context(_STYLE):
+        with mpl.rc_context(differing):
             yield
     finally:
         if collecting:

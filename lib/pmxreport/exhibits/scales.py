@@ -31,8 +31,9 @@ class Scale:
         """An axis that holds every value that it can show, with a margin."""
         extremes = []
         for values in arrays:
-            shown = values[has_place(values, log)]
-            if shown.size:
+            placed = has_place(values, log)
+            if placed.any():
+                shown = values if placed.all() else values[placed]
                 extremes += [float(shown.min()), float(shown.max())]
         low, high = min(extremes, default=1), max(extremes, default=1)
         if log:
