@@ -52,7 +52,9 @@ class Scale:
 
     @property
     def label(self) -> str:
-        return f"{self.name}, log scale" if self.log else self.name
+        if self.log:
+            return f"{self.name}, log scale"
+        return self.name
 
     def holds(self, values: Floats) -> Mask:
         return (values >= self.ends[0]) & (values <= self.ends[1])
@@ -111,8 +113,9 @@ def _tick_labels(values: Sequence[float], log: bool) -> list[str]:
     >>> _tick_labels([-0.00025, 0, 0.001], False)
     ['−2.5e−4', '0', '1e−3']
     """
-    noise = 0 if log else 1e-9 * max(map(abs, values), default=0)
-    values = [value if abs(value) > noise else 0 for value in values]
+    if not log:  # where a tick at 0 can carry a rounding error
+        noise = 1e-9 * max(map(abs, values), default=0)
+        values = [value if abs(value) > noise else 0 for value in values]
     labels = [np.format_float_positional(value, 12, fractional=False, trim="-") for value in values]
     if not log:
         decimals = max((len(label.partition(".")[2]) for label in labels), default=0)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -46,7 +47,7 @@ Arrangement = Callable[[RiskView, Sequence[Evaluation], Grouping], list[Overlay]
 
 
 def _groupings(view: RiskView, pooled: bool) -> tuple[list[Grouping], str | None]:
-    """Those to draw, and a sentence on any with too many levels, which are drawn only where `by` names them."""
+    """The variables to draw, and a sentence on any with too many levels, which are drawn only where `by` names them."""
     if pooled:
         return [view.results.data.pooled], None
     many = [grouping.name for grouping in view.groupings if has_many_levels(grouping) and not view.options.by]
@@ -56,9 +57,9 @@ def _groupings(view: RiskView, pooled: bool) -> tuple[list[Grouping], str | None
 
 
 def _by_period(view: RiskView, groupings: Sequence[Grouping], arrange: Arrangement) -> list[Overlay]:
-    """Each panel in all the periods, before the next."""
+    """The panels in order: each in all the periods, before the next."""
     return [
-        replace(overlay, title=", ".join(filter(None, [overlay.title, view.period(overlay.rows[0])])))
+        overlay.titled(view.period(overlay.rows[0]))
         for grouping in groupings
         for periods in zip(*(arrange(view, some, grouping) for some in view.by_period), strict=True)
         for overlay in periods
@@ -66,7 +67,7 @@ def _by_period(view: RiskView, groupings: Sequence[Grouping], arrange: Arrangeme
 
 
 def curves(view: RiskView, pooled: bool) -> Iterator[Exhibit]:
-    """Those of all subjects, or else those of the subgroups."""
+    """The calibration curves of all subjects, or else of the subgroups."""
     groupings, left_out = _groupings(view, pooled)
     if not (every := _by_period(view, groupings, overlays)):
         return
@@ -75,8 +76,11 @@ def curves(view: RiskView, pooled: bool) -> Iterator[Exhibit]:
     reasons = "; or ".join(
         sorted({fit.reason for row in rows if isinstance(fit := row.detail.curve, NotEstimable)})
     )
+    stem, title, scope = "curve", "Calibration curve", ""
+    if not pooled:
+        stem, title, scope = "subgroup-curves", "Calibration curves", " by subgroup"
     if not drawn:
-        yield paragraph(f"No calibration curve is drawn{'' if pooled else ' by subgroup'}: {reasons}.")
+        yield paragraph(f"No calibration curve is drawn{scope}: {reasons}.")
         return
     if (ends := view.options.xlim) and not any(
         ((100 * row.detail.risk >= ends[0]) & (100 * row.detail.risk <= ends[1])).any() for row in rows
@@ -85,28 +89,26 @@ def curves(view: RiskView, pooled: bool) -> Iterator[Exhibit]:
     ends = ends or (0, min(105 * max(map(_highest, filter(_drawable, rows))), 100))
     alone = pooled and not view.several_models  # the bins of several series would hide their curves
     binned = [row for row in rows if row.detail.bins and (alone or not isinstance(row.detail.curve, Curve))]
+    caption = ["Lines are spline fits with pointwise 95% bands, over the histogram of the predictions."]
+    if binned:
+        caption.append("Points are bins of predictions, with 95% intervals.")
+    caption += ["Below the diagonal the model over-predicts.", view.unweighted or ""]
+    if view.options.xlim:
+        caption.append("Both axes show only a part of the range of risks.")
+    note = reasons and f"No curve: {reasons}."
+    if len(drawn) < len(every):
+        note = sentences(note, "Panels with nothing to draw are left out.")
     text = view.about(
-        "curve" if pooled else "subgroup-curves",
-        f"Calibration curve{'' if pooled else 's by subgroup'}: {view.target}",
-        "Lines are spline fits with pointwise 95% bands, over the histogram of the predictions.",
-        "Points are bins of predictions, with 95% intervals." if binned else None,
-        "Below the diagonal the model over-predicts.",
-        view.unweighted,
-        "Both axes show only a part of the range of risks." if view.options.xlim else None,
+        stem,
+        f"{title}{scope}: {view.target}",
+        *caption,
         grouped=not pooled,
-        notes=[
-            sentences(
-                reasons and f"No curve: {reasons}.",
-                "Panels with nothing to draw are left out." if len(drawn) < len(every) else None,
-                left_out,
-            )
-        ],
+        notes=[sentences(note, left_out)],
         methods=["calibration-risk", "calibration-curves"],
     )
-    x = Scale("Predicted risk (%)", (ends[0], ends[1]))
-    y = Scale(
-        "Observed risk (%)", (ends[0] - 0.12 * (ends[1] - ends[0]), ends[1])
-    )  # with room for histograms
+    low, high = ends
+    x = Scale("Predicted risk (%)", (low, high))
+    y = Scale("Observed risk (%)", (low - 0.12 * (high - low), high))  # with room for the histograms
     panels = [
         Panel(
             partial(_draw_curves, overlay, binned),
@@ -200,25 +202,25 @@ def decision_curves(view: RiskView, pooled: bool) -> Iterator[Exhibit]:
     marked = sorted(set(view.params.thresholds))
     thresholds = np.union1d(np.linspace(0, min(1.2 * marked[-1], (1 + marked[-1]) / 2), 21), marked)
     top = 105 * max(row.number("observed") for overlay in drawn for row in overlay.rows)
+    stem, title = "decision-curve", "Decision curve"
+    if not pooled:
+        stem, title = "decision-curves", "Decision curves by subgroup"
+    caption = [NET_BENEFIT, "Symbols mark the chosen thresholds."]
+    if not view.results.same_subjects:
+        caption.append(f"{TREAT_ALL} is for the subjects of the first model.")
+    if len(drawn) < len(every):
+        left_out = sentences("Groups that are too sparse are left out.", left_out)
     text = view.about(
-        "decision-curve" if pooled else "decision-curves",
-        f"Decision curve{'' if pooled else 's by subgroup'}: {view.target}",
-        NET_BENEFIT,
-        "Symbols mark the chosen thresholds.",
-        None if view.results.same_subjects else f"{TREAT_ALL} is for the subjects of the first model.",
+        stem,
+        f"{title}: {view.target}",
+        *caption,
         view.unweighted,
         grouped=not pooled,
-        notes=[
-            sentences(
-                "Groups that are too sparse are left out." if len(drawn) < len(every) else None, left_out
-            )
-        ],
+        notes=[left_out],
         methods=["calibration-benefit"],
     )
-    x, y = (
-        Scale("Threshold (%)", (0, 100 * thresholds[-1])),
-        Scale("Net benefit (per 100)", (-0.2 * top, top)),
-    )
+    x = Scale("Threshold (%)", (0, 100 * thresholds[-1]))
+    y = Scale("Net benefit (per 100)", (-0.2 * top, top))
     draw = partial(_draw_benefit, thresholds, np.searchsorted(thresholds, marked).tolist())
     policies = [(TREAT_ALL, _ALL), ("Treat none", REFERENCE)]
     panels = [
@@ -245,19 +247,15 @@ def _draw_benefit(thresholds: Floats, marked: list[int], overlay: Overlay, axes:
 def follow_up(view: RiskView) -> Iterator[Exhibit]:
     """Incidence and censoring, in the subjects of each period's first model, or of each model if those differ."""
     groupings, left_out = _groupings(view, pooled=False)
-    shared = view.results.same_subjects
-    drawn = [
-        replace(
-            overlay,
-            title=", ".join(
-                filter(None, [overlay.title, view.period(rows[0]), "" if shared else view.model(rows[0])])
-            ),
-        )
-        for grouping in groupings or [view.results.data.pooled]
-        for some in view.by_period
-        for rows in (some[:1] if shared else some)
-        for overlay in of_levels(view, [rows], grouping)
-    ]
+    evaluations = view.evaluations
+    if view.results.same_subjects:
+        evaluations = [some[0] for some in view.by_period]
+    drawn = []
+    for grouping, rows in product(groupings or [view.results.data.pooled], evaluations):
+        parts = [view.period(rows[0])]
+        if not view.results.same_subjects:
+            parts.append(view.model(rows[0]))
+        drawn += [overlay.titled(*parts) for overlay in of_levels(view, [rows], grouping)]
     steps = {row: _steps(row) for overlay in drawn for row in overlay.rows if row["n"]}
     counts = {row: _counts(row) for overlay in drawn for row in overlay.rows}
     tops = [1.05 * max([1, *(own[i][1][-1] for own in steps.values())]) for i in (0, 1)]

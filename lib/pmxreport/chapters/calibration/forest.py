@@ -38,12 +38,10 @@ class _Series:
 
     @property
     def results(self) -> list[Risk]:
-        names = estimate_names(self.statistic)
-        weighted = self.statistic == _WEIGHTED
-        return [
-            (row.with_statistics(row.detail.weighted_row) if weighted else row).only(names)
-            for row in self.rows
-        ]
+        rows = self.rows
+        if self.statistic == _WEIGHTED:
+            rows = [row.with_statistics(row.detail.weighted_row) for row in rows]
+        return [row.only(estimate_names(self.statistic)) for row in rows]
 
     @property
     def points(self) -> Floats:
@@ -58,8 +56,9 @@ class _Series:
         return np.array([bool(row.flags) for row in self.rows], dtype=bool)
 
     def draw(self, panel: Axes, at: Floats, ends: Sequence[float], upright: bool = False) -> None:
-        """An interval that leaves the axis ends in an arrow. The estimates of sparse groups are open symbols."""
+        """Draw estimates and intervals. One that leaves the axis ends in an arrow; a sparse group's symbol is open."""
         (estimate, lower, upper), color = self.points, self.style["color"]
+        lines, arrows = (panel.vlines, "v^") if upright else (panel.hlines, "<>")
 
         def mark(chosen: Mask, values: Floats, marker: str, face: str, size: float) -> None:
             places = (at[chosen], values[chosen]) if upright else (values[chosen], at[chosen])
@@ -69,9 +68,9 @@ class _Series:
         inside = (estimate >= ends[0]) & (estimate <= ends[1])
         for chosen, face in ((~self.sparse, color), (self.sparse, "white")):
             mark(chosen & inside, estimate, self.style["marker"], face, 4.5)
-        (panel.vlines if upright else panel.hlines)(at, lower, upper, color=color, linewidth=1, zorder=1.5)
+        lines(at, lower, upper, color=color, linewidth=1, zorder=1.5)
         beyond = np.fmin(lower, estimate) < ends[0], np.fmax(upper, estimate) > ends[1]
-        for chosen, end, arrow in zip(beyond, ends, "v^" if upright else "<>", strict=True):
+        for chosen, end, arrow in zip(beyond, ends, arrows, strict=True):
             mark(chosen, np.full(at.size, end), arrow, color, 3.5)
 
 
@@ -80,9 +79,11 @@ def _axis(series: Sequence[_Series], given: Sequence[float] | None) -> tuple[Lim
     points, sparse = np.hstack([each.points for each in series]), np.hstack([each.sparse for each in series])
     if given and np.isfinite(points).any() and not ((points >= given[0]) & (points <= given[1])).any():
         raise Refusal("No estimate lies within the limits of the axis. Give them in percentage points.")
-    whole, firm = (float(np.nanmax(np.abs(some), initial=0)) for some in (points, points[:, ~sparse]))
+    reach, firm = (float(np.nanmax(np.abs(some), initial=0)) for some in (points, points[:, ~sparse]))
     levels = ~sparse & np.array([not row.pooled for each in series for row in each.rows])
-    reach = 1.06 * (min(whole, 1.5 * firm) if levels.any() else whole) or 1
+    if levels.any():
+        reach = min(reach, 1.5 * firm)
+    reach = 1.06 * reach or 1
     low, high = given or (-reach, reach)
     notes = []
     if sparse.any():
@@ -117,15 +118,11 @@ def forest(view: RiskView) -> Iterator[Exhibit]:
         for evaluations in view.by_period
     ]
     ends, notes = _axis([each for series in periods for each in series], view.options.xlim)
-    text = view.about(
-        "forest",
-        f"Observed minus predicted {view.target}",
-        SIGN,
-        view.intervals,
-        view.weighting if weighted else None,
-        notes=notes,
-        methods=view.methods,
-    )
+    caption = [SIGN, view.intervals]
+    if weighted:
+        caption.append(view.weighting)
+    title = f"Observed minus predicted {view.target}"
+    text = view.about("forest", title, *caption, notes=notes, methods=view.methods)
     key = list(zip(labels, styles.values(), strict=True)) if len(styles) > 1 else []
     label = f"Difference (points)\n{both_ways('Over', 'Under')}"
     if len(periods) == 1:
@@ -164,10 +161,12 @@ def landmarks(view: RiskView) -> Iterator[Exhibit]:
     if len(view.periods) == 1:
         return
     axis, shared, runs = _runs(view)
-    statistic = _WEIGHTED if view.results.informative else _PLAIN
+    statistic, weighting = _PLAIN, None
+    if view.results.informative:
+        statistic, weighting = _WEIGHTED, f"The differences are weighted. {view.weighting}"
     found = [
         (
-            ", ".join(filter(None, [overlay.title, run])),
+            overlay.titled(run).title,
             {name: _Series(rows, statistic, style) for name, style, rows in overlay.series},
         )
         for grouping in (view.results.data.pooled, *view.groupings)
@@ -184,7 +183,7 @@ def landmarks(view: RiskView) -> Iterator[Exhibit]:
         f"The {shared.replace(' ', ' is ', 1)} throughout." if shared else f"The periods are {spans}.",
         SIGN,
         view.intervals,
-        f"The differences are weighted. {view.weighting}" if view.results.informative else None,
+        weighting,
         "Subjects recur from one point to the next, so the points are not independent.",
         notes=notes,
         methods=view.methods,
@@ -204,10 +203,12 @@ def _runs(view: RiskView) -> tuple[str, str, dict[str, list[Evaluation]]]:
     if len({landmark for landmark, _ in periods}) == len(view.periods):
         ways.append(("landmark", [""] * len(periods)))
     axis, names = min(ways, key=lambda way: len(set(way[1])))
-    shared, runs = names[0] if len(set(names)) == 1 else "", dict[str, list[Evaluation]]()
+    if len(set(names)) == 1:
+        return axis, names[0], {"": view.evaluations}
+    runs: dict[str, list[Evaluation]] = {}
     for rows, name in zip(view.evaluations, names, strict=True):
-        runs.setdefault(name if name != shared else "", []).append(rows)
-    return axis, shared, runs
+        runs.setdefault(name, []).append(rows)
+    return axis, "", runs
 
 
 def _trend_panel(title: str, named: dict[str, _Series], axis: str, label: str, y: Scale) -> Panel:

@@ -39,7 +39,9 @@ def lined_table(
             [table.cell_of(row, show.names, show.cell(row)) for show in some] for some in (shared, columns)
         )
         repeated = place == before and counts == counted
-        cells = [*([""] * len(counts) if repeated else counts), *[view.model(row)] * models, *own]
+        cells = [*([""] * len(counts) if repeated else counts), *own]
+        if models:
+            cells.insert(len(counts), view.model(row))
         table.row(label, cells, row.flags)
         before, counted = place, counts
     return table.finish(text, rows if results is None else results)

@@ -31,6 +31,10 @@ class Overlay:
     def rows(self) -> list[Risk]:
         return [row for *_, rows in self.series for row in rows]
 
+    def titled(self, *parts: str) -> "Overlay":
+        """The same, with further parts in its title."""
+        return Overlay(", ".join(filter(None, [self.title, *parts])), self.series)
+
 
 def columns_for(panels: int, periods: int = 1) -> int:
     """How many panels a row holds: the periods of one variable, where they fit."""
@@ -45,7 +49,7 @@ def mark_times(axes: Axes, times: Floats) -> None:
 
 
 def series_style(number: int) -> Style:
-    """Past the last colour, the colours come again with other markers and lines."""
+    """The style of a series. Past the last colour, the colours come again with other markers and lines."""
     turn, place = divmod(number, len(SERIES))
     return SERIES[(place + turn) % len(SERIES)] | {"color": SERIES[place]["color"]}
 
@@ -71,12 +75,12 @@ def of_models(view: RiskView, evaluations: Sequence[Evaluation], grouping: Group
 
 
 def of_levels(view: RiskView, evaluations: Sequence[Evaluation], grouping: Grouping) -> list[Overlay]:
+    levels = _by_level(evaluations, grouping)
+    if levels and levels[0][0].pooled:
+        return [Overlay(EVERYONE, [("", series_style(0), levels[0])])]
     return [
-        Overlay(
-            EVERYONE if some[0][0].pooled else grouping.heading,
-            [("" if rows[0].pooled else rows[0].label, series_style(i), rows) for i, rows in enumerate(some)],
-        )
-        for some in pages(_by_level(evaluations, grouping), len(SERIES))
+        Overlay(grouping.heading, [(rows[0].label, series_style(i), rows) for i, rows in enumerate(some)])
+        for some in pages(levels, len(SERIES))
     ]
 
 

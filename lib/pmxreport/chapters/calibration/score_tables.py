@@ -101,7 +101,8 @@ def performance(view: RiskView) -> Iterator[Exhibit]:
         table = TableBuilder([Column("Measure", numeric=False), *columns])
         blocks: dict[str, dict[str, Risk]] = {}
         for first, *_ in shown:
-            blocks.setdefault(view.period(first) * view.several_models, {})[across(first)] = printable(first)
+            period = view.period(first) if view.several_models else ""
+            blocks.setdefault(period, {})[across(first)] = printable(first)
         for period, block in blocks.items():
             _add_block(view, table, period, [block.get(head) for head in heads])
         yield table.finish(text, [row for rows in shown for row in rows])
@@ -213,12 +214,14 @@ def net_benefit(view: RiskView) -> Exhibit:
         show = partial(
             Show, format=view.percent, spanner=f"Threshold {number_text(round(100 * threshold, 10))}%"
         )
-        columns += [show(f"{threshold}  net_benefit_all", TREAT_ALL)] * shared
+        if shared:
+            columns.append(show(f"{threshold}  net_benefit_all", TREAT_ALL))
         for model in view.models:
             columns.append(
                 show(f"{threshold} {model} net_benefit", model if view.several_models else "Model")
             )
-            columns += [show(f"{threshold} {model} net_benefit_all", "All its subjects")] * (not shared)
+            if not shared:
+                columns.append(show(f"{threshold} {model} net_benefit_all", "All its subjects"))
     text = view.about(
         "net-benefit",
         f"Net benefit: {view.target}",

@@ -19,10 +19,10 @@ from pmxreport.faults import Refusal
 from pmxreport.results.qc import Evaluated
 
 if TYPE_CHECKING:
-    from pmxreport.chapters.diagnostics import by_subgroup, figures, observed, subject_figures
+    from pmxreport.chapters.diagnostics import by_subgroup, figures, subject_figures
 else:
     figures, subject_figures = Lazy(f"{__package__}.figures"), Lazy(f"{__package__}.subject_figures")
-    by_subgroup, observed = Lazy(f"{__package__}.by_subgroup"), Lazy(f"{__package__}.observed")
+    by_subgroup = Lazy(f"{__package__}.by_subgroup")
 
 Chosen = View[Diagnostics]
 
@@ -111,7 +111,7 @@ class PredictionErrors(Analysis):
         >>> analysis.observations(facet="Sex").title
         'Observed concentration (mg/L) against time'
         """
-        return Exhibits(observed.observations(self._results, view))
+        return Exhibits(figures.observations(self._results, view))
 
     @exhibit
     def errors(self, view: Chosen, own: Metric | Sequence[Metric] = ()) -> Exhibits:

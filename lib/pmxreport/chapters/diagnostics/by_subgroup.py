@@ -27,7 +27,7 @@ from pmxreport.exhibits.row_plot import RowPanel, both_ways, column_of, row_figu
 from pmxreport.exhibits.scales import Limits, Scale
 from pmxreport.exhibits.scatter import Plot, about_log_axes
 from pmxreport.exhibits.table import POOLED, limits
-from pmxreport.exhibits.view import View, pages
+from pmxreport.exhibits.view import ExhibitText, View, pages
 from pmxreport.metrics import METRIC_LABELS, UNBIASED
 from pmxreport.results.errors import FEW_SUBJECTS, MANY_BLQ, has_few
 from pmxreport.results.groups import AnyResult, levels_of
@@ -67,38 +67,41 @@ def forest(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[E
             panels = [_panel(view, rows, name) for name in names]
         else:
             continue
-        unit = "subjects" if params.subject else "records"
-        small = any(row["n"] and has_few(params, row.statistics) for rows in found for row in rows)
-        kinds = listed(_kind(name).lower() for name in names).capitalize()
-        predictions = "predictions" if len(shown) > 1 else "prediction"
-        text = view.text(
-            "forest",
-            f"{kinds} of the {predictions}{view.of_quantity}" + (", by subgroup" if view.groupings else ""),
-            view.population,
-            cautions.predictions_named(view, shown),
-            view.sign,
-            "Lines are 95% confidence intervals, with the subject as the unit."
-            if params.subject
-            else view.intervals,
-            f"An open point has fewer than {FEW_SUBJECTS} {unit}"
-            + (", and its line may be cut." if params.subject else ".")
-            if small
-            else None,
-            "Shading spans the limits of acceptability." if params.limits.keys() & set(names) else None,
-            view.cut_points,
-            notes=[
-                metric.definitions(params, names),
-                _MANY_BLQ if any(MANY_BLQ in row.flags for rows in found for row in rows) else None,
-                view.selection_effect(view.groupings),
-                cautions.fitted(results, fit, shown),
-            ],
-            methods=metric.methods_of(names) + (metric.interval_methods(names) if params.subject else []),
-        )
+        everything = [row for rows in found for row in rows]
+        text = _forest_text(view, names, shown, everything, cautions.fitted(results, fit, shown))
         for some in pages(panels, 2 if len(panels) == 4 else 3):
             for figure, _ in row_figures(some, POOLED):
-                drawn = text.figure(figure, [row for rows in found for row in rows])
+                drawn = text.figure(figure, everything)
                 drawn._change(leads=True)
                 yield drawn
+
+
+def _forest_text(
+    view: FitView, metrics: list[str], predictions: list[str], rows: list[AnyResult], fitted: str | None
+) -> ExhibitText:
+    params = view.params
+    kinds = listed(_kind(name).lower() for name in metrics).capitalize()
+    title = f"{kinds} of the {'predictions' if len(predictions) > 1 else 'prediction'}{view.of_quantity}"
+    if view.groupings:
+        title += ", by subgroup"
+    caption = [view.population, cautions.predictions_named(view, predictions), view.sign]
+    methods = metric.methods_of(metrics)
+    if params.subject:
+        caption.append("Lines are 95% confidence intervals, with the subject as the unit.")
+        methods += metric.interval_methods(metrics)
+        few = "subjects, and its line may be cut"
+    else:
+        caption.append(view.intervals)
+        few = "records"
+    if any(row["n"] and has_few(params, row.statistics) for row in rows):
+        caption.append(f"An open point has fewer than {FEW_SUBJECTS} {few}.")
+    if params.limits.keys() & set(metrics):
+        caption.append("Shading spans the limits of acceptability.")
+    notes: list[str | None] = [metric.definitions(params, metrics)]
+    if any(MANY_BLQ in row.flags for row in rows):
+        notes.append(_MANY_BLQ)
+    notes += [view.selection_effect(view.groupings), fitted]
+    return view.text("forest", title, *caption, view.cut_points, notes=notes, methods=methods)
 
 
 def _kind(name: str) -> str:
@@ -161,7 +164,7 @@ def fit_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -> I
         ]
         shown = [grouping for grouping in fair if len(grouping.levels) <= MOST_LEVELS or view.options.by]
         names = listed(in_sentence(grouping.heading) for grouping in fair if grouping not in shown)
-        left_out = f"Left out, with over {MOST_LEVELS} levels: {names}." if names else None
+        left_out = names and f"Left out, with over {MOST_LEVELS} levels: {names}."
         judged = [errors for errors in found if errors.prediction in cautions.judged(view)]
         if not shown:
             if left_out:
@@ -173,15 +176,20 @@ def fit_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -> I
                 plot = identity_plot(view, errors, True)
             drawn, lost = np.searchsorted(view.endpoint.rows, plot.rows), errors.n - plot.x.size
             panels = [panel for grouping in shown for panel in _level_panels(plot, grouping.take(drawn))]
+            caption = [
+                f"Each group of {FEWEST_SMOOTHED} records or more has a smooth; one below the diagonal is over-predicted."
+            ]
+            if plot.x.size > marks.MOST_POINTS:
+                caption.append("Darker cells hold more records.")
+            caption.append(about_log_axes([plot]))
+            if lost:
+                caption.append(f"The log axes omit {counted(lost, 'record')} with a value of 0 or less.")
             text = view.text(
                 "fit-by-subgroup",
                 f"Observed against predicted {view.values}, by subgroup",
                 view.population,
                 cautions.predictions_named(view, [errors.prediction]),
-                f"Each group of {FEWEST_SMOOTHED} records or more has a smooth; one below the diagonal is over-predicted.",
-                "Darker cells hold more records." if plot.x.size > marks.MOST_POINTS else None,
-                about_log_axes([plot]),
-                f"The log axes omit {counted(lost, 'record')} with a value of 0 or less." if lost else None,
+                *caption,
                 view.cut_points,
                 left_out,
                 of=errors.prediction if view.options.predictions else None,

@@ -68,13 +68,10 @@ def _subtraction(names: Sequence[str], first: str, second: str) -> str:
 def _methods(view: FitView, names: list[str]) -> list[str]:
     if not view.params.subject:
         return metric.methods_of(names)
-    intervals = metric.interval_methods(names)
-    return [
-        *metric.methods_of(names),
-        *intervals,
-        "error-differences",
-        *["size-differences"] * (len(intervals) > 1),
-    ]
+    methods = [*metric.methods_of(names), *metric.interval_methods(names), "error-differences"]
+    if "size-intervals" in methods:
+        methods.append("size-differences")
+    return methods
 
 
 def contrasts(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:

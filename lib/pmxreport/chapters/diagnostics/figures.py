@@ -4,12 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+import msgspec
 import numpy as np
 
+from pmxreport import vocabulary
 from pmxreport.chapters.diagnostics import cautions
 from pmxreport.chapters.diagnostics.cautions import FitView
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.results import DiagnosticResults, Fit, Residuals
+from pmxreport.data.groups import Grouping
 from pmxreport.document.glossary import ABBREVIATIONS, spelled
 from pmxreport.document.numbers import fixed
 from pmxreport.exhibits.exhibit import Exhibit
@@ -21,11 +24,15 @@ from pmxreport.exhibits.table import limits
 from pmxreport.exhibits.view import ExhibitText, View
 from pmxreport.faults import Refusal
 from pmxreport.results.errors import Errors
-from pmxreport.results.groups import levels_of
+from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.stats.metrics import LOG_OF_BASE
+from pmxreport.stats.values import Floats, Mask
 from pmxreport.wording import capitalised, counted, in_sentence, listed, sentences, with_unit
 
 METHODS = ["goodness-of-fit"]
+MOST_PANELS = 9
+WIDE = 50
+"""Concentrations that span more than this factor get a logarithmic axis."""
 
 
 def drawable(
@@ -35,6 +42,36 @@ def drawable(
     for view, fit in cautions.endpoints(results, chapter):
         if names := [name for name in view.params.predictions if fit.errors[name].n]:
             yield view, fit, [fit.errors[name] for name in names], [cautions.fitted(results, fit, names)]
+
+
+def observations(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
+    """The observations against time. Unless the figure is asked for, it is drawn only for concentrations."""
+    for view, fit in cautions.endpoints(results, chapter):
+        params, unit = view.params, fit.endpoint.unit
+        asked = view.options.given() or params.entries_of("observations")
+        times = view.options.against or [*filter(None, [fit.column("time_after_dose") or params.time])]
+        measured = fit.endpoint.evaluated(params.observation)
+        if not (times and measured.any() and (asked or (unit and vocabulary.is_concentration(unit)))):
+            continue
+        values = fit.endpoint.numbers(params.observation)[measured]
+        view = replace(view, options=msgspec.structs.replace(view.options, **_defaults(view, values)))
+        rows, label = fit.endpoint.rows[measured], with_unit(view.observed_name, view.unit)
+        plots = against_columns(view, times, values, rows, label, lines=())
+        against = listed(in_sentence(view.name_of(name)) for name in times)
+        legend = scatter_legend(values.size, coloured=bool(view.options.color))
+        text = view.text("observations", f"Observed {view.values} against {against}", view.population, legend)
+        yield from scatter_figures(view, text, plots, 2, height=2)
+
+
+def _defaults(view: FitView, values: Floats) -> dict[str, object]:
+    """The options that the call leaves open: a panel for each level of the first subgroup, and a log axis."""
+    chosen: dict[str, object] = {}
+    fair = (g for g in view.groupings if len(g.levels) <= MOST_PANELS and not view.on_observation(g))
+    if not (view.options.facet or view.options.color) and (first := next(fair, None)):
+        chosen["facet"] = first.name
+    if view.options.log is None and not view.params.logarithms and 0 < WIDE * values.min() < values.max():
+        chosen["log"] = "y"
+    return chosen
 
 
 def _records(view: FitView, found: list[Errors]) -> str:
@@ -68,16 +105,15 @@ def observed_vs_predicted(
             for errors, plot in zip(found, plots, strict=True)
             if plot.x.size < errors.n
         ]
-        text = view.text(
-            "observed-vs-predicted-log" if log else "observed-vs-predicted",
-            f"Observed against predicted {view.values}" + (", on log axes" if log else ""),
-            _records(view, found),
-            "Records below the dashed line of identity are over-predicted.",
-            "The values are back-transformed." if view.params.logarithms else None,
-            f"Log axes omit values of 0 or less: {'; '.join(omitted)}." if omitted else None,
-            notes=notes,
-            methods=METHODS,
-        )
+        stem, title = "observed-vs-predicted", f"Observed against predicted {view.values}"
+        if log:
+            stem, title = f"{stem}-log", f"{title}, on log axes"
+        caption = [_records(view, found), "Records below the dashed line of identity are over-predicted."]
+        if view.params.logarithms:
+            caption.append("The values are back-transformed.")
+        if omitted:
+            caption.append(f"Log axes omit values of 0 or less: {'; '.join(omitted)}.")
+        text = view.text(stem, title, *caption, notes=notes, methods=METHODS)
         # No table prints a fitted prediction against another kind, so those differences go into the results here.
         first, *others = results.params.predictions
         unprinted = [name for name in others if (name, first) not in results.params.compared_pairs]
@@ -132,19 +168,28 @@ def error_trends(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iter
             yield from _error_trends(view, found, notes, "error-trends")
 
 
+def _boxes(view: FitView, groupings: Sequence[Grouping], values: Floats, records: Mask) -> list[AnyResult]:
+    """The boxes of the values of some of an endpoint's records."""
+    subjects = view.endpoint.subjects
+    if subjects is not None:
+        subjects = subjects[records]
+    return boxes([grouping.take(records) for grouping in groupings], values, subjects)
+
+
 def errors_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
-    subject = chapter.params.subject
-    for view, fit, found, notes in drawable(results, chapter):
+    caption, methods = "At the right: evaluated records.", ["errors"]
+    if chapter.params.subject:
+        caption = (
+            "The black line is the mean's 95% confidence interval, with the subject as the unit. "
+            "At the right: evaluated records (subjects)."
+        )
+        methods.append("error-intervals")
+    for view, _, found, notes in drawable(results, chapter):
         panels = []
         for errors in found:
-            subjects = None if fit.endpoint.subjects is None else fit.endpoint.subjects[errors.evaluated]
-            drawn = boxes(
-                [grouping.take(errors.evaluated) for grouping in view.groupings], errors.error, subjects
-            )
-            means = (
-                row.only(limits("mean_error")).statistics for row in levels_of(errors.rows, *view.groupings)
-            )
-            rows = [box.with_statistics(ends) for box, ends in zip(drawn, means, strict=True)]
+            drawn = _boxes(view, view.groupings, errors.error, errors.evaluated)
+            means = [row.only(limits("mean_error")) for row in levels_of(errors.rows, *view.groupings)]
+            rows = [box.with_statistics(mean.statistics) for box, mean in zip(drawn, means, strict=True)]
             panels.append(box_panel(rows, with_unit("Error", view.unit), view.name_of(errors.prediction)))
         text = view.text(
             "errors-by-subgroup",
@@ -152,13 +197,10 @@ def errors_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -
             view.population,
             view.sign,
             BOX_LEGEND,
-            "The black line is the mean's 95% confidence interval, with the subject as the unit."
-            if subject
-            else None,
-            f"At the right: evaluated records{' (subjects)' if subject else ''}.",
+            caption,
             view.cut_points,
             notes=[view.selection_effect(view.groupings), *notes],
-            methods=["errors", "error-intervals"] if subject else ["errors"],
+            methods=methods,
         )
         yield from box_figures(text, panels)
 
@@ -179,7 +221,8 @@ def _about(
         read += f"; {residuals.lacking:,} more have none, or 0 throughout their subject"
     notes = [spelled(own.upper()) if own.upper() in ABBREVIATIONS else None, note]
     title = capitalised(title.replace("{}", _in_words(view, own) + view.of_observed, 1))
-    title += f", run {residuals.run}" if residuals.run else ""
+    if residuals.run:
+        title += f", run {residuals.run}"
     return view.text(
         stem,
         title,
@@ -196,7 +239,9 @@ def _sign(residuals: Residuals) -> str | None:
     """What a positive residual means, where the data show it."""
     if abs(residuals.direction) < 0.2:
         return None
-    return f"A positive residual is {'under' if residuals.direction > 0 else 'over'}-prediction."
+    if residuals.direction > 0:
+        return "A positive residual is under-prediction."
+    return "A positive residual is over-prediction."
 
 
 def _trends(
@@ -240,31 +285,15 @@ def individual_residuals(results: DiagnosticResults, chapter: View[Diagnostics])
 
 
 def residuals_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
-    """Never by the observation, with which the residuals of a true model rise too."""
+    """Boxes of the residuals. Groups that are cut on the observation are skipped: a true model shows a trend in them."""
+    counts = "At the right: records (subjects)." if chapter.params.subject else "At the right: records."
     for view, fit in cautions.endpoints(results, chapter):
+        groupings = [grouping for grouping in view.groupings if not view.on_observation(grouping)]
         for found in fit.weighted:
-            groupings = [
-                grouping.take(found.records)
-                for grouping in view.groupings
-                if not view.on_observation(grouping)
-            ]
-            subjects = None if fit.endpoint.subjects is None else fit.endpoint.subjects[found.records]
-            counts = f"At the right: records{'' if subjects is None else ' (subjects)'}."
-            text = _about(
-                view,
-                found,
-                "residuals-by-subgroup",
-                "{}, by subgroup",
-                _sign(found),
-                BOX_LEGEND,
-                counts,
-                view.cut_points,
-            )
-            yield from box_figures(
-                text,
-                [box_panel(boxes(groupings, found.values, subjects), found.column)],
-                results=[found.row],
-            )
+            caption = _sign(found), BOX_LEGEND, counts, view.cut_points
+            text = _about(view, found, "residuals-by-subgroup", "{}, by subgroup", *caption)
+            panel = box_panel(_boxes(view, groupings, found.values, found.records), found.column)
+            yield from box_figures(text, [panel], results=[found.row])
 
 
 def residual_distribution(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:

@@ -42,18 +42,17 @@ _PREDICTED: list[Style] = [
 def _about(
     results: DiagnosticResults, view: View[Diagnostics], stem: str, title: str, *caption: str | None
 ) -> ExhibitText:
-    effects, where = results.effects, f" with {view.params.where}" if view.params.where else ""
-    known = [row for row in effects.rows if not np.isnan(row.number("shrinkage"))]
-    values = listed(f"{fixed(row.number('shrinkage'), 1)}% for {row.prediction}" for row in known)
-    return view.text(
-        stem,
-        title,
-        f"Estimates of {listed(effects.values, most=8)} for {counted(effects.first.size, 'subject')}{where}.",
-        *caption,
-        f"Shrinkage is {values}." if known else "Their shrinkage is not known, as no variances were given.",
-        notes=[cautions.high_shrinkage(results)],
-        methods=METHODS,
-    )
+    effects = results.effects
+    subjects = counted(effects.first.size, "subject")
+    if view.params.where:
+        subjects += f" with {view.params.where}"
+    shrinkage = "Their shrinkage is not known, as no variances were given."
+    if known := [row for row in effects.rows if not np.isnan(row.number("shrinkage"))]:
+        values = listed(f"{fixed(row.number('shrinkage'), 1)}% for {row.prediction}" for row in known)
+        shrinkage = f"Shrinkage is {values}."
+    estimates = f"Estimates of {listed(effects.values, most=8)} for {subjects}."
+    notes = [cautions.high_shrinkage(results)]
+    return view.text(stem, title, estimates, *caption, shrinkage, notes=notes, methods=METHODS)
 
 
 def etas(results: DiagnosticResults, view: View[Diagnostics]) -> Iterator[Exhibit]:
@@ -86,12 +85,13 @@ def etas(results: DiagnosticResults, view: View[Diagnostics]) -> Iterator[Exhibi
 
 def _correlation(a: Floats, b: Floats) -> float:
     both = np.isfinite(a) & np.isfinite(b)
-    varied = both.sum() > 2 and np.ptp(a[both]) > 0 and np.ptp(b[both]) > 0
-    return float(np.corrcoef(a[both], b[both])[0, 1]) if varied else np.nan
+    if both.sum() < 3 or np.ptp(a[both]) == 0 or np.ptp(b[both]) == 0:
+        return np.nan
+    return float(np.corrcoef(a[both], b[both])[0, 1])
 
 
 def etas_by_covariate(results: DiagnosticResults, view: View[Diagnostics]) -> Iterator[Exhibit]:
-    """Against the chosen columns. Else against the values of subgroup variables with cuts, and by the others' levels."""
+    """The random effects against the chosen columns, or else against the subgroup variables: as boxes if not cut."""
     params, effects, table = view.params, results.effects, results.data.table
     if not effects.values:
         return
@@ -101,7 +101,10 @@ def etas_by_covariate(results: DiagnosticResults, view: View[Diagnostics]) -> It
     coded: list[str] = []
     kept = table.mask(np.concatenate([endpoint.rows for endpoint in results.data.endpoints]))
     no_covariates = {table.find(name) for name in (params.time, *params.predictions) if name}
-    for variable in () if view.options.against and view.options.by is None else params.variables:
+    variables = params.variables
+    if view.options.against and view.options.by is None:
+        variables = []
+    for variable in variables:
         columns = variable.columns
         if any(
             table.find(name) in no_covariates or depends_on_observation(table, params, name)
@@ -117,7 +120,9 @@ def etas_by_covariate(results: DiagnosticResults, view: View[Diagnostics]) -> It
             coded.append(variable.title)
         else:
             categories.append(group(table, variable, kept, params).take((np.cumsum(kept) - 1)[effects.first]))
-    left_out = f"Left out, as it changes within subjects: {listed(changing)}." if changing else None
+    left_out = None
+    if changing:
+        left_out = f"Left out, as it changes within subjects: {listed(changing)}."
     plots = [
         plot
         for name, y in effects.values.items()
@@ -137,21 +142,17 @@ def etas_by_covariate(results: DiagnosticResults, view: View[Diagnostics]) -> It
         known = np.isfinite(y)
         rows = boxes([grouping.take(known) for grouping in categories], y[known])
         panels.append(box_panel(rows, effect_name(params, name)))
-    text = _about(
-        results,
-        view,
-        "etas-by-subgroup",
-        "Random effects by subgroup",
-        BOX_LEGEND,
-        "At the right: subjects.",
-        left_out,
-    )
+    caption = BOX_LEGEND, "At the right: subjects.", left_out
+    text = _about(results, view, "etas-by-subgroup", "Random effects by subgroup", *caption)
     yield from box_figures(text, panels, across=3)
 
 
 def individual_fits(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
     params = chapter.params
     params.require("individual fits", "subject", "time")
+    lines = "Lines join the predictions at the evaluated records, and are not the model's curve between them."
+    if params.lloq is not None:
+        lines += " The dotted line is the quantification limit."
     for view, fit, found, notes in drawable(results, chapter):
         endpoint, subjects = fit.endpoint, np.asarray(fit.endpoint.subjects)
         chosen, selection = _spread(subjects, found[0])
@@ -167,8 +168,7 @@ def individual_fits(results: DiagnosticResults, chapter: View[Diagnostics]) -> I
             view.population,
             cautions.predictions_named(view, [errors.prediction for errors in found]),
             selection,
-            "Lines join the predictions at the evaluated records, and are not the model's curve between them.",
-            None if params.lloq is None else "The dotted line is the quantification limit.",
+            lines,
             notes=notes,
         )
         panels = [_subject_panel(view, found, np.flatnonzero(subjects == subject)) for subject in chosen]

@@ -94,9 +94,10 @@ def _error_columns(
     others = [(name, *_DENOMINATORS[name]) for name in metric.other_denominators(names, rows)]
     unequal = any(row["n"] != row["assigned"] for row in rows)
     columns = [Show("n", "n"), *(Show(name, header) for name, header, _ in others)]
-    columns += [Show("left_out", "Left out")] * unequal + [Show("subjects", "Subjects")] * bool(
-        params.subject
-    )
+    if unequal:
+        columns.append(Show("left_out", "Left out"))
+    if params.subject:
+        columns.append(Show("subjects", "Subjects"))
     for name in names:
         spanner = with_unit(_SPANNERS[METRIC_LABELS[name].unit], metric.unit_of(name, view))
         pair = with_interval(name, metric.header_of(name), metric.by_size(name, sizes), spanner)

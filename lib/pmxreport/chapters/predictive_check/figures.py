@@ -44,7 +44,7 @@ WIDE_RANGE = 30
 
 
 def vpc(view: VisualView) -> Iterator[Exhibit]:
-    """All records. The main view has both a linear and a logarithmic axis where they suit, unless one is asked for."""
+    """The check of all records. The main view has a linear and a log axis where both suit, unless one is chosen."""
     visual, strata = view.visual, [view.visual.pooled]
     if not visual.binned.any():
         yield paragraph(f"No observation{view.suffix} is in a bin.")
@@ -59,32 +59,45 @@ def vpc(view: VisualView) -> Iterator[Exhibit]:
 
 
 def vpc_by_subgroup(view: VisualView) -> Iterator[Exhibit]:
-    """Groups share their axes, except the time axis of those with bins of their own."""
+    """A check for each group. Groups share their axes, except the time axis of those with bins of their own."""
     for grouping in view.strata:
         strata, panels = levels_of(view.visual.strata, grouping), []
         values = value_scale(view, strata, _suits_log(view, strata, WIDE_RANGE))
         shared = all(np.array_equal(edges_of(level), view.visual.edges) for level in strata)
         for level in (level for level in strata if level["n"]):
-            only = "only " if level.number("subjects") < FEW_SUBJECTS else ""
-            name = level.label if level.label[0].isalpha() else f"{level.heading} {level.label}"
-            title = f"{name}, {only}{counted(level.number('subjects'), 'subject')}"
-            panels.append(VpcPanel(level, time_scale(view, strata if shared else [level]), values, title))
+            time = time_scale(view, strata if shared else [level])
+            panels.append(VpcPanel(level, time, values, _title(level)))
         yield from _checks(view, strata, panels, grouping)
 
 
+def _title(level: Stratum) -> str:
+    name, subjects = level.label, counted(level.number("subjects"), "subject")
+    if not name[0].isalpha():
+        name = f"{level.heading} {name}"
+    if level.number("subjects") < FEW_SUBJECTS:
+        return f"{name}, only {subjects}"
+    return f"{name}, {subjects}"
+
+
 def _asked_log(view: VisualView) -> bool | None:
-    return view.visual.keys.log_axis if view.options.log in (None, "x") else bool(view.options.log)
+    if view.options.log in (None, "x"):
+        return view.visual.keys.log_axis
+    return bool(view.options.log)
 
 
 def _suits_log(view: VisualView, strata: list[Stratum], ratio: float) -> bool:
     observed, asked = values_of(view, strata, "observed_{}"), _asked_log(view)
     if view.visual.logarithms or not (observed > 0).any():
         return False
-    return bool(observed.min() > 0 and observed.max() > ratio * observed.min()) if asked is None else asked
+    if asked is not None:
+        return asked
+    return bool(0 < ratio * observed.min() < observed.max())
 
 
 def _highest_share(view: VisualView, strata: list[Stratum]) -> float:
-    names = ("observed_blq", "simulated_blq_upper") if view.visual.has_limit else ()
+    if not view.visual.has_limit:
+        return 0
+    names = ("observed_blq", "simulated_blq_upper")
     shares = (np.nanmax(column_of(level.detail, name), initial=0) for level in strata for name in names)
     return float(max(shares, default=0))
 
@@ -106,19 +119,20 @@ def _off_the_axes(view: VisualView, panels: list[VpcPanel]) -> Iterator[str]:
 def _checks(
     view: VisualView, strata: list[Stratum], panels: list[VpcPanel], by: Grouping | None = None
 ) -> Iterator[Exhibit]:
-    """The first figure carries the numbers of all."""
+    """The figures of some panels, of which the first carries the numbers of all."""
     share, empty = _highest_share(view, strata), [level.label for level in strata if not level["n"]]
-    text = view.about(
-        "vpc",
-        strata,
-        by,
-        f"{'Dots are records, lines' if has_dots(view) else 'Lines are'} observed percentiles, and bands the middle "
-        "95% of the simulated ones. A band above its line is over-prediction.",
+    lines = "Dots are records, lines" if has_dots(view) else "Lines are"
+    caption = [
+        f"{lines} observed percentiles, and bands the middle 95% of the simulated ones.",
+        "A band above its line is over-prediction.",
         view.bin_edges(strata),
-        "BLQ: the share below the limit." if share else None,
-        *_off_the_axes(view, panels),
-        f"No records: {listed(empty, most=10)}." if empty else None,
-    )
+    ]
+    if share:
+        caption.append("BLQ: the share below the limit.")
+    caption += _off_the_axes(view, panels)
+    if empty:
+        caption.append(f"No records: {listed(empty, most=10)}.")
+    text = view.about("vpc", strata, by, *caption)
     results = with_bins(strata)
     for figure in draw_checks(view, panels, share):
         yield text.figure(figure, results)
@@ -173,7 +187,7 @@ def npde_plots(view: CheckView) -> Iterator[Exhibit]:
 
 
 def expected_errors(view: CheckView) -> Iterator[Exhibit]:
-    """The metrics of the first table."""
+    """The observed errors beside the simulated ones, in the metrics of the first table."""
     metrics = list(pages(view.params.metrics, METRICS_ACROSS)[0])
     reading = (
         f"Points are observed; a diamond is outside its bar, with {FEW_SUBJECTS} subjects or more. Bars hold"
