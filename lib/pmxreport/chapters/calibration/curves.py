@@ -89,7 +89,10 @@ def curves(view: RiskView, pooled: bool) -> Iterator[Exhibit]:
     ends = ends or (0, min(105 * max(map(_highest, filter(_drawable, rows))), 100))
     alone = pooled and not view.several_models  # the bins of several series would hide their curves
     binned = [row for row in rows if row.detail.bins and (alone or not isinstance(row.detail.curve, Curve))]
-    caption = ["Lines are spline fits with pointwise 95% bands, over the histogram of the predictions."]
+    caption = [
+        "Lines are spline fits that assume proportional hazards, with pointwise 95% bands, over the histogram of the "
+        "predictions."
+    ]
     if binned:
         caption.append("Points are bins of predictions, with 95% intervals.")
     caption += ["Below the diagonal the model over-predicts.", view.unweighted or ""]

@@ -117,8 +117,7 @@ def observed_vs_predicted(
         # No table prints a fitted prediction against another kind, so those differences go into the results here.
         first, *others = results.params.predictions
         unprinted = [name for name in others if (name, first) not in results.params.compared_pairs]
-        plain = not (log or view.options.given())
-        rows = [row for name in unprinted if plain for row in fit.comparison(name, first)]
+        rows = [row for name in unprinted for row in fit.comparison(name, first)]
         yield from scatter_figures(view, text, plots, 2, rows)
 
 
