@@ -16,6 +16,7 @@ from PIL import Image
 import pmxreport as pmx
 from pmxreport.document import typeface
 from pmxreport.document.blocks import block_of
+from support import command, own_notebook
 
 MARGIN = 150  # points, and pixels
 LONG = "Patients WHO HAD MODERATE hepatic impairment at screening and a second-line regimen, cohort"
@@ -72,6 +73,23 @@ def test_a_users_figure_keeps_its_points_labels_and_legend(start, ticks):
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
     [exhibit] = pmx.figure(figure, "Mine")
     assert ink_outside(svg_of(exhibit)) == 0
+
+
+def test_a_figure_that_a_cell_shows_bare_has_a_blank_edge(tmp_path):
+    draw = "axes.plot(range(10), [f'Hepatic impairment, cohort {i}' for i in range(10)]); axes.set_ylabel('Group')"
+    cells = [
+        f"figure, axes = {start}.subplots()\n{draw}\n{show}"
+        for start, show in (("plt", "plt.show()"), ("pmx", "figure"))
+    ]
+    params = own_notebook(tmp_path, "import matplotlib.pyplot as plt, pmxreport as pmx", *cells)
+    assert command("build", params, "--out", tmp_path / "out", "--formats", "html").returncode == 0
+    page = (tmp_path / "out/own/report.html").read_text(encoding="utf-8")
+    images = [base64.b64decode(image).decode() for image in re.findall(r'base64,([^"]+)', page)]
+    assert len(images) == 2
+    for image in images:
+        png = base64.b64decode(re.search(r'base64,([^"]+)', image)[1])
+        dark = np.asarray(Image.open(io.BytesIO(png)).convert("L")) < 200
+        assert dark.any() and not dark[[0, -1]].any() and not dark[:, [0, -1]].any()
 
 
 def concentrations(long, factor):
