@@ -63,7 +63,7 @@ def test_each_model_has_its_own_subjects_and_holm_family(analyse, simulate):
     assert p["p_holm"] == pytest.approx(min(6 * p["p"], 1))
     assert "6 comparisons of each model" in both.contrasts()[0].block.caption
     assert "evaluated on different subjects" in said(both)
-    titles = [panel.get_title("center") for figure in both.forest().figures for panel in figure.axes]
+    titles = [panel.get_title("left") for figure in both.forest().figures for panel in figure.axes]
     assert titles == ["0 to 2 years", "1 to 3 years"]
 
 
@@ -129,7 +129,7 @@ def test_the_summary_names_the_direction_the_slope_and_what_is_unknown(analyse, 
     data.loc[data.time.idxmin(), ["arm", "status"]] = "C", 0
     text = said(analyse(data.assign(risk=data.risk**3), subgroups=["arm"], where="time > 0"))
     assert "the model under-predicted" in text and "over-predicted" not in text and "too extreme" in text
-    assert "No interval can be estimated where arm is C: follow-up ends at" in text
+    assert "No interval can be estimated where arm is C: follow-up ends before the horizon" in text
     assert "selects subjects by their outcome (time)" in text
 
 

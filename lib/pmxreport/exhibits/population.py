@@ -9,7 +9,7 @@ import numpy as np
 from pmxreport import vocabulary
 from pmxreport.data.groups import Grouping, group
 from pmxreport.document.glossary import spelled
-from pmxreport.document.numbers import decimals_for, fixed
+from pmxreport.document.numbers import decimals_for, fixed, share
 from pmxreport.exhibits.analysis import Selection
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.measurements import EndpointView
@@ -18,15 +18,16 @@ from pmxreport.exhibits.view import View
 from pmxreport.params.records import Parameters
 from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.results.population import BelowLimit, Population
-from pmxreport.wording import counted, listed, with_unit
-
-_PERCENT = partial(fixed, decimals=1)
+from pmxreport.wording import counted, listed, sentences, with_unit
 
 
 def population_tables(
-    view: View[Any], params: Parameters, parts: Sequence[Selection], order: str | None
+    view: View[Any], params: Parameters, parts: Sequence[Selection], order: str | None, first: str = ""
 ) -> Iterator[Exhibit]:
-    """Counts by group for each endpoint, then the covariates of all subjects. `params` have all the subgroups."""
+    """Counts by group for each endpoint, then the covariates of all subjects. `params` have all the subgroups.
+
+    `first` is the word for a subject's first row, where that need not be at baseline.
+    """
     if not parts:
         return
     columns = _covariates(params, view)
@@ -43,7 +44,7 @@ def population_tables(
         groupings = parts[0].groupings
         if len(parts) > 1:
             groupings = [group(table, variable, table.mask(rows), params) for variable in params.variables]
-        yield _covariate_table(view, everyone, numeric, groupings)
+        yield _covariate_table(view, everyone, numeric, groupings, first)
 
 
 def _covariates(params: Parameters, view: View[Any]) -> list[str]:
@@ -65,7 +66,7 @@ def _counts(view: View[Any], part: Selection, own: Population, further: list[Gro
     params, shown, endpoint = view.params, view.shown(part.groupings), part.measured
     below = BelowLimit(endpoint.blq, endpoint.ignored_records) if endpoint else None
     rows = own.counts([*shown, *further], below, endpoint=part.endpoint)
-    columns = [Show("subjects", "n", spanner="Subjects"), Show("subjects_percent", "%", _PERCENT, "Subjects")]
+    columns = [Show("subjects", "n", spanner="Subjects"), Show("subjects_percent", "%", share, "Subjects")]
     said, title = [params.where and f"Only records with {params.where} count."], "Subjects"
     if endpoint and below:
         view = EndpointView.of(view, endpoint)
@@ -73,7 +74,7 @@ def _counts(view: View[Any], part: Selection, own: Population, further: list[Gro
         columns.append(Show("samples", "Samples"))
         if rows[-1]["blq"]:
             spanner = "Below the limit"
-            columns += [Show("blq", "n", spanner=spanner), Show("blq_percent", "%", _PERCENT, spanner)]
+            columns += [Show("blq", "n", spanner=spanner), Show("blq_percent", "%", share, spanner)]
             said.append(
                 "Samples below the quantification limit are also given as a percentage of the group's."
             )
@@ -100,9 +101,9 @@ def _counts(view: View[Any], part: Selection, own: Population, further: list[Gro
 
 
 def _covariate_table(
-    view: View[Any], everyone: Population, columns: list[str], groupings: list[Grouping]
+    view: View[Any], everyone: Population, columns: list[str], groupings: list[Grouping], first: str
 ) -> Exhibit:
-    """Pooled, unless the option `by` names subgroups. `results.csv` has all of them."""
+    """The numeric covariates: pooled, unless the option `by` names subgroups. `results.csv` has all of them."""
     results = {name: everyone.numbers(name, groupings) for name in columns}
     chosen = view.shown(groupings) if view.options.by else []
     rows = [row for own in results.values() for row in [*levels_of(own, *chosen), own[-1]]]
@@ -112,7 +113,9 @@ def _covariate_table(
         return with_unit(view.params.name_of(column), view.unit_of(column))
 
     def label(row: AnyResult) -> str:
-        return name_of(row) if not chosen else POOLED if row.pooled else f"{row.heading}: {row.label}"
+        if not chosen:
+            return name_of(row)
+        return POOLED if row.pooled else f"{row.heading}: {row.label}"
 
     def format_of(row: AnyResult) -> Format:
         size = np.nan_to_num(
@@ -130,17 +133,17 @@ def _covariate_table(
         Show("mean", "Mean", number),
         Show("sd", "SD", number),
         Show("median", "Median", number),
-    ]
-    shown += [
         Show(("min", "max"), "Range", ByRow(of_range)),
-        *[Show("missing", "Missing")] * any(row["missing"] for row in rows),
     ]
+    if any(row["missing"] for row in rows):
+        shown.append(Show("missing", "Missing"))
     renamed = [name for name in columns if view.params.name_of(name) != name]
     params = view.params
+    when = sentences(f"first {first or 'record'}", params.where and f"with {params.where}")
     text = view.text(
         "covariates",
-        "Covariates at baseline",
-        "Each subject counts once, at its first record" + (f" with {params.where}." if params.where else "."),
+        f"Covariates at each subject's {when}" if first or params.where else "Covariates at baseline",
+        f"Each subject counts once, at its {when}.",
         f"The data {'columns are' if len(renamed) > 1 else 'column is'} {listed(columns)}."
         if renamed
         else None,

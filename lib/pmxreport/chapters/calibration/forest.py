@@ -7,30 +7,25 @@ from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from pmxreport.chapters.calibration.captions import EVERYONE, SIGN, RiskView
-from pmxreport.chapters.calibration.keyed_panels import (
-    TICKS,
-    KeyedPanel,
-    Place,
-    Style,
-    columns_for,
-    keyed_figures,
-)
-from pmxreport.chapters.calibration.overlays import overlays, series_style
+from pmxreport.chapters.calibration.overlays import columns_for, mark_times, overlays, series_style
 from pmxreport.chapters.calibration.results import SPARSE, Evaluation, Risk, span_of
 from pmxreport.exhibits.drawing import GREY, REFERENCE
 from pmxreport.exhibits.exhibit import Exhibit
-from pmxreport.exhibits.row_plot import RowPanel, column_of, row_figures
+from pmxreport.exhibits.panels import Panel, Style, draw_panels
+from pmxreport.exhibits.row_plot import RowPanel, both_ways, column_of, row_figures
+from pmxreport.exhibits.scales import Limits, Scale
 from pmxreport.exhibits.table import limits
 from pmxreport.exhibits.view import pages
 from pmxreport.faults import Refusal
 from pmxreport.results.groups import AnyResult
 from pmxreport.stats.values import Floats, Mask, estimate_names
-from pmxreport.wording import listed, sentences, with_unit
+from pmxreport.wording import capitalised, listed, sentences, with_unit
 
 _PLAIN, _WEIGHTED = "difference", "difference_weighted"
+STEP = 0.08
+"""Between the series on one row of a forest plot, in inches."""
 
 
 @dataclass(frozen=True)
@@ -43,12 +38,10 @@ class _Series:
 
     @property
     def results(self) -> list[Risk]:
-        names = estimate_names(self.statistic)
-        weighted = self.statistic == _WEIGHTED
-        return [
-            (row.with_statistics(row.detail.weighted_row) if weighted else row).only(names)
-            for row in self.rows
-        ]
+        rows = self.rows
+        if self.statistic == _WEIGHTED:
+            rows = [row.with_statistics(row.detail.weighted_row) for row in rows]
+        return [row.only(estimate_names(self.statistic)) for row in rows]
 
     @property
     def points(self) -> Floats:
@@ -63,8 +56,9 @@ class _Series:
         return np.array([bool(row.flags) for row in self.rows], dtype=bool)
 
     def draw(self, panel: Axes, at: Floats, ends: Sequence[float], upright: bool = False) -> None:
-        """An interval that leaves the axis ends in an arrow. The estimates of sparse groups are open symbols."""
+        """Draw estimates and intervals. One that leaves the axis ends in an arrow; a sparse group's symbol is open."""
         (estimate, lower, upper), color = self.points, self.style["color"]
+        lines, arrows = (panel.vlines, "v^") if upright else (panel.hlines, "<>")
 
         def mark(chosen: Mask, values: Floats, marker: str, face: str, size: float) -> None:
             places = (at[chosen], values[chosen]) if upright else (values[chosen], at[chosen])
@@ -74,25 +68,29 @@ class _Series:
         inside = (estimate >= ends[0]) & (estimate <= ends[1])
         for chosen, face in ((~self.sparse, color), (self.sparse, "white")):
             mark(chosen & inside, estimate, self.style["marker"], face, 4.5)
-        (panel.vlines if upright else panel.hlines)(at, lower, upper, color=color, linewidth=1, zorder=1.5)
+        lines(at, lower, upper, color=color, linewidth=1, zorder=1.5)
         beyond = np.fmin(lower, estimate) < ends[0], np.fmax(upper, estimate) > ends[1]
-        for chosen, end, arrow in zip(beyond, ends, "v^" if upright else "<>", strict=True):
+        for chosen, end, arrow in zip(beyond, ends, arrows, strict=True):
             mark(chosen, np.full(at.size, end), arrow, color, 3.5)
 
 
-def _axis(series: Sequence[_Series], given: Sequence[float] | None) -> tuple[Sequence[float], list[str]]:
+def _axis(series: Sequence[_Series], given: Sequence[float] | None) -> tuple[Limits, list[str]]:
     """One scale for all panels, with the notes on its symbols. Sparse groups stretch it by half at most."""
     points, sparse = np.hstack([each.points for each in series]), np.hstack([each.sparse for each in series])
     if given and np.isfinite(points).any() and not ((points >= given[0]) & (points <= given[1])).any():
         raise Refusal("No estimate lies within the limits of the axis. Give them in percentage points.")
-    whole, firm = (float(np.nanmax(np.abs(some), initial=0)) for some in (points, points[:, ~sparse]))
+    reach, firm = (float(np.nanmax(np.abs(some), initial=0)) for some in (points, points[:, ~sparse]))
     levels = ~sparse & np.array([not row.pooled for each in series for row in each.rows])
-    reach = 1.06 * (min(whole, 1.5 * firm) if levels.any() else whole) or 1
-    ends = given or (-reach, reach)
-    cut = ((points < ends[0]) | (points > ends[1])).any()
-    return ends, [
-        sentences(f"Open symbols. {SPARSE}" * bool(sparse.any()), "Arrows point beyond the axis." * bool(cut))
-    ]
+    if levels.any():
+        reach = min(reach, 1.5 * firm)
+    reach = 1.06 * reach or 1
+    low, high = given or (-reach, reach)
+    notes = []
+    if sparse.any():
+        notes.append(f"Open symbols. {SPARSE}")
+    if ((points < low) | (points > high)).any():
+        notes.append("Arrows point beyond the axis.")
+    return (low, high), [sentences(*notes)]
 
 
 def forest(view: RiskView) -> Iterator[Exhibit]:
@@ -101,17 +99,15 @@ def forest(view: RiskView) -> Iterator[Exhibit]:
     styles: dict[tuple[str, str], Style] = {}
     labels = []
     for i, model in enumerate(view.models):
-        own = [model] if view.several_models else []
+        style = series_style(i) | {"linestyle": "-", "linewidth": 1}
         if weighted:
-            styles[model, _PLAIN] = series_style(i) | {"color": "#8c8c8c"}
-            labels.append(", ".join([*own, view.estimator]))
-        styles[model, _WEIGHTED if weighted else _PLAIN] = series_style(i)
-        labels.append(
-            ", ".join([*own, "weighted"]) if own and weighted else "Weighted" if weighted else model
-        )
-    handles = [
-        Line2D([], [], color=style["color"], marker=style["marker"], linewidth=1) for style in styles.values()
-    ]
+            prefix = f"{model}, " if view.several_models else ""
+            styles[model, _PLAIN] = style | {"color": "#8c8c8c"}
+            styles[model, _WEIGHTED] = style
+            labels += [prefix + view.estimator, capitalised(f"{prefix}weighted")]
+        else:
+            styles[model, _PLAIN] = style
+            labels.append(model)
     periods = [
         [
             _Series(rows, statistic, style)
@@ -122,24 +118,24 @@ def forest(view: RiskView) -> Iterator[Exhibit]:
         for evaluations in view.by_period
     ]
     ends, notes = _axis([each for series in periods for each in series], view.options.xlim)
-    text = view.about(
-        "forest",
-        f"Observed minus predicted {view.target}",
-        SIGN,
-        view.intervals,
-        view.weighting if weighted else None,
-        notes=notes,
-        methods=view.methods,
-    )
-    legend, leads = dict(zip(labels, handles, strict=True)) if len(styles) > 1 else None, True
+    caption = [SIGN, view.intervals]
+    if weighted:
+        caption.append(view.weighting)
+    title = f"Observed minus predicted {view.target}"
+    text = view.about("forest", title, *caption, notes=notes, methods=view.methods)
+    key = list(zip(labels, styles.values(), strict=True)) if len(styles) > 1 else []
+    label = f"Difference (points)\n{both_ways('Over', 'Under')}"
+    if len(periods) == 1:
+        label = (
+            f"Observed − predicted risk (percentage points)\n{both_ways('Over-predicted', 'Under-predicted')}"
+        )
+    x, leads = Scale(label, ends), True
     for some in pages(periods, math.ceil(len(periods) / math.ceil(len(periods) / 3))):
-        label = "Difference (points)" if len(some) > 1 else "Observed − predicted risk (percentage points)"
         panels = [
-            RowPanel(series[0].rows, partial(_draw_forest, view, series, ends, len(some) > 1), label)
+            RowPanel(series[0].rows, partial(_draw_forest, series, ends), x, view.period(series[0].rows[0]))
             for series in some
         ]
-        pitch, top = max(1.1, 0.4 + 0.45 * len(styles)), 0.22 + 0.17 * (len(periods) > 1)
-        for figure, drawn in row_figures(panels, EVERYONE, top, ends, pitch=pitch, legend=legend):
+        for figure, drawn in row_figures(panels, EVERYONE, max(0.21, STEP * (len(styles) + 1)), key):
             shown = {(row.subgroup, row.level) for row in drawn}
             results = (row for series in some for each in series for row in each.results)
             exhibit = text.figure(figure, [row for row in results if (row.subgroup, row.level) in shown])
@@ -149,36 +145,28 @@ def forest(view: RiskView) -> Iterator[Exhibit]:
 
 
 def _draw_forest(
-    view: RiskView,
-    series: Sequence[_Series],
-    ends: Sequence[float],
-    narrow: bool,
-    panel: Axes,
-    y: Floats,
-    rows: Sequence[AnyResult],
+    series: Sequence[_Series], ends: Limits, panel: Axes, y: Floats, rows: Sequence[AnyResult]
 ) -> None:
     start, drawn = series[0].rows.index(rows[0]), np.zeros(y.size, dtype=bool)
     for i, whole in enumerate(series):
         each = _Series(whole.rows[start : start + y.size], whole.statistic, whole.style)
-        each.draw(panel, y + 0.42 * (i - (len(series) - 1) / 2), ends)
+        each.draw(panel, y + STEP * (i - (len(series) - 1) / 2), ends)
         drawn |= np.isfinite(each.points[0])
     for at in y[~drawn]:
         panel.text(0.01, at, "not estimable", transform=panel.get_yaxis_transform(), va="center", color=GREY)
     panel.axvline(0, **REFERENCE)
-    sides = ("← Over", "Under →") if narrow else ("← Over-predicted", "Under-predicted →")
-    for at, text, side in zip((0, 1), sides, ("left", "right"), strict=True):
-        panel.text(at, 1, text, transform=panel.transAxes, ha=side, va="bottom", color=GREY)
-    panel.set_title(view.period(rows[0]), loc="center", pad=16)
 
 
 def landmarks(view: RiskView) -> Iterator[Exhibit]:
     if len(view.periods) == 1:
         return
     axis, shared, runs = _runs(view)
-    statistic = _WEIGHTED if view.results.informative else _PLAIN
+    statistic, weighting = _PLAIN, None
+    if view.results.informative:
+        statistic, weighting = _WEIGHTED, f"The differences are weighted. {view.weighting}"
     found = [
         (
-            ", ".join(filter(None, [overlay.title, run])),
+            overlay.titled(run).title,
             {name: _Series(rows, statistic, style) for name, style, rows in overlay.series},
         )
         for grouping in (view.results.data.pooled, *view.groupings)
@@ -186,16 +174,8 @@ def landmarks(view: RiskView) -> Iterator[Exhibit]:
         for overlay in overlays(view, evaluations, grouping)
     ]
     ends, notes = _axis([each for _, series in found for each in series.values()], view.options.ylim)
-    label = with_unit(axis.capitalize(), view.params.time_unit)
-    panels = [
-        KeyedPanel(
-            title,
-            [(name, each.style) for name, each in series.items() if name],
-            partial(_draw_trends, list(series.values()), axis, label, ends),
-            lambda _: 1.5 + TICKS,
-        )
-        for title, series in found
-    ]
+    label, y = with_unit(axis.capitalize(), view.params.time_unit), Scale("Difference (points)", ends)
+    panels = [_trend_panel(title, series, axis, label, y) for title, series in found]
     spans = listed((view.span(*period) for period in view.periods), most=8)
     text = view.about(
         "landmarks",
@@ -203,12 +183,12 @@ def landmarks(view: RiskView) -> Iterator[Exhibit]:
         f"The {shared.replace(' ', ' is ', 1)} throughout." if shared else f"The periods are {spans}.",
         SIGN,
         view.intervals,
-        f"The differences are weighted. {view.weighting}" if view.results.informative else None,
+        weighting,
         "Subjects recur from one point to the next, so the points are not independent.",
         notes=notes,
         methods=view.methods,
     )
-    yield from keyed_figures(text, panels, columns_for(len(panels)))
+    yield from text.figures(draw_panels(panels, columns_for(len(panels)), 1.5))
 
 
 def _runs(view: RiskView) -> tuple[str, str, dict[str, list[Evaluation]]]:
@@ -223,26 +203,30 @@ def _runs(view: RiskView) -> tuple[str, str, dict[str, list[Evaluation]]]:
     if len({landmark for landmark, _ in periods}) == len(view.periods):
         ways.append(("landmark", [""] * len(periods)))
     axis, names = min(ways, key=lambda way: len(set(way[1])))
-    shared, runs = names[0] if len(set(names)) == 1 else "", dict[str, list[Evaluation]]()
+    if len(set(names)) == 1:
+        return axis, names[0], {"": view.evaluations}
+    runs: dict[str, list[Evaluation]] = {}
     for rows, name in zip(view.evaluations, names, strict=True):
-        runs.setdefault(name if name != shared else "", []).append(rows)
-    return axis, shared, runs
+        runs.setdefault(name, []).append(rows)
+    return axis, "", runs
 
 
-def _draw_trends(
-    series: Sequence[_Series], axis: str, label: str, ends: Sequence[float], place: Place
-) -> list[AnyResult]:
-    panel = place.panel(0, 1.5, label, "Difference (points)")
+def _trend_panel(title: str, named: dict[str, _Series], axis: str, label: str, y: Scale) -> Panel:
+    """A panel of differences against the `axis`, which is the landmark or the horizon."""
+    series = list(named.values())
     times = np.unique([row.keys[axis] for each in series for row in each.rows])
     spread = float(np.ptp(times)) or 1.0
-    for i, each in enumerate(series):
-        x = np.array([row.keys[axis] for row in each.rows]) + (i - (len(series) - 1) / 2) * 0.04 * spread
-        panel.plot(
-            x, each.points[0], color=each.style["color"], linestyle=each.style["linestyle"], linewidth=0.8
-        )
-        each.draw(panel, x, ends, upright=True)
-    panel.axhline(0, **REFERENCE)
-    panel.set(ylim=ends, xlim=(times.min() - 0.15 * spread, times.max() + 0.15 * spread))
-    if times.size <= 5:
-        panel.set_xticks(times, [f"{time:.4g}" for time in times])
-    return [row for each in series for row in each.results]
+
+    def draw(axes: Axes) -> None:
+        for i, each in enumerate(series):
+            x = np.array([row.keys[axis] for row in each.rows]) + (i - (len(series) - 1) / 2) * 0.04 * spread
+            color, dashes = each.style["color"], each.style["linestyle"]
+            axes.plot(x, each.points[0], color=color, linestyle=dashes, linewidth=0.8)
+            each.draw(axes, x, y.ends, upright=True)
+        axes.axhline(0, **REFERENCE)
+        if times.size <= 5:
+            mark_times(axes, times)
+
+    x = Scale(label, (times.min() - 0.15 * spread, times.max() + 0.15 * spread))
+    key = [(name, each.style) for name, each in named.items() if name]
+    return Panel(draw, x, y, title, key, results=[row for each in series for row in each.results])
