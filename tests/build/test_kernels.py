@@ -1,6 +1,7 @@
 """A forked kernel must behave as an ordinary one. Each way in which it could differ in silence has a test."""
 
 import json
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -99,6 +100,26 @@ def test_kernels_are_forked_from_a_server_with_one_thread_unless_told_not_to(pro
     _, (seen, _), route = probed
     assert ("forkserver" in seen["parent"]) == (route == "default")
     assert route == "ordinary" or seen["parent_threads"] == 1
+
+
+POOL = """
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+
+def square(x):
+    return x * x
+
+with multiprocessing.Pool(2) as pool:
+    print(pool.map(square, [2, 3]), list(ProcessPoolExecutor(1).map(square, [4])))
+"""
+
+
+@pytest.mark.skipif(multiprocessing.get_all_start_methods()[0] != "fork", reason="it fails in Jupyter too")
+@pytest.mark.parametrize("route", ["default", "ordinary"])
+def test_a_process_pool_works_as_in_jupyter(tmp_path, route):
+    arguments = ("build", own_notebook(tmp_path, POOL), "--formats=none", "--timeout=10")
+    done = command(*arguments, cwd=tmp_path, env={"PMXREPORT_KERNEL": route})
+    assert (done.returncode, done.stderr) == (0, "own.ipynb, cell 2: [4, 9] [16]\n")
 
 
 def test_the_ordinary_kernel_gives_the_same_bytes(example_report):

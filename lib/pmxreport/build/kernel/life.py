@@ -63,6 +63,7 @@ def _run_kernel(orders: Orders, line: Connection) -> None:
     os.environ.pop(
         "PYTHONSAFEPATH", None
     )  # the command's, with which a script could not import its neighbours
+    multiprocessing.set_start_method(None, force=True)  # a cell's process pool starts as it does in Jupyter
     np.random.seed()  # or every forked notebook would draw the same numbers
     if not orders.needs_pandas:
         _spare_pandas()
