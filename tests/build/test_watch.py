@@ -13,10 +13,14 @@ import time
 import urllib.error
 import urllib.request
 
+import nbformat
 import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
-from support import command, files_of, own_notebook, write
+from pmxreport.build.notebook import read_notebook
+from support import ROOT, command, files_of, own_notebook, write
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it is stopped by a signal")
 ERRORS = """
@@ -62,6 +66,13 @@ class Watching:
             text += self.lines.get(timeout=120)
         return text
 
+    def settle(self):
+        """Wait for the next build, and for one that may follow it at once."""
+        self.said()
+        time.sleep(1.5)
+        if not self.lines.empty():
+            self.said()
+
     def save(self, name, text):
         """As editors do: a new file takes the place of the old one."""
         write(self.folder, ".saving", text).replace(self.folder / name)
@@ -69,6 +80,10 @@ class Watching:
 
     def page(self):
         return FETCH.open(self.url).read().decode()
+
+
+def ran(said):
+    return set(re.search(r": ran (.*)\.\n$", said)[1].split(" and "))
 
 
 @pytest.fixture
@@ -84,16 +99,14 @@ def start(tmp_path):
 def test_a_save_runs_only_what_it_affects_and_gives_a_cold_builds_bytes(start, tmp_path, route):
     watching = start(route)
     said = watching.save("errors.yml", ERRORS.replace("70", "80"))
-    assert "Saved: errors.yml" in said and "DEFINITION" in said and said.endswith("ran errors.\n")
+    assert "Saved: errors.yml" in said and "DEFINITION" in said and ran(said) == {"errors", "own"}
     assert "≥80" in watching.page()
-    assert watching.save("data/pk.csv", "DV,PRED,WT\n10,12,60\n20,18,85\n").endswith("ran errors.\n")
+    assert "errors" in ran(watching.save("data/pk.csv", "DV,PRED,WT\n10,12,60\n20,18,85\n"))
     assert watching.save("note.txt", "two").endswith("ran own.\n")  # only the notebook's own code names it
     assert (
         watching.save("helper.py", "WORD = 'Beta'").endswith("ran own.\n") and "Beta two" in watching.page()
     )
-    assert "no chapter had to run" in watching.save(
-        "study.yml", "title: New\nchapters: [errors.yml, own.yml]"
-    )
+    assert ran(watching.save("study.yml", "title: New\nchapters: [errors.yml, own.yml]")) == {"own"}
     assert command("build", "study.yml", "--out=cold", cwd=tmp_path).returncode == 0
     assert files_of(tmp_path / "reports/study") == files_of(tmp_path / "cold/study")
 
@@ -112,6 +125,69 @@ def test_a_new_file_that_is_named_like_one_that_was_read_counts_as_saved(start):
     assert "Saved: note.cor" in watching.said() and "Found True" in watching.page()
     with pytest.raises(queue.Empty):  # a file that each build writes again starts no other
         watching.lines.get(timeout=2)
+
+
+@pytest.mark.parametrize(
+    ("cell", "own"),
+    [
+        ("analysis.errors(by='SEX', title='Mine')", False),
+        ("from helper import errors", True),
+        ("import pyreadstat", True),
+        ("open('note.txt')", True),
+        ("%run script.py", True),
+    ],
+)
+def test_only_calls_of_shipped_exhibits_count_as_shipped_code(tmp_path, cell, own):
+    notebook = nbformat.read(ROOT / "notebooks/diagnostics.ipynb", as_version=4)
+    notebook.cells.append(nbformat.v4.new_code_cell(cell))
+    assert read_notebook(write(tmp_path, "n.ipynb", nbformat.writes(notebook))).has_own_code == own
+
+
+def write_parquet(path, dose):
+    pq.write_table(pa.table({"dose": [dose]}), path.with_name(".saving"))
+    path.with_name(".saving").replace(path)
+
+
+def test_a_file_that_a_cell_reads_without_python_is_never_stale(start, tmp_path):
+    watching = start()
+    write_parquet(tmp_path / "doses.parquet", 100)
+    write_parquet(tmp_path / "arm1.parquet", 5)
+    cell = """
+        import pmxreport as pmx, pyarrow as pa, pyarrow.parquet as pq
+        named, computed = pq.read_table("doses.parquet"), pq.read_table(f"arm{1}.parquet")
+        pq.write_table(named, "written.parquet")
+        pmx.text(f"Doses {named['dose'][0]} and {computed['dose'][0]}")
+    """
+    (tmp_path / "draft").mkdir()
+    own_notebook(tmp_path / "draft", cell)
+    (tmp_path / "draft/own.ipynb").replace(tmp_path / "own.ipynb")
+    watching.settle()
+    assert "Doses 100 and 5" in watching.page()
+    write_parquet(tmp_path / "arm1.parquet", 6)
+    watching.save("errors.yml", ERRORS.replace("70", "80"))
+    assert "Doses 100 and 6" in watching.page()
+    write_parquet(tmp_path / "doses.parquet", 200)
+    assert "Saved: doses.parquet" in watching.said() and "Doses 200 and 6" in watching.page()
+    with pytest.raises(queue.Empty):  # the file that the cell writes starts no build
+        watching.lines.get(timeout=2)
+
+
+@pytest.mark.parametrize("name", ["log", "errors.log"])
+def test_the_commands_own_output_starts_no_build(tmp_path, name):
+    """A kernel's private folder has an entry called log, which is removed by a relative path."""
+    write(tmp_path, "errors.yml", ERRORS.replace("data/", ""))
+    write(tmp_path, "pk.csv", "DV,PRED\n10,11\n")
+    with (log := tmp_path / name).open("wb") as file:
+        line = [sys.executable, "-m", "pmxreport", "build", "errors.yml", "--watch"]
+        process = subprocess.Popen(line, cwd=tmp_path, stdout=file, stderr=file)
+    try:
+        while b"no column WT" not in log.read_bytes():
+            assert process.poll() is None
+            time.sleep(0.1)
+        time.sleep(2)
+        assert b"Saved" not in log.read_bytes()
+    finally:
+        process.kill()
 
 
 def test_a_failure_takes_the_place_of_the_numbers_until_it_is_mended(start, tmp_path):
@@ -142,7 +218,9 @@ class Browser:
     def __init__(self, program, url, profile):
         (theirs_in, self.ours_out), (ours_in, theirs_out) = os.pipe(), os.pipe()
         self.replies = os.fdopen(ours_in, "rb")
-        options = ["--headless", "--no-sandbox", "--disable-background-networking", "--no-proxy-server"]
+        options = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-quic", "--no-first-run"]
+        options += ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+        options += ["--no-proxy-server"]
         self.process = subprocess.Popen(
             [
                 "bash",
@@ -198,6 +276,11 @@ def test_a_browser_follows_the_report_and_keeps_its_place(start, tmp_path_factor
         watching.save("errors.yml", ERRORS)
         browser.until(shows("≥70"))
         assert browser.until(top) == place
+        notebook = nbformat.read(watching.folder / "own.ipynb", as_version=4)
+        notebook.cells.insert(0, nbformat.v4.new_markdown_cell("# Added\n\n" + "Above.\n\n" * 40 + "# own"))
+        watching.save("own.ipynb", nbformat.writes(notebook))
+        browser.until(shows("Above."))
+        assert int(browser.until(top.replace("section-2", "section-3"))) == pytest.approx(int(place), abs=1)
         watching.process.kill()
         browser.until(shows("no longer watching"))
     finally:

@@ -18,7 +18,7 @@ from papermill.engines import NBClientEngine, papermill_engines
 from pmxreport import faults
 from pmxreport.build.kernel.clock import Clock
 from pmxreport.build.kernel.kernels import KernelDidNotStart, Kernels
-from pmxreport.build.kernel.reads import Reads, Stamp
+from pmxreport.build.kernel.reads import Reads, Stamps
 from pmxreport.build.notebook import Notebook
 from pmxreport.document.blocks import InputFile
 
@@ -56,7 +56,7 @@ class Run:
     notebook: Any
     modules: list[InputFile]
     """The user's own that it imported, by their full paths."""
-    reads: dict[str, Stamp]
+    reads: Stamps
     """The files that it read, if the kernels note them."""
     records: bytes = b""
     """Its evaluated records, if they were asked for."""

@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from pmxreport.build.template import TEMPLATE
-from pmxreport.chapters import CHAPTERS
+from pmxreport.chapters import CHAPTERS, Entry
 from pmxreport.faults import Refusal, suggestion
 from pmxreport.hashes import sha256
 from pmxreport.params.chapter import Chapter
@@ -18,16 +19,9 @@ from pmxreport.params.records import Parameters
 from pmxreport.params.variables import literals
 from pmxreport.wording import listed
 
-_PLAIN = (
-    "globals",
-    "prespecification",
-    "left_out",
-    "if_needed",
-    "subgroups",
-    "predictions",
-    "metrics",
-    "title",
-)
+_BESIDE_EXHIBITS = {"pmxreport", "from_notebook", "globals", "prespecification", "left_out", "if_needed"}
+_KEYS_IN_CALLS = {"subgroups", "predictions", "metrics", "title"}
+"""The other names that the shipped notebooks import, call or look up."""
 
 
 @dataclass(frozen=True)
@@ -48,22 +42,30 @@ class Notebook:
         return re.search(rf"(?<![\w.]){name}\b", self.code) is not None
 
     @cached_property
-    def needs_pandas(self) -> bool:
-        """Whether it might do more than show a shipped chapter's exhibits, which need no DataFrame."""
-        entry = next(
-            (entry for entry in CHAPTERS.values() if self.model and self.model.__name__ == entry.params), None
-        )
-        if not (entry and self.model):
+    def has_own_code(self) -> bool:
+        """Whether its code does anything but show a shipped chapter's exhibits, with any options.
+
+        The code is judged, and not the file, since the shipped notebooks of a checkout can be edited too.
+        """
+        if self.chapter is None:
             return True
-        plain = {"pmxreport", "from_notebook", entry.params, entry.analysis, *self.model.EXHIBITS, *_PLAIN}
+        known = {self.chapter.params, self.chapter.analysis, *self.chapter.params_class.EXHIBITS}
         try:
-            nodes = list(ast.walk(ast.parse(self.code)))
+            return not set(_names_used(self.code)) <= known | _BESIDE_EXHIBITS | _KEYS_IN_CALLS
         except (SyntaxError, ValueError):  # such as a magic
             return True
-        used = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
-        used |= {node.name for node in nodes if isinstance(node, ast.alias)}
-        called = (node.func for node in nodes if isinstance(node, ast.Call))
-        return not used | {func.id for func in called if isinstance(func, ast.Name)} <= plain
+
+    @property
+    def needs_pandas(self) -> bool:
+        """The shipped exhibits need no DataFrame."""
+        return self.has_own_code
+
+    @property
+    def chapter(self) -> Entry | None:
+        """The shipped chapter whose parameters it takes."""
+        if self.model is None:
+            return None
+        return next((entry for entry in CHAPTERS.values() if entry.params == self.model.__name__), None)
 
     @property
     def shipped(self) -> bool:
@@ -125,6 +127,19 @@ def read_notebook(path: Path) -> Notebook:
     shipped = (entry.params_class for entry in CHAPTERS.values() if entry.params in called)
     model = next(shipped, Parameters if Parameters.__name__ in called else None)
     return Notebook(path, content, model, _literals(tagged[0], path), code)
+
+
+def _names_used(code: str) -> Iterator[str]:
+    """The modules that code imports, the functions that it calls and the attributes that it looks up."""
+    for node in ast.walk(ast.parse(code)):
+        match node:
+            case (
+                ast.alias(name)
+                | ast.ImportFrom(str(name))
+                | ast.Attribute(_, name)
+                | ast.Call(ast.Name(name))
+            ):
+                yield name
 
 
 def _literals(source: str, path: Path) -> dict[str, Any]:

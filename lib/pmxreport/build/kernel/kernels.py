@@ -21,7 +21,7 @@ from jupyter_core.utils import run_sync
 
 from pmxreport.build.kernel.clock import Clock
 from pmxreport.build.kernel.provisioner import ReadyProvisioner
-from pmxreport.build.kernel.reads import Reads, Stamp
+from pmxreport.build.kernel.reads import Reads, Stamps
 from pmxreport.document.blocks import InputFile
 
 TICK = 0.1
@@ -88,7 +88,7 @@ class Kernels:
     def __init__(self, most: int, timeout: int | None = None, notes_reads: bool = False) -> None:
         self.timeout = timeout
         """The seconds that a cell may take."""
-        self.reads: dict[str, Stamp] = {}
+        self.reads: Stamps = {}
         """With `notes_reads`: the user's files that any of them read, even if its notebook failed."""
         self._notes_reads = notes_reads
         self._turns = threading.Semaphore(most)

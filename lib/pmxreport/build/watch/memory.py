@@ -1,75 +1,81 @@
 """The executed chapters of the last build, each good for as long as nothing that it read has changed."""
 
-import math
+import os
 import pickle
+import sys
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from pmxreport.build.execute import Run
-from pmxreport.build.kernel.reads import Stamp, changed, stamp
+from pmxreport.build.kernel.reads import Stamps, changed, stamp
 from pmxreport.build.plan import ChapterPlan
 
 
 @dataclass(frozen=True)
 class _Kept:
-    asked: object
-    reads: dict[str, Stamp]
-    neighbours: dict[Path, list[str]]
+    """An executed chapter, with all that it was made from."""
+
+    definition: object
+    reads: Stamps
+    neighbours: dict[Path, set[str]]
     """A run's tables are looked for, so the files that are not there matter too."""
     run: bytes
     """Pickled, since a build goes on to change the notebook."""
 
+    def is_current(self, definition: object) -> bool:
+        unchanged = self.definition == definition and not changed(self.reads)
+        return unchanged and all(names_in(folder) == names for folder, names in self.neighbours.items())
+
 
 class Memory:
-    """Runs a chapter, unless it would give what it gave before."""
+    """Runs a chapter, unless it is certain to give what it gave before.
+
+    That holds only for the shipped code, which opens each of its files through Python.
+    """
 
     def __init__(self) -> None:
         self._kept: dict[str, _Kept] = {}
-        self.begin()
-
-    def begin(self) -> None:
         self.ran: list[str] = []
         """The chapters that this build has run."""
-        self.reused: dict[str, Stamp] = {}
+        self.reused: Stamps = {}
         """The files that its other chapters read when they last ran."""
 
-    @property
-    def chapters(self) -> int:
-        return len(self._kept)
-
     def run(self, chapter: ChapterPlan, execute: Callable[[ChapterPlan], Run]) -> Run:
-        asked = (chapter.file.path, chapter.notebook.path, chapter.notebook.content, repr(chapter.injected))
+        definition = (
+            chapter.file.path,
+            chapter.notebook.path,
+            chapter.notebook.content,
+            repr(chapter.injected),
+        )
         kept = self._kept.get(chapter.name)
-        if (
-            kept
-            and kept.asked == asked
-            and not changed(kept.reads)
-            and kept.neighbours == listings(kept.neighbours)
-        ):
+        if kept and kept.is_current(definition):
             self.reused.update(kept.reads)
-            run: Run = pickle.loads(kept.run)
-            return run
+            return pickle.loads(kept.run)
         self.ran.append(chapter.name)
-        start, run = time.time_ns(), execute(chapter)
-        folders = {Path(path).parent for path in run.reads}
-        self._kept[chapter.name] = _Kept(asked, run.reads, listings(folders, start), pickle.dumps(run))
+        start = time.time_ns()
+        run = execute(chapter)
+        if not chapter.notebook.has_own_code:
+            neighbours = {folder: names_in(folder, start) for folder in folders_of(run.reads)}
+            self._kept[chapter.name] = _Kept(definition, run.reads, neighbours, pickle.dumps(run))
         return run
 
 
-def listings(folders: Iterable[Path], by: float = math.inf) -> dict[Path, list[str]]:
-    """The files in each folder, but for those that editors keep while they work.
+def folders_of(files: Iterable[str]) -> set[Path]:
+    return {Path(file).parent for file in files if os.path.isdir(Path(file).parent)}  # noqa: PTH112
 
-    A file that came while a chapter ran may have been missed. `by`, a time in nanoseconds, leaves those out.
+
+def names_in(folder: Path, before: float = float("inf")) -> set[str]:
+    """The files in a folder, but for the command's own output and what editors keep while they work.
+
+    A file that came while a chapter ran may have been missed. `before`, a time in nanoseconds, leaves those out.
     """
-    return {
-        folder: sorted(
-            path.name
-            for path in folder.glob("[!.~#]*")
-            if not path.name.endswith(("~", ".tmp", ".swp", ".failed.ipynb"))
-            and path.is_file()
-            and (stamp(path) or [0])[-1] < by
-        )
-        for folder in folders
-    }
+    outputs = {os.fstat(stream.fileno()).st_ino for stream in (sys.stdout, sys.stderr)} - {0}
+    names = set()
+    for path in folder.glob("[!.~#]*"):
+        found = stamp(path)
+        temporary = path.name.endswith(("~", ".tmp", ".swp", ".failed.ipynb"))
+        if found and found.changed < before and found.inode not in outputs and not temporary:
+            names.add(path.name)
+    return names

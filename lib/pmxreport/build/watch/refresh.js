@@ -2,23 +2,34 @@
 (async () => {
   const version = document.currentScript.dataset.version;
   const isReport = !("message" in document.body.dataset);
-  const places = () => [...document.querySelectorAll("figure[id], h2[id], h3[id], h4[id], h5[id], h6[id]")];
+  // Headings go by their words, since their numbers and anchors move when one is added above.
+  const places = () => {
+    const named = new Map();
+    for (const element of document.querySelectorAll("figure[id], :is(h2, h3, h4, h5, h6)[id]")) {
+      const number = element.querySelector(".number")?.textContent ?? "";
+      let name = element.matches("figure") ? element.id : element.textContent.slice(number.length).trim();
+      while (named.has(name)) name += "+";
+      named.set(name, element);
+    }
+    return named;
+  };
   history.scrollRestoration = "manual";
 
-  const place = JSON.parse(sessionStorage.getItem("place"));
-  if (isReport && place) {
+  const saved = JSON.parse(sessionStorage.getItem("place"));
+  if (isReport && saved) {
     const restore = () => {
-      const element = document.getElementById(place.id);
-      const top = element ? scrollY + element.getBoundingClientRect().top - place.offset : place.y;
+      const named = places();
+      const [name, offset] = saved.above.findLast(([name]) => named.has(name)) ?? [];
+      const top = name ? scrollY + named.get(name).getBoundingClientRect().top - offset : saved.y;
       scrollTo({ top, behavior: "instant" });
     };
     restore();
     addEventListener("load", restore);
   }
   addEventListener("pagehide", () => {
-    const element = places().findLast((each) => each.getBoundingClientRect().top <= 1);
-    const offset = element?.getBoundingClientRect().top;
-    if (isReport) sessionStorage.setItem("place", JSON.stringify({ id: element?.id, offset, y: scrollY }));
+    const offsets = [...places()].map(([name, element]) => [name, element.getBoundingClientRect().top]);
+    const above = offsets.filter(([, offset]) => offset <= 1);
+    if (isReport) sessionStorage.setItem("place", JSON.stringify({ above, y: scrollY }));
   });
 
   const notice = document.body.appendChild(document.createElement("div"));
