@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import sys
 import time
-import urllib.error
 import urllib.request
 
 import docx
@@ -31,8 +30,24 @@ def study(tmp_path_factory):
     shutil.copy(path, path.with_stem("stored"))
     notebook = nbformat.read(path, as_version=4)
     notebook.cells.append(nbformat.v4.new_markdown_cell("My closing words."))
-    NotebookClient(notebook, resources={"metadata": {"path": path.parent}}).execute()
-    nbformat.write(notebook, path)
+    notebook.cells.append(nbformat.v4.new_code_cell("analysis.records().groupby('sex').size().to_frame()"))
+    cells = {cell.source.partition("(")[0]: i for i, cell in enumerate(notebook.cells)}
+
+    def run(notebook, *passes):
+        """In a new kernel."""
+        client = NotebookClient(notebook, resources={"metadata": {"path": path.parent}})
+        client.reset_execution_trackers()
+        with client.setup_kernel():
+            for name, positions in passes:
+                for i in positions:
+                    client.execute_cell(notebook.cells[i], i)
+                nbformat.write(notebook, path.with_stem(name))
+
+    every = range(len(notebook.cells))
+    run(notebook, ("calibration", every), ("calibration", every), ("rerun", [3, cells["analysis.forest"]]))
+    run(notebook, ("unrun", every))
+    run(notebook, ("restarted", every[:-1]))
+    notebook = nbformat.read(path, as_version=4)
     notebook.cells.append(nbformat.v4.new_code_cell("analysis.curve()"))
     nbformat.write(notebook, path.with_stem("unrun"))
     return folder
@@ -88,8 +103,23 @@ def test_an_export_is_the_report_with_its_files_front_matter(get, kind):
         assert words in text
 
 
-@pytest.mark.parametrize("name", ["stored", "unrun"])
-def test_a_notebook_that_lacks_outputs_is_not_exported_without_them(get, name):
-    with pytest.raises(urllib.error.HTTPError) as failure:
-        get(f"nbconvert/pmxreport_html/notebooks/{name}.ipynb")
-    assert "Choose Run All" in failure.value.read().decode()
+def test_an_export_is_a_draft_as_long_as_its_study_is(get, study):
+    address, file = "nbconvert/pmxreport_html/notebooks/calibration.ipynb", study / "params/study.yml"
+    assert b"DRAFT" in get(address)[0]
+    file.write_bytes(file.read_bytes().replace(b"draft: true", b"draft: false"))
+    assert b"DRAFT" not in get(address)[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("stored", "cell 7 has no output"),
+        ("unrun", "has no output"),
+        ("rerun", "cell 5 ran before a cell above it"),
+        ("restarted", "ran in another kernel"),
+    ],
+)
+def test_a_notebook_that_was_not_run_from_top_to_bottom_gives_its_reason_and_no_document(get, name, reason):
+    content, headers = get(f"nbconvert/pmxreport_pdf/notebooks/{name}.ipynb?download=true")
+    assert (headers.get_filename(), headers.get_content_type()) == (f"{name}-NOT-EXPORTED.txt", "text/plain")
+    assert reason in content.decode() and "Choose Run All" in content.decode()

@@ -9,6 +9,7 @@ import sys
 import nbformat
 import pytest
 
+from pmxreport.params.yaml_file import read_yaml
 from pmxreport.start.folder import init
 from support import ROOT, command
 
@@ -48,6 +49,8 @@ def test_papermill_and_nbconvert_give_the_builds_numbers_and_captions(study, exa
         assert done.returncode == 0, done.stderr
     assert len(exhibits(study / "out.html")) >= 4
     assert exhibits(study / "out.html") == exhibits(example_report / "report.html")
+    page = (study / "out.html").read_text(encoding="utf-8")
+    assert "DRAFT" in page and f"<title>{read_yaml(study / 'params/calibration.yml')['title']}" in page
     assert (study / "out.pdf").read_bytes().startswith(b"%PDF-")
 
 

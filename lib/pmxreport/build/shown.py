@@ -35,6 +35,7 @@ def _trim(output: Any, cell: NotebookCell) -> bool:
     if cell.hidden or "data" not in output:
         return False
     if blocks.MIME_TYPE in output.data:  # each form of an exhibit is made from its block
+        output.metadata = {}
         return True
     if not (shown := _parts(output.data, cell)):
         return False

@@ -4,10 +4,11 @@ import re
 from typing import Any
 
 from nbconvert.exporters.exporter import Exporter
+from traitlets.config import Application
 
 from pmxreport.export.parts import Document
 from pmxreport.export.single import compose_one
-from pmxreport.faults import Refusal
+from pmxreport.faults import Fault, Refusal
 from pmxreport.wording import listed
 
 
@@ -16,9 +17,16 @@ class ReportExporter(Exporter):
 
     def from_notebook_node(self, nb: Any, resources: Any = None, **kw: Any) -> tuple[Any, dict[str, Any]]:
         nb, resources = super().from_notebook_node(nb, resources, **kw)
-        document = compose_one(nb, resources)
-        refuse_boxes_in_plots(document)
-        return self.write(document), resources
+        try:
+            document = compose_one(nb, resources)
+            refuse_boxes_in_plots(document)
+            return self.write(document), resources
+        except Fault as fault:
+            if not in_jupyter_server():
+                raise
+            # The server would call any exception an internal error of its own.
+            self.output_mimetype, resources["output_extension"] = "text/plain", "-NOT-EXPORTED.txt"
+            return f"The notebook was not exported.\n\n{fault}\n", resources
 
     def write(self, document: Document) -> str | bytes:
         raise NotImplementedError
@@ -26,6 +34,10 @@ class ReportExporter(Exporter):
     def files(self, document: Document) -> dict[str, str | bytes]:
         """What a build writes in this format, by path in the report's folder."""
         return {f"report{self.file_extension}": self.write(document)}
+
+
+def in_jupyter_server() -> bool:
+    return Application.initialized() and Application.instance().name == "jupyter-server"
 
 
 def refuse_boxes_in_plots(document: Document) -> None:

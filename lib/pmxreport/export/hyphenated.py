@@ -5,9 +5,8 @@ There they give way to the names with an underscore.
 """
 
 from traitlets import default
-from traitlets.config import Application
 
-from pmxreport.export.exporter import ReportExporter
+from pmxreport.export.exporter import ReportExporter, in_jupyter_server
 from pmxreport.export.html import HTMLReport
 from pmxreport.export.pdf import PDFReport
 from pmxreport.export.word.report import WordReport
@@ -16,7 +15,7 @@ from pmxreport.export.word.report import WordReport
 class Hyphenated(ReportExporter):
     @default("enabled")
     def _outside_the_server(self) -> bool:
-        return not (Application.initialized() and Application.instance().name == "jupyter-server")
+        return not in_jupyter_server()
 
 
 class HTML(Hyphenated, HTMLReport):

@@ -168,9 +168,7 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
         Unless papermill has injected `data` or a run, they are read from the file that `parameter_file` names, and its
         keys for the notebook's own use are set as variables. Cells below this one play no part, whenever they ran.
         """
-        SETUP.shell = variables["get_ipython"]() if "get_ipython" in variables else None
-        SETUP.params = None
-        SETUP.begin()
+        SETUP.attach(variables.get("get_ipython", lambda: None)())
         SETUP.params = params = cls._from_variables(above_setup(variables, cls.fields()), variables)
         return params
 

@@ -53,7 +53,9 @@ def with_shared(
     if "subgroups" in keys:
         listed = own.subgroups if "subgroups" in given else variables_of(study.subgroups)
         merged["subgroups"] = _subgroups(study, listed, f"{origin}, subgroups", path.name)
-        used = " ".join(_texts([value for key, value in (given | merged).items() if key not in _ONLY_WORDS]))
+        used = " ".join(
+            texts_in([value for key, value in (given | merged).items() if key not in _ONLY_WORDS])
+        )
         merged["derive"] = _derived(study, own, used, f"{origin}, derive", path.name)
     return {key: value for key, value in values.items() if str(key).lower() not in merged} | merged
 
@@ -102,12 +104,12 @@ def _derived(study: Shared, own: Shared, used: str, place: str, file: str) -> di
     return dict(reversed(needed.items())) | others or None
 
 
-def _texts(value: Any) -> Iterator[str]:
-    """All that could name a column."""
+def texts_in(value: Any) -> Iterator[str]:
+    """Every text in the value of a key, at any depth."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, Subgroup):
         yield from (value.column, *value.cross)
     elif isinstance(value, dict | list | tuple):
         for item in value.items() if isinstance(value, dict) else value:
-            yield from _texts(item)
+            yield from texts_in(item)
