@@ -92,14 +92,18 @@ def test_a_shipped_section_goes_with_its_exhibits_but_prose_alone_stays():
     "own", ["My words.", {"text/markdown": "My words."}, {"text/html": "<table><tr><td>My words.</table>"}]
 )
 def test_a_users_cell_in_an_omitted_section_stays_and_the_shipped_prose_goes(own):
-    for items, under_its_heading in [
-        ([RELEASED, OMITTED, own], False),
-        ([RELEASED, own, OMITTED], True),
-        ([RELEASED, OMITTED, own, "## Records", table("A")], True),
-    ]:
-        html = html_of("# Top", *items)
-        assert "My words." in html and "Both predictions" not in html
-        assert ("Model against model" in html) == under_its_heading
+    for items in [[OMITTED, own], [own, OMITTED], [OMITTED, own, "## Records", table("A")]]:
+        html = html_of("# Top", RELEASED, *items)
+        assert "Both predictions" not in html
+        assert html.index("Model against model") < html.index("My words.")
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem)
+def test_words_at_the_end_of_a_shipped_notebook_stand_under_no_exhibits_heading(path):
+    cells = nbformat.read(path, as_version=4).cells
+    items = [OMITTED if cell.cell_type == "code" else cell for cell in cells]
+    last = headings(document_of(*items, "My words."))[-1]
+    assert last.endswith(("Discussion", "Additional material")) and last not in headings(document_of(*items))
 
 
 @pytest.mark.parametrize(
@@ -112,7 +116,7 @@ def test_an_edited_or_own_introduction_stays(cell):
 def test_a_users_subsection_stays_in_an_appendix_that_is_otherwise_omitted():
     tagged = nbformat.v4.new_markdown_cell("## Subjects", metadata={"tags": ["appendix"]})
     document = document_of("# Top", tagged, OMITTED, RELEASED, OMITTED, "### Mine", "My words.")
-    assert headings(document) == ["1 Top", "A.1 Mine"]
+    assert headings(document) == ["1 Top", "A.1 Model against model", "A.1.1 Mine"]
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem)

@@ -1,5 +1,6 @@
 """Join executed notebooks into one document: its order, its numbering and its cross-references."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -141,27 +142,27 @@ def number_headings(parts: list[Part], appendix: bool) -> None:
 def _without_empty_sections(
     parts: list[Part | blocks.Omitted], shipped: set[str], titled: bool
 ) -> list[Part]:
-    """A section whose exhibits are all omitted loses the prose of its `shipped` cells. A user's own stays.
+    """The parts without the `shipped` prose of each section whose exhibits are all omitted.
 
-    It keeps its heading above the user's words, unless those were only added at the end of the notebook.
+    A user's own words stay, under the heading that they have in the notebook. So does the title, if `titled`.
     """
-    own = [
-        not isinstance(part, blocks.Omitted) and getattr(part, "origin", "") not in shipped for part in parts
-    ]
-    added_from = max((i + 1 for i in range(len(parts)) if not own[i]), default=0)
-    gone: set[int] = set()
-    for i, part in enumerate(parts):
-        if isinstance(part, Heading) and (part.level > 1 or i > 0 or not titled):
-            later = (
-                j for j, p in enumerate(parts) if j > i and isinstance(p, Heading) and p.level <= part.level
-            )
-            section = range(i, next(later, len(parts)))
-            if {type(parts[j]) for j in section} - {Prose, Heading, Picture} == {blocks.Omitted}:
-                gone.update(j for j in section if not own[j])
-                if any(own[j] for j in section if j < added_from):
-                    gone.discard(i)
-            if {parts[j] is _MOVED for j in section if not isinstance(parts[j], Heading)} == {True}:
-                gone.add(i)
+    gone = {i for i, part in enumerate(parts) if isinstance(part, blocks.Omitted)}
+    for start, heading in enumerate(parts):
+        if not isinstance(heading, Heading) or (titled and start == 0 and heading.level == 1):
+            continue
+        end = start + 1
+        while end < len(parts) and getattr(parts[end], "level", math.inf) > heading.level:
+            end += 1
+        section = range(start, end)
+        if {type(parts[i]) for i in section} - {Prose, Heading, Picture} != {blocks.Omitted}:
+            continue
+        came_with_it = {i for i in section if getattr(parts[i], "origin", "") in shipped}
+        has_own = not gone.union(came_with_it).issuperset(section)
+        gone |= came_with_it
+        if all(parts[i] is _MOVED or isinstance(parts[i], Heading) for i in section):
+            gone.add(start)
+        elif has_own:
+            gone.discard(start)
     return [part for i, part in enumerate(parts) if i not in gone and not isinstance(part, blocks.Omitted)]
 
 
