@@ -72,6 +72,17 @@ class Notebook:
         return self.path.resolve().parent == TEMPLATE / "notebooks" and self.path.stem in CHAPTERS
 
     @property
+    def added_cells(self) -> list[int]:
+        """The positions of the cells that did not come with a shipped notebook."""
+        shipped = []
+        if self.chapter:
+            cells = json.loads((TEMPLATE / "notebooks" / f"{self.chapter.name}.ipynb").read_bytes())["cells"]
+            shipped = [cell.get("id") for cell in cells]
+        return [
+            i for i, cell in enumerate(json.loads(self.content)["cells"]) if cell.get("id") not in shipped
+        ]
+
+    @property
     def markdown(self) -> list[str]:
         cells = json.loads(self.content)["cells"]
         return ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "markdown"]

@@ -66,6 +66,9 @@ def build_report(
     ]
     title = plan.study.title if plan.study else plan.chapters[0].title
     document = compose(chapters, title, _study(plan))
+    for planned, (chapter, notebook) in zip(plan.chapters, chapters, strict=True):
+        cells = cells_of(chapter, notebook)
+        document.messages.extend(text for i in planned.notebook.added_cells for text in cells[i].omissions())
     preview(document)
     files = report_files(document, options.formats)
     for chapter, notebook in chapters:

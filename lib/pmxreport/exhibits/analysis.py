@@ -27,6 +27,7 @@ from pmxreport.params.records import Parameters
 from pmxreport.params.setup_cell import SETUP
 from pmxreport.results.groups import GroupResult, by_group
 from pmxreport.results.qc import Evaluated
+from pmxreport.wording import listed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,22 +49,31 @@ def exhibit(make: Callable[..., Iterable[Exhibit]]) -> Callable[..., Exhibits]:
     >>> Doses(pmx.Parameters.from_values(data=pd.DataFrame({"DOSE": [1, 3]}))).mean_dose(title="Doses").title
     'Doses'
     """
-    name, takes_view = make.__name__, "view" in inspect.signature(make).parameters
+    name, signature = make.__name__, inspect.signature(make)
 
     def method(self: "Analysis", /, *args: Any, **keywords: Any) -> Exhibits:
         SETUP.require()
-        own = inspect.signature(make).parameters
-        options = {key: keywords.pop(key) for key in list(keywords) if key not in own}
+        given = {key: keywords.pop(key) for key in list(keywords) if key not in signature.parameters}
+        _refuse_unnamed(self.params, name, signature, args)
         made = Exhibits()
-        for entry, chosen in _showings(self.params, name, self.params.options_of(name, options)):
-            exhibits = Exhibits(make(self, *([self._view(chosen)] if takes_view else []), *args, **keywords))
-            if chosen.given() and not exhibits:
+        showings = _showings(self.params, name, self.params.options_of(name, given))
+        for entry, options in showings:
+            if "view" in signature.parameters:
+                exhibits = Exhibits(make(self, self._view(options), *args, **keywords))
+            else:
+                exhibits = Exhibits(make(self, *args, **keywords))
+            if options.given() and not exhibits:
                 print(
                     f"{name} has nothing to show for these options and data. The manual says what it needs."
                 )
-            for found in exhibits._captioned() if args or keywords else ():
-                found._change(key=link_key(repr(found)))
-            made += finished(exhibits, chosen, entry, self.params.context)
+            elif not exhibits:
+                made.why_empty = f"{name} has nothing to show for these data. The manual says what it needs."
+            if args or keywords:
+                for found in exhibits._captioned():
+                    found._change(key=link_key(repr(found)))
+            made += finished(exhibits, options, entry, self.params.context)
+        if not showings:
+            made.why_empty = _why_not_shown(self.params, name)
         return made
 
     method.__name__, method.__qualname__, method.__doc__ = name, make.__qualname__, make.__doc__
@@ -71,9 +81,28 @@ def exhibit(make: Callable[..., Iterable[Exhibit]]) -> Callable[..., Exhibits]:
     return method
 
 
+def _refuse_unnamed(params: Chapter, name: str, signature: inspect.Signature, args: Sequence[Any]) -> None:
+    """Only a method's own arguments may be given by position."""
+    own = [entry for entry in list(signature.parameters.values())[1:] if entry.name != "view"]
+    try:
+        inspect.Signature(own).bind_partial(*args)
+    except TypeError:
+        options = params.EXHIBITS.get(name) or TITLED
+        raise Refusal(
+            f"{name}(): give each option by its name, as in {options[0]}=... It takes {listed(options)}."
+        ) from None
+
+
+def _why_not_shown(params: Chapter, name: str) -> str:
+    otherwise = "or give this call an option, such as a title."
+    if params.exhibits is None:
+        return f"{name} is shown only on request. List it under the key exhibits, {otherwise}"
+    return f"{name} is not listed under the key exhibits. Add it there, {otherwise}"
+
+
 def _showings(params: Chapter, name: str, options: Options) -> list[tuple[ListEntry | None, Options]]:
     """A call with options of its own is shown once, just as it asks. Any other is shown as `exhibits` says."""
-    entries = [(ListEntry(name, i, bool(listed.given())), listed) for i, listed in params.entries_of(name)]
+    entries = [(ListEntry(name, i, bool(filed.given())), filed) for i, filed in params.entries_of(name)]
     if not entries:
         return [(None, options)] if options.given() or params.shows(name) else []
     if options.given():
@@ -135,10 +164,10 @@ class Exhibiting:
         return super().__new__(cls)
 
     def __init_subclass__(cls) -> None:
-        listed = get_type_hints(cls)["params"].EXHIBITS
+        options = get_type_hints(cls)["params"].EXHIBITS
         for name, method in vars(cls).items():
             if hasattr(method, "makes"):
-                _document(method, listed.get(name, TITLED))
+                _document(method, options.get(name, TITLED))
 
     def _account(self) -> Exhibits:
         """What `pmxreport check` prints."""

@@ -147,7 +147,12 @@ class Exhibits(_Shown, list[Exhibit]):
     ['Prediction error of concentration (mg/L), by subgroup', 'Shrinkage']
     """
 
-    __slots__ = ()
+    __slots__ = ("why_empty",)
+
+    def __init__(self, exhibits: Iterable[Exhibit] = ()) -> None:
+        super().__init__(exhibits)
+        self.why_empty = ""
+        """What a cell says in their place, if there are none."""
 
     def _captioned(self) -> list[Exhibit]:
         return [exhibit for exhibit in self if exhibit._captioned()]
@@ -175,8 +180,13 @@ class Exhibits(_Shown, list[Exhibit]):
         from IPython.display import display
 
         # Rendered here and not by IPython's formatter, which would swallow an error and lose the exhibit.
-        for exhibit in self or [Exhibit(blocks.Omitted())]:
+        for exhibit in self:
             display(exhibit._repr_mimebundle_(), raw=True)
+        if not self:
+            SETUP.require()
+            display(
+                {"text/plain": self.why_empty, blocks.MIME_TYPE: blocks.encode(blocks.Omitted())}, raw=True
+            )
 
 
 def finished(

@@ -59,6 +59,14 @@ class NotebookCell:
             return [{"text/markdown": self._source}]
         return [output.data for output in self.node.get("outputs", ()) if "data" in output]
 
+    def omissions(self) -> list[str]:
+        """Why calls in the cell show nothing."""
+        omitted = blocks.encode(blocks.Omitted())
+        reasons = [
+            bundle["text/plain"] for bundle in self.bundles() if bundle.get(blocks.MIME_TYPE) == omitted
+        ]
+        return [f"{self.origin}: {reason}" for reason in reasons if reason and not self.hidden]
+
     def markdown(self) -> list[str]:
         return (
             []

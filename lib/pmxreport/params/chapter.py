@@ -1,6 +1,6 @@
 """The keys of every chapter, and how a notebook comes by its parameters."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
@@ -46,6 +46,10 @@ class Context:
     """The values of a study's `for_each`, for the definitions that it shares."""
     complete: bool = False
     """Whether they already hold those definitions."""
+    shared: Sequence[str] = ()
+    """Which definitions came from that study's file, in words."""
+    typed: Sequence[str] = ()
+    """The keys that a notebook sets beside its parameter file."""
     traced: bool = True
     """Whether exhibits will be made later, for which a DataFrame is copied and hashed."""
 
@@ -148,7 +152,8 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
 
         values = {key: named(value) for key, value in values.items()}
         if not context.complete:
-            values = with_shared(values, cls.fields(), context.folder, context.origin, context.each)
+            values, shared = with_shared(values, cls.fields(), context.folder, context.origin, context.each)
+            context = replace(context, shared=shared)
         return cls.convert(values, context.origin)._in(replace(context, frames=frames, complete=True))
 
     @classmethod
@@ -211,7 +216,9 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
         given = {key.lower() for key, value in values.items() if value is not None}
         defaults = {key: value for key, value in cell.items() if key in cls.fields() and key not in given}
         rest = {key: value for key, value in values.items() if key.lower() not in defaults}
-        return cls.within(Context(str(path), path.parent, each=each or {}), defaults | rest)
+        return cls.within(
+            Context(str(path), path.parent, each=each or {}, typed=[*defaults]), defaults | rest
+        )
 
     def _in(self, context: Context) -> Self:
         self.__dict__["context"] = context
@@ -244,6 +251,12 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
     def __repr__(self) -> str:
         """The definitions in force, as a parameter file would give them."""
         lines = ["# From " + self.origin.replace("\\", "/")]
+        elsewhere = {
+            f"From {self.definitions_from}": self.context.shared,
+            "From the notebook": self.context.typed,
+            "Changed by replace": list(self.context.replaced),
+        }
+        lines += [f"# {place}: {listed(keys)}" for place, keys in elsewhere.items() if keys]
         for key, value in msgspec.structs.asdict(self).items():
             if isinstance(value, tuple) and not all(isinstance(item, str | float | int) for item in value):
                 lines += [f"{key}:", *(f"  - {_as_typed(item)}" for item in value)]

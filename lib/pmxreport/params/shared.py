@@ -39,11 +39,14 @@ class Shared(Model, frozen=True, kw_only=True):
 
 def with_shared(
     values: Mapping[str, Any], keys: Collection[str], folder: Path, origin: str, each: Mapping[str, str]
-) -> Mapping[str, Any]:
-    """A chapter's values, completed from the file that `definitions_from` names. `keys` are those that it takes."""
+) -> tuple[Mapping[str, Any], list[str]]:
+    """A chapter's values, completed from the file that `definitions_from` names, and in words what came from there.
+
+    `keys` are those that the chapter takes.
+    """
     given = {str(key).lower(): value for key, value in values.items() if value is not None}
     if not isinstance(file := given.get(KEY), str | Path):
-        return values
+        return values, []
     path = folder / str(file).replace("\\", "/")
     if not path.is_file():
         raise Refusal(f"{origin}, {KEY}: there is no file {file}. Give its path from the parameter file.")
@@ -57,7 +60,13 @@ def with_shared(
             texts_in([value for key, value in (given | merged).items() if key not in _ONLY_WORDS])
         )
         merged["derive"] = _derived(study, own, used, f"{origin}, derive", path.name)
-    return {key: value for key, value in values.items() if str(key).lower() not in merged} | merged
+    defined = [entry for entry in variables_of(study.subgroups) if entry not in own.subgroups]
+    taken = [
+        *(f"the subgroup {entry.title}" for entry in merged.get("subgroups", ()) if entry in defined),
+        *(f"the name of {column}" for column in merged["names"] or () if column not in (own.names or ())),
+        *(f"the formula of {name}" for name in merged.get("derive") or () if name in (study.derive or ())),
+    ]
+    return {key: value for key, value in values.items() if str(key).lower() not in merged} | merged, taken
 
 
 def _names(study: Shared, own: Shared) -> dict[str, str] | None:
