@@ -122,10 +122,6 @@ def prepare(needs_pandas: Sequence[bool] = (), jobs: int | None = None) -> None:
     sys.modules["black"] = None  # type: ignore[assignment]
     with without("rfc3987_syntax", "rfc3986_validator", "isoduration", "webcolors", "pyarrow"):
         import pmxreport.build.batch  # noqa: F401
-    # Each message from a kernel would be searched for dates, which no build reads, and each output be held
-    # to its schema by the slower of two validators. That is a tenth of the command's work in a batch.
-    vars(sys.modules["jupyter_client.session"])["extract_dates"] = lambda header: header
-    vars(sys.modules["nbformat.v4.nbbase"])["validate"] = lambda *_: None
     collect_again()
 
 
