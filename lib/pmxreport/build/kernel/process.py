@@ -23,10 +23,6 @@ _ENVIRONMENT = {
     "JE_ARROW_MALLOC_CONF": "background_thread:false",
     # Arrow's own allocator keeps what it frees, where NumPy cannot use it.
     "ARROW_DEFAULT_MEMORY_POOL": "system",
-    "MALLOC_ARENA_MAX": "1",  # nor should each thread keep its own
-    # A figure's pixels then reuse the memory of the last one's, and larger arrays are given back at once.
-    "MALLOC_MMAP_THRESHOLD_": str(8 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(8 << 20),
     # matplotlib reads this when it is imported, which is before there is a kernel to set it.
     "MPLBACKEND": "module://matplotlib_inline.backend_inline",
     "PYDEVD_DISABLE_FILE_VALIDATION": "1",
