@@ -37,11 +37,7 @@ def _end_with_the_command() -> None:
 def _import(thorough: bool) -> None:
     with without("debugpy"):  # nobody attaches a debugger to a build
         importlib.import_module("ipykernel.debugger")
-    # SciPy copies all of NumPy's names, which would load this driver of Fortran compilers: 2% of a small build.
-    numpy = vars(importlib.import_module("numpy"))
-    numpy["f2py"] = None
     importlib.import_module("scipy.special")
-    del numpy["f2py"]
     importlib.import_module("pmxreport.exhibits.analysis")
     # The readers of runs are left to the kernels that need them: all kernels wait for these imports.
     chapters = [f"pmxreport.chapters.{name}" for name in ("diagnostics", "calibration")]
