@@ -1,6 +1,6 @@
 """The life of a kernel's process. Each step undoes one way in which it would differ from one that Jupyter starts."""
 
-import atexit
+import ctypes
 import multiprocessing
 import os
 import signal
@@ -41,22 +41,15 @@ def live(line: Connection, thorough: bool) -> None:
     except EOFError:
         return
     _run_kernel(orders, line)
-    for stream in (sys.__stdout__, sys.__stderr__):
-        if stream:
-            stream.flush()
-    os._exit(0)  # taking the modules apart would cost a tenth of a second
+    if not orders.needs_pandas:
+        os._exit(0)  # the shipped code leaves nothing open, and taking the modules apart is slow
+    # multiprocessing would end a fork without its exit handlers, and without closing the files that cells left open.
+    ctypes.pythonapi.Py_Exit(0)
 
 
 def _run_kernel(orders: Orders, line: Connection) -> None:
     import numpy as np
     from ipykernel.kernelapp import IPKernelApp
-
-    class Plain(IPKernelApp):
-        """For shipped exhibits alone, which await nothing: without the thread that relays requests to subshells."""
-
-        def init_kernel(self) -> None:
-            self.shell_channel_thread = None
-            super().init_kernel()  # type: ignore[no-untyped-call]
 
     os.chdir(orders.folder)
     os.environ.update(orders.environment)
@@ -71,16 +64,10 @@ def _run_kernel(orders: Orders, line: Connection) -> None:
     command = multiprocessing.parent_process()
     assert command is not None
     # With a parent, it prints no banner.
-    kind = IPKernelApp if orders.needs_pandas else Plain
-    app = kind.instance(parent_handle=command.sentinel if sys.platform == "win32" else os.getppid())
+    app = IPKernelApp.instance(parent_handle=command.sentinel if sys.platform == "win32" else os.getppid())
     app.initialize(orders.arguments)
     line.close()
     app.start()
-    atexit.unregister(app.close)
-    # IPython's exit handler clears the variables, which closes any files that a user's cells left open.
-    if kind is Plain and app.shell:
-        atexit.unregister(app.shell.atexit_operations)
-    atexit._run_exitfuncs()
 
 
 def _spare_pandas() -> None:
