@@ -1,6 +1,5 @@
 """Pandoc, the one parser of prose and formulas for every format. A call takes all the text at once."""
 
-import html
 import importlib.util
 import json
 import subprocess
@@ -80,19 +79,7 @@ def write_all(pieces: Sequence[list[Node]], syntax: str) -> list[str]:
         text = convert(blocks, f"--to={syntax}", "--mathml").decode()
         return [part.strip() for part in text.split(_SEPARATOR)[:-1]]
 
-    typed = [_as_typed(blocks, syntax) for blocks in pieces]
-    others = [json.dumps(blocks) for blocks, text in zip(pieces, typed, strict=True) if text is None]
-    written = iter(_remembered(syntax, others, write))
-    return [next(written) if text is None else text for text in typed]
-
-
-def _as_typed(blocks: list[Node], syntax: str) -> str | None:
-    """Plain words, as most titles are, need no pandoc. They are known only once the notebooks have run."""
-    match blocks:
-        case [{"t": "Plain", "c": inlines}] if all(node.get("as typed") for node in inlines):
-            text = "".join(node["c"] for node in inlines)
-            return _typst_string(text) if syntax == "typst" else html.escape(text.strip(), quote=False)
-    return None
+    return _remembered(syntax, [json.dumps(blocks) for blocks in pieces], write)
 
 
 def _as_typst_string(node: Node) -> Node:
