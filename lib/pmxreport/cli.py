@@ -129,15 +129,15 @@ def _build(options: argparse.Namespace) -> int:
 
     if not options.scheduler:
         start_server()
-    from pmxreport.build.command import build
-    from pmxreport.build.options import BuildOptions
+    from pmxreport.build.batch import build
+    from pmxreport.build.plan import BuildOptions
 
     how = BuildOptions(options.out, options.formats, options.jobs, options.qc, options.timeout)
     if options.watch:
         if len(options.params) > 1:
             raise Refusal("--watch is for one report. Name one parameter file.")
         prepare([True])
-        from pmxreport.build.watch.loop import watch
+        from pmxreport.build.watch import watch
 
         return watch(options.params[0], how, options.only)
     return build(options.params, how, options.only, options.scheduler)
@@ -185,7 +185,7 @@ def _refresh(options: argparse.Namespace) -> int:
     from pmxreport.build.kernel.process import prepare
 
     prepare()
-    from pmxreport.build.refresh import refresh
+    from pmxreport.build.stored import refresh
 
     for path in options.notebooks:
         refresh(path, options.timeout)

@@ -75,7 +75,7 @@ def test_a_script_that_a_cell_starts_imports_its_neighbours(tmp_path, route):
 @pytest.mark.parametrize("route", ROUTES)
 def test_a_long_cell_is_named_while_it_runs_and_ended_by_the_timeout(tmp_path, route):
     own_notebook(tmp_path, "import time", "print('so far')\ntime.sleep(600)")
-    setup = "from pmxreport.build.kernel import clock; clock.PATIENCE = 0.5"
+    setup = "from pmxreport.build.kernel import kernels; kernels.PATIENCE = 0.5"
     done = patched(setup, "build", "own.yml", "--timeout=2", cwd=tmp_path, env={"PMXREPORT_KERNEL": route})
     assert done.returncode == 1 and not (tmp_path / "reports/own").exists()
     assert " s: own, own.ipynb, cell 3: print('so far') time.sleep(600)" in done.stderr
@@ -100,9 +100,8 @@ def test_a_kernel_may_take_minutes_to_start(tmp_path):
     )
     setup = """
 import time, types
-from pmxreport.build.kernel import clock
 from pmxreport.build.kernel import kernels
-kernels.time = clock.time = types.SimpleNamespace(monotonic=lambda: 100 * time.monotonic(), sleep=time.sleep)
+kernels.time = types.SimpleNamespace(monotonic=lambda: 100 * time.monotonic(), sleep=time.sleep)
 """
     environment = {"PMXREPORT_KERNEL": "ordinary", "PYTHONPATH": str(tmp_path / "path")}
     done = patched(setup, "build", own_notebook(tmp_path), "--formats=none", cwd=tmp_path, env=environment)

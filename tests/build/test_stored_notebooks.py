@@ -70,6 +70,12 @@ def test_what_the_report_shows_is_still_in_a_valid_notebook(built, name):
         assert shown in path.read_text(encoding="utf-8")
 
 
+def test_a_failed_notebook_keeps_the_place_of_its_error(built):
+    notebook = nbformat.read(built[0] / "reports/bad.bad.failed.ipynb", as_version=4)
+    [error] = notebook.cells[-2].outputs
+    assert error.traceback[-2].endswith("], line 4") and error.traceback[-1] == "ValueError"
+
+
 def test_the_report_verifies_and_a_change_of_what_it_shows_is_found(built):
     assert command("verify", "reports/good", cwd=built[0]).returncode == 0
     write(built[0], "data.csv", f"ID,DV\n{SECRET},10\nBeta-23,15\n")

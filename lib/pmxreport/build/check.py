@@ -1,21 +1,17 @@
 """Read a report's parameters and data without a kernel, and say what a build would evaluate."""
 
-import io
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from pmxreport.build.plan import ChapterPlan, plans
-from pmxreport.chapters import CHAPTERS
 from pmxreport.faults import Fault
 
 
 def check(paths: list[Path]) -> int:
     """Print each chapter's account, or its faults. One that is refused does not stop the others."""
     statuses = [0]
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may have letters that the terminal lacks
-        sys.stdout.reconfigure(errors="backslashreplace")
 
     def report(fault: Fault) -> None:
         sys.stdout.flush()
@@ -37,18 +33,16 @@ def check(paths: list[Path]) -> int:
 
 
 def _account(chapter: ChapterPlan, each: dict[str, str]) -> Iterator[str]:
-    yield f"== {chapter.file.path} ({chapter.notebook.path.name})" + "".join(
-        f", {name} {each[name]}" for name in each
-    )
+    values = [f"{name} {value}" for name, value in each.items()]
+    yield ", ".join([f"== {chapter.file.path} ({chapter.notebook.path.name})", *values])
     if chapter.params is None:
         yield "The parameters are in order. This notebook reads its own data, so there is no ledger."
         return
     from pmxreport.exhibits.analysis import Analysis
 
-    shipped = (
-        entry.analysis_class for entry in CHAPTERS.values() if entry.params_class is type(chapter.params)
-    )
-    kind: Any = next(shipped, Analysis)
+    kind: Any = Analysis
+    if chapter.notebook.chapter:
+        kind = chapter.notebook.chapter.analysis_class
     tables = kind(chapter.params)._account()
     inputs = dict.fromkeys(file for table in tables for file in table.block.inputs)
     yield "\n".join(f"Read {file.path} (SHA-256 {file.sha256[:12]})" for file in inputs)

@@ -1,26 +1,29 @@
 """Run one chapter's notebook through papermill."""
 
+import json
 import logging
 import re
+import sys
+import tempfile
 import textwrap
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import nbformat
 import papermill
 from nbclient.exceptions import DeadKernelError
+from nbconvert.filters import strip_ansi
 from papermill.engines import NBClientEngine, papermill_engines
 
 from pmxreport import faults
-from pmxreport.build.kernel.clock import Clock
-from pmxreport.build.kernel.kernels import KernelDidNotStart, Kernels
-from pmxreport.build.kernel.reads import Reads, Stamps
+from pmxreport.build.kernel.kernels import Clock, KernelDidNotStart, Kernels
+from pmxreport.build.kernel.reads import Stamps
 from pmxreport.build.notebook import Notebook
 from pmxreport.document.blocks import InputFile
+from pmxreport.export.cells import own_cells
 
 # It would warn of each parameter that it cannot see in the cell, and keys are checked before it runs.
 logging.getLogger("papermill").setLevel(logging.CRITICAL)
@@ -74,10 +77,8 @@ def execute(
 
     `name` tells it from other runs of the same notebook, should it take long.
     """
-    path = source.path
+    path, begun = source.path, threading.Event()
     started: list[Any] = []
-    modules: list[InputFile] = []
-    reads, begun = Reads(), threading.Event()
 
     def place() -> str:
         where = f"{name}, {path}" if name else str(path)
@@ -106,7 +107,6 @@ def execute(
             language="python",
             progress_bar=False,
             km=manager,
-            resources={"metadata": {"path": str(folder.resolve())}},  # `cwd` would move every thread
             record_timing=False,
             on_notebook_start=lambda notebook: started.append(notebook),
             iopub_timeout=600,  # the stock 4 s for a finished cell's outputs are too few on a busy machine
@@ -114,15 +114,15 @@ def execute(
             on_cell_executed=lambda **_: on_cell(),
         )
 
-    for attempts_left in (1, 0):  # over TCP, another program can take a port before the kernel does
+    for last_attempt in (False, True):  # over TCP, another program can take a port before the kernel does
         try:
-            modules, reads = kernels.use(run, [folder, path.parent], clock, source.needs_pandas)
+            modules, reads = kernels.use(run, [folder, path.parent], clock, source.has_own_code)
         except KernelDidNotStart:
             if clock.exceeded:
                 raise faults.Fault(
                     f"{path}: the Python kernel did not start in {clock.exceeded} s."
                 ) from None
-            if attempts_left:
+            if not last_attempt:
                 continue
             raise faults.Fault(f"{path}: the Python kernel did not start.") from None
         except DeadKernelError:
@@ -131,44 +131,55 @@ def execute(
                 cause = f"it was ended after {clock.exceeded} s. Give it longer with --timeout."
             raise CellFailed(started[0], f"{path}, cell {_last_started(started[0])[0]}: {cause}") from None
         break
-    # This also finds a cell that called sys.exit(0), which papermill takes for success.
     _require_success(started[0], str(path))
-    return Run(_steady(started[0]), modules, dict(reads))
+    return Run(_steady(started[0]), modules, reads)
 
 
-def as_bytes(notebook: Any) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(notebook, order="sorted"), indent=1) + b"\n"
+def execute_with_records(source: Notebook, *arguments: Any) -> Run:
+    """Execute a notebook with one more cell, which writes its records to a side file and is then taken out again.
 
-
-def _own_cells(notebook: Any) -> list[Any]:
-    return [cell for cell in notebook.cells if "injected-parameters" not in cell.metadata.get("tags", ())]
+    Only its owner can read that file. Windows deletes it when the last process closes it; elsewhere the kernel
+    takes its name away before it writes. So not even a killed build leaves records behind.
+    """
+    with tempfile.NamedTemporaryFile(prefix="pmxqc", delete=sys.platform == "win32") as side:
+        notebook = json.loads(source.content)
+        code = f"from pmxreport.build.kernel.life import hand_over\nhand_over({side.name!a}, globals())"
+        notebook["cells"].append(cell := nbformat.v4.new_code_cell(code))
+        if "id" not in notebook["cells"][0]:  # as in older versions of the format
+            del cell["id"]
+        try:
+            executed = execute(replace(source, content=json.dumps(notebook).encode()), *arguments)
+        finally:
+            if sys.platform != "win32":
+                Path(side.name).unlink(missing_ok=True)
+        del executed.notebook.cells[-1]
+        return replace(executed, records=side.read())
 
 
 def _last_started(notebook: Any) -> tuple[int, Any]:
-    return [
-        (i, cell) for i, cell in enumerate(_own_cells(notebook), 1) if cell.metadata.papermill.start_time
-    ][-1]
+    numbered = enumerate(own_cells(notebook), 1)
+    return [(number, cell) for number, cell in numbered if cell.metadata.papermill.start_time][-1]
 
 
 def _require_success(notebook: Any, path: str) -> None:
-    if all(cell.metadata.papermill.status == "completed" for cell in _own_cells(notebook)):
+    """Name the cell that failed. That may be one that called sys.exit(0), which papermill takes for success."""
+    if all(cell.metadata.papermill.status == "completed" for cell in own_cells(notebook)):
         return
     number, cell = _last_started(notebook)
     errors = [output for output in cell.get("outputs", ()) if output.output_type == "error"]
-    name, value, traceback = (
-        (errors[-1][key] for key in ("ename", "evalue", "traceback")) if errors else ("", "", [])
-    )
-    if name == faults.Refusal.__name__:
-        raise faults.Refusal(value)
-    plain = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(traceback))
-    found = re.search(rf"In\s?\[{cell.execution_count}\], line (\d+)", plain)
-    lines = cell.source.splitlines()
-    known = found is not None and int(found[1]) <= len(lines)
-    raise CellFailed(
-        notebook,
-        f"{path}, cell {number}{f', line {found[1]}' if found else ''}: {name or 'the cell failed'}: {value}",
-        f"    {lines[int(found[1]) - 1].strip()}" if found and known else "",
-    )
+    if not errors:
+        raise CellFailed(notebook, f"{path}, cell {number}: the cell failed.")
+    error = errors[-1]
+    if error.ename == faults.Refusal.__name__:
+        raise faults.Refusal(error.evalue)
+    place, code = f"{path}, cell {number}", []
+    if found := re.search(
+        rf"In\s?\[{cell.execution_count}\], line (\d+)", strip_ansi("\n".join(error.traceback))
+    ):
+        line = int(found[1])
+        place += f", line {line}"
+        code = [f"    {text.strip()}" for text in cell.source.splitlines()[line - 1 : line]]
+    raise CellFailed(notebook, f"{place}: {error.ename}: {error.evalue}", *code)
 
 
 def _steady(notebook: Any) -> Any:

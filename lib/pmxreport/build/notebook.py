@@ -10,7 +10,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pmxreport.build.template import TEMPLATE
 from pmxreport.chapters import CHAPTERS, Entry
 from pmxreport.faults import Refusal, suggestion
 from pmxreport.hashes import sha256
@@ -19,6 +18,9 @@ from pmxreport.params.records import Parameters
 from pmxreport.params.variables import literals
 from pmxreport.wording import listed
 
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries them inside the package. In a checkout they are at the top, where users edit them.
+TEMPLATE = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parents[1]
 _BESIDE_EXHIBITS = {"pmxreport", "from_notebook", "globals", "prespecification", "left_out", "if_needed"}
 _KEYS_IN_CALLS = {"subgroups", "predictions", "metrics", "title"}
 """The other names that the shipped notebooks import, call or look up."""
@@ -71,6 +73,10 @@ class Notebook:
     def shipped(self) -> bool:
         return self.path.resolve().parent == TEMPLATE / "notebooks" and self.path.stem in CHAPTERS
 
+    @cached_property
+    def cells(self) -> list[dict[str, Any]]:
+        return json.loads(self.content)["cells"]
+
     @property
     def added_cells(self) -> list[int]:
         """The positions of the cells that did not come with a shipped notebook."""
@@ -78,14 +84,11 @@ class Notebook:
         if self.chapter:
             cells = json.loads((TEMPLATE / "notebooks" / f"{self.chapter.name}.ipynb").read_bytes())["cells"]
             shipped = [cell.get("id") for cell in cells]
-        return [
-            i for i, cell in enumerate(json.loads(self.content)["cells"]) if cell.get("id") not in shipped
-        ]
+        return [i for i, cell in enumerate(self.cells) if cell.get("id") not in shipped]
 
     @property
     def markdown(self) -> list[str]:
-        cells = json.loads(self.content)["cells"]
-        return ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "markdown"]
+        return ["".join(cell["source"]) for cell in self.cells if cell["cell_type"] == "markdown"]
 
     @property
     def sha256(self) -> str:
@@ -136,7 +139,9 @@ def read_notebook(path: Path) -> Notebook:
     code = "\n".join(source for source, tags in sources if "parameters" not in tags)
     called = re.findall(r"(?m)^[^#\n]*?(\w+)\.from_notebook\(", code)
     shipped = (entry.params_class for entry in CHAPTERS.values() if entry.params in called)
-    model = next(shipped, Parameters if Parameters.__name__ in called else None)
+    model = next(shipped, None)
+    if model is None and Parameters.__name__ in called:
+        model = Parameters
     return Notebook(path, content, model, _literals(tagged[0], path), code)
 
 
@@ -154,7 +159,7 @@ def _names_used(code: str) -> Iterator[str]:
 
 
 def _literals(source: str, path: Path) -> dict[str, Any]:
-    """Values are injected after this cell, so anything computed in it would keep its default."""
+    """The values of a `parameters` cell. Others are injected after it, so a calculation would keep its default."""
     with suppress(SyntaxError, ValueError):
         if (defaults := literals(ast.parse(source).body)) is not None:
             return defaults

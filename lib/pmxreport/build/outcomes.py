@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pmxreport.wording import listed
+from pmxreport.wording import listed, sentences
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Outcome:
     name: str
     """The name of the report's folder."""
     status: int
-    said: str = ""
+    printed: str = ""
     """For standard output."""
     warned: str = ""
     """For standard error."""
@@ -48,8 +48,8 @@ class Progress:
 
     def tell(self, outcome: Outcome) -> None:
         self.outcomes.append(outcome)
-        write: Any = print if self._bar is None else self._bar.write
-        for text, stream in ((outcome.warned, sys.stderr), (outcome.said, sys.stdout)):
+        write = getattr(self._bar, "write", print)
+        for text, stream in ((outcome.warned, sys.stderr), (outcome.printed, sys.stdout)):
             if text.strip():
                 write(text.rstrip(), file=stream)
                 stream.flush()
@@ -76,10 +76,8 @@ def conclude(outcomes: list[Outcome], out: Path) -> int:
 
         index = write_index(out, failed, batch=len(outcomes) > 1)
     if len(outcomes) > 1:
-        print(
-            f"Built {len(outcomes) - len(failed)} of {len(outcomes)} reports."
-            + (f" See {index}" if index else "")
-        )
+        count = f"Built {len(outcomes) - len(failed)} of {len(outcomes)} reports."
+        print(sentences(count, f"See {index}" if index else None))
         if failed:
             print(f"Not built: {listed(failed)}.", file=sys.stderr)
     return max(outcome.status for outcome in outcomes)

@@ -18,9 +18,31 @@ from pmxreport.params.front_matter import FrontMatter
 from pmxreport.params.records import Parameters
 from pmxreport.params.same_label import clashes
 from pmxreport.params.shared import KEY as SHARED_KEY
-from pmxreport.params.shared import Shared
+from pmxreport.params.shared import Shared, texts_in
 from pmxreport.params.study import Study
 from pmxreport.params.yaml_file import read_yaml
+
+
+@dataclass(frozen=True)
+class BuildOptions:
+    """The options of `pmxreport build`."""
+
+    out: Path
+    formats: list[str]
+    jobs: int | None = None
+    """Kernels at a time; by default, one for each usable core."""
+    qc: bool = False
+    timeout: int | None = None
+    """The seconds that a cell may take; by default, any number."""
+
+    def arguments(self) -> list[str]:
+        """The arguments that make another command write the same files."""
+        arguments = [f"--out={self.out}", f"--formats={','.join(self.formats) or 'none'}"]
+        if self.qc:
+            arguments.append("--qc")
+        if self.timeout:
+            arguments.append(f"--timeout={self.timeout}")
+        return arguments
 
 
 @dataclass(frozen=True)
@@ -33,7 +55,7 @@ class ParameterFile:
 
     @classmethod
     def read(cls, path: Path) -> "ParameterFile":
-        """It is hashed first, so that an edit while it is read shows as a change."""
+        """The file is hashed first, so that an edit while it is read shows as a change."""
         return cls(path, sha256_of(path) or "", read_yaml(path))
 
     def with_values(self, each: dict[str, str]) -> "ParameterFile":
@@ -68,7 +90,9 @@ class ChapterPlan:
 
     @property
     def title(self) -> str | None:
-        return None if self.parameters.get("title") is None else str(self.parameters["title"])
+        if self.parameters.get("title") is None:
+            return None
+        return str(self.parameters["title"])
 
 
 @dataclass(frozen=True)
@@ -96,9 +120,7 @@ def plans(path: Path) -> list[Plan]:
         # Reports that differ in this value alone must differ in more than their titles.
         alike = [report for report in made if report.each | {name: ""} == made[0].each | {name: ""}]
         work = [[chapter.parameters | {"title": None} for chapter in report.chapters] for report in alike]
-        if len({report.each[name] for report in alike}) > 1 and all(
-            parameters == work[0] for parameters in work
-        ):
+        if len({report.each[name] for report in alike}) > 1 and work.count(work[0]) == len(work):
             raise Refusal(
                 f"{path}, {KEY}: {{{name}}} changes nothing that is computed, so the reports would be the same.",
                 f"Write it where the values belong, as in `data: sdtab{{{name}}}`.",
@@ -112,7 +134,7 @@ def plan(path: Path, each: dict[str, str] | None = None) -> Plan:
 
 
 def refuse_shared_folders(reports: list[Plan]) -> None:
-    """Letter case does not tell folders apart on Windows and macOS."""
+    """Refuse reports whose names differ at most in letter case, which Windows and macOS ignore."""
     seen: dict[str, Plan] = {}
     for report in reports:
         if (first := seen.setdefault(report.name.casefold(), report)) is not report:
@@ -127,23 +149,24 @@ def _plan(file: ParameterFile, each: dict[str, str]) -> Plan:
     FrontMatter.among(file.values, str(path)).files(path.parent)
     name = "-".join([path.stem, *(re.sub(r"[^\w.-]+", "_", value).strip("._") for value in each.values())])
     if file.get("chapters") is None:
-        return Plan(name, file, None, [_chapter(file, each)], each)
+        return Plan(name, file, None, [_chapter(file, each, {})], each)
     study, chapters, faults = None, [], []
     try:
         study = Study.convert(file.values, str(path))
     except Refusal as refusal:
         faults.append(str(refusal))
     # The chapters' faults are told together with the study's.
-    entries = study.chapters if study else file.get("chapters")
-    for entry in (e for e in entries if isinstance(e, str)) if isinstance(entries, list | tuple) else ():
+    for entry in texts_in(file.get("chapters")):
         try:
             chapter = ParameterFile.read(path.parent / entry)
             if chapter.get(KEY) is not None:
                 raise Refusal(
                     f"{chapter.path}: a chapter of a study cannot have {KEY}. Move it to {path.name}."
                 )
-            shares = study is not None and study.shared != Shared()
-            chapters.append(_chapter(chapter.with_values(each), each, path if shares else None))
+            chapter, sharing = chapter.with_values(each), {}
+            if study and study.shared != Shared():
+                sharing = _sharing(chapter, path)
+            chapters.append(_chapter(chapter, each, sharing))
         except Refusal as refusal:
             faults.append(str(refusal))
     names = [chapter.name.casefold() for chapter in chapters]
@@ -169,8 +192,8 @@ def _sharing(file: ParameterFile, study: Path) -> dict[str, str]:
     return {}
 
 
-def _chapter(file: ParameterFile, each: dict[str, str], study: Path | None = None) -> ChapterPlan:
-    """`study` is the file of its study, if that has definitions to share."""
+def _chapter(file: ParameterFile, each: dict[str, str], sharing: dict[str, str]) -> ChapterPlan:
+    """The plan of one chapter. `sharing` names the file of its study, if that has definitions for it."""
     notebook = find_notebook(file.get("notebook"), file.path)
     keys = notebook.model.fields() if notebook.model else {}
     own = {name: value for name, value in notebook.defaults.items() if name not in keys}
@@ -192,7 +215,6 @@ def _chapter(file: ParameterFile, each: dict[str, str], study: Path | None = Non
     given = [name.lower() for name, value in (notebook.defaults | rest).items() if value is not None]
     unused = {name: value for name, value in own.items() if not notebook.uses(name)}
     cell_rules.refuse_near_misses(notebook.model, unused, given, f"{notebook.path}, parameters cell: ")
-    rest |= _sharing(file, study) if study else {}
-    params = notebook.model.with_defaults(notebook.defaults, rest, file.path, each)
+    params = notebook.model.with_defaults(notebook.defaults, rest | sharing, file.path, each)
     own.pop("parameter_file", None)
     return ChapterPlan(file, notebook, params, msgspec.json.decode(msgspec.json.encode(params)) | own)

@@ -1,25 +1,30 @@
 """Build one report: run its chapters, render them, and put the folder in place."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from pmxreport.build import qc
-from pmxreport.build.execute import CellFailed, Run, as_bytes, execute
+import msgspec
+
+from pmxreport.build.execute import CellFailed, Run, execute, execute_with_records
 from pmxreport.build.kernel.kernels import Kernels
-from pmxreport.build.options import BuildOptions
-from pmxreport.build.plan import ChapterPlan, Plan
-from pmxreport.build.shown import keep_only_what_is_shown
-from pmxreport.build.unchanged import Sources
+from pmxreport.build.kernel.reads import Stamps, stamp
+from pmxreport.build.plan import BuildOptions, ChapterPlan, Plan
+from pmxreport.build.stored import as_bytes, keep_only_what_is_shown
 from pmxreport.compare.diff import since_last_build
 from pmxreport.document.blocks import InputFile
-from pmxreport.export.compose import cells_of, compose
+from pmxreport.document.records import RecordSets
+from pmxreport.export import results
+from pmxreport.export.cells import cells_of
+from pmxreport.export.compose import compose
 from pmxreport.export.files import report_files
 from pmxreport.export.parts import ChapterSource, Document, StudyFacts
 from pmxreport.export.rehearsal import rehearse
-from pmxreport.faults import Fault
+from pmxreport.faults import Fault, Refusal
 from pmxreport.folder import manifest
 from pmxreport.folder.staging import make_ready, publish
+from pmxreport.params.shared import texts_in
+from pmxreport.wording import listed
 
 
 def build_report(
@@ -36,19 +41,21 @@ def build_report(
     """
     folder = options.out / plan.name
     recovered = make_ready(folder, [plan.file.path, *(chapter.notebook.path for chapter in plan.chapters)])
-    sources = Sources(plan)
+    stamps = named_files(plan)
 
     def run(chapter: ChapterPlan) -> Run:
         name = f"{plan.name}, {chapter.name}" if plan.study else plan.name
         arguments = (chapter.injected, chapter.file.path.parent, kernels, on_cell, name)
         try:
-            return (qc.execute_with_records if options.qc else execute)(chapter.notebook, *arguments)
+            if options.qc:
+                return execute_with_records(chapter.notebook, *arguments)
+            return execute(chapter.notebook, *arguments)
         except CellFailed as failure:
             kept = options.out / f"{plan.name}.{chapter.name}.failed.ipynb"
             raise _explained(failure, _chapter(plan, chapter, []), kept) from None
 
     def require_current() -> None:
-        sources.require_unchanged(document)
+        _require_unchanged(plan, document, stamps)
         kernels.require_running()
 
     with ThreadPoolExecutor(len(plan.chapters)) as pool:
@@ -64,8 +71,7 @@ def build_report(
         (_chapter(plan, chapter, ran.modules), ran.notebook)
         for chapter, ran in zip(plan.chapters, runs, strict=True)
     ]
-    title = plan.study.title if plan.study else plan.chapters[0].title
-    document = compose(chapters, title, _study(plan))
+    document = compose(chapters, (plan.study or plan.chapters[0]).title, _study(plan))
     for planned, (chapter, notebook) in zip(plan.chapters, chapters, strict=True):
         cells = cells_of(chapter, notebook)
         document.messages.extend(text for i in planned.notebook.added_cells for text in cells[i].omissions())
@@ -75,8 +81,7 @@ def build_report(
         keep_only_what_is_shown(chapter, notebook)
         files[f"notebooks/{chapter.name}.ipynb"] = as_bytes(notebook)
     if options.qc:
-        records = {chapter.name: ran.records for chapter, ran in zip(plan.chapters, runs, strict=True)}
-        files["qc.xlsx"] = qc.workbook_of(document.title, records, files)
+        files["qc.xlsx"] = _workbook(document, runs, files)
     files[manifest.NAME] = manifest.manifest_json(plan, document, files, folder)
     changes = since_last_build(folder, files)
     return recovered + document.messages + changes + publish(files, folder, require_current)
@@ -95,7 +100,7 @@ def _chapter(plan: Plan, chapter: ChapterPlan, modules: list[InputFile]) -> Chap
 
 
 def _explained(failure: CellFailed, chapter: ChapterSource, kept: Path) -> Fault:
-    """Keep the notebook. What it printed goes to the terminal, as it would have."""
+    """The failure with what the notebook printed, once the notebook is written to `kept`."""
     cells = cells_of(chapter, failure.notebook)
     printed = [
         f"{cell.origin}: {output.text.rstrip()}"
@@ -118,3 +123,57 @@ def _study(plan: Plan) -> StudyFacts:
         [InputFile(chapter.notebook.path.name, chapter.notebook.sha256) for chapter in plan.chapters],
         manifest.versions(),
     )
+
+
+def _workbook(document: Document, runs: list[Run], files: dict[str, bytes]) -> bytes:
+    """The checker's workbook. The reported numbers are read back from the report's own file."""
+    from pmxreport.export.qc.workbook import workbook
+
+    records = {
+        chapter.name: msgspec.json.decode(run.records, type=RecordSets)
+        for chapter, run in zip(document.chapters, runs, strict=True)
+    }
+    return workbook(document.title, records, results.read_results(files[results.NAME], results.NAME))
+
+
+def named_files(plan: Plan) -> Stamps:
+    """The stamp of every text among the parameters, as if it were a path."""
+    paths = [
+        manifest.place(chapter.file.path.parent, text)
+        for chapter in plan.chapters
+        for text in texts_in(list(chapter.parameters.values()))
+    ]
+    return {str(path): stamp(path) for path in paths}
+
+
+def _require_unchanged(plan: Plan, document: Document, stamps: Stamps) -> None:
+    """Refuse a report whose files are no longer as the build read them.
+
+    A file that still has one of the `stamps`, taken before any notebook ran, is not hashed again.
+    """
+    changed = []
+    for path, digest in _sources(plan, document, stamps):
+        untouched = stamps.get(str(path)) and stamps[str(path)] == stamp(path)
+        if not untouched and manifest.sha256_of(path) != digest:
+            changed.append(str(path))
+    if changed:
+        raise Refusal(
+            f"{listed(dict.fromkeys(changed), most=5)} changed during the build, so the report would be out of date "
+            "or mix two versions.",
+            "Any earlier report is as it was. Build again when the writing has finished.",
+        )
+
+
+def _sources(plan: Plan, document: Document, stamps: Stamps) -> Iterator[tuple[Path, str]]:
+    """Each file that a report was made from, with each hash that it was read under."""
+    study = document.study
+    yield plan.file.path, plan.file.sha256
+    yield from ((manifest.place(study.folder, file.path), file.sha256) for file in study.inputs)
+    yield from ((Path(file.path), file.sha256) for file in study.images)
+    for planned, chapter in zip(plan.chapters, document.chapters, strict=True):
+        yield planned.file.path, planned.file.sha256
+        yield planned.notebook.path, planned.notebook.sha256
+        for file in [*chapter.inputs, *chapter.modules]:
+            path = manifest.place(planned.file.path.parent, file.path)
+            if stamps.get(str(path)) or path.exists():  # a DataFrame is no file
+                yield path, file.sha256

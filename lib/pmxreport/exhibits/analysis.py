@@ -15,6 +15,7 @@ from pmxreport.data.load import load, with_run
 from pmxreport.data.measurements import Endpoint
 from pmxreport.data.where import filtered
 from pmxreport.document.blocks import InputFile, ListEntry
+from pmxreport.document.records import RecordSets
 from pmxreport.exhibits.exhibit import Exhibit, Exhibits, finished, link_key, paragraph
 from pmxreport.exhibits.ledger import Step, ledger
 from pmxreport.exhibits.table import Show, group_table
@@ -26,7 +27,7 @@ from pmxreport.params.options import TITLED, Options
 from pmxreport.params.records import Parameters
 from pmxreport.params.setup_cell import SETUP
 from pmxreport.results.groups import GroupResult, by_group
-from pmxreport.results.qc import Evaluated
+from pmxreport.results.qc import Evaluated, listed_records
 from pmxreport.wording import listed
 
 if TYPE_CHECKING:
@@ -311,6 +312,13 @@ class Analysis(Exhibiting):
             table = self._wider = replace(table, header=header, columns=again.columns | table.columns)
             table.require(*names)
         return table
+
+
+def records_among(variables: dict[str, Any]) -> RecordSets:
+    """The records of each analysis among a notebook's variables, but for those that `replace` has varied."""
+    analyses = {id(value): value for value in variables.values() if isinstance(value, Analysis)}.values()
+    main = (analysis for analysis in analyses if not analysis.params.context.changes)
+    return listed_records([records for analysis in main for records in analysis._qc_records()])
 
 
 def inputs_of(*tables: Dataset) -> list[InputFile]:

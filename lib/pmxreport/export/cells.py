@@ -124,5 +124,15 @@ class NotebookCell:
                 )
 
 
+def own_cells(notebook: Any) -> list[Any]:
+    """The cells of the user's own file, which lacks the one that papermill injects."""
+    return [cell for cell in notebook.cells if "injected-parameters" not in cell.metadata.get("tags", ())]
+
+
+def cells_of(chapter: ChapterSource, notebook: Any) -> list[NotebookCell]:
+    numbered = enumerate(own_cells(notebook), 1)
+    return [NotebookCell(node, chapter, f"{chapter.notebook}, cell {number}") for number, node in numbered]
+
+
 def _markdown(bundle: dict[str, Any]) -> str | None:
     return next((bundle[kind] for kind in _PROSE_TYPES if kind in bundle), None)

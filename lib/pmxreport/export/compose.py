@@ -10,7 +10,7 @@ from pmxreport.document import blocks
 from pmxreport.document.layout import letters, slug
 from pmxreport.export import pandoc, summary
 from pmxreport.export.appendices import generated
-from pmxreport.export.cells import NotebookCell
+from pmxreport.export.cells import NotebookCell, cells_of
 from pmxreport.export.listings import with_listings
 from pmxreport.export.order import in_listed_order
 from pmxreport.export.parts import (
@@ -121,12 +121,6 @@ def _chapter(
     inputs = (file for bundle in found for file in blocks.inputs_of(bundle))
     source.inputs[:] = dict.fromkeys(inputs)
     return _Chapter(source, heading, front, back, shipped)
-
-
-def cells_of(chapter: ChapterSource, notebook: Any) -> list[NotebookCell]:
-    """The cells, numbered from the top as in the user's own file, which lacks the injected one."""
-    own = (node for node in notebook.cells if "injected-parameters" not in node.metadata.get("tags", ()))
-    return [NotebookCell(node, chapter, f"{chapter.notebook}, cell {i}") for i, node in enumerate(own, 1)]
 
 
 def number_headings(parts: list[Part], appendix: bool) -> None:

@@ -7,8 +7,8 @@ from typing import Any
 
 from msgspec import structs
 
-from pmxreport.export.cells import NotebookCell
-from pmxreport.export.compose import cells_of, compose
+from pmxreport.export.cells import NotebookCell, cells_of
+from pmxreport.export.compose import compose
 from pmxreport.export.parts import ChapterSource, Document, StudyFacts
 from pmxreport.faults import Refusal
 from pmxreport.params.chapter import first_report

@@ -1,7 +1,6 @@
 """Fresh kernels of the running interpreter, whatever else Jupyter has been told about."""
 
 import contextlib
-import json
 import os
 import queue
 import signal
@@ -11,30 +10,104 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from multiprocessing import connection
 from pathlib import Path
 from typing import Any, Self
 
 from jupyter_client.asynchronous.client import AsyncKernelClient
-from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
+from jupyter_client.connect import KernelConnectionInfo
+from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
+from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 from jupyter_core.utils import run_sync
 
-from pmxreport.build.kernel.clock import Clock
-from pmxreport.build.kernel.provisioner import ReadyProvisioner
-from pmxreport.build.kernel.reads import Reads, Stamps
+from pmxreport.build.kernel.life import Orders
+from pmxreport.build.kernel.process import take_spare
+from pmxreport.build.kernel.reads import Reads, Stamps, lines_of
+from pmxreport.build.outcomes import warn
 from pmxreport.document.blocks import InputFile
 
 TICK = 0.1
 """Seconds. On Windows, Ctrl+C does not end a wait for another thread, so no wait of the command is longer."""
+PATIENCE = 15  # seconds before the first notice; each later one comes after twice as long
+LEAST_FOR_START = 300  # a limit that is meant for cells must not end a start from a slow network drive
 
 
-class _Specs(KernelSpecManager):
-    """Holds one kernel. A `python3` on the user's Jupyter path could be another environment."""
+class KernelDidNotStart(RuntimeError):
+    """A kernel ended before it could run a cell."""
 
-    spec: KernelSpec
 
-    def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
-        return self.spec
+class Clock:
+    """Says what a running notebook is doing when it takes long, and when it has taken too long."""
+
+    def __init__(self, place: Callable[[], str], timeout: int | None) -> None:
+        self._place, self._timeout = place, timeout
+        self._step: tuple[float, int | None] | None = None
+        """When it began, and its limit."""
+        self._next_notice = PATIENCE
+        self.exceeded: int | None = None
+        """The limit for which the kernel was ended."""
+
+    def starting(self) -> None:
+        self._begin(self._timeout and max(self._timeout, LEAST_FOR_START))
+
+    def next_cell(self) -> None:
+        self._begin(self._timeout)
+
+    def _begin(self, limit: int | None) -> None:
+        self._step, self._next_notice = (time.monotonic(), limit), PATIENCE
+
+    def overdue(self) -> bool:
+        """Called several times a second. A notebook that waits for its turn is not timed."""
+        if self._step and not self.exceeded:
+            since, limit = self._step
+            seconds = time.monotonic() - since
+            if limit and seconds > limit:
+                self.exceeded = limit
+            elif seconds > self._next_notice:
+                self._next_notice *= 2
+                warn(f"Still running after {seconds:.0f} s: {self._place()}")
+        return bool(self.exceeded)
+
+
+class _Provisioner(LocalProvisioner):
+    """Gives jupyter_client a kernel whose imports are done: a fork of the server, or a process that started ahead."""
+
+    process: Any = None
+    orders: Orders
+
+    async def launch_kernel(self, cmd: list[str], **kwargs: Any) -> KernelConnectionInfo:
+        spare = take_spare()
+        self.process, self.pid = spare.process, spare.process.pid
+        # The line closes when the kernel listens, or has died. Connecting sooner would make ZeroMQ wait to retry.
+        with spare.line, contextlib.suppress(OSError):
+            spare.line.send(self.orders)
+            connection.wait([spare.line, spare.process.sentinel])
+        return self.connection_info
+
+    async def poll(self) -> int | None:
+        if self.process is None:
+            return 0
+        return self.process.exitcode
+
+    async def wait(self) -> int | None:
+        if self.process is not None:
+            self.process.join()
+        status = await self.poll()
+        self.process = None
+        return status
+
+    async def send_signal(self, signum: int) -> None:
+        self.signal_group(signum)
+
+    def signal_group(self, signum: int) -> None:
+        """Signal the kernel and the programs that its cells have started, from any thread. Windows can only end it."""
+        if process := self.process:
+            with contextlib.suppress(OSError):
+                if sys.platform == "win32":
+                    process.kill()
+                else:
+                    os.killpg(process.pid, signum)
 
 
 class _Client(AsyncKernelClient):
@@ -53,33 +126,35 @@ class _Client(AsyncKernelClient):
 
 
 class _Manager(AsyncKernelManager):
-    _client: AsyncKernelClient | None = None
+    """The manager of one kernel. It reads no kernelspec: a `python3` of the user's could be another environment."""
+
+    kernel_spec = KernelSpec(argv=["python"], language="python")
+    provisioner: _Provisioner
+    last_client: AsyncKernelClient | None = None
+
+    def __init__(self, orders: Orders) -> None:
+        super().__init__(client_factory=_Client, connection_file=str(orders.private / "kernel.json"))
+        # TCP ports can collide in parallel runs. A socket's path may have only about 100 characters.
+        if os.name == "posix" and len(os.fsencode(orders.private)) < 90:
+            self.transport, self.ip, self.cache_ports = "ipc", str(orders.private / "k"), False
+        self.provisioner = _Provisioner(kernel_spec=self.kernel_spec, parent=self)
+        self.provisioner.orders = orders
 
     def client(self, **options: Any) -> AsyncKernelClient:  # type: ignore[override]
-        self._client = super().client(**options)
-        return self._client
+        self.last_client = super().client(**options)
+        return self.last_client
 
     def kill(self) -> None:
-        """From any thread, and with the programs that its cells have started."""
-        if pid := getattr(self.provisioner, "pid", None):
-            with contextlib.suppress(OSError):
-                if sys.platform == "win32":
-                    os.kill(pid, signal.SIGTERM)
-                else:
-                    os.killpg(pid, signal.SIGKILL)
+        self.provisioner.signal_group(getattr(signal, "SIGKILL", signal.SIGTERM))
 
     async def end(self) -> None:
-        """papermill leaves this to whoever gave it the manager. The stock shutdown would first interrupt the kernel."""
+        """Shut the kernel down, which papermill leaves to the manager's owner. The stock way would first interrupt it."""
         if await self.is_alive():
             await self.request_shutdown()
             await self.finish_shutdown(pollinterval=0.01)
         await self.cleanup_resources()
-        if self._client and self._client.channels_running:
-            self._client.stop_channels()
-
-
-class KernelDidNotStart(RuntimeError):
-    """A kernel ended before it could run a cell."""
+        if self.last_client and self.last_client.channels_running:
+            self.last_client.stop_channels()
 
 
 class Kernels:
@@ -109,11 +184,11 @@ class Kernels:
     def use(
         self,
         run: Callable[[AsyncKernelManager], object],
-        import_folders: list[Path],
+        folders: list[Path],
         clock: Clock,
-        needs_pandas: bool,
-    ) -> tuple[list[InputFile], Reads]:
-        """Call `run` with the manager of a kernel that finds the user's own modules in `import_folders`.
+        has_own_code: bool,
+    ) -> tuple[list[InputFile], Stamps]:
+        """Call `run` with the manager of a kernel that finds the user's modules in `folders`, and runs in the first.
 
         This returns the modules that it imported and the files that it read as soon as `run` has ended, and
         the kernel shuts down while the caller goes on.
@@ -125,16 +200,18 @@ class Kernels:
         def work() -> None:
             with contextlib.ExitStack() as ending, self._turns:
                 try:
-                    private = tempfile.TemporaryDirectory(prefix="pmx", ignore_cleanup_errors=True)
-                    log = Path(ending.enter_context(private), "modules")
-                    log.touch()
-                    started.append(ending.enter_context(self._manager(log, import_folders, needs_pandas)))
+                    temporary = tempfile.TemporaryDirectory(prefix="pmx", ignore_cleanup_errors=True)
+                    private = Path(ending.enter_context(temporary))
+                    orders = Orders([*map(Path.resolve, folders)], private, has_own_code, self._notes_reads)
+                    started.append(ending.enter_context(self._manager(orders)))
                     clock.starting()
                     try:
                         run(started[0])
                     finally:
-                        self._collect(log.with_name("reads"), reads)
-                    done.set_result([InputFile(*json.loads(line)) for line in log.read_bytes().splitlines()])
+                        for line in lines_of(private / "reads"):
+                            reads.note(*line)
+                        self.reads.update(reads)
+                    done.set_result([InputFile(*line) for line in lines_of(private / "modules")])
                 except BaseException as error:
                     done.set_exception(error)
 
@@ -143,23 +220,16 @@ class Kernels:
             if clock.overdue():
                 started[0].kill()
         self.require_running()
-        return done.result(), reads
-
-    def _collect(self, log: Path, reads: Reads) -> None:
-        for line in log.read_bytes().split(b"\n")[:-1] if log.exists() else ():
-            reads.note(*json.loads(line))
-        self.reads.update(reads)
+        return done.result(), dict(reads)
 
     def require_running(self) -> None:
-        """Ctrl+C reaches only the main thread. The others learn of it here."""
+        """Pass a Ctrl+C, which reaches only the main thread, on to the calling one."""
         if self._stopped:
             raise KeyboardInterrupt
 
     @contextlib.contextmanager
-    def _manager(self, log: Path, import_folders: list[Path], needs_pandas: bool) -> Iterator[_Manager]:
-        manager = _Manager(kernel_name="python3", **_options(log, import_folders, self._notes_reads))
-        manager.provisioner = provisioner = ReadyProvisioner(kernel_spec=manager.kernel_spec, parent=manager)
-        provisioner.needs_pandas = needs_pandas
+    def _manager(self, orders: Orders) -> Iterator[_Manager]:
+        manager = _Manager(orders)
         with contextlib.ExitStack() as ending:
             self._running.add(manager)
             ending.callback(self._running.remove, manager)
@@ -173,32 +243,3 @@ class Kernels:
             for manager in running:
                 manager.kill()
             time.sleep(TICK)
-
-
-def _options(log: Path, import_folders: list[Path], notes_reads: bool) -> dict[str, Any]:
-    """The `log` of imported modules lies in the kernel's private folder."""
-    private, folders = log.parent, [str(folder.resolve()) for folder in import_folders]
-    module = "__import__('pmxreport.build.kernel.own_modules').build.kernel.own_modules"
-    first = f"{module}.watch({folders!a}, {str(log)!a})"
-    first += f"; {module}.watch_reads({str(private / 'reads')!a})" if notes_reads else ""
-    specs = _Specs()
-    specs.spec = KernelSpec(
-        argv=[
-            *("ipykernel_launcher", "-f", "{connection_file}"),
-            *("--InteractiveShellApp.ignore_cwd=True", f"--InteractiveShellApp.code_to_run={first}"),
-            *("--HistoryManager.enabled=False", "--log-level=ERROR"),
-            "--IPKernelApp.outstream_class=pmxreport.build.kernel.streams.Stream",
-            "--InlineBackend.figure_formats=retina",  # users' own plots at 200 dpi
-        ],
-        language="python",
-        env={"IPYTHONDIR": str(private)},  # without the user's startup files
-    )
-    options = {
-        "kernel_spec_manager": specs,
-        "client_factory": _Client,
-        "connection_file": str(private / "kernel.json"),
-    }
-    # TCP ports can collide in parallel runs. A socket's path may have only about 100 characters.
-    if os.name == "posix" and len(os.fsencode(private)) < 90:
-        options |= {"transport": "ipc", "ip": str(private / "k"), "cache_ports": False}
-    return options

@@ -1,34 +1,52 @@
 """The life of a kernel's process. Each step undoes one way in which it would differ from one that Jupyter starts."""
 
+import contextlib
 import ctypes
+import gc
 import multiprocessing
 import os
 import signal
 import sys
 import threading
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
-from pmxreport.build.kernel.process import without
+from pmxreport.build.kernel.reads import OwnModules, append_line, note_reads
+
+_OPTIONS = (
+    "--InteractiveShellApp.ignore_cwd=True",
+    "--HistoryManager.enabled=False",
+    "--InlineBackend.figure_formats=retina",  # users' own plots at 200 dpi
+    "--log-level=ERROR",
+)
 
 
 @dataclass(frozen=True)
 class Orders:
     """What a process that is waiting needs to become a notebook's kernel."""
 
-    arguments: list[str]
-    folder: str
-    environment: dict[str, str]
-    needs_pandas: bool
+    folders: list[Path]
+    """Where the user's own modules are. The notebook runs in the first."""
+    private: Path
+    """A folder for the connection file, and for the logs `modules` and `reads`."""
+    has_own_code: bool
+    notes_reads: bool
 
 
 def live(line: Connection, thorough: bool) -> None:
     """Load what any kernel needs, wait for orders, and close the `line` once the kernel listens."""
+    command = multiprocessing.parent_process()
+    assert command is not None
     if sys.platform != "win32":
         os.setsid()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the command
-    threading.Thread(target=_die_with_the_command, daemon=True).start()
+    threading.Thread(target=_die_with, args=[command], daemon=True).start()
     if sys.path[0] == str(Path.cwd()):  # as after `python -m`: a pandas.py there must not stand in for pandas
         del sys.path[0]
     from pmxreport.build.kernel.preload import load
@@ -40,49 +58,78 @@ def live(line: Connection, thorough: bool) -> None:
         orders: Orders = line.recv()
     except EOFError:
         return
-    _run_kernel(orders, line)
-    if not orders.needs_pandas:
+    _run_kernel(orders, line, command)
+    if not orders.has_own_code:
         os._exit(0)  # the shipped code leaves nothing open, and taking the modules apart is slow
     # multiprocessing would end a fork without its exit handlers, and without closing the files that cells left open.
     ctypes.pythonapi.Py_Exit(0)
 
 
-def _run_kernel(orders: Orders, line: Connection) -> None:
+def _run_kernel(orders: Orders, line: Connection, command: BaseProcess) -> None:
     import numpy as np
+    import pyarrow as pa
     from ipykernel.kernelapp import IPKernelApp
 
-    os.chdir(orders.folder)
-    os.environ.update(orders.environment)
-    os.environ.pop(
-        "PYTHONSAFEPATH", None
-    )  # the command's, with which a script could not import its neighbours
+    os.chdir(orders.folders[0])
+    os.environ["IPYTHONDIR"] = str(orders.private)  # which has none of the user's startup files
+    del os.environ["PYTHONSAFEPATH"]  # the command's, with which a script could not import its neighbours
     multiprocessing.set_start_method(None, force=True)  # a cell's process pool starts as it does in Jupyter
     np.random.seed()  # or every forked notebook would draw the same numbers
-    if not orders.needs_pandas:
-        _spare_pandas()
-    sys.argv = ["ipykernel_launcher", *orders.arguments]
-    command = multiprocessing.parent_process()
-    assert command is not None
+    if not orders.has_own_code:
+        with without("pandas"):  # Arrow looks for pandas once, when it first makes an array
+            pa.array([pa.scalar("").as_py()])
+            pa.array([None], from_pandas=True)
+    sys.argv = ["ipykernel_launcher", "-f", str(orders.private / "kernel.json"), *_OPTIONS]
     # With a parent, it prints no banner.
     app = IPKernelApp.instance(parent_handle=command.sentinel if sys.platform == "win32" else os.getppid())
-    app.initialize(orders.arguments)
+    app.initialize(sys.argv[1:])
+    sys.path.extend(map(str, orders.folders))  # last, so that they cannot stand in for installed packages
+    sys.meta_path.insert(0, OwnModules(orders.private / "modules"))
+    if orders.notes_reads:
+        note_reads(partial(append_line, orders.private / "reads"), apart=[orders.private])
     line.close()
     app.start()
 
 
-def _spare_pandas() -> None:
-    """Arrow imports pandas when it first makes an array, to see whether the values are a Series. It asks only once."""
-    import pyarrow as pa
-
-    with without("pandas"):
-        pa.array([pa.scalar("").as_py()])
-        pa.array([None], from_pandas=True)
-
-
-def _die_with_the_command() -> None:
-    command = multiprocessing.parent_process()
-    assert command is not None
+def _die_with(command: BaseProcess) -> None:
     command.join()
     if sys.platform != "win32":
         os.killpg(0, signal.SIGKILL)
     os._exit(1)
+
+
+def hand_over(path: str, variables: dict[str, Any]) -> None:
+    """Write a notebook's evaluated records to the empty file that the command holds open, and that ends with it."""
+    import msgspec
+
+    from pmxreport.exhibits.analysis import records_among
+
+    content = msgspec.json.encode(records_among(variables))
+    if sys.platform == "win32":
+        descriptor = os.open(path, os.O_WRONLY | os.O_BINARY | os.O_TEMPORARY)
+    else:
+        descriptor = os.open(path, os.O_WRONLY)
+        Path(path).unlink()
+    with os.fdopen(descriptor, "wb") as file:
+        file.write(content)
+
+
+@contextlib.contextmanager
+def without(*packages: str) -> Iterator[None]:
+    """Make importing these optional packages fail for a while, which their users here allow for."""
+
+    def find_spec(name: str, *_: object) -> None:
+        if name in packages:
+            raise ModuleNotFoundError(name, name=name)
+
+    finder: Any = SimpleNamespace(find_spec=find_spec)
+    sys.meta_path.insert(0, finder)
+    yield
+    sys.meta_path.remove(finder)
+
+
+def collect_again() -> None:
+    """Resume garbage collection after the imports, and seldom: notebooks and figures leave little garbage."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
+    gc.enable()

@@ -1,53 +1,55 @@
 """Loads what every kernel would load for itself: once in the fork server, or else in a process that starts ahead."""
 
 import contextlib
+import ctypes
 import gc
-import importlib
 import os
 import pkgutil
 import signal
-from pathlib import Path
+from importlib import import_module
 
-from pmxreport.build.kernel.process import COMMAND, WANTS_PANDAS, collect_again, without
+from pmxreport.build.kernel.life import collect_again, without
+from pmxreport.build.kernel.process import COMMAND
 
 _LOADED_LATE = (
-    *(
-        "pmxreport.build.kernel.own_modules",
-        "pmxreport.build.kernel.streams",
-        "ipykernel.kernelapp",
-        "tornado.platform.asyncio",
-        "psutil",
-        "IPython.core.oinspect",
-    ),
-    *("IPython.core.debugger", "IPython.core.completerlib", "IPython.extensions.storemagic", "pyarrow.csv"),
-    *("matplotlib.backends.backend_agg", "matplotlib.backends.backend_svg"),
+    "ipykernel.kernelapp",
+    "tornado.platform.asyncio",
+    "psutil",
+    "IPython.core.oinspect",
+    "IPython.core.debugger",
+    "IPython.core.completerlib",
+    "IPython.extensions.storemagic",
+    "pyarrow.csv",
+    "matplotlib.backends.backend_agg",
+    "matplotlib.backends.backend_svg",
 )
+_USUAL_ROOMS = ("pmxreport.exhibits", "pmxreport.chapters.diagnostics", "pmxreport.chapters.calibration")
+"""The readers of runs are left to the kernels that need them, since all kernels wait for these imports."""
+_SET_PARENT_DEATH_SIGNAL = 1
+_loaded = False
 
 
-def _end_with_the_command() -> None:
-    """At once: left to itself, the server would first finish these imports and then take them apart."""
-    import ctypes
-
-    set_parent_death_signal = 1
-    ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)
-    if os.environ.pop(COMMAND) != str(os.getppid()):
-        os._exit(0)
-
-
-def _import(thorough: bool) -> None:
-    with without("debugpy"):  # nobody attaches a debugger to a build
-        importlib.import_module("ipykernel.debugger")
-    importlib.import_module("scipy.special")
-    importlib.import_module("pmxreport.exhibits.analysis")
-    # The readers of runs are left to the kernels that need them: all kernels wait for these imports.
-    chapters = [f"pmxreport.chapters.{name}" for name in ("diagnostics", "calibration")]
-    for room in ("pmxreport.exhibits", *chapters) if thorough else ():
-        for module in pkgutil.walk_packages(importlib.import_module(room).__path__, f"{room}."):
-            if not module.name.endswith((".draft", ".user", ".user_figures")):
-                importlib.import_module(module.name)
+def load(thorough: bool) -> None:
+    """Import a kernel's modules, unless this is a fork of the server. `thorough` adds the usual chapters."""
+    global _loaded
+    if _loaded:
+        return
+    _loaded = True
+    gc.disable()
+    with without("debugpy", "charset_normalizer"):  # for a debugger, and for NumPy's reader of Fortran
+        import_module("ipykernel.debugger")
+        import_module("scipy.special")
+    import_module("pmxreport.exhibits.analysis")
+    if thorough:
+        for room in _USUAL_ROOMS:
+            for module in pkgutil.walk_packages(import_module(room).__path__, f"{room}."):
+                if not module.name.endswith((".draft", ".user", ".user_figures")):
+                    import_module(module.name)
     for name in _LOADED_LATE:
         with contextlib.suppress(ImportError):  # these are no promise of their packages
-            importlib.import_module(name)
+            import_module(name)
+    _draw_once()
+    collect_again()
 
 
 def _draw_once() -> None:
@@ -61,21 +63,9 @@ def _draw_once() -> None:
     drawing.as_svg(figure)
 
 
-_LOADED: list[bool] = []
-
-
-def load(thorough: bool) -> None:
-    """A fork of the server has nothing left to do."""
-    if not _LOADED:
-        _LOADED.append(True)
-        gc.disable()
-        _import(thorough)
-        _draw_once()
-        collect_again()
-
-
 if COMMAND in os.environ:
-    _end_with_the_command()
+    # The server ends with the command. Left to itself, it would first finish these imports and take them apart.
+    ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+    if os.environ.pop(COMMAND) != str(os.getppid()):
+        os._exit(0)
     load(thorough=True)
-    if Path(os.environ.pop(WANTS_PANDAS)).exists():
-        importlib.import_module("pmxreport.exhibits.user_figures")

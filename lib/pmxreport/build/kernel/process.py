@@ -1,21 +1,23 @@
-"""Set up the command's own process, and start what its kernels come from.
+"""Set up the command's own process, and start the processes that are to become its kernels.
 
 This changes the environment and the import system, so only the command calls it.
 """
 
+import atexit
 import contextlib
 import gc
+import math
+import multiprocessing
 import os
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any, NamedTuple
+
+from pmxreport.build.kernel.life import collect_again, live, without
 
 COMMAND = "PMXREPORT_COMMAND_PID"
-WANTS_PANDAS = "PMXREPORT_WANTS_PANDAS"
-"""Names the file by which the command tells a server that is still loading to load pandas too."""
 CGROUP = Path("/sys/fs/cgroup")
 _ENVIRONMENT = {
     # Forking is safe only from a process with one thread.
@@ -31,6 +33,16 @@ _ENVIRONMENT = {
 FILES_OF_A_JOB = 40  # a kernel's sockets and pipes, and those of a report that is being written
 
 
+class Spare(NamedTuple):
+    """A process that has run no notebook, and the line on which it waits for its orders."""
+
+    process: Any
+    line: Any
+
+
+_WAITING: list[Spare] = []
+
+
 def forks() -> bool:
     """Windows cannot fork, and on macOS it is unsafe once system libraries are loaded.
 
@@ -40,18 +52,21 @@ def forks() -> bool:
     return wanted and len(os.fsencode(tempfile.gettempdir())) <= 75
 
 
-def jobs_allowed(jobs: int) -> int:
-    """Raise the limit on open files to what these jobs need. Returns how many fit under it."""
+def jobs_allowed(wanted: int | None) -> int:
+    """Raise the limit on open files to what the jobs need, by default one a core. Returns how many fit under it."""
+    jobs = wanted or usable_cores()
     if sys.platform == "win32":
         return jobs
     import resource
 
     needed = FILES_OF_A_JOB * (jobs + 1)
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if not 0 <= soft < needed:
+    if soft == resource.RLIM_INFINITY or soft >= needed:
         return jobs
+    if hard != resource.RLIM_INFINITY:
+        needed = min(needed, hard)
     with contextlib.suppress(ValueError, OSError):  # macOS grants less than its hard limit says
-        resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < needed else needed, hard))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (needed, hard))
     return max(1, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // FILES_OF_A_JOB - 1)
 
 
@@ -63,66 +78,63 @@ def usable_cores() -> int:
     for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # cgroups 2 and 1
         with contextlib.suppress(OSError, ValueError):
             quota, period = map(int, b" ".join((CGROUP / name).read_bytes() for name in names).split())
-            cores = min(cores, -(-quota // period)) if quota > 0 else cores
+            if quota > 0:
+                cores = min(cores, math.ceil(quota / period))
     return cores
-
-
-@contextlib.contextmanager
-def without(*packages: str) -> Iterator[None]:
-    """Make importing these fail for a while, which their users here allow for."""
-
-    def find_spec(name: str, *_: object) -> None:
-        if name in packages:
-            raise ModuleNotFoundError(name, name=name)
-
-    sys.meta_path.insert(0, finder := cast(Any, SimpleNamespace(find_spec=find_spec)))
-    yield
-    sys.meta_path.remove(finder)
 
 
 def start_server() -> None:
     """Start the fork server, or else a first kernel. Its imports take longer than all that the command does meanwhile."""
     gc.disable()
     os.environ.update(_ENVIRONMENT)
-    if forks():
-        from multiprocessing import forkserver
-
-        os.environ.update(
-            {COMMAND: str(os.getpid()), WANTS_PANDAS: str(_pandas_mark())}
-        )  # for the server alone
-        forkserver.set_forkserver_preload(["pmxreport.build.kernel.preload"])
-        forkserver.ensure_running()
-        del os.environ[COMMAND], os.environ[WANTS_PANDAS]
-    else:
-        from pmxreport.build.kernel.spares import keep_ready
-
+    if not forks():
         keep_ready(1)
+        return
+    from multiprocessing import forkserver
 
-
-def _pandas_mark() -> Path:
-    from multiprocessing.util import get_temp_dir
-
-    return Path(get_temp_dir(), "pandas")
+    os.environ[COMMAND] = str(os.getpid())  # for the server alone
+    forkserver.set_forkserver_preload(["pmxreport.build.kernel.preload"])
+    forkserver.ensure_running()
+    del os.environ[COMMAND]
 
 
 def prepare(needs_pandas: Sequence[bool] = (), jobs: int | None = None) -> None:
     """Get kernels ready for notebooks of which some need pandas, and import papermill and nbconvert."""
-    from pmxreport.build.kernel.spares import keep_ready
-
     start_server()
-    keep_ready(min(len(needs_pandas), jobs or usable_cores()))
-    if forks() and any(needs_pandas):
-        _pandas_mark().touch()
+    if not forks():
+        keep_ready(min(len(needs_pandas), jobs or usable_cores()), thorough=any(needs_pandas))
     # jsonschema would spend a second on formats that no notebook has. papermill would load numpy for HDFS paths,
     # and let black restyle the injected cell.
     sys.modules["black"] = None  # type: ignore[assignment]
     with without("rfc3987_syntax", "rfc3986_validator", "isoduration", "webcolors", "pyarrow"):
-        import pmxreport.build.batch  # noqa: F401
+        import pmxreport.build.report  # noqa: F401
     collect_again()
 
 
-def collect_again() -> None:
-    """After the imports, which leave no garbage. Figures and notebooks are many small objects, and leave little."""
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 100)
-    gc.enable()
+def keep_ready(count: int, thorough: bool = False) -> None:
+    """Have so many processes wait. `thorough` ones, which have time to spare, load the usual chapters and pandas."""
+    while len(_WAITING) < count:
+        _WAITING.append(_start_spare(thorough))
+        atexit.unregister(_dismiss)
+        atexit.register(_dismiss)  # to run before multiprocessing's own handler, which would wait for them
+
+
+def take_spare() -> Spare:
+    try:
+        return _WAITING.pop(0)
+    except IndexError:
+        return _start_spare(thorough=False)
+
+
+def _dismiss() -> None:
+    while _WAITING:
+        _WAITING.pop().process.kill()
+
+
+def _start_spare(thorough: bool) -> Spare:
+    context: Any = multiprocessing.get_context("forkserver" if forks() else "spawn")
+    ours, theirs = context.Pipe()
+    process = context.Process(target=live, args=(theirs, thorough))
+    with theirs:
+        process.start()
+    return Spare(process, ours)

@@ -30,7 +30,7 @@ class Preview:
         self._secret, self._page, self._version, self._building = secrets.token_urlsafe(16), "", 0, True
         self._sockets = bind_sockets(0, ADDRESS)
         self._host = f"{ADDRESS}:{self._sockets[0].getsockname()[1]}"
-        self._script = Path(__file__).with_name("refresh.js").read_text(encoding="utf-8")
+        self._script = Path(__file__).with_name("preview.js").read_text(encoding="utf-8")
         self.url = f"http://{self._host}/{self._secret}/"
 
     def __enter__(self) -> Self:
@@ -44,7 +44,7 @@ class Preview:
         self._loop.call_soon_threadsafe(self._server.stop)
 
     def show(self, page: str, building: bool = False) -> None:
-        """The page gets the one script that it may run."""
+        """Serve this page from now on, with the one script that it may run."""
         nonce = secrets.token_urlsafe(16)
         page = page.replace(_POLICY, f"{_POLICY} script-src 'nonce-{nonce}'; connect-src 'self';", 1)
 

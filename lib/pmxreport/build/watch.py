@@ -1,27 +1,29 @@
-"""Build, wait until a file that the report was made from is saved, and build again."""
+"""`pmxreport build --watch`: build, wait until a file that the report was made from is saved, and build again."""
 
+import math
+import os
+import pickle
 import re
 import sys
 import tempfile
 import time
 import webbrowser
+from collections.abc import Callable, Iterable
 from contextlib import closing
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
 import watchfiles
 
+from pmxreport.build.execute import Run
 from pmxreport.build.kernel.kernels import Kernels
-from pmxreport.build.kernel.process import jobs_allowed, usable_cores
+from pmxreport.build.kernel.process import jobs_allowed, keep_ready
 from pmxreport.build.kernel.reads import Reads, Stamps, changed, note_reads, stamp
-from pmxreport.build.kernel.spares import keep_ready
-from pmxreport.build.options import BuildOptions
 from pmxreport.build.outcomes import Outcome, Progress, conclude
-from pmxreport.build.plan import Plan, plans
-from pmxreport.build.report import build_report
-from pmxreport.build.unchanged import named_files
-from pmxreport.build.watch.memory import Memory, folders_of, names_in
-from pmxreport.build.watch.server import Preview
+from pmxreport.build.plan import BuildOptions, ChapterPlan, Plan, plans
+from pmxreport.build.preview import Preview
+from pmxreport.build.report import build_report, named_files
 from pmxreport.export.files import exporter
 from pmxreport.export.parts import Document
 from pmxreport.faults import Fault, Refusal
@@ -32,7 +34,7 @@ SETTLED, LOOK = 20, 500
 
 
 def watch(path: Path, options: BuildOptions, only: list[str] | None) -> int:
-    """It ends only with Ctrl+C."""
+    """Build one report at each save, until Ctrl+C."""
     with Preview() as preview:
         print(
             f"The report is at {preview.url}\nIt is built again whenever a file is saved. Stop with Ctrl+C.",
@@ -47,20 +49,40 @@ def watch(path: Path, options: BuildOptions, only: list[str] | None) -> int:
             print(f"\nSaved: {listed((Path(name).name for name in saved), most=4)}.", flush=True)
 
 
+@dataclass(frozen=True)
+class _Kept:
+    """An executed chapter, with all that it was made from."""
+
+    definition: object
+    reads: Stamps
+    neighbours: dict[Path, set[str]]
+    """A run's tables are looked for, so the files that are not there matter too."""
+    run: bytes
+    """Pickled, since a build goes on to change the notebook."""
+
+    def is_current(self, definition: object) -> bool:
+        unchanged = self.definition == definition and not changed(self.reads)
+        return unchanged and all(names_in(folder) == names for folder, names in self.neighbours.items())
+
+
 class _Session:
     """What outlasts one build: the executed chapters, the files that are watched, and the page."""
 
     def __init__(self, path: Path, options: BuildOptions, only: list[str] | None, preview: Preview) -> None:
         self.path, self.options, self.only, self.preview = path, options, only, preview
-        self.jobs = jobs_allowed(options.jobs or usable_cores())
-        self.memory, self.reads = Memory(), Reads()
+        self.jobs = jobs_allowed(options.jobs)
+        self.kept: dict[str, _Kept] = {}
+        self.ran: list[str] = []
+        """The chapters that this build has run."""
+        self.reads = Reads()
+        """The files that it has read itself, and those that its other chapters read when they last ran."""
         self.folders: set[Path] = set()
         self.rewritten: set[str] = set()
         """The named files that changed during the last build."""
         note_reads(lambda *seen: self.reads.note(*seen))
 
     def build_and_wait(self) -> list[str]:
-        """Returns the files that were saved next."""
+        """Build the report, and return the files that are saved next."""
         start = time.time_ns()
         known = {folder: names_in(folder) for folder in self.folders}
         watched, outcome = self._build()
@@ -72,18 +94,16 @@ class _Session:
         return _wait(watched, before, failed=outcome.status != 0)
 
     def _build(self) -> tuple[Stamps, Outcome]:
-        """Returns the files to watch, and how the build ended."""
+        """Build the report, and return the files to watch and how the build ended."""
         start, name = time.monotonic(), self.path.stem
-        self.reads, self.memory.ran, self.memory.reused = Reads(), [], {}
+        self.reads, self.ran = Reads(), []
         named: Stamps = {}
         try:
             with (kernels := Kernels(self.jobs, self.options.timeout, notes_reads=True)):
                 plan = self._plan()
                 name, named = plan.name, _named_files(plan)
-                messages = build_report(
-                    plan, self.options, kernels, lambda: None, self.memory.run, self._show
-                )
-            ran = f"ran {listed(self.memory.ran)}" if self.memory.ran else "no chapter had to run"
+                messages = build_report(plan, self.options, kernels, lambda: None, self._recall, self._show)
+            ran = f"ran {listed(self.ran)}" if self.ran else "no chapter had to run"
             summary = f"Built {self.options.out / name} in {time.monotonic() - start:.1f} s: {ran}."
             outcome = Outcome(name, 0, summary, "\n".join(messages))
         except (Fault, OSError) as error:
@@ -92,8 +112,31 @@ class _Session:
         # A file that changes during two builds in a row is one that a cell writes.
         earlier, self.rewritten = self.rewritten, set(changed(named))
         named |= {path: stamp(path) for path in earlier & self.rewritten}
-        watched = named | self.memory.reused | kernels.reads | self.reads
+        watched = named | kernels.reads | self.reads
         return _lasting(watched, self.options.out / name), outcome
+
+    def _recall(self, chapter: ChapterPlan, execute: Callable[[ChapterPlan], Run]) -> Run:
+        """Run a chapter, unless it is certain to give what it gave before.
+
+        That holds only for the shipped code, which opens each of its files through Python.
+        """
+        definition = (
+            chapter.file.path,
+            chapter.notebook.path,
+            chapter.notebook.content,
+            repr(chapter.injected),
+        )
+        kept = self.kept.get(chapter.name)
+        if kept and kept.is_current(definition):
+            self.reads.update(kept.reads)
+            return pickle.loads(kept.run)
+        self.ran.append(chapter.name)
+        start = time.time_ns()
+        run = execute(chapter)
+        if not chapter.notebook.has_own_code:
+            neighbours = {folder: names_in(folder, start) for folder in folders_of(run.reads)}
+            self.kept[chapter.name] = _Kept(definition, run.reads, neighbours, pickle.dumps(run))
+        return run
 
     def _plan(self) -> Plan:
         reports = [report for report in plans(self.path) if not self.only or report.name in self.only]
@@ -112,7 +155,7 @@ def _named_files(plan: Plan) -> Stamps:
 
     Arrow and pyreadstat open a file without Python, so that no kernel sees it.
     """
-    paths = list(named_files(plan))
+    paths = list(map(Path, named_files(plan)))
     for chapter in plan.chapters:
         names = re.findall(r"""["']([^"'\n]+\.\w+)["']""", chapter.notebook.code)
         paths += [chapter.file.path.parent / name for name in names]
@@ -120,16 +163,14 @@ def _named_files(plan: Plan) -> Stamps:
 
 
 def _lasting(read: Stamps, report: Path) -> Stamps:
-    """Without the report's own files, and temporary ones that are gone."""
-    own, temporary = (report.absolute(), report.resolve()), tempfile.gettempdir()
-    return {
-        path: found
-        for path, found in read.items()
-        if not (
-            any(map(Path(path).is_relative_to, own))
-            or (found and path.startswith(temporary) and not stamp(path))
-        )
-    }
+    """The files that were read, without the report's own and without temporary ones that are gone."""
+    lasting = {}
+    for path, found in read.items():
+        in_report = any(map(Path(path).is_relative_to, (report.absolute(), report.resolve())))
+        gone = found and path.startswith(tempfile.gettempdir()) and not stamp(path)
+        if not in_report and not gone:
+            lasting[path] = found
+    return lasting
 
 
 def _wait(read: Stamps, before: dict[Path, set[str]], failed: bool) -> list[str]:
@@ -155,3 +196,22 @@ def _wait(read: Stamps, before: dict[Path, set[str]], failed: bool) -> list[str]
             if saved := changed(read) + new:
                 return saved
     raise KeyboardInterrupt
+
+
+def folders_of(files: Iterable[str]) -> set[Path]:
+    return {Path(file).parent for file in files if os.path.isdir(Path(file).parent)}  # noqa: PTH112
+
+
+def names_in(folder: Path, before: float = math.inf) -> set[str]:
+    """The files in a folder, but for the command's own output and what editors keep while they work.
+
+    A file that came while a chapter ran may have been missed. `before`, a time in nanoseconds, leaves those out.
+    """
+    outputs = {os.fstat(stream.fileno()).st_ino for stream in (sys.stdout, sys.stderr)} - {0}
+    names = set()
+    for path in folder.glob("[!.~#]*"):
+        found = stamp(path)
+        temporary = path.name.endswith(("~", ".tmp", ".swp", ".failed.ipynb"))
+        if found and found.changed < before and found.inode not in outputs and not temporary:
+            names.add(path.name)
+    return names

@@ -1,1 +1,0 @@
-"""`pmxreport build --watch`: build again whenever a file is saved, and show the report in a browser."""
