@@ -12,8 +12,8 @@ import openpyxl
 import pytest
 
 import pmxreport as pmx
-from pmxreport.build.kernel.records import collect
 from pmxreport.document import records
+from pmxreport.exhibits.analysis import records_among as collect
 from pmxreport.export.qc.workbook import workbook
 from pmxreport.export.results import key_of, values_of
 from support import chapter

@@ -7,10 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pmxreport.build.kernel.process import prepare
-from pmxreport.build.notebook import find_notebook
-from pmxreport.build.options import BuildOptions
-from pmxreport.build.plan import plan
-from pmxreport.build.template import TEMPLATE
+from pmxreport.build.notebook import TEMPLATE, find_notebook
+from pmxreport.build.plan import BuildOptions, plan
 from pmxreport.compare.changes import compare
 from pmxreport.compare.diff import MOST_SHOWN, as_lines, summary
 from pmxreport.compare.stored import Stored
