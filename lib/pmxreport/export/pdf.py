@@ -82,7 +82,7 @@ class PDFReport(ReportExporter):
                 }
                 for sheet in sheets
             ]
-            return _with_bookmarks_open(setter.pdf(settings | {"sheets": filled}, front.issued))
+            return setter.pdf(settings | {"sheets": filled}, front.issued)
 
 
 def _set_heights(sheet: Sheet, measure: _Measure) -> None:
@@ -130,18 +130,3 @@ def _with_formulas_mended(markup: str) -> str:
         return re.sub(r"(?<!\\)\\\|", ' class("normal", bar.v)', formula)
 
     return _ESCAPE_CODE_OR_FORMULA.sub(mended, markup)
-
-
-def _with_bookmarks_open(pdf: bytes) -> bytes:
-    """Typst has no setting for this. The catalogue is its last object, so only the index after it moves."""
-    setting = b"/PageMode/UseOutlines"
-    before, catalogue, rest = pdf.rpartition(b"<</Type/Catalog")
-    rest, _, end = rest.rpartition(b"startxref\n")
-    assert rest.count(b"\nendobj\n") == 1
-    return b"%s%s%s%sstartxref\n%d\n%%%%EOF" % (
-        before,
-        catalogue,
-        setting,
-        rest,
-        int(end.split()[0]) + len(setting),
-    )
