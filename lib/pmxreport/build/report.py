@@ -17,9 +17,8 @@ from pmxreport.document.records import RecordSets
 from pmxreport.export import results
 from pmxreport.export.cells import cells_of
 from pmxreport.export.compose import compose
-from pmxreport.export.files import report_files
+from pmxreport.export.files import rehearse, report_files
 from pmxreport.export.parts import ChapterSource, Document, StudyFacts
-from pmxreport.export.rehearsal import rehearse
 from pmxreport.faults import Fault, Refusal
 from pmxreport.folder import manifest
 from pmxreport.folder.staging import make_ready, publish
@@ -127,7 +126,7 @@ def _study(plan: Plan) -> StudyFacts:
 
 def _workbook(document: Document, runs: list[Run], files: dict[str, bytes]) -> bytes:
     """The checker's workbook. The reported numbers are read back from the report's own file."""
-    from pmxreport.export.qc.workbook import workbook
+    from pmxreport.export.workbook import workbook
 
     records = {
         chapter.name: msgspec.json.decode(run.records, type=RecordSets)

@@ -1,15 +1,16 @@
-"""What each cell of an executed notebook puts into the report."""
+"""What each cell of an executed notebook puts into the report, and whether its prose came with pmxreport."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 from pmxreport.document import blocks
 from pmxreport.export import pandoc, pictures
 from pmxreport.export.parts import ChapterSource, Finding, Part, Placed, Prose
 from pmxreport.export.prose import Cleaner
-from pmxreport.export.shipped import is_shipped
 from pmxreport.faults import Fault
 
 HIDE = "hide"
@@ -17,6 +18,8 @@ HIDING = {HIDE, "remove-cell", "remove_cell"}
 PLACEHOLDER = "placeholder"
 """The tag of a shipped cell that marks a place for the author's words. It is left out until it is changed."""
 _PROSE_TYPES = ("text/markdown", "text/latex")
+_DIGESTS = "chapters/*/shipped.txt"
+"""The digest and first line of each Markdown cell of every release. Users keep their copies, so none is removed."""
 
 
 @dataclass(frozen=True)
@@ -136,3 +139,21 @@ def cells_of(chapter: ChapterSource, notebook: Any) -> list[NotebookCell]:
 
 def _markdown(bundle: dict[str, Any]) -> str | None:
     return next((bundle[kind] for kind in _PROSE_TYPES if kind in bundle), None)
+
+
+def digest(markdown: str) -> str:
+    return hashlib.sha256(" ".join(markdown.split()).encode()).hexdigest()[:16]
+
+
+def is_shipped(markdown: str) -> bool:
+    return digest(markdown) in _known()
+
+
+def is_shipped_title(heading: str) -> bool:
+    return f"# {heading}" in _known().values()
+
+
+@cache
+def _known() -> dict[str, str]:
+    texts = (path.read_text(encoding="utf-8") for path in Path(__file__).parents[1].glob(_DIGESTS))
+    return dict(line.split(" ", 1) for text in texts for line in text.splitlines())

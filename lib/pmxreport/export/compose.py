@@ -8,11 +8,9 @@ from typing import Any
 
 from pmxreport.document import blocks
 from pmxreport.document.layout import letters, slug
-from pmxreport.export import pandoc, summary
+from pmxreport.export import order, pandoc
 from pmxreport.export.appendices import generated
-from pmxreport.export.cells import NotebookCell, cells_of
-from pmxreport.export.listings import with_listings
-from pmxreport.export.order import in_listed_order
+from pmxreport.export.cells import NotebookCell, cells_of, is_shipped_title
 from pmxreport.export.parts import (
     ChapterSource,
     Contents,
@@ -24,8 +22,7 @@ from pmxreport.export.parts import (
     Prose,
     StudyFacts,
 )
-from pmxreport.export.prose import nodes, plain, text_of, words
-from pmxreport.export.shipped import is_shipped_title
+from pmxreport.export.prose import nodes, plain, text_of, with_listings, words
 from pmxreport.faults import Fault, suggestion
 
 APPENDIX = "appendix"
@@ -70,28 +67,26 @@ def compose(notebooks: list[tuple[ChapterSource, Any]], title: str | None, study
     )
     chapters = [_chapter(source, cells, parsed, messages) for source, cells in sources]
     further = [
-        (c, *apart) for c in chapters if len(chapters) > 1 for apart in summary.set_further_apart(c.body)
+        (c, *apart) for c in chapters if len(chapters) > 1 for apart in order.set_further_apart(c.body)
     ]
     written = [part for chapter in chapters for part in chapter.parts]
     study.images[:] = dict.fromkeys(p.file for p in written if isinstance(p, Picture) and p.file)
-    findings = [part for part in written if summary.is_finding(part)]
-    figures = summary.leading(written) if findings else []
+    findings = [part for part in written if order.is_finding(part)]
+    figures = order.leading(written) if findings else []
     rest = [chapter.without([*findings, *figures]) for chapter in chapters]
     body = [part for chapter in rest for part in chapter.body]
     appendices = [part for chapter in rest for part in chapter.appendix]
     exhibits = [part for part in [*figures, *body, *appendices] if isinstance(part, Placed)]
     _number_exhibits(exhibits)
     for chapter, prose, text in further:
-        prose.blocks = summary.further_findings(text, chapter.parts)
+        prose.blocks = order.further_findings(text, chapter.parts)
     closing = generated([*findings, *figures, *body, *appendices], [source for source, _ in sources], study)
     number_headings(body, appendix=False)
     number_headings(appendices + closing, appendix=True)
     for chapter in chapters:
         _resolve_references(chapter.parts + closing, chapter.source, exhibits)
-    said = [
-        (c.heading, summary.findings_of(c.parts)) for c in chapters if any(map(summary.is_finding, c.parts))
-    ]
-    opening = summary.summary(said, titled=len(chapters) > 1) if said else []
+    said = [(c.heading, order.findings_of(c.parts)) for c in chapters if any(map(order.is_finding, c.parts))]
+    opening = order.summary(said, titled=len(chapters) > 1) if said else []
     return Document(
         title or next((text_of(chapter.heading.blocks) for chapter in chapters), "") or "Report",
         study,
@@ -112,7 +107,7 @@ def _chapter(
         )
         for some, titled in ((cells[:split], True), (cells[split:], False))
     )
-    front, back = map(with_listings, in_listed_order(front, back))
+    front, back = map(with_listings, order.in_listed_order(front, back))
     heading = _entitle(front, source)
     if back and not _opens_chapter(back):
         back.insert(0, Heading([*plain([*words("Supporting exhibits: "), *heading.blocks[0]["c"]])], "", 1))
@@ -212,7 +207,9 @@ def _resolve_references(parts: list[Part], chapter: ChapterSource, exhibits: lis
             kind = "Appendix" if part.number[:1].isalpha() else "Section"
             # A section without a number is gone, since all that it held opens the report.
             target = (
-                (part.anchor, f"{kind} {part.number}") if part.number else (summary.ANCHOR, summary.TITLE)
+                (part.anchor, f"{kind} {part.number}")
+                if part.number
+                else (order.FINDINGS_ANCHOR, order.FINDINGS_TITLE)
             )
             targets.setdefault(slug(text_of(part.blocks)), target)
     own = [placed for placed in exhibits if placed.chapter is chapter]

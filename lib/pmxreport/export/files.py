@@ -1,14 +1,22 @@
 """The files of a report folder that are made from the document."""
 
+import contextlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 from pmxreport.document.blocks import Table
+from pmxreport.export import pandoc
+from pmxreport.export.appendices import METHODS, method_parts
 from pmxreport.export.exporter import ReportExporter, refuse_boxes_in_plots
 from pmxreport.export.html import HTMLReport, table_page
-from pmxreport.export.parts import Document
+from pmxreport.export.parts import Document, Picture, Prose
 from pmxreport.export.pdf import PDFReport
+from pmxreport.export.prose import Cleaner
 from pmxreport.export.results import results_csv
+from pmxreport.faults import Fault
+
+_SYNTAXES = {"html": "html", "pdf": "typst"}
 
 
 def report_files(document: Document, formats: list[str]) -> dict[str, bytes]:
@@ -36,3 +44,16 @@ def exporter(name: str) -> Callable[[], ReportExporter]:
 
         return WordReport
     return {"html": HTMLReport, "pdf": PDFReport}[name]
+
+
+@cache
+def rehearse(markdown: tuple[str, ...], formats: tuple[str, ...]) -> None:
+    """`pandoc` remembers the results. A fault is left for the real pass, which knows the cell to name."""
+    cleaner = Cleaner("", lambda *_: Picture("", 0, ""), [])
+    with contextlib.suppress(Fault):
+        methods = [file.read_text(encoding="utf-8") for file in METHODS.values()]
+        read = pandoc.read_each([*markdown, *methods])[: len(markdown)]  # in one call
+        parts = [part for blocks in read for part in cleaner.parts(blocks)]
+        parts += method_parts(list(METHODS))
+        for syntax in filter(None, map(_SYNTAXES.get, formats)):
+            pandoc.write_all([part.blocks for part in parts if isinstance(part, Prose)], syntax)

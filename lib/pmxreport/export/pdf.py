@@ -9,12 +9,10 @@ from traitlets import default
 from pmxreport import __version__
 from pmxreport.document import columns
 from pmxreport.export import pandoc
-from pmxreport.export.breaks import gap, paged
 from pmxreport.export.exporter import ReportExporter
-from pmxreport.export.grids import ROW, drawn
-from pmxreport.export.pages import MARGIN, PAPERS
+from pmxreport.export.pages import MARGIN, PAPERS, gap, paged
 from pmxreport.export.parts import Document
-from pmxreport.export.pieces import UPRIGHT_MARGIN, Sheet, sheets_of
+from pmxreport.export.pieces import ROW, UPRIGHT_MARGIN, Sheet, drawn, sheets_of
 from pmxreport.export.typesetter import typesetter
 
 _Measure = Callable[[list[tuple[dict[str, Any], float]]], list[list[float]]]

@@ -1,4 +1,4 @@
-"""Put each reported number beside the formula that recomputes it, and say what is covered."""
+"""`qc.xlsx`: each reported number beside the formula that recomputes it from the records, and what is covered."""
 
 import datetime
 import io
@@ -11,9 +11,9 @@ import xlsxwriter
 
 from pmxreport.document import records
 from pmxreport.document.records import FollowUps, Level, Observations, RecordSets, Variable
-from pmxreport.export.qc import errors, risks
-from pmxreport.export.qc.worksheets import FIRST, Cell, Formula, Recipe, Sheet
+from pmxreport.export.formulas import EXACT, error_recipes, risk_recipes
 from pmxreport.export.results import Key, Values, key_of
+from pmxreport.export.worksheets import FIRST, Cell, Formula, Recipe, Sheet
 from pmxreport.wording import number_text
 
 TOLERANCE = 1e-9
@@ -83,7 +83,7 @@ def _add(
     for variable, level, share in levels:
         rows.level(name, variable, level, share)
     if data.lines:
-        recipes: Any = errors.recipes if isinstance(data, Observations) else risks.recipes
+        recipes: Any = error_recipes if isinstance(data, Observations) else risk_recipes
         for recipe in recipes(checks.book, number, name, data):
             checks.level(name, recipe, _key(chapter, data, recipe.variable, recipe.level), reported)
     return f"{name}: {sum(level.covered for _, level, _ in levels)} of {len(levels)} rows are covered."
@@ -164,7 +164,7 @@ class _Checks(Sheet):
             if (*key, statistic) in reported
         }
         if values.get("observed") in (0, 1):
-            values = {statistic: value for statistic, value in values.items() if statistic not in risks.EXACT}
+            values = {statistic: value for statistic, value in values.items() if statistic not in EXACT}
         places = recipe.places | {statistic: self.near(i)["Recomputed"] for i, statistic in enumerate(values)}
         row: list[Cell] = [name, recipe.variable.name, recipe.level.label, recipe.code + 1]
         for statistic, value in values.items():

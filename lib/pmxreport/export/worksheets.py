@@ -1,4 +1,4 @@
-"""Write cells so that text stays text, and no formula has a stored result."""
+"""Write the cells of `qc.xlsx` so that text stays text, and no formula has a stored result."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

@@ -1,1 +1,0 @@
-"""`qc.xlsx`: the evaluated records, and formulas that recompute the reported numbers from them."""
