@@ -13,11 +13,11 @@ from PIL import ExifTags, Image
 import pmxreport as pmx
 from pmxreport.document.blocks import Omitted
 from pmxreport.exhibits.exhibit import Exhibit
+from pmxreport.export.cells import digest, is_shipped
 from pmxreport.export.compose import compose
 from pmxreport.export.html import HTMLReport
 from pmxreport.export.parts import ChapterSource, Heading, Picture, StudyFacts
 from pmxreport.export.prose import text_of
-from pmxreport.export.shipped import digest, is_shipped
 from pmxreport.faults import Fault
 from support import ROOT, command, document_of, executed, own_notebook
 

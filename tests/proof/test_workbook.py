@@ -14,8 +14,8 @@ import pytest
 import pmxreport as pmx
 from pmxreport.document import records
 from pmxreport.exhibits.analysis import records_among as collect
-from pmxreport.export.qc.workbook import workbook
 from pmxreport.export.results import key_of, values_of
+from pmxreport.export.workbook import workbook
 from support import chapter
 
 LABELS = ["<script>", "=1+1", "$x$", '#read("a")', "a_b*c", "Größe ≥ 5 µg", "a_b?c", "<r>x</r>", "{n}"]
