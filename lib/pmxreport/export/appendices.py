@@ -13,7 +13,7 @@ from pmxreport.export import pandoc
 from pmxreport.export.parts import ChapterSource, Heading, Listing, Part, Placed, Prose, StudyFacts
 from pmxreport.export.prose import plain, text_of, with_listings, words
 from pmxreport.faults import Fault
-from pmxreport.wording import listed, sentences
+from pmxreport.wording import listed
 
 METHODS = {path.stem: path for path in sorted(Path(__file__).parents[1].glob("**/methods/*.md"))}
 """The formulas, by name: those that chapters share are in `document/`, and the others in their chapter's folder."""
@@ -24,7 +24,7 @@ _SOFTWARE = {
     "scipy": "SciPy",
     "pandas": "pandas",
 }
-"""What the numbers depend on."""
+"""The software that the numbers depend on."""
 
 
 def generated(parts: list[Part], chapters: list[ChapterSource], study: StudyFacts) -> list[Part]:
@@ -75,7 +75,9 @@ def _abbreviations(parts: list[Part]) -> Iterator[Part]:
 def _provenance(chapters: list[ChapterSource], study: StudyFacts) -> Iterator[Part]:
     yield _heading("Provenance")
     software = [f"{name} {study.versions[key]}" for key, name in _SOFTWARE.items() if key in study.versions]
-    others = len(study.versions) > len(software)
+    made_with = f"The report was made with {listed(software)}"
+    if len(study.versions) > len(software):
+        made_with += "; manifest.json names all other software"
     groups = {
         "Data": [file for chapter in chapters for file in chapter.inputs],
         **study.sources,
@@ -83,19 +85,17 @@ def _provenance(chapters: list[ChapterSource], study: StudyFacts) -> Iterator[Pa
     }
     rows = []
     for role, files in groups.items():
-        named = dict.fromkeys((layout.file_name(entry.path), entry.sha256) for entry in files)
-        rows += ([Row([role], "heading")] if named else []) + [Row(list(entry)) for entry in named]
-    said = sentences(
-        f"The report was made with {listed(software)}{'; manifest.json names all other software' * others}.",
-        "These are its files. A source line gives the start of a file's hash." if rows else None,
-    )
-    yield Text([said])
-    if rows:
-        yield _listing(["File", "SHA-256 hash"], rows)
+        if named := dict.fromkeys((layout.file_name(entry.path), entry.sha256) for entry in files):
+            rows += [Row([role], "heading"), *(Row(list(entry)) for entry in named)]
+    if not rows:
+        yield Text([f"{made_with}."])
+        return
+    yield Text([f"{made_with}. These are its files. A source line gives the start of a file's hash."])
+    yield _listing(["File", "SHA-256 hash"], rows)
 
 
 def printed_in(parts: list[Part]) -> list[str]:
-    """In the order of the alphabet.
+    """The glossary's abbreviations that a report prints, in the order of the alphabet.
 
     The level SE of a column of countries is no standard error. So a word that is also a level
     counts only where the report spells it out, as does one that the field uses in two senses.

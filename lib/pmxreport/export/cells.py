@@ -49,7 +49,7 @@ class NotebookCell:
 
     @property
     def _source(self) -> str:
-        """Without the line of a placeholder, which the author may have left standing."""
+        """Its text without the line of a placeholder, which the author may have left standing."""
         if PLACEHOLDER not in self.tags:
             return self.node.source
         return "\n".join(
@@ -62,20 +62,20 @@ class NotebookCell:
             return [{"text/markdown": self._source}]
         return [output.data for output in self.node.get("outputs", ()) if "data" in output]
 
+    def shown(self) -> list[dict[str, Any]]:
+        """Those of its bundles that are for the report."""
+        if self.hidden:
+            return []
+        return self.bundles()
+
     def omissions(self) -> list[str]:
         """Why calls in the cell show nothing."""
         omitted = blocks.encode(blocks.Omitted())
-        reasons = [
-            bundle["text/plain"] for bundle in self.bundles() if bundle.get(blocks.MIME_TYPE) == omitted
-        ]
-        return [f"{self.origin}: {reason}" for reason in reasons if reason and not self.hidden]
+        reasons = [bundle["text/plain"] for bundle in self.shown() if bundle.get(blocks.MIME_TYPE) == omitted]
+        return [f"{self.origin}: {reason}" for reason in reasons if reason]
 
     def markdown(self) -> list[str]:
-        return (
-            []
-            if self.hidden
-            else [text for bundle in self.bundles() if (text := _markdown(bundle)) is not None]
-        )
+        return [text for bundle in self.shown() if (text := _markdown(bundle)) is not None]
 
     def printed(self) -> list[str]:
         outputs = self.node.get("outputs", ())
@@ -88,7 +88,7 @@ class NotebookCell:
     def parts(
         self, parsed: Iterator[list[pandoc.Node]], messages: list[str]
     ) -> Iterator[Part | blocks.Omitted]:
-        """`parsed` gives the blocks of each text of `markdown`, in turn."""
+        """What the cell puts into the report. `parsed` gives the blocks of each text of `markdown`, in turn."""
         if self.node.cell_type == "raw" and self.node.source.strip() and not self.hidden:
             messages.append(f"{self.origin}: a raw cell is left out of the report. Make it a Markdown cell.")
         if self.unfilled:
@@ -98,17 +98,18 @@ class NotebookCell:
             pictures.from_link, folder=self.chapter.folder, attachments=attachments, origin=self.origin
         )
         cleaner = Cleaner(self.origin, picture, messages)
-        for bundle in () if self.hidden else self.bundles():
+        for bundle in self.shown():
             if blocks.MIME_TYPE in bundle:
                 block = blocks.block_of(bundle)
-                yield (
-                    Placed(block, self.chapter) if isinstance(block, blocks.Table | blocks.Figure) else block
-                )
+                if isinstance(block, blocks.Table | blocks.Figure):
+                    yield Placed(block, self.chapter)
+                else:
+                    yield block
             elif (text := _markdown(bundle)) is not None:
                 parts = list(cleaner.parts(next(parsed)))
                 if text.startswith(blocks.FINDING):
-                    said = [node for part in parts if isinstance(part, Prose) for node in part.blocks]
-                    parts = [Finding(said, self.origin), *(p for p in parts if not isinstance(p, Prose))]
+                    finding = [node for part in parts if isinstance(part, Prose) for node in part.blocks]
+                    parts = [Finding(finding, self.origin), *(p for p in parts if not isinstance(p, Prose))]
                 yield from parts
             elif image := pictures.from_bundle(bundle, "A plot or image from the notebook"):
                 yield image

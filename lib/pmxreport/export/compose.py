@@ -47,15 +47,15 @@ class _Chapter:
         return self.body + self.appendix
 
     def without(self, moved: list[Part]) -> "_Chapter":
-        """A section that had nothing else goes too."""
-        gone = set(map(id, moved))
-        body, appendix = (
-            _without_empty_sections(
-                [_MOVED if id(part) in gone else part for part in parts], self.shipped, titled
-            )
-            for parts, titled in ((self.body, True), (self.appendix, False))
+        """The chapter without these parts, and without a section that had nothing else."""
+        gone = dict.fromkeys(map(id, moved), _MOVED)
+        body = _without_empty_sections([gone.get(id(p), p) for p in self.body], self.shipped, titled=True)
+        appendix = _without_empty_sections(
+            [gone.get(id(p), p) for p in self.appendix], self.shipped, titled=False
         )
-        return replace(self, body=body if len(body) > 1 or len(self.body) == 1 else [], appendix=appendix)
+        if len(body) == 1 < len(self.body):  # only its title is left
+            body = []
+        return replace(self, body=body, appendix=appendix)
 
 
 def compose(notebooks: list[tuple[ChapterSource, Any]], title: str | None, study: StudyFacts) -> Document:
@@ -72,7 +72,7 @@ def compose(notebooks: list[tuple[ChapterSource, Any]], title: str | None, study
     written = [part for chapter in chapters for part in chapter.parts]
     study.images[:] = dict.fromkeys(p.file for p in written if isinstance(p, Picture) and p.file)
     findings = [part for part in written if order.is_finding(part)]
-    figures = order.leading(written) if findings else []
+    figures = order.leading(written)
     rest = [chapter.without([*findings, *figures]) for chapter in chapters]
     body = [part for chapter in rest for part in chapter.body]
     appendices = [part for chapter in rest for part in chapter.appendix]
@@ -81,12 +81,11 @@ def compose(notebooks: list[tuple[ChapterSource, Any]], title: str | None, study
     for chapter, prose, text in further:
         prose.blocks = order.further_findings(text, chapter.parts)
     closing = generated([*findings, *figures, *body, *appendices], [source for source, _ in sources], study)
-    number_headings(body, appendix=False)
-    number_headings(appendices + closing, appendix=True)
+    _number_headings(body, appendix=False)
+    _number_headings(appendices + closing, appendix=True)
     for chapter in chapters:
         _resolve_references(chapter.parts + closing, chapter.source, exhibits)
-    said = [(c.heading, order.findings_of(c.parts)) for c in chapters if any(map(order.is_finding, c.parts))]
-    opening = order.summary(said, titled=len(chapters) > 1) if said else []
+    opening = order.summary([(chapter.heading, chapter.parts) for chapter in chapters])
     return Document(
         title or next((text_of(chapter.heading.blocks) for chapter in chapters), "") or "Report",
         study,
@@ -101,24 +100,22 @@ def _chapter(
 ) -> _Chapter:
     split = next((i for i, cell in enumerate(cells) if APPENDIX in cell.tags), len(cells))
     shipped = {cell.origin for cell in cells if cell.shipped}
-    front, back = (
-        _without_empty_sections(
-            [part for cell in some for part in cell.parts(parsed, messages)], shipped, titled
-        )
-        for some, titled in ((cells[:split], True), (cells[split:], False))
-    )
-    front, back = map(with_listings, order.in_listed_order(front, back))
-    heading = _entitle(front, source)
-    if back and not _opens_chapter(back):
-        back.insert(0, Heading([*plain([*words("Supporting exhibits: "), *heading.blocks[0]["c"]])], "", 1))
-    _join_continued(front + back)
+    front = [part for cell in cells[:split] for part in cell.parts(parsed, messages)]
+    back = [part for cell in cells[split:] for part in cell.parts(parsed, messages)]
+    body = _without_empty_sections(front, shipped, titled=True)
+    appendix = _without_empty_sections(back, shipped, titled=False)
+    body, appendix = map(with_listings, order.in_listed_order(body, appendix))
+    heading = _entitle(body, source)
+    if appendix and not _opens_chapter(appendix):
+        appendix.insert(0, Heading(plain([*words("Supporting exhibits: "), *heading.blocks[0]["c"]]), "", 1))
+    _join_continued(body + appendix)
     found = (bundle for cell in cells for bundle in cell.bundles() if blocks.MIME_TYPE in bundle)
     inputs = (file for bundle in found for file in blocks.inputs_of(bundle))
     source.inputs[:] = dict.fromkeys(inputs)
-    return _Chapter(source, heading, front, back, shipped)
+    return _Chapter(source, heading, body, appendix, shipped)
 
 
-def number_headings(parts: list[Part], appendix: bool) -> None:
+def _number_headings(parts: list[Part], appendix: bool) -> None:
     counts: list[int] = []
     for heading in (part for part in parts if isinstance(part, Heading)):
         heading.level = min(heading.level, len(counts) + 1)
@@ -146,7 +143,7 @@ def _without_empty_sections(
         if {type(parts[i]) for i in section} - {Prose, Heading, Picture} != {blocks.Omitted}:
             continue
         came_with_it = {i for i in section if getattr(parts[i], "origin", "") in shipped}
-        has_own = not gone.union(came_with_it).issuperset(section)
+        has_own = not (gone | came_with_it).issuperset(section)
         gone |= came_with_it
         if all(parts[i] is _MOVED or isinstance(parts[i], Heading) for i in section):
             gone.add(start)
@@ -160,7 +157,7 @@ def _opens_chapter(parts: list[Part]) -> bool:
 
 
 def _entitle(parts: list[Part], chapter: ChapterSource) -> Heading:
-    """A first heading in the user's own words stays, as a line under the title."""
+    """Give a chapter its title. A first heading in the user's own words stays, as a line under it."""
     if not _opens_chapter(parts):
         parts.insert(0, Heading(plain(words(chapter.title or chapter.name)), chapter.notebook, level=1))
     heading = parts[0]
@@ -174,25 +171,24 @@ def _entitle(parts: list[Part], chapter: ChapterSource) -> Heading:
 
 
 def _join_continued(parts: list[Part]) -> None:
-    firsts: dict[tuple[type, str], Placed] = {}
+    firsts: dict[tuple[str, str], Placed] = {}
     for placed in (part for part in parts if isinstance(part, Placed)):
-        kind, title = type(placed.exhibit), placed.exhibit.title
-        placed.continues = firsts.get((kind, title))
-        firsts[kind, title + blocks.CONTINUED] = placed
+        placed.continues = firsts.get((placed.kind, placed.exhibit.title))
+        firsts[placed.kind, placed.exhibit.title + blocks.CONTINUED] = placed
 
 
 def _number_exhibits(exhibits: list[Placed]) -> None:
     counts: Counter[str] = Counter()
     anchors: set[str] = set()
     for placed in exhibits:
-        kind = type(placed.exhibit).__name__
-        counts[kind] += not placed.continues
-        placed.label = placed.continues.label if placed.continues else f"{kind} {counts[kind]}"
+        if placed.continues:
+            placed.label = placed.continues.label
+        else:
+            counts[placed.kind] += 1
+            placed.label = f"{placed.kind} {counts[placed.kind]}"
     # A chapter's usual exhibit keeps its name, wherever others of that name are put.
     for placed in sorted(exhibits, key=lambda placed: bool(placed.exhibit.key)):
-        stem = placed.anchor = (
-            slug(placed.chapter.name, placed.exhibit.name) or placed.label.split()[0].lower()
-        )
+        stem = placed.anchor = slug(placed.chapter.name, placed.exhibit.name) or placed.kind.lower()
         while placed.anchor in anchors:
             counts[stem] += 1
             placed.anchor = f"{stem}-{counts[stem] + 1}"
@@ -202,17 +198,13 @@ def _number_exhibits(exhibits: list[Placed]) -> None:
 def _resolve_references(parts: list[Part], chapter: ChapterSource, exhibits: list[Placed]) -> None:
     """Point each `[Table](#name)` at its exhibit or section, and give it that one's number."""
     targets = {placed.anchor: (placed.anchor, placed.label) for placed in exhibits}
-    for part in parts:
-        if isinstance(part, Heading):
-            kind = "Appendix" if part.number[:1].isalpha() else "Section"
-            # A section without a number is gone, since all that it held opens the report.
-            target = (
-                (part.anchor, f"{kind} {part.number}")
-                if part.number
-                else (order.FINDINGS_ANCHOR, order.FINDINGS_TITLE)
-            )
-            targets.setdefault(slug(text_of(part.blocks)), target)
-    own = [placed for placed in exhibits if placed.chapter is chapter]
+    for heading in (part for part in parts if isinstance(part, Heading)):
+        kind = "Appendix" if heading.number[:1].isalpha() else "Section"
+        target = heading.anchor, f"{kind} {heading.number}"
+        if not heading.number:  # the section is gone, since all that it held opens the report
+            target = order.FINDINGS_ANCHOR, order.FINDINGS_TITLE
+        targets.setdefault(slug(text_of(heading.blocks)), target)
+    in_chapter = [placed for placed in exhibits if placed.chapter is chapter]
     prefix = f"{slug(chapter.name)}-"
     targets |= {
         anchor.removeprefix(prefix): target for anchor, target in targets.items() if anchor.startswith(prefix)
@@ -220,18 +212,19 @@ def _resolve_references(parts: list[Part], chapter: ChapterSource, exhibits: lis
     for prose in (part for part in parts if isinstance(part, Prose)):
         for link in (node["c"] for node in nodes(prose.blocks) if node["t"] == "Link"):
             if link[2][0].startswith("#"):
-                anchor, label = _target(slug(link[2][0]), link[2][1], own, targets, prose.origin)
-                numbered = text_of(link[1]) in ("", "Table", "Figure", "Section", "Appendix")
-                link[1:] = [words(label) if numbered else link[1], [f"#{anchor}", ""]]
+                anchor, label = _target(slug(link[2][0]), link[2][1], in_chapter, targets, prose.origin)
+                link[2] = [f"#{anchor}", ""]
+                if text_of(link[1]) in ("", "Table", "Figure", "Section", "Appendix"):
+                    link[1] = words(label)
 
 
 def _target(
-    name: str, title: str, own: list[Placed], targets: dict[str, tuple[str, str]], origin: str
+    name: str, title: str, exhibits: list[Placed], targets: dict[str, tuple[str, str]], origin: str
 ) -> tuple[str, str]:
     """The anchor and the label that a link means. `pmx.text` gives the exhibit's key as the link's title."""
     called = [
         placed
-        for placed in own
+        for placed in exhibits
         if name in (placed.exhibit.name, slug(placed.chapter.name, placed.exhibit.name))
     ]
     keys = {placed.exhibit.key for placed in called}

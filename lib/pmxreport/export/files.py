@@ -20,7 +20,7 @@ _SYNTAXES = {"html": "html", "pdf": "typst"}
 
 
 def report_files(document: Document, formats: list[str]) -> dict[str, bytes]:
-    """By their paths in the folder. The exporters run side by side, since pandoc and Typst leave Python free."""
+    """The files by their paths in the folder. Exporters run side by side, since pandoc and Typst leave Python free."""
     if formats:
         refuse_boxes_in_plots(document)
     with ThreadPoolExecutor() as pool:
@@ -48,7 +48,7 @@ def exporter(name: str) -> Callable[[], ReportExporter]:
 
 @cache
 def rehearse(markdown: tuple[str, ...], formats: tuple[str, ...]) -> None:
-    """`pandoc` remembers the results. A fault is left for the real pass, which knows the cell to name."""
+    """Have pandoc convert the fixed prose while the notebooks run. A fault is left for the pass that knows its cell."""
     cleaner = Cleaner("", lambda *_: Picture("", 0, ""), [])
     with contextlib.suppress(Fault):
         methods = [file.read_text(encoding="utf-8") for file in METHODS.values()]

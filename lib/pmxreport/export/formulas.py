@@ -114,14 +114,11 @@ def error_recipes(book: Any, number: int, title: str, data: Observations) -> Ite
     for i, variable in enumerate(data.variables):
         for code, runs in enumerate(runs_by_level(data.individuals, variable)):
             if variable.levels[code].covered:
-                more = subjects.block(i, code, runs) if subjects and runs else {}
-                places = level_places(records, i, code)
-                yield Recipe(
-                    variable,
-                    code,
-                    _ERROR_FORMULAS | more,
-                    {"plain": places["observed"], "plain_squared": places["squared"]} | places,
-                )
+                formulas, places = dict(_ERROR_FORMULAS), level_places(records, i, code)
+                if subjects and runs:
+                    formulas |= subjects.block(i, code, runs)
+                on_linear_scale = {"plain": places["observed"], "plain_squared": places["squared"]}
+                yield Recipe(variable, code, formulas, on_linear_scale | places)
 
 
 def _error_columns(data: Observations) -> dict[str, SheetColumn]:
@@ -137,7 +134,7 @@ def _error_columns(data: Observations) -> dict[str, SheetColumn]:
     }
     observed, predicted = "{observed}", "{predicted}"
     if data.scale != "linear":
-        back = "=EXP({})" if data.scale == "log" else "=10^{}"
+        back = {"log": "=EXP({})", "log10": "=10^{}"}[data.scale]
         columns["plain"] = SheetColumn("Observation, back-transformed", back.format(observed))
         columns["plain_predicted"] = SheetColumn("Prediction, back-transformed", back.format(predicted))
         observed, predicted = "{plain}", "{plain_predicted}"

@@ -25,13 +25,13 @@ class _Section:
 
 
 def in_listed_order(body: list[Part], appendix: list[Part]) -> tuple[list[Part], list[Part]]:
-    """An exhibit of the appendix moves to the body if it is listed before one of the body."""
+    """A chapter's parts in the order of `exhibits`. An exhibit leaves the appendix if listed before one of the body."""
     positions = _positions(body + appendix)
     if list(positions.values()) == sorted(positions.values()):
         return body, appendix
-    (front, own), (back, theirs) = _sections(body, positions), _sections(appendix, positions)
-    end_of_body = max((position for section in own for position, _ in section.runs), default=-1) + 0.5
-    pieces = [*_pieces(own, -1, end_of_body), *_pieces(theirs, end_of_body + 0.1, math.inf)]
+    (front, in_body), (back, in_appendix) = _sections(body, positions), _sections(appendix, positions)
+    end_of_body = max((position for section in in_body for position, _ in section.runs), default=-1) + 0.5
+    pieces = [*_pieces(in_body, -1, end_of_body), *_pieces(in_appendix, end_of_body + 0.1, math.inf)]
     title, begun, previous = len(back), set(), None
     for place, section, parts in sorted(pieces, key=lambda piece: piece[0]):
         target = back if place > end_of_body else front
@@ -42,18 +42,17 @@ def in_listed_order(body: list[Part], appendix: list[Part]) -> tuple[list[Part],
         target += parts
         begun.add(section)
         previous = section, target is back
-    return front, back if len(back) > title or title > 1 else []
+    if len(back) == title == 1:  # only its title is left
+        return front, []
+    return front, back
 
 
 def _positions(parts: list[Part]) -> dict[int, int]:
     """The position of each listed exhibit, by its part's `id`. A later call of the same one stays where it is.
 
-    A call with options of its own takes the place of an entry that no other call follows.
+    With `exhibits: [errors]`, the call `errors(by=[])` gets position 0, unless the notebook also has `errors()`.
     """
-    entries = [
-        part.exhibit.entry if isinstance(part, Placed) else part.entry if isinstance(part, Text) else None
-        for part in parts
-    ]
+    entries = [getattr(getattr(part, "exhibit", part), "entry", None) for part in parts]
     followed = {entry.position for entry in entries if entry and entry.followed}
     positions: dict[int, int] = {}
     for entry, run in groupby(zip(entries, parts, strict=True), lambda pair: pair[0]):
@@ -83,7 +82,10 @@ def _sections(parts: list[Part], positions: dict[int, int]) -> tuple[list[Part],
             sections.append(_Section())
         if (position := positions.get(id(part))) is not None:
             sections[-1].runs.append((position, []))
-        (sections[-1].runs[-1][1] if sections[-1].runs else sections[-1].lead).append(part)
+        if sections[-1].runs:
+            sections[-1].runs[-1][1].append(part)
+        else:
+            sections[-1].lead.append(part)
     return parts[:start], sections
 
 
@@ -106,6 +108,8 @@ def _continued(heading: Heading) -> Heading:
 
 def leading(parts: list[Part]) -> list[Placed]:
     """The first figure that may stand beside the findings, with its continuations."""
+    if not any(map(is_finding, parts)):
+        return []
     exhibits = [part for part in parts if isinstance(part, Placed)]
     first = next((p for p in exhibits if isinstance(p.exhibit, Figure) and p.exhibit.leads), None)
     return [placed for placed in exhibits if first and (placed.continues or placed) is first]
@@ -130,7 +134,7 @@ def set_further_apart(parts: list[Part]) -> list[tuple[Prose, Text]]:
 
 
 def further_findings(text: Text, parts: list[Part]) -> list[Node]:
-    """They say that they are not the chapter's main ones."""
+    """A chapter's lesser findings, under a line that points to the main ones."""
     lead = words(f"The main findings are in the {FINDINGS_TITLE}. In addition:")
     listed = findings_of([text, *(part for part in parts if isinstance(part, Placed))])
     return [{"t": "Para", "c": lead}, *listed.blocks]
@@ -153,26 +157,21 @@ def findings_of(parts: list[Part]) -> Prose:
     return Prose([{"t": "BulletList", "c": items}], origin)
 
 
-def summary(findings: list[tuple[Heading, Prose]], titled: bool) -> list[Part]:
-    """The findings, each chapter's under its title if the report has several."""
-    parts: list[Part] = [Heading(plain(words(FINDINGS_TITLE)), "the findings", 1, anchor=FINDINGS_ANCHOR)]
-    for heading, items in findings:
-        if titled:
-            parts.append(
-                replace(
-                    heading,
-                    level=2,
-                    number="",
-                    listed=False,
-                    anchor=f"{FINDINGS_ANCHOR}-{len(parts) // 2 + 1}",
-                )
-            )
-        parts.append(items)
-    return parts
+def summary(chapters: list[tuple[Heading, list[Part]]]) -> list[Part]:
+    """The page that opens a report: the findings, each chapter's under its title if there are several."""
+    with_findings = [(heading, parts) for heading, parts in chapters if any(map(is_finding, parts))]
+    if not with_findings:
+        return []
+    page: list[Part] = [Heading(plain(words(FINDINGS_TITLE)), "the findings", 1, anchor=FINDINGS_ANCHOR)]
+    for n, (heading, parts) in enumerate(with_findings, 1):
+        if len(chapters) > 1:
+            page.append(replace(heading, level=2, number="", listed=False, anchor=f"{FINDINGS_ANCHOR}-{n}"))
+        page.append(findings_of(parts))
+    return page
 
 
 def _named(name: str, exhibits: list[Placed]) -> Placed | None:
-    """The very name comes before a longer one, and the chapter's usual exhibit before one with options."""
+    """The exhibit that a finding names. The very name comes before a longer one, and one without options first."""
     found = [placed for placed in exhibits if name and f"{placed.exhibit.name}-".startswith(f"{name}-")]
     return min(
         found, key=lambda placed: (placed.exhibit.name != name, bool(placed.exhibit.key)), default=None
@@ -180,9 +179,9 @@ def _named(name: str, exhibits: list[Placed]) -> Placed | None:
 
 
 def _pointing(sentence: str, placed: Placed | None) -> list[Node]:
-    """The exhibit's number goes before the full stop, and into a bracket of figures that ends there."""
+    """A sentence with the exhibit's number before its full stop, inside any bracket of figures that ends there."""
     if placed is None:
         return words(sentence)
-    said = sentence.removesuffix(".")
-    before = f"{said[:-1]}; " if re.search(r" \([^()]*\d[^()]* [^()]*\)$", said) else f"{said} ("
+    text = sentence.removesuffix(".")
+    before = f"{text[:-1]}; " if re.search(r" \([^()]*\d[^()]* [^()]*\)$", text) else f"{text} ("
     return [*words(before), link(placed.label, placed.anchor), *words(").")]

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from pmxreport.document import columns
 from pmxreport.document.blocks import Table, Text
-from pmxreport.export.parts import Contents, Heading, Listing, Part, Placed, Prose
+from pmxreport.export.parts import Contents, Heading, Part, Prose
 from pmxreport.export.prose import text_of
 
 PAPERS = {"letter": (612, 792), "a4": (595.28, 841.89)}  # points
@@ -28,10 +28,6 @@ _LEAST_START, _LOST = 60, 50
 """Points: the room that a piece needs to run over a page's end, and what it may lose there."""
 
 
-def table_of(part: Part) -> Table | None:
-    return part.exhibit if isinstance(part, Placed | Listing) and isinstance(part.exhibit, Table) else None
-
-
 def leads_in(parts: list[Part]) -> list[bool]:
     """Whether each part stays on the page of the next: a heading, or a short introduction to an exhibit."""
     leads = [False] * len(parts)
@@ -40,15 +36,18 @@ def leads_in(parts: list[Part]) -> list[bool]:
         if isinstance(part, Heading):
             leads[i], before_exhibit = True, before_exhibit and part.level > 1
         elif isinstance(part, Prose | Text):
-            length += _LINE + (_length(part) if before_exhibit else 0)
-            leads[i] = before_exhibit = before_exhibit and length < _SHORT
+            if before_exhibit:
+                length += _LINE + _length(part)
+                leads[i] = before_exhibit = length < _SHORT
         else:
             before_exhibit, length = not isinstance(part, Contents), 0
     return leads
 
 
 def _length(part: Prose | Text) -> int:
-    return len(text_of(part.blocks) if isinstance(part, Prose) else "".join(part.paragraphs))
+    if isinstance(part, Prose):
+        return len(text_of(part.blocks))
+    return sum(map(len, part.paragraphs))
 
 
 def sheets(parts: list[Part], room: float) -> list[tuple[bool, list[tuple[Part, bool]]]]:
@@ -61,14 +60,15 @@ def sheets(parts: list[Part], room: float) -> list[tuple[bool, list[tuple[Part, 
     turned = [False] * len(parts)
     start: int | None = None
     for i, part in enumerate(parts):
-        table = table_of(part)
-        if table and not columns.fits(table, room):
-            start = i if start is None else start
+        table = getattr(part, "exhibit", None)
+        if isinstance(table, Table) and not columns.fits(table, room):
+            if start is None:
+                start = i
             while start and leads[start - 1] and not turned[start - 1]:
                 start -= 1
             turned[start : i + 1] = [True] * (i + 1 - start)
             start = i
-        elif not (table or leads[i]) or (isinstance(part, Heading) and part.level == 1):
+        elif not (isinstance(table, Table) or leads[i]) or (isinstance(part, Heading) and part.level == 1):
             start = None
     return [
         (is_turned, [(parts[i], leads[i]) for i in run])
@@ -123,9 +123,7 @@ def paged(pieces: list[Piece], height: float, ends_report: bool) -> list[list[Pi
         page: list[Piece] = []
         for place, used, cost in _endings(pieces, start, height, page):
             empty = max(1 - used / height, 0)
-            cost += best[start][0] + (
-                25 * (empty > 0.7) if ends_report and place == end else _emptiness(empty)
-            )
+            cost += best[start][0] + _cost_of_emptiness(empty, last=ends_report and place == end)
             if place.next < len(pieces) and pieces[place.next].joined:
                 cost += 60 * empty  # a table that goes on had better reach the foot of the page
             if place not in best or cost < best[place][0]:
@@ -138,21 +136,27 @@ def paged(pieces: list[Piece], height: float, ends_report: bool) -> list[list[Pi
     return pages[::-1]
 
 
-def _emptiness(empty: float) -> float:
-    return 100 * empty**2 + 500 * max(empty - 0.38, 0) + 200 * (empty > 0.48)
+def _cost_of_emptiness(empty: float, last: bool) -> float:
+    """The cost of leaving this share of a page empty. The report's last page has only to hold more than a few lines."""
+    if last:
+        return 25 if empty > 0.7 else 0
+    cost = 100 * empty**2 + 500 * max(empty - 0.38, 0)
+    if empty > 0.48:
+        cost += 200
+    return cost
 
 
 def _endings(
     pieces: list[Piece], start: _Place, height: float, page: list[Piece]
 ) -> Iterator[tuple[_Place, float, float]]:
-    """Fills `page`. After each piece, gives the place, the height used, and the cost of ending the page there."""
+    """Fill `page`. After each piece, give the place, the height used, and the cost of ending the page there."""
     (i, waiting), used, cost = start, 0.0, 0.0
 
-    def with_(piece: Piece) -> float:
+    def height_with(piece: Piece) -> float:
         return used + piece.height + (gap(page[-1], piece) if page else piece.again)
 
     def fits(piece: Piece) -> bool:
-        return not page or with_(piece) <= height
+        return not page or height_with(piece) <= height
 
     while True:
         if waiting and not (i < len(pieces) and pieces[i].joined) and fits(pieces[waiting[0]]):
@@ -168,9 +172,15 @@ def _endings(
                 if pieces[i - 2].hold < NEVER:
                     continue
                 piece, cost = piece.pointer, cost + _POINTING
-        if not fits(piece) and not (piece.flows and with_(piece) - piece.height < height - _LEAST_START):
+        if not fits(piece) and not (
+            piece.flows and height_with(piece) - piece.height < height - _LEAST_START
+        ):
             return
-        used, cost = with_(piece), cost + (piece.opens or 0) * bool(page) + piece.passing * bool(waiting)
+        used = height_with(piece)
+        if page and piece.opens:
+            cost += piece.opens
+        if waiting:
+            cost += piece.passing
         while piece.flows and used > height:
             used, cost = used - height + _LOST, cost + 5
         page.append(piece)

@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import re
 import subprocess
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -83,19 +84,17 @@ def write_all(pieces: Sequence[list[Node]], syntax: str) -> list[str]:
 
 
 def _as_typst_string(node: Node) -> Node:
-    return {"t": "RawInline", "c": ["typst", _typst_string(node["c"])]} if node.get("as typed") else node
-
-
-def _typst_string(text: str) -> str:
-    """In markup, Typst would make a minus sign of the hyphen in a label, and a heading of a line in it."""
-    escaped = "".join(f"\\u{{{ord(each):x}}}" if each in '"\\$`' or each < " " else each for each in text)
-    return f'#"{escaped}";'
+    """Typed words as a string. In markup, Typst would make a minus sign of a hyphen, and a heading of a line."""
+    if not node.get("as typed"):
+        return node
+    escaped = re.sub(r'["\\$`\x00-\x1f]', lambda found: f"\\u{{{ord(found[0]):x}}}", node["c"])
+    return {"t": "RawInline", "c": ["typst", f'#"{escaped}";']}
 
 
 def _remembered(
     syntax: str, texts: Sequence[str], convert_all: Callable[[list[str]], list[str]]
 ) -> list[str]:
-    """Only what this process has not converted before goes to pandoc: the reports of a batch share their prose."""
+    """The converted texts. Only new ones go to pandoc, since the reports of a batch share their prose."""
     known = _CONVERTED[syntax]
     if new := [text for text in dict.fromkeys(texts) if text not in known]:
         known.update(zip(new, convert_all(new), strict=True))

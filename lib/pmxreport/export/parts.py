@@ -78,7 +78,7 @@ class Prose:
 
 @dataclass
 class Finding(Prose):
-    """One of the user's own, which joins the chapter's."""
+    """A finding of the user's own, which joins the chapter's."""
 
 
 @dataclass
@@ -120,11 +120,15 @@ class Placed:
     exhibit: Table | Figure
     chapter: ChapterSource
     label: str = ""
-    """Such as `Table 3`."""
+    """Its kind and number, such as `Table 3`."""
     anchor: str = ""
-    """Also the stem of the exhibit's own file."""
+    """The target of links, and the stem of the exhibit's own file."""
     continues: "Placed | None" = None
     """The exhibit whose number it keeps."""
+
+    @property
+    def kind(self) -> str:
+        return type(self.exhibit).__name__
 
     @property
     def source(self) -> str:
@@ -132,14 +136,14 @@ class Placed:
 
     @property
     def in_report(self) -> "Placed":
-        """A continuation does not say its caption again, except in its own file."""
+        """The exhibit as the report prints it: a continuation does not say its caption again."""
         if self.continues and self.continues.exhibit.caption == self.exhibit.caption:
             return replace(self, exhibit=structs.replace(self.exhibit, caption=""))
         return self
 
     def file(self, extension: str) -> str:
         """The path of the exhibit's own file in the report's folder."""
-        return f"{'tables' if isinstance(self.exhibit, Table) else 'figures'}/{self.anchor}.{extension}"
+        return f"{self.kind.lower()}s/{self.anchor}.{extension}"
 
 
 Part = Prose | Picture | Placed | Listing | Text | Contents
@@ -175,7 +179,7 @@ class Document:
         lists: dict[str, list[Placed]] = {"Table": [], "Figure": []}
         for placed in self.exhibits:
             if not placed.continues:
-                lists[type(placed.exhibit).__name__].append(placed)
+                lists[placed.kind].append(placed)
         return {kind: exhibits for kind, exhibits in lists.items() if exhibits}
 
     @property

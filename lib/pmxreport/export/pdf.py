@@ -18,18 +18,10 @@ from pmxreport.export.typesetter import typesetter
 _Measure = Callable[[list[tuple[dict[str, Any], float]]], list[list[float]]]
 """For each content at its width, the heights of its words and of its picture."""
 _SETTINGS = [
-    {"size": size, "run_in": run_in}
-    for size, run_in in (
-        (12, False),
-        (11, False),
-        (10, False),
-        (9.5, False),
-        (10, True),
-        (9.5, True),
-        (9, True),
-    )
+    *({"size": size, "run_in": False} for size in (12, 11, 10, 9.5)),
+    *({"size": size, "run_in": True} for size in (10, 9.5, 9)),
 ]
-"""Of the findings: their size in points, and whether a chapter's make one paragraph in place of a list."""
+"""The settings of the findings: their size in points, and whether a chapter's make one paragraph in place of a list."""
 _LEAST_SHRINK = 0.6
 _ESCAPE_CODE_OR_FORMULA = re.compile(r"\\.|(`+).*?\1|(?P<formula>\$(?:\\.|[^$\\])*\$)", re.DOTALL)
 
@@ -103,11 +95,13 @@ def _set_heights(sheet: Sheet, measure: _Measure) -> None:
 
 
 def _fit_opening(sheet: Sheet, measure: _Measure) -> None:
-    """The summary takes the roomiest setting that keeps it on one page, or else its findings without the figure."""
+    """Give the summary the roomiest setting that keeps it on one page, or else its findings without the figure."""
     findings = [piece for piece in sheet.opening if piece.content.get("kind") == "findings"]
     words = [piece for piece in sheet.opening if "svg" not in piece.content]
     tried = [(piece.content | setting, sheet.width) for setting in _SETTINGS for piece in findings]
-    heights = [height for height, _ in measure(tried)] if tried else []
+    if not tried:
+        return
+    heights = [height for height, _ in measure(tried)]
     for pieces in (sheet.opening, words):
         for n, setting in enumerate(_SETTINGS):
             for piece, height in zip(findings, heights[n * len(findings) :], strict=False):
@@ -119,7 +113,7 @@ def _fit_opening(sheet: Sheet, measure: _Measure) -> None:
 
 
 def _with_formulas_mended(markup: str) -> str:
-    """Pandoc writes some symbols by names that Typst has dropped, and bars so that Typst spaces them out."""
+    """Markup without the names of symbols that Typst has dropped, and with bars that it does not space out."""
 
     def mended(found: re.Match[str]) -> str:
         if not found["formula"]:

@@ -3,9 +3,10 @@
 A table's rows are pieces of their own, and those that share a page are drawn together.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 from pmxreport.document import columns, layout
@@ -28,7 +29,7 @@ class Grid:
     """One panel of a table: its header and its rows."""
 
     def __init__(self, panel: columns.TablePart, label: str, first: bool) -> None:
-        """Typst lets a word that is too wide run over the next column, so such words are broken here."""
+        """Words that are too wide are broken here, since Typst would let them run over the next column."""
         table, widths = panel.table, panel.widths
         self.label = label
         self.header = Piece(
@@ -43,25 +44,32 @@ class Grid:
                 ],
                 "rows": [],
             },
-            above=APART if not first or not label else 0,
-            hold=NEVER if table.rows else 0,
             joined=bool(label) or not first,
-            again=ROW["again"] * bool(label),
         )
+        if not (first and label):  # or it follows its caption
+            self.header.above = APART
+        if label:
+            self.header.again = ROW["again"]
+        if table.rows:
+            self.header.hold = NEVER
         self.rows = list(self._rows(table, widths))
 
     def _rows(self, table: Table, widths: list[float]) -> Iterator[Piece]:
-        group, worded = None, [i for i, column in enumerate(table.columns) if not (i and column.numeric)]
+        group = None
         details = zip(table.rows, layout.paddings(table), layout.nesting(table), _holds(table), strict=True)
         for row, paddings, nested, hold in details:
-            indent, bold = columns.INDENT * nested, row.kind == "heading"
-            rooms = [sum(widths)] if bold else [widths[0] - indent, *widths[1:]]
+            indent, bold = columns.INDENT if nested else 0, row.kind == "heading"
+            rooms, ending, padding = [widths[0] - indent, *widths[1:]], row.marks, 2 * ROW["pad"]
+            if bold:  # a group's heading, which may be said again as continued
+                rooms, group = [sum(widths)], None
+                ending += CONTINUED
+                padding += ROW["heading"]
             cells = [columns.broken(*pair, bold) for pair in zip(row.cells, rooms, strict=True)]
-            texts = [f"{cells[0]}{row.marks}{CONTINUED * bold}", *cells[1:]]
-            lines = max(columns.lines(texts[i], rooms[i], bold) for i in worded if i < len(texts))
-            height = (
-                lines * ROW["edge"] + (lines - 1) * ROW["leading"] + 2 * ROW["pad"] + ROW["heading"] * bold
-            )
+            lines = columns.lines(cells[0] + ending, rooms[0], bold)
+            for i in range(1, len(cells)):
+                if not table.columns[i].numeric:
+                    lines = max(lines, columns.lines(cells[i], rooms[i], bold))
+            height = lines * ROW["edge"] + (lines - 1) * ROW["leading"] + padding
             content = {
                 "kind": row.kind,
                 "marks": row.marks,
@@ -70,32 +78,39 @@ class Grid:
                 "paddings": paddings,
             }
             piece = Piece(
-                {"row": content, "grid": self, "group": None if bold else group}, height=height, hold=hold
+                {"row": content, "grid": self, "group": group}, height=height, hold=hold, joined=True
             )
-            piece.joined, group = True, piece if bold else group
+            if bold:
+                group = piece
             yield piece
 
     def measured(self) -> None:
-        """Once the header has its height."""
+        """Tell each row what stands above it at the top of a page, once the header has its height."""
         for row in self.rows:
-            group = row.content["group"]
-            row.again = self.header.again + self.header.height + (group.height if group else 0)
+            row.again = self.header.again + self.header.height
+            if group := row.content["group"]:
+                row.again += group.height
 
 
 def _holds(table: Table) -> list[float]:
     """The cost of a break after each row. It is least between groups, and no page gets only a row or two."""
     kinds = [row.kind for row in table.rows]
-    total, seen, holds = len(kinds) - kinds.count("heading"), 0, list[float]()
-    for i, kind in enumerate(kinds[:-1]):
-        seen += kind != "heading"
-        if kind == "heading" or min(seen, total - seen) < columns.ROWS_TOGETHER:
-            holds.append(NEVER if kind == "heading" else NEVER / 2)
-            continue
-        cost = 8 if kinds[i + 1] == "heading" or "heading" not in kinds else 18
-        parts_a_few = "heading" in (*kinds[i - 2 : i], *kinds[i + 2 : i + 4]) or kinds[i + 1] == "total"
-        short = len(kinds) <= columns.MOST_UNBROKEN_ROWS
-        holds.append(cost + 25 * (parts_a_few and kinds[i + 1] != "heading") + 150 * short)
-    return [*holds, 0][: len(kinds)]
+    holds: list[float] = [0] * len(kinds)
+    body = [i for i, kind in enumerate(kinds) if kind != "heading"]
+    for i, (kind, following) in enumerate(pairwise(kinds)):
+        above = bisect_right(body, i)
+        if kind == "heading":
+            holds[i] = NEVER
+        elif min(above, len(body) - above) < columns.ROWS_TOGETHER:
+            holds[i] = NEVER / 2
+        else:
+            holds[i] = 8 if following == "heading" or len(body) == len(kinds) else 18
+            parts_a_few = "heading" in (*kinds[i - 2 : i], *kinds[i + 2 : i + 4]) or following == "total"
+            if parts_a_few and following != "heading":
+                holds[i] += 25
+            if len(kinds) <= columns.MOST_UNBROKEN_ROWS:
+                holds[i] += 150
+    return holds
 
 
 def drawn(page: list[Piece]) -> list[dict[str, Any]]:
@@ -138,16 +153,13 @@ class Sheet:
 
 
 def sheets_of(document: Document, markups: dict[int, str]) -> Iterator[Sheet]:
-    """`markups` has each heading and paragraph as Typst reads it, by its `id`."""
+    """The sheets of a report. `markups` has each heading and paragraph as Typst reads it, by its `id`."""
     across, down = PAPERS[document.study.front.paper]
     level = 1
     for turned, run in sheets(document.parts, 72 * layout.TEXT_WIDTH):
-        width, height = (
-            (down - 2 * MARGIN, across - 2 * MARGIN)
-            if turned
-            else (72 * layout.TEXT_WIDTH, down - 2 * UPRIGHT_MARGIN)
-        )
-        sheet = Sheet(turned, width, height - _SPARE)
+        sheet = Sheet(turned, 72 * layout.TEXT_WIDTH, down - 2 * UPRIGHT_MARGIN - _SPARE)
+        if turned:
+            sheet.width, sheet.height = down - 2 * MARGIN, across - 2 * MARGIN - _SPARE
         for part, leads in run:
             if isinstance(part, Heading):
                 level = part.level
@@ -158,27 +170,30 @@ def sheets_of(document: Document, markups: dict[int, str]) -> Iterator[Sheet]:
                 sheet.pieces = sheet.opening.copy()
                 sheet.pieces += _contents(document, markups)
             elif isinstance(part, Prose | Text):
-                content = (
-                    {"kind": "prose", "markup": markups[id(part)]}
-                    if isinstance(part, Prose)
-                    else {"kind": "text", "paragraphs": part.paragraphs, "bullets": part.bullets}
-                )
-                sheet.pieces.append(Piece(content, below=_PARAGRAPHS_APART, hold=NEVER * leads))
+                hold = NEVER if leads else 0
+                sheet.pieces.append(Piece(_words(part, markups), below=_PARAGRAPHS_APART, hold=hold))
             else:
                 _add_exhibit(sheet, part, min(level + 1, _MOST_BOOKMARK_LEVELS))
         yield sheet
 
 
+def _words(part: Prose | Text, markups: dict[int, str]) -> dict[str, Any]:
+    if isinstance(part, Prose):
+        return {"kind": "prose", "markup": markups[id(part)]}
+    return {"kind": "text", "paragraphs": part.paragraphs, "bullets": part.bullets}
+
+
 def _heading(markup: str, level: int, number: str = "", anchor: str = "") -> Piece:
     content = {"kind": "heading", "markup": markup, "level": level, "number": number, "anchor": anchor}
-    if level == 1:
-        opens = 4 if number[:1].isalpha() else 12 if number else 25
-        return Piece(content, 30, 12, hold=NEVER, opens=opens)
-    return Piece(content, 18, 10, hold=NEVER, passing=20)
+    if level > 1:
+        return Piece(content, 18, 10, hold=NEVER, passing=20)
+    if not number:
+        return Piece(content, 30, 12, hold=NEVER, opens=25)
+    return Piece(content, 30, 12, hold=NEVER, opens=4 if number[0].isalpha() else 12)
 
 
 def _opening(pieces: list[Piece]) -> Iterator[Piece]:
-    """A chapter's title and its findings are one piece, since they may have to be one paragraph."""
+    """The summary's pieces. A chapter's title and its findings are one, since they may have to be one paragraph."""
     title = ""
     for piece in pieces:
         if piece.content.get("kind") == "heading" and piece.content["level"] == 2:
@@ -192,7 +207,7 @@ def _opening(pieces: list[Piece]) -> Iterator[Piece]:
 
 
 def _keep_closing_words(pieces: list[Piece]) -> None:
-    """A section's last paragraph had better not start a page."""
+    """Discourage a page break before a section's last paragraph."""
     if len(pieces) > 1 and all(piece.content.get("kind") in ("prose", "text") for piece in pieces[-2:]):
         pieces[-2].hold += 15
 
@@ -215,13 +230,18 @@ def _contents(document: Document, markups: dict[int, str]) -> Iterator[Piece]:
     for title, entries in lists.items():
         yield _heading(title, 1 if title == "Contents" else 2)
         for n, entry in enumerate(entries, 1):
-            few = min(n, len(entries) - n) < columns.ROWS_TOGETHER
-            hold = 0 if n == len(entries) else 200 if few else 30 if entry["bold"] else 5
-            yield Piece({"kind": "entry", **entry}, 7 if entry["bold"] else 5, hold=hold)
+            piece = Piece({"kind": "entry", **entry}, above=5, hold=5)
+            if entry["bold"]:
+                piece.above, piece.hold = 7, 30
+            if n == len(entries):
+                piece.hold = 0
+            elif min(n, len(entries) - n) < columns.ROWS_TOGETHER:
+                piece.hold = 200
+            yield piece
 
 
 def _add_exhibit(sheet: Sheet, part: Placed | Listing | Picture, level: int) -> None:
-    """`level` is that of its bookmark."""
+    """Add an exhibit's pieces to a sheet. `level` is that of its bookmark."""
     if isinstance(part, Picture):
         content = {"kind": "picture", "svg": part.svg, "width": part.width, "title": part.description}
         sheet.pieces.append(Piece(content, APART, APART))

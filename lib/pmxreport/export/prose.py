@@ -48,15 +48,15 @@ def nodes(tree: Any) -> Iterator[Node]:
 
 
 def text_of(tree: Any) -> str:
-    texts = {"Space": " ", "SoftBreak": " "}
-    return "".join(
-        node["c"]
-        if node["t"] == "Str"
-        else node["c"][1]
-        if node["t"] in ("Code", "Math")
-        else texts.get(node["t"], "")
-        for node in nodes(tree)
-    )
+    texts = []
+    for node in nodes(tree):
+        if node["t"] == "Str":
+            texts.append(node["c"])
+        elif node["t"] in ("Code", "Math"):
+            texts.append(node["c"][1])
+        elif node["t"] in ("Space", "SoftBreak"):
+            texts.append(" ")
+    return "".join(texts)
 
 
 @dataclass
@@ -88,8 +88,10 @@ class Cleaner:
         for item in _paired(items):
             if isinstance(item, dict):
                 cleaned += self._node(item)
+            elif isinstance(item, list):
+                cleaned.append(self._list(item))
             else:
-                cleaned.append(self._list(item) if isinstance(item, list) else item)
+                cleaned.append(item)
         return cleaned
 
     def _node(self, node: Node) -> list[Node]:
@@ -101,9 +103,10 @@ class Cleaner:
             return []
         if kind == "Link" and not re.match(r"#|https?:|mailto:", content[2][0]):
             return self._list(content[1])
-        if kind in ("RawInline", "RawBlock"):
-            inlines = self._raw(content[1].strip())
-            return inlines if kind == "RawInline" else [{"t": "Para", "c": inlines}]
+        if kind == "RawInline":
+            return self._raw(content[1])
+        if kind == "RawBlock":
+            return [{"t": "Para", "c": self._raw(content[1])}]
         return [{"t": kind, "c": self._list(content)}]
 
     def _raw(self, html: str) -> list[Node]:
@@ -113,11 +116,12 @@ class Cleaner:
         if image := re.fullmatch(r"""(?i)<img\b[^>]*\bsrc=["']([^"']+)["'][^>]*>""", html):
             self._pictures.append(self.picture(image[1], ""))
             return []
-        if html:
-            self.messages.append(
-                f"{self.origin}: the HTML {html[:40]} is printed as typed. Use Markdown to format."
-            )
-        return words(html) if html else []
+        if not html:
+            return []
+        self.messages.append(
+            f"{self.origin}: the HTML {html[:40]} is printed as typed. Use Markdown to format."
+        )
+        return words(html)
 
 
 def _paired(items: list[Any]) -> list[Any]:
@@ -138,7 +142,7 @@ def _paired(items: list[Any]) -> list[Any]:
 
 
 def with_listings(parts: list[Part]) -> list[Part]:
-    """A table with formulas, links or emphasis in its cells stays prose."""
+    """The parts with DataFrames and plain tables as listings. A table with formulas, links or emphasis stays prose."""
     done: list[Part] = []
     for part in parts:
         if type(part) is Prose and part.blocks[0]["t"] == "Table" and _is_plain(part.blocks[0]):

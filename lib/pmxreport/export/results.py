@@ -52,7 +52,7 @@ def results_csv(document: "Document") -> bytes:
 
 
 def read_results(content: bytes, origin: str) -> Values:
-    """Columns go by name. One that the file lacks is empty, and one that is unknown is added to `analysis`."""
+    """The numbers of a `results.csv`. A column that it lacks is empty, and an unknown one is added to `analysis`."""
     try:
         header, *rows = csv.reader(io.StringIO(content.decode(ENCODING), newline=""))
         if not {"chapter", "analysis", "statistic", "value", "reason"} <= set(header):
@@ -74,20 +74,22 @@ def read_results(content: bytes, origin: str) -> Values:
 
 def values_of(chapter: str, results: list[Result]) -> Values:
     """What `read_results` would give for these."""
-    return {
-        (chapter, *map(_text, astuple(result)[:-2])): result.reason or ""
-        if result.value is None
-        else result.value
-        for result in results
-    }
+    values: Values = {}
+    for result in results:
+        key = (chapter, *map(_text, astuple(result)[:-2]))
+        values[key] = (result.reason or "") if result.value is None else result.value
+    return values
 
 
 def _text(value: str | float | None) -> str:
-    return value if isinstance(value, str) else "" if value is None else number_text(value)
+    if value is None or isinstance(value, str):
+        return value or ""
+    return number_text(value)
 
 
 def _cell(content: str | float | None) -> str:
     value = _text(content)
     # A spreadsheet would run such text as a formula. An apostrophe is doubled so that one can always be taken off.
-    risky = value.startswith(("=", "+", "-", "@", "\t", "\r", "'")) and not NUMBER.fullmatch(value)
-    return f"'{value}" if risky else value
+    if value.startswith(("=", "+", "-", "@", "\t", "\r", "'")) and not NUMBER.fullmatch(value):
+        return f"'{value}"
+    return value

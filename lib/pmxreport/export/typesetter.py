@@ -31,7 +31,7 @@ class Typesetter:
     families: list[str]
 
     def pdf(self, content: dict[str, Any], date: datetime.datetime | None = None) -> bytes:
-        """As PDF/A, which makes a character that no font has an error and not an empty box. It needs a date."""
+        """The content as PDF/A, in which a character that no font has is an error and not an empty box."""
         try:
             pdf, warnings = self.compiler.compile_with_warnings(
                 sys_inputs=self._inputs(content), pdf_standards="a-2b", timestamp=date or 0
@@ -62,7 +62,7 @@ class Typesetter:
 @contextmanager
 def typesetter(template: str, study: StudyFacts) -> Iterator[Typesetter]:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        families = []
+        families, fonts = [], _shipped_fonts()
         if "font" in study.attached:
             # Typst takes folders, and the font's neighbours must not count.
             Path(folder, "font.ttf").write_bytes(study.attached["font"])
@@ -71,7 +71,7 @@ def typesetter(template: str, study: StudyFacts) -> Iterator[Typesetter]:
                 raise Refusal(
                     f"font: {study.front.font} cannot be read. Give a TrueType or OpenType font file."
                 )
-        fonts = typst.Fonts(False, True, [str(typeface.FOLDER), folder]) if families else _shipped_fonts()
+            fonts = typst.Fonts(False, True, [str(typeface.FOLDER), folder])
         yield Typesetter(
             typst.Compiler(shutil.copyfile(TEMPLATES / template, Path(folder, template)), folder, fonts),
             families,

@@ -18,6 +18,7 @@ from pmxreport.wording import number_text
 
 TOLERANCE = 1e-9
 IN_THE_UNIT = ("mean_error", "mae", "rmse", "median_ae")
+_ROW = ("Analysis", "Subgroup", "Level")
 GUIDE = (
     "Checks has each reported number, from results.csv, beside a formula that recomputes it from the records. "
     "No formula has a stored result: if the results are empty, enable editing, or recalculate.",
@@ -33,9 +34,8 @@ GUIDE = (
 
 def workbook(title: str, chapters: dict[str, RecordSets], reported: Values) -> bytes:
     file = io.BytesIO()
-    with xlsxwriter.Workbook(
-        file, {"in_memory": True}
-    ) as book:  # or it would put records into temporary files
+    # In memory, or it would put records into temporary files.
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
         book.set_properties({"title": title, "created": datetime.datetime(2000, 1, 1)})
         summary = Sheet(
             book,
@@ -86,15 +86,18 @@ def _add(
         recipes: Any = error_recipes if isinstance(data, Observations) else risk_recipes
         for recipe in recipes(checks.book, number, name, data):
             checks.level(name, recipe, _key(chapter, data, recipe.variable, recipe.level), reported)
-    return f"{name}: {sum(level.covered for _, level, _ in levels)} of {len(levels)} rows are covered."
+    covered = [level for _, level, _ in levels if level.covered]
+    return f"{name}: {len(covered)} of {len(levels)} rows are covered."
 
 
 def _describe(chapter: str, data: Observations | FollowUps) -> str:
-    if isinstance(data, Observations):
-        return f"{chapter}: errors of {data.prediction}" + (
-            f", endpoint {data.endpoint}" if data.endpoint else ""
+    if isinstance(data, FollowUps):
+        return (
+            f"{chapter}: {data.prediction} from {number_text(data.landmark)} to {number_text(data.horizon)}"
         )
-    return f"{chapter}: {data.prediction} from {number_text(data.landmark)} to {number_text(data.horizon)}"
+    if data.endpoint:
+        return f"{chapter}: errors of {data.prediction}, endpoint {data.endpoint}"
+    return f"{chapter}: errors of {data.prediction}"
 
 
 def _key(chapter: str, data: Observations | FollowUps, variable: Variable, level: Level) -> Key:
@@ -124,15 +127,7 @@ class _Rows(Sheet):
             "Where a footnote says that one subject has over half of a row's squared errors, this says who."
         )
         super().__init__(book, "Rows", "The rows of the report's tables", note)
-        headers = [
-            "Analysis",
-            "Subgroup",
-            "Level",
-            "Evaluated records",
-            "Covered",
-            "Largest subject",
-            "Its share, as reported",
-        ]
+        headers = [*_ROW, "Evaluated records", "Covered", "Largest subject", "Its share, as reported"]
         self.start(dict(zip(headers, headers, strict=True)), [46, 22, 24])
 
     def level(self, name: str, variable: Variable, level: Level, share: float | str | None) -> None:
@@ -144,17 +139,7 @@ class _Checks(Sheet):
     def __init__(self, book: Any) -> None:
         note = "NE: not estimable. Statistics are named as in results.csv, and risks are fractions."
         super().__init__(book, "Checks", "Reported and recomputed numbers", note)
-        headers = [
-            "Analysis",
-            "Subgroup",
-            "Level",
-            "Level number",
-            "Statistic",
-            "Reported",
-            "Recomputed",
-            "Tolerance",
-            "Result",
-        ]
+        headers = [*_ROW, "Level number", "Statistic", "Reported", "Recomputed", "Tolerance", "Result"]
         self.start(dict(zip(headers, headers, strict=True)), [46, 22, 24, 8, 18, 20, 20, 18])
 
     def level(self, name: str, recipe: Recipe, key: Key, reported: Values) -> None:
@@ -172,19 +157,16 @@ class _Checks(Sheet):
             ours, theirs, tolerance = (
                 self.near()[heading] for heading in ("Reported", "Recomputed", "Tolerance")
             )
-            # A value near 0 has the rounding error of what it was computed from.
-            size = values["mae"] if statistic.startswith(IN_THE_UNIT) else 1
+            if isinstance(value, str):
+                value, allowed = "NE", None
+            elif statistic.startswith(IN_THE_UNIT):  # near 0, it has the rounding error of what it comes from
+                allowed = TOLERANCE * max(abs(value), float(values["mae"]))
+            else:
+                allowed = TOLERANCE * max(abs(value), 1)
+            recomputed = Formula(f'=IFERROR({formula},"NE")', formula.startswith(("MEDIAN", "PERCENTILE")))
             agrees = f"IF(COUNT({ours},{theirs})=2,ABS({ours}-{theirs})<={tolerance},{ours}={theirs})"
-            self.add(
-                [
-                    *row,
-                    statistic,
-                    "NE" if isinstance(value, str) else value,
-                    Formula(f'=IFERROR({formula},"NE")', array=formula.startswith(("MEDIAN", "PERCENTILE"))),
-                    None if isinstance(value, str) else TOLERANCE * max(abs(value), float(size)),
-                    Formula(f'=IF({agrees},"agrees","DIFFERS")'),
-                ]
-            )
+            verdict = Formula(f'=IF({agrees},"agrees","DIFFERS")')
+            self.add([*row, statistic, value, recomputed, allowed, verdict])
 
     def finish(self) -> None:
         self.listed, last = self.row - FIRST, len(self.letters) - 1

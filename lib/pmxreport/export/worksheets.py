@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, zip_longest
 from typing import Any
 
 from xlsxwriter.utility import xl_col_to_name
@@ -41,8 +41,8 @@ class Sheet:
         style = self.book.add_format({"bold": True, "text_wrap": True, "bottom": 1, "valign": "top"})
         self.page.set_row(self.row - 1, 48)
         self.add(headers.values(), style)
-        for i in range(len(headers)):
-            self.page.set_column(i, i, widths[i] if i < len(widths) else 16, self.plain)
+        for i, (_, width) in enumerate(zip_longest(headers, widths, fillvalue=16)):
+            self.page.set_column(i, i, width, self.plain)
         if self.row == FIRST:
             self.page.freeze_panes(FIRST - 1, 0)
 
@@ -54,9 +54,7 @@ class Sheet:
                 self.page.write_array_formula(*place, *place, cell.text, style, "")
             elif isinstance(cell, Formula):
                 self.page.write_formula(*place, cell.text, style, "")
-            elif isinstance(cell, str) and cell.startswith(
-                "<r>"
-            ):  # XlsxWriter would take it for its own markup
+            elif isinstance(cell, str) and cell.startswith("<r>"):  # which XlsxWriter takes for its markup
                 self.page.write_rich_string(*place, cell[:1], self.book.add_format(), cell[1:])
             elif isinstance(cell, str):
                 self.page.write_string(*place, cell, style)
@@ -71,7 +69,9 @@ class Sheet:
     def span(self, key: str, first: int, last: int) -> str:
         """Part of a column, as another sheet refers to it."""
         letter = self.letters[key]
-        return f"'{self.name}'!${letter}${first}" + (f":${letter}${last}" if last > first else "")
+        if last > first:
+            return f"'{self.name}'!${letter}${first}:${letter}${last}"
+        return f"'{self.name}'!${letter}${first}"
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ class RecordSheet(Sheet):
 
 
 def _level_numbers(variable: Variable, i: int) -> Sequence[Cell] | str:
-    """Numbers, since COUNTIFS would not tell the label AA from Aa, and would read a* as a pattern."""
+    """Each record's level as a number: COUNTIFS would not tell the label AA from Aa, and would read a* as a pattern."""
     if not variable.cuts:
         return [code + 1 for code in variable.codes]
     value, above = f"{{value_{i}}}", ">=" if variable.closed == "left" else ">"

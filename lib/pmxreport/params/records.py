@@ -151,7 +151,7 @@ class Parameters(Chapter, frozen=True, kw_only=True):
     def carriers(self, column: str) -> list[str]:
         """An outcome's column, and those that hold the outcome if it is derived: of `DV / DOSE`, DV but not DOSE."""
         found = self.sources(column)
-        if sum(not self.formula_of(name) for name in found) == 1:
+        if len([name for name in found if not self.formula_of(name)]) == 1:
             return found
         return [
             name for name in found if name == column or FOLLOW_UP.matches(name) or not COVARIATE.matches(name)
