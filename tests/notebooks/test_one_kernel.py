@@ -63,6 +63,10 @@ def test_variables_of_later_cells_are_no_parameters(run, again):
     )
 
 
+def test_variables_above_the_parameters_cell_are_no_parameters_as_in_a_build(run):
+    assert run('import time\nwhere = "DV > 1"', CELL, SETUP, MEAN) == "3.0"
+
+
 def test_an_edited_parameters_cell_counts_as_it_now_stands(run):
     assert run(CELL + 'where = "DV > 1"', SETUP, MEAN) == "4.0"
     assert run("where = 0", SETUP, MEAN) == "4.0"

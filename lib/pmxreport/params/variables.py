@@ -1,7 +1,7 @@
 """Which of a notebook's variables are its parameters.
 
-A kernel keeps the variables of every cell that it ever ran, and knows no tags. Its history of inputs tells
-the variables that were set above the setup cell from those that cells below it left behind.
+A kernel keeps the variables of every cell that it ever ran, and knows no tags. Only `In`, the documented
+list of its inputs, tells the variables of the `parameters` cell from papermill's, and from those of later cells.
 """
 
 import ast
@@ -47,7 +47,7 @@ def literals(statements: Statements) -> dict[str, Any] | None:
 
 def above_setup(variables: Mapping[str, Any], keys: Collection[str]) -> Variables:
     """Sort a notebook's `globals()`, while its setup cell runs."""
-    sources = variables.get("_ih", ())
+    sources = variables.get("In", ())
     if "_parameter_origin" in variables or not any(sources):
         # A build and nbval run each cell once, in a fresh kernel. The second keeps no history.
         return Variables(dict(variables), dict(variables), set(SOURCES), set())
@@ -60,8 +60,7 @@ def above_setup(variables: Mapping[str, Any], keys: Collection[str]) -> Variable
     opening = list(takewhile(lambda statement: not _sets_up(statement), current))
     computed = _bound([*between, opening, *([s] for s in current if _sets_up(s) and _is_compound(s))])
     computed |= _bound(earlier[start:end]) - {*typed, *injected}
-    first_run = all(calls.isdisjoint(map(ast.dump, cell)) for cell in earlier)
-    before = set() if first_run else _bound(earlier[:start]) - {*typed, *injected}
+    before = _bound(earlier[:start]) - {*typed, *injected}
     left_behind = (before | _bound(earlier[end + len(between) :])) - computed
     values = {name: value for name, value in variables.items() if name not in left_behind}
     for cell in earlier[start:end]:
@@ -98,7 +97,7 @@ def _sets_up(statement: ast.stmt) -> bool:
 
 
 def _is_compound(statement: ast.stmt) -> bool:
-    """A loop, for one, may set a key on its way to the setup."""
+    """Whether a statement holds others. A loop, for one, may set a key on its way to the setup."""
     return hasattr(statement, "body")
 
 
