@@ -1,22 +1,19 @@
 """The life of a kernel's process. Each step undoes one way in which it would differ from one that Jupyter starts."""
 
-import contextlib
 import ctypes
-import gc
 import multiprocessing
 import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
+from pmxreport.build.kernel.process import without
 from pmxreport.build.kernel.reads import OwnModules, append_line, note_reads
 
 _OPTIONS = (
@@ -112,24 +109,3 @@ def hand_over(path: str, variables: dict[str, Any]) -> None:
         Path(path).unlink()
     with os.fdopen(descriptor, "wb") as file:
         file.write(content)
-
-
-@contextlib.contextmanager
-def without(*packages: str) -> Iterator[None]:
-    """Make importing these optional packages fail for a while, which their users here allow for."""
-
-    def find_spec(name: str, *_: object) -> None:
-        if name in packages:
-            raise ModuleNotFoundError(name, name=name)
-
-    finder: Any = SimpleNamespace(find_spec=find_spec)
-    sys.meta_path.insert(0, finder)
-    yield
-    sys.meta_path.remove(finder)
-
-
-def collect_again() -> None:
-    """Resume garbage collection after the imports, and seldom: notebooks and figures leave little garbage."""
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 100)
-    gc.enable()

@@ -8,8 +8,7 @@ import pkgutil
 import signal
 from importlib import import_module
 
-from pmxreport.build.kernel.life import collect_again, without
-from pmxreport.build.kernel.process import COMMAND
+from pmxreport.build.kernel.process import COMMAND, collect_again, without
 
 _LOADED_LATE = (
     "ipykernel.kernelapp",

@@ -11,11 +11,11 @@ import multiprocessing
 import os
 import sys
 import tempfile
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple
-
-from pmxreport.build.kernel.life import collect_again, live, without
 
 COMMAND = "PMXREPORT_COMMAND_PID"
 CGROUP = Path("/sys/fs/cgroup")
@@ -83,6 +83,27 @@ def usable_cores() -> int:
     return cores
 
 
+@contextlib.contextmanager
+def without(*packages: str) -> Iterator[None]:
+    """Make importing these optional packages fail for a while, which their users here allow for."""
+
+    def find_spec(name: str, *_: object) -> None:
+        if name in packages:
+            raise ModuleNotFoundError(name, name=name)
+
+    finder: Any = SimpleNamespace(find_spec=find_spec)
+    sys.meta_path.insert(0, finder)
+    yield
+    sys.meta_path.remove(finder)
+
+
+def collect_again() -> None:
+    """Resume garbage collection after the imports, and seldom: notebooks and figures leave little garbage."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
+    gc.enable()
+
+
 def start_server() -> None:
     """Start the fork server, or else a first kernel. Its imports take longer than all that the command does meanwhile."""
     gc.disable()
@@ -104,9 +125,11 @@ def prepare(needs_pandas: Sequence[bool] = (), jobs: int | None = None) -> None:
     if not forks():
         keep_ready(min(len(needs_pandas), jobs or usable_cores()), thorough=any(needs_pandas))
     # jsonschema would spend a second on formats that no notebook has. papermill would load numpy for HDFS paths,
-    # and let black restyle the injected cell.
+    # and let black restyle the injected cell. nbconvert would load CSS selectors for its own HTML exporter.
     sys.modules["black"] = None  # type: ignore[assignment]
-    with without("rfc3987_syntax", "rfc3986_validator", "isoduration", "webcolors", "pyarrow"):
+    optional = ("rfc3987_syntax", "rfc3986_validator", "isoduration", "webcolors", "pyarrow", "soupsieve")
+    with without(*optional), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The soupsieve package")
         import pmxreport.build.report  # noqa: F401
     collect_again()
 
@@ -132,6 +155,8 @@ def _dismiss() -> None:
 
 
 def _start_spare(thorough: bool) -> Spare:
+    from pmxreport.build.kernel.life import live
+
     context: Any = multiprocessing.get_context("forkserver" if forks() else "spawn")
     ours, theirs = context.Pipe()
     process = context.Process(target=live, args=(theirs, thorough))
