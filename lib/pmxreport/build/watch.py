@@ -90,7 +90,7 @@ class _Session:
         before = {folder: known.get(folder, names_in(folder, start)) for folder in self.folders}
         conclude([outcome], self.options.out)
         Progress().tell(outcome)
-        keep_ready(self.jobs, thorough=True)
+        keep_ready(min(len({*self.kept, *self.ran}), self.jobs), thorough=True)
         return _wait(watched, before, failed=outcome.status != 0)
 
     def _build(self) -> tuple[Stamps, Outcome]:

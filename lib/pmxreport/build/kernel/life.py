@@ -69,7 +69,7 @@ def _run_kernel(orders: Orders, line: Connection, command: BaseProcess) -> None:
 
     os.chdir(orders.folders[0])
     os.environ["IPYTHONDIR"] = str(orders.private)  # which has none of the user's startup files
-    del os.environ["PYTHONSAFEPATH"]  # the command's, with which a script could not import its neighbours
+    os.environ.pop("PYTHONSAFEPATH", None)  # with which a script could not import its neighbours
     multiprocessing.set_start_method(None, force=True)  # a cell's process pool starts as it does in Jupyter
     np.random.seed()  # or every forked notebook would draw the same numbers
     if not orders.has_own_code:
