@@ -51,6 +51,11 @@ def test_an_option_without_its_name_is_refused(tmp_path, name):
         getattr(analysis, name)("Sex")
 
 
+def test_a_list_of_columns_for_the_records_is_refused(tmp_path):
+    with pytest.raises(pmx.Refusal, match="give each column by itself"):
+        pmx.PredictionErrors(chapter(pmx.Diagnostics, tmp_path, DATA, **KEYS)).records(["SEX"])
+
+
 def test_the_definitions_say_where_each_stands(tmp_path):
     write(tmp_path, "s.yml", "subgroups: [{column: CRCL, name: Renal, cuts: [60]}, AGE]\nnames: {DV: Level}")
     path = write(tmp_path, "p.yml", FILE + "definitions_from: s.yml\nsubgroups: [Renal, SEX]")

@@ -209,6 +209,8 @@ class Analysis(Exhibiting):
         import pandas as pd
 
         SETUP.require()
+        if not all(isinstance(column, str) for column in columns):
+            raise Refusal('records(): give each column by itself, as in records("WT", "AGE").')
         table = self._dataset_with(columns)
         names = [*filter(table.find, self.params.record_columns), *columns]
         frames = []
