@@ -3,14 +3,14 @@
 import ast
 import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pmxreport.build.template import TEMPLATE
-from pmxreport.chapters import CHAPTERS
+from pmxreport.chapters import CHAPTERS, Entry
 from pmxreport.faults import Refusal, suggestion
 from pmxreport.hashes import sha256
 from pmxreport.params.chapter import Chapter
@@ -18,16 +18,12 @@ from pmxreport.params.records import Parameters
 from pmxreport.params.variables import literals
 from pmxreport.wording import listed
 
-_PLAIN = (
-    "globals",
-    "prespecification",
-    "left_out",
-    "if_needed",
-    "subgroups",
-    "predictions",
-    "metrics",
-    "title",
-)
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries them inside the package. In a checkout they are at the top, where users edit them.
+TEMPLATE = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parents[1]
+_BESIDE_EXHIBITS = {"pmxreport", "from_notebook", "globals", "prespecification", "left_out", "if_needed"}
+_KEYS_IN_CALLS = {"subgroups", "predictions", "metrics", "title"}
+"""The other names that the shipped notebooks import, call or look up."""
 
 
 @dataclass(frozen=True)
@@ -48,31 +44,51 @@ class Notebook:
         return re.search(rf"(?<![\w.]){name}\b", self.code) is not None
 
     @cached_property
-    def needs_pandas(self) -> bool:
-        """Whether it might do more than show a shipped chapter's exhibits, which need no DataFrame."""
-        entry = next(
-            (entry for entry in CHAPTERS.values() if self.model and self.model.__name__ == entry.params), None
-        )
-        if not (entry and self.model):
+    def has_own_code(self) -> bool:
+        """Whether its code does anything but show a shipped chapter's exhibits, with any options.
+
+        The code is judged, and not the file, since the shipped notebooks of a checkout can be edited too.
+        """
+        if self.chapter is None:
             return True
-        plain = {"pmxreport", "from_notebook", entry.params, entry.analysis, *self.model.EXHIBITS, *_PLAIN}
+        known = {self.chapter.params, self.chapter.analysis, *self.chapter.params_class.EXHIBITS}
         try:
-            nodes = list(ast.walk(ast.parse(self.code)))
+            return not set(_names_used(self.code)) <= known | _BESIDE_EXHIBITS | _KEYS_IN_CALLS
         except (SyntaxError, ValueError):  # such as a magic
             return True
-        used = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
-        used |= {node.name for node in nodes if isinstance(node, ast.alias)}
-        called = (node.func for node in nodes if isinstance(node, ast.Call))
-        return not used | {func.id for func in called if isinstance(func, ast.Name)} <= plain
+
+    @property
+    def needs_pandas(self) -> bool:
+        """The shipped exhibits need no DataFrame."""
+        return self.has_own_code
+
+    @property
+    def chapter(self) -> Entry | None:
+        """The shipped chapter whose parameters it takes."""
+        if self.model is None:
+            return None
+        return next((entry for entry in CHAPTERS.values() if entry.params == self.model.__name__), None)
 
     @property
     def shipped(self) -> bool:
         return self.path.resolve().parent == TEMPLATE / "notebooks" and self.path.stem in CHAPTERS
 
+    @cached_property
+    def cells(self) -> list[dict[str, Any]]:
+        return json.loads(self.content)["cells"]
+
+    @property
+    def added_cells(self) -> list[int]:
+        """The positions of the cells that did not come with a shipped notebook."""
+        shipped = []
+        if self.chapter:
+            cells = json.loads((TEMPLATE / "notebooks" / f"{self.chapter.name}.ipynb").read_bytes())["cells"]
+            shipped = [cell.get("id") for cell in cells]
+        return [i for i, cell in enumerate(self.cells) if cell.get("id") not in shipped]
+
     @property
     def markdown(self) -> list[str]:
-        cells = json.loads(self.content)["cells"]
-        return ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "markdown"]
+        return ["".join(cell["source"]) for cell in self.cells if cell["cell_type"] == "markdown"]
 
     @property
     def sha256(self) -> str:
@@ -123,12 +139,27 @@ def read_notebook(path: Path) -> Notebook:
     code = "\n".join(source for source, tags in sources if "parameters" not in tags)
     called = re.findall(r"(?m)^[^#\n]*?(\w+)\.from_notebook\(", code)
     shipped = (entry.params_class for entry in CHAPTERS.values() if entry.params in called)
-    model = next(shipped, Parameters if Parameters.__name__ in called else None)
+    model = next(shipped, None)
+    if model is None and Parameters.__name__ in called:
+        model = Parameters
     return Notebook(path, content, model, _literals(tagged[0], path), code)
 
 
+def _names_used(code: str) -> Iterator[str]:
+    """The modules that code imports, the functions that it calls and the attributes that it looks up."""
+    for node in ast.walk(ast.parse(code)):
+        match node:
+            case (
+                ast.alias(name)
+                | ast.ImportFrom(str(name))
+                | ast.Attribute(_, name)
+                | ast.Call(ast.Name(name))
+            ):
+                yield name
+
+
 def _literals(source: str, path: Path) -> dict[str, Any]:
-    """Values are injected after this cell, so anything computed in it would keep its default."""
+    """The values of a `parameters` cell. Others are injected after it, so a calculation would keep its default."""
     with suppress(SyntaxError, ValueError):
         if (defaults := literals(ast.parse(source).body)) is not None:
             return defaults

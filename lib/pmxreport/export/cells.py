@@ -1,15 +1,16 @@
-"""What each cell of an executed notebook puts into the report."""
+"""What each cell of an executed notebook puts into the report, and whether its prose came with pmxreport."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 from pmxreport.document import blocks
 from pmxreport.export import pandoc, pictures
 from pmxreport.export.parts import ChapterSource, Finding, Part, Placed, Prose
 from pmxreport.export.prose import Cleaner
-from pmxreport.export.shipped import is_shipped
 from pmxreport.faults import Fault
 
 HIDE = "hide"
@@ -17,6 +18,8 @@ HIDING = {HIDE, "remove-cell", "remove_cell"}
 PLACEHOLDER = "placeholder"
 """The tag of a shipped cell that marks a place for the author's words. It is left out until it is changed."""
 _PROSE_TYPES = ("text/markdown", "text/latex")
+_DIGESTS = "chapters/*/shipped.txt"
+"""The digest and first line of each Markdown cell of every release. Users keep their copies, so none is removed."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class NotebookCell:
 
     @property
     def _source(self) -> str:
-        """Without the line of a placeholder, which the author may have left standing."""
+        """Its text without the line of a placeholder, which the author may have left standing."""
         if PLACEHOLDER not in self.tags:
             return self.node.source
         return "\n".join(
@@ -59,12 +62,20 @@ class NotebookCell:
             return [{"text/markdown": self._source}]
         return [output.data for output in self.node.get("outputs", ()) if "data" in output]
 
+    def shown(self) -> list[dict[str, Any]]:
+        """Those of its bundles that are for the report."""
+        if self.hidden:
+            return []
+        return self.bundles()
+
+    def omissions(self) -> list[str]:
+        """Why calls in the cell show nothing."""
+        omitted = blocks.encode(blocks.Omitted())
+        reasons = [bundle["text/plain"] for bundle in self.shown() if bundle.get(blocks.MIME_TYPE) == omitted]
+        return [f"{self.origin}: {reason}" for reason in reasons if reason]
+
     def markdown(self) -> list[str]:
-        return (
-            []
-            if self.hidden
-            else [text for bundle in self.bundles() if (text := _markdown(bundle)) is not None]
-        )
+        return [text for bundle in self.shown() if (text := _markdown(bundle)) is not None]
 
     def printed(self) -> list[str]:
         outputs = self.node.get("outputs", ())
@@ -77,7 +88,7 @@ class NotebookCell:
     def parts(
         self, parsed: Iterator[list[pandoc.Node]], messages: list[str]
     ) -> Iterator[Part | blocks.Omitted]:
-        """`parsed` gives the blocks of each text of `markdown`, in turn."""
+        """What the cell puts into the report. `parsed` gives the blocks of each text of `markdown`, in turn."""
         if self.node.cell_type == "raw" and self.node.source.strip() and not self.hidden:
             messages.append(f"{self.origin}: a raw cell is left out of the report. Make it a Markdown cell.")
         if self.unfilled:
@@ -87,17 +98,18 @@ class NotebookCell:
             pictures.from_link, folder=self.chapter.folder, attachments=attachments, origin=self.origin
         )
         cleaner = Cleaner(self.origin, picture, messages)
-        for bundle in () if self.hidden else self.bundles():
+        for bundle in self.shown():
             if blocks.MIME_TYPE in bundle:
                 block = blocks.block_of(bundle)
-                yield (
-                    Placed(block, self.chapter) if isinstance(block, blocks.Table | blocks.Figure) else block
-                )
+                if isinstance(block, blocks.Table | blocks.Figure):
+                    yield Placed(block, self.chapter)
+                else:
+                    yield block
             elif (text := _markdown(bundle)) is not None:
                 parts = list(cleaner.parts(next(parsed)))
                 if text.startswith(blocks.FINDING):
-                    said = [node for part in parts if isinstance(part, Prose) for node in part.blocks]
-                    parts = [Finding(said, self.origin), *(p for p in parts if not isinstance(p, Prose))]
+                    finding = [node for part in parts if isinstance(part, Prose) for node in part.blocks]
+                    parts = [Finding(finding, self.origin), *(p for p in parts if not isinstance(p, Prose))]
                 yield from parts
             elif image := pictures.from_bundle(bundle, "A plot or image from the notebook"):
                 yield image
@@ -116,5 +128,33 @@ class NotebookCell:
                 )
 
 
+def own_cells(notebook: Any) -> list[Any]:
+    """The cells of the user's own file, which lacks the one that papermill injects."""
+    return [cell for cell in notebook.cells if "injected-parameters" not in cell.metadata.get("tags", ())]
+
+
+def cells_of(chapter: ChapterSource, notebook: Any) -> list[NotebookCell]:
+    numbered = enumerate(own_cells(notebook), 1)
+    return [NotebookCell(node, chapter, f"{chapter.notebook}, cell {number}") for number, node in numbered]
+
+
 def _markdown(bundle: dict[str, Any]) -> str | None:
     return next((bundle[kind] for kind in _PROSE_TYPES if kind in bundle), None)
+
+
+def digest(markdown: str) -> str:
+    return hashlib.sha256(" ".join(markdown.split()).encode()).hexdigest()[:16]
+
+
+def is_shipped(markdown: str) -> bool:
+    return digest(markdown) in _known()
+
+
+def is_shipped_title(heading: str) -> bool:
+    return f"# {heading}" in _known().values()
+
+
+@cache
+def _known() -> dict[str, str]:
+    texts = (path.read_text(encoding="utf-8") for path in Path(__file__).parents[1].glob(_DIGESTS))
+    return dict(line.split(" ", 1) for text in texts for line in text.splitlines())

@@ -1,8 +1,8 @@
 """Pandoc, the one parser of prose and formulas for every format. A call takes all the text at once."""
 
-import html
 import importlib.util
 import json
+import re
 import subprocess
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -80,35 +80,21 @@ def write_all(pieces: Sequence[list[Node]], syntax: str) -> list[str]:
         text = convert(blocks, f"--to={syntax}", "--mathml").decode()
         return [part.strip() for part in text.split(_SEPARATOR)[:-1]]
 
-    typed = [_as_typed(blocks, syntax) for blocks in pieces]
-    others = [json.dumps(blocks) for blocks, text in zip(pieces, typed, strict=True) if text is None]
-    written = iter(_remembered(syntax, others, write))
-    return [next(written) if text is None else text for text in typed]
-
-
-def _as_typed(blocks: list[Node], syntax: str) -> str | None:
-    """Plain words, as most titles are, need no pandoc. They are known only once the notebooks have run."""
-    match blocks:
-        case [{"t": "Plain", "c": inlines}] if all(node.get("as typed") for node in inlines):
-            text = "".join(node["c"] for node in inlines)
-            return _typst_string(text) if syntax == "typst" else html.escape(text.strip(), quote=False)
-    return None
+    return _remembered(syntax, [json.dumps(blocks) for blocks in pieces], write)
 
 
 def _as_typst_string(node: Node) -> Node:
-    return {"t": "RawInline", "c": ["typst", _typst_string(node["c"])]} if node.get("as typed") else node
-
-
-def _typst_string(text: str) -> str:
-    """In markup, Typst would make a minus sign of the hyphen in a label, and a heading of a line in it."""
-    escaped = "".join(f"\\u{{{ord(each):x}}}" if each in '"\\$`' or each < " " else each for each in text)
-    return f'#"{escaped}";'
+    """Typed words as a string. In markup, Typst would make a minus sign of a hyphen, and a heading of a line."""
+    if not node.get("as typed"):
+        return node
+    escaped = re.sub(r'["\\$`\x00-\x1f]', lambda found: f"\\u{{{ord(found[0]):x}}}", node["c"])
+    return {"t": "RawInline", "c": ["typst", f'#"{escaped}";']}
 
 
 def _remembered(
     syntax: str, texts: Sequence[str], convert_all: Callable[[list[str]], list[str]]
 ) -> list[str]:
-    """Only what this process has not converted before goes to pandoc: the reports of a batch share their prose."""
+    """The converted texts. Only new ones go to pandoc, since the reports of a batch share their prose."""
     known = _CONVERTED[syntax]
     if new := [text for text in dict.fromkeys(texts) if text not in known]:
         known.update(zip(new, convert_all(new), strict=True))

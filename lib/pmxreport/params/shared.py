@@ -39,11 +39,14 @@ class Shared(Model, frozen=True, kw_only=True):
 
 def with_shared(
     values: Mapping[str, Any], keys: Collection[str], folder: Path, origin: str, each: Mapping[str, str]
-) -> Mapping[str, Any]:
-    """A chapter's values, completed from the file that `definitions_from` names. `keys` are those that it takes."""
+) -> tuple[Mapping[str, Any], list[str]]:
+    """A chapter's values, completed from the file that `definitions_from` names, and in words what came from there.
+
+    `keys` are those that the chapter takes.
+    """
     given = {str(key).lower(): value for key, value in values.items() if value is not None}
     if not isinstance(file := given.get(KEY), str | Path):
-        return values
+        return values, []
     path = folder / str(file).replace("\\", "/")
     if not path.is_file():
         raise Refusal(f"{origin}, {KEY}: there is no file {file}. Give its path from the parameter file.")
@@ -53,9 +56,17 @@ def with_shared(
     if "subgroups" in keys:
         listed = own.subgroups if "subgroups" in given else variables_of(study.subgroups)
         merged["subgroups"] = _subgroups(study, listed, f"{origin}, subgroups", path.name)
-        used = " ".join(_texts([value for key, value in (given | merged).items() if key not in _ONLY_WORDS]))
+        used = " ".join(
+            texts_in([value for key, value in (given | merged).items() if key not in _ONLY_WORDS])
+        )
         merged["derive"] = _derived(study, own, used, f"{origin}, derive", path.name)
-    return {key: value for key, value in values.items() if str(key).lower() not in merged} | merged
+    defined = [entry for entry in variables_of(study.subgroups) if entry not in own.subgroups]
+    taken = [
+        *(f"the subgroup {entry.title}" for entry in merged.get("subgroups", ()) if entry in defined),
+        *(f"the name of {column}" for column in merged["names"] or () if column not in (own.names or ())),
+        *(f"the formula of {name}" for name in merged.get("derive") or () if name in (study.derive or ())),
+    ]
+    return {key: value for key, value in values.items() if str(key).lower() not in merged} | merged, taken
 
 
 def _names(study: Shared, own: Shared) -> dict[str, str] | None:
@@ -102,12 +113,12 @@ def _derived(study: Shared, own: Shared, used: str, place: str, file: str) -> di
     return dict(reversed(needed.items())) | others or None
 
 
-def _texts(value: Any) -> Iterator[str]:
-    """All that could name a column."""
+def texts_in(value: Any) -> Iterator[str]:
+    """Every text in the value of a key, at any depth."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, Subgroup):
         yield from (value.column, *value.cross)
     elif isinstance(value, dict | list | tuple):
         for item in value.items() if isinstance(value, dict) else value:
-            yield from _texts(item)
+            yield from texts_in(item)
