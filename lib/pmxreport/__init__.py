@@ -14,7 +14,6 @@ if TYPE_CHECKING:  # for editors that complete names without running the code
     from pmxreport.chapters.calibration.analysis import RiskCalibration as RiskCalibration
     from pmxreport.chapters.calibration.params import Calibration as Calibration
     from pmxreport.chapters.diagnostics.analysis import PredictionErrors as PredictionErrors
-    from pmxreport.chapters.diagnostics.own_metrics import Metric as Metric
     from pmxreport.chapters.diagnostics.params import Diagnostics as Diagnostics
     from pmxreport.chapters.model.analysis import RunEstimates as RunEstimates
     from pmxreport.chapters.model.params import Runs as Runs
@@ -35,9 +34,10 @@ if TYPE_CHECKING:  # for editors that complete names without running the code
     from pmxreport.frames import risk_calibration as risk_calibration
     from pmxreport.frames import vpc as vpc
     from pmxreport.params.records import Parameters as Parameters
+    from pmxreport.results.errors import Metric as Metric
 
 _NAMES = {
-    "chapters.diagnostics.own_metrics": ["Metric"],
+    "results.errors": ["Metric"],
     "exhibits.analysis": ["Analysis", "exhibit"],
     "exhibits.exhibit": ["Exhibits"],
     "exhibits.user": ["table", "text"],

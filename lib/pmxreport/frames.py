@@ -13,8 +13,7 @@ from pmxreport.chapters.calibration.results import RiskResults
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.results import DiagnosticResults
 from pmxreport.chapters.predictive_check.params import PredictiveCheck
-from pmxreport.chapters.predictive_check.results import CheckResults
-from pmxreport.chapters.predictive_check.visual import bins_of
+from pmxreport.chapters.predictive_check.results import CheckResults, bins_of
 from pmxreport.data.as_frame import whole_frame
 from pmxreport.data.load import with_run
 from pmxreport.faults import Refusal, suggestion

@@ -6,7 +6,7 @@ from support import values
 
 @pytest.mark.parametrize("closed", ["left", "right"])
 def test_each_replicate_is_limited_and_grouped_by_its_own_values(check, study, closed, monkeypatch):
-    monkeypatch.setattr("pmxreport.chapters.predictive_check.expected.VALUES_AT_ONCE", 1000)
+    monkeypatch.setattr("pmxreport.chapters.predictive_check.results.VALUES_AT_ONCE", 1000)
     data, simulated = study()
     simulated = simulated.round()
     subgroups = [{"column": "DV", "cuts": [8], "closed": closed, "labels": ["low", "high"]}]

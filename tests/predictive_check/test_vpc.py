@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pmxreport import Refusal
-from pmxreport.chapters.predictive_check.visual import bin_side
+from pmxreport.chapters.predictive_check.results import bin_side
 from pmxreport.stats.quantiles import quantiles
 from pmxreport.stats.vpc import bins_of, equal_count_edges
 from support import values

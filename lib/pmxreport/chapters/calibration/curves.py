@@ -1,7 +1,7 @@
 """The figures of curves: calibration, net benefit, and follow-up."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 
@@ -10,34 +10,100 @@ from matplotlib.axes import Axes
 from matplotlib.patches import StepPatch
 from matplotlib.transforms import offset_copy
 
-from pmxreport.chapters.calibration.captions import RiskView
-from pmxreport.chapters.calibration.overlays import (
-    Overlay,
-    columns_for,
-    mark_times,
-    of_levels,
-    of_models,
-    overlays,
-)
+from pmxreport.chapters.calibration.captions import EVERYONE, RiskView, group_name
+from pmxreport.chapters.calibration.follow_up import tidy
 from pmxreport.chapters.calibration.results import Evaluation, Risk, has_many_levels, span_of
 from pmxreport.chapters.calibration.score_tables import NET_BENEFIT, TREAT_ALL
-from pmxreport.chapters.calibration.times import tidy
 from pmxreport.data.groups import Grouping
 from pmxreport.document.numbers import count
-from pmxreport.exhibits.drawing import GREY, LINE, REFERENCE, width_of, wrapped
+from pmxreport.exhibits.drawing import GREY, LINE, REFERENCE, SERIES, width_of, wrapped
 from pmxreport.exhibits.exhibit import Exhibit, paragraph
-from pmxreport.exhibits.panels import SQUARE, TICKS, Panel, Style, draw_panels
+from pmxreport.exhibits.panels import SQUARE, TICKS, Key, Panel, Style, draw_panels
 from pmxreport.exhibits.row_plot import column_of
 from pmxreport.exhibits.scales import Scale
 from pmxreport.exhibits.table import limits
+from pmxreport.exhibits.view import pages
 from pmxreport.faults import Refusal
-from pmxreport.results.groups import AnyResult, GroupResult
+from pmxreport.results.groups import AnyResult, GroupResult, levels_of
 from pmxreport.stats.calibration_curve import Curve
 from pmxreport.stats.discrimination import net_benefit
 from pmxreport.stats.incidence import Incidence, Outcomes
 from pmxreport.stats.recalibration import too_few
 from pmxreport.stats.values import Floats, NotEstimable, number
-from pmxreport.wording import listed, sentences, with_unit
+from pmxreport.wording import listed, number_text, sentences, with_unit
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """The series of one panel. Each has a name, a style, and a result for each period."""
+
+    title: str
+    series: list[tuple[str, Style, list[Risk]]]
+
+    @property
+    def key(self) -> Key:
+        return [(name, style) for name, style, _ in self.series if name]
+
+    @property
+    def rows(self) -> list[Risk]:
+        return [row for *_, rows in self.series for row in rows]
+
+    def titled(self, *parts: str) -> "Overlay":
+        """The same, with further parts in its title."""
+        return Overlay(", ".join(filter(None, [self.title, *parts])), self.series)
+
+
+def columns_for(panels: int, periods: int = 1) -> int:
+    """How many panels a row holds: the periods of one variable, where they fit."""
+    if periods in (2, 3):
+        return periods
+    return 2 if panels in (1, 2, 4) else 3
+
+
+def mark_times(axes: Axes, times: Floats) -> None:
+    """Put the x axis's ticks at some times, labelled to four digits."""
+    axes.set_xticks(times, [number_text(float(f"{time:.4g}")) for time in times])
+
+
+def series_style(number: int) -> Style:
+    """The style of a series. Past the last colour, the colours come again with other markers and lines."""
+    turn, place = divmod(number, len(SERIES))
+    return SERIES[(place + turn) % len(SERIES)] | {"color": SERIES[place]["color"]}
+
+
+def overlays(view: RiskView, evaluations: Sequence[Evaluation], grouping: Grouping) -> list[Overlay]:
+    if view.several_models:
+        return of_models(view, evaluations, grouping)
+    return of_levels(view, evaluations, grouping)
+
+
+def of_models(view: RiskView, evaluations: Sequence[Evaluation], grouping: Grouping) -> list[Overlay]:
+    return [
+        Overlay(
+            group_name(rows[0]),
+            [
+                (model, series_style(i), own)
+                for i, model in enumerate(view.models)
+                if (own := [row for row in rows if view.model(row) == model])
+            ],
+        )
+        for rows in _by_level(evaluations, grouping)
+    ]
+
+
+def of_levels(view: RiskView, evaluations: Sequence[Evaluation], grouping: Grouping) -> list[Overlay]:
+    levels = _by_level(evaluations, grouping)
+    if levels and levels[0][0].pooled:
+        return [Overlay(EVERYONE, [("", series_style(0), levels[0])])]
+    return [
+        Overlay(grouping.heading, [(rows[0].label, series_style(i), rows) for i, rows in enumerate(some)])
+        for some in pages(levels, len(SERIES))
+    ]
+
+
+def _by_level(evaluations: Sequence[Evaluation], grouping: Grouping) -> list[list[Risk]]:
+    return [list(rows) for rows in zip(*(levels_of(rows, grouping) for rows in evaluations), strict=True)]
+
 
 _BINNED = ("predicted", "observed", *limits("observed"))
 _ALL: Style = {"color": GREY, "linewidth": 0.8, "linestyle": "-"}

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from pmxreport.chapters.calibration.captions import EVERYONE, SIGN, RiskView
-from pmxreport.chapters.calibration.overlays import columns_for, mark_times, overlays, series_style
+from pmxreport.chapters.calibration.curves import columns_for, mark_times, overlays, series_style
 from pmxreport.chapters.calibration.results import SPARSE, Evaluation, Risk, span_of
 from pmxreport.exhibits.drawing import GREY, REFERENCE
 from pmxreport.exhibits.exhibit import Exhibit

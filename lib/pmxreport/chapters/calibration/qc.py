@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from pmxreport.chapters.calibration.follow_up import Period
 from pmxreport.chapters.calibration.results import RiskResults
-from pmxreport.chapters.calibration.times import Period
 from pmxreport.document.records import FollowUps
 from pmxreport.results.qc import Evaluated
 from pmxreport.stats.values import Mask

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from pmxreport.chapters.calibration.follow_up import read_follow_up
+from pmxreport.chapters.calibration.follow_up import Period, read_follow_up
 from pmxreport.chapters.calibration.params import Calibration
-from pmxreport.chapters.calibration.times import Period
 from pmxreport.data.groups import ALL, MISSING, Grouping
 from pmxreport.results.groups import AnyResult, GroupResult, by_group, by_variable, levels_of
 from pmxreport.stats import censoring

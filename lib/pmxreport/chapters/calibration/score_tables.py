@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from pmxreport.chapters.calibration.captions import RiskView
-from pmxreport.chapters.calibration.lines import lined_table
 from pmxreport.chapters.calibration.results import Risk
+from pmxreport.chapters.calibration.tables import lined_table
 from pmxreport.document.blocks import Column
 from pmxreport.document.glossary import spelled
 from pmxreport.document.numbers import fixed, percent

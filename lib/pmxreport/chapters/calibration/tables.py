@@ -1,18 +1,18 @@
 """The tables of observed against predicted risk: by group, between groups, and under other assumptions."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from pmxreport.chapters.calibration.captions import SIGN, RiskView
-from pmxreport.chapters.calibration.lines import lined_table
-from pmxreport.chapters.calibration.results import REST, has_many_levels
+from pmxreport.chapters.calibration.captions import EVERYONE, SIGN, RiskView
+from pmxreport.chapters.calibration.results import REST, has_many_levels, span_of
 from pmxreport.document.blocks import Column
 from pmxreport.document.glossary import spelled
 from pmxreport.document.numbers import fixed, fraction_as_share, p_value
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.ledger import Step, ledger
-from pmxreport.exhibits.table import Show, limits, with_interval
+from pmxreport.exhibits.table import Cell, Show, TableBuilder, limits, with_interval
+from pmxreport.exhibits.view import ExhibitText
 from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.wording import listed, sentences
 
@@ -195,3 +195,61 @@ def sensitivity(view: RiskView) -> Exhibit:
     )
     rows = [row.with_statistics(row.detail.sensitivity()) for rows in view.evaluations for row in rows]
     return lined_table(view, text, rows, columns)
+
+
+FEW_PERIODS = 4
+"""Up to so many, the groups of one period stand together. With more, the periods of one group do."""
+
+
+def lined_table(
+    view: RiskView,
+    text: ExhibitText,
+    rows: Sequence[AnyResult],
+    columns: Sequence[Show],
+    *,
+    shared: Sequence[Show] = (),
+    results: Sequence[AnyResult] | None = None,
+    name: Callable[[AnyResult], str] = lambda row: row.label,
+    models: bool = True,
+) -> Exhibit:
+    """The `shared` columns are printed once for the models that agree on them. Without `models`, no line names one."""
+    models = models and len(set(map(view.model, rows))) > 1
+    headers = [Column(show.header, spanner=show.spanner) for show in (*shared, *columns)]
+    headers[len(shared) : len(shared)] = [Column("Model", numeric=False)] if models else []
+    table = TableBuilder([Column("Group", numeric=False), *headers])
+    above, before, counted = "", ("", ""), list[Cell]()
+    for row in _in_order(view, rows):
+        heading, label = place = _place(view, row, name)
+        if heading and heading != above:
+            table.heading(above := heading)
+        counts, own = (
+            [table.cell_of(row, show.names, show.cell(row)) for show in some] for some in (shared, columns)
+        )
+        repeated = place == before and counts == counted
+        cells = [*([""] * len(counts) if repeated else counts), *own]
+        if models:
+            cells.insert(len(counts), view.model(row))
+        table.row(label, cells, row.flags)
+        before, counted = place, counts
+    return table.finish(text, rows if results is None else results)
+
+
+def _in_order(view: RiskView, rows: Sequence[AnyResult]) -> list[AnyResult]:
+    variables = {grouping.name: i for i, grouping in enumerate(view.groupings)}
+    levels = {level: i for i, level in enumerate(dict.fromkeys((row.subgroup, row.level) for row in rows))}
+
+    def key(row: AnyResult) -> tuple[tuple[float, float], ...]:
+        group = variables.get(row.subgroup, -1), levels[row.subgroup, row.level]
+        return (span_of(row), group) if len(view.periods) <= FEW_PERIODS else (group, span_of(row))
+
+    return sorted(rows, key=key)
+
+
+def _place(view: RiskView, row: AnyResult, name: Callable[[AnyResult], str]) -> tuple[str, str]:
+    """The heading that a line stands under, and its label."""
+    if len(view.periods) == 1:
+        return ("", EVERYONE) if row.pooled else (row.heading, name(row))
+    group = EVERYONE if row.pooled else f"{row.heading}: {name(row)}"
+    if len(view.periods) <= FEW_PERIODS and view.groupings:
+        return f"From {view.period(row)}", group
+    return group, view.period(row)

@@ -5,10 +5,8 @@ from typing import TYPE_CHECKING
 
 from pmxreport import vocabulary
 from pmxreport.chapters.diagnostics import cautions, differences, qc, summary, tables
-from pmxreport.chapters.diagnostics.own_metrics import Metric
 from pmxreport.chapters.diagnostics.params import Diagnostics
-from pmxreport.chapters.diagnostics.random_effects import RandomEffects
-from pmxreport.chapters.diagnostics.results import DiagnosticResults
+from pmxreport.chapters.diagnostics.results import DiagnosticResults, RandomEffects
 from pmxreport.data.load import with_run
 from pmxreport.exhibits.analysis import Analysis, Lazy, Selection, exhibit
 from pmxreport.exhibits.exhibit import Exhibits, paragraph
@@ -16,6 +14,7 @@ from pmxreport.exhibits.measurements import selections
 from pmxreport.exhibits.population import population_tables
 from pmxreport.exhibits.view import View
 from pmxreport.faults import Refusal
+from pmxreport.results.errors import Metric
 from pmxreport.results.qc import Evaluated
 
 if TYPE_CHECKING:

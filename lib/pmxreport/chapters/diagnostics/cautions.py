@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from pmxreport.chapters.diagnostics.params import Diagnostics
-from pmxreport.chapters.diagnostics.random_effects import effect_name
-from pmxreport.chapters.diagnostics.results import DiagnosticResults, Fit
+from pmxreport.chapters.diagnostics.results import DiagnosticResults, Fit, effect_name
 from pmxreport.data.estimates import depends_on_observation
 from pmxreport.data.where import columns_in
 from pmxreport.document.numbers import fixed

@@ -10,8 +10,7 @@ from pmxreport.chapters.diagnostics import cautions
 from pmxreport.chapters.diagnostics.cautions import FitView
 from pmxreport.chapters.diagnostics.figures import METHODS, drawable
 from pmxreport.chapters.diagnostics.params import Diagnostics
-from pmxreport.chapters.diagnostics.random_effects import effect_name
-from pmxreport.chapters.diagnostics.results import DiagnosticResults
+from pmxreport.chapters.diagnostics.results import DiagnosticResults, effect_name
 from pmxreport.data.estimates import depends_on_observation
 from pmxreport.data.groups import group
 from pmxreport.data.subjects import rows_of_subjects, subject_names

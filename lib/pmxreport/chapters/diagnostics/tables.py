@@ -9,7 +9,6 @@ from pmxreport.chapters.diagnostics import cautions
 from pmxreport.chapters.diagnostics.acceptable import Acceptable
 from pmxreport.chapters.diagnostics.cautions import FitView
 from pmxreport.chapters.diagnostics.headline import headline
-from pmxreport.chapters.diagnostics.own_metrics import Metric, with_own
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.phrases import MOST_TOLD
 from pmxreport.chapters.diagnostics.results import DiagnosticResults, Fit
@@ -24,7 +23,7 @@ from pmxreport.exhibits.measurements import endpoint_name
 from pmxreport.exhibits.table import Show, TableBuilder, group_table, limits, with_interval
 from pmxreport.exhibits.view import View, pages
 from pmxreport.metrics import METRIC_LABELS
-from pmxreport.results.errors import Errors
+from pmxreport.results.errors import Errors, Metric, with_own
 from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.stats.self_checks import require
 from pmxreport.wording import capitalised, in_sentence, listed, sentences, with_unit

@@ -2,16 +2,26 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
 
 from pmxreport.chapters.predictive_check.params import PredictiveCheck
-from pmxreport.chapters.predictive_check.results import Check, CheckResults
+from pmxreport.chapters.predictive_check.results import (
+    Check,
+    CheckResults,
+    Stratum,
+    Visual,
+    edges_of,
+    times_of,
+)
 from pmxreport.data.groups import Grouping
-from pmxreport.document.numbers import count
+from pmxreport.document.numbers import MINUS, count
 from pmxreport.exhibits import error_columns as metric
 from pmxreport.exhibits.measurements import EndpointView, prediction_phrase
 from pmxreport.exhibits.view import ExhibitText, View
 from pmxreport.results.groups import AnyResult, GroupResult, levels_of
-from pmxreport.wording import counted, number_text, with_unit
+from pmxreport.wording import capitalised, counted, in_sentence, listed, number_text, with_unit
 
 ENOUGH_REPLICATES = {"simulated ranges": 200, "NPDE": 1000}
 
@@ -104,3 +114,142 @@ class CheckView(EndpointView[PredictiveCheck]):
 def with_ranges(rows: list[GroupResult[AnyResult]]) -> list[AnyResult]:
     """The observed and the expected errors in turn, as `results.csv` has them: the pooled row first."""
     return [result for row in [rows[-1], *rows[:-1]] for result in (row, row.detail)]
+
+
+def visuals(results: CheckResults, chapter: View[PredictiveCheck]) -> Iterator["VisualView"]:
+    """Each view of each endpoint."""
+    for view in endpoints(results, chapter):
+        yield from (VisualView(**vars(view), visual=visual) for visual in view.check.visuals)
+
+
+def ordinal(percent: float) -> str:
+    """
+    >>> [ordinal(percent) for percent in (1, 2.5, 5, 12, 92)]
+    ['1st', '2.5th', '5th', '12th', '92nd']
+    """
+    endings = {1: "st", 2: "nd", 3: "rd"} if percent // 10 != 1 and percent % 1 == 0 else {}
+    return number_text(percent) + endings.get(int(percent % 10), "th")
+
+
+def percentile(percent: float) -> str:
+    return "median" if percent == 50 else f"{ordinal(percent)} percentile"
+
+
+@dataclass(frozen=True)
+class VisualView(CheckView):
+    """A call's options applied to one view of one endpoint."""
+
+    visual: Visual
+
+    @property
+    def unit(self) -> str | None:
+        return super().unit if self.visual.logarithms else self.endpoint.unit
+
+    @property
+    def time_label(self) -> str:
+        return with_unit(self.name_of(str(self.visual.keys.time)), self.params.time_unit)
+
+    @property
+    def kind(self) -> str:
+        return ("prediction-corrected " if self.visual.keys.correction else "") + "visual predictive check"
+
+    @property
+    def distinction(self) -> str:
+        """What tells it from the chapter's other views, beside its kind."""
+        keys, views = self.visual.keys, self.params.all_views
+        against = (
+            f" against {in_sentence(self.name_of(str(keys.time)))}" if keys.time != views[0].time else ""
+        )
+        named = keys.name in [view.name for view in self.params.views]
+        return against + (f", {keys.name}" if keys.name and named else "")
+
+    def about(
+        self, stem: str, strata: list[Stratum], by: Grouping | None, *own: str | None, binned: bool = False
+    ) -> ExhibitText:
+        """An exhibit's own sentences, between those on its records and on its groups. A table is `binned`."""
+        splits = listed([*([in_sentence(by.heading)] if by else []), *(["bin"] if binned else [])])
+        counted_in = [stratum for stratum in strata if stratum["n"]]
+        pooled = self.visual.pooled
+        return self.text(
+            stem,
+            f"{capitalised(self.kind)} of {self.quantity}{self.distinction}" + (splits and f", by {splits}"),
+            self.against_simulations(
+                sum(stratum.number("n") for stratum in counted_in),
+                None if by else pooled.number("subjects"),
+            ),
+            *own,
+            *self._rules(strata),
+            by.definition if by else None,
+            self.few_replicates(),
+            of=", ".join(filter(None, [self.visual.keys.name, by.name if by else None])),
+            methods=[
+                "vpc",
+                *(["vpc-correction"] if self.visual.keys.correction else []),
+                *(["vpc-limits"] if self.visual.has_limit or self.endpoint.alq.any() else []),
+            ],
+        )
+
+    def _edges(self, stratum: Stratum) -> list[str]:
+        """The bins' edges, with the fewest digits that leave every record on its own side of them."""
+        edges = edges_of(stratum)
+        shared = np.array_equal(edges, self.visual.edges)
+        times = np.unique(times_of(self.visual.pooled if shared else stratum))
+
+        def sides(cuts: np.ndarray) -> list[int]:
+            return [*np.searchsorted(times, cuts[:-1]), np.searchsorted(times, cuts[-1], side="right")]
+
+        shown = edges.copy()
+        for i in np.flatnonzero(~np.isin(edges, self.visual.keys.typed_edges)):
+            for digits in range(3, 18):  # 17 digits give the edge itself
+                shown[i] = float(f"{edges[i]:.{digits}g}")
+                if sides(shown) == sides(edges):
+                    break
+        return [number_text(edge).replace("-", MINUS) for edge in shown]
+
+    def bin_labels(self, stratum: Stratum) -> list[str]:
+        *others, (low, high) = pairwise(self._edges(stratum))
+        return [*(f"{start} to <{end}" for start, end in others), low if low == high else f"{low} to {high}"]
+
+    def bin_edges(self, strata: list[Stratum]) -> str:
+        time, unit = self.visual.keys.time, f" {self.params.time_unit}" if self.params.time_unit else ""
+        if not all(np.array_equal(edges_of(stratum), self.visual.edges) for stratum in strata):
+            return f"Groups have their own bins of {time}, whose edges the upper ticks mark."
+        edges = self._edges(strata[0])
+        cuts = listed(edges) if len(edges) <= 16 else f"{len(edges)} points from {edges[0]} to {edges[-1]}"
+        return f"Upper ticks mark the bin edges of {time}: {cuts}{unit}."
+
+    def _rules(self, strata: list[Stratum]) -> Iterator[str]:
+        """What was done to the records, and which were left out."""
+        params, visual, correction = self.params, self.visual, self.visual.keys.correction
+        below, above = (
+            int((mask & visual.candidates).sum()) for mask in (self.endpoint.blq, self.endpoint.alq)
+        )
+        if params.logarithms and not visual.logarithms:
+            yield f"Values are back-transformed from {'natural' if params.scale == 'log' else 'decimal'} logarithms."
+        if correction:
+            verb, operator = ("shifted", MINUS) if visual.logarithms else ("multiplied", "/")
+            yield f"Each value is {verb} by its bin's median {correction} {operator} its own {correction}."
+        if visual.has_limit:
+            how = "; they rank lowest, and a percentile that rests on one has no value" if below else ""
+            how = (
+                "; observed and simulated values below it are left out of the percentiles"
+                if correction
+                else how
+            )
+            yield f"{counted(below, 'observation is', 'observations are')} below {self.limit}{how}."
+        if above:
+            how = "such values are left out on both sides" if correction else "they rank highest"
+            yield f"{counted(above, 'observation is', 'observations are')} above the upper limit; {how}."
+        limits = visual.sample.limit
+        if below and not correction and limits is not None and np.unique(limits[visual.candidates]).size > 1:
+            yield "The limits differ, so an observed percentile under the highest one is approximate."
+        if params.blq is False:
+            yield "Records flagged as below the quantification limit count as measured."
+        left_out = {
+            f"without a {correction}{'' if params.logarithms else ' above 0'}": visual.uncorrectable.sum(),
+            "in no bin": sum(stratum.number("outside_bins") for stratum in strata),
+        }
+        if account := listed(f"{counted(n, 'observation')} {why}" for why, n in left_out.items() if n):
+            yield f"Left out: {account}."
+        if not self.endpoint.unit:
+            yield "The unit was not stated."

@@ -7,14 +7,17 @@ import msgspec
 import numpy as np
 
 from pmxreport import vocabulary
-from pmxreport.chapters.predictive_check.comparable import (
+from pmxreport.chapters.predictive_check.params import PredictiveCheck
+from pmxreport.chapters.predictive_check.replicates import (
+    Design,
+    Pair,
+    Stack,
     refuse_unfair,
     repeated,
     selected,
     settle_prediction,
+    stack_of,
 )
-from pmxreport.chapters.predictive_check.params import PredictiveCheck
-from pmxreport.chapters.predictive_check.replicates import Design, Pair, Stack, stack_of
 from pmxreport.data.dataset import Dataset, Floats, Ints, Mask
 from pmxreport.data.derive import compute
 from pmxreport.data.groups import Grouping, group

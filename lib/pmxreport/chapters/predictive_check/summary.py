@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator
 
-from pmxreport.chapters.predictive_check.captions import CheckView, endpoints
+from pmxreport.chapters.predictive_check.captions import CheckView, VisualView, endpoints, percentile, visuals
 from pmxreport.chapters.predictive_check.params import PredictiveCheck
-from pmxreport.chapters.predictive_check.results import CheckResults
+from pmxreport.chapters.predictive_check.results import CheckResults, Stratum, bin_side, side
 from pmxreport.chapters.predictive_check.tables import two_decimals
-from pmxreport.chapters.predictive_check.visual import Stratum, bin_side, side
-from pmxreport.chapters.predictive_check.vpc_captions import VisualView, percentile, visuals
 from pmxreport.document.layout import slug
 from pmxreport.document.numbers import count, significant
 from pmxreport.exhibits.error_columns import by_size, in_prose, unit_of

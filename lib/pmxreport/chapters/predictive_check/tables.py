@@ -6,11 +6,15 @@ from itertools import product
 
 import numpy as np
 
-from pmxreport.chapters.predictive_check.captions import CheckView, endpoints, with_ranges
+from pmxreport.chapters.predictive_check.captions import (
+    CheckView,
+    VisualView,
+    endpoints,
+    percentile,
+    with_ranges,
+)
 from pmxreport.chapters.predictive_check.params import PredictiveCheck
-from pmxreport.chapters.predictive_check.results import CheckResults
-from pmxreport.chapters.predictive_check.visual import Stratum, bins_of
-from pmxreport.chapters.predictive_check.vpc_captions import VisualView, percentile
+from pmxreport.chapters.predictive_check.results import CheckResults, Stratum, bins_of
 from pmxreport.data.groups import Grouping
 from pmxreport.document.glossary import spelled
 from pmxreport.document.numbers import count, fixed, fraction_as_share, significant
