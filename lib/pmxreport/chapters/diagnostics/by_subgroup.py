@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from pmxreport.chapters.diagnostics import cautions
-from pmxreport.chapters.diagnostics.acceptable import Acceptable
 from pmxreport.chapters.diagnostics.cautions import FitView
 from pmxreport.chapters.diagnostics.figures import METHODS, drawable, identity_plot
 from pmxreport.chapters.diagnostics.headline import headline
@@ -29,6 +28,7 @@ from pmxreport.exhibits.scatter import Plot, about_log_axes
 from pmxreport.exhibits.table import POOLED, limits
 from pmxreport.exhibits.view import ExhibitText, View, pages
 from pmxreport.metrics import METRIC_LABELS, UNBIASED
+from pmxreport.params.acceptable import Acceptable
 from pmxreport.results.errors import FEW_SUBJECTS, MANY_BLQ, has_few
 from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.stats.values import Floats, Ints

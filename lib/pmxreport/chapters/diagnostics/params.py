@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Annotated, ClassVar, Literal
 
-from pmxreport.chapters.diagnostics.acceptable import Acceptable, fault_of
 from pmxreport.faults import suggestion
+from pmxreport.params.acceptable import Acceptable, fault_of
 from pmxreport.params.model import Faults, about
 from pmxreport.params.options import GROUPED, SCATTER, TABLE, TITLED, MetricName
 from pmxreport.params.scored import Scored

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 
 from pmxreport.chapters.diagnostics import cautions
-from pmxreport.chapters.diagnostics.acceptable import Acceptable
 from pmxreport.chapters.diagnostics.cautions import FitView
 from pmxreport.chapters.diagnostics.headline import headline
 from pmxreport.chapters.diagnostics.params import Diagnostics
@@ -23,6 +22,7 @@ from pmxreport.exhibits.measurements import endpoint_name
 from pmxreport.exhibits.table import Show, TableBuilder, group_table, limits, with_interval
 from pmxreport.exhibits.view import View, pages
 from pmxreport.metrics import METRIC_LABELS
+from pmxreport.params.acceptable import Acceptable
 from pmxreport.results.errors import Errors, Metric, with_own
 from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.stats.self_checks import require

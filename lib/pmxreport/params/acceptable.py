@@ -37,13 +37,9 @@ class Acceptable(NamedTuple):
 
     def __str__(self) -> str:
         low, high = (number_text(float(f"{end:.6g}")).replace("-", "−") for end in self)
-        return (
-            f"≤{high}"
-            if self.low == -math.inf
-            else f"≥{low}"
-            if self.high == math.inf
-            else f"{low} to {high}"
-        )
+        if self.low == -math.inf:
+            return f"≤{high}"
+        return f"≥{low}" if self.high == math.inf else f"{low} to {high}"
 
 
 def fault_of(metric: str, given: Sequence[float]) -> str | None:
