@@ -151,7 +151,7 @@ def _init(options: argparse.Namespace) -> int:
 
 
 def _check(options: argparse.Namespace) -> int:
-    from pmxreport.build.check import check
+    from pmxreport.build.batch import check
 
     return check(options.params)
 
@@ -185,7 +185,7 @@ def _refresh(options: argparse.Namespace) -> int:
     from pmxreport.build.kernel.process import prepare
 
     prepare()
-    from pmxreport.build.stored import refresh
+    from pmxreport.build.execute import refresh
 
     for path in options.notebooks:
         refresh(path, options.timeout)

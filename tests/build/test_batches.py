@@ -11,10 +11,10 @@ import psutil
 import pytest
 
 from pmxreport import Diagnostics
+from pmxreport.build.batch import write_index
 from pmxreport.build.kernel import process
 from pmxreport.build.plan import plans, refuse_shared_folders
 from pmxreport.faults import Refusal
-from pmxreport.folder.index import write_index
 from support import command, files_of, own_notebook, results, write
 
 RUNS = """

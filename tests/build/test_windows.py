@@ -9,8 +9,8 @@ import subprocess
 import pytest
 from PIL import Image
 
-from pmxreport.compare.figures import drawn_alike
-from pmxreport.folder.access import descriptor_to_set
+from pmxreport.compare.stored import drawn_alike
+from pmxreport.folder.staging import descriptor_to_set
 from pmxreport.start.folder import init
 from support import command, write
 

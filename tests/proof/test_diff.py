@@ -12,8 +12,8 @@ import pandas as pd
 import pytest
 
 import pmxreport as pmx
+from pmxreport.build.execute import as_bytes
 from pmxreport.build.plan import plan
-from pmxreport.build.stored import as_bytes
 from pmxreport.cli import main
 from pmxreport.compare.changes import Change, compare
 from pmxreport.compare.diff import since_last_build

@@ -1,19 +1,98 @@
-"""`pmxreport build`: plan every report, then build them side by side, here or on a Dask cluster."""
+"""The commands `build` and `check`: plan every report, and take each in turn. One that fails does not stop the others."""
 
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import closing
+from dataclasses import dataclass
+from html import escape
 from pathlib import Path
+from typing import Any
+from urllib.parse import quote
 
 from pmxreport import __version__
 from pmxreport.build.kernel.process import jobs_allowed, prepare
-from pmxreport.build.outcomes import Outcome, Progress, conclude
-from pmxreport.build.plan import BuildOptions, Plan, plans, refuse_shared_folders
+from pmxreport.build.plan import BuildOptions, ChapterPlan, Plan, plans, refuse_shared_folders
 from pmxreport.faults import Fault, Refusal, suggestion
+from pmxreport.folder.manifest import read_manifest
 from pmxreport.folder.staging import recover
+from pmxreport.wording import listed, sentences
+
+INDEX = "index.html"
+_HEAD = """<!DOCTYPE html>
+<html lang="en"><meta charset="utf-8"><meta name="generator" content="pmxreport"><title>Reports</title>
+"""
+_STYLE = """<style>body { font: 15px/1.4 Arial, sans-serif; margin: 2em auto; max-width: 60em; padding: 0 1em }
+table { border-collapse: collapse; width: 100% } p { color: #a11; margin: .3em 0 0 }
+th, td { text-align: left; vertical-align: top; padding: .5em; border-bottom: 1px solid #ccc }</style>
+"""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How the build of one report ended."""
+
+    name: str
+    """The name of the report's folder."""
+    status: int
+    printed: str = ""
+    """For standard output."""
+    warned: str = ""
+    """For standard error."""
+
+    @classmethod
+    def failure(cls, name: str, error: Exception) -> "Outcome":
+        return cls(
+            name, getattr(error, "exit_status", 1), warned=f"The report {name} was not built.\n{error}"
+        )
+
+
+class Progress:
+    """A bar on a terminal; elsewhere, only the lines that are told."""
+
+    def __init__(self) -> None:
+        self.outcomes: list[Outcome] = []
+        self._bar: Any = None
+
+    def start(self, steps: int) -> None:
+        if sys.stderr.isatty():
+            from tqdm import tqdm
+
+            self._bar = tqdm(
+                total=steps, leave=False, bar_format="Building {bar:30} {percentage:3.0f}% {elapsed}"
+            )
+
+    def step(self) -> None:
+        if self._bar is not None:
+            self._bar.update()
+
+    def tell(self, outcome: Outcome) -> None:
+        self.outcomes.append(outcome)
+        write = getattr(self._bar, "write", print)
+        for text, stream in ((outcome.warned, sys.stderr), (outcome.printed, sys.stdout)):
+            if text.strip():
+                write(text.rstrip(), file=stream)
+                stream.flush()
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+
+def conclude(outcomes: list[Outcome], out: Path) -> int:
+    """Sum a batch up, write its index page, and return the exit status."""
+    failed = sorted(outcome.name for outcome in outcomes if outcome.status)
+    index = None
+    if out.is_dir():
+        index = write_index(out, failed, batch=len(outcomes) > 1)
+    if len(outcomes) > 1:
+        count = f"Built {len(outcomes) - len(failed)} of {len(outcomes)} reports."
+        print(sentences(count, f"See {index}" if index else None))
+        if failed:
+            print(f"Not built: {listed(failed)}.", file=sys.stderr)
+    return max(outcome.status for outcome in outcomes)
 
 
 def build(paths: list[Path], options: BuildOptions, only: list[str] | None, scheduler: str | None) -> int:
@@ -128,3 +207,80 @@ def _build_on_worker(name: str, arguments: list[str], folder: Path, version: str
     if done.returncode < 0:
         raise Fault(f"The build was stopped by signal {-done.returncode} on its worker.")
     return Outcome(name, done.returncode, done.stdout, done.stderr)
+
+
+def write_index(out: Path, failed: list[str], batch: bool) -> Path | None:
+    """List every report in `out`, and mark those that have just failed. A user's own index page is left alone.
+
+    A batch makes the page, and any later build keeps it true.
+    """
+    path = out / INDEX
+    if not (path.read_bytes().startswith(_HEAD.encode()) if path.exists() else batch and out.is_dir()):
+        return None
+    folders = {folder.name for folder in out.iterdir() if folder.is_dir() and not folder.name.startswith(".")}
+    rows = "".join(_row(out / name, name in failed) for name in sorted(folders | set(failed)))
+    page = (
+        f"{_HEAD}{_STYLE}<h1>Reports</h1>\n<table><tr><th>Folder<th>Title<th>Files\n{rows}</table></html>\n"
+    )
+    staged = out / f".{INDEX}.{os.urandom(4).hex()}"
+    staged.write_bytes(page.encode())
+    return staged.replace(path)
+
+
+def _row(folder: Path, failed: bool) -> str:
+    try:
+        manifest = read_manifest(folder)
+    except Fault:
+        manifest = None
+    if manifest is None and not failed:
+        return ""
+    files = [name for name in manifest.outputs if "/" not in name] if manifest else []
+    links = " ".join(f'<a href="{quote(folder.name)}/{quote(name)}">{escape(name)}</a>' for name in files)
+    warning = (
+        f"<p>The last build failed.{' These files are from an earlier one.' if files else ''}</p>"
+        if failed
+        else ""
+    )
+    return (
+        f"<tr><td>{escape(folder.name)}<td>{escape(manifest.title if manifest else '')}<td>{links}{warning}\n"
+    )
+
+
+def check(paths: list[Path]) -> int:
+    """Print each chapter's account, or its faults. One that is refused does not stop the others."""
+    statuses = [0]
+
+    def report(fault: Fault) -> None:
+        sys.stdout.flush()
+        print(fault, file=sys.stderr)
+        statuses.append(fault.exit_status)
+
+    for path in paths:
+        try:
+            reports = plans(path)
+        except Fault as fault:
+            report(fault)
+            continue
+        for each, chapter in ((plan.each, chapter) for plan in reports for chapter in plan.chapters):
+            try:
+                print("\n\n".join(_account(chapter, each)), end="\n\n")
+            except Fault as fault:
+                report(fault)
+    return max(statuses)
+
+
+def _account(chapter: ChapterPlan, each: dict[str, str]) -> Iterator[str]:
+    values = [f"{name} {value}" for name, value in each.items()]
+    yield ", ".join([f"== {chapter.file.path} ({chapter.notebook.path.name})", *values])
+    if chapter.params is None:
+        yield "The parameters are in order. This notebook reads its own data, so there is no ledger."
+        return
+    from pmxreport.exhibits.analysis import Analysis
+
+    kind: Any = Analysis
+    if chapter.notebook.chapter:
+        kind = chapter.notebook.chapter.analysis_class
+    tables = kind(chapter.params)._account()
+    inputs = dict.fromkeys(file for table in tables for file in table.block.inputs)
+    yield "\n".join(f"Read {file.path} (SHA-256 {file.sha256[:12]})" for file in inputs)
+    yield from map(repr, tables)

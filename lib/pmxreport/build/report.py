@@ -6,11 +6,17 @@ from pathlib import Path
 
 import msgspec
 
-from pmxreport.build.execute import CellFailed, Run, execute, execute_with_records
+from pmxreport.build.execute import (
+    CellFailed,
+    Run,
+    as_bytes,
+    execute,
+    execute_with_records,
+    keep_only_what_is_shown,
+)
 from pmxreport.build.kernel.kernels import Kernels
 from pmxreport.build.kernel.reads import Stamps, stamp
 from pmxreport.build.plan import BuildOptions, ChapterPlan, Plan
-from pmxreport.build.stored import as_bytes, keep_only_what_is_shown
 from pmxreport.compare.diff import since_last_build
 from pmxreport.document.blocks import InputFile
 from pmxreport.document.records import RecordSets

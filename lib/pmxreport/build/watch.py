@@ -1,28 +1,38 @@
-"""`pmxreport build --watch`: build, wait until a file that the report was made from is saved, and build again."""
+"""`pmxreport build --watch`: build, show the page, wait until a file of the report is saved, and build again."""
 
+import asyncio
+import html
 import math
 import os
 import pickle
 import re
+import secrets
 import sys
 import tempfile
+import threading
 import time
 import webbrowser
 from collections.abc import Callable, Iterable
+from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import dataclass
+from datetime import timedelta
 from itertools import chain
 from pathlib import Path
+from typing import Any, Self
 
 import watchfiles
+from tornado.httpserver import HTTPServer
+from tornado.locks import Condition
+from tornado.netutil import bind_sockets
+from tornado.web import Application, HTTPError, RequestHandler
 
+from pmxreport.build.batch import Outcome, Progress, conclude
 from pmxreport.build.execute import Run
 from pmxreport.build.kernel.kernels import Kernels
 from pmxreport.build.kernel.process import jobs_allowed, keep_ready
 from pmxreport.build.kernel.reads import Reads, Stamps, changed, note_reads, stamp
-from pmxreport.build.outcomes import Outcome, Progress, conclude
 from pmxreport.build.plan import BuildOptions, ChapterPlan, Plan, plans
-from pmxreport.build.preview import Preview
 from pmxreport.build.report import build_report, named_files
 from pmxreport.export.files import exporter
 from pmxreport.export.parts import Document
@@ -31,6 +41,13 @@ from pmxreport.wording import listed
 
 SETTLED, LOOK = 20, 500
 """Milliseconds: of quiet after a save, and between looks at the files, as a network drive tells of no change."""
+ADDRESS = "127.0.0.1"
+_POLICY = "default-src 'none';"
+_MESSAGE = f"""<!DOCTYPE html>
+<html lang="en"><meta charset="utf-8"><title>No report</title>
+<meta http-equiv="Content-Security-Policy" content="{_POLICY} style-src 'unsafe-inline'">
+<body data-message style="font: 16px/1.5 sans-serif; max-width: 60em; margin: 3em auto; padding: 0 1em">
+<h1>{{title}}</h1><pre style="white-space: pre-wrap">{{text}}</pre></body></html>"""
 
 
 def watch(path: Path, options: BuildOptions, only: list[str] | None) -> int:
@@ -47,6 +64,86 @@ def watch(path: Path, options: BuildOptions, only: list[str] | None) -> int:
             saved = session.build_and_wait()
             preview.mark_as_building()
             print(f"\nSaved: {listed((Path(name).name for name in saved), most=4)}.", flush=True)
+
+
+class Preview:
+    """The page. Its address has a secret, since other users of the machine can reach the port."""
+
+    def __init__(self) -> None:
+        self._secret, self._page, self._version, self._building = secrets.token_urlsafe(16), "", 0, True
+        self._sockets = bind_sockets(0, ADDRESS)
+        self._host = f"{ADDRESS}:{self._sockets[0].getsockname()[1]}"
+        self._script = Path(__file__).with_name("preview.js").read_text(encoding="utf-8")
+        self.url = f"http://{self._host}/{self._secret}/"
+
+    def __enter__(self) -> Self:
+        started: Future[asyncio.AbstractEventLoop] = Future()
+        threading.Thread(target=lambda: asyncio.run(self._serve(started)), daemon=True).start()
+        self._loop = started.result()
+        self.show_message("The report is being built", "", building=True)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._loop.call_soon_threadsafe(self._server.stop)
+
+    def show(self, page: str, building: bool = False) -> None:
+        """Serve this page from now on, with the one script that it may run."""
+        nonce = secrets.token_urlsafe(16)
+        page = page.replace(_POLICY, f"{_POLICY} script-src 'nonce-{nonce}'; connect-src 'self';", 1)
+
+        def change() -> None:
+            self._version += 1
+            self._page = (
+                f'{page}<script nonce="{nonce}" data-version="{self._version}">{self._script}</script>'
+            )
+            self._tell(building)
+
+        self._loop.call_soon_threadsafe(change)
+
+    def show_message(self, title: str, text: str, building: bool = False) -> None:
+        self.show(_MESSAGE.format(title=html.escape(title), text=html.escape(text)), building)
+
+    def mark_as_building(self) -> None:
+        self._loop.call_soon_threadsafe(self._tell, True)
+
+    def _tell(self, building: bool) -> None:
+        self._building = building
+        self._changed.notify_all()
+
+    @property
+    def _state(self) -> str:
+        return f"{self._version} {'building' if self._building else 'built'}"
+
+    async def _serve(self, started: "Future[asyncio.AbstractEventLoop]") -> None:
+        preview = self
+
+        class Handler(RequestHandler):
+            async def get(self, path: str) -> None:
+                secret, _, rest = path.partition("/")
+                # Another site's name may have been pointed at this address.
+                if self.request.host != preview._host or not secrets.compare_digest(
+                    secret.encode(), preview._secret.encode()
+                ):
+                    raise HTTPError(404)
+                self.set_header("Cache-Control", "no-store")
+                self.set_header("Referrer-Policy", "no-referrer")
+                if rest == "state":
+                    if self.get_argument("known", "") == preview._state:
+                        await preview._changed.wait(timedelta(seconds=30))
+                    self.write(preview._state)
+                elif not rest:
+                    self.write(preview._page)
+                else:
+                    raise HTTPError(404)
+
+            def log_exception(self, *_: Any) -> None:
+                """The terminal is for the build."""
+
+        self._changed = Condition()
+        self._server = HTTPServer(Application([(r"/(.*)", Handler)], log_function=lambda _: None))
+        self._server.add_sockets(self._sockets)
+        started.set_result(asyncio.get_running_loop())
+        await asyncio.Event().wait()
 
 
 @dataclass(frozen=True)

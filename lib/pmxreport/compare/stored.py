@@ -1,11 +1,14 @@
 """A report as its folder tells of it: the manifest, the numbers, and what the notebooks ran and showed."""
 
+import base64
+import io
+import math
 import re
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from html import unescape
-from itertools import count
+from itertools import count, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +36,9 @@ _LAYOUT = {
     "style",
     "type",
 }
+_POINTS = 1e-4  # of a point
+_PNG = re.compile(r'data:image/png;base64,([^"]*)')
+_NUMBER = re.compile(r"(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)")
 
 
 @dataclass
@@ -193,3 +199,32 @@ def unused(name: str, taken: Container[str]) -> str:
 
 def _lines(source: str | list[str]) -> list[str]:
     return [line.rstrip() for line in "".join(source).splitlines() if line.strip()]
+
+
+def drawn_alike(old: str, new: str) -> bool:
+    """Of two SVG texts: the same words, shapes and pixels."""
+    if old == new:
+        return True
+    for was, now in zip_longest(_marks(old), _marks(new)):
+        if isinstance(was, float) and isinstance(now, float):
+            if not math.isclose(was, now, abs_tol=_POINTS):
+                return False
+        elif was != now:
+            return False
+    return _pixels(old) == _pixels(new)
+
+
+def _marks(svg: str) -> Iterator[str | float]:
+    """The markup in pieces, with each id replaced by its rank. Coordinates are numbers, and labels stay text."""
+    ranks = {name: rank for rank, name in enumerate(re.findall(r'\sid="([^"]+)"', svg))}
+    svg = re.sub(r'(?:(?<=\sid=")|(?<=#))[\w.-]+', lambda id: str(ranks.get(id[0], id[0])), _PNG.sub("", svg))
+    for i, piece in enumerate(re.split(r'\s(?:d|x|y|transform)="([^"]*)"', svg)):
+        parts = _NUMBER.split(piece) if i % 2 else [piece]
+        yield from (float(part) if j % 2 else part for j, part in enumerate(parts))
+
+
+def _pixels(svg: str) -> list[tuple[tuple[int, int], bytes]]:
+    from PIL import Image
+
+    images = (Image.open(io.BytesIO(base64.b64decode(text))) for text in _PNG.findall(svg))
+    return [(image.size, image.convert("RGBA").tobytes()) for image in images]

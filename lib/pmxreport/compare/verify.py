@@ -14,8 +14,7 @@ from pmxreport.compare.diff import MOST_SHOWN, as_lines, summary
 from pmxreport.compare.stored import Stored
 from pmxreport.faults import Fault, Refusal
 from pmxreport.folder import manifest
-from pmxreport.folder.own_files import entries, is_folder
-from pmxreport.folder.staging import recover
+from pmxreport.folder.staging import entries, is_folder, recover
 from pmxreport.wording import counted, listed
 
 

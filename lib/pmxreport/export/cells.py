@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from pmxreport.document import blocks
-from pmxreport.export import pandoc, pictures
+from pmxreport.export import pandoc
 from pmxreport.export.parts import ChapterSource, Finding, Part, Placed, Prose
-from pmxreport.export.prose import Cleaner
+from pmxreport.export.prose import Cleaner, linked_picture, shown_picture
 from pmxreport.faults import Fault
 
 HIDE = "hide"
@@ -95,7 +95,7 @@ class NotebookCell:
             yield blocks.Omitted()
         attachments = self.node.get("attachments", {})
         picture = partial(
-            pictures.from_link, folder=self.chapter.folder, attachments=attachments, origin=self.origin
+            linked_picture, folder=self.chapter.folder, attachments=attachments, origin=self.origin
         )
         cleaner = Cleaner(self.origin, picture, messages)
         for bundle in self.shown():
@@ -111,7 +111,7 @@ class NotebookCell:
                     finding = [node for part in parts if isinstance(part, Prose) for node in part.blocks]
                     parts = [Finding(finding, self.origin), *(p for p in parts if not isinstance(p, Prose))]
                 yield from parts
-            elif image := pictures.from_bundle(bundle, "A plot or image from the notebook"):
+            elif image := shown_picture(bundle, "A plot or image from the notebook"):
                 yield image
             elif "text/html" in bundle and (
                 parts := list(cleaner.parts(pandoc.read(bundle["text/html"], "html")))

@@ -1,18 +1,25 @@
-"""The report as a PDF, set by Typst."""
+"""The report as a PDF, set by Typst.
+
+Its parts become the pieces that pages are filled with, whose content is what the template draws. A table's rows are
+pieces of their own, and those that share a page are drawn together.
+"""
 
 import re
-from collections.abc import Callable
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import groupby, pairwise
 from typing import Any
 
 from traitlets import default
 
 from pmxreport import __version__
-from pmxreport.document import columns
+from pmxreport.document import columns, layout
+from pmxreport.document.blocks import CONTINUED, Figure, Table, Text
 from pmxreport.export import pandoc
 from pmxreport.export.exporter import ReportExporter
-from pmxreport.export.pages import MARGIN, PAPERS, gap, paged
-from pmxreport.export.parts import Document
-from pmxreport.export.pieces import ROW, UPRIGHT_MARGIN, Sheet, drawn, sheets_of
+from pmxreport.export.pages import MARGIN, NEVER, PAPERS, Piece, gap, paged, sheets
+from pmxreport.export.parts import Contents, Document, Heading, Listing, Picture, Placed, Prose
 from pmxreport.export.typesetter import typesetter
 
 _Measure = Callable[[list[tuple[dict[str, Any], float]]], list[list[float]]]
@@ -24,6 +31,28 @@ _SETTINGS = [
 """The settings of the findings: their size in points, and whether a chapter's make one paragraph in place of a list."""
 _LEAST_SHRINK = 0.6
 _ESCAPE_CODE_OR_FORMULA = re.compile(r"\\.|(`+).*?\1|(?P<formula>\$(?:\\.|[^$\\])*\$)", re.DOTALL)
+APART = 16
+"""Points above and below an exhibit."""
+ROW = {"edge": 6.3, "leading": 4.5, "pad": 3.4, "heading": 2, "again": 15}
+"""Points: a row's letters, the space between its lines and around them, more above a group's heading, and the
+line that continues a table. Rows are too many to have Typst measure each."""
+UPRIGHT_MARGIN = 60
+"""Points above and below the text of an upright page. Its head and foot stay 3/8 in from the edge."""
+_MOST_BOOKMARK_LEVELS = 4
+_PARAGRAPHS_APART, _SPARE = 11.4, 2  # points
+
+
+@dataclass
+class Sheet:
+    """A run of pages that are all upright or all turned, with the width and height of their text."""
+
+    turned: bool
+    width: float
+    height: float
+    pieces: list[Piece] = field(default_factory=list)
+    grids: list["Grid"] = field(default_factory=list)
+    opening: list[Piece] = field(default_factory=list)
+    """Those of the pieces that stand before the contents."""
 
 
 class PDFReport(ReportExporter):
@@ -122,3 +151,235 @@ def _with_formulas_mended(markup: str) -> str:
         return re.sub(r"(?<!\\)\\\|", ' class("normal", bar.v)', formula)
 
     return _ESCAPE_CODE_OR_FORMULA.sub(mended, markup)
+
+
+class Grid:
+    """One panel of a table: its header and its rows."""
+
+    def __init__(self, panel: columns.TablePart, label: str, first: bool) -> None:
+        """Words that are too wide are broken here, since Typst would let them run over the next column."""
+        table, widths = panel.table, panel.widths
+        self.label = label
+        self.header = Piece(
+            {
+                "kind": "grid",
+                "widths": widths,
+                "numeric": [column.numeric for column in table.columns],
+                "spanners": layout.spanners(table),
+                "headers": [
+                    columns.broken(column.header, width, bold=True)
+                    for column, width in zip(table.columns, widths, strict=True)
+                ],
+                "rows": [],
+            },
+            joined=bool(label) or not first,
+        )
+        if not (first and label):  # or it follows its caption
+            self.header.above = APART
+        if label:
+            self.header.again = ROW["again"]
+        if table.rows:
+            self.header.hold = NEVER
+        self.rows = list(self._rows(table, widths))
+
+    def _rows(self, table: Table, widths: list[float]) -> Iterator[Piece]:
+        group = None
+        details = zip(table.rows, layout.paddings(table), layout.nesting(table), _holds(table), strict=True)
+        for row, paddings, nested, hold in details:
+            indent, bold = columns.INDENT if nested else 0, row.kind == "heading"
+            rooms, ending, padding = [widths[0] - indent, *widths[1:]], row.marks, 2 * ROW["pad"]
+            if bold:  # a group's heading, which may be said again as continued
+                rooms, group = [sum(widths)], None
+                ending += CONTINUED
+                padding += ROW["heading"]
+            cells = [columns.broken(*pair, bold) for pair in zip(row.cells, rooms, strict=True)]
+            lines = columns.lines(cells[0] + ending, rooms[0], bold)
+            for i in range(1, len(cells)):
+                if not table.columns[i].numeric:
+                    lines = max(lines, columns.lines(cells[i], rooms[i], bold))
+            height = lines * ROW["edge"] + (lines - 1) * ROW["leading"] + padding
+            content = {
+                "kind": row.kind,
+                "marks": row.marks,
+                "indent": indent,
+                "cells": cells,
+                "paddings": paddings,
+            }
+            piece = Piece(
+                {"row": content, "grid": self, "group": group}, height=height, hold=hold, joined=True
+            )
+            if bold:
+                group = piece
+            yield piece
+
+    def measured(self) -> None:
+        """Tell each row what stands above it at the top of a page, once the header has its height."""
+        for row in self.rows:
+            row.again = self.header.again + self.header.height
+            if group := row.content["group"]:
+                row.again += group.height
+
+
+def _holds(table: Table) -> list[float]:
+    """The cost of a break after each row. It is least between groups, and no page gets only a row or two."""
+    kinds = [row.kind for row in table.rows]
+    holds: list[float] = [0] * len(kinds)
+    body = [i for i, kind in enumerate(kinds) if kind != "heading"]
+    for i, (kind, following) in enumerate(pairwise(kinds)):
+        above = bisect_right(body, i)
+        if kind == "heading":
+            holds[i] = NEVER
+        elif min(above, len(body) - above) < columns.ROWS_TOGETHER:
+            holds[i] = NEVER / 2
+        else:
+            holds[i] = 8 if following == "heading" or len(body) == len(kinds) else 18
+            parts_a_few = "heading" in (*kinds[i - 2 : i], *kinds[i + 2 : i + 4]) or following == "total"
+            if parts_a_few and following != "heading":
+                holds[i] += 25
+            if len(kinds) <= columns.MOST_UNBROKEN_ROWS:
+                holds[i] += 150
+    return holds
+
+
+def drawn(page: list[Piece]) -> list[dict[str, Any]]:
+    """What the template draws on a page: rows join their header, which is repeated if it stood on an earlier one."""
+    items: list[dict[str, Any]] = []
+    before = None
+    for grid, run in groupby(page, lambda piece: piece.content.get("grid")):
+        pieces = list(run)
+        if grid is None:
+            for piece in pieces:
+                place = {"gap": gap(before, piece) if before else 0, "flows": piece.flows}
+                items.append(piece.content | place)
+                before = piece
+            continue
+        rows = [piece.content["row"] for piece in pieces]
+        if before is not grid.header:
+            items.append(grid.header.content | {"gap": 0, "again": grid.label and grid.label + CONTINUED})
+            if group := pieces[0].content["group"]:
+                rows.insert(
+                    0, group.content["row"] | {"cells": [group.content["row"]["cells"][0] + CONTINUED]}
+                )
+        items[-1] |= {"rows": rows, "flows": True}
+        if pieces[-1] is not grid.rows[-1]:
+            items[-1]["more"] = grid.label and f"{grid.label} continues on the next page."
+        before = pieces[-1]
+    return items
+
+
+def sheets_of(document: Document, markups: dict[int, str]) -> Iterator[Sheet]:
+    """The sheets of a report. `markups` has each heading and paragraph as Typst reads it, by its `id`."""
+    across, down = PAPERS[document.study.front.paper]
+    level = 1
+    for turned, run in sheets(document.parts, 72 * layout.TEXT_WIDTH):
+        sheet = Sheet(turned, 72 * layout.TEXT_WIDTH, down - 2 * UPRIGHT_MARGIN - _SPARE)
+        if turned:
+            sheet.width, sheet.height = down - 2 * MARGIN, across - 2 * MARGIN - _SPARE
+        for part, leads in run:
+            if isinstance(part, Heading):
+                level = part.level
+                _keep_closing_words(sheet.pieces)
+                sheet.pieces.append(_heading(markups[id(part)], part.level, part.number, part.anchor))
+            elif isinstance(part, Contents):
+                sheet.opening = list(_opening(sheet.pieces))
+                sheet.pieces = sheet.opening.copy()
+                sheet.pieces += _contents(document, markups)
+            elif isinstance(part, Prose | Text):
+                hold = NEVER if leads else 0
+                sheet.pieces.append(Piece(_words(part, markups), below=_PARAGRAPHS_APART, hold=hold))
+            else:
+                _add_exhibit(sheet, part, min(level + 1, _MOST_BOOKMARK_LEVELS))
+        yield sheet
+
+
+def _words(part: Prose | Text, markups: dict[int, str]) -> dict[str, Any]:
+    if isinstance(part, Prose):
+        return {"kind": "prose", "markup": markups[id(part)]}
+    return {"kind": "text", "paragraphs": part.paragraphs, "bullets": part.bullets}
+
+
+def _heading(markup: str, level: int, number: str = "", anchor: str = "") -> Piece:
+    content = {"kind": "heading", "markup": markup, "level": level, "number": number, "anchor": anchor}
+    if level > 1:
+        return Piece(content, 18, 10, hold=NEVER, passing=20)
+    if not number:
+        return Piece(content, 30, 12, hold=NEVER, opens=25)
+    return Piece(content, 30, 12, hold=NEVER, opens=4 if number[0].isalpha() else 12)
+
+
+def _opening(pieces: list[Piece]) -> Iterator[Piece]:
+    """The summary's pieces. A chapter's title and its findings are one, since they may have to be one paragraph."""
+    title = ""
+    for piece in pieces:
+        if piece.content.get("kind") == "heading" and piece.content["level"] == 2:
+            title = piece.content["markup"]
+        elif piece.content.get("kind") == "prose":
+            yield Piece(
+                piece.content | {"kind": "findings", "title": title, "size": 12, "run_in": False}, below=10
+            )
+        else:
+            yield piece
+
+
+def _keep_closing_words(pieces: list[Piece]) -> None:
+    """Discourage a page break before a section's last paragraph."""
+    if len(pieces) > 1 and all(piece.content.get("kind") in ("prose", "text") for piece in pieces[-2:]):
+        pieces[-2].hold += 15
+
+
+def _contents(document: Document, markups: dict[int, str]) -> Iterator[Piece]:
+    lists: dict[str, list[dict[str, Any]]] = {"Contents": []}
+    for part in document.contents:
+        entry = {"anchor": part.anchor, "number": part.number, "markup": markups[id(part)]}
+        lists["Contents"].append(entry | {"bold": part.level == 1})
+    for kind, exhibits in document.lists.items():
+        lists[f"{kind}s"] = [
+            {
+                "anchor": each.anchor,
+                "number": each.label.split()[1],
+                "title": each.exhibit.title,
+                "bold": False,
+            }
+            for each in exhibits
+        ]
+    for title, entries in lists.items():
+        yield _heading(title, 1 if title == "Contents" else 2)
+        for n, entry in enumerate(entries, 1):
+            piece = Piece({"kind": "entry", **entry}, above=5, hold=5)
+            if entry["bold"]:
+                piece.above, piece.hold = 7, 30
+            if n == len(entries):
+                piece.hold = 0
+            elif min(n, len(entries) - n) < columns.ROWS_TOGETHER:
+                piece.hold = 200
+            yield piece
+
+
+def _add_exhibit(sheet: Sheet, part: Placed | Listing | Picture, level: int) -> None:
+    """Add an exhibit's pieces to a sheet. `level` is that of its bookmark."""
+    if isinstance(part, Picture):
+        content = {"kind": "picture", "svg": part.svg, "width": part.width, "title": part.description}
+        sheet.pieces.append(Piece(content, APART, APART))
+        return
+    words: dict[str, Any] = {}
+    if isinstance(part, Placed):
+        words = {name: getattr(part.in_report.exhibit, name) for name in ("title", "caption", "notes")}
+        words |= {name: getattr(part, name) for name in ("label", "anchor", "source")}
+        words |= {"level": level, "bookmarked": not part.continues}
+    if isinstance(part.exhibit, Figure):
+        content = {"kind": "figure", **words, "svg": part.exhibit.svg, "width": part.exhibit.width}
+        pointer = {"kind": "pointer", "label": words["label"], "anchor": words["anchor"]}
+        sheet.pieces.append(
+            Piece(content, APART, APART, pointer=Piece(pointer, below=_PARAGRAPHS_APART, hold=40))
+        )
+        return
+    panels = columns.panels(part.exhibit, sheet.width)
+    grids = [Grid(panel, words.get("label", ""), first=panel is panels[0]) for panel in panels]
+    pieces = [piece for grid in grids for piece in (grid.header, *grid.rows)]
+    if words:
+        pieces[-1].hold = NEVER
+        caption = Piece({"kind": "caption", **words}, APART, 8, hold=NEVER)
+        pieces = [caption, *pieces, Piece({"kind": "notes", **words}, 6, joined=True)]
+    pieces[-1].below = APART
+    sheet.pieces += pieces
+    sheet.grids += grids

@@ -11,9 +11,8 @@ import xlsxwriter
 
 from pmxreport.document import records
 from pmxreport.document.records import FollowUps, Level, Observations, RecordSets, Variable
-from pmxreport.export.formulas import EXACT, error_recipes, risk_recipes
+from pmxreport.export.formulas import EXACT, FIRST, Cell, Formula, Recipe, Sheet, error_recipes, risk_recipes
 from pmxreport.export.results import Key, Values, key_of
-from pmxreport.export.worksheets import FIRST, Cell, Formula, Recipe, Sheet
 from pmxreport.wording import number_text
 
 TOLERANCE = 1e-9

@@ -7,16 +7,15 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from pmxreport.compare.changes import Change, changed_cells
-from pmxreport.compare.definitions import changed_lines, sentences
+from pmxreport.compare.changes import Change, changed_cells, changed_lines, sentences
 from pmxreport.compare.diff import aligned
 from pmxreport.compare.stored import unused
 from pmxreport.document.numbers import MINUS
 from pmxreport.export.word.markup import Element
 from pmxreport.faults import Refusal
+from pmxreport.fill.layout import PARAGRAPH, TABLE, Paragraph, text_of
 from pmxreport.fill.marks import Marks, Report, braced
 from pmxreport.fill.package import Package, content_of, require_writable, save
-from pmxreport.fill.paragraphs import PARAGRAPH, TABLE, Paragraph, text_of
 from pmxreport.fill.placing import Placer, free_breaks, place_numbers
 from pmxreport.fill.survey import ExhibitSlot, NumberSlot, Slot, Survey, labelled_rows, pictures_of, title_of
 from pmxreport.wording import counted, listed

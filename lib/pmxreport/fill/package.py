@@ -20,7 +20,7 @@ from lxml import etree
 from pmxreport.export.word.file import zipped
 from pmxreport.export.word.markup import Element, find
 from pmxreport.faults import Fault, Refusal
-from pmxreport.folder.access import copy_access
+from pmxreport.folder.staging import copy_access
 from pmxreport.hashes import sha256
 
 MOST_BYTES, MOST_TEXT = 1_000_000_000, 100_000_000

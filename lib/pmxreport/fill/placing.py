@@ -8,30 +8,27 @@ from itertools import chain, count
 from docx.oxml.ns import qn
 
 from pmxreport.export.word import markup
-from pmxreport.export.word.exhibits import Drawn, Setting, exhibit_xml
+from pmxreport.export.word.exhibits import LONGEST_ALT_TEXT, Drawn, Setting, exhibit_xml
 from pmxreport.export.word.markup import KEEP, Element, field, find, paragraph, quoted, run
-from pmxreport.export.word.tables import LONGEST_ALT_TEXT
 from pmxreport.fill.layout import (
+    PARAGRAPH,
+    PICTURE,
     SEQUENCES,
+    TABLE,
     Captions,
+    Paragraph,
     add_break,
     breaks_in,
     must_turn,
     number_field,
-    room_at,
-    turn,
-)
-from pmxreport.fill.marks import digest
-from pmxreport.fill.paragraphs import (
-    PARAGRAPH,
-    PICTURE,
-    TABLE,
-    Paragraph,
     replace_text,
+    room_at,
     run_of,
     set_result,
     text_of,
+    turn,
 )
+from pmxreport.fill.marks import digest
 from pmxreport.fill.survey import (
     LABEL,
     ExhibitSlot,

@@ -18,21 +18,23 @@ from docx.oxml.ns import qn
 
 from pmxreport.compare.stored import unused
 from pmxreport.export.word.exhibits import FIGURE_NAME, pixels
-from pmxreport.export.word.markup import Element, find
-from pmxreport.export.word.styles import Styles
+from pmxreport.export.word.markup import Element, Styles, find
 from pmxreport.faults import Refusal
-from pmxreport.fill.layout import Outline, must_turn, number_field, room_at
-from pmxreport.fill.marks import Exhibit, Marks, braced, digest
-from pmxreport.fill.package import Package
-from pmxreport.fill.paragraphs import (
+from pmxreport.fill.layout import (
     PARAGRAPH,
     PICTURE,
     TABLE,
     Field,
+    Outline,
     Paragraph,
     has_tracked_changes,
+    must_turn,
+    number_field,
+    room_at,
     text_of,
 )
+from pmxreport.fill.marks import Exhibit, Marks, braced, digest
+from pmxreport.fill.package import Package
 from pmxreport.hashes import sha256
 from pmxreport.wording import counted
 

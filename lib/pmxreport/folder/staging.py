@@ -1,4 +1,4 @@
-"""Replace a report folder whole or not at all.
+"""Replace a report folder whole or not at all, with the user's own files and its permissions.
 
 The new report is written beside the folder as `.NAME.staging-XXXXXXXX`, and the two are swapped in one step.
 Where that cannot be done, the old report is first renamed to `.NAME.staging-XXXXXXXX.old`. It has that
@@ -12,15 +12,16 @@ import os
 import re
 import shutil
 import stat
+import struct
 import sys
 import time
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import count
+from pathlib import Path, PurePosixPath
 
 from pmxreport.faults import Fault, Refusal
 from pmxreport.folder import manifest
-from pmxreport.folder.access import copy_access
-from pmxreport.folder.own_files import OwnFiles
+from pmxreport.wording import listed
 
 _REMEDIES = {
     errno.ENOSPC: "Free some space, or give another folder as --out.",
@@ -29,6 +30,10 @@ _REMEDIES = {
     "may write to it and to the folder above it.",
     errno.EBUSY: "If it is a mount point, give it as --out, so that the report is a folder inside it.",
 }
+DOCUMENTS = ("report.html", "report.pdf", "report.docx", "qc.xlsx")
+_DACL = 4
+_PROTECTED, _AUTO_INHERITED, _KEEP_AUTO_INHERITED = 0x1000, 0x400, 0x100  # flags of a security descriptor
+_INHERITED = 0x10  # and of an entry in its list
 
 
 def make_ready(folder: Path, sources: Iterable[Path]) -> list[str]:
@@ -167,3 +172,138 @@ def _remove(tree: Path) -> None:
         with contextlib.suppress(OSError):
             Path(parent).chmod(stat.S_IRWXU)  # a read-only folder would keep its files
     shutil.rmtree(tree, ignore_errors=True)
+
+
+def entries(folder: Path) -> Iterator[str]:
+    """Everything in a folder by its path there, each folder before its content. Links are not followed."""
+    for path in sorted(folder.iterdir()):
+        yield path.name
+        if is_folder(path):
+            yield from (f"{path.name}/{name}" for name in entries(path))
+
+
+def is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+class OwnFiles:
+    """The files of a report's folder that the user added or changed."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        last = manifest.read_manifest(folder)
+        # Without a manifest, nothing shows that a document is not an earlier build's.
+        self._outputs: dict[str, str | None] = dict.fromkeys(DOCUMENTS)
+        if last:
+            self._outputs = {**last.outputs, manifest.NAME: manifest.sha256_of(folder / manifest.NAME)}
+        self._output_folders = {str(PurePosixPath(name).parent) for name in self._outputs}
+        self._seen: set[tuple[object, ...]] = set()
+        self._places: dict[str, str] = {}
+        """Where each folder has gone."""
+        self._said: list[str] = []
+        self._dropped: list[str] = []
+
+    def carry(self, old: Path, new: Path) -> None:
+        """Put into `new` all that no build wrote as it now is in `old`, which stays whole.
+
+        A second call takes only what has changed since the first.
+        """
+        folders = []
+        for name in entries(old) if old.exists() else ():
+            source, (parent, _, base) = old / name, name.rpartition("/")
+            target = new / self._places.get(parent, parent) / base
+            if is_folder(source):
+                if name not in self._places:
+                    target = target if is_folder(target) else self._free(name, source, target)
+                    self._places[name] = target.relative_to(new).as_posix()
+                    if name not in self._output_folders:
+                        target.mkdir(parents=True, exist_ok=True)
+                    folders.append((source, target))
+            elif self._is_new(name, source) and self._is_own(name, source, target):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                _link(source, self._free(name, source, target))
+        for source, target in folders:
+            if target.exists():
+                copy_access(source, target)
+
+    def messages(self, written: Collection[str]) -> list[str]:
+        gone = [name for name in self._dropped if name in DOCUMENTS and name not in written]
+        removal = f"{self._folder}: removed the earlier {listed(gone)}, which this build did not ask for."
+        return self._said + ([removal] if gone else [])
+
+    def _is_new(self, name: str, source: Path) -> bool:
+        status, before = source.lstat(), len(self._seen)
+        self._seen.add((name, status.st_size, status.st_mtime_ns))
+        return len(self._seen) > before
+
+    def _is_own(self, name: str, source: Path, target: Path) -> bool:
+        if name not in self._outputs and not target.is_file():
+            return True
+        digest = manifest.sha256_of(source)
+        if digest and digest == self._outputs.get(name):
+            self._dropped.append(name)
+            return False
+        return digest is None or digest != manifest.sha256_of(target)
+
+    def _free(self, name: str, source: Path, target: Path) -> Path:
+        """The name of an output is given up even if it is not written again, or it would pass for a new one."""
+        if name not in self._outputs and not os.path.lexists(target):
+            return target
+        stems = (f"{target.stem}-edited{f'-{i}' if i > 1 else ''}" for i in count(1))
+        stem = next(s for s in stems if not any(os.path.lexists(p.with_stem(s)) for p in (source, target)))
+        why = "had been edited" if self._outputs.get(name) else "is not known to be from a build"
+        self._said.append(f"{self._folder / name} {why}, and is kept as {target.with_stem(stem).name}.")
+        return target.with_stem(stem)
+
+
+def _link(source: Path, target: Path) -> None:
+    """A hard link takes no time or space, and stays the file that an editor has open."""
+    if source.is_symlink():
+        target.symlink_to(source.readlink(), source.is_dir())
+        return
+    try:
+        target.hardlink_to(source)
+    except OSError:
+        shutil.copy2(source, target)
+
+
+def copy_access(old: Path, new: Path) -> None:
+    if sys.platform == "win32":
+        _copy_access_list(old, new)
+    else:
+        with contextlib.suppress(OSError):
+            os.chown(new, -1, old.stat().st_gid)
+    shutil.copystat(old, new)  # with Linux's access list
+
+
+def descriptor_to_set(descriptor: bytes) -> bytes | None:
+    """The Windows security descriptor that gives another folder the access list of this one.
+
+    None if the list is all inherited, as a new folder's is anyway. To set one takes a right that users of a share may lack.
+    """
+    control, start = struct.unpack_from("<2xH12xI", descriptor)
+    if not start:
+        return None
+    own, place = bool(control & _PROTECTED), start + 8
+    for _ in range(*struct.unpack_from("<4xH", descriptor, start)):
+        flags, length = struct.unpack_from("<xBH", descriptor, place)
+        own |= not flags & _INHERITED
+        place += length
+    if control & _AUTO_INHERITED:
+        control |= _KEEP_AUTO_INHERITED
+    return descriptor[:2] + struct.pack("<H", control) + descriptor[4:] if own else None
+
+
+if sys.platform == "win32":
+
+    def _copy_access_list(old: Path, new: Path) -> None:
+        security = ctypes.WinDLL("advapi32", use_last_error=True)
+        found, needed = ctypes.create_string_buffer(1 << 17), ctypes.c_ulong()  # a list has at most 64 kB
+        done = security.GetFileSecurityW(str(old), _DACL, found, len(found), ctypes.byref(needed))
+        if done and (descriptor := descriptor_to_set(found.raw)):
+            done = security.SetFileSecurityW(str(new), _DACL, descriptor)
+        if not done and (code := ctypes.get_last_error()) not in (
+            1,
+            50,
+        ):  # a file system without access lists
+            raise ctypes.WinError(code)

@@ -20,11 +20,11 @@ from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 from jupyter_core.utils import run_sync
+from tqdm import tqdm
 
 from pmxreport.build.kernel.life import Orders
 from pmxreport.build.kernel.process import take_spare
 from pmxreport.build.kernel.reads import Reads, Stamps, lines_of
-from pmxreport.build.outcomes import warn
 from pmxreport.document.blocks import InputFile
 
 TICK = 0.1
@@ -66,7 +66,7 @@ class Clock:
                 self.exceeded = limit
             elif seconds > self._next_notice:
                 self._next_notice *= 2
-                warn(f"Still running after {seconds:.0f} s: {self._place()}")
+                tqdm.write(f"Still running after {seconds:.0f} s: {self._place()}", file=sys.stderr)
         return bool(self.exceeded)
 
 

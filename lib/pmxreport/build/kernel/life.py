@@ -1,19 +1,26 @@
-"""The life of a kernel's process. Each step undoes one way in which it would differ from one that Jupyter starts."""
+"""The life of a kernel's process: it loads what every kernel needs, waits for its orders, and runs one notebook.
 
+The fork server imports this module, and so does that loading once for all its forks.
+"""
+
+import contextlib
 import ctypes
+import gc
 import multiprocessing
 import os
+import pkgutil
 import signal
 import sys
 import threading
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
 
-from pmxreport.build.kernel.process import without
+from pmxreport.build.kernel.process import COMMAND, collect_again, without
 from pmxreport.build.kernel.reads import OwnModules, append_line, note_reads
 
 _OPTIONS = (
@@ -22,6 +29,22 @@ _OPTIONS = (
     "--InlineBackend.figure_formats=retina",  # users' own plots at 200 dpi
     "--log-level=ERROR",
 )
+_LOADED_LATE = (
+    "ipykernel.kernelapp",
+    "tornado.platform.asyncio",
+    "psutil",
+    "IPython.core.oinspect",
+    "IPython.core.debugger",
+    "IPython.core.completerlib",
+    "IPython.extensions.storemagic",
+    "pyarrow.csv",
+    "matplotlib.backends.backend_agg",
+    "matplotlib.backends.backend_svg",
+)
+_USUAL_ROOMS = ("pmxreport.exhibits", "pmxreport.chapters.diagnostics", "pmxreport.chapters.calibration")
+"""The readers of runs are left to the kernels that need them, since all kernels wait for these imports."""
+_SET_PARENT_DEATH_SIGNAL = 1
+_loaded = False
 
 
 @dataclass(frozen=True)
@@ -46,8 +69,6 @@ def live(line: Connection, thorough: bool) -> None:
     threading.Thread(target=_die_with, args=[command], daemon=True).start()
     if sys.path[0] == str(Path.cwd()):  # as after `python -m`: a pandas.py there must not stand in for pandas
         del sys.path[0]
-    from pmxreport.build.kernel.preload import load
-
     load(thorough)
     if thorough:
         import pandas  # noqa: F401
@@ -109,3 +130,45 @@ def hand_over(path: str, variables: dict[str, Any]) -> None:
         Path(path).unlink()
     with os.fdopen(descriptor, "wb") as file:
         file.write(content)
+
+
+def load(thorough: bool) -> None:
+    """Import a kernel's modules, unless this is a fork of the server. `thorough` adds the usual chapters."""
+    global _loaded
+    if _loaded:
+        return
+    _loaded = True
+    gc.disable()
+    with without("debugpy", "charset_normalizer"):  # for a debugger, and for NumPy's reader of Fortran
+        import_module("ipykernel.debugger")
+        import_module("scipy.special")
+    import_module("pmxreport.exhibits.analysis")
+    if thorough:
+        for room in _USUAL_ROOMS:
+            for module in pkgutil.walk_packages(import_module(room).__path__, f"{room}."):
+                if not module.name.endswith((".draft", ".user", ".user_figures")):
+                    import_module(module.name)
+    for name in _LOADED_LATE:
+        with contextlib.suppress(ImportError):  # these are no promise of their packages
+            import_module(name)
+    _draw_once()
+    collect_again()
+
+
+def _draw_once() -> None:
+    """matplotlib looks its fonts up, and loads more of itself, when it first draws."""
+    from pmxreport.exhibits import drawing, panels
+
+    with drawing.house_style():
+        figure, [panel] = panels.grid(1, 1, 0.1)
+        panel.plot([0], "o", rasterized=True)
+        panel.set(title="a", xlabel="a", xticks=[0], yticks=[])
+    drawing.as_svg(figure)
+
+
+if COMMAND in os.environ:
+    # The server ends with the command. Left to itself, it would first finish these imports and take them apart.
+    ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+    if os.environ.pop(COMMAND) != str(os.getppid()):
+        os._exit(0)
+    load(thorough=True)

@@ -114,7 +114,7 @@ def start_server() -> None:
     from multiprocessing import forkserver
 
     os.environ[COMMAND] = str(os.getpid())  # for the server alone
-    forkserver.set_forkserver_preload(["pmxreport.build.kernel.preload"])
+    forkserver.set_forkserver_preload(["pmxreport.build.kernel.life"])
     forkserver.ensure_running()
     del os.environ[COMMAND]
 

@@ -21,8 +21,7 @@ from pmxreport.document import layout
 from pmxreport.export.pages import MARGIN, PAPERS
 from pmxreport.export.parts import StudyFacts
 from pmxreport.export.word import markup
-from pmxreport.export.word.markup import Element
-from pmxreport.export.word.styles import Styles, our_styles
+from pmxreport.export.word.markup import Element, Styles, our_styles
 from pmxreport.faults import Refusal
 
 _TEMPLATE_TYPE = b"application/vnd.openxmlformats-officedocument.wordprocessingml.template.main+xml"

@@ -1,26 +1,68 @@
-"""The Word exporter: the whole report, and each table and figure alone."""
+"""The Word exporter: the whole report, and each table and figure alone.
 
+Pandoc writes the prose and the formulas as Word's own paragraphs and equations, which are then moved over.
+"""
+
+import copy
+import io
+import zipfile
 from dataclasses import replace
 from itertools import takewhile
+from typing import Any
 
-from docx.oxml import parse_xml
-from docx.oxml.ns import nsdecls
+from docx.enum.text import WD_TAB_ALIGNMENT, WD_TAB_LEADER
+from docx.oxml import OxmlElement, parse_xml
+from docx.oxml.ns import nsdecls, qn
+from docx.shared import Pt
 from traitlets import default
 
+from pmxreport import __version__
 from pmxreport.document import columns
-from pmxreport.document.blocks import Table
+from pmxreport.document.blocks import Table, Text
+from pmxreport.export import pandoc
 from pmxreport.export.exporter import ReportExporter
 from pmxreport.export.pages import sheets
-from pmxreport.export.parts import Contents, Document, Heading, Listing, Picture, Placed
+from pmxreport.export.pandoc import Node
+from pmxreport.export.parts import Contents, Document, Heading, Listing, Picture, Placed, Prose
+from pmxreport.export.prose import nodes, plain, text_of, words
 from pmxreport.export.word import markup
-from pmxreport.export.word.exhibits import Drawn, Setting, caption_xml, drawn, exhibit_xml, picture_xml
+from pmxreport.export.word.exhibits import (
+    SPACER,
+    Drawn,
+    Setting,
+    caption_xml,
+    drawn,
+    exhibit_xml,
+    picture_xml,
+    signature_table,
+    tables,
+)
 from pmxreport.export.word.file import WordFile
-from pmxreport.export.word.front import UNNUMBERED, add_contents, add_front, add_header_and_footer
-from pmxreport.export.word.markup import KEEP, NEW_PAGE, Element, paragraph
-from pmxreport.export.word.prose import converted
-from pmxreport.export.word.tables import SPACER, tables
+from pmxreport.export.word.markup import (
+    BOLD,
+    KEEP,
+    NEW_PAGE,
+    TAB,
+    Element,
+    aligned,
+    field,
+    find,
+    paragraph,
+    run,
+)
+from pmxreport.faults import Fault
 
 _LEVELS = 6
+_AFTER_UPDATE_FIELDS = (
+    *("w:hdrShapeDefaults", "w:footnotePr", "w:endnotePr", "w:compat", "w:docVars", "w:rsids", "m:mathPr"),
+    *("w:themeFontLang", "w:clrSchemeMapping", "w:decimalSymbol"),
+)
+"""Word insists on the order of its settings."""
+UNNUMBERED = '<w:numPr><w:numId w:val="0"/></w:numPr>'
+"""A template's TOC Heading is usually based on Heading 1, and would take a chapter's number."""
+_UNTIL_UPDATED = (
+    "Each entry is a link. For page numbers, enable editing and update the fields (Ctrl+A, then F9)."
+)
 
 
 class WordReport(ReportExporter):
@@ -54,10 +96,10 @@ def _report(document: Document, pngs: Drawn) -> bytes:
     lists, prose = _heading_lists(file), iter(converted(document, file))
     opening = takewhile(lambda part: not isinstance(part, Contents), document.parts)
     findings = set(map(id, opening if len(document.chapters) > 1 else ()))
-    for turned, run in sheets(document.parts, file.room()[0] / file.styles.scale):
+    for turned, sheet in sheets(document.parts, file.room()[0] / file.styles.scale):
         file.turn(turned)
         setting = Setting(file.room(turned), file.styles.scale, pngs, file.embed)
-        for part, leads in run:
+        for part, leads in sheet:
             if isinstance(part, Placed):
                 _add_exhibit(file, part.in_report, setting)
             elif isinstance(part, Contents):
@@ -144,3 +186,181 @@ def _level(level: int, first: str, linked: bool) -> str:
         f'<w:lvl w:ilvl="{level}"><w:start w:val="1"/><w:numFmt w:val="{"decimal" if level else first}"/>{style}'
         f'<w:suff w:val="space"/><w:lvlText w:val="{pattern}"/></w:lvl>'
     )
+
+
+def add_front(document: Document, file: WordFile) -> None:
+    front, (width, _) = document.study.front, file.room()
+    file.add(paragraph("Title", run(document.title)))
+    for name, text in document.facts:
+        file.add(paragraph("TitleFact", run(name, BOLD) + TAB + run(text)))
+    if front.signers:
+        file.add(
+            paragraph("TitleFact", "", '<w:spacing w:before="1800"/>') + signature_table(front.signers, width)
+        )
+
+
+def add_contents(document: Document, file: WordFile) -> None:
+    width, _ = file.room()
+    # They follow on from the summary, if there is one, so that a short one leaves no page half empty.
+    start = NEW_PAGE if isinstance(document.parts[0], Contents) else ""
+    file.add(paragraph("TOCHeading", run("Contents"), start + UNNUMBERED))
+    headings = []
+    for part in document.contents:
+        text = run(text_of(part.blocks))
+        if part.number:
+            text = run(part.number) + TAB + text
+        headings.append((f"TOC{part.level}", part.anchor, text))
+    file.add(_list(r'TOC \o "1-2" \h \z', headings, _UNTIL_UPDATED))
+    for kind, exhibits in document.lists.items():
+        entries = [
+            ("TableofFigures", each.anchor, run(f"{each.label}. {each.exhibit.title}")) for each in exhibits
+        ]
+        file.add(
+            paragraph("TOCHeading", run(f"{kind}s"), UNNUMBERED) + _list(rf'TOC \h \z \c "{kind}"', entries)
+        )
+    for name in ("TOC1", "TOC2", "TableofFigures"):
+        if not find(style := file.styles[name], "w:pPr/w:tabs/w:tab[@w:val='right']"):
+            tabs = style.get_or_add_pPr().get_or_add_tabs()
+            tabs.insert_tab_in_order(Pt(width), WD_TAB_ALIGNMENT.RIGHT, WD_TAB_LEADER.DOTS)
+    # Only Word knows where its pages break, so it is asked to fill the page numbers in.
+    settings = file.document.settings.element
+    if settings.find(qn("w:updateFields")) is None:
+        settings.insert_element_before(
+            *markup.elements('<w:updateFields w:val="true"/>'), *_AFTER_UPDATE_FIELDS
+        )
+
+
+def add_header_and_footer(document: Document, file: WordFile) -> None:
+    """A template's own stay as they are, but for the draft mark."""
+    section = file.section
+    pages = (
+        run(f"pmxreport {__version__} · Page ") + field("PAGE", "1") + run(" of ") + field("NUMPAGES", "1")
+    )
+    if _is_empty(section.footer):
+        section.footer.part.element[:] = _line(file, "Footer", pages, aligned(right=True))
+    marked = [section.first_page_header] if section.different_first_page_header_footer else []
+    marked += [section.even_page_header] if file.document.settings.odd_and_even_pages_header_footer else []
+    draft = document.study.front.draft
+    if _is_empty(section.header):
+        section.header.part.element[:] = _line(
+            file, "Header", run("DRAFT · " if draft else "", BOLD) + run(document.running_title)
+        )
+    else:
+        marked.append(section.header)
+    for header in marked if draft else ():
+        header.part.element[:0] = _line(file, "Header", run("DRAFT", BOLD), aligned(right=True))
+
+
+def _is_empty(story: Any) -> bool:
+    return not story.part.element.xpath(".//w:r")
+
+
+def _line(file: WordFile, style: str, content: str, properties: str = "") -> list[Element]:
+    return [
+        file.styles.applied(element) for element in markup.elements(paragraph(style, content, properties))
+    ]
+
+
+def _list(instruction: str, entries: list[tuple[str, str, str]], remark: str = "") -> str:
+    """A field that Word rebuilds. Until then it has entries of style, anchor and text, and a remark above them.
+
+    Where pages break depends on the program, its fonts and its printer, so no page number is guessed.
+    """
+    lines = [("TableNote", run(remark))] if remark else []
+    lines += [
+        (style, f'<w:hyperlink w:anchor="{markup.bookmark_name(anchor)}">{text}</w:hyperlink>')
+        for style, anchor, text in entries
+    ]
+    xml = ""
+    for n, (style, line) in enumerate(lines, 1):
+        if n == 1:
+            line = markup.field_start(instruction) + line
+        if n == len(lines):
+            line += markup.FIELD_END
+        xml += paragraph(style, line, KEEP if n < min(4, len(lines)) else "")
+    return xml
+
+
+def converted(document: Document, file: WordFile) -> list[list[Element]]:
+    """The paragraphs and tables of each part that is prose, a heading or generated text, in turn."""
+    labels = {placed.anchor: placed.label for placed in document.exhibits}
+    labels |= {
+        prose.anchor: f"Section {prose.number}" for prose in document.prose if isinstance(prose, Heading)
+    }
+    blocks: list[Node] = []
+    for part in document.parts:
+        if isinstance(part, Prose | Text):
+            blocks += [
+                *(copy.deepcopy(part.blocks) if isinstance(part, Prose) else _blocks(part)),
+                pandoc.BETWEEN,
+            ]
+    for link in [node for node in nodes(blocks) if node["t"] == "Link"]:
+        link.update(t="Span", c=[["", [], []], _linked(link["c"][1], link["c"][2][0], labels, file)])
+    try:
+        package = zipfile.ZipFile(io.BytesIO(pandoc.convert(blocks, "--to=docx", "--output=-")))
+    except Fault:
+        pandoc.write_each(
+            [(prose.origin, prose.blocks) for prose in document.prose], "html"
+        )  # names the cell
+        raise
+    body = parse_xml(package.read("word/document.xml")).find(qn("w:body"))
+    _restyle(body)
+    _mend_formulas(body)
+    offset = file.add_lists(parse_xml(package.read("word/numbering.xml")))
+    for number in body.iter(qn("w:numId")):
+        number.set(qn("w:val"), str(int(number.get(qn("w:val"))) + offset))
+    pieces: list[list[Element]] = [[]]
+    for element in body.xpath("w:p | w:tbl"):
+        if element.text == text_of(pandoc.BETWEEN):
+            pieces.append([])
+        else:
+            pieces[-1].append(element)
+    return pieces[:-1]
+
+
+def _blocks(text: Text) -> list[Node]:
+    items = [words(markup.legible(sentence)) for sentence in text.paragraphs]
+    if text.bullets:
+        return [{"t": "BulletList", "c": [plain(item) for item in items]}]
+    return [{"t": "Para", "c": item} for item in items]
+
+
+def _linked(inlines: list[Node], target: str, labels: dict[str, str], file: WordFile) -> list[Node]:
+    """A link that reads "Table 3" or "Section 1.2" becomes a cross-reference, which follows a renumbering."""
+    if not target.startswith("#"):
+        return [_raw(f'<w:hyperlink r:id="{file.link(target)}">'), _blue(inlines), _raw("</w:hyperlink>")]
+    name, label = markup.bookmark_name(target[1:]), labels[target[1:]]
+    if text_of(inlines) != label:
+        return [_raw(f'<w:hyperlink w:anchor="{name}">'), _blue(inlines), _raw("</w:hyperlink>")]
+    kind, number = label.split()
+    if kind == "Section":
+        return [_raw(markup.run("Section ") + markup.field(rf"REF {name} \r \h", number))]
+    return [_raw(markup.field(rf"REF {name} \h", label))]
+
+
+def _raw(xml: str) -> Node:
+    return {"t": "RawInline", "c": ["openxml", xml]}
+
+
+def _blue(inlines: list[Node]) -> Node:
+    return {"t": "Span", "c": [["", [], [["custom-style", "Hyperlink"]]], inlines]}
+
+
+def _restyle(body: Element) -> None:
+    """Pandoc's styles become ours."""
+    for style in body.xpath(".//w:pStyle[@w:val='FirstParagraph']"):
+        style.val = "BodyText"
+    for table in body.xpath(".//w:tbl"):
+        table.tblPr.style = "ReportTable"
+        for text in table.xpath(".//w:p"):
+            text.style = "TableText"
+        for text in table.xpath("w:tr[w:trPr/w:tblHeader]//w:p"):
+            text.style = "TableHeading"
+
+
+def _mend_formulas(body: Element) -> None:
+    """LibreOffice takes a bracket or bar that is not marked as literal for its own syntax, and misdraws a mean."""
+    for properties in body.xpath(".//m:r[contains('()[]{}|*#', m:t)]/m:rPr[not(m:nor)]"):
+        properties.insert(0, OxmlElement("m:lit"))
+    for accent in body.xpath(".//m:accPr/m:chr[@m:val = '\u203e']"):
+        accent.set(qn("m:val"), "\u0305")
