@@ -20,6 +20,7 @@ lint: .venv/installed-dev
 refresh: .venv/installed
 	$(BIN)/pmxreport refresh notebooks/*.ipynb
 	$(BIN)/python -m pmxreport.start.schema > params/schema.json
+	$(BIN)/python docs/refresh.py
 
 # Needs uv. Versions already in the lock are kept; pass UPGRADE=--upgrade to move them.
 lock:

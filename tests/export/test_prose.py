@@ -13,7 +13,7 @@ from PIL import ExifTags, Image
 import pmxreport as pmx
 from pmxreport.document.blocks import Omitted
 from pmxreport.exhibits.exhibit import Exhibit
-from pmxreport.export.cells import digest, is_shipped
+from pmxreport.export.cells import is_shipped
 from pmxreport.export.compose import compose
 from pmxreport.export.html import HTMLReport
 from pmxreport.export.parts import ChapterSource, Heading, Picture, StudyFacts
@@ -122,8 +122,7 @@ def test_a_users_subsection_stays_in_an_appendix_that_is_otherwise_omitted():
 @pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem)
 def test_the_prose_of_the_shipped_notebooks_is_known_as_such(path):
     texts = [cell.source for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == "markdown"]
-    lines = [f"{digest(text)} {text.splitlines()[0]}" for text in texts if not is_shipped(text)]
-    assert not lines, "\n".join([f"Add to chapters/{path.stem}/shipped.txt, and remove nothing:", *lines])
+    assert [text for text in texts if not is_shipped(text)] == [], "Run make refresh."
 
 
 @pytest.mark.parametrize(

@@ -167,7 +167,7 @@ def test_no_option_is_accepted_and_then_ignored(chapter):
             [(p.get_xlim(), p.get_ylim(), p.get_position().bounds, len(p.lines)) for p in panels],
         )
 
-    for name, options in params.EXHIBITS.items():
+    for name, (options, _) in params.EXHIBITS.items():
         usual = seen(getattr(analysis, name)())
         for option in set(options) - {"predictions"}:
             value = (

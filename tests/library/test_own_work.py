@@ -81,7 +81,7 @@ def test_tab_offers_public_names_and_options(analyse):
 
 @pytest.mark.parametrize("entry", CHAPTERS.values(), ids=CHAPTERS)
 def test_each_exhibits_help_has_its_options_and_its_return_type(entry):
-    for name, options in entry.params_class.EXHIBITS.items():
+    for name, (options, _) in entry.params_class.EXHIBITS.items():
         method = getattr(entry.analysis_class, name)
         assert set(inspect.signature(method).parameters) - {"self", "own", "run"} == set(options)
         assert inspect.signature(method).return_annotation is pmx.Exhibits

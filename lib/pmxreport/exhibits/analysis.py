@@ -1,11 +1,11 @@
 """What the analyses of all chapters share: their records, their ledger, and how a method becomes an exhibit."""
 
 import inspect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial, update_wrapper
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Self, get_type_hints
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -23,22 +23,29 @@ from pmxreport.exhibits.view import View
 from pmxreport.faults import Refusal
 from pmxreport.params.chapter import Chapter
 from pmxreport.params.coerce import help_of
-from pmxreport.params.options import TITLED, Options
+from pmxreport.params.options import TITLED, ExhibitDeclaration, Options
 from pmxreport.params.records import Parameters
 from pmxreport.params.setup_cell import SETUP
 from pmxreport.results.groups import GroupResult, by_group
 from pmxreport.results.qc import Evaluated, listed_records
+from pmxreport.stats.values import Statistics, missing
 from pmxreport.wording import listed
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def exhibit(make: Callable[..., Iterable[Exhibit]]) -> Callable[..., Exhibits]:
+_SEE_MANUAL = "The manual says what it needs."
+_RETURNS = "Returns:\n    Exhibits. They go into the report if the cell ends with them."
+Made = Exhibit | Iterable[Exhibit]
+"""What an exhibit's function returns."""
+
+
+def exhibit(make: Callable[..., Made]) -> Callable[..., Exhibits]:
     """Mark a method of an `Analysis` as one that makes exhibits, such as those of `table` and `figure`.
 
     Parameters:
-        make: The method. If its parameters' `EXHIBITS` has its name, the key `exhibits` can choose it.
+        make: The method.
 
     Returns:
         A method that gives `Exhibits`, and also takes `title`, `caption` and `name`.
@@ -50,45 +57,64 @@ def exhibit(make: Callable[..., Iterable[Exhibit]]) -> Callable[..., Exhibits]:
     >>> Doses(pmx.Parameters.from_values(data=pd.DataFrame({"DOSE": [1, 3]}))).mean_dose(title="Doses").title
     'Doses'
     """
-    name, signature = make.__name__, inspect.signature(make)
+    return _as_method(make, TITLED)
+
+
+def shipped_exhibit(
+    *options: str, on_request: bool = False, titled: bool = True
+) -> Callable[[Callable[..., Made]], Callable[..., Exhibits]]:
+    """Declare a method in a chapter's `analysis.py` as an exhibit that the key `exhibits` can choose.
+
+    The arguments must be literals, since `declared_beside` reads them from the source.
+
+    Parameters:
+        options: The fields of `Options` that it takes. An argument called `view` gets their values.
+        on_request: Whether it is shown only where it is named.
+        titled: Whether it also takes `title`, `caption` and `name`.
+    """
+    declared = ExhibitDeclaration.of(*options, on_request=on_request, titled=titled)
+    return partial(_as_method, taken=declared.options)
+
+
+def _as_method(make: Callable[..., Made], taken: Sequence[str]) -> Callable[..., Exhibits]:
+    """The method that a notebook calls. It checks the options, and calls `make` for each time that it is shown."""
+    name, arguments = make.__name__, inspect.signature(make).parameters
+    own = [argument for argument in arguments.values() if argument.name != "view"]
 
     def method(self: "Analysis", /, *args: Any, **keywords: Any) -> Exhibits:
         SETUP.require()
-        given = {key: keywords.pop(key) for key in list(keywords) if key not in signature.parameters}
-        _refuse_unnamed(self.params, name, signature, args)
-        made = Exhibits()
-        showings = _showings(self.params, name, self.params.options_of(name, given))
+        given = {key: keywords.pop(key) for key in list(keywords) if key not in arguments}
+        _refuse_unnamed(name, own, args, taken or TITLED)
+        showings = _showings(self.params, name, self.params.options_of(name, given, taken))
+        shown = Exhibits()
+        if not showings:
+            shown.why_empty = _why_not_shown(self.params, name)
         for entry, options in showings:
-            if "view" in signature.parameters:
-                exhibits = Exhibits(make(self, self._view(options), *args, **keywords))
-            else:
-                exhibits = Exhibits(make(self, *args, **keywords))
-            if options.given() and not exhibits:
-                print(
-                    f"{name} has nothing to show for these options and data. The manual says what it needs."
-                )
+            view = [self._view(options)] if "view" in arguments else []
+            made = make(self, *view, *args, **keywords)
+            exhibits = Exhibits([made] if isinstance(made, Exhibit) else made)
+            if not exhibits and options.given():
+                print(f"{name} has nothing to show for these options and data. {_SEE_MANUAL}")
             elif not exhibits:
-                made.why_empty = f"{name} has nothing to show for these data. The manual says what it needs."
+                shown.why_empty = f"{name} has nothing to show for these data. {_SEE_MANUAL}"
             if args or keywords:
                 for found in exhibits._captioned():
                     found._change(key=link_key(repr(found)))
-            made += finished(exhibits, options, entry, self.params.context)
-        if not showings:
-            made.why_empty = _why_not_shown(self.params, name)
-        return made
+            shown += finished(exhibits, options, entry, self.params.context)
+        return shown
 
-    method.__name__, method.__qualname__, method.__doc__ = name, make.__qualname__, make.__doc__
-    method.__module__, method.__dict__["makes"] = make.__module__, make
+    update_wrapper(method, make, assigned=("__module__", "__name__", "__qualname__", "__doc__"))
+    _document(method, own, taken)
     return method
 
 
-def _refuse_unnamed(params: Chapter, name: str, signature: inspect.Signature, args: Sequence[Any]) -> None:
+def _refuse_unnamed(
+    name: str, own: list[inspect.Parameter], args: Sequence[Any], options: Sequence[str]
+) -> None:
     """Only a method's own arguments may be given by position."""
-    own = [entry for entry in list(signature.parameters.values())[1:] if entry.name != "view"]
     try:
-        inspect.Signature(own).bind_partial(*args)
+        inspect.Signature(own).bind_partial("self", *args)
     except TypeError:
-        options = params.EXHIBITS.get(name) or TITLED
         raise Refusal(
             f"{name}(): give each option by its name, as in {options[0]}=... It takes {listed(options)}."
         ) from None
@@ -112,9 +138,8 @@ def _showings(params: Chapter, name: str, options: Options) -> list[tuple[ListEn
     return [*entries]
 
 
-def _document(method: Any, options: Sequence[str]) -> None:
+def _document(method: Any, own: list[inspect.Parameter], options: Sequence[str]) -> None:
     """Give an exhibit's method the signature and the help that Jupyter shows, from the options' one description."""
-    own = [entry for entry in inspect.signature(method.makes).parameters.values() if entry.name != "view"]
     names = [name for name in options if name not in [entry.name for entry in own]]
     added = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None) for name in names]
     ordered = sorted(own + added, key=lambda entry: entry.kind)
@@ -123,9 +148,6 @@ def _document(method: Any, options: Sequence[str]) -> None:
     described = "".join(f"\n    {name}: {help_of(Options.fields()[name].type)}" for name in names)
     sections = [summary.strip(), described and f"Parameters:{described}", _RETURNS, prompt + example]
     method.__doc__ = "\n\n".join(filter(None, sections))
-
-
-_RETURNS = "Returns:\n    Exhibits. They go into the report if the cell ends with them."
 
 
 class Lazy:
@@ -152,6 +174,9 @@ class Selection:
     measured: Endpoint | None = None
     """The same rows, where they are samples."""
 
+    def entitled(self, title: str) -> str:
+        return title if self.endpoint is None else f"{title}, endpoint {self.endpoint}"
+
 
 class Exhibiting:
     """A class whose methods make exhibits, whether or not it has records."""
@@ -163,12 +188,6 @@ class Exhibiting:
         if any(given is SETUP.params for given in (*args, *keywords.values())):
             SETUP.begin()
         return super().__new__(cls)
-
-    def __init_subclass__(cls) -> None:
-        options = get_type_hints(cls)["params"].EXHIBITS
-        for name, method in vars(cls).items():
-            if hasattr(method, "makes"):
-                _document(method, options.get(name, TITLED))
 
     def _account(self) -> Exhibits:
         """What `pmxreport check` prints."""
@@ -240,13 +259,12 @@ class Analysis(Exhibiting):
         caption = "The records assigned to each level, some of which the ledger may still leave out."
         tables = Exhibits()
         for part in (part for part in self._selections() if part.groupings):
-            title = "Groups" if part.endpoint is None else f"Groups, endpoint {part.endpoint}"
             notes = [grouping.definition for grouping in part.groupings]
             keys = {"analysis": "groups", "endpoint": part.endpoint}
             rows = by_group(
                 part.groupings, lambda members: GroupResult[None]({"assigned": members.size}), **keys
             )
-            text = view.text("groups", title, caption, of=part.endpoint, notes=notes)
+            text = view.text("groups", part.entitled("Groups"), caption, of=part.endpoint, notes=notes)
             tables.append(group_table(text, rows, [Show("assigned", "Records")], first="Level"))
         return tables
 
@@ -273,6 +291,35 @@ class Analysis(Exhibiting):
             False: f"The {self._CHOICES} were not prespecified, so these results are exploratory.",
             None: f"Whether the {self._CHOICES} were prespecified was not stated.",
         }[self.params.prespecified]
+
+    def _table_by_group(
+        self,
+        view: View[Any],
+        stem: str,
+        title: str,
+        caption: str,
+        columns: Sequence[Show],
+        statistics: Callable[[Ints], Statistics],
+    ) -> Iterator[Exhibit]:
+        """For each endpoint, a table of its evaluated records, pooled and by subgroup.
+
+        `statistics` gets a group's rows in the data. It is not called for an empty group, which prints NE.
+        """
+
+        def summarise(rows: Ints, members: Ints) -> GroupResult[None]:
+            if members.size == 0:
+                names = [name for column in columns for name in column.names]
+                return GroupResult({"n": 0} | missing("no evaluable records", *names))
+            return GroupResult({"n": members.size} | statistics(rows[members]))
+
+        for part in self._selections():
+            rows = part.rows[part.evaluated]
+            chosen = [grouping.take(part.evaluated) for grouping in view.shown(part.groupings)]
+            groupings = [Grouping.pooled(rows.size), *chosen]
+            results = by_group(groupings, partial(summarise, rows), analysis=stem, endpoint=part.endpoint)
+            notes = ["n, evaluated records.", *(grouping.definition for grouping in chosen)]
+            text = view.text(stem, part.entitled(title), caption, of=part.endpoint, notes=notes)
+            yield group_table(text, results, [Show("n", "n"), *columns])
 
     def _account(self) -> Exhibits:
         return self.ledger() + self.groups()

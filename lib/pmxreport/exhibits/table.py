@@ -1,5 +1,6 @@
 """Tables, declared as columns over a list of results."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -10,7 +11,7 @@ from pmxreport.document.numbers import count
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.view import ExhibitText
 from pmxreport.results.groups import AnyResult
-from pmxreport.stats.values import NotEstimable
+from pmxreport.stats.values import NotEstimable, missing
 
 POOLED = "All (pooled)"
 Format = Callable[[float], str]
@@ -73,6 +74,7 @@ def group_table(
 
     All statistics of the `results`, which by default are the rows, go into `results.csv`, shown or not.
     """
+    rows = [_without_nan(row) for row in rows]
     headers = [blocks.Column(column.header, spanner=column.spanner) for column in columns]
     table, current = TableBuilder([blocks.Column(first, numeric=False), *headers]), None
     for row in rows:
@@ -81,7 +83,14 @@ def group_table(
         name = label(row)
         cells = [table.cell_of(row, column.names, column.cell(row)) for column in columns]
         table.row(name, cells, row.flags, "total" if name == POOLED else "body")
-    return table.finish(text, rows if results is None else results)
+    return table.finish(text, rows if results is None else map(_without_nan, results))
+
+
+def _without_nan(row: AnyResult) -> AnyResult:
+    """The result with a reason in place of each NaN. An infinite value still stops the build."""
+    values = row.statistics.items()
+    undefined = [name for name, value in values if not isinstance(value, NotEstimable) and math.isnan(value)]
+    return row.with_statistics(missing("it is undefined for these records", *undefined))
 
 
 class TableBuilder:

@@ -18,8 +18,8 @@ HIDING = {HIDE, "remove-cell", "remove_cell"}
 PLACEHOLDER = "placeholder"
 """The tag of a shipped cell that marks a place for the author's words. It is left out until it is changed."""
 _PROSE_TYPES = ("text/markdown", "text/latex")
-_DIGESTS = "chapters/*/shipped.txt"
-"""The digest and first line of each Markdown cell of every release. Users keep their copies, so none is removed."""
+DIGESTS = Path(__file__).with_name("shipped-prose.txt")
+"""The digest and first line of each Markdown cell of every release. `make refresh` adds to them."""
 
 
 @dataclass(frozen=True)
@@ -156,5 +156,4 @@ def is_shipped_title(heading: str) -> bool:
 
 @cache
 def _known() -> dict[str, str]:
-    texts = (path.read_text(encoding="utf-8") for path in Path(__file__).parents[1].glob(_DIGESTS))
-    return dict(line.split(" ", 1) for text in texts for line in text.splitlines())
+    return dict(line.split(" ", 1) for line in DIGESTS.read_text(encoding="utf-8").splitlines())

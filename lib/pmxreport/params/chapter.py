@@ -13,7 +13,7 @@ from pmxreport.params.coerce import plain
 from pmxreport.params.each import combinations, filled
 from pmxreport.params.front_matter import FrontMatter
 from pmxreport.params.model import Faults, Model, about
-from pmxreport.params.options import TITLED, Options
+from pmxreport.params.options import ExhibitDeclaration, Options
 from pmxreport.params.setup_cell import SETUP
 from pmxreport.params.shared import with_shared
 from pmxreport.params.variables import SOURCES, Variables, above_setup
@@ -68,10 +68,8 @@ class _Completing(msgspec.StructMeta):
 class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing):
     """The base of all chapters' parameters. `Parameters` adds the keys of those that read records."""
 
-    EXHIBITS: ClassVar[Mapping[str, tuple[str, ...]]] = {}
-    """The names that `exhibits` may hold, each with the options that it takes."""
-    ON_REQUEST: ClassVar[tuple[str, ...]] = ()
-    """Those among them that are shown only when named."""
+    EXHIBITS: ClassVar[Mapping[str, ExhibitDeclaration]] = {}
+    """The names that the key `exhibits` may hold."""
 
     notebook: Annotated[str | None, about("The name of a shipped notebook, or the path of your own.")] = None
     title: Annotated[str | None, about("The title of the report, or of its chapter in a study.")] = None
@@ -271,13 +269,15 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
         return [pair for entry in entries for pair in entry.items()]
 
     def shows(self, exhibit: str) -> bool:
-        if self.exhibits is None or exhibit not in self.EXHIBITS:
-            return exhibit not in self.ON_REQUEST
+        if exhibit not in self.EXHIBITS:
+            return True
+        if self.exhibits is None:
+            return not self.EXHIBITS[exhibit].on_request
         return exhibit == "ledger" or exhibit in dict(self._listed)  # records are always accounted for
 
-    def options_of(self, exhibit: str, arguments: Mapping[str, Any]) -> Options:
+    def options_of(self, exhibit: str, arguments: Mapping[str, Any], taken: Collection[str]) -> Options:
         """The arguments of a call of an exhibit, checked."""
-        if fault := next(_unknown_options(exhibit, arguments, self.EXHIBITS.get(exhibit, TITLED)), None):
+        if fault := next(_unknown_options(exhibit, arguments, taken), None):
             raise Refusal(fault)
         options = Options.convert(self._options_among(arguments), f"{exhibit}()")
         if faults := list(self._option_faults(options)):
@@ -311,7 +311,8 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
                 yield "exhibits", f"there is no exhibit called {name}. {others}"
                 continue
             yield from (
-                ("exhibits", fault) for fault in _unknown_options(name, options.given(), self.EXHIBITS[name])
+                ("exhibits", fault)
+                for fault in _unknown_options(name, options.given(), self.EXHIBITS[name].options)
             )
             for key, message in (*options.faults(), *self._option_faults(options)):
                 yield "exhibits", f"{name}, {key}: {message}"

@@ -1,6 +1,8 @@
 """The options of an exhibit: the arguments of its method, and its entry under the key `exhibits`."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+import ast
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
 from pmxreport.metrics import METRIC_LABELS
 from pmxreport.params.model import Faults, Model, about
@@ -13,10 +15,7 @@ else:
 Pair = tuple[float, ...] | None
 
 TITLED = ("title", "caption", "name")
-GROUPED = ("by", *TITLED)
-TABLE = ("by", "predictions", *TITLED)
-SCATTER = ("facet", "color", "log", "xlim", "ylim", "size", *TITLED)
-"""The options that kinds of exhibit take, from which each chapter's `EXHIBITS` is made."""
+SCATTER = ("facet", "color", "log", "xlim", "ylim", "size")
 LARGEST_PANEL = 5.6, 6.5  # inches: what fits a page beside the labels and under the caption
 
 
@@ -67,3 +66,30 @@ class Options(Model, frozen=True, kw_only=True, omit_defaults=True):
         for key, entry in (("facet", self.facet), ("color", self.color)):
             if isinstance(entry, Subgroup):
                 yield from ((key, message) for _, message in entry.faults())
+
+
+class ExhibitDeclaration(NamedTuple):
+    """What `@shipped_exhibit` says of an exhibit."""
+
+    options: tuple[str, ...]
+    on_request: bool
+
+    @classmethod
+    def of(cls, *options: str, on_request: bool = False, titled: bool = True) -> "ExhibitDeclaration":
+        return cls(options + TITLED if titled else options, on_request)
+
+
+def declared_beside(file: str) -> dict[str, ExhibitDeclaration]:
+    """The exhibits of the `analysis.py` beside a file, by name.
+
+    Its source is read and not imported, so that the command can refuse a misspelt exhibit without loading NumPy.
+    """
+    module = ast.parse(Path(file).with_name("analysis.py").read_bytes())
+    classes = [node for node in module.body if isinstance(node, ast.ClassDef)]
+    declared = {}
+    for method in (node for owner in classes for node in owner.body):
+        match method:
+            case ast.FunctionDef(decorator_list=[ast.Call(ast.Name("shipped_exhibit"), args, keywords)]):
+                flags = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in keywords}
+                declared[method.name] = ExhibitDeclaration.of(*map(ast.literal_eval, args), **flags)
+    return declared

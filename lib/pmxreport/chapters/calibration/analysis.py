@@ -9,7 +9,7 @@ from pmxreport.chapters.calibration import qc, score_tables, summary, tables
 from pmxreport.chapters.calibration.captions import RiskView
 from pmxreport.chapters.calibration.params import Calibration
 from pmxreport.chapters.calibration.results import RiskResults
-from pmxreport.exhibits.analysis import Analysis, Lazy, Selection, exhibit
+from pmxreport.exhibits.analysis import Analysis, Lazy, Made, Selection, shipped_exhibit
 from pmxreport.exhibits.exhibit import Exhibits
 from pmxreport.exhibits.population import population_tables
 from pmxreport.faults import Refusal
@@ -56,13 +56,13 @@ class RiskCalibration(Analysis):
     def _view(self, options: Options) -> RiskView:
         return RiskView(**vars(super()._view(options)), results=self._results)
 
-    @exhibit
-    def ledger(self, view: RiskView) -> Exhibits:
+    @shipped_exhibit()
+    def ledger(self, view: RiskView) -> Made:
         """The account of every row, from read to evaluated."""
-        return Exhibits([tables.record_ledger(view)])
+        return tables.record_ledger(view)
 
-    @exhibit
-    def population(self, view: RiskView) -> Exhibits:
+    @shipped_exhibit("by")
+    def population(self, view: RiskView) -> Made:
         """Who was studied: subjects by subgroup, and covariates at each subject's first landmark.
 
         >>> analysis.population().value("subjects")
@@ -72,104 +72,104 @@ class RiskCalibration(Analysis):
         rows_are_subjects = len(self._results.data.periods) == 1
         parts = self._selections() if self.params.subject or rows_are_subjects else []
         first = "landmark" if self.params.landmark else ""
-        return Exhibits(population_tables(view, self.params, parts, landmark, first))
+        return population_tables(view, self.params, parts, landmark, first)
 
-    @exhibit
-    def summary(self, view: RiskView) -> Exhibits:
+    @shipped_exhibit(titled=False)
+    def summary(self, view: RiskView) -> Made:
         """The findings: where the model over- or under-predicts, how it ranks, and what is too sparse to tell."""
-        return Exhibits([summary.summary(view, self._prespecified)])
+        return summary.summary(view, self._prespecified)
 
-    @exhibit
-    def forest(self, view: RiskView) -> Exhibits:
+    @shipped_exhibit("xlim", "by", "predictions")
+    def forest(self, view: RiskView) -> Made:
         """A figure of the differences with their intervals. `xlim` is in percentage points.
 
         >>> analysis.forest(by="Sex", xlim=[-20, 20]).numbers.level.unique().tolist()
         ['All', 'Female', 'Male']
         """
-        return Exhibits(forest.forest(view))
+        return forest.forest(view)
 
-    @exhibit
-    def performance(self, view: RiskView) -> Exhibits:
+    @shipped_exhibit("predictions")
+    def performance(self, view: RiskView) -> Made:
         """A table of O/E, intercept, slopes, ICI, AUC, Brier score and IPA in all subjects. Its numbers are of every group.
 
         >>> round(analysis.performance().value("auc", landmark=0), 2)
         0.69
         """
-        return Exhibits(score_tables.performance(view))
+        return score_tables.performance(view)
 
-    @exhibit
-    def calibration(self, view: RiskView) -> Exhibits:
+    @shipped_exhibit("by", "predictions")
+    def calibration(self, view: RiskView) -> Made:
         """A table of counts, predicted and observed risk, and their difference, in each group.
 
         >>> analysis.calibration(by="Disease stage", title="Risk by stage").title
         'Risk by stage'
         """
-        return Exhibits([tables.calibration(view)])
+        return tables.calibration(view)
 
-    @exhibit
-    def contrasts(self, view: RiskView) -> Exhibits:
+    @shipped_exhibit("by", "predictions")
+    def contrasts(self, view: RiskView) -> Made:
         """A table of each group's difference less its reference's. Holm's family is all of them, shown or not.
 
         >>> analysis.contrasts(by="stage").value("p_holm", landmark=0) < 0.05
         True
         """
-        return Exhibits(tables.contrasts(view))
+        return tables.contrasts(view)
 
-    @exhibit
-    def comparisons(self, view: RiskView) -> Exhibits:
+    @shipped_exhibit("by", "predictions")
+    def comparisons(self, view: RiskView) -> Made:
         """A table of each later model against the first, on the subjects that both predict."""
-        return Exhibits(score_tables.comparisons(view))
+        return score_tables.comparisons(view)
 
-    @exhibit
-    def net_benefit(self, view: RiskView) -> Exhibits:
+    @shipped_exhibit("by", "predictions")
+    def net_benefit(self, view: RiskView) -> Made:
         """The decision curve of all subjects, and a table of each group's net benefit, if `thresholds` are given."""
         if not self.params.thresholds:
-            return Exhibits()
-        return Exhibits([*curves.decision_curves(view, pooled=True), score_tables.net_benefit(view)])
+            return []
+        return [*curves.decision_curves(view, pooled=True), score_tables.net_benefit(view)]
 
-    @exhibit
-    def decision_curves(self, view: RiskView) -> Exhibits:
+    @shipped_exhibit("by", "predictions")
+    def decision_curves(self, view: RiskView) -> Made:
         """The decision curves of the subgroups, if `thresholds` are given."""
-        return Exhibits(curves.decision_curves(view, pooled=False) if self.params.thresholds else ())
+        return curves.decision_curves(view, pooled=False) if self.params.thresholds else ()
 
-    @exhibit
-    def landmarks(self, view: RiskView) -> Exhibits:
+    @shipped_exhibit("ylim", "by", "predictions")
+    def landmarks(self, view: RiskView) -> Made:
         """A figure of the differences from one landmark or horizon to the next, where there are several."""
-        return Exhibits(forest.landmarks(view))
+        return forest.landmarks(view)
 
-    @exhibit
-    def curve(self, view: RiskView) -> Exhibits:
+    @shipped_exhibit("predictions", "xlim")
+    def curve(self, view: RiskView) -> Made:
         """Observed against predicted risk in all subjects. `xlim`, in percent, serves both axes.
 
         >>> analysis.curve(xlim=[0, 60]).figures[0].axes[0].get_xlim() == (0, 60)
         True
         """
-        return Exhibits(curves.curves(view, pooled=True))
+        return curves.curves(view, pooled=True)
 
-    @exhibit
-    def subgroup_curves(self, view: RiskView) -> Exhibits:
+    @shipped_exhibit("xlim", "by", "predictions")
+    def subgroup_curves(self, view: RiskView) -> Made:
         """The calibration curves of the subgroups. Their numbers have each one's ICI, E50 and E90."""
-        return Exhibits(curves.curves(view, pooled=False))
+        return curves.curves(view, pooled=False)
 
-    @exhibit
-    def recalibration(self, view: RiskView) -> Exhibits:
+    @shipped_exhibit("by", "predictions")
+    def recalibration(self, view: RiskView) -> Made:
         """A table of each group's ratio of observed to predicted risk, intercept and slopes."""
-        return Exhibits([score_tables.recalibration(view)])
+        return score_tables.recalibration(view)
 
-    @exhibit
-    def discrimination(self, view: RiskView) -> Exhibits:
+    @shipped_exhibit("by", "predictions")
+    def discrimination(self, view: RiskView) -> Made:
         """A table of each group's AUC and Brier score."""
-        return Exhibits([score_tables.discrimination(view)])
+        return score_tables.discrimination(view)
 
-    @exhibit
-    def follow_up(self, view: RiskView) -> Exhibits:
+    @shipped_exhibit("by")
+    def follow_up(self, view: RiskView) -> Made:
         """A figure of incidence and censoring over time, with the numbers at risk."""
-        return Exhibits(curves.follow_up(view))
+        return curves.follow_up(view)
 
-    @exhibit
-    def sensitivity(self, view: RiskView) -> Exhibits:
+    @shipped_exhibit("by", "predictions")
+    def sensitivity(self, view: RiskView) -> Made:
         """A table of the difference under informative censoring, and of how much of it one subject decides."""
-        return Exhibits([tables.sensitivity(view)])
+        return tables.sensitivity(view)
 
     def if_needed(self, name: str) -> Exhibits:
         """An exhibit that often repeats others. Call its own method to show it always.

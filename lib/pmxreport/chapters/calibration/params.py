@@ -1,14 +1,13 @@
 """The parameters of the calibration chapter."""
 
 import re
-from collections.abc import Mapping
 from itertools import combinations
 from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
 from msgspec.structs import replace
 
 from pmxreport.params.model import Faults, Model, about
-from pmxreport.params.options import GROUPED, TABLE, TITLED, Options
+from pmxreport.params.options import Options, declared_beside
 from pmxreport.params.records import Parameters
 from pmxreport.wording import listed, number_text
 
@@ -47,25 +46,7 @@ class Calibration(Parameters, frozen=True, kw_only=True):
     'risk'
     """
 
-    EXHIBITS: ClassVar[Mapping[str, tuple[str, ...]]] = {
-        "summary": (),
-        "ledger": TITLED,
-        "population": GROUPED,
-        "forest": ("xlim", *TABLE),
-        "performance": ("predictions", *TITLED),
-        "calibration": TABLE,
-        "contrasts": TABLE,
-        "comparisons": TABLE,
-        "net_benefit": TABLE,
-        "landmarks": ("ylim", *TABLE),
-        "curve": ("predictions", "xlim", *TITLED),
-        "subgroup_curves": ("xlim", *TABLE),
-        "recalibration": TABLE,
-        "discrimination": TABLE,
-        "decision_curves": TABLE,
-        "follow_up": GROUPED,
-        "sensitivity": TABLE,
-    }
+    EXHIBITS: ClassVar = declared_beside(__file__)
     _NAMING_COLUMNS: ClassVar[tuple[str, ...]] = ("landmark", "horizon", "window", "time", "event")
 
     predictions: Annotated[

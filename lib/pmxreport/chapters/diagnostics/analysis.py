@@ -8,7 +8,7 @@ from pmxreport.chapters.diagnostics import cautions, differences, qc, summary, t
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.results import DiagnosticResults, RandomEffects
 from pmxreport.data.load import with_run
-from pmxreport.exhibits.analysis import Analysis, Lazy, Selection, exhibit
+from pmxreport.exhibits.analysis import Analysis, Lazy, Made, Selection, shipped_exhibit
 from pmxreport.exhibits.exhibit import Exhibits, paragraph
 from pmxreport.exhibits.measurements import selections
 from pmxreport.exhibits.population import population_tables
@@ -61,59 +61,59 @@ class PredictionErrors(Analysis):
             results.effects = RandomEffects(self.params, results.data, self._dataset_with(names))
         return results
 
-    @exhibit
-    def summary(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit(titled=False)
+    def summary(self, view: Chosen) -> Made:
         """The findings in a few sentences, with no verdict."""
-        return Exhibits([summary.summary(self._results, view, self._prespecified)])
+        return summary.summary(self._results, view, self._prespecified)
 
-    @exhibit
-    def forest(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit("metrics", "by", "predictions")
+    def forest(self, view: Chosen) -> Made:
         """A forest plot of bias and precision by subgroup, with any limits of acceptability.
 
         >>> analysis.forest().title
         'Bias and imprecision of the prediction of concentration (mg/L), by subgroup'
         """
-        return Exhibits(by_subgroup.forest(self._results, view))
+        return by_subgroup.forest(self._results, view)
 
-    @exhibit
-    def models(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit("metrics", "predictions")
+    def models(self, view: Chosen) -> Made:
         """A table with a row for each prediction, and any limits of acceptability.
 
         >>> analysis.models(metrics="f30").title
         'Prediction error of concentration (mg/L), by model'
         """
-        return Exhibits(tables.models(self._results, view))
+        return tables.models(self._results, view)
 
-    @exhibit
-    def ledger(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit()
+    def ledger(self, view: Chosen) -> Made:
         """The account of every record, from read to evaluated.
 
         >>> analysis.ledger().value("non_observation")
         120.0
         """
-        return Exhibits([tables.record_ledger(self._results, view)])
+        return tables.record_ledger(self._results, view)
 
-    @exhibit
-    def population(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit("by")
+    def population(self, view: Chosen) -> Made:
         """Who was studied: subjects and samples by subgroup, and covariates at baseline. It needs `subject`.
 
         >>> analysis.population().value("n", variable="WT")
         120.0
         """
         parts = self._selections() if self.params.subject else []
-        return Exhibits(population_tables(view, self.params, parts, self.params.time))
+        return population_tables(view, self.params, parts, self.params.time)
 
-    @exhibit
-    def observations(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit("against", "facet", "color", "log", "xlim", "ylim", "size")
+    def observations(self, view: Chosen) -> Made:
         """Concentrations against time, by default with a panel for each level of the first subgroup variable.
 
         >>> analysis.observations(facet="Sex").title
         'Observed concentration (mg/L) against time'
         """
-        return Exhibits(figures.observations(self._results, view))
+        return figures.observations(self._results, view)
 
-    @exhibit
-    def errors(self, view: Chosen, own: Metric | Sequence[Metric] = ()) -> Exhibits:
+    @shipped_exhibit("metrics", "by", "predictions")
+    def errors(self, view: Chosen, own: Metric | Sequence[Metric] = ()) -> Made:
         """One table of counts and error metrics, pooled and by subgroup. `own` adds columns: see `Metric`.
 
         >>> analysis.errors(by="Sex", predictions="PRED", metrics=["mpe", "rmse"]).title
@@ -124,123 +124,125 @@ class PredictionErrors(Analysis):
             raise Refusal(
                 "errors(): own takes a Metric, or a list of them. Name other arguments, as in by=..."
             )
-        return Exhibits(tables.errors(self._results, view, metrics))
+        return tables.errors(self._results, view, metrics)
 
-    @exhibit
-    def error_intervals(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit("metrics", "by", "predictions", on_request=True)
+    def error_intervals(self, view: Chosen) -> Made:
         """A table with the interval of every metric. Shown only on request.
 
         >>> analysis.error_intervals(by=[], metrics="f30").title
         'Prediction error of concentration (mg/L), with intervals'
         """
-        return Exhibits(tables.error_intervals(self._results, view))
+        return tables.error_intervals(self._results, view)
 
-    @exhibit
-    def contrasts(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit("metrics", "by", "predictions")
+    def contrasts(self, view: Chosen) -> Made:
         """A table of each level's error less that of its reference. Holm's family is all of them, shown or not.
 
         >>> analysis.contrasts(by="Sex").numbers.level.unique().tolist()
         ['Female']
         """
-        return Exhibits(differences.contrasts(self._results, view))
+        return differences.contrasts(self._results, view)
 
-    @exhibit
-    def comparisons(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit("metrics", "by", "predictions")
+    def comparisons(self, view: Chosen) -> Made:
         """A table of each later prediction's error less that of the first of its kind, on the same records.
 
         >>> pmx.PredictionErrors(params.replace(fitted=[])).comparisons(by=[]).value("mae_contrast") < 0
         True
         """
-        return Exhibits(differences.comparisons(self._results, view))
+        return differences.comparisons(self._results, view)
 
-    @exhibit
-    def errors_by_subgroup(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit("by", "predictions", on_request=True)
+    def errors_by_subgroup(self, view: Chosen) -> Made:
         """Box plots of the errors, in the order of the tables. Shown only on request.
 
         >>> len(analysis.errors_by_subgroup(predictions="PRED").figures[0].axes)
         1
         """
-        return Exhibits(figures.errors_by_subgroup(self._results, view))
+        return figures.errors_by_subgroup(self._results, view)
 
-    @exhibit
-    def observed_vs_predicted(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit("predictions", "facet", "color", "log", "xlim", "ylim", "size")
+    def observed_vs_predicted(self, view: Chosen) -> Made:
         """Observations against each prediction, with identity and trend lines.
 
         >>> analysis.observed_vs_predicted(predictions="PRED", facet="Sex", color="WT", log=True).title
         'Observed against predicted concentration (mg/L), on log axes'
         """
-        return Exhibits(figures.observed_vs_predicted(self._results, view, log=bool(view.options.log)))
+        return figures.observed_vs_predicted(self._results, view, log=bool(view.options.log))
 
-    @exhibit
-    def observed_vs_predicted_log(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit("predictions", "facet", "color", "xlim", "ylim", "size")
+    def observed_vs_predicted_log(self, view: Chosen) -> Made:
         """The same as `observed_vs_predicted(log=True)`, under a name of its own in the key `exhibits`."""
-        return Exhibits(figures.observed_vs_predicted(self._results, view, log=True))
+        return figures.observed_vs_predicted(self._results, view, log=True)
 
-    @exhibit
-    def fit_by_subgroup(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit("log", "by", "predictions")
+    def fit_by_subgroup(self, view: Chosen) -> Made:
         """Observations against the population prediction, with a smooth for each group.
 
         >>> len(analysis.fit_by_subgroup(by="Sex", log=False).figures[0].axes)
         1
         """
-        return Exhibits(by_subgroup.fit_by_subgroup(self._results, view))
+        return by_subgroup.fit_by_subgroup(self._results, view)
 
-    @exhibit
-    def residuals(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit("against", "facet", "color", "log", "xlim", "ylim", "size")
+    def residuals(self, view: Chosen) -> Made:
         """Weighted residuals, by default against time and prediction; or plain errors, where the data have none.
 
         >>> analysis.residuals(against=["TIME", "CRCL"]).title
         'Conditional weighted residuals of concentration against time and creatinine clearance'
         """
-        return Exhibits(figures.residuals(self._results, view))
+        return figures.residuals(self._results, view)
 
-    @exhibit
-    def error_trends(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit(
+        "against", "predictions", "facet", "color", "log", "xlim", "ylim", "size", on_request=True
+    )
+    def error_trends(self, view: Chosen) -> Made:
         """The plain errors, by default against time and prediction unless `residuals` shows those. Only on request.
 
         >>> analysis.error_trends(against="WT", predictions="PRED").title
         'Prediction error of concentration (mg/L) against body weight'
         """
-        return Exhibits(figures.error_trends(self._results, view))
+        return figures.error_trends(self._results, view)
 
-    @exhibit
-    def residual_distribution(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit()
+    def residual_distribution(self, view: Chosen) -> Made:
         """A histogram and a Q-Q plot of the weighted residuals, against the standard normal distribution."""
-        return Exhibits(figures.residual_distribution(self._results, view))
+        return figures.residual_distribution(self._results, view)
 
-    @exhibit
-    def residuals_by_subgroup(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit("by")
+    def residuals_by_subgroup(self, view: Chosen) -> Made:
         """Box plots of the weighted residuals."""
-        return Exhibits(figures.residuals_by_subgroup(self._results, view))
+        return figures.residuals_by_subgroup(self._results, view)
 
-    @exhibit
-    def individual_residuals(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit("against", "facet", "color", "log", "xlim", "ylim", "size")
+    def individual_residuals(self, view: Chosen) -> Made:
         """Individual weighted residuals: by default their size against the individual prediction, and them against time."""
-        return Exhibits(figures.individual_residuals(self._results, view))
+        return figures.individual_residuals(self._results, view)
 
-    @exhibit
-    def shrinkage(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit()
+    def shrinkage(self, view: Chosen) -> Made:
         """A table of the shrinkage of the random effects and of the individual residuals."""
-        return Exhibits(tables.shrinkage(self._with_effects(), view))
+        return tables.shrinkage(self._with_effects(), view)
 
-    @exhibit
-    def etas(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit()
+    def etas(self, view: Chosen) -> Made:
         """Histograms and pairs of the random effects."""
-        return Exhibits(subject_figures.etas(self._with_effects(), view))
+        return subject_figures.etas(self._with_effects(), view)
 
-    @exhibit
-    def etas_by_covariate(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit("against", "by", "facet", "color", "log", "xlim", "ylim", "size")
+    def etas_by_covariate(self, view: Chosen) -> Made:
         """The random effects against covariates, by default those of the subgroups.
 
         >>> analysis.etas_by_covariate(against="CRCL", color="Sex").title
         'Random effects against covariates'
         """
-        return Exhibits(subject_figures.etas_by_covariate(self._with_effects(), view))
+        return subject_figures.etas_by_covariate(self._with_effects(), view)
 
-    @exhibit
-    def individual_fits(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit("predictions", on_request=True)
+    def individual_fits(self, view: Chosen) -> Made:
         """Single subjects' observations and predictions against time. Shown only on request."""
-        return Exhibits(subject_figures.individual_fits(self._results, view))
+        return subject_figures.individual_fits(self._results, view)
 
     def left_out(self) -> Exhibits:
         """A sentence that names the wanted plots whose columns the data lack, if there are any."""

@@ -1,12 +1,11 @@
 """The parameters of the diagnostics chapter."""
 
-from collections.abc import Mapping
 from typing import Annotated, ClassVar, Literal
 
 from pmxreport.faults import suggestion
 from pmxreport.params.acceptable import Acceptable, fault_of
 from pmxreport.params.model import Faults, about
-from pmxreport.params.options import GROUPED, SCATTER, TABLE, TITLED, MetricName
+from pmxreport.params.options import MetricName, declared_beside
 from pmxreport.params.scored import Scored
 from pmxreport.vocabulary import FITTED
 
@@ -20,37 +19,7 @@ class Diagnostics(Scored, frozen=True, kw_only=True):
     ('DV', ['IPRED'])
     """
 
-    EXHIBITS: ClassVar[Mapping[str, tuple[str, ...]]] = {
-        "summary": (),
-        "ledger": TITLED,
-        "population": GROUPED,
-        "observations": ("against", *SCATTER),
-        "forest": ("metrics", *TABLE),
-        "models": ("metrics", "predictions", *TITLED),
-        "errors": ("metrics", *TABLE),
-        "error_intervals": ("metrics", *TABLE),
-        "errors_by_subgroup": TABLE,
-        "contrasts": ("metrics", *TABLE),
-        "comparisons": ("metrics", *TABLE),
-        "observed_vs_predicted": ("predictions", *SCATTER),
-        "observed_vs_predicted_log": ("predictions", *(name for name in SCATTER if name != "log")),
-        "fit_by_subgroup": ("log", *TABLE),
-        "residuals": ("against", *SCATTER),
-        "error_trends": ("against", "predictions", *SCATTER),
-        "residual_distribution": TITLED,
-        "residuals_by_subgroup": GROUPED,
-        "individual_residuals": ("against", *SCATTER),
-        "shrinkage": TITLED,
-        "etas": TITLED,
-        "etas_by_covariate": ("against", "by", *SCATTER),
-        "individual_fits": ("predictions", *TITLED),
-    }
-    ON_REQUEST: ClassVar[tuple[str, ...]] = (
-        "error_intervals",
-        "errors_by_subgroup",
-        "error_trends",
-        "individual_fits",
-    )
+    EXHIBITS: ClassVar = declared_beside(__file__)
 
     metrics: Annotated[
         tuple[MetricName, ...],

@@ -23,7 +23,7 @@ from pmxreport.exhibits.row_plot import BOX_LEGEND, box_figures, box_panel, boxe
 from pmxreport.exhibits.scales import Scale
 from pmxreport.exhibits.scatter import SMALL, Plot, against_columns, scatter_figures
 from pmxreport.exhibits.view import ExhibitText, View
-from pmxreport.params.options import SCATTER, TITLED
+from pmxreport.params.options import SCATTER
 from pmxreport.results.errors import Errors
 from pmxreport.stats.values import Floats, Ints
 from pmxreport.wording import counted, listed, with_unit
@@ -96,7 +96,7 @@ def etas_by_covariate(results: DiagnosticResults, view: View[Diagnostics]) -> It
         return
     continuous, categories, changing = list(view.options.against or ()), [], []
     # Boxes lack the options of scatter plots.
-    as_points = any(name in SCATTER and name not in TITLED for name in view.options.given())
+    as_points = any(name in SCATTER for name in view.options.given())
     coded: list[str] = []
     kept = table.mask(np.concatenate([endpoint.rows for endpoint in results.data.endpoints]))
     no_covariates = {table.find(name) for name in (params.time, *params.predictions) if name}

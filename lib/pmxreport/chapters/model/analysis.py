@@ -3,7 +3,7 @@
 from pmxreport.chapters.model import parameter_tables, run_tables, summary
 from pmxreport.chapters.model.params import Runs
 from pmxreport.chapters.model.results import ModelResults
-from pmxreport.exhibits.analysis import Exhibiting, exhibit
+from pmxreport.exhibits.analysis import Exhibiting, Made, shipped_exhibit
 from pmxreport.exhibits.exhibit import Exhibits
 from pmxreport.faults import Refusal, suggestion
 
@@ -26,13 +26,13 @@ class RunEstimates(Exhibiting):
     def _account(self) -> Exhibits:
         return Exhibits(run_tables.record(fitted) for fitted in self._results.runs)
 
-    @exhibit
-    def summary(self) -> Exhibits:
+    @shipped_exhibit(titled=False)
+    def summary(self) -> Made:
         """The main numbers in sentences, with no verdict."""
-        return Exhibits([summary.summary(self._results)])
+        return summary.summary(self._results)
 
-    @exhibit
-    def parameters(self, run: str | None = None) -> Exhibits:
+    @shipped_exhibit()
+    def parameters(self, run: str | None = None) -> Made:
         """The parameter table of the last run, or of the `run` with that label.
 
         >>> analysis.parameters(run="base").title
@@ -42,28 +42,28 @@ class RunEstimates(Exhibiting):
         if run is not None and run not in runs:
             raise Refusal(f"parameters(): {run} is not among the runs. {suggestion(str(run), runs)}")
         fitted = self._results.last if run is None else runs[run]
-        return Exhibits([parameter_tables.parameters(fitted, fitted is self._results.last)])
+        return parameter_tables.parameters(fitted, fitted is self._results.last)
 
-    @exhibit
-    def record(self) -> Exhibits:
+    @shipped_exhibit()
+    def record(self) -> Made:
         """The last run's program and method, how it ended, its objective value and its counts."""
-        return Exhibits([run_tables.record(self._results.last)] if self._results.last.run.program else [])
+        return [run_tables.record(self._results.last)] if self._results.last.run.program else []
 
-    @exhibit
-    def correlations(self) -> Exhibits:
+    @shipped_exhibit()
+    def correlations(self) -> Made:
         """The last run's estimates that are highly correlated, if any are."""
-        return Exhibits(run_tables.correlations(self._results))
+        return run_tables.correlations(self._results)
 
-    @exhibit
-    def development(self) -> Exhibits:
+    @shipped_exhibit()
+    def development(self) -> Made:
         """Each run's objective value and number of parameters, with the changes from the first run.
 
         >>> analysis.development().value("delta_ofv") < 0
         True
         """
-        return Exhibits(run_tables.development(self._results))
+        return run_tables.development(self._results)
 
-    @exhibit
-    def side_by_side(self) -> Exhibits:
+    @shipped_exhibit()
+    def side_by_side(self) -> Made:
         """The estimates of all runs, where there are several."""
-        return Exhibits(parameter_tables.side_by_side(self._results))
+        return parameter_tables.side_by_side(self._results)

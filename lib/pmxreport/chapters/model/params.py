@@ -1,12 +1,11 @@
 """The parameters of the model chapter."""
 
-from collections.abc import Mapping
 from typing import Annotated, ClassVar, Literal
 
 from pmxreport.params.chapter import Chapter
 from pmxreport.params.measured import MOST_RUNS, Problem
 from pmxreport.params.model import Faults, Model, about
-from pmxreport.params.options import TITLED
+from pmxreport.params.options import declared_beside
 
 
 class Declaration(Model, frozen=True, kw_only=True):
@@ -31,14 +30,7 @@ class Runs(Chapter, frozen=True, kw_only=True):
     (['base', 'final'], 'L/h')
     """
 
-    EXHIBITS: ClassVar[Mapping[str, tuple[str, ...]]] = {
-        "summary": (),
-        "parameters": TITLED,
-        "record": TITLED,
-        "correlations": TITLED,
-        "development": TITLED,
-        "side_by_side": TITLED,
-    }
+    EXHIBITS: ClassVar = declared_beside(__file__)
 
     runs: Annotated[
         tuple[str, ...] | dict[str, str],

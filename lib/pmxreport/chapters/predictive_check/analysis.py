@@ -9,7 +9,7 @@ from pmxreport.chapters.predictive_check.params import PredictiveCheck
 from pmxreport.chapters.predictive_check.results import CheckResults
 from pmxreport.data.load import with_run
 from pmxreport.document.blocks import InputFile
-from pmxreport.exhibits.analysis import Analysis, Lazy, Selection, exhibit, inputs_of
+from pmxreport.exhibits.analysis import Analysis, Lazy, Made, Selection, inputs_of, shipped_exhibit
 from pmxreport.exhibits.exhibit import Exhibit, Exhibits
 from pmxreport.exhibits.measurements import selections
 from pmxreport.exhibits.view import View
@@ -55,27 +55,27 @@ class SimulationChecks(Analysis):
         binned = (own for own in visuals(self._results, view) if own.visual.binned.any())
         return Exhibits(made for own in binned for made in make(own))
 
-    @exhibit
-    def summary(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit(titled=False)
+    def summary(self, view: Chosen) -> Made:
         """The findings: a few sentences on the exhibits that are shown."""
-        return Exhibits([summary.summary(self._results, view, self._prespecified)])
+        return summary.summary(self._results, view, self._prespecified)
 
-    @exhibit
-    def ledger(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit()
+    def ledger(self, view: Chosen) -> Made:
         """The account of every record, and of how the simulations match them."""
-        return Exhibits([tables.record_ledger(self._results, view)])
+        return tables.record_ledger(self._results, view)
 
-    @exhibit
-    def vpc(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit("log", "xlim", "ylim", "size")
+    def vpc(self, view: Chosen) -> Made:
         """Observed percentiles over time against their simulated ranges, for all records, in each view.
 
         >>> analysis.vpc(log=True, xlim=[0, 12]).title
         'Visual predictive check of concentration (mg/L)'
         """
-        return Exhibits(made for own in visuals(self._results, view) for made in figures.vpc(own))
+        return [made for own in visuals(self._results, view) for made in figures.vpc(own)]
 
-    @exhibit
-    def vpc_table(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit()
+    def vpc_table(self, view: Chosen) -> Made:
         """The numbers of that figure.
 
         >>> analysis.vpc_table().value("n", bin=1)
@@ -83,8 +83,8 @@ class SimulationChecks(Analysis):
         """
         return self._by_view(view, tables.vpc)
 
-    @exhibit
-    def vpc_by_subgroup(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit("log", "xlim", "ylim", "size", "by")
+    def vpc_by_subgroup(self, view: Chosen) -> Made:
         """The same check within each level of each subgroup variable.
 
         >>> analysis.vpc_by_subgroup(by="CRCL").title
@@ -92,13 +92,13 @@ class SimulationChecks(Analysis):
         """
         return self._by_view(view, figures.vpc_by_subgroup)
 
-    @exhibit
-    def vpc_tables_by_subgroup(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit("by", on_request=True)
+    def vpc_tables_by_subgroup(self, view: Chosen) -> Made:
         """The numbers of those figures. Shown only on request."""
         return self._by_view(view, lambda own: [table for by in own.strata for table in tables.vpc(own, by)])
 
-    @exhibit
-    def npde(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit("by")
+    def npde(self, view: Chosen) -> Made:
         """A table of the mean and variance of the NPDE, pooled and by subgroup.
 
         >>> analysis.npde(by=[]).title
@@ -106,8 +106,8 @@ class SimulationChecks(Analysis):
         """
         return self._by_endpoint(view, lambda own: [tables.npde(own)])
 
-    @exhibit
-    def npde_plots(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit("against", "facet", "color", "log", "xlim", "ylim", "size")
+    def npde_plots(self, view: Chosen) -> Made:
         """The NPDE against the standard normal distribution, time and the prediction; or only against chosen columns.
 
         >>> analysis.npde_plots(against=["WT", "CRCL"]).title
@@ -115,12 +115,12 @@ class SimulationChecks(Analysis):
         """
         return self._by_endpoint(view, figures.npde_plots)
 
-    @exhibit
-    def expected_errors(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit("metrics", "by", "predictions")
+    def expected_errors(self, view: Chosen) -> Made:
         """A table of the errors of each prediction by subgroup, beside their range in simulations from the model."""
-        return Exhibits(tables.expected_errors(self._results, view))
+        return tables.expected_errors(self._results, view)
 
-    @exhibit
-    def expected_errors_plot(self, view: Chosen) -> Exhibits:
+    @shipped_exhibit("metrics", "by", "predictions", on_request=True)
+    def expected_errors_plot(self, view: Chosen) -> Made:
         """The same for the first three metrics, as points on bars. Shown only on request."""
         return self._by_endpoint(view, figures.expected_errors)

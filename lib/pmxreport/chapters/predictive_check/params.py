@@ -1,6 +1,5 @@
 """The parameters of the predictive check."""
 
-from collections.abc import Mapping
 from itertools import pairwise
 from typing import Annotated, Any, ClassVar
 
@@ -8,7 +7,7 @@ import msgspec
 
 from pmxreport.faults import suggestion
 from pmxreport.params.model import Faults, Model, about
-from pmxreport.params.options import GROUPED, SCATTER, TABLE, TITLED
+from pmxreport.params.options import declared_beside
 from pmxreport.params.records import SUBJECT
 from pmxreport.params.scored import Scored
 from pmxreport.vocabulary import FITTED
@@ -111,19 +110,7 @@ class PredictiveCheck(Scored, frozen=True, kw_only=True):
     'TIME'
     """
 
-    EXHIBITS: ClassVar[Mapping[str, tuple[str, ...]]] = {
-        "summary": (),
-        "ledger": TITLED,
-        "vpc": ("log", "xlim", "ylim", "size", *TITLED),
-        "vpc_table": TITLED,
-        "vpc_by_subgroup": ("log", "xlim", "ylim", "size", *GROUPED),
-        "vpc_tables_by_subgroup": GROUPED,
-        "npde": GROUPED,
-        "npde_plots": ("against", *SCATTER),
-        "expected_errors": ("metrics", *TABLE),
-        "expected_errors_plot": ("metrics", *TABLE),
-    }
-    ON_REQUEST: ClassVar[tuple[str, ...]] = ("vpc_tables_by_subgroup", "expected_errors_plot")
+    EXHIBITS: ClassVar = declared_beside(__file__)
 
     subject: Annotated[str | tuple[str, ...], about(SUBJECT)]
     time: Annotated[str, about("The column on the time axis, along which records are binned.")]
