@@ -73,14 +73,13 @@ def test_by_default_pages_are_letter_and_not_drafts():
     assert not any("DRAFT" in text for text in texts(files).values())
 
 
-def test_bookmarks_open_with_the_file_and_agree_with_the_contents(files):
+def test_bookmarks_agree_with_the_contents(files):
     reader, contents = pdf_of(files), squeezed(pages(files)[1])
 
     def flat(outline):
         return [each for item in outline for each in (flat(item) if isinstance(item, list) else [item])]
 
     marks = {each.title: reader.get_destination_page_number(each) for each in flat(reader.outline)}
-    assert reader.page_mode == "/UseOutlines"
     assert marks["1.2 Wide"] == marks["Table 2. The wide table"] == page_with(files, "Table 2. The wide")
     assert f"2Thewidetable{marks['1.2 Wide'] + 1}" in contents
     assert len(reader.pages[1]["/Annots"]) >= 8

@@ -97,6 +97,19 @@ def test_a_column_that_holds_no_flags_is_refused(analyse, samples):
             analyse(samples.assign(F=cells), blq="F")
 
 
+def test_adams_category_of_a_result_flags_it(analyse, samples, low):
+    adpc = samples.assign(DV=samples.DV.mask(low, 0.5), AVALCAT1=np.where(low, "BLQ", "1 to 100 mg/L"))
+    with pytest.raises(Refusal, match="blq: AVALCAT1"):
+        analyse(adpc)
+    assert ledger(analyse(adpc, blq="AVALCAT1"))["blq"] == low.sum()
+    bands = samples.assign(AVALCAT1=np.where(low, "<1", ">=1"))  # ranges of the result, and no limit
+    assert ledger(analyse(bands))["evaluated"] == len(samples)
+
+
+def test_a_column_named_blq_may_hold_the_limit(analyse, samples, low):
+    assert ledger(analyse(samples[~low].assign(BLQ=0.5)))["evaluated"] == (~low).sum()
+
+
 def test_imputed_values_are_known_from_the_reported_result(analyse, samples, low):
     adpc = samples.assign(DV=samples.DV.mask(low, 0.5), PCSTRESC=samples.DV.astype(object).mask(low, "<BLQ"))
     with pytest.raises(Refusal, match="blq: PCSTRESC"):

@@ -62,6 +62,17 @@ License Registered to: Somebody
  EPS1
 +        4.00E-02
  ********************      STANDARD ERROR OF ESTIMATE               ********************
+ THETA - VECTOR OF FIXED EFFECTS PARAMETERS   *********
+         TH 1      TH 2      TH 3
+         2.00E-01  5.00E-01 .........
+ OMEGA - COV MATRIX FOR RANDOM EFFECTS - ETAS  ********
+ ETA1
++        3.00E-02
+ ETA2
++        2.00E-02  4.00E-02
+ SIGMA - COV MATRIX FOR RANDOM EFFECTS - EPSILONS  ****
+ EPS1
++        1.00E-02
 """
 EXT = """\
 TABLE NO.     1: First Order Conditional Estimation with Interaction: Goal Function=MINIMUM VALUE OF OBJECTIVE FUNCTION

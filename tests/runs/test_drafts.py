@@ -1,9 +1,12 @@
-"""`init --from` a run."""
+"""`init --from` a run, and that each remedy of a refusal leads to the right numbers."""
 
+import pytest
 import yaml
 
+import pmxreport as pmx
 from pmxreport.start.folder import init
-from support import command, results
+from runs.conftest import RECORDS, table
+from support import command, in_folder, results, write
 
 
 def drafted(folder, *runs):
@@ -13,15 +16,27 @@ def drafted(folder, *runs):
     }
 
 
+def filled(run, model, keys, **answers):
+    """A drafted chapter's parameters, with its units and the answers filled in."""
+    keys = {key: value for key, value in keys.items() if key != "notebook"}
+    return in_folder(model, run.path / "study/params", keys | {"unit": "mg/L", "time_unit": "h"} | answers)
+
+
+def drafted_errors(run, *sources):
+    keys = drafted(run.path, *sources)[1]["diagnostics"]
+    params = filled(run, pmx.Diagnostics, keys, metrics=["mean_error"])
+    return pmx.PredictionErrors(params).errors(predictions="PRED")
+
+
 def test_a_run_builds_with_only_its_units_filled_in(run):
     _, files = drafted(run.path, "run")
     assert files["study"]["chapters"] == ["model.yml", "diagnostics.yml"]
     assert [key for key, value in files["diagnostics"].items() if value == "FILL_IN"] == ["unit", "time_unit"]
     declared = files["model"]["parameters"]
     assert declared["THETA1"] == {"label": "Clearance", "unit": "L/h", "group": "structural"}
-    # The second effect is exponentiated too, but inside a logit.
+    # The second effect is exponentiated too, but inside a logit. Only a comment calls the error proportional.
     transforms = {name: entry["transform"] for name, entry in declared.items() if "transform" in entry}
-    assert transforms == {"THETA2": "logit", "OMEGA(1,1)": "lognormal", "SIGMA(1,1)": "proportional"}
+    assert transforms == {"THETA2": "logit", "OMEGA(1,1)": "lognormal"}
     run.change(
         "study/params/diagnostics.yml",
         "\nunit: FILL_IN",
@@ -36,12 +51,109 @@ def test_a_run_builds_with_only_its_units_filled_in(run):
     }
 
 
-def test_without_its_data_set_a_run_gives_its_estimates_and_the_reason(run):
+def test_without_its_data_set_a_run_is_drafted_from_its_tables(run):
     (run.path / "pk.csv").unlink()
-    said, files = drafted(run.path, "run/1.lst")
-    assert files["study"]["chapters"] == ["model.yml"] and "data set ../pk.csv is not there" in said
+    errors = drafted_errors(run, "run/1.lst")
+    assert (errors.value("n"), errors.value("mean_error")) == (5, 1)
+    assert "data set ../pk.csv is not there" in (run.path / "study/params/diagnostics.yml").read_text()
 
 
 def test_runs_of_one_name_are_labelled_by_their_folders(run):
     run.copy()
     assert drafted(run.path, "other/1.lst", "run/1.lst")[1]["model"]["runs"].keys() == {"other", "run"}
+
+
+def test_the_standard_error_of_a_prediction_is_no_prediction(run):
+    run.change("run/sdtab", " RES ", " IPRED_SE ")
+    run.change("run/1.lst", "TIME IPRED NOPRINT", "TIME IPRED CONC PRED IPRED_SE WRES NOAPPEND")
+    assert drafted(run.path, "run")[1]["diagnostics"]["predictions"] == ["PRED", "IPRED"]
+
+
+def test_a_run_without_time_has_its_errors(run):
+    run.change("run/1.lst", "TIME", "DOSE")
+    run.change("run/sdtab", "TIME", "DOSE")
+    run.change("pk.csv", "TIME", "DOSE")
+    keys = drafted(run.path, "run")[1]["diagnostics"]
+    assert "time_unit" not in keys
+    params = filled(run, pmx.Diagnostics, keys, time_unit=None, metrics=["mean_error"])
+    assert pmx.PredictionErrors(params).errors().value("mean_error", prediction="PRED") == 1
+
+
+@pytest.mark.parametrize("option", ["LAPLACE LIKELIHOOD", "LAPLACE -2LL"])
+def test_a_likelihood_model_has_estimates_and_no_prediction_errors(run, option):
+    run.change("run/1.lst", "METHOD=1 INTER", f"METHOD=1 {option}")
+    assert drafted(run.path, "run")[1]["study"]["chapters"] == ["model.yml"]
+    with pytest.raises(pmx.Refusal, match="PRED is no prediction"):
+        run.errors()
+
+
+@pytest.mark.parametrize(
+    ("likelihood", "remedy"),
+    [("THETA(1)", {"where": "F_FLAG == 0"}), ("PHI((1 - F) / 2)", {"blq": "F_FLAG"})],
+)
+def test_records_whose_y_is_a_likelihood_are_left_out(run, likelihood, remedy):
+    code = f"$ERROR\nY = F + EPS(1)\nIF (FLAG.EQ.3) THEN\nF_FLAG = 1\nY = {likelihood}\nENDIF\n$THE"
+    run.change("run/1.lst", "$THE", code)
+    run.change("pk.csv", "3,1,.,5,75,0", "3,1,.,5,75,3", "BLQ", "ARM")
+    for keys in ({}, {"blq": False}):
+        with pytest.raises(pmx.Refusal, match="Y is a likelihood here"):
+            run.errors(**keys)
+    assert drafted(run.path, "run")[1]["diagnostics"].items() >= remedy.items()
+    assert run.errors(**remedy).errors().value("mean_error") == (2 - 1 + 1 + 0) / 4
+
+
+def simulated(records, replicates=20):
+    """Each replicate's values are its number, from 1, plus the record's position over 100."""
+    return "".join(
+        table("ID TIME DV", [(i, t, (k + n / 100) * bool(t)) for n, (i, t, *_) in enumerate(records)])
+        for k in range(1, replicates + 1)
+    )
+
+
+WITH_IGNORED = [*RECORDS[:2], (7, 4), *RECORDS[2:]]
+
+
+@pytest.fixture
+def ignoring(run):
+    """The run ignores subject 7's sample at 4 h for being below the limit."""
+    run.change("run/1.lst", "FLAG DROP", "FLAG BLQ", "FLAG.EQ.2", "BLQ.EQ.1")
+    return run
+
+
+def test_a_run_that_ignored_samples_below_the_limit_gets_a_check_that_has_them(ignoring):
+    write(ignoring.path, "sim.tab", simulated(WITH_IGNORED))
+    _, files = drafted(ignoring.path, "run", "sim.tab")
+    assert files["study"]["chapters"] == ["model.yml", "diagnostics.yml", "predictive_check.yml"]
+    assert files["predictive_check"]["lloq"] == "FILL_IN"
+    params = filled(ignoring, pmx.PredictiveCheck, files["predictive_check"], lloq=1.5, bins=[0, 5, 9])
+    check = pmx.SimulationChecks(params)
+    first = check.vpc().numbers.query("bin == 1").set_index("statistic").value
+    # Up to 5 h, the samples are 10, 8, 5 and one below the limit.
+    assert (first["n"], first["observed_blq"], first["observed_p50"]) == (4, 1 / 4, (5 + 8) / 2)
+
+
+def test_simulations_that_lack_the_ignored_samples_are_refused_with_a_remedy(ignoring):
+    write(ignoring.path, "sim.tab", simulated(RECORDS))
+    keys = {"run": "run/1.lst", "simulations": "sim.tab", "simulated": "DV", "blq": "BLQ", "lloq": 1.5}
+    with pytest.raises(pmx.Refusal, match=r"(?s)1 sample below the limit.*not ignored, and with MDV 0"):
+        pmx.SimulationChecks(in_folder(pmx.PredictiveCheck, ignoring.path, keys))
+
+
+@pytest.mark.parametrize(("condition", "chapters"), [("FLAG.EQ.2", 3), ("BLQ.EQ.1", 2)])
+def test_a_runs_own_simulation_is_drafted_unless_it_lacks_samples_below_the_limit(run, condition, chapters):
+    problem = "$PROB again\n$SIM (1) ONLY NSUB=20\n$TABLE ID TIME DV NOAPPEND FILE=simtab\nLicense"
+    run.change("run/1.lst", "FLAG DROP", "FLAG BLQ", "FLAG.EQ.2", condition, "License", problem)
+    if condition == "FLAG.EQ.2":
+        run.change("pk.csv", "61,2,1", "61,2,0")
+    write(run.path, "run/simtab", simulated(RECORDS))
+    said, files = drafted(run.path, "run/1.lst")
+    assert len(files["study"]["chapters"]) == chapters
+    assert ("not ignored, and with MDV 0" in said) == (chapters == 2)
+
+
+def test_a_folder_of_psns_vpc_is_a_predictive_check(run):
+    run.change("pk.csv", "61,2,1", "61,2,0")
+    write(run.path, "vpc/m1/vpc_simulation.1.npctab.dta", simulated(RECORDS))
+    keys = drafted(run.path, "run", "vpc")[1]["predictive_check"]
+    check = pmx.SimulationChecks(filled(run, pmx.PredictiveCheck, keys))
+    assert check.records().TIME.tolist() == [1, 8, 1, 8, 1]

@@ -50,7 +50,7 @@ def test_only_a_declared_transform_is_undone(run):
         (math.e**4, math.e ** (4 + Z * 0.2), 4)
     )
     assert (logit["estimate"], logit["estimate_lower"]) == pytest.approx((0.5, 1 / (1 + math.e ** (Z * 0.5))))
-    assert log["rse"] == "it was estimated on the log scale"
+    assert (log["rse"], logit["rse"]) == pytest.approx((100 * math.sqrt(math.e**0.04 - 1), 100 * 0.5 * 0.5))
 
 
 @pytest.mark.parametrize(
@@ -107,9 +107,11 @@ def test_a_doubtful_ending_is_in_the_table_and_the_findings(run, ending, converg
     assert ("did not converge" in analysis.parameters().title) == (converged == 0)
 
 
-@pytest.mark.parametrize("column", ["SAEMOBJ", "MCMCOBJ"])
-def test_saem_and_bayes_have_no_objective_value(run, column):
-    run.change("run/1.ext", " OBJ\n", f" {column}\n")
+@pytest.mark.parametrize(
+    "title", ["FINAL VALUE OF LIKELIHOOD FUNCTION", "AVERAGE VALUE OF LIKELIHOOD FUNCTION"]
+)
+def test_saem_and_bayes_have_no_objective_value(run, title):
+    run.change("run/1.lst", "MINIMUM VALUE OF OBJECTIVE FUNCTION", title)
     assert "no value by which models can be compared" in values(run.model().record())["ofv"]
 
 
@@ -122,6 +124,37 @@ def test_a_failed_covariance_step_gives_no_errors(run):
     assert "Failed; R matrix algorithmically singular" in repr(analysis.record())
     assert "RSE (%)" not in [column.header for column in analysis.parameters()[0].block.columns]
     assert values(analysis.parameters(), parameter="THETA1")["rse"] == "the run gives no standard error"
+
+
+def test_a_covariance_step_that_never_ran_did_not_fail(run):
+    run.change("run/1.ext", "-1000000001", "-1000000007", "-1000000003", "-1000000008")
+    run.change("run/1.lst", "STANDARD ERROR OF", "")
+    said = repr(run.model().record() + run.model().summary())
+    assert "Not run" in said and "failed" not in said.lower()
+
+
+@pytest.mark.parametrize(
+    ("comment", "label"),
+    [("CL/F - apparent clearance", "CL/F - apparent clearance"), ("3 CL (L/hr) - 3.5", "CL (L/hr)")],
+)
+def test_a_label_keeps_its_words_and_loses_an_initial_estimate(run, comment, label):
+    run.change("run/1.lst", "1. Clearance (L/h)", comment)
+    assert run.model().parameters().value("estimate", variable=label) == 4
+
+
+def test_monolix_has_its_own_intervals_and_a_typical_value_is_no_variability(monolix):
+    text = """
+        parameter,value,se_sa,rse_sa,P2.5_sa,P97.5_sa
+        omega_exp_pop,10,0.5,5,9.1,11
+        ka_pop,1
+        omega_V,0.3,0.2,67,0.1,0.9
+        """
+    write(monolix.path, "results/populationParameters.txt", text)
+    (monolix.path / "results/FisherInformation/correlationEstimatesSA.txt").unlink()
+    table = monolix.model(["results"]).parameters()
+    assert [table.value(f"estimate_{end}", parameter="omega_V") for end in ("lower", "upper")] == [0.1, 0.9]
+    assert "sd" not in values(table, parameter="omega_exp_pop")
+    assert table.value("fixed", parameter="ka_pop") == 1
 
 
 @pytest.mark.parametrize("declared", ["$OMEGA BLOCK(1) 0.1 ; IOV\n$OMEGA BLOCK(1) SAME", "$MSFI run0.msf"])
@@ -239,6 +272,7 @@ def test_objective_values_that_do_not_compare_are_not_subtracted(two, old, new, 
 
 def test_a_declaration_follows_its_parameter_to_another_number(two):
     two.change("other/1.lst", "; 1. Clearance (L/h)", "; logit F", "0.1 ; logit F", "0.1 ; Clearance (L/h)")
+    two.change("other/1.lst", "CL = THETA(1)", "CL = THETA(2)", "THETA(2) + ETA", "THETA(1) + ETA")
     declared = {"THETA1": {"transform": "log", "label": "CL"}, "base.THETA3": {"label": "Own"}}
     table = two.model(TWO, parameters=declared).side_by_side()
     assert [table.value("estimate", run="base", parameter=name) for name in ("THETA1", "THETA2")] == [

@@ -42,9 +42,39 @@ def test_bad_input_is_refused_with_its_cause(run, file, old, new, words):
         run.model()
 
 
-def test_a_missing_ext_file_is_named(run):
+def test_without_an_ext_file_the_listings_digits_are_used_and_said_to_be(run):
+    assert "three digits" not in run.model().parameters().caption
     (run.path / "run/1.ext").unlink()
-    with pytest.raises(pmx.Refusal, match=r"1.ext, which is not beside it"):
+    table = run.model().parameters()
+    assert "three digits" in table.caption
+    assert [table.value(name, parameter="OMEGA(2,1)") for name in ("estimate", "estimate_se")] == [
+        -0.06,
+        0.02,
+    ]
+    assert table.value("fixed", parameter="THETA3") == 1 and run.model().record().value("ofv") == 120.5
+    listing = (run.path / "run/1.lst").read_text()
+    (run.path / "run/1.lst").write_text(listing[: listing.index("  1.60E-01")])
+    with pytest.raises(pmx.Refusal, match="cannot be read whole"):
+        run.model()
+
+
+def test_the_file_of_a_chain_is_not_taken_for_the_estimates(run):
+    run.change("run/1.lst", "$EST METHOD=1", "$EST METHOD=CHAIN FILE=1.chn NSAMPLE=4\n$EST METHOD=1")
+    run.change("run/1.lst", " #TBLN:      1\n", " #METH: Chain Method Processing\n #TBLN:      1\n")
+    write(run.path, "run/1.chn", (run.path / "run/1.ext").read_text().replace("4.0E+00", "9.0E+00"))
+    assert run.model().parameters().value("estimate", parameter="THETA1") == 4
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("$COV", "$EST METHOD=IMP EONLY=1\n$COV", "ends after 1 of its 2"),
+        ("First Order Conditional Estimation with Interaction", "First Order: D-OPTIMALITY", "a design"),
+    ],
+)
+def test_a_listing_that_holds_no_finished_fit_is_refused(run, old, new, words):
+    run.change("run/1.lst", old, new)
+    with pytest.raises(pmx.Refusal, match=words):
         run.model()
 
 

@@ -45,9 +45,9 @@ def with_ignored_samples(table: Dataset, ignored: Dataset, params: Measured) -> 
             columns[name] = replace(column, cells=both[0], lines=both[1]).take(order)
         else:
             columns[name] = column.take(np.where(order < len(table), order, -1))
-    left_out = {"its filters": sum((table.left_out or {}).values()) - rows.size}
+    left_out = {"other filters": sum((table.left_out or {}).values()) - rows.size}
     table.remark(
-        f"{counted(rows.size, 'sample')} below the limit that the run ignored are put back among those read."
+        f"The records read include {counted(rows.size, 'sample')} below the limit that the run ignored."
     )
     return replace(table, columns=columns, records=order.size, left_out=left_out, restored=rows.size)
 

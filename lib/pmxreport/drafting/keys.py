@@ -47,9 +47,19 @@ class Files:
     def censored(self, flag: str) -> bool:
         """Whether a column flags any sample as beyond a limit, be it one that the run ignored."""
         tables = filter(None, [self.ignored, *(survey.table for survey in self.surveys)])
-        return any(
-            (flags_of(table, flag).beyond & ~doses(table)).any() for table in tables if flag in table.columns
+        return any(_flags_a_sample(table, flag) for table in tables)
+
+    @property
+    def ignored_below_limit(self) -> bool:
+        """Whether the run ignored a sample that is flagged as beyond a limit."""
+        ignored = self.ignored
+        return ignored is not None and any(
+            _flags_a_sample(ignored, flag) for flag in self.surveys[0].limit_flags
         )
+
+
+def _flags_a_sample(table: Dataset, flag: str) -> bool:
+    return flag in table.columns and bool((flags_of(table, flag).beyond & ~doses(table)).any())
 
 
 def path_of(source: Survey | Run, folder: Path) -> str:

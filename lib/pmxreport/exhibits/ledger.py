@@ -66,9 +66,10 @@ def opening_steps(params: Parameters, data: Measurements) -> list[Step]:
         if fitted == rest
         else "Of the rest, fitted, as the listing counts"
     )
+    as_the_run = fitted is not None and not data.table.restored
     return [
         *_in_data_set(data.table.left_out or {}, read),
-        Step("Read" if fitted is None else "Read by the run", {"read": read}),
+        Step("Read by the run" if as_the_run else "Read", {"read": read}),
         Step(
             None if data.observation_rule == NONE_MARKED else others,
             {"non_observation": data.non_observation},

@@ -135,8 +135,14 @@ def _chapters_of_runs(
     else:
         chapters.append(("diagnostics", files))
     chapters += [("predictive_check", replace(files, simulations=table)) for table in simulations]
-    if not simulations and simulation_table(last, RunFiles(Path(), _PLACE)):
-        chapters.append(("predictive_check", files))
+    if not simulations and (simulated := simulation_table(last, RunFiles(Path(), _PLACE))):
+        if files.ignored_below_limit and len(read_whole(Path(simulated))) % len(main.table) == 0:
+            advice.append(
+                "No predictive check was drafted, since the run's simulation lacks the samples below the limit. "
+                "Simulate with them as observations: not ignored, and with MDV 0. Give --from that table too."
+            )
+        else:
+            chapters.append(("predictive_check", files))
     return chapters, [table for table in others if table not in joined], advice
 
 
