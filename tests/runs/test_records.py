@@ -5,7 +5,7 @@ import gzip
 import pytest
 
 import pmxreport as pmx
-from support import values
+from support import values, write
 
 ERRORS = [12 - 10, 3 - 4, 9 - 8, 2 - 2, 8 - 5]
 
@@ -227,3 +227,57 @@ def test_a_subject_without_predictions_is_a_finding(run):
     assert "For 1 subject with observations above 0, PRED is 0" in " ".join(
         repr(run.errors().summary()).split()
     )
+
+
+def with_iwres(run):
+    run.change("run/1.lst", "IPRED NOPRINT", "IPRED CONC PRED RES IWRES NOAPPEND")
+    run.change("run/sdtab", " WRES", " IWRES")
+
+
+def test_the_shrinkage_of_all_a_runs_subjects_is_the_listings_in_both_chapters(run):
+    with_iwres(run)
+    table = run.errors().shrinkage()
+    assert [table.value("shrinkage", prediction=name) for name in ("ETA1", "ETA2", "IWRES")] == [12.5, 40, 8]
+    assert run.model().parameters().value("shrinkage", parameter="OMEGA(1,1)") == 12.5
+    assert "Shrinkage of ETA1, ETA2 and IWRES is the run's own" in table.caption
+    assert "100 ×" not in table.caption
+    assert "12.5% for ETA1" in run.errors().etas().caption
+
+
+def test_the_shrinkage_of_some_subjects_or_records_is_computed(run):
+    with_iwres(run)
+    table = run.errors(where="ID != 3").shrinkage()
+    # The SD of 0.2 and -0.27 is 0.47 / √2, against 0.3.
+    assert table.value("shrinkage", prediction="ETA1") == pytest.approx(100 * (1 - 0.47 / 2**0.5 / 0.3))
+    assert "is the run's own" not in table.caption
+    table = run.errors(where="TIME == 1").shrinkage()  # all subjects, and three equal residuals
+    assert [table.value("shrinkage", prediction=name) for name in ("ETA1", "IWRES")] == [12.5, 100]
+
+
+def test_a_subject_without_an_observation_leaves_the_runs_shrinkage_standing(run):
+    run.change("pk.csv", ".,3,1,.,5,75", ".,3,1,100,.,75")
+    run.change("run/sdtab", "5.0000E+00  5.0000E+00", "0.0000E+00  0.0000E+00")
+    run.change("run/1.lst", "OBS RECS:        5", "OBS RECS:        4")
+    row = values(run.errors().shrinkage(), prediction="ETA1")
+    assert (row["n"], row["shrinkage"]) == (2, 12.5)
+
+
+def test_of_a_mixtures_several_shrinkages_none_is_taken(run):
+    with_iwres(run)
+    run.change(
+        "run/1.lst",
+        " #TERE:",
+        " ETASHRINKSD(%)  2.0000E+01  3.0000E+01\n EPSSHRINKSD(%)  9.0000E+00\n #TERE:",
+    )
+    assert "is the run's own" not in run.errors().shrinkage().caption
+
+
+def test_each_of_several_runs_has_its_own_shrinkage(run):
+    with_iwres(run)
+    for name in ("1.lst", "1.ext", "sdtab", "patab"):
+        write(run.path, f"other/{name}", (run.path / "run" / name).read_text(encoding="utf-8"))
+    run.change("other/1.lst", "8.0000E+00", "9.0000E+00")
+    table = run.errors(
+        run={"base": "other", "final": "run"}, predictions=["base.PRED", "final.PRED"]
+    ).shrinkage()
+    assert [table.value("shrinkage", prediction=f"{label}.IWRES") for label in ("base", "final")] == [9, 8]

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,11 +15,31 @@ from pmxreport.data.dataset import Dataset
 from pmxreport.data.measurements import Endpoint, Measurements, read_measurements
 from pmxreport.data.subjects import rows_of_subjects
 from pmxreport.faults import Refusal
-from pmxreport.results.errors import ErrorDifference, Errors
+from pmxreport.results.errors import ErrorDifference, Errors, has_many_blq
 from pmxreport.results.groups import AnyResult, GroupResult
 from pmxreport.stats.shrinkage import is_unscaled, moments, shrinkage
-from pmxreport.stats.values import Floats, Ints, Mask, missing
+from pmxreport.stats.values import Floats, Ints, Mask, Statistics, missing
 from pmxreport.wording import capitalised, listed
+
+if TYPE_CHECKING:
+    from pmxreport.data.runs.run import Parameter, Run
+
+Shrinkage = GroupResult[bool]
+"""Its detail says whether the shrinkage is the one that the run states."""
+
+
+def _run_of(params: Diagnostics, column: str) -> "Run | None":
+    """The run that computed a column, if the records come from runs."""
+    label = params.of_run(column)[0]
+    return next(
+        (run for run in params.context.runs if run.label == label or isinstance(params.run, str)), None
+    )
+
+
+def _single_shrinkage(variances: "list[Parameter]") -> Statistics:
+    """A run's shrinkage of these variances, unless it has none or several, as in a mixture."""
+    stated = [value for variance in variances for value in variance.shrinkage]
+    return {"shrinkage": stated[0]} if len(stated) == 1 else {}
 
 
 def effect_name(params: Diagnostics, column: str) -> str:
@@ -93,16 +114,32 @@ class RandomEffects:
         return bool(usable and not self.changes(values).any())
 
     @cached_property
-    def rows(self) -> list[AnyResult]:
+    def rows(self) -> list[Shrinkage]:
         """The spread and the shrinkage of each effect."""
         variances = self.params.etas if isinstance(self.params.etas, dict) else {}
-        return [
-            GroupResult(
-                shrinkage(values[np.isfinite(values)], variances.get(name)),
-                keys={"analysis": "shrinkage", "prediction": name},
+        rows = []
+        for name, values in self.values.items():
+            known = values[np.isfinite(values)]
+            row = shrinkage(known, variances.get(name))
+            stated = self._stated_shrinkage(name, known.size)
+            rows.append(
+                GroupResult(
+                    row | stated, detail=bool(stated), keys={"analysis": "shrinkage", "prediction": name}
+                )
             )
-            for name, values in self.values.items()
-        ]
+        return rows
+
+    def _stated_shrinkage(self, column: str, subjects: int) -> Statistics:
+        """The run's own shrinkage of a random effect, if it states one and these are all its subjects."""
+        run = _run_of(self.params, column)
+        if run is None:
+            return {}
+        # The listing also counts subjects without an observation, who are in neither shrinkage.
+        none_left_out = subjects == self.first.size and not (self.data.filtered or self.params.observed_when)
+        if subjects != run.subjects and not none_left_out:
+            return {}
+        name = self.params.of_run(column)[1].casefold()
+        return _single_shrinkage([each for each in run.parameters if name in map(str.casefold, each.columns)])
 
 
 _USUAL = {
@@ -128,6 +165,7 @@ class Residuals:
     observed: Floats
     predicted: Floats
     endpoint: Endpoint
+    source: "Run | None"
 
     @cached_property
     def row(self) -> AnyResult:
@@ -140,16 +178,18 @@ class Residuals:
         return float(np.mean(np.sign(self.observed - self.predicted) * np.sign(self.values)))
 
     @cached_property
-    def shrinkage(self) -> AnyResult:
-        row = shrinkage(self.values, 1)
+    def shrinkage(self) -> Shrinkage:
+        row, stated = shrinkage(self.values, 1), Statistics()
         if is_unscaled(self.values, self.observed, self.predicted):
             row |= missing(f"{self.column} was not divided by the residual SD", "model_sd", "shrinkage")
-        elif 10 * self.endpoint.censored.sum() > self.endpoint.rows.size:
+        elif has_many_blq(self.endpoint.censored.sum(), self.endpoint.rows.size):
             reason = (
                 "over 10% of the samples are beyond a limit, and leaving them out narrows the other residuals"
             )
             row |= missing(reason, "shrinkage")
-        return GroupResult(row, keys=self.row.keys | {"analysis": "shrinkage"})
+        elif self.source and self.source.observations == self.values.size:
+            stated = _single_shrinkage([each for each in self.source.parameters if each.part == "residual"])
+        return GroupResult(row | stated, detail=bool(stated), keys=self.row.keys | {"analysis": "shrinkage"})
 
 
 class Fit:
@@ -158,8 +198,6 @@ class Fit:
     def __init__(self, params: Diagnostics, endpoint: Endpoint) -> None:
         self.params, self.endpoint = params, endpoint
         self.errors = {name: Errors(params, endpoint, name) for name in params.predictions}
-        for errors in self.errors.values():
-            errors.together, errors.with_contrasts = list(self.errors.values()), params.shows("contrasts")
         self._comparisons: dict[tuple[str, str], list[ErrorDifference]] = {}
 
     @cached_property
@@ -231,19 +269,17 @@ class Fit:
             records &= ((not_zero > 0) | ((n == 1) & (not endpoint.table.nonmem)))[endpoint.subjects]
         if not records.any():
             return None
-        observed, predicted = (
-            endpoint.numbers(name)[records] for name in (self.params.observation, errors.prediction)
-        )
         return Residuals(
-            column,
-            run,
-            prediction,
-            records,
-            values[records],
-            errors.n - int(records.sum()),
-            observed,
-            predicted,
-            endpoint,
+            column=column,
+            run=run,
+            prediction=prediction,
+            records=records,
+            values=values[records],
+            lacking=errors.n - int(records.sum()),
+            observed=endpoint.numbers(self.params.observation)[records],
+            predicted=endpoint.numbers(errors.prediction)[records],
+            endpoint=endpoint,
+            source=_run_of(self.params, column),
         )
 
 
@@ -280,4 +316,6 @@ class DiagnosticResults:
 
     def residual_shrinkage(self, fit: Fit | None = None) -> list[AnyResult]:
         """That of one endpoint's individual residuals, or of every endpoint's."""
-        return [own.shrinkage for found in ([fit] if fit else self.fits) for own in found.individual]
+        return [
+            residuals.shrinkage for each in ([fit] if fit else self.fits) for residuals in each.individual
+        ]

@@ -222,14 +222,23 @@ def shrinkage(results: DiagnosticResults, view: View[Diagnostics]) -> Iterator[E
     headers = {"mean": "Mean", "sd": "SD", "model_sd": "SD in the model"}
     columns = [Show("n", "Values"), *(Show(name, header, spread) for name, header in headers.items())]
     columns.append(Show("shrinkage", "Shrinkage (%)", partial(fixed, decimals=1)))
+    caption = []
+    if computed := listed(dict.fromkeys(row.prediction for row in rows if not row.detail), most=8):
+        caption.append(f"Shrinkage of {computed} is 100 × (1 − SD / SD in the model).")
+    if stated := listed((row.prediction for row in rows if row.detail), most=8):
+        caption.append(f"Shrinkage of {stated} is the run's own, and can differ from what the SDs here give.")
+    if params.where:
+        caption.append(f"The records are those with {params.where}.")
+    if effects:
+        caption.append("A random effect has a value for each subject.")
+    if residuals:
+        caption.append("A residual has one for each evaluated record.")
+    if computed and params.run:
+        caption.append(f"For {computed}, a run's own shrinkage may differ, as it is over all that it fitted.")
     text = view.text(
         "shrinkage",
         "Shrinkage",
-        f"Shrinkage of {listed(dict.fromkeys(row.prediction for row in rows), most=8)} is 100 × (1 − SD / SD in the model).",
-        f"The records are those with {params.where}." if params.where else None,
-        "A random effect has a value for each subject." if effects else None,
-        "A residual has one for each evaluated record." if residuals else None,
-        "A run's own shrinkage may differ, as it is over all that it fitted." if params.run else None,
+        *caption,
         notes=[
             spelled("SD", *{row.prediction for row in residuals} & {"IWRES"}),
             cautions.high_shrinkage(results),
