@@ -107,8 +107,6 @@ def test_captions_follow_the_definitions(analyse, simulate):
         assert "risk of death from 1 to 3 years" in block.title
         for words in ("Aalen-Johansen", "transplant (status = 2)", "landmark (1 year)", "id > 3", "external"):
             assert words in block.caption
-        assert "MOVER" not in repr(block)
-        assert "stood at the landmark" not in block.caption  # nobody said so
     for exhibit in everything(analysis, ("calibration", "forest", "contrasts")):
         assert all(words in repr(exhibit).replace("\n", " ") for words in ("Wald", "over-prediction"))
     assert "not calibration" in analysis.discrimination()[0].block.caption

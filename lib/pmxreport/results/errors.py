@@ -2,8 +2,8 @@
 
 import inspect
 import math
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property, reduce
 from numbers import Real
 
@@ -17,15 +17,13 @@ from pmxreport.params.scored import Scored
 from pmxreport.results.groups import (
     AnyResult,
     GroupResult,
-    as_levels,
     by_group,
     by_variable,
-    for_each_grouping,
     levels_of,
 )
 from pmxreport.stats import self_checks
 from pmxreport.stats.errors import FEW_SUBJECTS as FEW_SUBJECTS
-from pmxreport.stats.errors import TESTS, ErrorSample, Side, error_contrasts, error_metrics
+from pmxreport.stats.errors import TESTS, ErrorSample, GroupErrors, error_contrasts, error_metrics
 from pmxreport.stats.metrics import METRICS, NO_RECORDS, Deviations
 from pmxreport.stats.multiplicity import with_holm
 from pmxreport.stats.values import Floats, Ints, Mask, NotEstimable, Statistics, Value, number
@@ -51,10 +49,6 @@ class Errors:
         self.evaluated = endpoint.evaluated(params.observation, prediction)
         self.n = int(self.evaluated.sum())
         self._keys = {"endpoint": endpoint.value, "prediction": prediction}
-        self.together, self.with_contrasts = [self], False
-        """The predictions whose rows are found in one pass, and whether that pass finds their contrasts too."""
-        self._found: dict[tuple[str, int], list[AnyResult]] = {}
-        """What it has found, by analysis and by the identity of the grouping."""
 
     @property
     def observed(self) -> Floats:
@@ -70,65 +64,36 @@ class Errors:
 
     @cached_property
     def rows(self) -> list[AnyResult]:
-        """The counts and metrics of all records pooled, and then of each level."""
-        groupings = self.endpoint.all_groupings
-        if any(("errors", id(grouping)) not in self._found for grouping in groupings):
-            for_each_grouping(groupings, self._in_one_pass)
-        rows = [row for grouping in groupings for row in self._found["errors", id(grouping)]]
-        self._check(rows)
+        """The counts and metrics of all records pooled, and then of each level. Each row's detail is its `GroupErrors`."""
+        rows = self.rows_of(METRICS)
+        self._check_by_hand(
+            min((row for row in rows if row["n"] or row.pooled), key=lambda row: row.number("n"))
+        )
         return rows
+
+    @property
+    def pooled(self) -> AnyResult:
+        return self.rows[0]
 
     def rows_of(self, metrics: Iterable[str]) -> list[AnyResult]:
         """Such rows with only these metrics, and the three that must recombine to the pooled row."""
         names = [name for name in METRICS if name in {"mean_error", "mae", "rmse", *metrics}]
         rows = by_group(
             self.endpoint.all_groupings,
-            lambda members: self._row(members, self._side(members), names),
+            lambda members: self._row(members, names),
             analysis="errors",
             **self._keys,
         )
-        self._check(rows, by_hand=False)
+        self._check(rows)
         return rows
 
-    def _in_one_pass(self, grouping: Grouping) -> list[AnyResult]:
-        """Contrasts and comparisons rest on the jackknives of the rows, which are too large to keep for later."""
-        members, first, theirs = grouping.members(), self.together[0], []
-        for errors in self.together:
-            sides, rows = [], []
-            for own in members:
-                sides.append(side := errors._side(own))
-                rows.append(errors._row(own, side, METRICS))
-                side.samples.clear()
-            found = {"errors": as_levels(grouping, rows, analysis="errors", **errors._keys)}
-            if self.with_contrasts:
-                found["contrasts"] = errors._against_reference(grouping, found["errors"], sides.__getitem__)
-            if errors is first:
-                theirs = sides
-            elif np.array_equal(errors.evaluated, first.evaluated):
-                found["comparisons"] = errors._differences(grouping, first, zip(sides, theirs, strict=True))
-            errors._found.update({(analysis, id(grouping)): own for analysis, own in found.items()})
-        return []
-
-    def _side(self, members: Ints, chosen: Mask | None = None) -> Side:
-        """The errors of a group's evaluated records, or of those `chosen`, in the order of their subjects."""
-        params, subjects = self.params, self.endpoint.subjects
-        chosen = self.evaluated if chosen is None else chosen
-        records = members if chosen.all() else members[chosen[members]]
-        if subjects is not None and ((subjects := subjects[records])[1:] < subjects[:-1]).any():
-            order = np.argsort(subjects, kind="stable")
-            records, subjects = records[order], subjects[order]
-        rows = self.endpoint.rows[records]
-        observed, predicted = (
-            self.endpoint.table.column(name).at(rows) for name in (params.observation, self.prediction)
-        )
-        return Side(
-            ErrorSample(Deviations.of(observed, predicted, params.sign, params.stated_scale), subjects)
-        )
-
-    def _row(self, members: Ints, side: Side, metrics: Iterable[str]) -> AnyResult:
+    def _row(self, members: Ints, metrics: list[str]) -> AnyResult:
+        """One group's counts and metrics, with the cautions on them."""
         params, endpoint = self.params, self.endpoint
-        counts: Statistics = {"assigned": members.size, "blq": int(np.count_nonzero(endpoint.blq[members]))}
-        row = counts | error_metrics(side, metrics)
+        row: Statistics = {"assigned": members.size, "blq": int(np.count_nonzero(endpoint.blq[members]))}
+        errors = self._of_group(members, self.evaluated)
+        row |= error_metrics(errors, metrics)
+        errors.samples.clear()  # differences need only the jackknives, which take less memory than the records
         row["left_out"] = members.size - int(number(row, "n"))
         flags = few_flags(params, row)
         if not has_few(params, row) and number(row, "top_share") > 0.5:
@@ -136,78 +101,66 @@ class Errors:
         ignored = endpoint.ignored_blq if members.size == endpoint.rows.size else 0  # they are in no level
         if has_many_blq(number(row, "blq") + ignored, members.size + ignored):
             flags.append(MANY_BLQ)
-        return GroupResult(row, flags)
+        return GroupResult(row, flags, errors)
 
-    @property
-    def pooled(self) -> AnyResult:
-        return self.rows[0]
+    def _of_group(self, members: Ints, chosen: Mask) -> GroupErrors:
+        """The errors of those of a group's records that are `chosen`, in the order of their subjects."""
+        params, endpoint = self.params, self.endpoint
+        records, subjects = members[chosen[members]], None
+        if endpoint.subjects is not None:
+            records = records[np.argsort(endpoint.subjects[records], kind="stable")]
+            subjects = endpoint.subjects[records]
+        rows = endpoint.rows[records]
+        observed = endpoint.table.column(params.observation).at(rows)
+        predicted = endpoint.table.column(self.prediction).at(rows)
+        return GroupErrors(
+            ErrorSample(Deviations.of(observed, predicted, params.sign, params.stated_scale), subjects)
+        )
 
     @cached_property
     def contrasts(self) -> list[ErrorDifference]:
         """Each level less its reference. Holm's adjustment is over all that have a p-value, in each metric apart."""
-        rows = self.rows
-
-        def of_levels(grouping: Grouping) -> list[ErrorDifference]:
-            if ("contrasts", id(grouping)) in self._found:
-                return self._found["contrasts", id(grouping)]
-            members = grouping.members()
-            return self._against_reference(
-                grouping, levels_of(rows, grouping), lambda i: self._side(members[i])
-            )
-
-        found = for_each_grouping(self.endpoint.groupings, of_levels)
+        found = [row for grouping in self.endpoint.groupings for row in self._against_reference(grouping)]
         adjusted = reduce(with_holm, TESTS.values(), [row.statistics for row in found])
         return list(map(GroupResult.with_statistics, found, adjusted))
 
-    def _against_reference(
-        self, grouping: Grouping, levels: list[AnyResult], side: Callable[[int], Side]
-    ) -> list[ErrorDifference]:
-        if not grouping.compared():
-            return []
-        reference, found = side(grouping.reference), []
+    def _against_reference(self, grouping: Grouping) -> Iterator[ErrorDifference]:
+        levels = levels_of(self.rows, grouping)
         for i in grouping.compared():
-            sides = [levels[i].statistics, levels[grouping.reference].statistics]
-            row = error_contrasts(side(i), reference)
-            keys = levels[i].keys | {
-                "analysis": "contrasts",
-                "reference": grouping.levels[grouping.reference],
-            }
-            found.append(GroupResult(row, few_flags(self.params, *sides), sides, keys, grouping))
-        return found
+            level, reference = levels[i], levels[grouping.reference]
+            both = [level.statistics, reference.statistics]
+            keys = level.keys | {"analysis": "contrasts", "reference": reference.level}
+            row = error_contrasts(level.detail, reference.detail)
+            yield GroupResult(row, few_flags(self.params, *both), both, keys, grouping)
 
     def against(self, first: "Errors") -> list[ErrorDifference]:
         """This prediction's metrics less another's, on the records that are evaluated for both."""
-        both, theirs = self.evaluated & first.evaluated, first.rows
+        pairs = ((row.detail, reference.detail) for row, reference in zip(self.rows, first.rows, strict=True))
+        if not np.array_equal(self.evaluated, first.evaluated):
+            both = self.evaluated & first.evaluated
+            groups = (members for grouping in self.endpoint.all_groupings for members in grouping.members())
+            pairs = ((self._of_group(members, both), first._of_group(members, both)) for members in groups)
+        keys = {"analysis": "comparisons", "prediction": self.prediction, "reference": first.prediction}
+        differences = []
+        for row, (errors, reference) in zip(first.rows, pairs, strict=True):
+            statistics = errors.counts | error_contrasts(errors, reference)
+            flags = few_flags(self.params, errors.counts)
+            differences.append(
+                GroupResult(statistics, flags, [row.statistics], row.keys | keys, row.grouping)
+            )
+        return differences
 
-        def of_levels(grouping: Grouping) -> list[AnyResult]:
-            if first is self.together[0] and ("comparisons", id(grouping)) in self._found:
-                return self._found["comparisons", id(grouping)]
-            pairs = ((self._side(own, both), first._side(own, both)) for own in grouping.members())
-            return self._differences(grouping, first, pairs)
-
-        rows = for_each_grouping(self.endpoint.all_groupings, of_levels)
-        return [replace(row, detail=[side.statistics]) for row, side in zip(rows, theirs, strict=True)]
-
-    def _differences(
-        self, grouping: Grouping, first: "Errors", pairs: Iterable[tuple[Side, Side]]
-    ) -> list[AnyResult]:
-        rows: list[AnyResult] = [
-            GroupResult(ours.counts | error_contrasts(ours, theirs), few_flags(self.params, ours.counts))
-            for ours, theirs in pairs
-        ]
-        return as_levels(grouping, rows, analysis="comparisons", reference=first.prediction, **self._keys)
-
-    def _check(self, rows: list[AnyResult], by_hand: bool = True) -> None:
-        """Stop the build if the rows contradict each other, or the smallest differs when redone from the columns."""
+    def _check(self, rows: list[AnyResult]) -> None:
+        """Stop the build if the rows contradict each other."""
         for levels in by_variable(rows[1:]):
             place = f"{self.prediction} by {levels[0].subgroup}"
             self_checks.check_recombination([row.statistics for row in levels], rows[0].statistics, place)
-        filled = [row for row in rows if row["n"] or row.pooled]
-        for row in filled:
-            self_checks.check_row(row.statistics, f"{self.prediction}, {row.subgroup} {row.level}")
-        if not by_hand:
-            return
-        row = min(filled, key=lambda row: row.number("n"))
+        for row in rows:
+            if row["n"] or row.pooled:
+                self_checks.check_row(row.statistics, f"{self.prediction}, {row.subgroup} {row.level}")
+
+    def _check_by_hand(self, row: AnyResult) -> None:
+        """Stop the build if a row differs when it is redone from the columns."""
         grouping = next(grouping for grouping in self.endpoint.all_groupings if grouping.name == row.subgroup)
         chosen = (grouping.codes == grouping.levels.index(row.level)) & ~self.endpoint.censored
         columns = {"prediction": self.prediction, "observation": self.params.observation}
@@ -231,7 +184,8 @@ def few_flags(params: Scored, *rows: Statistics) -> list[str]:
     """The flag of a group, or of a difference between groups, that rests on few subjects."""
     if not all(row["n"] for row in rows) or not any(has_few(params, row) for row in rows):
         return []
-    unit, where = "subjects" if params.subject else "records", " in a group" if len(rows) > 1 else ""
+    unit = "subjects" if params.subject else "records"
+    where = " in a group" if len(rows) > 1 else ""
     return [f"Few {unit}: fewer than {FEW_SUBJECTS}{where}, so the metrics are imprecise."]
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 Detail = TypeVar("Detail")
 MANY_RECORDS = 50_000
+"""With more, two groupings are summarised at a time: NumPy lets two threads run on long arrays."""
 FEWEST_SHOWN = 3
 """Summaries of fewer subjects' values would be those values, which a report does not publish."""
 WITHHELD = f"it would show the values of fewer than {FEWEST_SHOWN} subjects"
@@ -103,23 +104,18 @@ def by_group(
     groupings: Sequence[Grouping], summarise: Callable[[Ints], GroupResult[Detail]], **keys: Any
 ) -> list[GroupResult[Detail]]:
     """A result for each level of each grouping. `summarise` gets the positions of the level's records."""
-    return for_each_grouping(groupings, lambda own: as_levels(own, map(summarise, own.members()), **keys))
 
+    def of_levels(grouping: Grouping) -> list[GroupResult[Detail]]:
+        results = []
+        for level, members in zip(grouping.levels, grouping.members(), strict=True):
+            row = summarise(members).with_keys(**keys, subgroup=grouping.name, level=level)
+            results.append(replace(row, grouping=grouping))
+        return results
 
-def as_levels(grouping: Grouping, rows: Iterable[R], **keys: Any) -> list[R]:
-    """A result for each of a grouping's levels, in their order, with the keys that say so."""
-    return [
-        replace(row, grouping=grouping, keys=row.keys | keys | {"subgroup": grouping.name, "level": level})
-        for level, row in zip(grouping.levels, rows, strict=True)
-    ]
-
-
-def for_each_grouping(groupings: Sequence[Grouping], work: Callable[[Grouping], list[R]]) -> list[R]:
-    """The results of all groupings in turn. On long arrays NumPy lets two threads run; more would cost memory."""
     if not groupings or groupings[0].codes.size <= MANY_RECORDS:
-        return [row for grouping in groupings for row in work(grouping)]
+        return [row for grouping in groupings for row in of_levels(grouping)]
     with ThreadPoolExecutor(2) as pool:
-        return [row for rows in pool.map(work, groupings) for row in rows]
+        return [row for rows in pool.map(of_levels, groupings) for row in rows]
 
 
 def levels_of(rows: Iterable[R], *groupings: Grouping) -> list[R]:
@@ -183,8 +179,8 @@ def to_frame(groups: Sequence[AnyResult]) -> "pd.DataFrame":
         numbers = {name: group.number(name) for name in group.statistics}
         if group.grouping and group.level in group.grouping.levels:
             numbers |= group.grouping.found_cuts(group.level)
-        said = {"reason": reason or None, "caution": " ".join(group.flags) or None}
-        records.append({name: group.keys.get(name) for name in keys} | numbers | said)
+        remarks = {"reason": reason or None, "caution": " ".join(group.flags) or None}
+        records.append({name: group.keys.get(name) for name in keys} | numbers | remarks)
     columns = dict.fromkeys(
         name for record in records for name in record if name not in ("reason", "caution")
     )

@@ -83,7 +83,7 @@ class ErrorSample:
         return float(squares.max() / squares.sum())
 
 
-class Side:
+class GroupErrors:
     """A group of records, which may be compared with others. What that needs of a metric is computed once."""
 
     @np.errstate(all="ignore")
@@ -121,32 +121,32 @@ class Side:
 
 
 @np.errstate(all="ignore")  # whatever is not finite gets a reason
-def error_metrics(sample: ErrorSample | Side, names: Iterable[str] = METRICS) -> Statistics:
+def error_metrics(sample: ErrorSample | GroupErrors, names: Iterable[str] = METRICS) -> Statistics:
     """Counts, and the named metrics with their 95% intervals.
 
     Each record counts once, so subjects with more samples weigh more. The bias is not removed from
     the RMSE: it is no standard deviation.
     """
-    side = sample if isinstance(sample, Side) else Side(sample)
-    row = side.counts | {str(count): n for count, n in side.denominators.items()}
+    group = sample if isinstance(sample, GroupErrors) else GroupErrors(sample)
+    row = group.counts | {str(count): n for count, n in group.denominators.items()}
     for name in names:
-        row |= _metric(name, side)
-    return row | {"top_share": side.samples["n"].top_share()}
+        row |= _metric(name, group)
+    return row | {"top_share": group.samples["n"].top_share()}
 
 
-def _metric(name: str, side: Side) -> Statistics:
+def _metric(name: str, group: GroupErrors) -> Statistics:
     metric = METRICS[name]
     with_se = metric.kind in ("signed", "positive") and not metric.fold
     names = [f"{name}_lower", f"{name}_upper", *([f"{name}_se"] if with_se else [])]
-    if not side.denominators[metric.count]:
+    if not group.denominators[metric.count]:
         return missing(NO_RECORDS[metric.count], name, *names)
-    value, spread, bounds = side.estimate(name)
+    value, spread, bounds = group.estimate(name)
     back = np.exp if metric.fold else float
     if not math.isfinite(back(value)):
         undefined = name == "nrmse" and math.isnan(value)
         return missing("the mean observation is not above 0" if undefined else TOO_LARGE, name, *names)
     row: Statistics = {name: float(back(value))}
-    if reason := _why_no_interval(side, spread):
+    if reason := _why_no_interval(group, spread):
         return row | missing(reason, *names)
     uncertainty = [*(float(back(bound)) for bound in bounds()), spread.se]
     # A limit that is found on the log scale can run to a hundred digits, as when NRMSE divides by nearly 0.
@@ -174,8 +174,8 @@ def _median(metric: Median, sample: ErrorSample) -> tuple[float, Jackknife, Call
     return median, spread, bounds
 
 
-def _why_no_interval(side: Side, spread: Jackknife) -> str | None:
-    if not side.has_subjects:
+def _why_no_interval(group: GroupErrors, spread: Jackknife) -> str | None:
+    if not group.has_subjects:
         return NO_SUBJECTS
     if spread.df + 1 < FEWEST:
         return f"an interval needs {FEWEST} subjects"
@@ -195,31 +195,33 @@ def _of_median(median: float, share: Jackknife, bounds: Callable[[], Bounds]) ->
 
 
 @np.errstate(all="ignore")
-def error_contrasts(sample: ErrorSample | Side, reference: ErrorSample | Side) -> Statistics:
+def error_contrasts(sample: ErrorSample | GroupErrors, reference: ErrorSample | GroupErrors) -> Statistics:
     """The metrics of a sample less those of a reference, with 95% intervals, and p-values for the `TESTS`.
 
     Fold errors are divided by the reference's. The two may share none, some or all of their subjects.
     """
-    sides = [side if isinstance(side, Side) else Side(side) for side in (sample, reference)]
+    groups = [
+        group if isinstance(group, GroupErrors) else GroupErrors(group) for group in (sample, reference)
+    ]
     row: Statistics = {}
     for name in CONTRASTS:
-        row |= _contrast(name, sides)
+        row |= _contrast(name, groups)
     return row
 
 
-def _contrast(metric_name: str, sides: list[Side]) -> Statistics:
+def _contrast(metric_name: str, groups: list[GroupErrors]) -> Statistics:
     metric, name, test = METRICS[metric_name], CONTRASTS[metric_name], TESTS.get(metric_name)
     back = np.exp if metric.fold else float
     uncertainty = [f"{name}_lower", f"{name}_upper", *([] if metric.fold else [f"{name}_se"])]
     names = [*uncertainty, *filter(None, [test])]
-    if not all(side.denominators[metric.count] for side in sides):
+    if not all(group.denominators[metric.count] for group in groups):
         return missing(f"{NO_RECORDS[metric.count]} on one side", name, *names)
-    (first, first_tail), (second, second_tail) = (side.spread(metric_name) for side in sides)
+    (first, first_tail), (second, second_tail) = (group.spread(metric_name) for group in groups)
     difference = first.minus(second)
     if not math.isfinite(back(difference.value)):
         return missing(TOO_LARGE, name, *names)
     row: Statistics = {name: float(back(difference.value))}
-    if reason := _why_no_interval(sides[0], difference):
+    if reason := _why_no_interval(groups[0], difference):
         return row | missing(reason, *names)
     if metric.kind == "positive":
         bounds = bounds_of_difference(difference, max(first_tail, second_tail))

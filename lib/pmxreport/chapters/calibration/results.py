@@ -1,10 +1,10 @@
 """The chapter's numbers: observed and predicted risk in each group, and contrasts of groups and of models."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from itertools import product
 
 import numpy as np
 
@@ -34,14 +34,6 @@ Evaluation = list[Risk]
 """One prediction from one landmark to one horizon: all subjects pooled, and then each level."""
 
 
-@dataclass(frozen=True)
-class _Cohort:
-    """Some rows of a period, by their time, with their outcomes. The models that predict them all share it."""
-
-    rows: Ints
-    outcomes: Outcomes
-
-
 def weighted_name(statistic: str) -> str:
     """
     >>> weighted_name("contrast_lower"), weighted_name("p")
@@ -53,10 +45,6 @@ def weighted_name(statistic: str) -> str:
 
 def has_many_levels(grouping: Grouping) -> bool:
     return len(grouping.compared()) >= MOST_PAIRED
-
-
-def _against_rest(grouping: Grouping) -> bool:
-    return has_many_levels(grouping) and not (grouping.variable and grouping.variable.reference)
 
 
 def span_of(row: AnyResult) -> tuple[float, float]:
@@ -71,83 +59,66 @@ class RiskResults:
 
     def __init__(self, params: Calibration) -> None:
         self.params, self.data = params, read_follow_up(params)
-        self._cohorts: dict[tuple[Any, ...], list[GroupResult[_Cohort]]] = {}
-        self._evaluations: dict[tuple[Any, ...], Evaluation] = {}
+        self._targets = [(name, period) for period in self.data.periods for name in period.predictions]
+
+    def evaluated(self, period: Period, *predictions: str) -> Ints:
+        """The rows of a period that have all these predictions, in the order of their times."""
+        have = np.all([self.data.evaluated(name)[period.rows] for name in predictions], axis=0)
+        rows = period.rows[have]
+        return rows[np.argsort(self.data.time[rows], kind="stable")]
+
+    def _evaluate(self, prediction: str, period: Period, rows: Ints, jointly: bool = False) -> Evaluation:
+        """The counts and risks of some rows, pooled and in each level."""
+
+        def summarise(members: Ints) -> Risk:
+            group = self._group(prediction, period, rows[members], jointly)
+            return GroupResult(group.row, _flags(group), group)
+
+        groupings = [grouping.take(rows) for grouping in (self.data.pooled, *self.data.groupings)]
+        keys = {"prediction": prediction, "landmark": period.landmark, "horizon": period.horizon}
+        return _checked(by_group(groupings, summarise, analysis="calibration", **keys))
+
+    def _group(self, prediction: str, period: Period, rows: Ints, jointly: bool) -> RiskGroup:
+        """Censoring is modelled on the named covariates, or else on the prediction, or `jointly` on all the period's."""
+        data, covariates = self.data, None
+        if data.covariates is not None:
+            covariates = data.covariates[:, rows]
+        elif jointly and len(period.predictions) > 1:
+            covariates = cloglog(np.array([data.risks[name][rows] for name in period.predictions]))
+        outcomes = Outcomes.at(period.horizon, data.time[rows], data.event[rows], data.competing[rows])
+        return RiskGroup(outcomes, data.risks[prediction][rows], self.params.interval, covariates)
+
+    @cached_property
+    def _separately(self) -> list[Evaluation]:
+        return [self._evaluate(name, period, self.evaluated(period, name)) for name, period in self._targets]
 
     @cached_property
     def evaluations(self) -> list[Evaluation]:
-        return [self._evaluate(name, period) for period in self.data.periods for name in period.predictions]
+        """Each prediction of each period. `weighted_alike` changes only their weighted estimates."""
+        if not self.weighted_alike:
+            return self._separately
+        return [
+            self._evaluate(name, period, self.evaluated(period, name), jointly=True)
+            for name, period in self._targets
+        ]
 
     @cached_property
     def same_subjects(self) -> bool:
         """Whether the models of each period are evaluated on the same rows."""
+        evaluated = self.data.evaluated
         return all(
-            len({self._key(period, name) for name in period.predictions}) == 1 for period in self.data.periods
+            np.array_equal(evaluated(name)[period.rows], evaluated(period.predictions[0])[period.rows])
+            for name, period in self._targets
         )
-
-    def evaluated(self, period: Period, *predictions: str) -> Ints:
-        """The rows of a period that have these predictions, by their time, so that later passes read memory in order."""
-        rows = period.rows[self._have(period, *predictions)]
-        return rows[np.argsort(self.data.time[rows], kind="stable")]
-
-    def _have(self, period: Period, *predictions: str) -> Any:
-        return np.all([self.data.evaluated(name)[period.rows] for name in predictions], axis=0)
-
-    def _key(self, period: Period, *predictions: str) -> tuple[Any, ...]:
-        return period.landmark, period.horizon, np.packbits(self._have(period, *predictions)).tobytes()
-
-    def _cohorts_of(self, period: Period, *predictions: str) -> list[GroupResult[_Cohort]]:
-        if (key := self._key(period, *predictions)) not in self._cohorts:
-            data, rows = self.data, self.evaluated(period, *predictions)
-            outcomes = Outcomes.at(period.horizon, data.time[rows], data.event[rows], data.competing[rows])
-            self._cohorts[key] = by_group(
-                [grouping.take(rows) for grouping in (data.pooled, *data.groupings)],
-                lambda members: GroupResult({}, detail=_Cohort(rows[members], outcomes.take(members))),
-                landmark=period.landmark,
-                horizon=period.horizon,
-            )
-        return self._cohorts[key]
-
-    def _group(self, prediction: str, cohort: _Cohort, censored_by: Sequence[str]) -> RiskGroup:
-        """Censoring is modelled on the predictions `censored_by`, unless the parameters name covariates."""
-        data, covariates = self.data, None
-        if data.covariates is not None:
-            covariates = data.covariates[:, cohort.rows]
-        elif len(censored_by) > 1:
-            covariates = cloglog(np.array([data.risks[name][cohort.rows] for name in censored_by]))
-        return RiskGroup(
-            cohort.outcomes, data.risks[prediction][cohort.rows], self.params.interval, covariates
-        )
-
-    def _censored_by(self, period: Period) -> Sequence[str]:
-        return period.predictions if self.weighted_alike else ()
-
-    def _evaluate(self, prediction: str, period: Period, *others: str) -> Evaluation:
-        """On the subjects that the `others` predict too."""
-        return self._groups(prediction, period, others, self._censored_by(period))
-
-    def _groups(
-        self, prediction: str, period: Period, others: Sequence[str] = (), censored_by: Sequence[str] = ()
-    ) -> Evaluation:
-        key = (prediction, bool(censored_by), *self._key(period, prediction, *others))
-        if key not in self._evaluations:
-            rows = []
-            for cohort in self._cohorts_of(period, prediction, *others):
-                group = self._group(prediction, cohort.detail, censored_by)
-                keys = {"analysis": "calibration", "prediction": prediction, **cohort.keys}
-                rows.append(
-                    GroupResult(group.row, [SPARSE] if group.sparse else [], group, keys, cohort.grouping)
-                )
-            self._evaluations[key] = _checked(rows)
-        return self._evaluations[key]
 
     @cached_property
     def informative(self) -> bool:
         """Whether censoring is so related to the predictions that findings must rest on the weighted differences."""
-        found = [self._groups(name, period) for period in self.data.periods for name in period.predictions]
+        pooled = [rows[0] for rows in self._separately]
+        levels = [row for rows in self._separately for row in rows[1:]]
         return any(
             censoring.matters([(row.detail.difference, row.detail.weighted) for row in family])
-            for family in ([rows[0] for rows in found], [row for rows in found for row in rows[1:]])
+            for family in (pooled, levels)
         )
 
     @cached_property
@@ -168,45 +139,35 @@ class RiskResults:
         """Each level against its reference, with a Holm family for each model, across its periods."""
         pairs = [
             pair
-            for period in self.data.periods
-            for name in period.predictions
+            for evaluation, (_, period) in zip(self.evaluations, self._targets, strict=True)
             for grouping in self.data.groupings
-            for pair in self._pairs(name, period, grouping)
+            for pair in self._pairs(levels_of(evaluation, grouping), period, grouping)
         ]
-        for weighted in self._ways:
-            for model in dict.fromkeys(self.data.models.values()):
-                own = [row for row in pairs if self.data.models[row.prediction] == model]
-                family = with_holm([contrast(*row.detail[weighted]) for row in own])
-                for row, statistics in zip(own, family, strict=True):
-                    row.statistics.update(_named(statistics, weighted))
+        for weighted, model in product(self._weightings, set(self.data.models.values())):
+            family = [row for row in pairs if self.data.models[row.prediction] == model]
+            found = [contrast(*(_difference(group, weighted) for group in row.detail)) for row in family]
+            for row, statistics in zip(family, with_holm(found), strict=True):
+                row.statistics.update(_named(statistics, weighted))
         return pairs
 
     @property
-    def _ways(self) -> list[bool]:
-        """Whether without censoring weights, and with."""
+    def _weightings(self) -> list[bool]:
+        """Differences are found without censoring weights, and also with them where censoring is informative."""
         return [False, True] if self.informative else [False]
 
-    def _pairs(self, prediction: str, period: Period, grouping: Grouping) -> Iterator[AnyResult]:
-        """Rows without statistics yet, whose detail has the two differences, in each of the ways."""
-        levels = levels_of(self._evaluate(prediction, period), grouping)
-        everyone = self._cohorts_of(period, prediction)[0].detail
+    def _pairs(self, levels: list[Risk], period: Period, grouping: Grouping) -> Iterator[AnyResult]:
+        """Each level with its reference. Among many levels of which none is named, that is all the others."""
+        if not has_many_levels(grouping) or (grouping.variable and grouping.variable.reference):
+            for i in grouping.compared():
+                yield _pair(levels[i], levels[grouping.reference].detail, grouping.levels[grouping.reference])
+            return
+        prediction = levels[0].prediction
         named = [i for i, level in enumerate(grouping.levels) if level != MISSING]
-        rest, codes = _against_rest(grouping), grouping.codes[everyone.rows]
-        for i in named if rest else grouping.compared():
-            if rest:
-                others = np.flatnonzero((codes != i) & (codes <= named[-1]))
-                cohort = _Cohort(everyone.rows[others], everyone.outcomes.take(others))
-                other = self._group(prediction, cohort, self._censored_by(period))
-            else:
-                other = levels[grouping.reference].detail
-            level, reference = levels[i], REST if rest else grouping.levels[grouping.reference]
-            yield GroupResult(
-                {},
-                [SPARSE] if level.flags or other.sparse else [],
-                [[_difference(group, way) for group in (level.detail, other)] for way in self._ways],
-                level.keys | {"analysis": "contrasts", "reference": reference},
-                level.grouping,
-            )
+        rows = self.evaluated(period, prediction)
+        rows = rows[np.isin(grouping.codes[rows], named)]
+        for i in named:
+            others = self._group(prediction, period, rows[grouping.codes[rows] != i], self.weighted_alike)
+            yield _pair(levels[i], others, REST)
 
     def family(self, model: str) -> list[AnyResult]:
         """The contrasts that are adjusted together."""
@@ -224,12 +185,12 @@ class RiskResults:
             for grouping in self.data.groupings:
                 rows, statistics = levels_of(evaluation, grouping), Statistics()
                 groups = [row.detail for row in rows if row.level != MISSING]
-                for way in self._ways:
-                    levels = [(group.risk.size, _difference(group, way)) for group in groups]
-                    statistics |= _named(heterogeneity([level for _, level in levels]), way)
+                for weighted in self._weightings:
+                    levels = [(group.risk.size, _difference(group, weighted)) for group in groups]
+                    statistics |= _named(heterogeneity([level for _, level in levels]), weighted)
                     if has_many_levels(grouping):
-                        statistics |= _named(between_levels(levels), way)
-                flags = [SPARSE] if any(row.flags for row in rows) and not has_many_levels(grouping) else []
+                        statistics |= _named(between_levels(levels), weighted)
+                flags = [] if has_many_levels(grouping) else _flags(*(row.detail for row in rows))
                 for first in rows[:1]:
                     keys = first.keys | {"analysis": "contrasts", "level": ALL}
                     found.append(GroupResult(statistics, flags, None, keys, grouping))
@@ -242,10 +203,9 @@ class RiskResults:
         for period in self.data.periods:
             first, *others = period.predictions
             for name in others:
-                pairs = zip(
-                    self._evaluate(name, period, first), self._evaluate(first, period, name), strict=True
-                )
-                found.append([_compared(later, reference) for later, reference in pairs])
+                rows = self.evaluated(period, name, first)
+                later, reference = self._evaluate(name, period, rows), self._evaluate(first, period, rows)
+                found.append(list(map(_compared, later, reference)))
         return found
 
     def net_benefits(self, row: Risk) -> list[Risk]:
@@ -263,12 +223,24 @@ class RiskResults:
         ]
 
 
+def _flags(*groups: RiskGroup) -> list[str]:
+    return [SPARSE] if any(group.sparse for group in groups) else []
+
+
+def _pair(level: Risk, reference: RiskGroup, name: str) -> AnyResult:
+    """A contrast without statistics yet. Its detail is the two groups."""
+    keys = level.keys | {"analysis": "contrasts", "reference": name}
+    return GroupResult({}, _flags(level.detail, reference), (level.detail, reference), keys, level.grouping)
+
+
 def _difference(group: RiskGroup, weighted: bool) -> Difference | NotEstimable:
     return group.guarded if weighted else group.difference
 
 
 def _named(statistics: Statistics, weighted: bool) -> Statistics:
-    return {weighted_name(name) if weighted else name: value for name, value in statistics.items()}
+    if not weighted:
+        return statistics
+    return {weighted_name(name): value for name, value in statistics.items()}
 
 
 def _compared(later: Risk, first: Risk) -> Risk:
