@@ -14,8 +14,7 @@ from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.results import DiagnosticResults
 from pmxreport.chapters.predictive_check.params import PredictiveCheck
 from pmxreport.chapters.predictive_check.results import CheckResults, bins_of
-from pmxreport.data.as_frame import whole_frame
-from pmxreport.data.load import with_run
+from pmxreport.data.load import whole_frame, with_run
 from pmxreport.faults import Refusal, suggestion
 from pmxreport.metrics import METRIC_LABELS
 from pmxreport.params.chapter import Chapter, Context

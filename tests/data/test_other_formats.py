@@ -10,7 +10,7 @@ import pyreadstat
 import pytest
 
 from pmxreport.chapters.diagnostics.params import Diagnostics
-from pmxreport.data.formats import files, request
+from pmxreport.data.formats import files
 from pmxreport.data.measurements import read_measurements
 from pmxreport.faults import Refusal
 
@@ -178,7 +178,7 @@ def test_input_past_a_limit_is_refused(read, monkeypatch):
         writer.writestr("a.csv", table)
     monkeypatch.setattr(files, "ALWAYS_UNPACKED", 1000)
     monkeypatch.setattr(files, "MOST_BYTES", 4_000_000)
-    monkeypatch.setattr(request, "MOST_RECORDS", 99_999)
+    monkeypatch.setattr(files, "MOST_RECORDS", 99_999)
     for content, cause in [
         (gzip.compress(table.encode()), "200 times its size"),
         (archive.getvalue(), "200 times its size"),

@@ -25,6 +25,7 @@ TEXT = pa.large_string()
 NO_VALUE = ["", "."]
 NO_NUMBER = ["na", "nan", "n/a", "#n/a", "<na>", "null"]  # missing among numbers, but labels among text
 THOUSANDS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # reads as well with either mark for decimals
+CLOCK = r"(?P<hour>\d{1,5}):(?P<minute>[0-5]\d)(:(?P<second>[0-5]\d([.,]\d+)?))?( ?(?P<half>[AP])\.?M\.?)?"
 OVERFLOW = r"\s*\*{4,}\s*"  # Fortran's number that is too wide for its field
 SAMPLE = 1000  # cells from which a column's printed digits are judged
 _PLAIN = re.compile(r"[-+]?(\d{1,30}\.?\d{0,30}|\.\d{1,30})([eE][-+]?\d{1,2})?", re.ASCII)

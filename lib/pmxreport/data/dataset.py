@@ -1,17 +1,17 @@
 """A table of records, whose columns are asked for by name, as numbers or as labels."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pmxreport.data.cells import THOUSANDS, Cells, clean
+from pmxreport.data.cells import CLOCK, THOUSANDS, Cells, clean
 from pmxreport.data.cells import Floats as Floats
 from pmxreport.data.cells import Ints as Ints
 from pmxreport.data.cells import Labels as Labels
 from pmxreport.data.cells import Mask as Mask
-from pmxreport.data.dates import CLOCK
 from pmxreport.faults import Refusal, suggestion
 from pmxreport.params.encoding import REMEDY, UNREADABLE
 from pmxreport.wording import counted, listed
@@ -76,6 +76,10 @@ class Dataset:
     def alike(self, name: str) -> list[str]:
         """The columns that have this name in some letter case."""
         return [column for column in self.header if column.casefold() == name.casefold()]
+
+    def present(self, names: Iterable[str]) -> list[str]:
+        """The columns that were read under one of the names, such as a role's, as the table spells them."""
+        return [found for name in names if (found := self.find(name)) and found in self.columns]
 
     def resolve(self, name: str) -> str:
         if (found := self.find(name)) is not None:

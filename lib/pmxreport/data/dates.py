@@ -1,19 +1,22 @@
-"""Dates and times as people and programs write them."""
+"""Dates and clock times: read them, and compare them in filters."""
 
+import ast
 import calendar
 import datetime
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from pmxreport.data.cells import NO_NUMBER, Cells, Floats, Ints, Mask
+from pmxreport.data.cells import CLOCK, NO_NUMBER, SAMPLE, Cells, Floats, Ints, Mask, clean, matches
+from pmxreport.data.dataset import Dataset
+from pmxreport.faults import Refusal
 
 DAY = 86_400
 ORDERS = ("dmy", "mdy", "ymd")  # of a date such as 05/12/23
 SAS_ORIGIN = datetime.date(1960, 1, 1).toordinal() * DAY
-CLOCK = r"(?P<hour>\d{1,5}):(?P<minute>[0-5]\d)(:(?P<second>[0-5]\d([.,]\d+)?))?( ?(?P<half>[AP])\.?M\.?)?"
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_OF = {name[:n]: i for i, name in enumerate(_MONTHS.split(), 1) for n in (3, 4, 9)}
 _TIME = rf"((T|:|,? ){CLOCK} ?(?P<zone>Z|UTC|[-+]\d\d(:?\d\d)?)?)?"
@@ -144,3 +147,158 @@ def _zone(text: str | None) -> float:
         return np.nan if text is None else 0
     minutes = int(text[1:3]) * 60 + int(text[3:].lstrip(":") or 0)
     return minutes * (-60 if text[0] == "-" else 60)
+
+
+_YEAR_FIRST = "year first, as in 2023-12-31"
+Comparison = Callable[[Any, Any], Any]
+
+
+class DateComparison:
+    """A filter's comparison of dates.
+
+    Dates are compared as finely as both are written, so `<= '2023-12-31'` takes in all of that day.
+    """
+
+    def __init__(self, table: Dataset, place: str, among: Mask) -> None:
+        self.table, self.place, self.among = table, place, among
+        self.columns: dict[str, list[Dates]] = {}
+        """The readings of each column that was compared."""
+
+    def compare(self, name: str, op: Comparison, other: ast.Name | ast.Constant) -> Mask:
+        """Where the order of day and month is open, every order must keep the same records."""
+        results = []
+        for ours in self._column(name):
+            if isinstance(other, ast.Name):
+                for theirs in self._column(other.id):
+                    self._refuse_coarse(name, ours, op, theirs, DAY)
+                    self._refuse_coarse(other.id, theirs, lambda a, b: op(-a, b), ours, DAY)
+                    results.append(_holds(ours, op, theirs))
+            else:
+                for theirs in self._literal(clean(str(other.value)), name, ours.order):
+                    self._refuse_coarse(name, ours, op, theirs, 0)
+                    results.append(_holds(ours, op, theirs))
+        if (differ := self.among & (np.any(results, axis=0) != np.all(results, axis=0))).any():
+            fault = "could have the day, the month or the year first, and that decides which records pass"
+            for column in (name, *([other.id] if isinstance(other, ast.Name) else [])):
+                if len(self.columns[column]) > 1:
+                    self.table.refuse(column, differ, f'"{{}}" {fault}', f"Save the dates {_YEAR_FIRST}.")
+            raise Refusal(f"{self.place}: for {name}, {ast.unparse(other)} {fault}. Write it {_YEAR_FIRST}.")
+        return results[0]
+
+    def _column(self, name: str) -> list[Dates]:
+        if name not in self.columns:
+            self.columns[name] = readings_of(self.table.column(name))
+            self.table.refuse(
+                name,
+                self.columns[name][0].unread & self.among,
+                '"{}" cannot be read as a date along with the others',
+                f"Save the dates {_YEAR_FIRST}. If this stands for no value, list it under missing.",
+            )
+        return self.columns[name]
+
+    def _literal(self, text: str, name: str, order: str | None) -> list[Dates]:
+        """A date in a filter has its column's `order`, if that makes a date of it."""
+        found = readings([text])
+        if np.isnan(found[0].first[0]):
+            raise Refusal(
+                f'{self.place}: {name} is compared with "{text}", which is no date. Write it {_YEAR_FIRST}.'
+            )
+        return [dates for dates in found if dates.order == order] or found
+
+    def _refuse_coarse(self, name: str, ours: Dates, op: Comparison, theirs: Dates, longest: int) -> None:
+        """A date that spans more than `longest` seconds must not lie on both sides of the other."""
+        early, late = (_side(second, second, ours, theirs) for second in (ours.first, ours.last))
+        straddles = (op(early, 0) != op(late, 0)) | (early * late < 0)
+        self.table.refuse(
+            name,
+            self.among & straddles & (ours.last - ours.first >= longest),
+            '"{}" is not exact enough to tell whether it passes the filter',
+            "Complete the date, or compare it with a whole day, month or year, as in '2023-12'.",
+        )
+
+
+def _side(first: Any, last: Any, ours: Dates, theirs: Dates) -> Any:
+    """-1 before `theirs`, 1 after, and 0 if they overlap. Zones count only if both have one."""
+    ahead = np.nan_to_num(ours.zone - theirs.zone)
+    return (first - ahead > theirs.last).astype(int) - (last - ahead < theirs.first)
+
+
+def _holds(ours: Dates, op: Comparison, theirs: Dates) -> Mask:
+    return np.asarray(
+        op(_side(ours.first, ours.last, ours, theirs), 0) & ~np.isnan(ours.first + theirs.first)
+    )
+
+
+DATES = ("DATE", "DAT1", "DAT2", "DAT3")
+MORNING = 5  # times that start later than this, and never reach 24, are taken for times of day
+
+
+def clock_hours(text: str) -> float | None:
+    """
+    >>> clock_hours("26:15"), clock_hours("1:30 PM"), clock_hours("1:5")
+    (26.25, 13.5, None)
+    """
+    return hours_of(found.groupdict()) if (found := re.fullmatch(CLOCK, text, re.IGNORECASE)) else None
+
+
+def written_hours(column: Cells) -> Floats | None:
+    """The hours as they are written, if the column has clock times, and else only numbers."""
+    if not column.written or not matches(column.cells[:SAMPLE], rf"\s*{CLOCK}\s*").any():
+        return None
+    values, text = column.parsed
+    labels = column.spellings
+    hours = np.array([*map(clock_hours, labels.values), None], dtype=float)[labels.codes]
+    return None if np.isnan(hours[text]).any() else np.where(text, hours, values)
+
+
+def read_clocks(
+    table: Dataset, name: str, subject: str, read: Callable[[list[str]], Dataset], joined: bool
+) -> None:
+    """Give the column `name` its hours, if it has clock times that settle them. `read` reads more columns.
+
+    Otherwise it stays text, which is refused where a number is needed. So do times of day in a file that is
+    `joined` and has no doses: 8:00 must not find the record that the main table has at 8 hours.
+    """
+    if (hours := written_hours(column := table.columns[name])) is None:
+        return
+    design = read([subject, "ID", "AMT", *DATES])
+    named = design.find(subject) or design.find("ID")
+    subjects = design.column(named).labels.codes if named else np.zeros(len(table), dtype=int)
+    rows = np.flatnonzero(~np.isnan(hours))
+    rows = rows[np.argsort(subjects[rows], kind="stable")]
+    starts = np.append(True, np.diff(subjects[rows]) != 0)
+    within_day = hours[rows].max() <= 24
+    days = [day[rows] for day in _days(design)] if within_day else [np.zeros(rows.size)]
+    if name.upper() == "TIME" and design.find("AMT") and (design.column("AMT").parsed[0] > 0).any():
+        elapsed = _since_first([24 * day + hours[rows] for day in days], starts)
+        if elapsed is None:
+            return
+        whole_minutes = np.allclose(hours[rows] * 60, np.round(hours[rows] * 60), rtol=0)
+        hours[rows] = elapsed.round(2) if whole_minutes else elapsed  # as NM-TRAN keeps them
+        meaning = "hours since the subject's first record, as NONMEM reads it"
+    else:
+        other_day = (np.diff(hours[rows]) < 0) | (np.abs(np.diff(days[0])) > 0)
+        of_day = within_day and np.median(hours[rows][starts]) >= MORNING
+        if of_day and (joined or (other_day & ~starts[1:]).any()):
+            return
+        meaning = "hours, so that 1:30 is 1.5"
+    table.columns[name] = replace(column, hours=hours)
+    table.remark(f"{name} has clock times, and is read as {meaning}.")
+
+
+def _days(design: Dataset) -> list[Floats]:
+    """Each record's day, in every way that its date can be read. NONMEM also takes the days' numbers."""
+    for name in filter(design.find, DATES):
+        if holds_dates(column := design.column(name)):
+            return [dates.first // DAY for dates in readings_of(column)]
+        return [column.parsed[0]]
+    return [np.zeros(len(design))]
+
+
+def _since_first(readings: list[Floats], starts: Mask) -> Floats | None:
+    """The hours since each subject's first record, if all readings in which time never runs back agree."""
+    first = np.flatnonzero(starts)[np.cumsum(starts) - 1]
+    forward = [times - times[first] for times in readings if (np.diff(times)[~starts[1:]] >= 0).all()]
+    if not forward or not all(np.allclose(forward[0], other, rtol=0, atol=1e-6) for other in forward):
+        return None
+    return forward[0].round(6)

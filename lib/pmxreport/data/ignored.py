@@ -9,7 +9,7 @@ from pmxreport import vocabulary
 from pmxreport.data.dataset import Dataset, Ints, Mask
 from pmxreport.data.join import common_codes
 from pmxreport.data.limits import Censoring
-from pmxreport.data.observations import RecordKinds, doses, present
+from pmxreport.data.observations import RecordKinds, doses
 from pmxreport.data.where import columns_in, filtered
 from pmxreport.params.measured import Measured
 from pmxreport.wording import counted
@@ -67,7 +67,7 @@ def _below_limit(
     if can_filter:
         below &= filtered(unjoined, where, params.origin, below)
     alike = dict.fromkeys(params.subject_columns, np.ones_like(records) if can_filter else records)
-    outcomes = [params.endpoint, *present(table, vocabulary.ENDPOINT), *present(table, vocabulary.SPECIMEN)]
+    outcomes = [params.endpoint, *table.present(vocabulary.ENDPOINT), *table.present(vocabulary.SPECIMEN)]
     alike |= {name: records for name in outcomes if name and unjoined.find(name) in unjoined.columns}
     subjects = np.zeros(len(table) + len(unjoined), dtype=np.intp)
     for name, among in alike.items():

@@ -12,7 +12,6 @@ from pmxreport.data.observations import (
     flagged_as_other,
     nonmem_residuals,
     prediction_of,
-    present,
     without_residuals,
 )
 from pmxreport.data.piles import FEWEST_ZEROS, is_pile, piled_value
@@ -79,16 +78,16 @@ class Censoring:
 
     def _flag_columns(self) -> list[str]:
         table, params = self.table, self.params
-        upper = present(table, vocabulary.UPPER_LIMIT_FLAG)
+        upper = table.present(vocabulary.UPPER_LIMIT_FLAG)
         if isinstance(params.blq, str):
             return [params.blq, *upper]
         flags = [
             name
-            for name in present(table, vocabulary.LIMIT_FLAG)
+            for name in table.present(vocabulary.LIMIT_FLAG)
             if name != table.find(str(params.lloq))
             and not holds_lower_limit(table, name, params.observation, self.kinds.observed)
         ]
-        return [*flags, *present(table, vocabulary.RESULT_TEXT), *upper]
+        return [*flags, *table.present(vocabulary.RESULT_TEXT), *upper]
 
     def _add_flags(self, name: str, flags: Flags, among: Mask, stated: bool = False) -> None:
         if not self.table.column(name).numeric or vocabulary.RESULT_TEXT.matches(name):
@@ -215,7 +214,7 @@ class Censoring:
         predicted = prediction_of(self.table, self.params)
         valueless = passing & self.kinds.unfitted & (np.nan_to_num(self._values) == 0)
         valueless &= np.isfinite(predicted) & (predicted != 0)
-        for name in present(self.table, vocabulary.EVENT):
+        for name in self.table.present(vocabulary.EVENT):
             valueless &= ~self.table.flags(name)
         others = predicted[measured & np.isfinite(predicted)]
         if (

@@ -1,12 +1,13 @@
-"""Which records are observations, and which of the others could be samples that the fit left out."""
+"""Which records are observations, which could be samples that the fit left out, and which are forecasts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pmxreport import vocabulary
 from pmxreport.data.cells import has_fractions
-from pmxreport.data.dataset import Dataset, Floats, Mask
+from pmxreport.data.dataset import Dataset, Floats, Ints, Mask
+from pmxreport.data.subjects import subjects_of
 from pmxreport.data.where import columns_in, passes
 from pmxreport.faults import Refusal
 from pmxreport.params.measured import Measured
@@ -47,15 +48,15 @@ def record_kinds(table: Dataset, params: Measured) -> RecordKinds:
     if params.observed_when:
         observed = passes(table, params.observed_when, f"{params.origin}, observed_when")
         return RecordKinds(observed, f"failing {params.observed_when}", nothing)
-    amounts = present(table, vocabulary.AMOUNT)
-    flags = [*present(table, vocabulary.MISSING_FLAG), *present(table, vocabulary.EVENT)]
+    amounts = table.present(vocabulary.AMOUNT)
+    flags = [*table.present(vocabulary.MISSING_FLAG), *table.present(vocabulary.EVENT)]
     if flags:
         other = flagged_as_other(table)
         held_out = any(
-            (_codes(table, name) == HELD_OUT).any() for name in present(table, vocabulary.MISSING_FLAG)
+            (_codes(table, name) == HELD_OUT).any() for name in table.present(vocabulary.MISSING_FLAG)
         )
         rule = f"{listed(flags, 'or')} not 0" + (f", where MDV {HELD_OUT} counts as 0" if held_out else "")
-        known = bool(amounts or present(table, vocabulary.EVENT))
+        known = bool(amounts or table.present(vocabulary.EVENT))
         return RecordKinds(~other, rule, other & ~doses(table), known)
     residuals = nonmem_residuals(table, params)
     if amounts or residuals:
@@ -76,17 +77,12 @@ def record_kinds(table: Dataset, params: Measured) -> RecordKinds:
     return RecordKinds(~nothing, NONE_MARKED, nothing)
 
 
-def present(table: Dataset, role: vocabulary.Role) -> list[str]:
-    """The columns that were read under one of a role's names, as the table spells them."""
-    return [found for name in role if (found := table.find(name)) in table.columns and found]
-
-
 def flagged_as_other(table: Dataset) -> Mask:
     """The records that MDV or EVID marks as no observation."""
     other = np.zeros(len(table), dtype=bool)
-    for name in present(table, vocabulary.MISSING_FLAG):
+    for name in table.present(vocabulary.MISSING_FLAG):
         other |= table.flags(name) & (_codes(table, name) != HELD_OUT)
-    for name in present(table, vocabulary.EVENT):
+    for name in table.present(vocabulary.EVENT):
         other |= table.flags(name)
     return other
 
@@ -94,8 +90,8 @@ def flagged_as_other(table: Dataset) -> Mask:
 def doses(table: Dataset) -> Mask:
     """The records that EVID marks as a dose or a reset, or else those that have an amount."""
     dose = np.zeros(len(table), dtype=bool)
-    events = present(table, vocabulary.EVENT)
-    for name in events or present(table, vocabulary.AMOUNT):
+    events = table.present(vocabulary.EVENT)
+    for name in events or table.present(vocabulary.AMOUNT):
         dose |= table.flags(name) & ((_codes(table, name) != OTHER_EVENT) | (not events))
     return dose
 
@@ -108,7 +104,7 @@ def nonmem_residuals(table: Dataset, params: Measured) -> list[str]:
     have a prediction, and yet no residual.
     """
     names = [
-        name for name in present(table, vocabulary.NONMEM_RESIDUAL) if (np.abs(_codes(table, name)) > 0).any()
+        name for name in table.present(vocabulary.NONMEM_RESIDUAL) if (np.abs(_codes(table, name)) > 0).any()
     ]
     if table.nonmem or vocabulary.has_appended_columns(table.header):
         return names
@@ -133,3 +129,64 @@ def without_residuals(table: Dataset, names: list[str]) -> Mask:
 
 def _codes(table: Dataset, name: str) -> Floats:
     return table.column(name).parsed[0]
+
+
+SAMPLES_USED = "OBS"
+_UNEDITED = "Give the results as proseval wrote them, and choose among them with where."
+
+
+def next_samples(table: Dataset, params: Measured, kinds: RecordKinds) -> tuple[RecordKinds, Mask]:
+    """The kinds of record, with every copy of a sample as an observation; and the copies that are next forecasts.
+
+    A next forecast is a record that is not fitted under one `OBS`, and is under the following one. So a missing
+    sample or another event, which proseval marks like a sample to come, is never taken for one.
+    """
+    if not table.find(SAMPLES_USED) or not table.present(vocabulary.EVENT):
+        raise Refusal(
+            f"{params.origin}, forecast: {table.name} lacks {SAMPLES_USED} or EVID, which tell the fitted samples "
+            "from the forecasts in the results of PsN's proseval.",
+            "If each row is a forecast already, remove forecast and write `fitted: []`.",
+        )
+    everything = np.ones(len(table), dtype=bool)
+    used = table.numbers(SAMPLES_USED, everything)
+    table.refuse(SAMPLES_USED, ~np.isfinite(used), "the number of samples used is missing", _UNEDITED)
+    subjects = subjects_of(table, params, everything)
+    copy = np.unique(np.c_[subjects, used], axis=0, return_inverse=True)[1].ravel()
+    record = np.unique(np.c_[subjects, _places(copy)], axis=0, return_inverse=True)[1].ravel()
+    order = np.lexsort((used, record))
+    same = np.diff(record[order]) == 0
+    earlier, later = order[:-1][same], order[1:][same]
+    _refuse_unlike(table, params, copy, earlier, later)
+    forecast = table.mask(earlier[~kinds.observed[earlier] & kinds.observed[later]])
+    table.refuse(
+        SAMPLES_USED,
+        forecast & (np.bincount(copy, forecast) > 1)[copy],
+        "after {} a subject's fit gains several samples at once, so not each is forecast from all before it",
+        _UNEDITED,
+    )
+    if not forecast.any():
+        raise Refusal(
+            f"{table.name}: no sample is forecast under one {SAMPLES_USED} and fitted under the next.",
+            _UNEDITED,
+        )
+    is_sample = np.bincount(record, kinds.observed)[record] > 0
+    rule = f"{kinds.rule} under every {SAMPLES_USED}"
+    return replace(kinds, observed=is_sample, rule=rule, unfitted=~everything), forecast
+
+
+def _places(groups: Ints) -> Ints:
+    """Each row's place among the rows of its group, from 0."""
+    order, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
+    places = np.empty_like(order)
+    places[order] = np.arange(order.size) - (np.cumsum(sizes) - sizes)[groups[order]]
+    return places
+
+
+def _refuse_unlike(table: Dataset, params: Measured, copy: Ints, earlier: Ints, later: Ints) -> None:
+    sizes = np.bincount(copy)[copy]
+    unlike = sizes[earlier] != sizes[later]
+    for name in filter(None, (params.observation, params.time)):
+        values = np.nan_to_num(table.column(name).parsed[0])
+        unlike |= values[earlier] != values[later]
+    cause = f"a subject's records under {{}} are not those under the {SAMPLES_USED} before it"
+    table.refuse(SAMPLES_USED, table.mask(later[unlike]), cause, _UNEDITED)

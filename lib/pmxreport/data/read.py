@@ -16,14 +16,12 @@ import pyarrow.compute as pc
 
 from pmxreport.data.cells import clean
 from pmxreport.data.dataset import Dataset, Input
-from pmxreport.data.formats.clocks import read_clocks
+from pmxreport.data.dates import read_clocks
 from pmxreport.data.formats.delimited import read_delimited
-from pmxreport.data.formats.files import Content, content_of
+from pmxreport.data.formats.files import Content, Request, content_of
 from pmxreport.data.formats.nonmem import is_nonmem, read_nonmem
-from pmxreport.data.formats.request import Request
 from pmxreport.data.formats.rows import HEAD
-from pmxreport.data.formats.typed import frame_digest, read_frame, read_parquet, read_sas
-from pmxreport.data.formats.workbook import read_workbook
+from pmxreport.data.formats.typed import frame_digest, read_frame, read_parquet, read_sas, read_workbook
 from pmxreport.faults import Refusal, nearest
 from pmxreport.hashes import sha256_of_file
 from pmxreport.params.encoding import UTF_16_MARKS

@@ -7,7 +7,6 @@ import numpy as np
 from pmxreport import vocabulary
 from pmxreport.data.dataset import Dataset, Floats, Ints, Mask
 from pmxreport.data.join import refuse_rounded
-from pmxreport.data.observations import present
 from pmxreport.params.records import Parameters
 from pmxreport.wording import counted
 
@@ -16,7 +15,7 @@ def subjects_of(table: Dataset, params: Parameters, needed: Mask, time: Floats |
     """A code from 0 for each record. `time` shows whether a subject went on from one study to another."""
     first = subject_codes(table, params, needed)
     if isinstance(params.subject, str) and not vocabulary.UNIQUE_SUBJECT.matches(params.subject):
-        for study in present(table, vocabulary.STUDY):
+        for study in table.present(vocabulary.STUDY):
             table.refuse(
                 params.subject,
                 shared_by_studies(first, table.column(study).labels.codes, needed, time),

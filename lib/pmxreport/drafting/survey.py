@@ -8,9 +8,9 @@ import numpy as np
 
 from pmxreport import vocabulary
 from pmxreport.data.dataset import Dataset, Labels
-from pmxreport.data.endpoints import outcomes
 from pmxreport.data.estimates import is_estimate
 from pmxreport.data.limit_flags import flags_of, holds_lower_limit
+from pmxreport.data.measurements import outcomes
 from pmxreport.data.observations import doses, flagged_as_other
 from pmxreport.data.subjects import shared_by_studies
 from pmxreport.vocabulary import Role

@@ -10,7 +10,7 @@ from pmxreport.document.numbers import decimals_for, fixed, share
 from pmxreport.exhibits.measurements import EndpointView
 from pmxreport.exhibits.table import ByRow, Format
 from pmxreport.metrics import METRIC_LABELS
-from pmxreport.params.scored import Scored
+from pmxreport.params.measured import Scored
 from pmxreport.results.groups import AnyResult
 from pmxreport.stats.metrics import METRICS
 from pmxreport.wording import sentences

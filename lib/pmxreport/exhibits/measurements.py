@@ -13,7 +13,7 @@ from pmxreport.data.measurements import Endpoint, Measurements
 from pmxreport.document.layout import slug
 from pmxreport.exhibits.analysis import Selection
 from pmxreport.exhibits.view import ExhibitText, View
-from pmxreport.params.scored import Scored
+from pmxreport.params.measured import Scored
 from pmxreport.wording import capitalised, counted, in_sentence, listed, with_unit
 
 P = TypeVar("P", bound=Scored)

@@ -13,7 +13,7 @@ from pmxreport.data.groups import Grouping
 from pmxreport.data.measurements import Endpoint
 from pmxreport.faults import Refusal
 from pmxreport.metrics import METRIC_LABELS
-from pmxreport.params.scored import Scored
+from pmxreport.params.measured import Scored
 from pmxreport.results.groups import (
     AnyResult,
     GroupResult,

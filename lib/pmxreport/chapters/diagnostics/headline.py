@@ -6,7 +6,7 @@ import numpy as np
 
 from pmxreport.data.measurements import Endpoint
 from pmxreport.metrics import UNBIASED
-from pmxreport.params.scored import Scored
+from pmxreport.params.measured import Scored
 
 SCALE_FREE, IN_THE_UNIT = ("mdpe", "mdape"), ("mean_error", "mae", "rmse")
 LEAST_POSITIVE = 0.95

@@ -4,9 +4,9 @@ from typing import Annotated, ClassVar, Literal
 
 from pmxreport.faults import suggestion
 from pmxreport.params.acceptable import Acceptable, fault_of
+from pmxreport.params.measured import Scored
 from pmxreport.params.model import Faults, about
 from pmxreport.params.options import MetricName, declared_beside
-from pmxreport.params.scored import Scored
 from pmxreport.vocabulary import FITTED
 
 MOST_ETAS, MOST_INDIVIDUALS = 200, 240

@@ -6,10 +6,10 @@ from typing import Annotated, Any, ClassVar
 import msgspec
 
 from pmxreport.faults import suggestion
+from pmxreport.params.measured import Scored
 from pmxreport.params.model import Faults, Model, about
 from pmxreport.params.options import declared_beside
 from pmxreport.params.records import SUBJECT
-from pmxreport.params.scored import Scored
 from pmxreport.vocabulary import FITTED
 
 MOST_BINS, MOST_PERCENTILES, MOST_VIEWS = 100, 5, 12

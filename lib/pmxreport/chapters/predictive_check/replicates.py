@@ -14,7 +14,7 @@ from pmxreport.data.dataset import Dataset, Floats, Ints, Mask
 from pmxreport.data.estimates import depends_on_observation
 from pmxreport.data.limit_flags import flags_of
 from pmxreport.data.measurements import Measurements
-from pmxreport.data.observations import doses, flagged_as_other, present
+from pmxreport.data.observations import doses, flagged_as_other
 from pmxreport.data.where import columns_in
 from pmxreport.faults import Refusal
 from pmxreport.wording import counted, listed
@@ -109,7 +109,7 @@ def _in_order(data: Dataset, rows: Ints, simulations: Dataset, key: list[Pair]) 
     if np.unique(ours, axis=1).shape[1] < rows.size:
         return None
     in_turn = np.arange(len(simulations)) // rows.size
-    numbered = [simulations.column(name).labels.codes for name in present(simulations, vocabulary.REPLICATE)]
+    numbered = [simulations.column(name).labels.codes for name in simulations.present(vocabulary.REPLICATE)]
     replicate = next(
         (codes for codes in numbered if (np.bincount(codes + 1)[1:] == rows.size).all()), in_turn
     )
@@ -217,7 +217,7 @@ def _put(table: Dataset, name: str, rows: np.ndarray, values: Floats, stack: Sta
 
 
 def _refuse_likelihood(table: Dataset, name: str, below: np.ndarray, source: str) -> None:
-    residuals = [table.column(column).parsed[0] for column in present(table, vocabulary.NONMEM_RESIDUAL)]
+    residuals = [table.column(column).parsed[0] for column in table.present(vocabulary.NONMEM_RESIDUAL)]
     residuals = [column for column in residuals if np.nan_to_num(column).any()]
     if residuals:
         table.refuse(
@@ -279,7 +279,7 @@ def selected(params: PredictiveCheck, data: Measurements) -> Iterator[str]:
                 f"The rule {rule} selects records by their observed value, and simulated values are not selected "
                 "in the same way. Even a right model can then differ from the data."
             )
-    names = [params.blq] if isinstance(params.blq, str) else present(table, vocabulary.LIMIT_FLAG)
+    names = [params.blq] if isinstance(params.blq, str) else table.present(vocabulary.LIMIT_FLAG)
     rules = columns_in(params.where) + columns_in(params.observed_when)
     for name in names if any(map(vocabulary.MISSING_FLAG.matches, rules)) else ():
         lost = flags_of(table, name).below & flagged_as_other(table) & ~doses(table)

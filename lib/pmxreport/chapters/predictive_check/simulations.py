@@ -19,10 +19,10 @@ from pmxreport.chapters.predictive_check.replicates import (
     stack_of,
 )
 from pmxreport.data.dataset import Dataset, Floats, Ints, Mask
-from pmxreport.data.derive import compute
 from pmxreport.data.groups import Grouping, group
 from pmxreport.data.measurements import Endpoint, Measurements, read_measurements
 from pmxreport.data.read import read_file
+from pmxreport.data.where import compute
 from pmxreport.faults import Refusal
 from pmxreport.wording import counted
 

@@ -14,7 +14,7 @@ from pmxreport.data.cells import SAMPLE, TEXT, Cells, Floats, Ints, Texts, clean
 from pmxreport.data.dataset import Dataset
 from pmxreport.data.formats.default_format import default_values
 from pmxreport.data.formats.fields import Fields, ragged
-from pmxreport.data.formats.request import Request
+from pmxreport.data.formats.files import Request
 from pmxreport.faults import Refusal
 from pmxreport.wording import counted
 

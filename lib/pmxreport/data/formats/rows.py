@@ -23,7 +23,7 @@ from pmxreport.data.cells import (
     parse,
 )
 from pmxreport.data.dataset import Dataset
-from pmxreport.data.formats.request import Request
+from pmxreport.data.formats.files import Request
 from pmxreport.faults import Refusal
 from pmxreport.params.coerce import NUMBER
 from pmxreport.wording import counted, listed

@@ -14,8 +14,7 @@ import pyarrow.compute as pc
 from pmxreport import vocabulary
 from pmxreport.data.cells import NO_VALUE, TEXT, Cells, Floats, Ints, Mask, Texts, as_array, clean, matches
 from pmxreport.data.dataset import Dataset
-from pmxreport.data.formats.files import Content
-from pmxreport.data.formats.request import Request
+from pmxreport.data.formats.files import Content, Request
 from pmxreport.data.observations import HELD_OUT
 from pmxreport.data.read import read_hashed
 from pmxreport.data.runs.control import CONTROL_FILES, Problem, is_item, problems_of

@@ -14,7 +14,7 @@ import pyarrow as pa
 from pmxreport import vocabulary
 from pmxreport.data.cells import TEXT, Cells, clean
 from pmxreport.data.dataset import Dataset
-from pmxreport.data.formats.request import Request
+from pmxreport.data.formats.files import Request
 from pmxreport.data.join import Roles, joined
 from pmxreport.data.read import read_table
 from pmxreport.data.runs.run import Kind, Parameter, Part, Records, Run, RunFiles, number

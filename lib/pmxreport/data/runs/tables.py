@@ -10,8 +10,8 @@ import numpy as np
 from pmxreport import vocabulary
 from pmxreport.data.cells import Cells, Mask, has_fractions
 from pmxreport.data.dataset import Dataset, Ints
-from pmxreport.data.formats.request import Request
-from pmxreport.data.observations import doses, flagged_as_other, present, without_residuals
+from pmxreport.data.formats.files import Request
+from pmxreport.data.observations import doses, flagged_as_other, without_residuals
 from pmxreport.data.read import read_table
 from pmxreport.data.runs.control import Problem, Table, problems_of
 from pmxreport.data.runs.data_set import (
@@ -222,7 +222,7 @@ def _marked_observations(table: Dataset, listing: Listing) -> Iterator[Mask]:
     sampled = ~flagged_as_other(table) & ~doses(table)
     yield ~flagged_as_other(table)
     yield sampled
-    yield sampled & ~without_residuals(table, present(table, vocabulary.NONMEM_RESIDUAL))
+    yield sampled & ~without_residuals(table, table.present(vocabulary.NONMEM_RESIDUAL))
 
 
 def _without_converted_times(listing: Listing, data: DataSet) -> DataSet:

@@ -1,14 +1,13 @@
-"""Refuse a table that holds the same samples several times: as replicates, scenarios or kinds of prediction."""
+"""Refuse records that would give a plausible wrong number. Nothing here changes which records count."""
 
 import numpy as np
 
 from pmxreport import vocabulary
-from pmxreport.data.dataset import Dataset, Ints, Mask
+from pmxreport.data.dataset import Dataset, Floats, Ints, Mask
 from pmxreport.data.groups import Grouping
-from pmxreport.data.observations import present
 from pmxreport.faults import Refusal
 from pmxreport.params.measured import Measured
-from pmxreport.wording import listed
+from pmxreport.wording import counted, listed
 
 COLUMNS = (*vocabulary.REPLICATE, *vocabulary.SCENARIO)
 MOST_ASSAYS = 3
@@ -23,7 +22,7 @@ def refuse_copies(
 ) -> None:
     """`records` are one endpoint's. `subjects` has a code for each row of the table."""
     rows = np.flatnonzero(records)
-    for name in present(table, vocabulary.REPLICATE):
+    for name in table.present(vocabulary.REPLICATE):
         codes = table.labels(name, records).codes[rows]
         one_after_another = (np.diff(codes) >= 0).all()
         if one_after_another or not vocabulary.ASSAY_REPLICATE.matches(name) or np.ptp(codes) >= MOST_ASSAYS:
@@ -36,7 +35,7 @@ def refuse_copies(
     observed = table.column(params.observation).parsed[0][rows]
     time = [table.column(name).parsed[0][rows] for name in (params.time, "TIME") if name and table.find(name)]
     sample = [subjects[rows], *time, observed]
-    for name in present(table, vocabulary.SCENARIO):
+    for name in table.present(vocabulary.SCENARIO):
         if _distinct(*sample, table.column(name).labels.codes[rows]) >= 1.5 * _distinct(*sample):
             _refuse_column(table, name, records, "predictions of the same samples")
     known = np.isfinite(observed)
@@ -90,3 +89,50 @@ def _distinct(*columns: np.ndarray) -> int:
         return 0
     ordered = np.nan_to_num(np.array(columns, dtype=float))[:, np.lexsort(columns)]
     return 1 + int((ordered[:, 1:] != ordered[:, :-1]).any(axis=0).sum())
+
+
+LARGEST_LOGARITHM = {"log": 100, "log10": 43}
+FEWEST_NEGATIVE = 0.02
+"""The share of negative predictions that a solver's noise around 0 does not explain."""
+_REMEDY = (
+    "If the columns hold logarithms, write `scale: log` or `scale: log10`. If not, write `scale: linear`."
+)
+
+
+def refuse_other_scale(table: Dataset, params: Measured, measured: Mask, unit: str | None) -> None:
+    """`measured` are one endpoint's records that are within the limits."""
+    names = [name for name in (params.observation, *params.predictions) if table.find(name) in table.columns]
+
+    def values_of(name: str) -> Floats:
+        values = table.column(name).parsed[0]
+        return values[measured & np.isfinite(values)]
+
+    if params.logarithms:
+        for name in names:
+            if (largest := values_of(name).max(initial=0)) > LARGEST_LOGARITHM[params.stated_scale]:
+                raise Refusal(
+                    f"{params.origin}, scale: {name} reaches {largest:g}, which is no logarithm of a measurement.",
+                    f"scale: {params.scale} says that the columns hold logarithms already. If they do not, remove it.",
+                )
+    named_so = unit is not None and unit.casefold().startswith(("log", "ln"))
+    for run in params.context.runs:
+        if run.code.scale and params.scale is None and not named_so:
+            raise Refusal(
+                f"{params.origin}: the code of {run.path} has a logarithm for a prediction.", _REMEDY
+            )
+    if params.scale is not None or unit is None or not vocabulary.is_concentration(unit):
+        return
+    if vocabulary.LOGARITHM.matches(params.observation):
+        raise Refusal(f"{params.origin}: {params.observation} is named like a logarithm of {unit}.", _REMEDY)
+    if vocabulary.is_drug_level(unit) and not vocabulary.CHANGE.matches(params.observation):
+        # An additive error can make an observation negative, but not many, and no prediction.
+        shares = dict.fromkeys(names[1:], FEWEST_NEGATIVE) or {params.observation: 0.25}
+        for name, share in shares.items():
+            values = values_of(name)
+            negative = int((values < -1e-3 * np.abs(values).max(initial=0)).sum())
+            if negative >= max(3, share * values.size):
+                raise Refusal(
+                    f"{table.name}: {name} is negative in {counted(negative, 'record')}, "
+                    f"which a concentration in {unit} cannot be.",
+                    _REMEDY,
+                )
