@@ -16,7 +16,7 @@ from pmxreport.document.blocks import Column, Figure, Row, Table
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.export.files import report_files
 from pmxreport.export.parts import StudyFacts
-from pmxreport.params.front_matter import FrontMatter
+from pmxreport.params.study import FrontMatter
 from support import document_of
 
 FORMATS = ["html", "pdf", "docx"]

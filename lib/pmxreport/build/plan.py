@@ -12,15 +12,12 @@ from pmxreport.faults import Refusal, suggestion
 from pmxreport.folder.manifest import relative, sha256_of
 from pmxreport.params import cell_rules
 from pmxreport.params.chapter import Chapter
-from pmxreport.params.coerce import plain
-from pmxreport.params.each import KEY, combinations, filled
-from pmxreport.params.front_matter import FrontMatter
+from pmxreport.params.model import plain
 from pmxreport.params.records import Parameters
-from pmxreport.params.same_label import clashes
 from pmxreport.params.shared import KEY as SHARED_KEY
-from pmxreport.params.shared import Shared, texts_in
-from pmxreport.params.study import Study
-from pmxreport.params.yaml_file import read_yaml
+from pmxreport.params.shared import Shared, clashes, texts_in
+from pmxreport.params.study import FrontMatter, Study, combinations
+from pmxreport.params.yaml_file import FOR_EACH, filled, read_yaml
 
 
 @dataclass(frozen=True)
@@ -122,7 +119,7 @@ def plans(path: Path) -> list[Plan]:
         work = [[chapter.parameters | {"title": None} for chapter in report.chapters] for report in alike]
         if len({report.each[name] for report in alike}) > 1 and work.count(work[0]) == len(work):
             raise Refusal(
-                f"{path}, {KEY}: {{{name}}} changes nothing that is computed, so the reports would be the same.",
+                f"{path}, {FOR_EACH}: {{{name}}} changes nothing that is computed, so the reports would be the same.",
                 f"Write it where the values belong, as in `data: sdtab{{{name}}}`.",
             )
     return made
@@ -140,7 +137,7 @@ def refuse_shared_folders(reports: list[Plan]) -> None:
         if (first := seen.setdefault(report.name.casefold(), report)) is not report:
             raise Refusal(
                 f"{first.file.path} and {report.file.path} would both be built into the folder {report.name}.",
-                f"Nothing was built. Give each file, and each value of {KEY}, a name of its own.",
+                f"Nothing was built. Give each file, and each value of {FOR_EACH}, a name of its own.",
             )
 
 
@@ -159,9 +156,9 @@ def _plan(file: ParameterFile, each: dict[str, str]) -> Plan:
     for entry in texts_in(file.get("chapters")):
         try:
             chapter = ParameterFile.read(path.parent / entry)
-            if chapter.get(KEY) is not None:
+            if chapter.get(FOR_EACH) is not None:
                 raise Refusal(
-                    f"{chapter.path}: a chapter of a study cannot have {KEY}. Move it to {path.name}."
+                    f"{chapter.path}: a chapter of a study cannot have {FOR_EACH}. Move it to {path.name}."
                 )
             chapter, sharing = chapter.with_values(each), {}
             if study and study.shared != Shared():

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pmxreport.params.coerce import NUMBER
+from pmxreport.params.model import NUMBER
 from pmxreport.wording import number_text
 
 Floats = NDArray[np.float64]

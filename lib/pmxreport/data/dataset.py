@@ -13,7 +13,7 @@ from pmxreport.data.cells import Ints as Ints
 from pmxreport.data.cells import Labels as Labels
 from pmxreport.data.cells import Mask as Mask
 from pmxreport.faults import Refusal, suggestion
-from pmxreport.params.encoding import REMEDY, UNREADABLE
+from pmxreport.params.yaml_file import REMEDY, UNREADABLE
 from pmxreport.wording import counted, listed
 
 if TYPE_CHECKING:

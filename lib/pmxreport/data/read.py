@@ -24,8 +24,8 @@ from pmxreport.data.formats.rows import HEAD
 from pmxreport.data.formats.typed import frame_digest, read_frame, read_parquet, read_sas, read_workbook
 from pmxreport.faults import Refusal, nearest
 from pmxreport.hashes import sha256_of_file
-from pmxreport.params.encoding import UTF_16_MARKS
 from pmxreport.params.records import FilePart, Join, Parameters
+from pmxreport.params.yaml_file import UTF_16_MARKS
 from pmxreport.wording import counted, listed
 
 T = TypeVar("T")

@@ -26,8 +26,8 @@ from pmxreport.data.dates import (
     written_hours,
 )
 from pmxreport.faults import Refusal
-from pmxreport.params.coerce import NUMBER
 from pmxreport.params.filters import Filter
+from pmxreport.params.model import NUMBER
 from pmxreport.params.records import Parameters
 from pmxreport.wording import counted, listed, number_text
 

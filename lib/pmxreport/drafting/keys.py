@@ -15,7 +15,7 @@ from pmxreport.data.limit_flags import flags_of
 from pmxreport.data.observations import doses
 from pmxreport.data.runs.run import Run
 from pmxreport.drafting.survey import Survey
-from pmxreport.params.coerce import FILL_IN, TRUTHS
+from pmxreport.params.model import FILL_IN, TRUTHS
 from pmxreport.vocabulary import Role
 from pmxreport.wording import listed
 

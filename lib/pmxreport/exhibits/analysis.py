@@ -22,7 +22,7 @@ from pmxreport.exhibits.table import Show, group_table
 from pmxreport.exhibits.view import View
 from pmxreport.faults import Refusal
 from pmxreport.params.chapter import Chapter
-from pmxreport.params.coerce import help_of
+from pmxreport.params.model import help_of
 from pmxreport.params.options import TITLED, ExhibitDeclaration, Options
 from pmxreport.params.records import Parameters
 from pmxreport.params.setup_cell import SETUP

@@ -15,10 +15,10 @@ from pmxreport.export.compose import compose
 from pmxreport.export.parts import ChapterSource, Document, StudyFacts
 from pmxreport.faults import Fault, Refusal
 from pmxreport.params.chapter import first_report
-from pmxreport.params.front_matter import FrontMatter
 from pmxreport.params.setup_cell import KERNEL
 from pmxreport.params.shared import KEY as SHARED_KEY
 from pmxreport.params.shared import texts_in
+from pmxreport.params.study import FrontMatter
 from pmxreport.params.variables import SOURCES, literals
 from pmxreport.wording import listed
 

@@ -12,7 +12,7 @@ from pmxreport.document import layout
 from pmxreport.document.blocks import Figure, InputFile, Table, Text
 from pmxreport.export.pandoc import Node
 from pmxreport.hashes import sha256
-from pmxreport.params.front_matter import FrontMatter
+from pmxreport.params.study import FrontMatter
 from pmxreport.wording import listed
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import astuple
 
 from pmxreport.document.blocks import Result
 from pmxreport.faults import Refusal, SelfCheckFailed
-from pmxreport.params.coerce import NUMBER
+from pmxreport.params.model import NUMBER
 from pmxreport.wording import number_text
 
 if TYPE_CHECKING:

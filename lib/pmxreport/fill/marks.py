@@ -30,7 +30,7 @@ from pmxreport.export.word.exhibits import Drawn, drawn
 from pmxreport.faults import Refusal, nearest, suggestion
 from pmxreport.folder import manifest
 from pmxreport.hashes import sha256
-from pmxreport.params.front_matter import FrontMatter
+from pmxreport.params.study import FrontMatter
 from pmxreport.wording import listed, number_text, sentences
 
 _MARKDOWN = "text/markdown"

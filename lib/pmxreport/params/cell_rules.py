@@ -4,8 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from pmxreport.faults import Refusal, nearest
-from pmxreport.params.coerce import Coercion
-from pmxreport.params.model import Model
+from pmxreport.params.model import Coercion, Model
 from pmxreport.wording import listed
 
 _LITERAL = (str, float, int, list, tuple, dict)

@@ -9,15 +9,13 @@ import msgspec
 
 from pmxreport.faults import Refusal, suggestion
 from pmxreport.params import cell_rules
-from pmxreport.params.coerce import plain
-from pmxreport.params.each import combinations, filled
-from pmxreport.params.front_matter import FrontMatter
-from pmxreport.params.model import Faults, Model, about
+from pmxreport.params.model import Faults, Model, about, plain
 from pmxreport.params.options import ExhibitDeclaration, Options
 from pmxreport.params.setup_cell import SETUP
 from pmxreport.params.shared import with_shared
+from pmxreport.params.study import FrontMatter, combinations
 from pmxreport.params.variables import SOURCES, Variables, above_setup
-from pmxreport.params.yaml_file import read_yaml
+from pmxreport.params.yaml_file import filled, read_yaml
 from pmxreport.vocabulary import usual_name
 from pmxreport.wording import listed, number_text
 

@@ -9,11 +9,11 @@ import msgspec
 
 from pmxreport.faults import Refusal, suggestion
 from pmxreport.params.chapter import Chapter
-from pmxreport.params.encoding import is_encoding
 from pmxreport.params.filters import Filter, filter_faults, formula_faults
 from pmxreport.params.model import Faults, Model, about
 from pmxreport.params.options import Options
 from pmxreport.params.subgroup import Subgroup, subgroup_faults, variables_of
+from pmxreport.params.yaml_file import is_encoding
 from pmxreport.vocabulary import COVARIATE, FOLLOW_UP
 
 SUBJECT = "The subject column, or a list such as [STUDY, ID] where studies share numbers."

@@ -1,19 +1,20 @@
 """Read a parameter file with every value left as it was typed.
 
 YAML 1.1 would turn the label `NO` into false and the study `010` into 8. So nothing is converted here:
-`coerce` does that, once it knows which type the key calls for.
+`model.py` does that, once it knows which type the key calls for.
 """
 
+import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
 import yaml
 
 from pmxreport.faults import Refusal, nearest
-from pmxreport.params.encoding import encoding_of
 
+FOR_EACH = "for_each"
 MOST_BYTES = 200_000
 MOST_VALUES = 50_000  # after aliases are expanded; a long text counts as one for each 20 characters
 MOST_DEPTH = 20
@@ -40,10 +41,10 @@ class Typed(str):
     quoted: bool
 
     @classmethod
-    def of(cls, node: yaml.ScalarNode) -> Self:
-        text = cls(node.value)
-        text.line, text.quoted = node.start_mark.line + 1, bool(node.style)
-        return text
+    def of(cls, text: str, line: int, quoted: bool) -> Self:
+        typed = cls(text)
+        typed.line, typed.quoted = line, quoted
+        return typed
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -132,7 +133,9 @@ class _YamlReader:
             )
         if isinstance(node, yaml.ScalarNode):
             self._refuse_lost_text(node)
-            return None if node.tag.endswith(":null") else Typed.of(node)
+            if node.tag.endswith(":null"):
+                return None
+            return Typed.of(node.value, node.start_mark.line + 1, bool(node.style))
         if isinstance(node, yaml.MappingNode):
             return self.mapping(node, depth + 1)
         return [self.value(item, depth + 1) for item in node.value]
@@ -166,5 +169,69 @@ class _YamlReader:
             if key.tag.endswith(":merge") and isinstance(value, dict):
                 merged |= value
             else:
-                entries[Typed.of(key)] = value
+                entries[Typed.of(key.value, key.start_mark.line + 1, bool(key.style))] = value
         return merged | entries
+
+
+def filled(values: Mapping[str, Any], each: Mapping[str, str]) -> dict[str, Any]:
+    """The parameters of one report of `for_each`, with each {name} replaced by its value."""
+
+    def fill(value: Any) -> Any:
+        if isinstance(value, dict):
+            if value.keys() <= each.keys() and list(value.values()) == [None]:
+                [name] = value  # YAML reads a bare {run} as a map
+                return Typed.of(each[name], name.line, quoted=False)
+            return {fill(key): fill(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [fill(item) for item in value]
+        if not isinstance(value, Typed):
+            return value
+        text = re.sub(r"\{(\w+)\}", lambda found: each.get(found[1], found[0]), value)
+        # Quotes around a lone {name} were only there to hide its braces from YAML.
+        return Typed.of(text, value.line, value.quoted and value[1:-1] not in each)
+
+    return {key: fill(value) for key, value in values.items() if key.lower() != FOR_EACH}
+
+
+UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+UNREADABLE = "\ufffd"  # stands for bytes that could not be read
+REMEDY = "Name the file's encoding, as in `encoding: windows-1251` or `shift_jis`, or save it as UTF-8."
+_BETWEEN_WORDS = bytes(byte if byte > 127 or chr(byte).isalpha() else 32 for byte in range(256))
+_GARBLED = re.compile(
+    r"""  (?<![^\W\d]) (?![àåèéÀÉØ]\b) [À-ÖØ-öø-ÿ]+ (?![^\W\d])  # a word of another script
+        | [a-zß-öø-ÿ][À-ÖØ-ÞŠŒŽŸ] | Ÿ[a-z] | [£¥¹³¿][^\W\dA-Z]{2}(?<=[a-z][ß-ÿ]|[ß-ÿ][a-z])  # another Latin code page
+        | [ÂÃ][^\x00-\x7fÀ-ÿ] | â[€‰ˆ]  # lines of UTF-8 among the others
+    """,
+    re.VERBOSE,
+)
+
+
+def encoding_of(content: bytes) -> str | None:
+    """UTF-8, UTF-16 or Windows-1252, as Python names them. None, if the text makes sense in none of them."""
+    try:
+        content.decode()
+    except UnicodeError:
+        from charset_normalizer import from_bytes
+
+        if not content.startswith(UTF_16_MARKS):  # it judges by samples, and ASCII says nothing
+            content = b"\n".join(line for line in content.splitlines() if not line.isascii())
+        # With more code pages to choose from, it often takes one for another.
+        match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+        if match is None or (match.encoding == "cp1252" and _is_garbled(content)):
+            return None
+        return match.encoding
+    return "utf_8"
+
+
+def _is_garbled(content: bytes) -> bool:
+    """Whether it has words, as Windows-1252, that no Western language would. Each is looked at once."""
+    words = set(content.translate(_BETWEEN_WORDS).split())
+    return _GARBLED.search(b" ".join(words).decode("cp1252")) is not None
+
+
+def is_encoding(name: str) -> bool:
+    try:
+        "text".encode(name).decode(name, "replace")
+    except (LookupError, ValueError):
+        return False
+    return True

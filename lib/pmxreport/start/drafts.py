@@ -17,8 +17,8 @@ from pmxreport.drafting.keys import Files, Match, as_yaml, source_keys
 from pmxreport.drafting.survey import Survey
 from pmxreport.faults import Refusal
 from pmxreport.params.chapter import Context
-from pmxreport.params.coerce import FILL_IN
 from pmxreport.params.measured import Measured
+from pmxreport.params.model import FILL_IN
 from pmxreport.wording import listed
 
 _HEAD = "# Drafted from the names, values and comments in your files. Check every line.\n"

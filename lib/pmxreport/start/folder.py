@@ -7,7 +7,7 @@ from pathlib import Path
 from pmxreport.build.notebook import TEMPLATE
 from pmxreport.chapters import CHAPTERS
 from pmxreport.faults import Refusal
-from pmxreport.params.coerce import FILL_IN
+from pmxreport.params.model import FILL_IN
 from pmxreport.start import schema
 from pmxreport.wording import listed
 

@@ -6,10 +6,8 @@ from typing import Any
 import msgspec
 
 from pmxreport.chapters import CHAPTERS
-from pmxreport.params.each import Each
-from pmxreport.params.front_matter import FrontMatter
 from pmxreport.params.measured import Measured
-from pmxreport.params.study import Study
+from pmxreport.params.study import Each, FrontMatter, Study
 
 NAME = "schema.json"
 MODELINE = f"# yaml-language-server: $schema={NAME}"

@@ -14,7 +14,7 @@ from pmxreport.drafting.keys import (
     subject_key,
 )
 from pmxreport.drafting.survey import Survey
-from pmxreport.params.coerce import FILL_IN
+from pmxreport.params.model import FILL_IN
 from pmxreport.wording import listed
 
 

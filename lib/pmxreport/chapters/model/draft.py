@@ -9,7 +9,7 @@ from pmxreport.data.runs.comments import caption_of, part_of, reading_of
 from pmxreport.data.runs.run import Parameter, Run
 from pmxreport.drafting.keys import Files, Match, as_yaml, path_of
 from pmxreport.drafting.survey import Survey
-from pmxreport.params.coerce import FILL_IN
+from pmxreport.params.model import FILL_IN
 
 
 def match(survey: Survey, simulated: bool) -> Match:

@@ -17,8 +17,8 @@ import numpy as np
 from pmxreport.data.cells import Cells, clean
 from pmxreport.data.dataset import Dataset
 from pmxreport.faults import Refusal
-from pmxreport.params.encoding import UTF_16_MARKS, encoding_of
 from pmxreport.params.records import FilePart
+from pmxreport.params.yaml_file import UTF_16_MARKS, encoding_of
 from pmxreport.wording import counted
 
 MOST_BYTES = 8_000_000_000  # on disk, and after unpacking

@@ -25,7 +25,7 @@ from pmxreport.data.cells import (
 from pmxreport.data.dataset import Dataset
 from pmxreport.data.formats.files import Request
 from pmxreport.faults import Refusal
-from pmxreport.params.coerce import NUMBER
+from pmxreport.params.model import NUMBER
 from pmxreport.wording import counted, listed
 
 HEAD = 200  # rows in which the layout is looked for

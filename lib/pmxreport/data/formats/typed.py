@@ -20,7 +20,7 @@ from pmxreport.data.dates import clock_text
 from pmxreport.data.formats.files import Request
 from pmxreport.data.formats.rows import HEAD, Batch, collect, has_decimal_commas, names_of, words
 from pmxreport.faults import Refusal, suggestion
-from pmxreport.params.encoding import encoding_of
+from pmxreport.params.yaml_file import encoding_of
 from pmxreport.wording import listed, number_text
 
 _SAS_TIMES = re.compile(r"DATETIME|DATEAMPM|MDYAMPM|NLDATM|DT|[BE]8601D[NTXZ]|IS8601D[NTZ]")

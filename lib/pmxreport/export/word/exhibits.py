@@ -16,7 +16,7 @@ from pmxreport.export.parts import Part, Picture, Placed, StudyFacts
 from pmxreport.export.typesetter import typesetter
 from pmxreport.export.word import markup
 from pmxreport.export.word.markup import BOLD, KEEP, RAISED, aligned, field, paragraph, quoted, run, twips
-from pmxreport.params.front_matter import Signature
+from pmxreport.params.study import Signature
 
 Drawn = dict[str, bytes]
 """The PNG of each SVG. Not every Word shows an SVG, and none with our fonts."""
