@@ -14,7 +14,7 @@ from matplotlib.text import Text
 from PIL import Image
 
 import pmxreport as pmx
-from pmxreport.document import typeface
+from pmxreport.document import layout
 from pmxreport.document.blocks import block_of
 from support import command, own_notebook
 
@@ -29,7 +29,7 @@ def ink_outside(svg):
     sheet = f'width="{across}pt" height="{down}pt" viewBox="-{MARGIN} -{MARGIN} {across} {down}"'
     svg = re.sub(r'width="[^"]*" height="[^"]*" viewBox="[^"]*"', sheet, svg, count=1)
     page = b'#set page(width: auto, height: auto, margin: 0pt)\n#image(bytes(sys.inputs.svg), format: "svg")'
-    fonts = {"font_paths": [str(typeface.FOLDER)], "ignore_system_fonts": True}
+    fonts = {"font_paths": [str(layout.FOLDER)], "ignore_system_fonts": True}
     png = typst.compile(page, format="png", ppi=72, sys_inputs={"svg": svg}, **fonts)
     dark = np.asarray(Image.open(io.BytesIO(png)).convert("L")) < 200
     assert dark.any()

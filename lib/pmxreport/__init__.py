@@ -22,11 +22,11 @@ if TYPE_CHECKING:  # for editors that complete names without running the code
     from pmxreport.exhibits.analysis import Analysis as Analysis
     from pmxreport.exhibits.analysis import exhibit as exhibit
     from pmxreport.exhibits.exhibit import Exhibits as Exhibits
+    from pmxreport.exhibits.user import figure as figure
+    from pmxreport.exhibits.user import smooth as smooth
+    from pmxreport.exhibits.user import subplots as subplots
     from pmxreport.exhibits.user import table as table
     from pmxreport.exhibits.user import text as text
-    from pmxreport.exhibits.user_figures import figure as figure
-    from pmxreport.exhibits.user_figures import smooth as smooth
-    from pmxreport.exhibits.user_figures import subplots as subplots
     from pmxreport.faults import Refusal as Refusal
     from pmxreport.frames import npde as npde
     from pmxreport.frames import prediction_errors as prediction_errors
@@ -40,8 +40,7 @@ _NAMES = {
     "results.errors": ["Metric"],
     "exhibits.analysis": ["Analysis", "exhibit"],
     "exhibits.exhibit": ["Exhibits"],
-    "exhibits.user": ["table", "text"],
-    "exhibits.user_figures": ["figure", "smooth", "subplots"],
+    "exhibits.user": ["figure", "smooth", "subplots", "table", "text"],
     "faults": ["Refusal"],
     "frames": ["npde", "prediction_errors", "read_table", "risk_calibration", "vpc"],
     "params.records": ["Parameters"],

@@ -16,7 +16,7 @@ from pmxreport.chapters.predictive_check.params import PredictiveCheck
 from pmxreport.chapters.predictive_check.results import CheckResults, bins_of
 from pmxreport.data.load import whole_frame, with_run
 from pmxreport.faults import Refusal, suggestion
-from pmxreport.metrics import METRIC_LABELS
+from pmxreport.glossary import METRIC_LABELS
 from pmxreport.params.chapter import Chapter, Context
 from pmxreport.params.records import Parameters
 from pmxreport.results.groups import AnyResult, to_frame

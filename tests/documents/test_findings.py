@@ -8,8 +8,7 @@ from bs4 import BeautifulSoup
 import pmxreport as pmx
 from documents.reading import FORMATS, figure, find, pages, rendered, squeezed, table, texts, word_part
 from pmxreport.document.blocks import InputFile
-from pmxreport.document.layout import source_line
-from pmxreport.document.typeface import ems
+from pmxreport.document.layout import ems, source_line
 from pmxreport.exhibits.exhibit import Exhibits, findings, finished
 from pmxreport.export.compose import compose
 from pmxreport.export.files import report_files

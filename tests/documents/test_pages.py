@@ -20,7 +20,7 @@ from documents.reading import (
     word_part,
     word_tables,
 )
-from pmxreport.document import columns, typeface
+from pmxreport.document import layout
 from pmxreport.document.blocks import Column, Note, Omitted, Row, Table
 from pmxreport.exhibits.exhibit import Exhibit
 
@@ -126,10 +126,10 @@ def test_an_appendix_whose_exhibits_are_all_omitted_leaves_no_heading():
 
 @pytest.mark.parametrize("face", ["Regular", "Bold"])
 def test_widths_are_those_of_the_font(face):
-    font = TTFont(typeface.FOLDER / f"LiberationSans-{face}.ttf")
+    font = TTFont(layout.FOLDER / f"LiberationSans-{face}.ttf")
     for character in [*map(chr, range(32, 127)), "−"]:
         width = font["hmtx"][font.getBestCmap()[ord(character)]][0] / font["head"].unitsPerEm
-        assert typeface.ems(character, face == "Bold") == pytest.approx(width, abs=0.003), character
+        assert layout.ems(character, face == "Bold") == pytest.approx(width, abs=0.003), character
 
 
 WORDS = st.text("Wi 体", max_size=120)
@@ -142,12 +142,12 @@ def test_panels_fill_the_room_hold_every_column_and_never_break_a_number(drawn):
         f"{number} to {number}" if head.numeric else text
         for head, (_, text, number, _) in zip(heads, drawn, strict=True)
     ]
-    panels = columns.panels(Table(name="", title="", columns=heads, rows=[Row(cells)]), 648)
+    panels = layout.panels(Table(name="", title="", columns=heads, rows=[Row(cells)]), 648)
     assert [cell for panel in panels for cell in panel.table.rows[0].cells[1:]] == cells[1:]
     for panel in panels:
         assert sum(panel.widths) == pytest.approx(648)
         for head, cell, width in zip(
             panel.table.columns, panel.table.rows[0].cells, panel.widths, strict=True
         ):
-            unbroken = [cell] if head.numeric else columns.broken(cell, width).split()
-            assert all(9 * typeface.ems(each) <= width - 6 + 1e-9 for each in unbroken)
+            unbroken = [cell] if head.numeric else layout.broken(cell, width).split()
+            assert all(9 * layout.ems(each) <= width - 6 + 1e-9 for each in unbroken)

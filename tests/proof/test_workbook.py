@@ -12,7 +12,7 @@ import openpyxl
 import pytest
 
 import pmxreport as pmx
-from pmxreport.document import records
+from pmxreport.document import blocks
 from pmxreport.exhibits.analysis import records_among as collect
 from pmxreport.export.results import key_of, values_of
 from pmxreport.export.workbook import workbook
@@ -90,7 +90,7 @@ def book(made, change=lambda reported: None):
     chapters, reported = {}, {}
     for name, (analysis, exhibits) in made.items():
         side = msgspec.json.encode(collect({"analysis": analysis, "again": analysis, "other": 1}))
-        chapters[name] = msgspec.json.decode(side, type=records.RecordSets)
+        chapters[name] = msgspec.json.decode(side, type=blocks.RecordSets)
         reported |= values_of(name, [row for each in exhibits for row in getattr(each.block, "results", ())])
     change(reported)
     return workbook("=Title", chapters, reported)
@@ -122,9 +122,9 @@ def books(tmp_path_factory):
     edited["Records 1"]["C4"].value += 1
     edited.save(folder / "edited.xlsx")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(records, "MOST_RECORDS", 40)
+        patch.setattr(blocks, "MOST_RECORDS", 40)
         contents["limited"] = book({"linear": made["linear"]})
-        patch.setattr(records, "MOST_RECORDS", 5)
+        patch.setattr(blocks, "MOST_RECORDS", 5)
         contents["smallest"] = book({"competing": made["competing"]})
     for name, content in contents.items():
         (folder / f"{name}.xlsx").write_bytes(content)

@@ -18,8 +18,7 @@ from pmxreport.build.kernel.kernels import Kernels
 from pmxreport.build.kernel.reads import Stamps, stamp
 from pmxreport.build.plan import BuildOptions, ChapterPlan, Plan
 from pmxreport.compare.diff import since_last_build
-from pmxreport.document.blocks import InputFile
-from pmxreport.document.records import RecordSets
+from pmxreport.document.blocks import InputFile, RecordSets
 from pmxreport.export import results
 from pmxreport.export.cells import cells_of
 from pmxreport.export.compose import compose

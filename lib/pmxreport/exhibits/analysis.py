@@ -2,24 +2,21 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial, update_wrapper
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from pmxreport.data.dataset import Dataset, Ints, Mask
+from pmxreport.data.dataset import Dataset, Ints
 from pmxreport.data.groups import Grouping, group
 from pmxreport.data.load import load, with_run
-from pmxreport.data.measurements import Endpoint
 from pmxreport.data.where import filtered
-from pmxreport.document.blocks import InputFile, ListEntry
-from pmxreport.document.records import RecordSets
+from pmxreport.document.blocks import InputFile, ListEntry, RecordSets
 from pmxreport.exhibits.exhibit import Exhibit, Exhibits, finished, link_key, paragraph
-from pmxreport.exhibits.ledger import Step, ledger
-from pmxreport.exhibits.table import Show, group_table
-from pmxreport.exhibits.view import View
+from pmxreport.exhibits.table import Show, Step, group_table, ledger
+from pmxreport.exhibits.view import Selection, View
 from pmxreport.faults import Refusal
 from pmxreport.params.chapter import Chapter
 from pmxreport.params.model import help_of
@@ -160,22 +157,6 @@ class Lazy:
         if attribute.startswith("_"):
             raise AttributeError(attribute)
         return getattr(import_module(self._name), attribute)
-
-
-@dataclass(frozen=True)
-class Selection:
-    """Some rows of a chapter's data that are analysed together, such as one endpoint's, with their groups."""
-
-    rows: Ints
-    groupings: list[Grouping]
-    evaluated: Mask
-    subjects: Ints | None = None
-    endpoint: str | None = None
-    measured: Endpoint | None = None
-    """The same rows, where they are samples."""
-
-    def entitled(self, title: str) -> str:
-        return title if self.endpoint is None else f"{title}, endpoint {self.endpoint}"
 
 
 class Exhibiting:

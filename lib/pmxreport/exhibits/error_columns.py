@@ -5,11 +5,10 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from typing import Any
 
-from pmxreport.document.glossary import spelled
 from pmxreport.document.numbers import decimals_for, fixed, share
-from pmxreport.exhibits.measurements import EndpointView
 from pmxreport.exhibits.table import ByRow, Format
-from pmxreport.metrics import METRIC_LABELS
+from pmxreport.exhibits.view import EndpointView
+from pmxreport.glossary import METRIC_LABELS, spelled
 from pmxreport.params.measured import Scored
 from pmxreport.results.groups import AnyResult
 from pmxreport.stats.metrics import METRICS

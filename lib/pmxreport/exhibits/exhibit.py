@@ -7,9 +7,8 @@ from msgspec.structs import astuple, replace
 
 from pmxreport.data.groups import OVERALL
 from pmxreport.document import blocks
-from pmxreport.document.html import exhibit_html, style, text_html
 from pmxreport.document.layout import slug
-from pmxreport.document.text import as_text
+from pmxreport.document.render import as_text, exhibit_html, style, text_html
 from pmxreport.faults import Refusal, suggestion
 from pmxreport.hashes import sha256
 from pmxreport.params.chapter import Context

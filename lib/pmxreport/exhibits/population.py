@@ -8,13 +8,11 @@ import numpy as np
 
 from pmxreport import vocabulary
 from pmxreport.data.groups import Grouping, group
-from pmxreport.document.glossary import spelled
 from pmxreport.document.numbers import decimals_for, fixed, share
-from pmxreport.exhibits.analysis import Selection
 from pmxreport.exhibits.exhibit import Exhibit
-from pmxreport.exhibits.measurements import EndpointView
 from pmxreport.exhibits.table import POOLED, ByRow, Format, Show, group_table
-from pmxreport.exhibits.view import View
+from pmxreport.exhibits.view import EndpointView, Selection, View
+from pmxreport.glossary import spelled
 from pmxreport.params.records import Parameters
 from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.results.population import BelowLimit, Population

@@ -2,25 +2,35 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from pmxreport.data.dataset import Dataset
+import numpy as np
+
+from pmxreport import vocabulary
+from pmxreport.data.dataset import Dataset, Ints, Mask
+from pmxreport.data.estimates import depends_on_observation
 from pmxreport.data.groups import Grouping
+from pmxreport.data.measurements import Endpoint, Measurements
 from pmxreport.document import blocks
 from pmxreport.document.layout import slug
 from pmxreport.exhibits.exhibit import Exhibit
+from pmxreport.params.measured import Scored
 from pmxreport.params.options import Options
 from pmxreport.params.records import Parameters
 from pmxreport.params.subgroup import Subgroup, variables_of
 from pmxreport.results.groups import AnyResult, result_rows
-from pmxreport.wording import sentences
+from pmxreport.wording import capitalised, counted, in_sentence, listed, sentences, with_unit
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 P = TypeVar("P", bound=Parameters)
 T = TypeVar("T")
+S = TypeVar("S", bound=Scored)
+_USUAL_PREDICTIONS = ("population prediction", "individual prediction")
+_UNNAMED = "the observations"
+BY_SUBJECT = "Intervals are by jackknife, with the subject as the unit."
 
 
 @dataclass(frozen=True)
@@ -135,3 +145,233 @@ def pages(items: Sequence[T], most: int) -> list[Sequence[T]]:
     ['ab', 'c']
     """
     return [items[start : start + most] for start in range(0, len(items), most)]
+
+
+def sign(params: Scored) -> str:
+    over = "positive" if params.sign > 0 else "negative"
+    fold = " So is an AFE above 1." if "afe" in params.metrics else ""
+    return f"Error is {params.error.replace('-', '−')}, so a {over} value is over-prediction.{fold}"
+
+
+def endpoint_name(params: Scored, value: str) -> str:
+    """An endpoint as a sentence names it: as `names` has it under `CMT 2`, or else in plain words."""
+    column = str(params.endpoint)
+    if (name := params.name_of(f"{column} {value}")) != f"{column} {value}":
+        return in_sentence(name)
+    if not value.lstrip("-").replace(".", "", 1).isdecimal():
+        return value
+    is_compartment = vocabulary.COMPARTMENT.matches(column)
+    return f"compartment {value.lstrip('-')}" if is_compartment else f"endpoint {value}"
+
+
+def prediction_label(params: Scored, column: str) -> str:
+    """A prediction in words, without its column."""
+    label = params.predictions.get(column) if isinstance(params.predictions, dict) else None
+    if label and label != column:
+        return label
+    name = params.name_of(column)
+    return name if sum(params.name_of(other) == name for other in params.predictions) < 2 else column
+
+
+def prediction_phrase(params: Scored, column: str) -> str:
+    """The same inside a sentence. The user's own label is quoted, and keeps its capitals."""
+    label = prediction_label(params, column)
+    if label != column and label.lower() not in _USUAL_PREDICTIONS:
+        return f"“{label}”"
+    return f"the {label.lower()}" if label != column else label
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Some rows of a chapter's data that are analysed together, such as one endpoint's, with their groups."""
+
+    rows: Ints
+    groupings: list[Grouping]
+    evaluated: Mask
+    subjects: Ints | None = None
+    endpoint: str | None = None
+    measured: Endpoint | None = None
+    """The same rows, where they are samples."""
+
+    def entitled(self, title: str) -> str:
+        return title if self.endpoint is None else f"{title}, endpoint {self.endpoint}"
+
+
+def selections(params: Scored, data: Measurements) -> list[Selection]:
+    """Each endpoint's records. Those count as evaluated that are so for some prediction."""
+    found = []
+    for endpoint in data.endpoints:
+        columns = list(params.predictions) or [params.observation]
+        evaluated = np.any([endpoint.evaluated(params.observation, name) for name in columns], axis=0)
+        found.append(
+            Selection(
+                endpoint.rows, endpoint.groupings, evaluated, endpoint.subjects, endpoint.value, endpoint
+            )
+        )
+    return found
+
+
+@dataclass(frozen=True)
+class EndpointView(View[S]):
+    """A call's options, applied to one endpoint."""
+
+    endpoint: Endpoint
+
+    @classmethod
+    def of(cls, view: View[S], endpoint: Endpoint) -> "EndpointView[S]":
+        return cls(view.params, view.options, view.inputs, view.defined, view.dataset_with, endpoint)
+
+    def text(
+        self, stem: str, title: str, *caption: str | None, of: str | None = None, **rest: Any
+    ) -> ExhibitText:
+        variant = ", ".join(filter(None, [self.suffix.removeprefix(" for "), of]))
+        text = super().text(stem, title, *caption, **rest)
+        return replace(text, name=slug(stem, self.endpoint.value, of), variant=variant)
+
+    @property
+    def groupings(self) -> list[Grouping]:
+        return self.shown(self.endpoint.groupings)
+
+    @property
+    def suffix(self) -> str:
+        """The words that name the endpoint, where there are several."""
+        return (
+            "" if self.endpoint.value is None else f" for {endpoint_name(self.params, self.endpoint.value)}"
+        )
+
+    @property
+    def unit(self) -> str | None:
+        """The unit of the observed and predicted columns, and so of their difference."""
+        if not self.params.logarithms:
+            return self.endpoint.unit
+        return f"{'ln' if self.params.scale == 'log' else 'log10'} {self.endpoint.unit or 'scale'}"
+
+    def _is_measured(self, column: str) -> bool:
+        params = self.params
+        return column.casefold() in (name.casefold() for name in (params.observation, *params.predictions))
+
+    def holds_logarithms(self, column: str) -> bool:
+        return self.params.logarithms and self._is_measured(column)
+
+    def unit_of(self, column: str) -> str | None:
+        params, name = self.params, column.casefold()
+        if self._is_measured(column):
+            return self.unit
+        times = (params.time, getattr(params, "time_after_dose", None), *vocabulary.TIME_AFTER_DOSE)
+        return (
+            params.time_unit
+            if name in (entry.casefold() for entry in times if entry)
+            else super().unit_of(column)
+        )
+
+    @property
+    def observed(self) -> str:
+        """What was observed, inside a sentence, such as `plasma concentration`."""
+        column = self.params.observation
+        name, unit = self.params.name_of(column), self.endpoint.unit
+        if name != column or not (
+            vocabulary.OBSERVATION.matches(column) or vocabulary.LOGARITHM.matches(column)
+        ):
+            return name if name == column else in_sentence(name)
+        return "concentration" if unit and vocabulary.is_concentration(unit) else _UNNAMED
+
+    @property
+    def quantity(self) -> str:
+        """The same with its unit and endpoint, such as `concentration (mg/L) for urine`."""
+        return with_unit(self.observed, self.unit) + self.suffix
+
+    @property
+    def of_observed(self) -> str:
+        """Such as ` of concentration for urine`, after `prediction`. Without a name, it has only the endpoint."""
+        return ("" if self.observed == _UNNAMED else f" of {self.observed}") + self.suffix
+
+    @property
+    def of_quantity(self) -> str:
+        """The same with the unit."""
+        return with_unit("", self.unit) + self.suffix if self.observed == _UNNAMED else f" of {self.quantity}"
+
+    @property
+    def values(self) -> str:
+        """What follows `observed against predicted`, in the original unit."""
+        return (
+            with_unit("values" if self.observed == _UNNAMED else self.observed, self.endpoint.unit)
+            + self.suffix
+        )
+
+    @property
+    def observed_name(self) -> str:
+        """What was observed, for an axis, without its unit."""
+        return "Observation" if self.observed == _UNNAMED else capitalised(self.observed)
+
+    def name_of(self, column: str) -> str:
+        """Any column in words, for an axis."""
+        if column == self.params.observation:
+            return self.observed_name
+        if column in self.params.predictions:
+            return capitalised(prediction_label(self.params, column))
+        return self.params.name_of(column)
+
+    @property
+    def time_label(self) -> str:
+        return with_unit(self.name_of(str(self.params.time)), self.params.time_unit)
+
+    @property
+    def population(self) -> str:
+        """Which records an exhibit rests on. It names the columns that its title and axes put into words."""
+        params, endpoint = self.params, self.endpoint
+        text = f"A record is one observation of {params.observation}"
+        text += "" if endpoint.value is None else f" at {params.endpoint} {endpoint.value}"
+        text += f" with {params.where}" if params.where else ""
+        beyond = {
+            "below the quantification limit": int(endpoint.blq.sum()) + endpoint.ignored_blq,
+            "above the upper limit": int(endpoint.alq.sum()),
+        }
+        if total := sum(beyond.values()):
+            left_out = listed(f"{counted(n, 'record')} {side}" for side, n in beyond.items() if n)
+            text += f"; {left_out} {'is' if total == 1 else 'are'} left out"
+        elif params.blq is False:
+            text += "; records flagged as below the quantification limit count as measured"
+        return text + ("." if endpoint.unit else ". The unit was not stated.")
+
+    @property
+    def sign(self) -> str:
+        return sign(self.params)
+
+    @property
+    def intervals(self) -> str:
+        return (
+            BY_SUBJECT if self.params.subject else "No subject column was given, so there are no intervals."
+        )
+
+    @property
+    def cut_points(self) -> str:
+        """The definitions of the groups whose labels need one, for an exhibit of several subgroup variables."""
+        return " ".join(
+            grouping.definition
+            for grouping in self.groupings
+            if (entry := grouping.variable)
+            and (entry.is_cut or entry.cross or self.params.formula_of(entry.column))
+        )
+
+    def on_observation(self, grouping: Grouping) -> bool:
+        """Whether the groups are made from the observation, or from something computed from it."""
+        table = self.dataset_with(grouping.columns)
+        return any(depends_on_observation(table, self.params, name) for name in grouping.columns)
+
+    @property
+    def against_observation(self) -> str | None:
+        """The caution about an x axis that is chosen among such columns."""
+        columns = [column for name in self.options.against or () for column in self.variable(name).columns]
+        table = self.dataset_with(columns)
+        if not (names := [name for name in columns if depends_on_observation(table, self.params, name)]):
+            return None
+        return f"Even a true model can show a trend against {listed(names)}, which the observations enter."
+
+    def selection_effect(self, groupings: Sequence[Grouping]) -> str | None:
+        if not (names := [grouping.name for grouping in groupings if self.on_observation(grouping)]):
+            return None
+        return (
+            f"The groups by {listed(names)} depend on the observation. Low values are low partly by chance, so even "
+            "a true model over-predicts low observations and under-predicts high ones. Grouping by the population "
+            "prediction avoids this."
+        )

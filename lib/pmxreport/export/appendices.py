@@ -7,12 +7,12 @@ from pathlib import Path
 
 from pmxreport.document import layout
 from pmxreport.document.blocks import Column, Figure, Row, Table, Text
-from pmxreport.document.glossary import ABBREVIATIONS, AMBIGUOUS
 from pmxreport.document.numbers import ROUNDING_RULE
 from pmxreport.export import pandoc
 from pmxreport.export.parts import ChapterSource, Heading, Listing, Part, Placed, Prose, StudyFacts
 from pmxreport.export.prose import plain, text_of, with_listings, words
 from pmxreport.faults import Fault
+from pmxreport.glossary import ABBREVIATIONS, AMBIGUOUS
 from pmxreport.wording import listed
 
 METHODS = {path.stem: path for path in sorted(Path(__file__).parents[1].glob("**/methods/*.md"))}

@@ -7,7 +7,7 @@ from typing import Any
 
 from xlsxwriter.utility import xl_col_to_name
 
-from pmxreport.document.records import FollowUps, Level, Observations, Records, Variable
+from pmxreport.document.blocks import FollowUps, Level, Observations, Records, Variable
 from pmxreport.wording import number_text
 
 FIRST = 4

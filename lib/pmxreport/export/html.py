@@ -10,8 +10,8 @@ from traitlets import default
 
 from pmxreport import __version__
 from pmxreport.document.blocks import Text
-from pmxreport.document.html import exhibit_html, image_html, listing_html, style, text_html
 from pmxreport.document.layout import TEXT_WIDTH
+from pmxreport.document.render import exhibit_html, image_html, listing_html, style, text_html
 from pmxreport.export import pandoc
 from pmxreport.export.exporter import ReportExporter
 from pmxreport.export.pages import sheets

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from pmxreport.document import columns
+from pmxreport.document import layout
 from pmxreport.document.blocks import Table, Text
 from pmxreport.export.parts import Contents, Heading, Part, Prose
 from pmxreport.export.prose import text_of
@@ -61,7 +61,7 @@ def sheets(parts: list[Part], room: float) -> list[tuple[bool, list[tuple[Part, 
     start: int | None = None
     for i, part in enumerate(parts):
         table = getattr(part, "exhibit", None)
-        if isinstance(table, Table) and not columns.fits(table, room):
+        if isinstance(table, Table) and not layout.fits(table, room):
             if start is None:
                 start = i
             while start and leads[start - 1] and not turned[start - 1]:

@@ -14,7 +14,7 @@ from typing import Any
 from traitlets import default
 
 from pmxreport import __version__
-from pmxreport.document import columns, layout
+from pmxreport.document import layout
 from pmxreport.document.blocks import CONTINUED, Figure, Table, Text
 from pmxreport.export import pandoc
 from pmxreport.export.exporter import ReportExporter
@@ -78,8 +78,8 @@ class PDFReport(ReportExporter):
             "lengths": {
                 "margin": MARGIN,
                 "upright": UPRIGHT_MARGIN,
-                "size": columns.SIZE,
-                "inset": columns.INSET,
+                "size": layout.SIZE,
+                "inset": layout.INSET,
                 **ROW,
             },
         }
@@ -156,7 +156,7 @@ def _with_formulas_mended(markup: str) -> str:
 class Grid:
     """One panel of a table: its header and its rows."""
 
-    def __init__(self, panel: columns.TablePart, label: str, first: bool) -> None:
+    def __init__(self, panel: layout.TablePart, label: str, first: bool) -> None:
         """Words that are too wide are broken here, since Typst would let them run over the next column."""
         table, widths = panel.table, panel.widths
         self.label = label
@@ -167,7 +167,7 @@ class Grid:
                 "numeric": [column.numeric for column in table.columns],
                 "spanners": layout.spanners(table),
                 "headers": [
-                    columns.broken(column.header, width, bold=True)
+                    layout.broken(column.header, width, bold=True)
                     for column, width in zip(table.columns, widths, strict=True)
                 ],
                 "rows": [],
@@ -186,17 +186,17 @@ class Grid:
         group = None
         details = zip(table.rows, layout.paddings(table), layout.nesting(table), _holds(table), strict=True)
         for row, paddings, nested, hold in details:
-            indent, bold = columns.INDENT if nested else 0, row.kind == "heading"
+            indent, bold = layout.INDENT if nested else 0, row.kind == "heading"
             rooms, ending, padding = [widths[0] - indent, *widths[1:]], row.marks, 2 * ROW["pad"]
             if bold:  # a group's heading, which may be said again as continued
                 rooms, group = [sum(widths)], None
                 ending += CONTINUED
                 padding += ROW["heading"]
-            cells = [columns.broken(*pair, bold) for pair in zip(row.cells, rooms, strict=True)]
-            lines = columns.lines(cells[0] + ending, rooms[0], bold)
+            cells = [layout.broken(*pair, bold) for pair in zip(row.cells, rooms, strict=True)]
+            lines = layout.lines(cells[0] + ending, rooms[0], bold)
             for i in range(1, len(cells)):
                 if not table.columns[i].numeric:
-                    lines = max(lines, columns.lines(cells[i], rooms[i], bold))
+                    lines = max(lines, layout.lines(cells[i], rooms[i], bold))
             height = lines * ROW["edge"] + (lines - 1) * ROW["leading"] + padding
             content = {
                 "kind": row.kind,
@@ -229,14 +229,14 @@ def _holds(table: Table) -> list[float]:
         above = bisect_right(body, i)
         if kind == "heading":
             holds[i] = NEVER
-        elif min(above, len(body) - above) < columns.ROWS_TOGETHER:
+        elif min(above, len(body) - above) < layout.ROWS_TOGETHER:
             holds[i] = NEVER / 2
         else:
             holds[i] = 8 if following == "heading" or len(body) == len(kinds) else 18
             parts_a_few = "heading" in (*kinds[i - 2 : i], *kinds[i + 2 : i + 4]) or following == "total"
             if parts_a_few and following != "heading":
                 holds[i] += 25
-            if len(kinds) <= columns.MOST_UNBROKEN_ROWS:
+            if len(kinds) <= layout.MOST_UNBROKEN_ROWS:
                 holds[i] += 150
     return holds
 
@@ -350,7 +350,7 @@ def _contents(document: Document, markups: dict[int, str]) -> Iterator[Piece]:
                 piece.above, piece.hold = 7, 30
             if n == len(entries):
                 piece.hold = 0
-            elif min(n, len(entries) - n) < columns.ROWS_TOGETHER:
+            elif min(n, len(entries) - n) < layout.ROWS_TOGETHER:
                 piece.hold = 200
             yield piece
 
@@ -373,7 +373,7 @@ def _add_exhibit(sheet: Sheet, part: Placed | Listing | Picture, level: int) -> 
             Piece(content, APART, APART, pointer=Piece(pointer, below=_PARAGRAPHS_APART, hold=40))
         )
         return
-    panels = columns.panels(part.exhibit, sheet.width)
+    panels = layout.panels(part.exhibit, sheet.width)
     grids = [Grid(panel, words.get("label", ""), first=panel is panels[0]) for panel in panels]
     pieces = [piece for grid in grids for piece in (grid.header, *grid.rows)]
     if words:

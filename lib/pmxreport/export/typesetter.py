@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 import typst
 
-from pmxreport.document import typeface
+from pmxreport.document import layout
 from pmxreport.export.parts import StudyFacts
 from pmxreport.faults import Fault, Refusal
 from pmxreport.wording import listed
@@ -71,7 +71,7 @@ def typesetter(template: str, study: StudyFacts) -> Iterator[Typesetter]:
                 raise Refusal(
                     f"font: {study.front.font} cannot be read. Give a TrueType or OpenType font file."
                 )
-            fonts = typst.Fonts(False, True, [str(typeface.FOLDER), folder])
+            fonts = typst.Fonts(False, True, [str(layout.FOLDER), folder])
         yield Typesetter(
             typst.Compiler(shutil.copyfile(TEMPLATES / template, Path(folder, template)), folder, fonts),
             families,
@@ -80,7 +80,7 @@ def typesetter(template: str, study: StudyFacts) -> Iterator[Typesetter]:
 
 @cache
 def _shipped_fonts() -> typst.Fonts:
-    return typst.Fonts(False, True, [str(typeface.FOLDER)])
+    return typst.Fonts(False, True, [str(layout.FOLDER)])
 
 
 def _explained(error: typst.TypstError) -> Fault:

@@ -9,8 +9,8 @@ from typing import Any
 
 import xlsxwriter
 
-from pmxreport.document import records
-from pmxreport.document.records import FollowUps, Level, Observations, RecordSets, Variable
+from pmxreport.document import blocks
+from pmxreport.document.blocks import FollowUps, Level, Observations, RecordSets, Variable
 from pmxreport.export.formulas import EXACT, FIRST, Cell, Formula, Recipe, Sheet, error_recipes, risk_recipes
 from pmxreport.export.results import Key, Values, key_of
 from pmxreport.wording import number_text
@@ -24,8 +24,8 @@ GUIDE = (
     "Records lists the evaluated records of each analysis with their lines in the data file. Subjects has each "
     "subject's sums, for the intervals. Steps has the Kaplan-Meier or Aalen-Johansen steps.",
     "Rows says which rows of the report's tables are covered, and which subject has the largest share of each row's "
-    f"squared errors. A chapter lists up to {records.MOST_RECORDS:,} records, and its covered rows hold up to "
-    f"{records.MOST_IN_ALL_ROWS:,} between them. Past that, whole rows are covered, the smallest first.",
+    f"squared errors. A chapter lists up to {blocks.MOST_RECORDS:,} records, and its covered rows hold up to "
+    f"{blocks.MOST_IN_ALL_ROWS:,} between them. Past that, whole rows are covered, the smallest first.",
     "Only what Checks lists is recomputed. That leaves out which records were evaluated, contrasts and tests, the "
     "interval of a difference in risk, the intervals of metrics other than means and medians, and the other tables.",
 )

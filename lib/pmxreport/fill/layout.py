@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from docx.oxml.ns import qn
 
-from pmxreport.document import columns
+from pmxreport.document import layout
 from pmxreport.document.blocks import Table
 from pmxreport.export.parts import Placed
 from pmxreport.export.word import markup
@@ -369,7 +369,7 @@ def must_turn(exhibit: list[Placed], paragraph: Element, section: Element, scale
         return False
     width = room_at(paragraph, section)[0] / scale
     tables = [piece.exhibit for piece in exhibit if isinstance(piece.exhibit, Table)]
-    return not all(columns.fits(table, width) for table in tables)
+    return not all(layout.fits(table, width) for table in tables)
 
 
 def add_break(after: Element, section: Element) -> None:

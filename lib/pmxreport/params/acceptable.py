@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pmxreport.faults import suggestion
-from pmxreport.metrics import METRIC_LABELS, UNBIASED
+from pmxreport.glossary import METRIC_LABELS, UNBIASED
 from pmxreport.wording import number_text
 
 _SHARES = ("f20", "f30")

@@ -4,7 +4,7 @@ import ast
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
-from pmxreport.metrics import METRIC_LABELS
+from pmxreport.glossary import METRIC_LABELS
 from pmxreport.params.model import Faults, Model, about
 from pmxreport.params.subgroup import Subgroup
 

@@ -12,7 +12,7 @@ import numpy as np
 from pmxreport.data.groups import Grouping
 from pmxreport.data.measurements import Endpoint
 from pmxreport.faults import Refusal
-from pmxreport.metrics import METRIC_LABELS
+from pmxreport.glossary import METRIC_LABELS
 from pmxreport.params.measured import Scored
 from pmxreport.results.groups import (
     AnyResult,

@@ -9,7 +9,7 @@ import numpy as np
 from pmxreport.data.dataset import Dataset, Ints
 from pmxreport.data.groups import Grouping
 from pmxreport.data.subjects import subject_names
-from pmxreport.document import records
+from pmxreport.document import blocks
 from pmxreport.document.layout import file_name
 from pmxreport.params.records import Parameters
 
@@ -25,7 +25,7 @@ class Evaluated:
     """With the pooled one first, and a code for each of `rows`."""
     cited: str
     """The column whose lines in the file are given."""
-    finish: Callable[..., records.Observations | records.FollowUps]
+    finish: Callable[..., blocks.Observations | blocks.FollowUps]
     """Takes the mask of the records to list, and the fields that all kinds share."""
 
     def __post_init__(self) -> None:
@@ -33,11 +33,11 @@ class Evaluated:
         for grouping in self.groupings:
             cuts, closed = (entry.cuts, entry.closed) if (entry := grouping.variable) else ((), "left")
             sizes = np.bincount(grouping.codes, minlength=len(grouping.levels)).tolist()
-            levels = list(map(records.Level, grouping.levels, sizes))
-            self.variables.append(records.Variable(grouping.name, levels, grouping.column, cuts, closed))
+            levels = list(map(blocks.Level, grouping.levels, sizes))
+            self.variables.append(blocks.Variable(grouping.name, levels, grouping.column, cuts, closed))
         self.listed = np.zeros(self.rows.size, dtype=bool)
 
-    def complete(self) -> records.Observations | records.FollowUps:
+    def complete(self) -> blocks.Observations | blocks.FollowUps:
         table, rows = self.table, self.rows[self.listed]
         for variable, grouping in zip(self.variables, self.groupings, strict=True):
             variable.codes = grouping.codes[self.listed].tolist()
@@ -51,7 +51,7 @@ class Evaluated:
         return self.finish(self.listed, **shared)
 
 
-def listed_records(found: list[Evaluated]) -> records.RecordSets:
+def listed_records(found: list[Evaluated]) -> blocks.RecordSets:
     """The records of whole rows of the tables, the smallest first, until there is no room for the next."""
     rows = [
         (level, evaluated, grouping, code)
@@ -62,9 +62,9 @@ def listed_records(found: list[Evaluated]) -> records.RecordSets:
     listed = in_rows = 0
     for level, evaluated, grouping, code in sorted(rows, key=lambda row: row[0].records):
         members = grouping.codes == code
-        most = records.MOST_RECORDS if listed else records.MOST_IN_ONE_ROW
+        most = blocks.MOST_RECORDS if listed else blocks.MOST_IN_ONE_ROW
         listed, in_rows = listed + int((members & ~evaluated.listed).sum()), in_rows + level.records
-        if listed > most or in_rows > records.MOST_IN_ALL_ROWS:
+        if listed > most or in_rows > blocks.MOST_IN_ALL_ROWS:
             break
         level.covered = True
         evaluated.listed |= members

@@ -146,7 +146,7 @@ def load(thorough: bool) -> None:
     if thorough:
         for room in _USUAL_ROOMS:
             for module in pkgutil.walk_packages(import_module(room).__path__, f"{room}."):
-                if not module.name.endswith((".draft", ".user", ".user_figures")):
+                if not module.name.endswith((".draft", ".user")):
                     import_module(module.name)
     for name in _LOADED_LATE:
         with contextlib.suppress(ImportError):  # these are no promise of their packages

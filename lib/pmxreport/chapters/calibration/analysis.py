@@ -9,9 +9,10 @@ from pmxreport.chapters.calibration import qc, score_tables, summary, tables
 from pmxreport.chapters.calibration.captions import RiskView
 from pmxreport.chapters.calibration.params import Calibration
 from pmxreport.chapters.calibration.results import RiskResults
-from pmxreport.exhibits.analysis import Analysis, Lazy, Made, Selection, shipped_exhibit
+from pmxreport.exhibits.analysis import Analysis, Lazy, Made, shipped_exhibit
 from pmxreport.exhibits.exhibit import Exhibits
 from pmxreport.exhibits.population import population_tables
+from pmxreport.exhibits.view import Selection
 from pmxreport.faults import Refusal
 from pmxreport.params.options import Options
 from pmxreport.results.qc import Evaluated

@@ -16,11 +16,9 @@ from pmxreport.chapters.calibration.results import Evaluation, Risk, has_many_le
 from pmxreport.chapters.calibration.score_tables import NET_BENEFIT, TREAT_ALL
 from pmxreport.data.groups import Grouping
 from pmxreport.document.numbers import count
-from pmxreport.exhibits.drawing import GREY, LINE, REFERENCE, SERIES, width_of, wrapped
+from pmxreport.exhibits.drawing import GREY, LINE, REFERENCE, SERIES, Scale, width_of, wrapped
 from pmxreport.exhibits.exhibit import Exhibit, paragraph
-from pmxreport.exhibits.panels import SQUARE, TICKS, Key, Panel, Style, draw_panels
-from pmxreport.exhibits.row_plot import column_of
-from pmxreport.exhibits.scales import Scale
+from pmxreport.exhibits.panels import SQUARE, TICKS, Key, Panel, Style, column_of, draw_panels
 from pmxreport.exhibits.table import limits
 from pmxreport.exhibits.view import pages
 from pmxreport.faults import Refusal

@@ -11,11 +11,9 @@ from matplotlib.axes import Axes
 from pmxreport.chapters.calibration.captions import EVERYONE, SIGN, RiskView
 from pmxreport.chapters.calibration.curves import columns_for, mark_times, overlays, series_style
 from pmxreport.chapters.calibration.results import SPARSE, Evaluation, Risk, span_of
-from pmxreport.exhibits.drawing import GREY, REFERENCE
+from pmxreport.exhibits.drawing import GREY, REFERENCE, Limits, Scale
 from pmxreport.exhibits.exhibit import Exhibit
-from pmxreport.exhibits.panels import Panel, Style, draw_panels
-from pmxreport.exhibits.row_plot import RowPanel, both_ways, column_of, row_figures
-from pmxreport.exhibits.scales import Limits, Scale
+from pmxreport.exhibits.panels import Panel, RowPanel, Style, both_ways, column_of, draw_panels, row_figures
 from pmxreport.exhibits.table import limits
 from pmxreport.exhibits.view import pages
 from pmxreport.faults import Refusal

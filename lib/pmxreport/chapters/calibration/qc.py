@@ -6,7 +6,7 @@ import numpy as np
 
 from pmxreport.chapters.calibration.follow_up import Period
 from pmxreport.chapters.calibration.results import RiskResults
-from pmxreport.document.records import FollowUps
+from pmxreport.document.blocks import FollowUps
 from pmxreport.results.qc import Evaluated
 from pmxreport.stats.values import Mask
 

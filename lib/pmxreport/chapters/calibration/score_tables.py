@@ -8,11 +8,11 @@ from pmxreport.chapters.calibration.captions import RiskView
 from pmxreport.chapters.calibration.results import Risk
 from pmxreport.chapters.calibration.tables import lined_table
 from pmxreport.document.blocks import Column
-from pmxreport.document.glossary import spelled
 from pmxreport.document.numbers import fixed, percent
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.table import Cell, Format, Show, TableBuilder, with_interval
 from pmxreport.exhibits.view import pages
+from pmxreport.glossary import spelled
 from pmxreport.results.groups import AnyResult
 from pmxreport.stats.recalibration import too_few
 from pmxreport.stats.values import NotEstimable, Statistics

@@ -7,12 +7,11 @@ from functools import partial
 from pmxreport.chapters.calibration.captions import EVERYONE, SIGN, RiskView
 from pmxreport.chapters.calibration.results import REST, has_many_levels, span_of
 from pmxreport.document.blocks import Column
-from pmxreport.document.glossary import spelled
 from pmxreport.document.numbers import fixed, fraction_as_share, p_value
 from pmxreport.exhibits.exhibit import Exhibit
-from pmxreport.exhibits.ledger import Step, ledger
-from pmxreport.exhibits.table import Cell, Show, TableBuilder, limits, with_interval
+from pmxreport.exhibits.table import Cell, Show, Step, TableBuilder, ledger, limits, with_interval
 from pmxreport.exhibits.view import ExhibitText
+from pmxreport.glossary import spelled
 from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.wording import listed, sentences
 

@@ -8,11 +8,10 @@ from pmxreport.chapters.diagnostics import cautions, differences, qc, summary, t
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.results import DiagnosticResults, RandomEffects
 from pmxreport.data.load import with_run
-from pmxreport.exhibits.analysis import Analysis, Lazy, Made, Selection, shipped_exhibit
+from pmxreport.exhibits.analysis import Analysis, Lazy, Made, shipped_exhibit
 from pmxreport.exhibits.exhibit import Exhibits, paragraph
-from pmxreport.exhibits.measurements import selections
 from pmxreport.exhibits.population import population_tables
-from pmxreport.exhibits.view import View
+from pmxreport.exhibits.view import Selection, View, selections
 from pmxreport.faults import Refusal
 from pmxreport.results.errors import Metric
 from pmxreport.results.qc import Evaluated

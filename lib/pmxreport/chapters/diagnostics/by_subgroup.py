@@ -18,16 +18,14 @@ from pmxreport.chapters.diagnostics.phrases import is_fold
 from pmxreport.chapters.diagnostics.results import DiagnosticResults
 from pmxreport.data.groups import Grouping
 from pmxreport.exhibits import error_columns as metric
-from pmxreport.exhibits import marks
-from pmxreport.exhibits.drawing import BLUE, REFERENCE, SERIES, wrapped
+from pmxreport.exhibits import scatter
+from pmxreport.exhibits.drawing import BLUE, REFERENCE, SERIES, Limits, Scale, wrapped
 from pmxreport.exhibits.exhibit import Exhibit, paragraph
-from pmxreport.exhibits.panels import SQUARE, Panel, draw_panels
-from pmxreport.exhibits.row_plot import RowPanel, both_ways, column_of, row_figures
-from pmxreport.exhibits.scales import Limits, Scale
+from pmxreport.exhibits.panels import SQUARE, Panel, RowPanel, both_ways, column_of, draw_panels, row_figures
 from pmxreport.exhibits.scatter import Plot, about_log_axes
 from pmxreport.exhibits.table import POOLED, limits
 from pmxreport.exhibits.view import ExhibitText, View, pages
-from pmxreport.metrics import METRIC_LABELS, UNBIASED
+from pmxreport.glossary import METRIC_LABELS, UNBIASED
 from pmxreport.params.acceptable import Acceptable
 from pmxreport.results.errors import FEW_SUBJECTS, MANY_BLQ, has_few
 from pmxreport.results.groups import AnyResult, levels_of
@@ -179,7 +177,7 @@ def fit_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -> I
             caption = [
                 f"Each group of {FEWEST_SMOOTHED} records or more has a smooth; one below the diagonal is over-predicted."
             ]
-            if plot.x.size > marks.MOST_POINTS:
+            if plot.x.size > scatter.MOST_POINTS:
                 caption.append("Darker cells hold more records.")
             caption.append(about_log_axes([plot]))
             if lost:
@@ -214,18 +212,18 @@ def _level_panels(plot: Plot, grouping: Grouping) -> Iterator[Panel]:
 
 def _draw_levels(plot: Plot, grouping: Grouping, levels: Ints, axes: Axes) -> None:
     """Draw the points and the smooth of each of a few levels, with a key."""
-    shown, dense = plot.take(np.isin(grouping.codes, levels)), plot.x.size > marks.MOST_POINTS
+    shown, dense = plot.take(np.isin(grouping.codes, levels)), plot.x.size > scatter.MOST_POINTS
     if dense:
-        marks.density(axes, shown.x, shown.y, marks.GREYS)
+        scatter.density(axes, shown.x, shown.y, scatter.GREYS)
     alpha = 0.35 if shown.x.size > 300 else 0.7
     for code, style in zip(levels, SERIES, strict=False):
         level, color = plot.take(grouping.codes == code), style["color"]
         if not dense:
-            marks.points(
+            scatter.points(
                 axes, level.x, level.y, shown.x.size, color=color, marker=style["marker"], alpha=alpha
             )
         if level.x.size >= FEWEST_SMOOTHED:
-            marks.trend_line(axes, level.x, level.y, color, style["linestyle"], zorder=3)
+            scatter.trend_line(axes, level.x, level.y, color, style["linestyle"], zorder=3)
     axes.plot(axes.get_xlim(), axes.get_xlim(), **REFERENCE)
     labels = [wrapped(grouping.labels[code], 2) for code in levels]
     handles = [Line2D([], [], **style) for style in SERIES[: len(levels)]]

@@ -9,8 +9,7 @@ from pmxreport.chapters.diagnostics.results import DiagnosticResults, Fit, effec
 from pmxreport.data.estimates import depends_on_observation
 from pmxreport.data.where import columns_in
 from pmxreport.document.numbers import fixed
-from pmxreport.exhibits.measurements import EndpointView, endpoint_name, prediction_phrase
-from pmxreport.exhibits.view import View
+from pmxreport.exhibits.view import EndpointView, View, endpoint_name, prediction_phrase
 from pmxreport.params.options import Options
 from pmxreport.results.groups import AnyResult
 from pmxreport.stats.shrinkage import HIGH

@@ -11,11 +11,10 @@ from pmxreport.chapters.diagnostics.results import DiagnosticResults, Fit
 from pmxreport.document.numbers import p_value
 from pmxreport.exhibits import error_columns as metric
 from pmxreport.exhibits.exhibit import Exhibit
-from pmxreport.exhibits.measurements import prediction_phrase
 from pmxreport.exhibits.table import ByRow, Format, Show, group_table, with_interval
-from pmxreport.exhibits.view import View
+from pmxreport.exhibits.view import View, prediction_phrase
 from pmxreport.faults import Refusal
-from pmxreport.metrics import METRIC_LABELS, UNBIASED
+from pmxreport.glossary import METRIC_LABELS, UNBIASED
 from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.stats.errors import CONTRASTS, TESTS
 from pmxreport.stats.multiplicity import tested

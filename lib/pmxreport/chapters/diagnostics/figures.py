@@ -13,16 +13,21 @@ from pmxreport.chapters.diagnostics.cautions import FitView
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.results import DiagnosticResults, Fit, Residuals
 from pmxreport.data.groups import Grouping
-from pmxreport.document.glossary import ABBREVIATIONS, spelled
 from pmxreport.document.numbers import fixed
 from pmxreport.exhibits.exhibit import Exhibit
-from pmxreport.exhibits.marks import against_normal, scatter_legend
-from pmxreport.exhibits.panels import FULL_HEIGHT, draw_panels
-from pmxreport.exhibits.row_plot import BOX_LEGEND, box_figures, box_panel, boxes
-from pmxreport.exhibits.scatter import BANDS, Plot, against_columns, scatter_figures
+from pmxreport.exhibits.panels import BOX_LEGEND, FULL_HEIGHT, box_figures, box_panel, boxes, draw_panels
+from pmxreport.exhibits.scatter import (
+    BANDS,
+    Plot,
+    against_columns,
+    against_normal,
+    scatter_figures,
+    scatter_legend,
+)
 from pmxreport.exhibits.table import limits
 from pmxreport.exhibits.view import ExhibitText, View
 from pmxreport.faults import Refusal
+from pmxreport.glossary import ABBREVIATIONS, spelled
 from pmxreport.results.errors import Errors
 from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.stats.metrics import LOG_OF_BASE

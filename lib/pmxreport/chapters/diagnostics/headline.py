@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pmxreport.data.measurements import Endpoint
-from pmxreport.metrics import UNBIASED
+from pmxreport.glossary import UNBIASED
 from pmxreport.params.measured import Scored
 
 SCALE_FREE, IN_THE_UNIT = ("mdpe", "mdape"), ("mean_error", "mae", "rmse")

@@ -4,9 +4,9 @@ from pmxreport.chapters.diagnostics import cautions
 from pmxreport.chapters.diagnostics.cautions import FitView
 from pmxreport.chapters.diagnostics.results import Fit
 from pmxreport.exhibits.error_columns import formatter, in_prose, sizes_of, unit_of
-from pmxreport.exhibits.measurements import prediction_phrase
 from pmxreport.exhibits.table import Format, limits, printed
-from pmxreport.metrics import METRIC_LABELS
+from pmxreport.exhibits.view import prediction_phrase
+from pmxreport.glossary import METRIC_LABELS
 from pmxreport.results.groups import AnyResult
 from pmxreport.stats.values import NotEstimable
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pmxreport.data.subjects import subject_names
-from pmxreport.document.records import Observations
+from pmxreport.document.blocks import Observations
 from pmxreport.results.errors import Errors
 from pmxreport.results.qc import Evaluated
 from pmxreport.stats.values import Mask

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pmxreport.chapters.diagnostics.differences import compared_metrics
 from pmxreport.chapters.diagnostics.phrases import MOST_TOLD, Finding, Phrases, is_fold, meaning_of
 from pmxreport.exhibits.table import limits
-from pmxreport.metrics import METRIC_LABELS, UNBIASED
+from pmxreport.glossary import METRIC_LABELS, UNBIASED
 from pmxreport.results.errors import FEW_SUBJECTS, ErrorDifference, has_few, has_many_blq
 from pmxreport.results.groups import AnyResult, by_variable, levels_of
 from pmxreport.stats.errors import CONTRASTS, TESTS

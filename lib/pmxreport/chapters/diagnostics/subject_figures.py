@@ -15,13 +15,26 @@ from pmxreport.data.estimates import depends_on_observation
 from pmxreport.data.groups import group
 from pmxreport.data.subjects import rows_of_subjects, subject_names
 from pmxreport.document.numbers import fixed
-from pmxreport.exhibits.drawing import BLUE, GREY, RED
+from pmxreport.exhibits.drawing import BLUE, GREY, RED, Scale
 from pmxreport.exhibits.exhibit import Exhibit, paragraph
-from pmxreport.exhibits.marks import histogram, scatter_legend
-from pmxreport.exhibits.panels import SQUARE, Panel, Style, draw_panels
-from pmxreport.exhibits.row_plot import BOX_LEGEND, box_figures, box_panel, boxes
-from pmxreport.exhibits.scales import Scale
-from pmxreport.exhibits.scatter import SMALL, Plot, against_columns, scatter_figures
+from pmxreport.exhibits.panels import (
+    BOX_LEGEND,
+    SQUARE,
+    Panel,
+    Style,
+    box_figures,
+    box_panel,
+    boxes,
+    draw_panels,
+)
+from pmxreport.exhibits.scatter import (
+    SMALL,
+    Plot,
+    against_columns,
+    histogram,
+    scatter_figures,
+    scatter_legend,
+)
 from pmxreport.exhibits.view import ExhibitText, View
 from pmxreport.params.options import SCATTER
 from pmxreport.results.errors import Errors

@@ -17,10 +17,9 @@ from pmxreport.document.layout import slug
 from pmxreport.document.numbers import count
 from pmxreport.exhibits.error_columns import header_of
 from pmxreport.exhibits.exhibit import Exhibit, findings
-from pmxreport.exhibits.measurements import prediction_phrase
 from pmxreport.exhibits.table import limits
-from pmxreport.exhibits.view import View
-from pmxreport.metrics import UNBIASED
+from pmxreport.exhibits.view import View, prediction_phrase
+from pmxreport.glossary import UNBIASED
 from pmxreport.results.errors import MANY_BLQ, has_few
 from pmxreport.results.groups import AnyResult
 from pmxreport.stats.errors import CONTRASTS

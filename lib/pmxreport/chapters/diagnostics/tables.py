@@ -13,15 +13,21 @@ from pmxreport.chapters.diagnostics.phrases import MOST_TOLD
 from pmxreport.chapters.diagnostics.results import DiagnosticResults, Fit
 from pmxreport.data.measurements import Measurements
 from pmxreport.document.blocks import Column
-from pmxreport.document.glossary import spelled
 from pmxreport.document.numbers import fixed
 from pmxreport.exhibits import error_columns as metric
 from pmxreport.exhibits.exhibit import Exhibit
-from pmxreport.exhibits.ledger import Step, ledger, opening_steps
-from pmxreport.exhibits.measurements import endpoint_name
-from pmxreport.exhibits.table import Show, TableBuilder, group_table, limits, with_interval
-from pmxreport.exhibits.view import View, pages
-from pmxreport.metrics import METRIC_LABELS
+from pmxreport.exhibits.table import (
+    Show,
+    Step,
+    TableBuilder,
+    group_table,
+    ledger,
+    limits,
+    opening_steps,
+    with_interval,
+)
+from pmxreport.exhibits.view import View, endpoint_name, pages
+from pmxreport.glossary import METRIC_LABELS, spelled
 from pmxreport.params.acceptable import Acceptable
 from pmxreport.results.errors import Errors, Metric, with_own
 from pmxreport.results.groups import AnyResult, levels_of

@@ -1,6 +1,6 @@
 """What the model notebook calls."""
 
-from pmxreport.chapters.model import parameter_tables, run_tables, summary
+from pmxreport.chapters.model import summary, tables
 from pmxreport.chapters.model.params import Runs
 from pmxreport.chapters.model.results import ModelResults
 from pmxreport.exhibits.analysis import Exhibiting, Made, shipped_exhibit
@@ -24,7 +24,7 @@ class RunEstimates(Exhibiting):
         self.params, self._results = params, ModelResults(params)
 
     def _account(self) -> Exhibits:
-        return Exhibits(run_tables.record(fitted) for fitted in self._results.runs)
+        return Exhibits(tables.record(fitted) for fitted in self._results.runs)
 
     @shipped_exhibit(titled=False)
     def summary(self) -> Made:
@@ -42,17 +42,17 @@ class RunEstimates(Exhibiting):
         if run is not None and run not in runs:
             raise Refusal(f"parameters(): {run} is not among the runs. {suggestion(str(run), runs)}")
         fitted = self._results.last if run is None else runs[run]
-        return parameter_tables.parameters(fitted, fitted is self._results.last)
+        return tables.parameters(fitted, fitted is self._results.last)
 
     @shipped_exhibit()
     def record(self) -> Made:
         """The last run's program and method, how it ended, its objective value and its counts."""
-        return [run_tables.record(self._results.last)] if self._results.last.run.program else []
+        return [tables.record(self._results.last)] if self._results.last.run.program else []
 
     @shipped_exhibit()
     def correlations(self) -> Made:
         """The last run's estimates that are highly correlated, if any are."""
-        return run_tables.correlations(self._results)
+        return tables.correlations(self._results)
 
     @shipped_exhibit()
     def development(self) -> Made:
@@ -61,9 +61,9 @@ class RunEstimates(Exhibiting):
         >>> analysis.development().value("delta_ofv") < 0
         True
         """
-        return run_tables.development(self._results)
+        return tables.development(self._results)
 
     @shipped_exhibit()
     def side_by_side(self) -> Made:
         """The estimates of all runs, where there are several."""
-        return parameter_tables.side_by_side(self._results)
+        return tables.side_by_side(self._results)

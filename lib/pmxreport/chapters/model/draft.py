@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from pmxreport.chapters.model.declared import on_other_scales, transform_in_code
+from pmxreport.chapters.model.results import on_other_scales, transform_in_code
 from pmxreport.data.runs.comments import caption_of, part_of, reading_of
 from pmxreport.data.runs.run import Parameter, Run
 from pmxreport.drafting.keys import Files, Match, as_yaml, path_of

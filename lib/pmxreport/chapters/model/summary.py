@@ -1,7 +1,7 @@
 """The chapter's findings in sentences. They describe, and pass no verdict."""
 
 from pmxreport.chapters.model.results import Fitted, ModelResults
-from pmxreport.chapters.model.wording import doubts
+from pmxreport.chapters.model.tables import doubts
 from pmxreport.document.numbers import fixed
 from pmxreport.exhibits.exhibit import Exhibit, findings
 from pmxreport.stats.values import NotEstimable

@@ -9,10 +9,9 @@ from pmxreport.chapters.predictive_check.params import PredictiveCheck
 from pmxreport.chapters.predictive_check.results import CheckResults
 from pmxreport.data.load import with_run
 from pmxreport.document.blocks import InputFile
-from pmxreport.exhibits.analysis import Analysis, Lazy, Made, Selection, inputs_of, shipped_exhibit
+from pmxreport.exhibits.analysis import Analysis, Lazy, Made, inputs_of, shipped_exhibit
 from pmxreport.exhibits.exhibit import Exhibit, Exhibits
-from pmxreport.exhibits.measurements import selections
-from pmxreport.exhibits.view import View
+from pmxreport.exhibits.view import Selection, View, selections
 
 if TYPE_CHECKING:
     from pmxreport.chapters.predictive_check import figures

@@ -18,8 +18,7 @@ from pmxreport.chapters.predictive_check.results import (
 from pmxreport.data.groups import Grouping
 from pmxreport.document.numbers import MINUS, count
 from pmxreport.exhibits import error_columns as metric
-from pmxreport.exhibits.measurements import EndpointView, prediction_phrase
-from pmxreport.exhibits.view import ExhibitText, View
+from pmxreport.exhibits.view import EndpointView, ExhibitText, View, prediction_phrase
 from pmxreport.results.groups import AnyResult, GroupResult, levels_of
 from pmxreport.wording import capitalised, counted, in_sentence, listed, number_text, with_unit
 

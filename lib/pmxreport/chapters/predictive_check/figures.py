@@ -12,18 +12,31 @@ from pmxreport.chapters.predictive_check.captions import CheckView, VisualView, 
 from pmxreport.chapters.predictive_check.results import Stratum, bin_side, edges_of, side, times_of
 from pmxreport.chapters.predictive_check.tables import METRICS_ACROSS, with_bins
 from pmxreport.data.groups import Grouping
-from pmxreport.document.glossary import spelled
-from pmxreport.exhibits.drawing import BLUE, GREY, RED, REFERENCE
+from pmxreport.exhibits.drawing import BLUE, GREY, RED, REFERENCE, Scale
 from pmxreport.exhibits.exhibit import Exhibit, paragraph
-from pmxreport.exhibits.marks import MOST_POINTS, against_normal, scatter_legend
-from pmxreport.exhibits.panels import FULL_HEIGHT, Key, Panel, Style, draw_panels
-from pmxreport.exhibits.row_plot import RowPanel, column_of, row_figures
-from pmxreport.exhibits.scales import Scale
-from pmxreport.exhibits.scatter import BANDS, Plot, against_columns, scatter_figures
+from pmxreport.exhibits.panels import (
+    FULL_HEIGHT,
+    Key,
+    Panel,
+    RowPanel,
+    Style,
+    column_of,
+    draw_panels,
+    row_figures,
+)
+from pmxreport.exhibits.scatter import (
+    BANDS,
+    MOST_POINTS,
+    Plot,
+    against_columns,
+    against_normal,
+    scatter_figures,
+    scatter_legend,
+)
 from pmxreport.exhibits.table import POOLED, limits
 from pmxreport.exhibits.view import ExhibitText, pages
 from pmxreport.faults import Refusal
-from pmxreport.metrics import METRIC_LABELS
+from pmxreport.glossary import METRIC_LABELS, spelled
 from pmxreport.results.errors import FEW_SUBJECTS
 from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.stats.values import Floats

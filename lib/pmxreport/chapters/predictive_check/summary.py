@@ -10,10 +10,9 @@ from pmxreport.document.layout import slug
 from pmxreport.document.numbers import count, significant
 from pmxreport.exhibits.error_columns import by_size, in_prose, unit_of
 from pmxreport.exhibits.exhibit import Exhibit, findings
-from pmxreport.exhibits.measurements import prediction_phrase
 from pmxreport.exhibits.table import limits, printed
-from pmxreport.exhibits.view import View
-from pmxreport.metrics import METRIC_LABELS
+from pmxreport.exhibits.view import View, prediction_phrase
+from pmxreport.glossary import METRIC_LABELS
 from pmxreport.results.errors import has_few
 from pmxreport.results.groups import AnyResult
 from pmxreport.stats.quantiles import share_outside

@@ -16,14 +16,12 @@ from pmxreport.chapters.predictive_check.captions import (
 from pmxreport.chapters.predictive_check.params import PredictiveCheck
 from pmxreport.chapters.predictive_check.results import CheckResults, Stratum, bins_of
 from pmxreport.data.groups import Grouping
-from pmxreport.document.glossary import spelled
 from pmxreport.document.numbers import count, fixed, fraction_as_share, significant
 from pmxreport.exhibits import error_columns as metric
 from pmxreport.exhibits.exhibit import Exhibit
-from pmxreport.exhibits.ledger import Step, ledger, opening_steps
-from pmxreport.exhibits.measurements import BY_SUBJECT, endpoint_name
-from pmxreport.exhibits.table import Show, group_table, limits, with_interval
-from pmxreport.exhibits.view import View, pages
+from pmxreport.exhibits.table import Show, Step, group_table, ledger, limits, opening_steps, with_interval
+from pmxreport.exhibits.view import BY_SUBJECT, View, endpoint_name, pages
+from pmxreport.glossary import spelled
 from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.wording import capitalised, counted, in_sentence, listed
 

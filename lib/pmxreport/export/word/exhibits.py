@@ -9,9 +9,9 @@ from docx.oxml.shape import CT_Inline
 from docx.shared import Pt
 from lxml import etree
 
-from pmxreport.document import columns, layout
+from pmxreport.document import layout
 from pmxreport.document.blocks import Figure, Table
-from pmxreport.document.typeface import ems
+from pmxreport.document.layout import ems
 from pmxreport.export.parts import Part, Picture, Placed, StudyFacts
 from pmxreport.export.typesetter import typesetter
 from pmxreport.export.word import markup
@@ -69,7 +69,7 @@ def exhibit_xml(placed: Placed, name: str, setting: Setting) -> str:
         xml += tables(exhibit, name, width, setting.scale, has_notes=True)
     else:
         texts = [name, exhibit.caption, placed.source, *(note.text for note in exhibit.notes)]
-        lines = sum(1.5 + ems(text) * columns.SIZE // width for text in texts)
+        lines = sum(1.5 + ems(text) * layout.SIZE // width for text in texts)
         left = replace(setting, room=(width, max(height - 11 * lines - 20, height / 2)))
         xml += picture_xml(Picture(exhibit.svg, exhibit.width, name), left, is_figure=True)
     for note in exhibit.notes:
@@ -95,7 +95,7 @@ def picture_xml(picture: Picture, setting: Setting, is_figure: bool = False) -> 
 
 def tables(table: Table, name: str, room: float, scale: float, has_notes: bool) -> str:
     """The table in as many panels as it needs. `scale` is the size of the template's table text over ours."""
-    panels = columns.panels(table, room / scale)
+    panels = layout.panels(table, room / scale)
     return SPACER.join(_panel(panel, name, scale, has_notes and panel is panels[-1]) for panel in panels)
 
 
@@ -117,7 +117,7 @@ def signature_table(signers: list[Signature], room: float) -> str:
     return _table(widths, rows, "Signatures")
 
 
-def _panel(panel: columns.TablePart, name: str, scale: float, has_notes: bool) -> str:
+def _panel(panel: layout.TablePart, name: str, scale: float, has_notes: bool) -> str:
     table, widths = panel.table, [width * scale for width in panel.widths]
     rows, breaks = _header(table, widths), _breaks(table)
     details = zip(table.rows, layout.paddings(table), layout.nesting(table), strict=True)
@@ -131,10 +131,10 @@ def _panel(panel: columns.TablePart, name: str, scale: float, has_notes: bool) -
             )
             rows.append(_row([_cell(text, sum(widths), len(widths), rule)]))
             continue
-        indent = f'<w:ind w:left="{twips(columns.INDENT if nested else 0)}"/>'
+        indent = f'<w:ind w:left="{twips(layout.INDENT if nested else 0)}"/>'
         texts = [paragraph("TableText", run(row.cells[0]) + marks, keep + indent + aligned(right=False))]
         for cell, column, padding in list(zip(row.cells, table.columns, paddings, strict=True))[1:]:
-            indent = f'<w:ind w:right="{twips(padding * columns.SIZE * scale)}"/>'
+            indent = f'<w:ind w:right="{twips(padding * layout.SIZE * scale)}"/>'
             texts.append(paragraph("TableText", run(cell), keep + indent + aligned(right=column.numeric)))
         rows.append(_row([_cell(*pair, borders=rule) for pair in zip(texts, widths, strict=True)]))
     return _table(widths, rows, name)
@@ -143,15 +143,15 @@ def _panel(panel: columns.TablePart, name: str, scale: float, has_notes: bool) -
 def _breaks(table: Table) -> set[int]:
     """After how many rows a page may end. Word cannot repeat a group's heading, so a short group stays whole."""
     count = len(table.rows)
-    if count <= columns.MOST_UNBROKEN_ROWS:
+    if count <= layout.MOST_UNBROKEN_ROWS:
         return set()
     starts = [i for i, row in enumerate(table.rows) if row.kind == "heading" and i > 0]
     breaks = set(starts)
     for start, end in pairwise([0, *starts, count]):
-        if end - start > columns.MOST_UNBROKEN_ROWS:
-            breaks.update(range(start + 1 + columns.ROWS_TOGETHER, end - columns.ROWS_TOGETHER + 1))
+        if end - start > layout.MOST_UNBROKEN_ROWS:
+            breaks.update(range(start + 1 + layout.ROWS_TOGETHER, end - layout.ROWS_TOGETHER + 1))
     kinds = [row.kind != "heading" for row in table.rows]
-    return {n for n in breaks if min(sum(kinds[:n]), sum(kinds[n:])) >= columns.ROWS_TOGETHER}
+    return {n for n in breaks if min(sum(kinds[:n]), sum(kinds[n:])) >= layout.ROWS_TOGETHER}
 
 
 def _header(table: Table, widths: list[float]) -> list[str]:

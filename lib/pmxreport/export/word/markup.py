@@ -11,7 +11,7 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls, nsmap, qn
 from lxml import etree
 
-from pmxreport.document import columns
+from pmxreport.document import layout
 from pmxreport.export.typesetter import TEMPLATES
 
 Element = Any
@@ -164,4 +164,4 @@ class Styles:
         """The size of the file's table text, over the size that columns are measured in."""
         own = self.setting(self["TableText"].styleId, "w:rPr/w:sz/@w:val")
         half_points = own or find(self._root, "string(w:docDefaults//w:sz/@w:val)")
-        return (int(half_points) if half_points.isdecimal() else 22) / 2 / columns.SIZE
+        return (int(half_points) if half_points.isdecimal() else 22) / 2 / layout.SIZE

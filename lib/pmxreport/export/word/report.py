@@ -17,7 +17,7 @@ from docx.shared import Pt
 from traitlets import default
 
 from pmxreport import __version__
-from pmxreport.document import columns
+from pmxreport.document import layout
 from pmxreport.document.blocks import Table, Text
 from pmxreport.export import pandoc
 from pmxreport.export.exporter import ReportExporter
@@ -117,7 +117,7 @@ def _report(document: Document, pngs: Drawn) -> bytes:
 
 def _alone(placed: Placed, document: Document, pngs: Drawn) -> bytes:
     file = WordFile(document.study)
-    turned = isinstance(placed.exhibit, Table) and not columns.fits(
+    turned = isinstance(placed.exhibit, Table) and not layout.fits(
         placed.exhibit, file.room()[0] / file.styles.scale
     )
     file.turn(turned)

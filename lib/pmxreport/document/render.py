@@ -1,14 +1,51 @@
-"""A block as HTML, the same in Jupyter and in the report. Every piece of text is escaped here."""
+"""A block as plain text, for terminals and nbval, and as HTML, for Jupyter and the report. All text is escaped here."""
 
 import base64
 import re
+import textwrap
 from functools import cache
 from html import escape, unescape
 from pathlib import Path
 
 from pmxreport.document import layout
-from pmxreport.document.blocks import Figure, Table, Text
-from pmxreport.document.typeface import FAMILY, ems
+from pmxreport.document.blocks import Block, Figure, Omitted, Table, Text
+from pmxreport.document.layout import FAMILY, ems
+
+WIDTH = 110
+
+
+def as_text(block: Block) -> str:
+    if isinstance(block, Omitted):
+        return "Not among the exhibits that the parameters ask for."
+    if isinstance(block, Text):
+        return "\n".join(_wrap(f"- {text}" if block.bullets else text) for text in block.paragraphs)
+    grid = _grid(block) if isinstance(block, Table) else "(figure)"
+    notes = [_wrap(f"[{note.mark}] {note.text}" if note.mark else note.text) for note in block.notes]
+    return "\n".join(filter(None, [_wrap(block.title), _wrap(block.caption), grid, *notes]))
+
+
+def _wrap(text: str) -> str:
+    return textwrap.fill(text, WIDTH)
+
+
+def _grid(table: Table) -> str:
+    spanners = [column.spanner for column in table.columns]
+    lines = [
+        [text if text != before else "" for before, text in zip(["", *spanners], spanners, strict=False)]
+    ]
+    lines.append([column.header for column in table.columns])
+    for row in table.rows:
+        lines.append([row.cells[0] + (f" [{row.marks}]" if row.marks else ""), *row.cells[1:]])
+    full = [line for line in lines if len(line) == len(table.columns)]
+    widths = [max(map(len, cells)) for cells in zip(*full, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.rjust(width) if column.numeric else cell.ljust(width)
+            for cell, width, column in zip(line, widths, table.columns, strict=False)
+        ).rstrip()
+        for line in lines
+        if any(line)
+    )
 
 
 @cache

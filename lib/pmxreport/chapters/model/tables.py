@@ -1,4 +1,4 @@
-"""The parameter table of a run, and the estimates of several runs side by side."""
+"""The chapter's tables: parameters, a run's record, correlated estimates, and the model's development."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,19 +6,20 @@ from dataclasses import replace
 from functools import partial
 
 from pmxreport.chapters.model.results import Estimate, Fitted, ModelResults
-from pmxreport.chapters.model.table_parts import cell_of, one_decimal, text_of, two_decimals
-from pmxreport.chapters.model.wording import doubts, standing
-from pmxreport.document.blocks import Column
-from pmxreport.document.glossary import spelled
+from pmxreport.data.dataset import Input
+from pmxreport.data.runs.run import Run
+from pmxreport.document.blocks import Column, InputFile
 from pmxreport.document.layout import slug
 from pmxreport.document.numbers import decimals_for, fixed, significant
 from pmxreport.exhibits.exhibit import Exhibit
-from pmxreport.exhibits.table import ByRow, Cell, Format, Show, TableBuilder, limits
-from pmxreport.exhibits.view import pages
+from pmxreport.exhibits.table import ByRow, Cell, Format, Show, TableBuilder, group_table, limits
+from pmxreport.exhibits.view import ExhibitText, pages
+from pmxreport.glossary import spelled
 from pmxreport.results.groups import AnyResult
 from pmxreport.stats.values import NotEstimable
 from pmxreport.wording import listed, number_text, sentences
 
+one_decimal, two_decimals = partial(fixed, decimals=1), partial(fixed, decimals=2)
 PARTS = {
     "structural": "Structural model",
     None: "Fixed effects",
@@ -38,6 +39,52 @@ _INTERVAL = Show(limits("estimate"), "95% CI", ByRow(lambda row: _limit_format(r
 _SD, _CV = Show("sd", "SD", significant), Show("cv", "CV (%)", one_decimal)
 _CORRELATION = Show("correlation", "Corr.", two_decimals)
 _SHRINKAGE = Show("shrinkage", "Shrinkage (%)", one_decimal)
+
+
+def text_of(
+    name: str, title: str, files: Iterable[Input], *caption: str | None, notes: Sequence[str] = ()
+) -> ExhibitText:
+    inputs = [InputFile(file.path, file.sha256) for file in dict.fromkeys(files)]
+    return ExhibitText(name, title, sentences(*caption), inputs, notes)
+
+
+def cell_of(table: TableBuilder, column: Show, row: AnyResult) -> Cell:
+    return table.cell_of(row, column.names, column.cell(row))
+
+
+def doubts(run: Run) -> str:
+    """What puts a run's estimates in doubt, in its program's words. It is empty where nothing does."""
+    said = f"{run.program.partition(' ')[0]} says “{'; '.join(run.cautions)}”." if run.cautions else None
+    if run.converged is False:
+        return sentences(
+            "The estimation did not converge, so the estimates are where it stopped.", said, *run.remarks
+        )
+    untested = (
+        f"Convergence is not shown: {run.converged}."
+        if isinstance(run.converged, str) and run.program
+        else None
+    )
+    return sentences(untested, said, *run.remarks)
+
+
+def standing(run: Run) -> str:
+    """A few words after a run's name, where it did not simply converge."""
+    return " (did not converge)" if run.converged is False else ""
+
+
+def in_plain_case(words: str) -> str:
+    """NONMEM's capitals as a sentence has them.
+
+    >>> in_plain_case("Failed; R MATRIX ALGORITHMICALLY SINGULAR")
+    'Failed; R matrix algorithmically singular'
+    """
+    return opening(
+        " ".join(word.lower() if word.isupper() and len(word) > 1 else word for word in words.split())
+    )
+
+
+def opening(words: str) -> str:
+    return words[:1].upper() + words[1:]
 
 
 def parameters(fitted: Fitted, last: bool) -> Exhibit:
@@ -228,3 +275,77 @@ def _side_by_side(runs: Sequence[Fitted]) -> Exhibit:
 
 def _has_rse(fitted: Fitted) -> bool:
     return any(not isinstance(row["rse"], NotEstimable) for row in fitted.estimates)
+
+
+def record(fitted: Fitted) -> Exhibit:
+    run, row = fitted.run, fitted.record
+    table = TableBuilder([Column("Item", numeric=False), Column("In the run", numeric=False)])
+    words = {
+        "Program": run.program,
+        "Method": run.method,
+        "Ending": in_plain_case(run.ending),
+        "Covariance step": in_plain_case(run.covariance),
+    }
+    for item, text in words.items():
+        if text:
+            table.row(item, [text])
+    numbers = [
+        Show("ofv", "Objective function value", two_decimals),
+        Show("condition_number", "Condition number", significant),
+        Show("estimated_parameters", "Estimated parameters"),
+        Show("subjects", "Subjects"),
+        Show("observations", "Observations"),
+    ]
+    numbers = [
+        c
+        for c in numbers
+        if (c.statistic == "ofv" and run.program) or not isinstance(row[c.names[0]], NotEstimable)
+    ]
+    for column in numbers:
+        table.row(column.header, [cell_of(table, column, row)])
+    condition = "The condition number is the largest over the smallest eigenvalue of the estimates' correlation matrix."
+    title = f"Record of {run.name}{standing(run)}"
+    return table.finish(
+        text_of("record", title, run.inputs, *run.remarks, condition if run.condition_number else None), [row]
+    )
+
+
+def correlations(results: ModelResults) -> Iterator[Exhibit]:
+    run, least = results.last.run, results.params.high_correlation
+    if high := [row for row in results.correlations if abs(row.number("correlation")) >= least]:
+        caption = f"Pairs whose estimates have a correlation of {number_text(least)} or more in size."
+        text = text_of("correlations", f"Highly correlated estimates of {run.name}", run.inputs, caption)
+        yield group_table(
+            text,
+            high,
+            [Show("correlation", "Correlation", partial(fixed, decimals=3))],
+            first="Parameters",
+            heading=lambda row: None,
+            label=lambda row: " and ".join(named.title for named in row.detail),
+        )
+
+
+def development(results: ModelResults) -> Iterator[Exhibit]:
+    if len(results.runs) < 2:
+        return
+    columns = [
+        Show("observations", "Observations"),
+        Show("estimated_parameters", "Estimated", spanner="Parameters"),
+        Show("delta_parameters", "Change", partial(fixed, decimals=0), "Parameters"),
+        Show("ofv", "Value", two_decimals, "Objective function"),
+        Show("delta_ofv", "Change", two_decimals, "Objective function"),
+    ]
+    heads = [Column("Run", numeric=False), Column("Converged", numeric=False)]
+    table = TableBuilder(heads + [Column(column.header, spanner=column.spanner) for column in columns])
+    for fitted in results.runs:
+        converged = "Not shown" if isinstance(said := fitted.run.converged, str) else "Yes" if said else "No"
+        cells = [converged, *(cell_of(table, column, fitted.record) for column in columns)]
+        table.row(fitted.run.label, cells, filter(None, [doubts(fitted.run)]))
+    text = text_of(
+        "development",
+        "Model development",
+        [*(file for fitted in results.runs for file in fitted.run.inputs), *results.data_sets],
+        f"Changes are from {results.runs[0].run.name}.",
+        "A lower value is a closer fit. No test is made, since that needs nested models.",
+    )
+    yield table.finish(text, [fitted.record for fitted in results.runs])
