@@ -125,3 +125,17 @@ def test_a_regressor_of_monolix_is_not_its_observation(monolix):
     assert (
         monolix.errors(run="results", predictions="popPred").errors().value("mean_error") == (1 - 1 + 3) / 3
     )
+
+
+def test_censored_records_of_monolix_are_not_evaluated_unasked(monolix):
+    keys = {"run": "results", "predictions": "popPred", "where": "ENDPOINT == 'y1'"}
+    monolix.change("pk.mlxtran", "[SETTINGS]", "[CONTENT]\nCENS = {use=censored}\n[SETTINGS]")
+    with pytest.raises(pmx.Refusal, match="reads CENS as censoring"):
+        monolix.errors(**keys)
+    assert monolix.errors(**keys, blq=False).errors().value("n") == 3
+    assert monolix.errors(**keys, lloq=3.001).errors().value("n") == 2
+    write(monolix.path, "pk.txt", "id,time,CENS\nA,1,0\nA,2,1\nB,1,0\n")
+    join = [{"file": "pk.txt", "by": ["id", "time"]}]
+    assert monolix.errors(**keys, join=join, blq="CENS").errors().value("n") == 2
+    monolix.change("pk.mlxtran", "'results'", "'other'")
+    assert monolix.errors(**keys).errors().value("n") == 3

@@ -109,7 +109,7 @@ def _chapters_of_runs(
         advice.append(f"The run's records are taken from its tables alone: {cause}")
     try:
         records = records_of(
-            last, with_run(Measured.within(Context(_PLACE), {"run": last.path, **keys})), ["*"]
+            last, with_run(Measured.within(Context(_PLACE), {"run": last.path, "blq": False, **keys})), ["*"]
         )
     except Refusal as refusal:
         return (

@@ -257,6 +257,8 @@ def monolix_records(run: MonolixRun, params: Measured, names: Collection[str]) -
         raise Refusal(
             f"{run.path}: it has no predictions.txt. Run Monolix's task for the individual estimates."
         )
+    if (params.lloq, params.uloq, params.blq) == (None, None, None):
+        _refuse_censoring(run, files)
     parts = [read(file.path, [*names, *file.keys, file.observation]) for file in run.predictions]
     table = parts[0] if len(parts) == 1 else _stacked(parts, [file.observation for file in run.predictions])
     table = replace(table, inputs=list(dict.fromkeys(run.inputs + table.inputs)))
@@ -266,6 +268,20 @@ def monolix_records(run: MonolixRun, params: Measured, names: Collection[str]) -
         join = Join(file=path, by=tuple(name for name in keys if name in other.header) or (keys[0],))
         table, _ = joined(table, other, join, Roles((), [], (), ()))
     return Records(replace(table, name=run.path), set(filter(_COMPUTED.fullmatch, table.header)), None)
+
+
+def _refuse_censoring(run: MonolixRun, files: RunFiles) -> None:
+    """The predictions do not mark censored records. Only a project beside the results shows that there may be some."""
+    folder = (files.folder / run.path).resolve()
+    for project in sorted(folder.parent.glob("*.mlxtran")):
+        text = RunFiles(folder.parent, files.place).start(project.name)
+        column = re.search(r"(\w+) *= *\{ *use *= *censored", text)
+        if column and results_folder(text, project.name) == folder.name:
+            raise Refusal(
+                f"{run.path}: {project.name} reads {column[1]} as censoring, which Monolix's predictions do not mark.",
+                f"Join the data set and write `blq: {column[1]}`, or give as lloq a number just above the limit, "
+                "which such records hold. If no record is censored, write `blq: false`.",
+            )
 
 
 def _stacked(parts: list[Dataset], observations: list[str]) -> Dataset:
