@@ -32,7 +32,7 @@ class Reading:
 
 def _fields(comment: str) -> list[str]:
     text = _NUMBERING.sub("", _TYPE_CODE.sub("", comment).strip("; "))
-    text = text[1:-1] if re.fullmatch(r"\[[^\[\]]*\]", text) else text
+    text = re.sub(r"^\[([^\[\]]*)\]$", r"\1", text)
     fields = (_INITIAL_ESTIMATE.sub("", field.strip()) for field in text.split(";"))
     return [field for field in fields if field]
 
@@ -60,11 +60,16 @@ def part_of(parameter: Parameter) -> Part | None:
     text = caption_of(parameter.comment)
     if parameter.part or not text:
         return parameter.part
-    return "residual" if _RESIDUAL.search(text) else "covariate" if _COVARIATE.search(text) else "structural"
+    if _RESIDUAL.search(text):
+        return "residual"
+    if _COVARIATE.search(text):
+        return "covariate"
+    return "structural"
 
 
 def reading_of(comment: str) -> Reading:
-    """
+    """A comment's label, with any unit and any name of a transform set apart.
+
     >>> reading_of("3 : LTVCL ; Clearance [L/h] ; log")
     Reading(label='LTVCL; Clearance', unit='L/h', transform='log')
     >>> reading_of("[LN(CL)]"), reading_of("IIV (CL)").unit
@@ -73,7 +78,7 @@ def reading_of(comment: str) -> Reading:
     labels, unit, transform = list[str](), None, None
     for field in _fields(comment):
         if found := _TRANSFORM.fullmatch(field):
-            transform, field = "logit" if found[1].lower() == "logit" else "log", found[2] or found[3] or ""
+            transform, field = found[1].lower().replace("ln", "log"), found[2] or found[3] or ""
         bracketed = _UNIT.search(field)
         if bracketed and (bracketed[1] is not None or _IS_UNIT.fullmatch(bracketed[2])):
             unit, field = (bracketed[1] or bracketed[2] or "").strip() or unit, field[: bracketed.start()]

@@ -83,7 +83,9 @@ class Filters:
 
     @property
     def comment_pattern(self) -> str:
-        return r"^[ \t]*[A-Za-z@#]" if self.comment == "@" else f"^{re.escape(self.comment)}"
+        if self.comment == "@":
+            return r"^[ \t]*[A-Za-z@#]"
+        return f"^{re.escape(self.comment)}"
 
 
 def filters_of(listing: Listing) -> Filters:

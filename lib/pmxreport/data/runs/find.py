@@ -12,7 +12,7 @@ from pmxreport.data.runs.control import CONTROL_FILES, problems_of
 from pmxreport.data.runs.listing import BANNER, LISTINGS
 from pmxreport.data.runs.monolix import ESTIMATES, read_monolix_run, results_folder
 from pmxreport.data.runs.nonmem import read_nonmem_run
-from pmxreport.data.runs.run import Kind, Parameter, Run, RunFiles, beside
+from pmxreport.data.runs.run import Kind, Parameter, Run, RunFiles, beside, count_estimated
 from pmxreport.faults import Refusal
 from pmxreport.vocabulary import Role
 from pmxreport.wording import listed
@@ -126,7 +126,7 @@ def read_plain_run(table: Dataset, path: str, label: str) -> Run:
         )
         for i in rows
     ]
-    estimated = None if None in fixed else fixed.count(False)
+    estimated = count_estimated(parameters)
     return Run(
         label=label, path=path, program="", parameters=parameters, inputs=table.inputs, estimated=estimated
     )

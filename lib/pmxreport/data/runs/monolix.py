@@ -17,7 +17,17 @@ from pmxreport.data.dataset import Dataset
 from pmxreport.data.formats.files import Request
 from pmxreport.data.join import Roles, joined
 from pmxreport.data.read import read_table
-from pmxreport.data.runs.run import Kind, Parameter, Part, Records, Run, RunFiles, number
+from pmxreport.data.runs.run import (
+    Kind,
+    Parameter,
+    Part,
+    Records,
+    Run,
+    RunFiles,
+    count_estimated,
+    number,
+    positive,
+)
 from pmxreport.faults import Refusal
 from pmxreport.params.measured import Measured
 from pmxreport.params.records import FilePart, Join
@@ -31,6 +41,7 @@ INDIVIDUAL = [
 ]
 _COMPUTED = re.compile(r"popPred.*|.+_(SAEM|mean|mode|sd)|NPDE?|p?wRes.*")
 _METHODS = {"sa": "stochastic approximation", "lin": "linearisation"}
+_FILE_ENDINGS = {"sa": "SA", "lin": "Lin"}
 _LIKELIHOODS = {"importanceSampling": "importance sampling", "linearization": "linearisation"}
 _KINDS: dict[str, tuple[Kind, Part]] = {
     r".+_pop": ("effect", "structural"),
@@ -83,14 +94,16 @@ def read_monolix_run(files: RunFiles, folder: str, label: str) -> MonolixRun:
     summary = text("summary.txt")
     version = re.findall(r"(?i)Monolix version *: *(\S+)", summary)
     phases = [" ".join(line.split()) for line in re.findall(r"(?m)^\w+ phase iterations.*", summary)]
-    condition = re.search(r"Eigen ?values *: *\S+ +\S+ +(\S+)", summary.rpartition("max/min")[2])
+    condition, *_ = re.findall(r"Eigen ?values *: *\S+ +\S+ +(\S+)", summary.rpartition("max/min")[2]) or [""]
     ofv, penalty, likelihood = _likelihood(_rows(text("LogLikelihood/logLikelihood.txt"), folder))
     _refuse_other_summary(summary, parameters, ofv, folder)
     names = sorted(path.name for path in (files.folder / folder).glob("predictions*.txt"))
     predictions = [_predictions(files, posixpath.join(folder, name), summary) for name in names]
     ids = [subject for file in predictions for subject in file.subjects]
-    matrix = text(f"FisherInformation/correlationEstimates{'SA' if method == 'sa' else 'Lin'}.txt")
-    estimated = sum(not parameter.fixed for parameter in parameters) if method else None
+    matrix = text(f"FisherInformation/correlationEstimates{_FILE_ENDINGS.get(method or '')}.txt")
+    estimated = count_estimated(parameters)
+    if math.isfinite(penalty):  # AIC adds 2 for each parameter
+        estimated = round(penalty / 2)
     converged = _converged(phases)
     return MonolixRun(
         label=label,
@@ -105,11 +118,11 @@ def read_monolix_run(files: RunFiles, folder: str, label: str) -> MonolixRun:
         covariance=f"Completed, by {_METHODS[method]}" if method else "Not run",
         ofv=ofv,
         ofv_method=f"Monolix, {likelihood}",
-        condition_number=value if condition and 0 < (value := number(condition[1])) < math.inf else None,
+        condition_number=positive(number(condition)),
         observations=len(ids) or None,
         subjects=len({name.partition("#")[0] for name in ids}) or None,
-        estimated=round(penalty / 2) if math.isfinite(penalty) else estimated,
-        correlations=_correlations(matrix) if matrix and method else None,
+        estimated=estimated,
+        correlations=_correlations(matrix),
         predictions=predictions,
     )
 
@@ -186,7 +199,7 @@ def _parameter(row: dict[str, str], method: str | None, structural: list[str], p
         name,
         kind,
         value,
-        number(error) if 0 < number(error) < math.inf else None,
+        positive(number(error)),
         interval=(lower, upper) if math.isfinite(lower + upper) else None,
         fixed=not error if method else None,
         part=part,
@@ -197,7 +210,8 @@ def _parameter(row: dict[str, str], method: str | None, structural: list[str], p
 
 
 def _in_words(name: str, structural: list[str]) -> str:
-    """
+    """A label for one of Monolix's names, or an empty one.
+
     >>> [_in_words(name, ["V", "V_2"]) for name in ("V_pop", "beta_V_2_SEX_F", "omega_V", "b2_Cm")]
     ['V', 'SEX_F on V_2', 'IIV of V', 'Proportional error 2_Cm']
     """
@@ -240,7 +254,7 @@ def _converged(phases: list[str]) -> bool | str:
 def _correlations(text: str) -> dict[tuple[str, str], float] | None:
     rows = [re.split(r"[,;\s]+", line.strip()) for line in text.split("\n") if line.strip()]
     names = [row[0] for row in rows]
-    if any(len(row) != len(names) + 1 for row in rows):
+    if not rows or any(len(row) != len(names) + 1 for row in rows):
         return None
     matrix = {row[0]: dict(zip(names, map(number, row[1:]), strict=True)) for row in rows}
     return {(a, b): matrix[a][b] for a, b in combinations(matrix, 2) if abs(matrix[a][b]) <= 1}

@@ -10,7 +10,7 @@ from pmxreport.data.runs import ext
 from pmxreport.data.runs.code import Code
 from pmxreport.data.runs.control import Declared
 from pmxreport.data.runs.listing import Listing, Step, read_listing
-from pmxreport.data.runs.run import Parameter, Part, Run, RunFiles, beside
+from pmxreport.data.runs.run import Parameter, Part, Run, RunFiles, beside, count_estimated, positive
 from pmxreport.faults import Refusal
 from pmxreport.wording import listed
 
@@ -46,7 +46,6 @@ def read_nonmem_run(files: RunFiles, path: str, text: str, label: str, problem: 
     messages = dict.fromkeys(searched.ending + last.ending)
     stems = [re.sub(r"\.\w+(\.(gz|zip|bz2|xz))?$", "", file) for file in (ext_path or path, path)]
     correlations = _correlations(files, stems, with_errors, parameters)
-    known_fixed = all(parameter.fixed is not None for parameter in parameters)
     return NonmemRun(
         label=label,
         path=path,
@@ -63,10 +62,10 @@ def read_nonmem_run(files: RunFiles, path: str, text: str, label: str, problem: 
         bayesian="Bayes" in last.method,
         ofv=_ofv(last, estimates.objective),
         ofv_method=_ofv_method(listing),
-        condition_number=estimates.condition_number if 0 < estimates.condition_number < math.inf else None,
+        condition_number=positive(estimates.condition_number),
         observations=listing.observations,
         subjects=listing.count("individual"),
-        estimated=sum(not parameter.fixed for parameter in parameters) if known_fixed else None,
+        estimated=count_estimated(parameters),
         correlations=correlations,
         code=Code(listing.problem),
         listing=listing,

@@ -34,10 +34,11 @@ def supplied_by_run(params: P) -> P:
     assert params.run
     files = RunFiles(params.folder, f"{params.origin}, run")
     runs = open_runs(params.run, params.folder, files.place, params.problem)
-    for run in (run for run in runs if not isinstance(run, NonmemRun | MonolixRun)):
-        raise Refusal(
-            f"{files.place}: {run.path} has estimates, but no records. Name a table as data instead."
-        )
+    for run in runs:
+        if not isinstance(run, NonmemRun | MonolixRun):
+            raise Refusal(
+                f"{files.place}: {run.path} has estimates, but no records. Name a table as data instead."
+            )
     given, last = msgspec.structs.asdict(params), runs[-1]
     prefix = f"{last.label}." if isinstance(params.run, dict) else ""
     effects = {prefix + name: found for name, found in _effects(last, files).items()}
@@ -195,7 +196,9 @@ def _beside(table: Dataset, records: Records, label: str) -> Dataset:
 
 def _refuse_shared_tables(run: Run, runs: list[Run], params: Measured) -> None:
     def tables(run: Run) -> dict[Path, str]:
-        found = found_tables(run.listing, RunFiles(params.folder, "")) if isinstance(run, NonmemRun) else ()
+        if not isinstance(run, NonmemRun):
+            return {}
+        found = found_tables(run.listing, RunFiles(params.folder, ""))
         return {(params.folder / file).resolve(): file for _, file in found}
 
     for other in (other for other in runs if other.path != run.path):
@@ -227,4 +230,6 @@ def _refuse_other_records(first: Dataset, other: Dataset, params: Measured) -> N
 
 def _values(table: Dataset, name: str) -> Floats:
     column = table.column(name)
-    return np.nan_to_num(column.parsed[0]) if column.numeric else column.labels.codes.astype(float)
+    if column.numeric:
+        return np.nan_to_num(column.parsed[0])
+    return column.labels.codes.astype(float)

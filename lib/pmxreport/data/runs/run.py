@@ -165,6 +165,21 @@ def beside(file: str, name: str) -> str:
     return name if re.match(r"[A-Za-z]:/", name) else posixpath.join(posixpath.dirname(file), name)
 
 
+def count_estimated(parameters: list[Parameter]) -> int | None:
+    """How many parameters are not fixed, if that is known of each."""
+    flags = [parameter.fixed for parameter in parameters]
+    if None in flags:
+        return None
+    return flags.count(False)
+
+
+def positive(value: float) -> float | None:
+    """A standard error or a condition number, or None for what a program prints in place of one."""
+    if 0 < value < float("inf"):
+        return value
+    return None
+
+
 def number(text: str) -> float:
     """A number as Fortran prints it, or NaN.
 

@@ -259,7 +259,9 @@ def _records_of(entry: Table, table: Dataset, data: DataSet, listing: Listing) -
             NAME_IT,
         )
     firsts = np.flatnonzero(np.diff(data.individuals, prepend=-1))
-    return firsts if entry.rows == "first" else np.append(firsts[1:], len(data.kept)) - 1
+    if entry.rows == "first":
+        return firsts
+    return np.append(firsts[1:], len(data.kept)) - 1
 
 
 def _refuse_disagreement(data: DataSet, rows: Ints, table: Dataset, name: str) -> None:
@@ -339,9 +341,8 @@ def _refuse_overwritten(run: NonmemRun, entry: Table, table: Dataset, files: Run
         output = neighbour.text(path.name).partition(BANNER)[2]
         same_fit = re.findall("#OBJV.*", output)[-1:] == re.findall("#OBJV.*", listing.text)[-1:]
         if re.search("#OBJV|SIMULATION STEP PERFORMED", output) and not same_fit:
-            when = "and ran no earlier" if started and listing.started else "and may have run later"
             raise Refusal(
-                f"{table.name}: {path.name} writes this table too, {when} than {own.name}.",
+                f"{table.name}: {path.name} writes this table too, and may have run later than {own.name}.",
                 "Give each run's $TABLE a file of its own, and run the model again. "
                 f"If you know that the table is this run's, move {path.name} to another folder.",
             )
