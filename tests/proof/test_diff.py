@@ -50,7 +50,9 @@ def files(folder, params=PARAMS, data=DATA, cells=(), name="pk", data_file="data
         "results.csv": results_csv(document),
         f"notebooks/{name}.ipynb": as_bytes(executed(exhibits, *cells)),
     }
-    return made | {"manifest.json": manifest.manifest_json(planned, document, made, folder / "report")}
+    return made | {
+        "manifest.json": manifest.encode(manifest.manifest_of(planned, document, made, folder / "report", ()))
+    }
 
 
 def built(folder, **keys):

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
-from contextlib import closing
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
@@ -18,7 +18,7 @@ from pmxreport.build.plan import BuildOptions, ChapterPlan, Plan, plans, refuse_
 from pmxreport.faults import Fault, Refusal, suggestion
 from pmxreport.folder.manifest import read_manifest
 from pmxreport.folder.staging import recover
-from pmxreport.wording import listed, sentences
+from pmxreport.wording import listed
 
 INDEX = "index.html"
 _HEAD = """<!DOCTYPE html>
@@ -84,12 +84,10 @@ class Progress:
 def conclude(outcomes: list[Outcome], out: Path) -> int:
     """Sum a batch up, write its index page, and return the exit status."""
     failed = sorted(outcome.name for outcome in outcomes if outcome.status)
-    index = None
-    if out.is_dir():
-        index = write_index(out, failed, batch=len(outcomes) > 1)
+    index = write_index(out, failed, batch=len(outcomes) > 1)
     if len(outcomes) > 1:
         count = f"Built {len(outcomes) - len(failed)} of {len(outcomes)} reports."
-        print(sentences(count, f"See {index}" if index else None))
+        print(f"{count} See {index}" if index else count)
         if failed:
             print(f"Not built: {listed(failed)}.", file=sys.stderr)
     return max(outcome.status for outcome in outcomes)
@@ -126,10 +124,8 @@ def build(paths: list[Path], options: BuildOptions, only: list[str] | None, sche
 
 def build_here(plans: list[Plan], options: BuildOptions, step: Callable[[], None]) -> Generator[Outcome]:
     """How each report ended, as it ends. One report's failure does not stop the others."""
-    from pmxreport.build.kernel.kernels import (  # after `prepare`, which imports them its own way
-        TICK,
-        Kernels,
-    )
+    # `prepare` has imported these in its own way.
+    from pmxreport.build.kernel.kernels import TICK, Kernels
     from pmxreport.build.report import build_report
 
     jobs = jobs_allowed(options.jobs)
@@ -215,7 +211,8 @@ def write_index(out: Path, failed: list[str], batch: bool) -> Path | None:
     A batch makes the page, and any later build keeps it true.
     """
     path = out / INDEX
-    if not (path.read_bytes().startswith(_HEAD.encode()) if path.exists() else batch and out.is_dir()):
+    is_ours = path.is_file() and path.read_bytes().startswith(_HEAD.encode())
+    if not is_ours and (path.exists() or not batch or not out.is_dir()):
         return None
     folders = {folder.name for folder in out.iterdir() if folder.is_dir() and not folder.name.startswith(".")}
     rows = "".join(_row(out / name, name in failed) for name in sorted(folders | set(failed)))
@@ -228,44 +225,37 @@ def write_index(out: Path, failed: list[str], batch: bool) -> Path | None:
 
 
 def _row(folder: Path, failed: bool) -> str:
-    try:
+    manifest = None
+    with suppress(Fault):
         manifest = read_manifest(folder)
-    except Fault:
-        manifest = None
-    if manifest is None and not failed:
-        return ""
-    files = [name for name in manifest.outputs if "/" not in name] if manifest else []
+    start = f"<tr><td>{escape(folder.name)}<td>"
+    if manifest is None:
+        return f"{start}<td><p>The last build failed.</p>\n" if failed else ""
+    files = [name for name in manifest.outputs if "/" not in name]
     links = " ".join(f'<a href="{quote(folder.name)}/{quote(name)}">{escape(name)}</a>' for name in files)
-    warning = (
-        f"<p>The last build failed.{' These files are from an earlier one.' if files else ''}</p>"
-        if failed
-        else ""
-    )
-    return (
-        f"<tr><td>{escape(folder.name)}<td>{escape(manifest.title if manifest else '')}<td>{links}{warning}\n"
-    )
+    if failed:
+        links += "<p>The last build failed. These files are from an earlier one.</p>"
+    return f"{start}{escape(manifest.title)}<td>{links}\n"
 
 
 def check(paths: list[Path]) -> int:
-    """Print each chapter's account, or its faults. One that is refused does not stop the others."""
+    """Print what a build would read and evaluate in each chapter, or its faults. No kernel is started."""
     statuses = [0]
 
-    def report(fault: Fault) -> None:
-        sys.stdout.flush()
-        print(fault, file=sys.stderr)
-        statuses.append(fault.exit_status)
+    @contextmanager
+    def told() -> Iterator[None]:
+        try:
+            yield
+        except Fault as fault:
+            print(fault, file=sys.stderr)
+            statuses.append(fault.exit_status)
 
     for path in paths:
-        try:
-            reports = plans(path)
-        except Fault as fault:
-            report(fault)
-            continue
-        for each, chapter in ((plan.each, chapter) for plan in reports for chapter in plan.chapters):
-            try:
-                print("\n\n".join(_account(chapter, each)), end="\n\n")
-            except Fault as fault:
-                report(fault)
+        with told():
+            for plan in plans(path):
+                for chapter in plan.chapters:
+                    with told():
+                        print("\n\n".join(_account(chapter, plan.each)), end="\n\n", flush=True)
     return max(statuses)
 
 

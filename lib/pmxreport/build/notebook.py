@@ -96,7 +96,7 @@ class Notebook:
 
 
 def find_notebook(name: Any, parameter_file: Path) -> Notebook:
-    """The notebook that the key `notebook` names. A study's own copy of a shipped one comes first."""
+    """The notebook that the key `notebook` names."""
     folder = parameter_file.parent
     choices = f"{listed(CHAPTERS, 'or')}, or the path of your own .ipynb file"
     if not isinstance(name, str):
@@ -110,9 +110,7 @@ def find_notebook(name: Any, parameter_file: Path) -> Notebook:
             f"{parameter_file}, notebook: {name} is not known. {suggestion(name, CHAPTERS)}",
             f"Give {choices}.",
         )
-    shipped = TEMPLATE / "notebooks" / f"{kind}.ipynb"
-    copies = (place / "notebooks" / shipped.name for place in (folder, folder.resolve().parent))
-    path = next((copy for copy in copies if copy.is_file()), shipped)
+    path = notebook_in_use(f"{kind}.ipynb", folder)
     notebook = read_notebook(path)
     if notebook.model is not CHAPTERS[kind].params_class:
         raise Refusal(
@@ -120,6 +118,12 @@ def find_notebook(name: Any, parameter_file: Path) -> Notebook:
             "Rename it, or give its path as notebook.",
         )
     return notebook
+
+
+def notebook_in_use(name: str, folder: Path) -> Path:
+    """The shipped notebook of this file name, or the study's own copy of it near a parameter file's folder."""
+    copies = (place / "notebooks" / name for place in (folder, folder.resolve().parent))
+    return next(filter(Path.is_file, copies), TEMPLATE / "notebooks" / name)
 
 
 def read_notebook(path: Path) -> Notebook:

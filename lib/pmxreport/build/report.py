@@ -1,6 +1,6 @@
 """Build one report: run its chapters, render them, and put the folder in place."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from pmxreport.build.kernel.kernels import Kernels
 from pmxreport.build.kernel.reads import Stamps, stamp
 from pmxreport.build.plan import BuildOptions, ChapterPlan, Plan
 from pmxreport.compare.diff import since_last_build
+from pmxreport.compare.stored import notebook_path
 from pmxreport.document.blocks import InputFile, RecordSets
 from pmxreport.export import results
 from pmxreport.export.cells import cells_of
@@ -59,7 +60,7 @@ def build_report(
             raise _explained(failure, _chapter(plan, chapter, []), kept) from None
 
     def require_current() -> None:
-        _require_unchanged(plan, document, stamps)
+        _require_unchanged(plan, made, stamps)
         kernels.require_running()
 
     with ThreadPoolExecutor(len(plan.chapters)) as pool:
@@ -83,10 +84,11 @@ def build_report(
     files = report_files(document, options.formats)
     for chapter, notebook in chapters:
         keep_only_what_is_shown(chapter, notebook)
-        files[f"notebooks/{chapter.name}.ipynb"] = as_bytes(notebook)
+        files[notebook_path(chapter.name)] = as_bytes(notebook)
     if options.qc:
         files["qc.xlsx"] = _workbook(document, runs, files)
-    files[manifest.NAME] = manifest.manifest_json(plan, document, files, folder)
+    made = manifest.manifest_of(plan, document, files, folder, [path for path in stamps if stamps[path]])
+    files[manifest.NAME] = manifest.encode(made)
     changes = since_last_build(folder, files)
     return recovered + document.messages + changes + publish(files, folder, require_current)
 
@@ -150,34 +152,17 @@ def named_files(plan: Plan) -> Stamps:
     return {str(path): stamp(path) for path in paths}
 
 
-def _require_unchanged(plan: Plan, document: Document, stamps: Stamps) -> None:
+def _require_unchanged(plan: Plan, made: manifest.Manifest, stamps: Stamps) -> None:
     """Refuse a report whose files are no longer as the build read them.
 
     A file that still has one of the `stamps`, taken before any notebook ran, is not hashed again.
     """
-    changed = []
-    for path, digest in _sources(plan, document, stamps):
-        untouched = stamps.get(str(path)) and stamps[str(path)] == stamp(path)
-        if not untouched and manifest.sha256_of(path) != digest:
-            changed.append(str(path))
-    if changed:
+    files = list(manifest.sources(made, plan.file.path))
+    files += [(c.notebook.path, c.notebook.sha256) for c in plan.chapters if c.notebook.shipped]
+    untouched = {Path(path) for path, found in stamps.items() if found and found == stamp(path)}
+    if changed := manifest.differences(file for file in files if file[0] not in untouched):
         raise Refusal(
-            f"{listed(dict.fromkeys(changed), most=5)} changed during the build, so the report would be out of date "
+            f"{listed(map(str, changed), most=5)} changed during the build, so the report would be out of date "
             "or mix two versions.",
             "Any earlier report is as it was. Build again when the writing has finished.",
         )
-
-
-def _sources(plan: Plan, document: Document, stamps: Stamps) -> Iterator[tuple[Path, str]]:
-    """Each file that a report was made from, with each hash that it was read under."""
-    study = document.study
-    yield plan.file.path, plan.file.sha256
-    yield from ((manifest.place(study.folder, file.path), file.sha256) for file in study.inputs)
-    yield from ((Path(file.path), file.sha256) for file in study.images)
-    for planned, chapter in zip(plan.chapters, document.chapters, strict=True):
-        yield planned.file.path, planned.file.sha256
-        yield planned.notebook.path, planned.notebook.sha256
-        for file in [*chapter.inputs, *chapter.modules]:
-            path = manifest.place(planned.file.path.parent, file.path)
-            if stamps.get(str(path)) or path.exists():  # a DataFrame is no file
-                yield path, file.sha256

@@ -8,7 +8,7 @@ import json
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from typing import Any
 
@@ -17,20 +17,16 @@ from pmxreport.document.blocks import Figure, Table
 from pmxreport.document.layout import file_name
 from pmxreport.export import results
 from pmxreport.folder.manifest import ChapterRecord, File
-from pmxreport.wording import number_text
+from pmxreport.wording import listed, number_text
 
 TOLERANCE = 1e-10  # relative: another order of summing, or another processor, moves the digits after this
-COUNTS = {"n", "assigned", "subjects", "events", "competing_events", "censored", "at_risk", "left_out"}
-COUNTS |= {
-    "blq",
-    "n_relative",
-    "n_fold",
-    "outside_bins",
-    "uncorrectable",
-    "observations",
-    "samples",
-    "missing",
-}
+COUNTS = {"n", "assigned", "subjects", "events", "competing_events", "censored", "at_risk", "left_out", "blq"}
+COUNTS |= {"n_relative", "n_fold", "outside_bins", "uncorrectable", "observations", "samples", "missing"}
+_PLACE = ("analysis", "run", "endpoint", "prediction", "landmark", "horizon")
+_WHAT = ("parameter", "variable", "subgroup", "level", "reference", "bin", "threshold", "statistic")
+_PREFIXES = {name: f"{name} " for name in ("run", "endpoint", "landmark", "horizon", "bin", "threshold")}
+_PREFIXES["reference"] = "against "
+"""The columns of results.csv whose values do not say what they are."""
 ABSENT = "(none)"
 
 
@@ -71,62 +67,65 @@ class Changes:
 
 def compare(old: Stored, new: Stored) -> Changes:
     changes, before, after = Changes(), old.manifest, new.manifest
-    pairs = list(_paired(before.chapters, after.chapters))
-    for was, now in pairs:
-        if was is None or now is None:
-            changes.definitions.append(Change("", "chapter", *(c.name if c else ABSENT for c in (was, now))))
-            continue
-        new_rules, new_data = _compare_parameters(was, now, changes)
-        if was.name in old.notebooks and now.name in new.notebooks:
-            notebooks = old.notebooks[was.name], new.notebooks[now.name]
-            new_rules |= notebooks[0].code != notebooks[1].code
-            upgraded = before.versions.get("pmxreport") != after.versions.get("pmxreport")
-            _compare_notebooks(now.name, *notebooks, changes)
-            if not new_rules:  # the data can change a rule too, as when they lose the column MDV
-                steps = changed_lines(*map(_ledger_steps, notebooks))
-                changes.definitions += [Change(now.name, "steps of the ledger", *step) for step in steps]
-            for change in _changed_captions(now.name, *notebooks):
-                if (new_rules or new_data) and same_but_for_numbers(change.old, change.new):
-                    changes.printed.append(change)
-                elif new_data and not (new_rules or upgraded):
-                    changes.captions.append(change)
-                else:
-                    changes.definitions.append(change)
-        else:
-            changes.all_printed_compared = False
-            changes.cautions.append(
-                f"An executed notebook of {now.name} is missing or unreadable, so its code, captions and "
-                "printed numbers are not compared."
+    upgraded = before.versions.get("pmxreport") != after.versions.get("pmxreport")
+    names = {}
+    for was, now in _paired(before.chapters, after.chapters):
+        if was and now:
+            names[was.name] = now.name
+            _compare_chapter(
+                was, now, old.notebooks.get(was.name), new.notebooks.get(now.name), upgraded, changes
             )
-            if was.notebook.sha256 != now.notebook.sha256:
-                changes.definitions.append(
-                    Change(now.name, "notebook", _file(was.notebook), _file(now.notebook))
-                )
-    names = {was.name: now.name for was, now in pairs if was and now}
+        else:
+            changes.definitions.append(Change("", "chapter", *(c.name if c else ABSENT for c in (was, now))))
     renamed = {(names.get(key[0], key[0]), *key[1:]): v for key, v in old.values.items()}
     _compare_values(_with_runs_paired(renamed, new.values), new.values, changes)
+    orders = [names[c.name] for c in before.chapters if c.name in names], list(names.values())
     fronts = [
         {**report.front_matter, "title": report.title, "order of chapters": order}
-        for report, order in (
-            (before, [names[c.name] for c in before.chapters if c.name in names]),
-            (after, [c.name for c in after.chapters if c.name in names.values()]),
-        )
+        for report, order in zip((before, after), orders, strict=True)
     ]
     changes.wording[:0] = [Change("", *change) for change in changed_parameters(*fronts)]
     changes.inputs += _changed_files("", *({file_name(f.path): f for f in m.inputs} for m in (before, after)))
-    software = [m.versions | {"platform": m.platform} for m in (before, after)]
-    changes.software = [
-        Change("", name, *(change.get(name, ABSENT) for change in software))
-        for name in software[0] | software[1]
-        if software[0].get(name) != software[1].get(name)
-    ]
-    if (changes.counts or changes.numbers) and not (
-        changes.definitions or changes.inputs or changes.software
-    ):
+    changes.software = _changed("", *(m.versions | {"platform": m.platform} for m in (before, after)))
+    explained = changes.definitions or changes.inputs or changes.software
+    if (changes.counts or changes.numbers) and not explained:
         changes.cautions.append(
             "Nothing that was recorded explains this. Does a notebook use random numbers, or a file of your own?"
         )
     return changes
+
+
+def _compare_chapter(
+    was: ChapterRecord,
+    now: ChapterRecord,
+    old: Executed | None,
+    new: Executed | None,
+    upgraded: bool,
+    changes: Changes,
+) -> None:
+    new_rules, new_data = _compare_parameters(was, now, changes)
+    if old is None or new is None:
+        changes.all_printed_compared = False
+        changes.cautions.append(
+            f"An executed notebook of {now.name} is missing or unreadable, so its code, captions and "
+            "printed numbers are not compared."
+        )
+        if was.notebook.sha256 != now.notebook.sha256:
+            changes.definitions.append(Change(now.name, "notebook", _file(was.notebook), _file(now.notebook)))
+        return
+    new_rules = new_rules or old.code != new.code
+    _compare_notebooks(now.name, old, new, changes)
+    if not new_rules:  # the data can change a rule too, as when they lose the column MDV
+        changes.definitions += changed_lines(
+            now.name, "steps of the ledger", _ledger_steps(old), _ledger_steps(new)
+        )
+    for change in _changed_captions(now.name, old, new):
+        if (new_rules or new_data) and same_but_for_numbers(change.old, change.new):
+            changes.printed.append(change)
+        elif new_data and not (new_rules or upgraded):
+            changes.captions.append(change)
+        else:
+            changes.definitions.append(change)
 
 
 def _paired(
@@ -144,18 +143,18 @@ def _paired(
 
 
 def _compare_parameters(old: ChapterRecord, new: ChapterRecord, changes: Changes) -> tuple[bool, bool]:
-    """Returns whether the chapter's definitions differ, and whether its inputs do."""
+    """Note the changes, and return whether the chapter's definitions differ, and whether its inputs do."""
     defined = len(changes.definitions)
     (before, old_files), (after, new_files) = _set_apart(old), _set_apart(new)
     for what, *values in changed_parameters(before, after):
-        section = (
-            changes.wording if what in ("title", "notebook", "definitions_from") else changes.definitions
-        )
-        section.append(Change(new.name, what, *values))
+        if what in ("title", "notebook", "definitions_from"):
+            changes.wording.append(Change(new.name, what, *values))
+        else:
+            changes.definitions.append(Change(new.name, what, *values))
     if old.modules is not None and new.modules is not None:
         modules = ({f"module {file.path}": file for file in files} for files in (old.modules, new.modules))
         changes.definitions += _changed_files(new.name, *modules)
-    changes.inputs += (files := _changed_files(new.name, old_files, new_files))
+    changes.inputs += (files := list(_changed_files(new.name, old_files, new_files)))
     return len(changes.definitions) > defined, bool(files)
 
 
@@ -180,13 +179,17 @@ def _set_apart(chapter: ChapterRecord) -> tuple[dict[str, Any], dict[str, File]]
     return definitions, roles
 
 
-def _changed_files(place: str, old: dict[str, File], new: dict[str, File]) -> list[Change]:
-    pairs = {role: (old.get(role), new.get(role)) for role in old | new}
-    return [
-        Change(place, role, _file(was), _file(now))
-        for role, (was, now) in pairs.items()
-        if not (was and now and was.sha256 == now.sha256 and _file(was) == _file(now))
-    ]
+def _changed(place: str, old: dict[str, str], new: dict[str, str]) -> list[Change]:
+    """A change for each name whose text differs, or that only one side has."""
+    pairs = {name: (old.get(name, ABSENT), new.get(name, ABSENT)) for name in old | new}
+    return [Change(place, name, was, now) for name, (was, now) in pairs.items() if was != now]
+
+
+def _changed_files(place: str, old: dict[str, File], new: dict[str, File]) -> Iterator[Change]:
+    for role in old | new:
+        was, now = old.get(role), new.get(role)
+        if not (was and now and was.sha256 == now.sha256 and _file(was) == _file(now)):
+            yield Change(place, role, _file(was), _file(now))
 
 
 def _file(file: File | None) -> str:
@@ -194,24 +197,19 @@ def _file(file: File | None) -> str:
 
 
 def _compare_notebooks(chapter: str, old: Executed, new: Executed, changes: Changes) -> None:
-    changes.definitions += [
-        Change(chapter, "notebook code", *change) for change in changed_lines(old.code, new.code)
-    ]
-    changes.wording += [
-        Change(chapter, "notebook text", *change) for change in changed_lines(old.prose, new.prose)
-    ]
+    changes.definitions += changed_lines(chapter, "notebook code", old.code, new.code)
+    changes.wording += changed_lines(chapter, "notebook text", old.prose, new.prose)
     for name in old.exhibits | new.exhibits:
         was, now = old.exhibits.get(name), new.exhibits.get(name)
         if was is None or now is None:
             changes.printed.append(
-                Change(chapter, name, *(side.title if side else ABSENT for side in (was, now)))
+                Change(chapter, name, *(getattr(side, "title", ABSENT) for side in (was, now)))
             )
         elif isinstance(was, Table) and isinstance(now, Table):
             changes.printed += changed_cells(f"{chapter}: {now.title}", _rows(was), _rows(now))
         elif isinstance(was, Figure) and isinstance(now, Figure) and not drawn_alike(was.svg, now.svg):
             changes.redrawn.append(f"{chapter}: {now.title}")
-    generated = changed_lines(old.generated, new.generated)
-    changes.printed += [Change(chapter, "text or output", *exhibit) for exhibit in generated]
+    changes.printed += changed_lines(chapter, "text or output", old.generated, new.generated)
 
 
 def _ledger_steps(notebook: Executed) -> list[str]:
@@ -221,14 +219,13 @@ def _ledger_steps(notebook: Executed) -> list[str]:
 
 
 def _changed_captions(chapter: str, old: Executed, new: Executed) -> Iterator[Change]:
-    """Sentence by sentence, and once for all the exhibits that share a change."""
-    found: dict[tuple[str, str], list[str]] = {}
+    """The sentences that changed, each once for all the exhibits that have it."""
+    found: dict[Change, list[str]] = {}
     for name in (name for name in old.exhibits if name in new.exhibits):
-        for pair in changed_lines(_caption(old.exhibits[name]), _caption(new.exhibits[name])):
-            found.setdefault(pair, []).append(name)
-    for pair, names in found.items():
-        more = f" and {len(names) - 1} more" if len(names) > 1 else ""
-        yield Change(chapter, f"caption of {names[0]}{more}", *pair)
+        for change in changed_lines(chapter, "", _caption(old.exhibits[name]), _caption(new.exhibits[name])):
+            found.setdefault(change, []).append(name)
+    for change, names in found.items():
+        yield replace(change, what=f"caption of {listed(names, most=1)}")
 
 
 def _caption(exhibit: Table | Figure) -> list[str]:
@@ -247,9 +244,8 @@ def _rows(table: Table) -> dict[str, dict[str, str]]:
         if row.kind == "heading":
             heading = f"{row.cells[0]}, "
         else:
-            cells = rows[unused(heading + row.cells[0], rows)] = dict(
-                zip(headers, row.cells[1:], strict=False)
-            )
+            cells = dict(zip(headers, row.cells[1:], strict=False))
+            rows[unused(heading + row.cells[0], rows)] = cells
             if row.marks:
                 cells["footnote"] = " ".join(sorted(notes.get(mark, mark) for mark in row.marks.split(",")))
     return rows
@@ -259,17 +255,14 @@ def changed_cells(
     place: str, old: dict[str, dict[str, str]], new: dict[str, dict[str, str]]
 ) -> Iterator[Change]:
     for row in old | new:
-        if row not in old or row not in new:
-            yield Change(
-                place,
-                row,
-                *(" | ".join(side[row].values()) if row in side else ABSENT for side in (old, new)),
-            )
+        if row not in old:
+            yield Change(place, row, ABSENT, " | ".join(new[row].values()))
+        elif row not in new:
+            yield Change(place, row, " | ".join(old[row].values()), ABSENT)
         else:
-            for column in old[row] | new[row]:
-                was, now = old[row].get(column, ABSENT), new[row].get(column, ABSENT)
-                if was != now and {was, now} != {"", ABSENT}:
-                    yield Change(place, f"{row}: {column}", was, now)
+            for change in _changed(place, old[row], new[row]):
+                if {change.old, change.new} != {"", ABSENT}:
+                    yield replace(change, what=f"{row}: {change.what}")
 
 
 def _with_runs_paired(old: results.Values, new: results.Values) -> results.Values:
@@ -297,45 +290,34 @@ def _compare_values(old: results.Values, new: results.Values, changes: Changes) 
     changes.compared = len(keys := old | new)
     for key in keys:
         was, now = old.get(key), new.get(key)
-        numbers = not isinstance(was, str | None) and not isinstance(now, str | None)
-        if was == now or (numbers and math.isclose(was, now, rel_tol=TOLERANCE)):  # type: ignore[arg-type]
+        if was == now:
+            continue
+        if (
+            isinstance(was, int | float)
+            and isinstance(now, int | float)
+            and math.isclose(was, now, rel_tol=TOLERANCE)
+        ):
             continue
         row = dict(zip(results.COLUMNS, key, strict=False))
-        named = {
-            name: row[name] and f"{name} {row[name]}"
-            for name in ("run", "endpoint", "landmark", "horizon", "bin", "threshold")
-        }
-        place = [
-            row["analysis"],
-            named["run"],
-            named["endpoint"],
-            row["prediction"],
-            named["landmark"],
-            named["horizon"],
-        ]
-        what = [
-            row["parameter"],
-            row["variable"],
-            row["subgroup"],
-            row["level"],
-            row["reference"] and f"against {row['reference']}",
-            named["bin"],
-            named["threshold"],
-        ]
-        counted = row["analysis"] == "ledger" or row["statistic"] in COUNTS
-        section = changes.counts if counted else changes.numbers
-        (changes.definitions if row["analysis"].startswith("cut_points") else section).append(
-            Change(
-                f"{row['chapter']}: {', '.join(filter(None, place))}",
-                ", ".join(filter(None, [*what, row["statistic"]])),
-                _value(was),
-                _value(now),
-            )
+        change = Change(
+            f"{row['chapter']}: {_named(row, _PLACE)}", _named(row, _WHAT), _value(was), _value(now)
         )
+        if row["analysis"].startswith("cut_points"):
+            changes.definitions.append(change)
+        elif row["analysis"] == "ledger" or row["statistic"] in COUNTS:
+            changes.counts.append(change)
+        else:
+            changes.numbers.append(change)
+
+
+def _named(row: dict[str, str], columns: tuple[str, ...]) -> str:
+    return ", ".join(_PREFIXES.get(name, "") + row[name] for name in columns if row[name])
 
 
 def _value(value: float | str | None) -> str:
-    return ABSENT if value is None else f"NE: {value}" if isinstance(value, str) else number_text(value)
+    if isinstance(value, str):
+        return f"NE: {value}"
+    return ABSENT if value is None else number_text(value)
 
 
 def changed_parameters(old: dict[str, Any], new: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
@@ -393,13 +375,15 @@ def shown(value: Any) -> str:
     return ABSENT if value is None else json.dumps(value, ensure_ascii=False)
 
 
-def changed_lines(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
-    """Each stretch of lines that differs, old and new."""
-    for kind, i, j, k, m in SequenceMatcher(None, old, new).get_opcodes() if old != new else ():
+def changed_lines(place: str, what: str, old: list[str], new: list[str]) -> Iterator[Change]:
+    """A change for each stretch of lines that differs."""
+    if old == new:
+        return
+    for kind, i, j, k, m in SequenceMatcher(None, old, new).get_opcodes():
         if kind == "replace" and j - i == m - k:
-            yield from zip(old[i:j], new[k:m], strict=True)
+            yield from (Change(place, what, *pair) for pair in zip(old[i:j], new[k:m], strict=True))
         elif kind != "equal":
-            yield "\n".join(old[i:j]) or ABSENT, "\n".join(new[k:m]) or ABSENT
+            yield Change(place, what, "\n".join(old[i:j]) or ABSENT, "\n".join(new[k:m]) or ABSENT)
 
 
 def sentences(*texts: str) -> list[str]:

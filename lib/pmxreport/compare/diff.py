@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from html import escape
 from itertools import groupby
 from pathlib import Path
 
@@ -32,7 +31,7 @@ _HEAD = '<!DOCTYPE html>\n<html lang="en"><meta charset="utf-8"><meta name="gene
 
 
 def diff(old_folder: Path, new_folder: Path, page: Path | None, everything: bool) -> int:
-    """Returns the exit status."""
+    """Print what changed between two reports, and return the exit status."""
     recovered = [*recover(old_folder), *recover(new_folder)]
     old, new = Stored.of(old_folder), Stored.of(new_folder)
     changes = compare(old, new)
@@ -46,7 +45,7 @@ def diff(old_folder: Path, new_folder: Path, page: Path | None, everything: bool
         _write(page, as_html(changes, old, new))
     print("\n".join([*recovered, f"Old: {old_folder}", f"New: {new_folder}", summary(changes)]))
     print("\n".join(as_lines(changes, None if everything else MOST_SHOWN)))
-    return int(bool(changes or altered))
+    return 1 if changes or altered else 0
 
 
 def since_last_build(folder: Path, files: dict[str, bytes]) -> list[str]:
@@ -64,24 +63,37 @@ def since_last_build(folder: Path, files: dict[str, bytes]) -> list[str]:
 
 
 def summary(changes: Changes) -> str:
-    names = listed(dict.fromkeys(change.what.partition(" of ")[0] for change in changes.definitions), most=3)
-    definitions = f"{counted(len(changes.definitions), 'DEFINITION', 'DEFINITIONS')} CHANGED ({names})."
+    lines = ["No definition changed."]
+    if changes.definitions:
+        names = listed(
+            dict.fromkeys(change.what.partition(" of ")[0] for change in changes.definitions), most=3
+        )
+        lines = [f"{counted(len(changes.definitions), 'DEFINITION', 'DEFINITIONS')} CHANGED ({names})."]
+    if changes.inputs:
+        lines.append(f"{counted(len(changes.inputs), 'input')} changed.")
+    if changes.captions:
+        lines.append(f"{counted(len(changes.captions), 'caption')} changed with the data.")
+    lines.append(_numbers_moved(changes))
+    if changes.wording:
+        lines.append("Titles or prose changed.")
+    if changes.software:
+        lines.append("The software differs.")
+    return " ".join(lines)
+
+
+def _numbers_moved(changes: Changes) -> str:
     moved = len(changes.counts) + len(changes.numbers)
-    numbers = f"{moved:,} of {counted(changes.compared, 'number')} changed" if moved else "No number changed"
+    numbers = f"{moved:,} of {counted(changes.compared, 'number')} changed"
+    printed = f"the printed report differs in {counted(len(changes.printed), 'place')}"
+    if not moved:
+        return (
+            f"No number changed in results.csv, but {printed}." if changes.printed else "No number changed."
+        )
     if changes.printed:
-        numbers += f"{', and' if moved else ' in results.csv, but'} the printed report differs in "
-        numbers += counted(len(changes.printed), "place")
-    elif moved and changes.all_printed_compared and not changes.definitions:
-        numbers += ", none at the printed precision"
-    parts = [
-        definitions if changes.definitions else "No definition changed.",
-        f"{counted(len(changes.inputs), 'input')} changed." if changes.inputs else "",
-        ((f"{counted(len(changes.captions), 'caption')} changed with the data.") if changes.captions else ""),
-        f"{numbers}.",
-        "Titles or prose changed." if changes.wording else "",
-        "The software differs." if changes.software else "",
-    ]
-    return " ".join(filter(None, parts))
+        return f"{numbers}, and {printed}."
+    if changes.all_printed_compared and not changes.definitions:
+        return f"{numbers}, none at the printed precision."
+    return f"{numbers}."
 
 
 def as_lines(changes: Changes, most: int | None) -> Iterator[str]:
@@ -90,14 +102,15 @@ def as_lines(changes: Changes, most: int | None) -> Iterator[str]:
         found: list[Change] = getattr(changes, name)
         if not found:
             continue
-        heading = f"{title} ({len(found):,})"
+        heading, shown = f"{title} ({len(found):,})", found
         if name == "definitions":
             yield from ["", "=" * len(WARNING), f"CHANGED {heading.upper()}", WARNING, "=" * len(WARNING)]
         else:
             yield from ["", heading, "-" * len(heading)]
-        shown = found if name == "definitions" else found[:most]
+            shown = found[:most]
         for place, group in groupby(shown, lambda change: change.place):
-            yield from [place] if place else []
+            if place:
+                yield place
             yield from (line.replace(MINUS, "-") for line in aligned(list(group)))
         if len(shown) < len(found):
             yield f"  and {len(found) - len(shown):,} more, which pmxreport diff lists with --all or --html"
@@ -118,50 +131,25 @@ def aligned(changes: list[Change]) -> Iterator[str]:
 
 
 def as_html(changes: Changes, old: Stored, new: Stored) -> str:
-    """Reports are named by their titles and manifests: a folder's path may name a user."""
-    style = Path(__file__).with_name("diff.css").read_text(encoding="utf-8")
-    lines = [f"{_HEAD}<title>What changed</title>\n<style>{style}</style>\n<h1>What changed</h1>"]
-    for side, report in (("Old", old), ("New", new)):
-        digest = sha256(report.read(manifest.NAME) or b"")[:8]
-        lines.append(f"<p>{side}: {escape(report.manifest.title)} (manifest SHA-256 {digest})</p>")
-    lines += [f"<p><b>{escape(text)}</b></p>" for text in [summary(changes), *changes.cautions]]
-    present = {name: title for name, title in SECTIONS.items() if getattr(changes, name)}
-    lines += ["<nav>", *(f'<a href="#{name}">{title}</a>' for name, title in present.items()), "</nav>"]
-    for name, title in present.items():
-        found = getattr(changes, name)
-        lines.append(f'<section id="{name}"><h2>{title} ({len(found):,})</h2>')
-        lines.append(f"<p>{WARNING}</p>" if name == "definitions" else "")
-        lines.append('<table><thead><tr><th scope="col">What<th scope="col">Old<th scope="col">New</thead>')
-        for place, group in groupby(found, lambda change: change.place):
-            lines.append(
-                "<tbody>" + (f'<tr><th colspan="3" scope="rowgroup">{escape(place)}' if place else "")
-            )
-            for each in group:
-                was, now = _marked(each.old, each.new)
-                lines.append(f'<tr><th scope="row">{escape(each.what)}<td>{was}<td>{now}</tr>')
-        lines.append("</table></section>")
-    if changes.redrawn:
-        items = "".join(f"<li>{escape(title)}</li>" for title in changes.redrawn)
-        lines.append(f"<h2>Figures that are drawn differently</h2><ul>{items}</ul>")
-    return "\n".join([*filter(None, lines), "</html>\n"])
+    """The page. It names reports by their titles and manifests, since a folder's path may name a user."""
+    import jinja2
 
-
-def _marked(old: str, new: str) -> tuple[str, str]:
-    """Both as HTML. In longer texts, the words that differ are marked."""
-    words = [re.findall(r"[\w.−]+|\W", text) for text in (old, new)]
-    steps = SequenceMatcher(None, words[0], words[1]).get_opcodes() if min(len(old), len(new)) > 20 else []
-    if all(kind != "equal" for kind, *_ in steps):
-        return escape(old), escape(new)
-
-    def marked(kind: str, some: list[str]) -> str:
-        return (
-            escape("".join(some)) if kind == "equal" or not some else f"<mark>{escape(''.join(some))}</mark>"
-        )
-
-    return (
-        "".join(marked(kind, words[0][i:j]) for kind, i, j, _, _ in steps),
-        "".join(marked(kind, words[1][i:j]) for kind, _, _, i, j in steps),
+    template = Path(__file__).with_name("diff.html").read_text(encoding="utf-8")
+    return _HEAD + jinja2.Template(template, autoescape=True, trim_blocks=True).render(
+        reports=[(report.manifest.title, sha256(report.read(manifest.NAME) or b"")) for report in (old, new)],
+        summary=summary(changes),
+        changes=changes,
+        sections={name: title for name, title in SECTIONS.items() if getattr(changes, name)},
+        warning=WARNING,
+        stretches=_stretches,
     )
+
+
+def _stretches(text: str, other: str) -> Iterator[tuple[str, bool]]:
+    """A text in stretches, each with whether it is marked as differing from the other. A short text has no marks."""
+    words, others = (re.findall(r"[\w.−]+|\W", each) for each in (text, other))
+    for kind, start, end, _, _ in SequenceMatcher(None, words, others).get_opcodes():
+        yield "".join(words[start:end]), kind != "equal" and min(len(text), len(other)) > 20
 
 
 def _write(page: Path, html: str) -> None:

@@ -3,12 +3,13 @@
 import base64
 import io
 import math
+import os
 import re
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from functools import cached_property
 from html import unescape
-from itertools import count, zip_longest
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -22,23 +23,10 @@ from pmxreport.folder import manifest
 from pmxreport.hashes import sha256
 
 _ATTRIBUTE = r"""\s+([\w:.-]+)\s*=\s*(?:"[^"]*"|'[^']*'|[^\s>"']+)"""
-_LAYOUT = {
-    "align",
-    "alt",
-    "border",
-    "class",
-    "colspan",
-    "href",
-    "id",
-    "rowspan",
-    "src",
-    "start",
-    "style",
-    "type",
-}
-_POINTS = 1e-4  # of a point
+_LAYOUT = "align|alt|border|class|colspan|href|id|rowspan|src|start|style|type"
+_POINTS = 1e-4  # coordinates that are closer are the same
 _PNG = re.compile(r'data:image/png;base64,([^"]*)')
-_NUMBER = re.compile(r"(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)")
+_NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?")
 
 
 @dataclass
@@ -67,12 +55,7 @@ class Stored:
         """The report in a folder, or the one that `files` would make of it."""
 
         def read(name: str) -> bytes | None:
-            if files is not None:
-                return files.get(name)
-            try:
-                return (folder / name).read_bytes() if (folder / name).is_file() else None
-            except OSError as error:
-                raise Refusal(f"{folder / name} cannot be read ({error.strerror}).") from None
+            return content_of(folder / name) if files is None else files.get(name)
 
         path = folder / manifest.NAME
         if (content := read(manifest.NAME)) is None:
@@ -87,10 +70,21 @@ class Stored:
             )
         return cls(folder, found, read)
 
+    @property
+    def parameter_file(self) -> Path:
+        """Where the report's parameter file was: from the current folder, if it is under that."""
+        path = Path(os.path.normpath(self.folder.resolve() / self.manifest.parameter_file.path))
+        return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+    @property
+    def outputs(self) -> list[tuple[Path, str]]:
+        """Each file that the build wrote, with its hash."""
+        return [(self.folder / name, digest) for name, digest in self.manifest.outputs.items()]
+
     @cached_property
     def altered(self) -> list[str]:
         """Those files that a comparison reads which are there, but not as they were built."""
-        names = [results.NAME, *(_notebook_path(chapter.name) for chapter in self.manifest.chapters)]
+        names = [results.NAME, *(notebook_path(chapter.name) for chapter in self.manifest.chapters)]
         return [
             name
             for name in names
@@ -101,18 +95,16 @@ class Stored:
     def notebooks(self) -> dict[str, Executed]:
         """By chapter, but for those that are gone or cannot be read."""
         found = {
-            record.name: _executed(self.read(_notebook_path(record.name)))
-            for record in self.manifest.chapters
+            record.name: _executed(self.read(notebook_path(record.name))) for record in self.manifest.chapters
         }
         return {name: notebook for name, notebook in found.items() if notebook}
 
     @cached_property
     def values(self) -> results.Values:
-        """A spreadsheet that saves results.csv cuts its digits. The notebooks then still have them."""
+        """The numbers of results.csv. If a spreadsheet has cut its digits, or it is gone, those of the notebooks."""
         content = self.read(results.NAME)
-        if self.altered == ([] if content is None else [results.NAME]) and (
-            len(self.notebooks) == len(self.manifest.chapters)
-        ):
+        sound = {*self.altered} <= {results.NAME} and len(self.notebooks) == len(self.manifest.chapters)
+        if sound and (content is None or self.altered):
             values: results.Values = {}
             for chapter, notebook in self.notebooks.items():
                 for exhibit in notebook.exhibits.values():
@@ -123,37 +115,31 @@ class Stored:
         return results.read_results(content, str(self.folder / results.NAME))
 
 
-class _Output(msgspec.Struct):
-    data: dict[str, Any] = {}
+def content_of(path: Path) -> bytes | None:
+    """A file's content, or None if there is no such file."""
+    try:
+        return path.read_bytes() if path.is_file() else None
+    except OSError as error:
+        raise Refusal(f"{path} cannot be read ({error.strerror}). Close it, if it is open.") from None
 
 
-class _Cell(msgspec.Struct):
-    cell_type: str
-    source: str | list[str]
-    metadata: dict[str, Any]
-    outputs: list[_Output] = []
-
-
-class _Notebook(msgspec.Struct):
-    cells: list[_Cell]
-
-
-def _notebook_path(chapter: str) -> str:
+def notebook_path(chapter: str) -> str:
     return f"notebooks/{chapter}.ipynb"
 
 
 def _executed(content: bytes | None) -> Executed | None:
-    """Read without nbformat, whose import alone takes longer than a comparison."""
+    """What a notebook holds, if it can be read. nbformat's import alone would take longer than a comparison."""
     executed = Executed()
     try:
-        for cell in msgspec.json.decode(content or b"", type=_Notebook).cells:
-            tags = set(cell.metadata.get("tags", ()))
+        for cell in msgspec.json.decode(content or b"")["cells"]:
+            tags = set(cell["metadata"].get("tags", ()))
             if "injected-parameters" not in tags:
-                lines = executed.code if cell.cell_type == "code" else executed.prose
-                lines += [f"(a cell with the tag {tag})" for tag in sorted(tags)] + _lines(cell.source)
-            for output in () if tags & HIDING else cell.outputs:
-                _add(output.data, executed)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+                lines = executed.code if cell["cell_type"] == "code" else executed.prose
+                lines += [f"(a cell with the tag {tag})" for tag in sorted(tags)] + _lines(cell["source"])
+            if tags.isdisjoint(HIDING):
+                for output in cell.get("outputs", ()):
+                    _add(output.get("data", {}), executed)
+    except (ValueError, KeyError, TypeError, msgspec.DecodeError):
         return None
     return executed
 
@@ -182,11 +168,11 @@ def visible_html(html: str) -> str:
     >>> visible_html('<td colspan="2" title="ID 7">1</td><script>rows = [7]</script><!-- 7 -->')
     '<td colspan="2">1</td>'
     """
+    html = re.sub(r"(?si)<!--.*?-->|<script\b.*?</script\s*>", "", html)
 
     def attribute(found: re.Match[str]) -> str:
-        return found[0] if found[1].lower() in _LAYOUT else ""
+        return found[0] if re.fullmatch(_LAYOUT, found[1].lower()) else ""
 
-    html = re.sub(r"(?si)<!--.*?-->|<script\b.*?</script\s*>", "", html)
     return re.sub(
         rf"<\w+(?:{_ATTRIBUTE}|\s+[\w:.-]+)+", lambda tag: re.sub(_ATTRIBUTE, attribute, tag[0]), html
     )
@@ -194,7 +180,8 @@ def visible_html(html: str) -> str:
 
 def unused(name: str, taken: Container[str]) -> str:
     """The name, or with its number among its namesakes."""
-    return next(each for i in count(1) if (each := f"{name} ({i})" if i > 1 else name) not in taken)
+    names = chain([name], (f"{name} ({i})" for i in count(2)))
+    return next(each for each in names if each not in taken)
 
 
 def _lines(source: str | list[str]) -> list[str]:
@@ -202,25 +189,25 @@ def _lines(source: str | list[str]) -> list[str]:
 
 
 def drawn_alike(old: str, new: str) -> bool:
-    """Of two SVG texts: the same words, shapes and pixels."""
+    """Whether two SVG texts have the same words, shapes and pixels.
+
+    Their bytes depend on the machine: image libraries compress the same pixels differently, a coordinate may be
+    written as 0 or -0, and matplotlib makes its ids from both.
+    """
     if old == new:
         return True
-    for was, now in zip_longest(_marks(old), _marks(new)):
-        if isinstance(was, float) and isinstance(now, float):
-            if not math.isclose(was, now, abs_tol=_POINTS):
-                return False
-        elif was != now:
-            return False
-    return _pixels(old) == _pixels(new)
+    (words, numbers), (new_words, new_numbers) = _marks(old), _marks(new)
+    near = (math.isclose(a, b, abs_tol=_POINTS) for a, b in zip(numbers, new_numbers, strict=True))
+    return words == new_words and all(near) and _pixels(old) == _pixels(new)
 
 
-def _marks(svg: str) -> Iterator[str | float]:
-    """The markup in pieces, with each id replaced by its rank. Coordinates are numbers, and labels stay text."""
+def _marks(svg: str) -> tuple[list[object], list[float]]:
+    """The markup without its coordinates and with each id replaced by its rank, and then those coordinates."""
     ranks = {name: rank for rank, name in enumerate(re.findall(r'\sid="([^"]+)"', svg))}
     svg = re.sub(r'(?:(?<=\sid=")|(?<=#))[\w.-]+', lambda id: str(ranks.get(id[0], id[0])), _PNG.sub("", svg))
-    for i, piece in enumerate(re.split(r'\s(?:d|x|y|transform)="([^"]*)"', svg)):
-        parts = _NUMBER.split(piece) if i % 2 else [piece]
-        yield from (float(part) if j % 2 else part for j, part in enumerate(parts))
+    pieces = re.split(r'\s(?:d|x|y|transform)="([^"]*)"', svg)
+    numbers = [float(number) for value in pieces[1::2] for number in _NUMBER.findall(value)]
+    return [*pieces[::2], *map(_NUMBER.split, pieces[1::2])], numbers
 
 
 def _pixels(svg: str) -> list[tuple[tuple[int, int], bytes]]:

@@ -1,13 +1,12 @@
 """`pmxreport verify`: is a report what its manifest says, and does a rebuild give the same numbers?"""
 
-import contextlib
-import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from pmxreport.build.batch import build_here
 from pmxreport.build.kernel.process import prepare
-from pmxreport.build.notebook import TEMPLATE, find_notebook
+from pmxreport.build.notebook import notebook_in_use
 from pmxreport.build.plan import BuildOptions, plan
 from pmxreport.compare.changes import compare
 from pmxreport.compare.diff import MOST_SHOWN, as_lines, summary
@@ -19,96 +18,60 @@ from pmxreport.wording import counted, listed
 
 
 def verify(folder: Path, parameter_file: Path | None, timeout: int | None = None) -> int:
-    """Returns the exit status. The report is only read."""
+    """Check a report, which is only read, and return the exit status."""
     for message in recover(folder):
         print(message)
     report = Stored.of(folder)
     recorded = report.manifest
-    lost = parameter_file is None
-    if parameter_file is None:
-        parameter_file = _nearby(folder.resolve() / recorded.parameter_file.path)
-    elif not parameter_file.is_file():
+    if parameter_file and not parameter_file.is_file():
         raise Refusal(
             f"{parameter_file}: there is no such file. Give the study's parameter file as --params."
         )
-    lost &= not parameter_file.is_file()
-
-    same = _check("Outputs", [(folder / name, digest) for name, digest in recorded.outputs.items()])
-    others = [
-        name for name in entries(folder) if name not in recorded.outputs and not is_folder(folder / name)
-    ]
-    if others := [name for name in others if name != manifest.NAME]:
+    parameter_file = parameter_file or report.parameter_file
+    same = _check("Outputs", report.outputs)
+    built = {*recorded.outputs, manifest.NAME}
+    if others := [name for name in entries(folder) if name not in built and not is_folder(folder / name)]:
         print(f"  Also in the folder, and no part of the report: {listed(others, most=10)}")
-    if lost:
+    if not parameter_file.is_file():
         print(f"Not verified: the parameter file is no longer at {parameter_file}.")
         print("If the report was moved away from its study, say where that file is with --params.")
         return 1
-    same &= _check(
-        "Parameter files, notebooks and inputs", list(dict.fromkeys(_sources(recorded, parameter_file)))
-    )
+    sources = [*_shipped_notebooks(recorded, parameter_file), *manifest.sources(recorded, parameter_file)]
+    same &= _check("Parameter files, notebooks and inputs", sources)
     _list_versions(recorded.versions)
     same &= _rebuilds_alike(report, parameter_file, timeout)
-    print(f"\nVerified: {folder}" if same else f"\nNot verified: {folder} differs as listed above.")
-    return int(not same)
+    if not same:
+        print(f"\nNot verified: {folder} differs as listed above.")
+        return 1
+    print(f"\nVerified: {folder}")
+    return 0
 
 
-def _nearby(path: Path) -> Path:
-    """A path as short to read as may be: from the current folder, if it is under it."""
-    path = Path(os.path.normpath(path))
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-
-
-def _sources(recorded: manifest.Manifest, parameter_file: Path) -> Iterator[tuple[Path, str]]:
-    """Each file that the report was made from, where a build would now look for it, with its hash then."""
-    study = parameter_file.parent
-    yield parameter_file, recorded.parameter_file.sha256
-    yield from ((manifest.place(study, read.path), read.sha256) for read in recorded.inputs)
+def _shipped_notebooks(recorded: manifest.Manifest, parameter_file: Path) -> Iterator[tuple[Path, str]]:
+    """Each shipped notebook that ran, with its hash then. A copy that the study has got since takes its place."""
     for chapter in recorded.chapters:
-        alone = chapter.parameter_file.sha256 == recorded.parameter_file.sha256
-        file = parameter_file if alone else study / chapter.parameter_file.path
-        yield file, chapter.parameter_file.sha256
-        notebook = file.parent / chapter.notebook.path
         if chapter.notebook_is_shipped:
-            notebook = TEMPLATE / "notebooks" / chapter.notebook.path
-        with contextlib.suppress(
-            Refusal
-        ):  # the study may have got its own copy since, which would now be run
-            notebook = find_notebook(chapter.parameters.get("notebook"), file).path
-        yield notebook, chapter.notebook.sha256
-        for read in [*chapter.inputs, *(chapter.modules or ())]:
-            if read.on_disk:
-                yield manifest.place(file.parent, read.path), read.sha256
+            file = manifest.chapter_file(recorded, chapter, parameter_file)
+            yield notebook_in_use(chapter.notebook.path, file.parent), chapter.notebook.sha256
 
 
 def _check(kind: str, files: list[tuple[Path, str]]) -> bool:
-    faults = []
-    for path, digest in files:
-        try:
-            if (found := manifest.sha256_of(path)) != digest:
-                faults.append(f"  {'changed' if found else 'missing'}: {path}")
-        except OSError as error:
-            faults.append(f"  cannot be read ({error.strerror}): {path}")
-    differing = f"{len(faults)} of {counted(len(files), 'file')} not"
-    print(
-        f"{kind}: {differing if faults else counted(len(files), 'file')} as in the manifest",
-        *faults,
-        sep="\n",
-    )
-    return not faults
+    differing = manifest.differences(files)
+    count = counted(len(dict(files)), "file")
+    if differing:
+        count = f"{len(differing)} of {count} not"
+    print(f"{kind}: {count} as in the manifest")
+    for path, how in differing.items():
+        print(f"  {how}: {path}")
+    return not differing
 
 
 def _list_versions(then: dict[str, str]) -> None:
     now = manifest.versions()
-    lines = [
-        f"  {name}: {then[name]} then, {now.get(name, 'not used')} now"
-        for name in then
-        if then[name] != now.get(name)
-    ]
-    print(
-        f"Software: {counted(len(lines), 'other version') if lines else 'the same versions'}",
-        *lines,
-        sep="\n",
-    )
+    other = [name for name in then if then[name] != now.get(name)]
+    print("Software:", counted(len(other), "other version") if other else "the same versions")
+    for name in other:
+        print(f"  {name}: {then[name]} then, {now.get(name, 'not used')} now")
 
 
 def _rebuilds_alike(report: Stored, parameter_file: Path, timeout: int | None) -> bool:
@@ -118,8 +81,6 @@ def _rebuilds_alike(report: Stored, parameter_file: Path, timeout: int | None) -
         try:
             planned = plan(parameter_file, report.manifest.for_each)
             prepare([chapter.notebook.needs_pandas for chapter in planned.chapters])
-            from pmxreport.build.batch import build_here
-
             formats = [name.removeprefix("report.") for name in documents]
             options = BuildOptions(Path(aside), formats, timeout=timeout)
             [outcome] = build_here([planned], options, lambda: None)
@@ -137,11 +98,13 @@ def _rebuilds_alike(report: Stored, parameter_file: Path, timeout: int | None) -
     other = [
         name for name in documents if rebuilt.manifest.outputs.get(name) != report.manifest.outputs[name]
     ]
-    if other:
-        cause = "Has an image or other file that a notebook uses changed?"
+    if other and same_software:
         print(
-            f"  Rebuilt to other bytes: {listed(other)}. {cause if same_software else 'The software differs.'}"
+            f"  Rebuilt to other bytes: {listed(other)}. Has an image or other file that a notebook uses changed?"
         )
+        return False
+    if other:
+        print(f"  Rebuilt to other bytes: {listed(other)}. The software differs.")
     elif documents:
         print(f"  Rebuilt to the same bytes: {listed(documents)}")
-    return not (other and same_software)
+    return True

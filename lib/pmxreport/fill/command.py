@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from pmxreport.compare.changes import Change, changed_cells, changed_lines, sentences
+from pmxreport.compare.changes import changed_cells, changed_lines, sentences
 from pmxreport.compare.diff import aligned
-from pmxreport.compare.stored import unused
+from pmxreport.compare.stored import content_of, unused
 from pmxreport.document.numbers import MINUS
 from pmxreport.export.word.markup import Element
 from pmxreport.faults import Refusal
 from pmxreport.fill.layout import PARAGRAPH, TABLE, Paragraph, text_of
 from pmxreport.fill.marks import Marks, Report, braced
-from pmxreport.fill.package import Package, content_of, require_writable, save
+from pmxreport.fill.package import Package, require_writable, save
 from pmxreport.fill.placing import Placer, free_breaks, place_numbers
 from pmxreport.fill.survey import ExhibitSlot, NumberSlot, Slot, Survey, labelled_rows, pictures_of, title_of
 from pmxreport.wording import counted, listed
@@ -186,7 +186,7 @@ class Content:
 def exhibit_lines(old: Content, new: Content, everything: bool) -> Iterator[str]:
     changes = [
         *changed_cells("", old.cells, new.cells),
-        *(Change("", "Text", *pair) for pair in changed_lines(old.sentences, new.sentences)),
+        *changed_lines("", "Text", old.sentences, new.sentences),
     ]
     if old.pictures != new.pictures:
         yield "  The figure is drawn differently."

@@ -20,7 +20,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import astuple
 
-from pmxreport.compare.stored import Stored
+from pmxreport.compare.stored import Stored, notebook_path
 from pmxreport.document.blocks import MIME_TYPE, Figure, Result, Table
 from pmxreport.document.layout import slug
 from pmxreport.document.numbers import fixed, percent
@@ -34,6 +34,7 @@ from pmxreport.params.study import FrontMatter
 from pmxreport.wording import listed, number_text, sentences
 
 _MARKDOWN = "text/markdown"
+_FAULTS = {"changed": "was changed", "missing": "is missing"}
 Exhibit = list[Placed]
 """A table or a figure, with those that continue it."""
 Keys = tuple[str | float | None, ...]
@@ -60,13 +61,11 @@ class Report:
     @classmethod
     def of(cls, folder: Path) -> "Report":
         stored = Stored.of(folder)
-        files = {name: stored.read(name) for name in stored.manifest.outputs}
-        notebooks = {f"notebooks/{chapter.name}.ipynb": chapter for chapter in stored.manifest.chapters}
-        faults = [f"{name} is missing" for name in notebooks if files.get(name) is None]
-        faults += [
-            f"{name} was changed"
-            for name, content in files.items()
-            if content is not None and sha256(content) != stored.manifest.outputs[name]
+        notebooks = {notebook_path(chapter.name): chapter for chapter in stored.manifest.chapters}
+        faults = [
+            f"{path.relative_to(folder).as_posix()} {_FAULTS.get(how, how)}"
+            for path, how in manifest.differences(stored.outputs).items()
+            if how != "missing" or path.suffix == ".ipynb"
         ]
         if faults:
             raise Refusal(
@@ -74,7 +73,10 @@ class Report:
                 "Move any work of your own out of it. Then build the report again, or restore it from a copy.",
             )
         chapters = [
-            (ChapterSource(chapter.name, None, Path(chapter.notebook.path).name, ""), _read(files[name]))
+            (
+                ChapterSource(chapter.name, None, Path(chapter.notebook.path).name, ""),
+                _read(stored.read(name)),
+            )
             for name, chapter in notebooks.items()
         ]
         exhibits: dict[str, Exhibit] = {}
@@ -92,46 +94,25 @@ class Report:
                 f"{file} is part of the report, which the next build replaces. Work on a copy outside {folder}."
             )
 
-    def sources(self) -> dict[Path, str]:
-        """The study's files that the report was built from, each with its hash at that time."""
-        recorded = self.stored.manifest
-        files = [(self.stored.folder.resolve(), recorded.parameter_file)]
-        files += [(self._study, file) for file in recorded.inputs]
-        for chapter in recorded.chapters:
-            files.append((self._study, chapter.parameter_file))
-            folder = (self._study / chapter.parameter_file.path).parent
-            files += [(folder, file) for file in [*chapter.inputs, *(chapter.modules or ())] if file.on_disk]
-            if not chapter.notebook_is_shipped:
-                files.append((folder, chapter.notebook))
-        return {manifest.place(folder, file.path).resolve(): file.sha256 for folder, file in files}
-
     def require_unchanged_sources(self) -> list[str]:
         """Refuse a report that its study has moved on from. Returns the names of the files that are not there."""
-        missing = []
-        for path, then in self.sources().items():
-            try:
-                now = manifest.sha256_of(path)
-            except OSError as error:
-                raise Refusal(f"{path} cannot be read ({error.strerror}). Close it, and try again.") from None
-            if now is None:
-                missing.append(path.name)
-            elif now != then:
+        differing = manifest.differences(manifest.sources(self.stored.manifest, self.stored.parameter_file))
+        for path, how in differing.items():
+            if how == "changed":
                 raise Refusal(
                     f"{self.stored.folder} is out of date: {path} has changed since it was built.",
                     "Build the report again, or put the earlier file back.",
                 )
-        return missing
-
-    @property
-    def _study(self) -> Path:
-        return (self.stored.folder.resolve() / self.stored.manifest.parameter_file.path).parent
+            if how != "missing":
+                raise Refusal(f"{path} {how}. Close it, and try again.")
+        return [path.name for path in differing]
 
     def pictures(self, pieces: list[Placed]) -> Drawn:
         """The figures among these, drawn with the study's own font if that is still where it was."""
-        font = self.stored.manifest.front_matter.get("font")
-        if font and not manifest.place(self._study, font).is_file():
+        study, font = self.stored.parameter_file.parent, self.stored.manifest.front_matter.get("font")
+        if font and not manifest.place(study, font).is_file():
             font = None
-        facts = StudyFacts(FrontMatter(font=font), self._study)
+        facts = StudyFacts(FrontMatter(font=font), study)
         figures = [piece for piece in pieces if isinstance(piece.exhibit, Figure)]
         threads = min(os.cpu_count() or 1, 4)
         with ThreadPoolExecutor(threads) as pool:  # Typst leaves Python free

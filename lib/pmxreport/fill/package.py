@@ -17,6 +17,7 @@ from docx.oxml.ns import qn
 from docx.oxml.parser import element_class_lookup
 from lxml import etree
 
+from pmxreport.compare.stored import content_of
 from pmxreport.export.word.file import zipped
 from pmxreport.export.word.markup import Element, find
 from pmxreport.faults import Fault, Refusal
@@ -237,13 +238,6 @@ def save(content: bytes, path: Path, was: bytes | None, like: Path | None = None
     if kept and real.parent == path.parent.resolve():
         return path.with_name(kept.name)
     return kept
-
-
-def content_of(path: Path) -> bytes | None:
-    try:
-        return path.read_bytes() if path.is_file() else None
-    except OSError as error:
-        raise Refusal(f"{path} cannot be read ({error.strerror}). Close it in Word.") from None
 
 
 def _next_previous(path: Path) -> Path:

@@ -7,6 +7,7 @@ default. Any other change needs a new `FORMAT_VERSION`, and a reader for the old
 import os
 import platform
 import sys
+from collections.abc import Container, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -87,49 +88,88 @@ def versions() -> dict[str, str]:
 
 
 def sha256_of(path: Path) -> str | None:
-    """None if there is no such file."""
+    """A file's hash, or None if there is no such file."""
     return sha256_of_file(path) if path.is_file() else None
 
 
-def manifest_json(plan: "Plan", document: "Document", files: dict[str, bytes], folder: Path) -> bytes:
-    manifest = Manifest(
+def manifest_of(
+    plan: "Plan", document: "Document", files: dict[str, bytes], folder: Path, existed: Container[str]
+) -> Manifest:
+    """The manifest of a report. An input is a file if it is there now, or is among the paths that `existed` before."""
+    study = plan.file.path.parent
+    images = [File(relative(Path(file.path), study), file.sha256) for file in document.study.images]
+    chapters = zip(plan.chapters, document.chapters, strict=True)
+    return Manifest(
         format_version=FORMAT_VERSION,
         title=document.title,
         parameter_file=File(relative(plan.file.path, folder), plan.file.sha256),
         for_each=plan.each,
         front_matter=msgspec.to_builtins(document.study.front),
-        inputs=[File(file.path, file.sha256) for file in document.study.inputs]
-        + [
-            File(relative(Path(file.path), plan.file.path.parent), file.sha256)
-            for file in document.study.images
-        ],
-        chapters=[
-            _chapter(chapter, composed, plan.file.path.parent)
-            for chapter, composed in zip(plan.chapters, document.chapters, strict=True)
-        ],
+        inputs=[File(file.path, file.sha256) for file in document.study.inputs] + images,
+        chapters=[_chapter(planned, composed, study, existed) for planned, composed in chapters],
         versions=versions(),
         platform=f"{sys.platform} {platform.machine()}",
         outputs={path: sha256(content) for path, content in sorted(files.items())},
     )
+
+
+def encode(manifest: Manifest) -> bytes:
     return msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
 
 
-def _chapter(chapter: "ChapterPlan", composed: "ChapterSource", study: Path) -> ChapterRecord:
+def _chapter(
+    chapter: "ChapterPlan", composed: "ChapterSource", study: Path, existed: Container[str]
+) -> ChapterRecord:
     folder, notebook, parameters = chapter.file.path.parent, chapter.notebook, chapter.parameters
-    if isinstance(
-        chapter.params, Parameters
-    ):  # a bare name is short for an entry with defaults, and those are definitions too
+    if isinstance(chapter.params, Parameters):
+        # A bare name is short for an entry with defaults, and those are definitions too.
         entries = {"subgroups": chapter.params.variables, "join": chapter.params.joins}
         parameters = parameters | msgspec.to_builtins(entries)
+    inputs = [(file, place(folder, file.path)) for file in composed.inputs]
     return ChapterRecord(
         chapter.name,
         File(relative(chapter.file.path, study), chapter.file.sha256),
         File(notebook.path.name if notebook.shipped else relative(notebook.path, folder), notebook.sha256),
         notebook.shipped,
         parameters,
-        [File(file.path, file.sha256, place(folder, file.path).exists()) for file in composed.inputs],
+        [File(file.path, file.sha256, str(path) in existed or path.exists()) for file, path in inputs],
         [File(file.path, file.sha256) for file in composed.modules],
     )
+
+
+def sources(manifest: Manifest, parameter_file: Path) -> Iterator[tuple[Path, str]]:
+    """Each of the study's files that a report was made from, with its hash then. A shipped notebook is none of them."""
+    yield parameter_file, manifest.parameter_file.sha256
+    yield from ((place(parameter_file.parent, file.path), file.sha256) for file in manifest.inputs)
+    for chapter in manifest.chapters:
+        path = chapter_file(manifest, chapter, parameter_file)
+        yield path, chapter.parameter_file.sha256
+        if not chapter.notebook_is_shipped:
+            yield place(path.parent, chapter.notebook.path), chapter.notebook.sha256
+        for file in [*chapter.inputs, *(chapter.modules or ())]:
+            if file.on_disk:
+                yield place(path.parent, file.path), file.sha256
+
+
+def chapter_file(manifest: Manifest, chapter: ChapterRecord, parameter_file: Path) -> Path:
+    """A chapter's parameter file. That of a chapter which was built alone is the report's, under whatever name."""
+    if chapter.parameter_file.sha256 == manifest.parameter_file.sha256:
+        return parameter_file
+    return parameter_file.parent / chapter.parameter_file.path
+
+
+def differences(files: Iterable[tuple[Path, str]]) -> dict[Path, str]:
+    """The files that do not have these hashes, each with `changed`, `missing`, or why it cannot be read."""
+    found = {}
+    for path, digest in dict.fromkeys(files):
+        try:
+            if not path.is_file():
+                found[path] = "missing"
+            elif sha256_of_file(path) != digest:
+                found[path] = "changed"
+        except OSError as error:
+            found[path] = f"cannot be read ({error.strerror})"
+    return found
 
 
 def place(folder: Path, path: str) -> Path:
@@ -145,7 +185,7 @@ def relative(file: Path, folder: Path) -> str:
 
 
 def decode(content: bytes, origin: Path) -> Manifest | None:
-    """None if this is no manifest. One of a later format is refused."""
+    """The manifest in a file, or None if it holds none. One of a later format is refused."""
     try:
         version = msgspec.json.decode(content, type=_Version).format_version
         if version > FORMAT_VERSION:

@@ -8,15 +8,15 @@ name only while it is whole, so `recover` can put it back.
 import contextlib
 import ctypes
 import errno
+import glob
 import os
-import re
 import shutil
 import stat
 import struct
 import sys
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import count
+from itertools import chain, count
 from pathlib import Path, PurePosixPath
 
 from pmxreport.faults import Fault, Refusal
@@ -34,6 +34,7 @@ DOCUMENTS = ("report.html", "report.pdf", "report.docx", "qc.xlsx")
 _DACL = 4
 _PROTECTED, _AUTO_INHERITED, _KEEP_AUTO_INHERITED = 0x1000, 0x400, 0x100  # flags of a security descriptor
 _INHERITED = 0x10  # and of an entry in its list
+_NO_ACCESS_LISTS = (1, 50)  # Windows's errors on a file system without them
 
 
 def make_ready(folder: Path, sources: Iterable[Path]) -> list[str]:
@@ -89,7 +90,7 @@ def publish(files: dict[str, bytes], folder: Path, check: Callable[[], None] = l
 def recover(folder: Path) -> list[str]:
     """Put back a report that a killed build had set aside. Nothing is written if there is none."""
     real = folder.resolve()
-    if not any(path.suffix == ".old" for path in _leftovers(real)):
+    if not _leftovers(real, ".old"):
         return []
     with _lock(real):
         return _tidy(real)
@@ -139,39 +140,31 @@ def _exchange(one: Path, other: Path) -> bool:
     return call(at_cwd, os.fsencode(one), at_cwd, os.fsencode(other), rename_exchange) == 0
 
 
-def _leftovers(folder: Path) -> list[Path]:
-    pattern = re.compile(rf"\.{re.escape(folder.name)}\.staging-[0-9a-f]{{8}}(\.old)?")
-    beside = folder.parent.iterdir() if folder.parent.is_dir() else ()
-    return sorted(path for path in beside if pattern.fullmatch(path.name))
+def _leftovers(folder: Path, suffix: str = "") -> list[Path]:
+    return sorted(folder.parent.glob(f".{glob.escape(folder.name)}.staging-{'[0-9a-f]' * 8}{suffix}"))
 
 
 def _tidy(folder: Path) -> list[str]:
     """With the lock held, whatever is staged beside the folder belongs to no running build."""
     messages = []
-    for aside in (path for path in _leftovers(folder) if path.suffix == ".old"):
+    for aside in _leftovers(folder, ".old"):
         staged = aside.with_suffix("")
         if folder.exists() and not staged.exists():  # the new report had taken its place
             with contextlib.suppress(OSError):
                 aside.rename(staged)
         else:
-            # Someone may have made the folder again since.
-            home = (
-                folder.with_name(f"{folder.name}-recovered-{staged.name[-8:]}") if folder.exists() else folder
-            )
+            home = folder
+            if folder.exists():  # someone has made it again since
+                home = folder.with_name(f"{folder.name}-recovered-{staged.name[-8:]}")
             aside.rename(home)
             messages.append(f"A build was cut short. The report from before it is back as {home}.")
-    for path in _leftovers(folder):
-        if path.suffix != ".old":
-            _remove(path)
+    # What cannot be removed now, such as an open file on Windows, is tried again by the next build.
+    for tree in _leftovers(folder):
+        for parent, _, _ in os.walk(tree):
+            with contextlib.suppress(OSError):
+                Path(parent).chmod(stat.S_IRWXU)  # a read-only folder would keep its files
+        shutil.rmtree(tree, ignore_errors=True)
     return messages
-
-
-def _remove(tree: Path) -> None:
-    """What cannot be removed now, such as an open file on Windows, is tried again by the next build."""
-    for parent, _, _ in os.walk(tree):
-        with contextlib.suppress(OSError):
-            Path(parent).chmod(stat.S_IRWXU)  # a read-only folder would keep its files
-    shutil.rmtree(tree, ignore_errors=True)
 
 
 def entries(folder: Path) -> Iterator[str]:
@@ -208,13 +201,16 @@ class OwnFiles:
 
         A second call takes only what has changed since the first.
         """
+        if not old.exists():
+            return
         folders = []
-        for name in entries(old) if old.exists() else ():
+        for name in entries(old):
             source, (parent, _, base) = old / name, name.rpartition("/")
             target = new / self._places.get(parent, parent) / base
             if is_folder(source):
                 if name not in self._places:
-                    target = target if is_folder(target) else self._free(name, source, target)
+                    if not is_folder(target):
+                        target = self._free(name, source, target)
                     self._places[name] = target.relative_to(new).as_posix()
                     if name not in self._output_folders:
                         target.mkdir(parents=True, exist_ok=True)
@@ -227,9 +223,11 @@ class OwnFiles:
                 copy_access(source, target)
 
     def messages(self, written: Collection[str]) -> list[str]:
-        gone = [name for name in self._dropped if name in DOCUMENTS and name not in written]
-        removal = f"{self._folder}: removed the earlier {listed(gone)}, which this build did not ask for."
-        return self._said + ([removal] if gone else [])
+        if gone := [name for name in self._dropped if name in DOCUMENTS and name not in written]:
+            self._said.append(
+                f"{self._folder}: removed the earlier {listed(gone)}, which this build did not ask for."
+            )
+        return self._said
 
     def _is_new(self, name: str, source: Path) -> bool:
         status, before = source.lstat(), len(self._seen)
@@ -249,7 +247,7 @@ class OwnFiles:
         """The name of an output is given up even if it is not written again, or it would pass for a new one."""
         if name not in self._outputs and not os.path.lexists(target):
             return target
-        stems = (f"{target.stem}-edited{f'-{i}' if i > 1 else ''}" for i in count(1))
+        stems = chain([f"{target.stem}-edited"], (f"{target.stem}-edited-{i}" for i in count(2)))
         stem = next(s for s in stems if not any(os.path.lexists(p.with_stem(s)) for p in (source, target)))
         why = "had been edited" if self._outputs.get(name) else "is not known to be from a build"
         self._said.append(f"{self._folder / name} {why}, and is kept as {target.with_stem(stem).name}.")
@@ -291,7 +289,9 @@ def descriptor_to_set(descriptor: bytes) -> bytes | None:
         place += length
     if control & _AUTO_INHERITED:
         control |= _KEEP_AUTO_INHERITED
-    return descriptor[:2] + struct.pack("<H", control) + descriptor[4:] if own else None
+    if not own:
+        return None
+    return descriptor[:2] + struct.pack("<H", control) + descriptor[4:]
 
 
 if sys.platform == "win32":
@@ -302,8 +302,5 @@ if sys.platform == "win32":
         done = security.GetFileSecurityW(str(old), _DACL, found, len(found), ctypes.byref(needed))
         if done and (descriptor := descriptor_to_set(found.raw)):
             done = security.SetFileSecurityW(str(new), _DACL, descriptor)
-        if not done and (code := ctypes.get_last_error()) not in (
-            1,
-            50,
-        ):  # a file system without access lists
+        if not done and (code := ctypes.get_last_error()) not in _NO_ACCESS_LISTS:
             raise ctypes.WinError(code)

@@ -20,7 +20,6 @@ from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 from jupyter_core.utils import run_sync
-from tqdm import tqdm
 
 from pmxreport.build.kernel.life import Orders
 from pmxreport.build.kernel.process import take_spare
@@ -65,6 +64,8 @@ class Clock:
             if limit and seconds > limit:
                 self.exceeded = limit
             elif seconds > self._next_notice:
+                from tqdm import tqdm  # whose bar may be on the terminal
+
                 self._next_notice *= 2
                 tqdm.write(f"Still running after {seconds:.0f} s: {self._place()}", file=sys.stderr)
         return bool(self.exceeded)
