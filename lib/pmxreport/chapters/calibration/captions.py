@@ -1,6 +1,6 @@
 """The words that define the calibration chapter's exhibits, made from its parameters and data."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import groupby
@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from pmxreport.chapters.calibration.params import Calibration
-from pmxreport.chapters.calibration.results import Evaluation, RiskResults, span_of, weighted_name
+from pmxreport.chapters.calibration.results import Evaluation, Risk, RiskResults, span_of, weighted_name
 from pmxreport.data.groups import Grouping
 from pmxreport.document.numbers import decimals_for, fraction_as_share, percent
 from pmxreport.exhibits.table import Format
 from pmxreport.exhibits.view import ExhibitText, View
 from pmxreport.faults import Refusal, suggestion
 from pmxreport.results.groups import AnyResult, levels_of
-from pmxreport.wording import listed, number_text, sentences
+from pmxreport.wording import listed, number_text
 
 EVERYONE = "All subjects"
 SIGN = "The difference is observed − predicted, in percentage points, so a negative value is over-prediction."
@@ -71,13 +71,17 @@ class RiskView(View[Calibration]):
 
     def chosen(self, evaluations: Iterable[Evaluation]) -> list[Evaluation]:
         """Those of the chosen predictions, by period, with the pooled row and the chosen levels."""
-        own = [rows for rows in evaluations if rows[0].prediction in self.predictions]
-        own.sort(key=lambda rows: (span_of(rows[0]), self.predictions.index(rows[0].prediction)))
-        return [levels_of(rows, self.results.data.pooled, *self.groupings) for rows in own]
+        chosen = [rows for rows in evaluations if rows[0].prediction in self.predictions]
+        chosen.sort(key=lambda rows: (span_of(rows[0]), self.predictions.index(rows[0].prediction)))
+        return [levels_of(rows, self.results.data.pooled, *self.groupings) for rows in chosen]
 
     @cached_property
     def evaluations(self) -> list[Evaluation]:
         return self.chosen(self.results.evaluations)
+
+    @property
+    def rows(self) -> list[Risk]:
+        return [row for evaluation in self.evaluations for row in evaluation]
 
     @property
     def by_period(self) -> list[list[Evaluation]]:
@@ -114,10 +118,12 @@ class RiskView(View[Calibration]):
         return number_text(float(f"{time:.{self._digits}g}"))
 
     def when(self, time: float) -> str:
-        if (unit := self.params.time_unit) is None:
+        unit = self.params.time_unit
+        if unit is None:
             return f"time {self._time(time)}"
-        singular = time == 1 and unit in ("hours", "days", "weeks", "months", "years")
-        return f"{self._time(time)} {unit[:-1] if singular else unit}"
+        if time == 1 and unit in ("hours", "days", "weeks", "months", "years"):
+            return f"1 {unit[:-1]}"
+        return f"{self._time(time)} {unit}"
 
     def span(self, landmark: float, horizon: float) -> str:
         if self.params.time_unit:
@@ -131,15 +137,19 @@ class RiskView(View[Calibration]):
     @property
     def target(self) -> str:
         """What is predicted, for titles."""
-        (landmark, horizon), *others = self.periods
-        windows = np.ravel(np.diff(self.periods))
-        if not others:
-            time = f"from {self.span(landmark, horizon)}" if landmark else f"by {self.when(horizon)}"
-        elif self.params.time_unit and np.allclose(windows, windows[0]):
-            time = f"within {self.when(windows[0])} of each landmark"
-        else:
-            time = "from each landmark to its horizon" if self.periods[-1][0] else "by each horizon"
-        return f"risk of {self.params.outcome or 'the event'} {time}"
+        risk, windows = f"risk of {self.params.outcome or 'the event'}", np.ravel(np.diff(self.periods))
+        landmark, horizon = self.periods[-1]
+        if len(self.periods) == 1:
+            return (
+                f"{risk} from {self.span(landmark, horizon)}"
+                if landmark
+                else f"{risk} by {self.when(horizon)}"
+            )
+        if self.params.time_unit and np.allclose(windows, windows[0]):
+            return f"{risk} within {self.when(windows[0])} of each landmark"
+        if landmark:
+            return f"{risk} from each landmark to its horizon"
+        return f"{risk} by each horizon"
 
     @property
     def validation(self) -> str:
@@ -153,11 +163,9 @@ class RiskView(View[Calibration]):
     @property
     def selection(self) -> str | None:
         """A warning, where the filter looks at what was not known at the landmark."""
-        columns = listed(self.results.data.filtered_by_outcome)
-        return (
-            columns
-            and f"The filter selects subjects by their outcome ({columns}), which can bias every result."
-        )
+        if columns := listed(self.results.data.filtered_by_outcome):
+            return f"The filter selects subjects by their outcome ({columns}), which can bias every result."
+        return None
 
     @property
     def intervals(self) -> str:
@@ -166,7 +174,7 @@ class RiskView(View[Calibration]):
     @property
     def methods(self) -> list[str]:
         """Those of the differences."""
-        interval = "calibration-wald" if self.params.interval == "wald" else "calibration-difference"
+        interval = {"mover": "calibration-difference", "wald": "calibration-wald"}[self.params.interval]
         if self.results.informative:
             return ["calibration-risk", interval, "calibration-sensitivity"]
         return ["calibration-risk", interval]
@@ -177,8 +185,9 @@ class RiskView(View[Calibration]):
 
     @property
     def censored_by(self) -> str:
-        own = "the risks that the models predict" if self.results.weighted_alike else "the predicted risk"
-        return listed(map(self.params.name_of, self.params.censoring_covariates)) or own
+        if self.params.censoring_covariates:
+            return listed(map(self.params.name_of, self.params.censoring_covariates))
+        return "the risks that the models predict" if self.results.weighted_alike else "the predicted risk"
 
     @property
     def weighting(self) -> str:
@@ -192,45 +201,52 @@ class RiskView(View[Calibration]):
         return f"Censoring depends on {self.censored_by}, which can bias these estimates."
 
     def about(
-        self, stem: str, title: str, *own: str | None, grouped: bool = True, **rest: Any
+        self, stem: str, title: str, *caption: str | None, grouped: bool = True, **rest: Any
     ) -> ExhibitText:
         """An exhibit's own sentences, between those on subjects and estimator and those on the groups."""
-        groups = [grouping.definition for grouping in self.groupings] if grouped else []
+        groups = [grouping.definition for grouping in self.groupings if grouped]
+        opening = f"Predictions: {listed(map(self._with_columns, self.models))}{self._for_whom()}."
         return self.text(
-            stem, title, self._population(), self._estimator(), *own, *groups, self.validation, **rest
+            stem, title, opening, *self._definitions(), *caption, *groups, self.validation, **rest
         )
 
-    def _population(self) -> str:
-        params, landmarks = self.params, [landmark for landmark, _ in self.periods]
-        start = "each landmark" if len(set(landmarks)) > 1 else f"the landmark ({self.when(landmarks[0])})"
-        who = sentences(
-            f"subjects still followed after {start}" if any(landmarks) else "subjects",
-            params.where and f"with {params.where}",
-        )
-        labels = self.results.data.models
-        named = (
-            model if columns == [model] or params.model_column else f"{model} ({', '.join(columns)})"
-            for model in self.models
-            for columns in [[name for name in self.predictions if labels[name] == model]]
-        )
-        return sentences(
-            f"Predictions: {listed(named)}{f', for {who}' if who != 'subjects' else ''}.",
-            f"Follow-up ({params.time}) is counted from the landmark."
-            if params.time_from == "landmark"
-            else None,
-            params.entry_date and f"Follow-up runs from {params.entry_date} to {params.time}.",
-            "The unit of time was not stated." if params.time_unit is None else None,
-            "Predicted risk is 1 − predicted survival." if params.predicts == "survival" else None,
-        )
+    def _with_columns(self, model: str) -> str:
+        columns = [name for name in self.predictions if self.results.data.models[name] == model]
+        if columns == [model] or self.params.model_column:
+            return model
+        return f"{model} ({', '.join(columns)})"
+
+    def _for_whom(self) -> str:
+        landmarks, conditions = {landmark for landmark, _ in self.periods}, []
+        if len(landmarks) > 1:
+            conditions.append("still followed after each landmark")
+        elif any(landmarks):
+            conditions.append(f"still followed after the landmark ({self.when(*landmarks)})")
+        if self.params.where:
+            conditions.append(f"with {self.params.where}")
+        return f", for subjects {' '.join(conditions)}" if conditions else ""
 
     @property
     def estimator(self) -> str:
         return "Aalen-Johansen" if self.params.competing_codes else "Kaplan-Meier"
 
-    def _estimator(self) -> str:
+    def _definitions(self) -> Iterator[str]:
+        """The sentences on how follow-up, predicted risk and observed risk are defined."""
         params = self.params
-        text = f"Observed risk ({params.event} = {listed(params.event_codes, 'or')}) is by {self.estimator}"
-        if params.competing_codes:
-            rival = f"{params.event} = {listed(params.competing_codes, 'or')}"
-            text += f", with {f'{params.competing_outcome} ({rival})' if params.competing_outcome else rival} competing"
-        return f"{text}, assuming independent censoring."
+        if params.time_from == "landmark":
+            yield f"Follow-up ({params.time}) is counted from the landmark."
+        if params.entry_date:
+            yield f"Follow-up runs from {params.entry_date} to {params.time}."
+        if params.time_unit is None:
+            yield "The unit of time was not stated."
+        if params.predicts == "survival":
+            yield "Predicted risk is 1 − predicted survival."
+        observed = (
+            f"Observed risk ({params.event} = {listed(params.event_codes, 'or')}) is by {self.estimator}"
+        )
+        competing = f"{params.event} = {listed(params.competing_codes, 'or')}"
+        if params.competing_outcome:
+            observed += f", with {params.competing_outcome} ({competing}) competing"
+        elif params.competing_codes:
+            observed += f", with {competing} competing"
+        yield f"{observed}, assuming independent censoring."

@@ -80,9 +80,9 @@ def of_models(view: RiskView, evaluations: Sequence[Evaluation], grouping: Group
         Overlay(
             group_name(rows[0]),
             [
-                (model, series_style(i), own)
+                (model, series_style(i), of_model)
                 for i, model in enumerate(view.models)
-                if (own := [row for row in rows if view.model(row) == model])
+                if (of_model := [row for row in rows if view.model(row) == model])
             ],
         )
         for rows in _by_level(evaluations, grouping)
@@ -117,7 +117,9 @@ def _groupings(view: RiskView, pooled: bool) -> tuple[list[Grouping], str | None
     many = [grouping.name for grouping in view.groupings if has_many_levels(grouping) and not view.options.by]
     names = listed(grouping.heading for grouping in view.groupings if grouping.name in many)
     drawn = [grouping for grouping in view.groupings if grouping.name not in many]
-    return drawn, names and f"Not drawn, for their many levels: {names}."
+    if not many:
+        return drawn, None
+    return drawn, f"Not drawn, for their many levels: {names}."
 
 
 def _by_period(view: RiskView, groupings: Sequence[Grouping], arrange: Arrangement) -> list[Overlay]:
@@ -162,7 +164,7 @@ def curves(view: RiskView, pooled: bool) -> Iterator[Exhibit]:
     caption += ["Below the diagonal the model over-predicts.", view.unweighted or ""]
     if view.options.xlim:
         caption.append("Both axes show only a part of the range of risks.")
-    note = reasons and f"No curve: {reasons}."
+    note = f"No curve: {reasons}." if reasons else None
     if len(drawn) < len(every):
         note = sentences(note, "Panels with nothing to draw are left out.")
     text = view.about(
@@ -325,7 +327,7 @@ def follow_up(view: RiskView) -> Iterator[Exhibit]:
         drawn += [overlay.titled(*parts) for overlay in of_levels(view, [rows], grouping)]
     steps = {row: _steps(row) for overlay in drawn for row in overlay.rows if row["n"]}
     counts = {row: _counts(row) for overlay in drawn for row in overlay.rows}
-    tops = [1.05 * max([1, *(own[i][1][-1] for own in steps.values())]) for i in (0, 1)]
+    tops = [1.05 * max([1, *(both[i][1][-1] for both in steps.values())]) for i in (0, 1)]
     risk, censored = Scale("Risk (%)", (0, tops[0])), Scale("Cens. (%)", (0, tops[1]))
     panels = [
         Panel(

@@ -50,15 +50,13 @@ def keys(files: Files) -> Iterator[str]:
         yield list_key("predictions", predictions, main)
     yield f"predicts: {FILL_IN}  # risk or survival"
     landmark, ending = find(surveys, vocabulary.LANDMARK), find(surveys, vocabulary.HORIZON)
-    yield (
-        f"landmark: {as_yaml(landmark)}"
-        if landmark
-        else f"landmark: {FILL_IN}  # when the predictions were made: 0 at entry"
-    )
-    yield (
-        f"{ending.lower()}: {as_yaml(ending)}"
-        if ending
-        else f"horizon: {FILL_IN}  # the time that they are for, from entry"
-    )
+    if landmark:
+        yield f"landmark: {as_yaml(landmark)}"
+    else:
+        yield f"landmark: {FILL_IN}  # when the predictions were made: 0 at entry"
+    if ending:
+        yield f"{ending.lower()}: {as_yaml(ending)}"
+    else:
+        yield f"horizon: {FILL_IN}  # the time that they are for, from entry"
     yield f"validation: {FILL_IN}  # external, split, cross-validation or apparent"
     yield from subgroup_keys(surveys, {subject, time, status, *predictions})

@@ -1,10 +1,11 @@
 """The rows of a calibration chapter: each a subject's follow-up, and the risks predicted at one landmark."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from pmxreport.chapters.calibration.params import MOST_MODELS, Calibration, Target, days_in
+from pmxreport.chapters.calibration.params import MOST_MODELS, Calibration, days_in
 from pmxreport.data.dataset import Dataset, Floats, Ints, Labels, Mask
 from pmxreport.data.dates import DAY, Dates, holds_dates, readings_of
 from pmxreport.data.groups import Grouping, group, require_shared
@@ -14,7 +15,7 @@ from pmxreport.data.where import columns_in, filtered
 from pmxreport.faults import Refusal
 from pmxreport.wording import counted, listed, number_text
 
-MOST_PERIODS = 60
+MOST_PERIODS, MOST_CATEGORIES = 60, 30
 _YEAR_FIRST = "Save the dates with the year first, as in 2023-12-31."
 
 
@@ -26,162 +27,6 @@ class Period:
     horizon: float
     rows: Ints
     predictions: list[str]
-
-
-def tidy(times: Floats) -> Floats:
-    """Times rounded to 12 significant digits, so that they can be compared exactly: 0.7 + 0.1 is 0.8."""
-    magnitude = np.floor(np.log10(np.abs(times), where=times != 0, out=np.zeros_like(times)))
-    scale = 10.0 ** np.clip(11 - magnitude, 0, 22)  # powers of ten are exact up to here
-    return np.asarray(np.rint(times * scale) / scale)
-
-
-def times_in(table: Dataset, source: float | str, kept: Mask, what: str) -> Floats:
-    """A column of times, or one time for every row."""
-    if not isinstance(source, str):
-        return tidy(np.array([source], dtype=float)).repeat(len(table))
-    times = table.numbers(source, kept)
-    table.refuse(source, kept & ~np.isfinite(times), f"no {what}", "Fill it in, or use where.")
-    table.refuse(source, kept & (times < 0), f"{{}} is a negative {what}", "Correct the data.")
-    return tidy(np.where(kept, times, 0))
-
-
-def follow_up_times(table: Dataset, params: Calibration, kept: Mask) -> Floats:
-    if params.entry_date is None:
-        if holds_dates(table.column(params.time)):
-            table.refuse(
-                params.time, kept, '"{}" is a date', "Name the column of the dates of entry as entry_date."
-            )
-        return times_in(table, params.time, kept, "follow-up time")
-    starts, ends = (_dates(table, name, kept) for name in (params.entry_date, params.time))
-    # One file has one order of day and month, so either column can settle it for both.
-    pairs = [(a, b) for a in starts for b in ends if a.order == b.order or None in (a.order, b.order)]
-    if not pairs:
-        raise Refusal(
-            f"{table.name}: {params.entry_date} and {params.time} have day and month in different orders. {_YEAR_FIRST}"
-        )
-    days, *others = (np.where(kept, end.first // DAY - start.first // DAY, 0) for start, end in pairs)
-    for other in others:
-        fault = 'with "{}", follow-up depends on whether the day, the month or the year comes first'
-        table.refuse(params.time, days != other, fault, _YEAR_FIRST)
-    table.refuse(params.time, days < 0, f'"{{}}" is before {params.entry_date}', "Correct the data.")
-    return tidy(days / (days_in(params.time_unit) or 1))
-
-
-def _dates(table: Dataset, name: str, kept: Mask) -> list[Dates]:
-    readings = readings_of(table.column(name))
-    dates = readings[0]
-    table.refuse(
-        name, kept & dates.unread, '"{}" cannot be read as a date along with the others', _YEAR_FIRST
-    )
-    table.refuse(name, kept & np.isnan(dates.first), "no date", "Fill it in, or use where.")
-    table.refuse(name, kept & (dates.last - dates.first >= DAY), '"{}" has no day', "Complete the date.")
-    return readings
-
-
-def horizons_of(
-    table: Dataset, params: Calibration, target: Target, needed: Mask, landmark: Floats
-) -> Floats:
-    if target.horizon is None:
-        horizon = tidy(landmark + times_in(table, target.window or 0, needed, "window"))
-    else:
-        horizon = times_in(table, target.horizon, needed, "horizon")
-    if (early := needed & (horizon <= landmark)).any():
-        times = [number_text(moment[early][0]) for moment in (horizon, landmark)]
-        columns = (target.horizon, target.window, params.landmark, params.time)
-        table.refuse(
-            next(column for column in columns if isinstance(column, str)),
-            early,
-            f"the horizon {times[0]} is not later than the landmark {times[1]}",
-            "A horizon is a time on the study's axis. Give a length of time as window, or use where.",
-        )
-    return horizon
-
-
-def periods_of(landmark: Floats, horizons: dict[str, Floats], origin: str) -> list[Period]:
-    """Each pair of landmark and horizon that some prediction has, in order."""
-    periods: dict[tuple[float, float], Period] = {}
-    for prediction, horizon in horizons.items():
-        order = np.lexsort((horizon, landmark))
-        starts = np.flatnonzero((np.diff(landmark[order]) != 0) | (np.diff(horizon[order]) != 0)) + 1
-        for rows in np.split(order, starts[:MOST_PERIODS]) if order.size else ():
-            if (span := (float(landmark[rows[0]]), float(horizon[rows[0]])))[0] < span[1]:
-                periods.setdefault(span, Period(*span, rows, [])).predictions.append(prediction)
-        if (found := max(len(periods), starts.size + 1)) > MOST_PERIODS:
-            raise Refusal(
-                f"{origin}, landmark: the data have {found:,} pairs of landmark and horizon. Each is an "
-                f"analysis of its own, and a chapter may have {MOST_PERIODS}.",
-                "Predict at landmarks that the subjects share, such as the planned visits, or pick some with where.",
-            )
-    return [periods[span] for span in sorted(periods)]
-
-
-@dataclass(frozen=True)
-class Folded:
-    """One row of the table for each subject, landmark and horizon, with each model's prediction in it."""
-
-    kept: Mask
-    values: dict[str, Floats]
-    repeats: int
-    """The most predictions that are averaged for a subject."""
-
-
-def fold(
-    table: Dataset, params: Calibration, kept: Mask, unit: list[Floats], values: dict[str, Floats]
-) -> Folded:
-    """`unit` has the subject, landmark and horizon of each row. Over repeats, the mean prediction is taken."""
-    rows, together = np.flatnonzero(kept), np.zeros(np.count_nonzero(kept), dtype=np.int64)
-    for part in unit:
-        distinct, codes = np.unique(part[rows], return_inverse=True)
-        _, first, together = np.unique(
-            together * distinct.size + codes, return_index=True, return_inverse=True
-        )
-    model, models = _codes(table, params.model_column, kept)
-    repeat, repeats = _codes(table, params.repeat_column, kept)
-    if len(models) > MOST_MODELS:
-        raise Refusal(
-            f"{params.origin}, model_column: {params.model_column} has {len(models):,} values, "
-            f"and a chapter may compare {MOST_MODELS} models. Pick some with where."
-        )
-    once = np.unique((together * len(models) + model) * len(repeats) + repeat, return_index=True)[1]
-    stacking = listed(filter(None, (params.model_column, params.repeat_column)))
-    table.refuse(
-        params.subject_columns[-1],
-        kept & ~table.mask(rows[once]),
-        f"subject {{}} has more than one row for one landmark, horizon and {stacking}",
-        "Keep one. If the rows are of several models or repeats, name both model_column and repeat_column.",
-    )
-    shared = [params.time, params.event, params.entry_date, *params.censoring_covariates]
-    for name in filter(None, [*shared, *params.subgroup_columns]):
-        codes = table.labels(name, kept).codes[rows]
-        table.refuse(
-            name,
-            table.mask(rows[codes != codes[first][together]]),
-            f"{{}} differs from this subject's value for another {stacking}",
-            "Only the prediction may differ between a subject's rows for one landmark and horizon.",
-        )
-    folded, most = {}, 1
-    for column, given in values.items():
-        for code, name in enumerate(models):
-            own = (model == code) & ~np.isnan(given[rows])
-            sums, counts = (np.bincount(together[own], each, first.size) for each in (given[rows][own], None))
-            folded[name or column] = means = np.full(len(table), np.nan)
-            means[rows[first]] = sums / np.where(counts, counts, np.nan)
-            most = max(most, int(counts.max()))
-    return Folded(table.mask(rows[first]), folded, most)
-
-
-def _codes(table: Dataset, column: str | None, kept: Mask) -> tuple[Ints, list[str]]:
-    """The values of a column in the order in which they first come, and each kept row's place among them."""
-    if column is None:
-        return np.zeros(np.count_nonzero(kept), dtype=np.int64), [""]
-    labels = table.labels(column, kept)
-    table.refuse(column, kept & (labels.codes < 0), "no value", "Fill it in, or use where.")
-    present, first, codes = np.unique(labels.codes[kept], return_index=True, return_inverse=True)
-    order = np.argsort(first)
-    return np.argsort(order)[codes], [labels.text(code) for code in present[order]]
-
-
-MOST_CATEGORIES = 30
 
 
 @dataclass(frozen=True)
@@ -216,36 +61,25 @@ class FollowUp:
 
 
 def read_follow_up(params: Calibration) -> FollowUp:
-    optional = (params.landmark, params.horizon, params.window, params.entry_date, *params.stacking)
-    named = [*(given for given in optional if isinstance(given, str)), *params.censoring_covariates]
-    table = load(params, [params.time, params.event, *named])
-    require_shared(table, params)
-    table.require(params.time, params.event, *params.subject_columns, *named)
+    """Read the data, and find each row's times, status, predicted risks and groups."""
+    table = _load(params)
     kept = passed = filtered(table, params.where, params.origin)
-    outcome = {
-        table.resolve(name) for column in (params.time, params.event) for name in params.carriers(column)
-    }
-    _refuse_use_of_outcome(table, params, outcome)
-    time, landmark = follow_up_times(table, params, kept), times_in(table, params.landmark, kept, "landmark")
+    _refuse_use_of_outcome(table, params)
+    time, landmark = (
+        _follow_up_times(table, params, kept),
+        _times_in(table, params.landmark, kept, "landmark"),
+    )
     if params.time_from == "landmark":
         time = tidy(landmark + time)
     given = {column: _predicted(table, column, params, kept) for column in params.predictions}
-    horizons = {
-        column: horizons_of(
-            table, params, target, kept & ~(params.own_horizons & np.isnan(given[column])), landmark
-        )
-        for column, target in params.targets.items()
-    }
+    horizons = {column: _horizons(table, params, column, kept, landmark) for column in given}
     event, competing = _statuses(table, params, kept)
     horizon, models, repeats = np.max([*horizons.values()], axis=0), params.prediction_labels, 1
     if any(params.stacking) and kept.any():
-        folded = fold(
-            table, params, kept, [subjects_of(table, params, kept).astype(float), landmark, horizon], given
-        )
-        kept, given, repeats = folded.kept, folded.values, folded.repeats
+        kept, given, repeats = _unstack(table, params, kept, landmark, horizon, given)
         if params.model_column:
             horizons, models = dict.fromkeys(given, horizon), {name: params.label_of(name) for name in given}
-    periods = periods_of(landmark[kept], {name: ends[kept] for name, ends in horizons.items()}, params.origin)
+    periods = _periods(landmark[kept], {name: ends[kept] for name, ends in horizons.items()}, params.origin)
     from_origin = params.time_from is not None or params.entry_date is not None
     if params.subject:
         from_origin |= _check_subjects(
@@ -259,8 +93,6 @@ def read_follow_up(params: Calibration) -> FollowUp:
             "If follow-up is counted from the landmark, write `time_from: landmark`. "
             "If it is counted from the study's origin, write `time_from: origin`, and such subjects are left out.",
         )
-    given = {name: values[kept] for name, values in given.items()}
-    shares = {name: values / 100 if params.percent else values for name, values in given.items()}
     follow_up = FollowUp(
         table=table,
         kept=kept,
@@ -269,8 +101,8 @@ def read_follow_up(params: Calibration) -> FollowUp:
         time=time[kept],
         event=event[kept],
         competing=competing[kept],
-        given=given,
-        risks={name: 1 - share if params.predicts == "survival" else share for name, share in shares.items()},
+        given={name: values[kept] for name, values in given.items()},
+        risks={name: _as_risk(values[kept], params) for name, values in given.items()},
         models=models,
         repeats=repeats,
         covariates=_covariates(table, params, kept),
@@ -278,7 +110,7 @@ def read_follow_up(params: Calibration) -> FollowUp:
         pooled=Grouping.pooled(int(kept.sum())),
         groupings=[group(table, variable, kept, params) for variable in params.variables],
         filtered_by_outcome=sorted(
-            outcome & {table.resolve(name) for name in params.sources(*columns_in(params.where))}
+            {*map(table.resolve, _of_outcome(table, params, columns_in(params.where)))}
         ),
     )
     if not any(follow_up.evaluated(name).any() for name in given):
@@ -296,19 +128,195 @@ def read_follow_up(params: Calibration) -> FollowUp:
     return follow_up
 
 
-def _refuse_use_of_outcome(table: Dataset, params: Calibration, outcome: set[str]) -> None:
-    uses = {
+def _load(params: Calibration) -> Dataset:
+    optional = (params.landmark, params.horizon, params.window, params.entry_date, *params.stacking)
+    named = [*(given for given in optional if isinstance(given, str)), *params.censoring_covariates]
+    table = load(params, [params.time, params.event, *named])
+    require_shared(table, params)
+    table.require(params.time, params.event, *params.subject_columns, *named)
+    return table
+
+
+def _as_risk(predicted: Floats, params: Calibration) -> Floats:
+    if params.percent:
+        predicted = predicted / 100
+    return 1 - predicted if params.predicts == "survival" else predicted
+
+
+def tidy(times: Floats) -> Floats:
+    """Times rounded to 12 significant digits, so that they can be compared exactly: 0.7 + 0.1 is 0.8."""
+    magnitude = np.floor(np.log10(np.abs(times), where=times != 0, out=np.zeros_like(times)))
+    scale = 10.0 ** np.clip(11 - magnitude, 0, 22)  # powers of ten are exact up to here
+    return np.asarray(np.rint(times * scale) / scale)
+
+
+def _times_in(table: Dataset, source: float | str, kept: Mask, what: str) -> Floats:
+    """A column of times, or one time for every row."""
+    if not isinstance(source, str):
+        return tidy(np.array([source], dtype=float)).repeat(len(table))
+    times = table.numbers(source, kept)
+    table.refuse(source, kept & ~np.isfinite(times), f"no {what}", "Fill it in, or use where.")
+    table.refuse(source, kept & (times < 0), f"{{}} is a negative {what}", "Correct the data.")
+    return tidy(np.where(kept, times, 0))
+
+
+def _follow_up_times(table: Dataset, params: Calibration, kept: Mask) -> Floats:
+    if params.entry_date is None:
+        if holds_dates(table.column(params.time)):
+            table.refuse(
+                params.time, kept, '"{}" is a date', "Name the column of the dates of entry as entry_date."
+            )
+        return _times_in(table, params.time, kept, "follow-up time")
+    starts, ends = (_dates(table, name, kept) for name in (params.entry_date, params.time))
+    # One file has one order of day and month, so either column can settle it for both.
+    pairs = [(a, b) for a in starts for b in ends if a.order == b.order or None in (a.order, b.order)]
+    if not pairs:
+        raise Refusal(
+            f"{table.name}: {params.entry_date} and {params.time} have day and month in different orders. {_YEAR_FIRST}"
+        )
+    days, *others = (np.where(kept, end.first // DAY - start.first // DAY, 0) for start, end in pairs)
+    for other in others:
+        fault = 'with "{}", follow-up depends on whether the day, the month or the year comes first'
+        table.refuse(params.time, days != other, fault, _YEAR_FIRST)
+    table.refuse(params.time, days < 0, f'"{{}}" is before {params.entry_date}', "Correct the data.")
+    return tidy(days / (days_in(params.time_unit) or 1))
+
+
+def _dates(table: Dataset, name: str, kept: Mask) -> list[Dates]:
+    readings = readings_of(table.column(name))
+    dates = readings[0]
+    table.refuse(
+        name, kept & dates.unread, '"{}" cannot be read as a date along with the others', _YEAR_FIRST
+    )
+    table.refuse(name, kept & np.isnan(dates.first), "no date", "Fill it in, or use where.")
+    table.refuse(name, kept & (dates.last - dates.first >= DAY), '"{}" has no day', "Complete the date.")
+    return readings
+
+
+def _horizons(table: Dataset, params: Calibration, prediction: str, kept: Mask, landmark: Floats) -> Floats:
+    """The time that each row's prediction is for. A column with a horizon of its own needs it only where it has values."""
+    target, needed = params.targets[prediction], kept
+    if params.own_horizons:
+        needed = kept & ~np.isnan(table.numbers(prediction, kept))
+    if target.horizon is None:
+        horizon = tidy(landmark + _times_in(table, target.window or 0, needed, "window"))
+    else:
+        horizon = _times_in(table, target.horizon, needed, "horizon")
+    if (early := needed & (horizon <= landmark)).any():
+        times = [number_text(moment[early][0]) for moment in (horizon, landmark)]
+        columns = (target.horizon, target.window, params.landmark, params.time)
+        table.refuse(
+            next(column for column in columns if isinstance(column, str)),
+            early,
+            f"the horizon {times[0]} is not later than the landmark {times[1]}",
+            "A horizon is a time on the study's axis. Give a length of time as window, or use where.",
+        )
+    return horizon
+
+
+def _periods(landmark: Floats, horizons: dict[str, Floats], origin: str) -> list[Period]:
+    """Each pair of landmark and horizon that some prediction has, in order."""
+    periods: dict[tuple[float, float], Period] = {}
+    for prediction, horizon in horizons.items():
+        order = np.lexsort((horizon, landmark))
+        starts = np.flatnonzero((np.diff(landmark[order]) != 0) | (np.diff(horizon[order]) != 0)) + 1
+        for rows in filter(len, np.split(order, starts[:MOST_PERIODS])):
+            start, end = float(landmark[rows[0]]), float(horizon[rows[0]])
+            if start < end:
+                periods.setdefault((start, end), Period(start, end, rows, [])).predictions.append(prediction)
+        if (found := max(len(periods), starts.size + 1)) > MOST_PERIODS:
+            raise Refusal(
+                f"{origin}, landmark: the data have {found:,} pairs of landmark and horizon. Each is an "
+                f"analysis of its own, and a chapter may have {MOST_PERIODS}.",
+                "Predict at landmarks that the subjects share, such as the planned visits, or pick some with where.",
+            )
+    return [periods[span] for span in sorted(periods)]
+
+
+def _unstack(
+    table: Dataset,
+    params: Calibration,
+    kept: Mask,
+    landmark: Floats,
+    horizon: Floats,
+    values: dict[str, Floats],
+) -> tuple[Mask, dict[str, Floats], int]:
+    """Join the rows that repeat a subject, landmark and horizon for several models or repeats of cross-validation.
+
+    Returns the rows that stay, each model's mean prediction in them, and the most predictions that were averaged.
+    """
+    rows, together = np.flatnonzero(kept), np.zeros(np.count_nonzero(kept), dtype=np.int64)
+    for part in (subjects_of(table, params, kept).astype(float), landmark, horizon):
+        distinct, codes = np.unique(part[rows], return_inverse=True)
+        _, first, together = np.unique(
+            together * distinct.size + codes, return_index=True, return_inverse=True
+        )
+    model, models = _codes(table, params.model_column, kept)
+    repeat, repeats = _codes(table, params.repeat_column, kept)
+    if len(models) > MOST_MODELS:
+        raise Refusal(
+            f"{params.origin}, model_column: {params.model_column} has {len(models):,} values, "
+            f"and a chapter may compare {MOST_MODELS} models. Pick some with where."
+        )
+    once = np.unique((together * len(models) + model) * len(repeats) + repeat, return_index=True)[1]
+    stacking = listed(filter(None, (params.model_column, params.repeat_column)))
+    table.refuse(
+        params.subject_columns[-1],
+        kept & ~table.mask(rows[once]),
+        f"subject {{}} has more than one row for one landmark, horizon and {stacking}",
+        "Keep one. If the rows are of several models or repeats, name both model_column and repeat_column.",
+    )
+    shared = [params.time, params.event, params.entry_date, *params.censoring_covariates]
+    for name in filter(None, [*shared, *params.subgroup_columns]):
+        codes = table.labels(name, kept).codes[rows]
+        table.refuse(
+            name,
+            table.mask(rows[codes != codes[first][together]]),
+            f"{{}} differs from this subject's value for another {stacking}",
+            "Only the prediction may differ between a subject's rows for one landmark and horizon.",
+        )
+    folded, most = {}, 1
+    for column, given in values.items():
+        for code, name in enumerate(models):
+            used = (model == code) & ~np.isnan(given[rows])
+            sums, counts = (
+                np.bincount(together[used], each, first.size) for each in (given[rows][used], None)
+            )
+            folded[name or column] = means = np.full(len(table), np.nan)
+            means[rows[first]] = sums / np.where(counts, counts, np.nan)
+            most = max(most, int(counts.max()))
+    return table.mask(rows[first]), folded, most
+
+
+def _codes(table: Dataset, column: str | None, kept: Mask) -> tuple[Ints, list[str]]:
+    """The values of a column in the order in which they first come, and each kept row's place among them."""
+    if column is None:
+        return np.zeros(np.count_nonzero(kept), dtype=np.int64), [""]
+    labels = table.labels(column, kept)
+    table.refuse(column, kept & (labels.codes < 0), "no value", "Fill it in, or use where.")
+    present, first, codes = np.unique(labels.codes[kept], return_index=True, return_inverse=True)
+    order = np.argsort(first)
+    return np.argsort(order)[codes], [labels.text(code) for code in present[order]]
+
+
+def _of_outcome(table: Dataset, params: Calibration, columns: Iterable[str]) -> list[str]:
+    """Those of some columns, or of the columns that they are derived from, which hold the time or the status."""
+    outcome = {table.resolve(name) for key in (params.time, params.event) for name in params.carriers(key)}
+    return [name for name in params.sources(*columns) if table.resolve(name) in outcome]
+
+
+def _refuse_use_of_outcome(table: Dataset, params: Calibration) -> None:
+    uses: dict[str, Iterable[str]] = {
         "subgroups": params.subgroup_columns,
-        "censoring_covariates": list(params.censoring_covariates),
-        "predictions": list(params.predictions),
+        "censoring_covariates": params.censoring_covariates,
+        "predictions": params.predictions,
     }
     for key, columns in uses.items():
-        for column in params.sources(*columns):
-            if table.resolve(column) in outcome:
-                raise Refusal(
-                    f"{params.origin}, {key}: {column} is part of the outcome, which is not known when "
-                    "the prediction is made. Use only what is known at the landmark."
-                )
+        if found := _of_outcome(table, params, columns):
+            raise Refusal(
+                f"{params.origin}, {key}: {found[0]} is part of the outcome, which is not known when "
+                "the prediction is made. Use only what is known at the landmark."
+            )
 
 
 def _check_subjects(table: Dataset, params: Calibration, kept: Mask, times: Floats, failed: Mask) -> bool:

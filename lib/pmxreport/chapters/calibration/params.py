@@ -126,9 +126,11 @@ class Calibration(Parameters, frozen=True, kw_only=True):
     @property
     def targets(self) -> dict[str, Target]:
         """For each prediction column, its own horizon or window, or else the chapter's."""
-        own = {column: Target(entry.horizon, entry.window) for column, entry in self._columns.items()}
-        shared = Target(self.horizon, self.window)
-        return {column: shared if target == (None, None) else target for column, target in own.items()}
+        targets = dict.fromkeys(self._columns, Target(self.horizon, self.window))
+        for column, entry in self._columns.items():
+            if entry.horizon is not None or entry.window is not None:
+                targets[column] = Target(entry.horizon, entry.window)
+        return targets
 
     @property
     def stacking(self) -> tuple[str | None, str | None]:
@@ -216,9 +218,7 @@ class Calibration(Parameters, frozen=True, kw_only=True):
         if not unit or end is None or isinstance(end, str) or isinstance(self.landmark, str):
             return []
         stated = [unit * time for time in (end, self.landmark, end - self.landmark, end + self.landmark)]
-        return [
-            name for name, own in days.items() if not any(abs(own - time) <= 0.1 * own for time in stated)
-        ]
+        return [name for name, n in days.items() if not any(abs(n - time) <= 0.1 * n for time in stated)]
 
     def _layout_faults(self) -> Faults:
         for key in ("model_column", "repeat_column"):

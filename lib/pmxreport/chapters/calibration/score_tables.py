@@ -15,7 +15,7 @@ from pmxreport.exhibits.view import pages
 from pmxreport.glossary import spelled
 from pmxreport.results.groups import AnyResult
 from pmxreport.stats.recalibration import too_few
-from pmxreport.stats.values import NotEstimable, Statistics
+from pmxreport.stats.values import NotEstimable
 from pmxreport.wording import number_text
 
 two_decimals, three_decimals = partial(fixed, decimals=2), partial(fixed, decimals=3)
@@ -32,22 +32,15 @@ def brier_format(view: RiskView) -> Format:
 
 
 def _of_calibration(view: RiskView) -> Measures:
-    cox: Measures = {} if view.params.competing_codes else {"cox_slope": ("Cox slope", two_decimals)}
-    return {
-        "oe": ("O/E", two_decimals),
-        "recal_intercept": ("Intercept", two_decimals),
-        "recal_slope": ("Slope at the horizon", two_decimals),
-        **cox,
-        "ici": ("ICI (points)", view.percent),
-    }
+    """The measures of calibration in the large, and the slopes."""
+    labels = {"oe": "O/E", "recal_intercept": "Intercept", "recal_slope": "Slope at the horizon"}
+    if not view.params.competing_codes:
+        labels["cox_slope"] = "Cox slope"
+    return {name: (label, two_decimals) for name, label in labels.items()}
 
 
 def _scores(view: RiskView) -> Measures:
-    return {
-        "auc": ("AUC", three_decimals),
-        "brier": ("Brier score", brier_format(view)),
-        "ipa": ("IPA (%)", percent),
-    }
+    return {"auc": ("AUC", three_decimals), "brier": ("Brier score", brier_format(view))}
 
 
 def _columns(measures: Measures) -> list[Show]:
@@ -62,8 +55,10 @@ def _controls(view: RiskView) -> str | None:
     return "A competing event counts as no event." if view.params.competing_codes else None
 
 
-def _fitted(view: RiskView, row: Risk) -> Statistics:
-    return view.results.slopes(row.detail) | row.detail.curve_errors()
+def _with_measures(view: RiskView, row: Risk) -> Risk:
+    return row.with_statistics(
+        view.results.slopes(row.detail) | row.detail.curve_errors() | row.detail.scores()
+    )
 
 
 def printable(row: Risk) -> Risk:
@@ -90,10 +85,7 @@ def performance(view: RiskView) -> Iterator[Exhibit]:
         notes=[spelled("O/E", "ICI", "AUC", "IPA", "CI")],
         methods=_METHODS,
     )
-    found = [
-        [row.with_statistics(_fitted(view, row) | row.detail.scores()) for row in rows]
-        for rows in view.evaluations
-    ]
+    found = [[_with_measures(view, row) for row in rows] for rows in view.evaluations]
     across = view.model if view.several_models else view.period
     for heads in pages(list(dict.fromkeys(across(rows[0]) for rows in found)), 3):
         shown = [rows for rows in found if across(rows[0]) in heads]
@@ -120,8 +112,8 @@ def _add_block(view: RiskView, table: TableBuilder, period: str, rows: Sequence[
     for label, name in (("Subjects", "n"), ("Events", "events")):
         line(label, [Show(name, ""), Show("", "")])
     for kind, measures in (
-        ("Calibration", _of_calibration(view)),
-        ("Discrimination and accuracy", _scores(view)),
+        ("Calibration", _of_calibration(view) | {"ici": ("ICI (points)", view.percent)}),
+        ("Discrimination and accuracy", _scores(view) | {"ipa": ("IPA (%)", percent)}),
     ):
         if not period:
             table.heading(kind)
@@ -139,9 +131,8 @@ def recalibration(view: RiskView) -> Exhibit:
         notes=[f"Est., estimate; {spelled('O/E', 'CI')} O/E is unstable at risks near 0."],
         methods=_METHODS[:2],
     )
-    rows = [row.with_statistics(view.results.slopes(row.detail)) for rows in view.evaluations for row in rows]
-    measures = {name: measure for name, measure in _of_calibration(view).items() if name != "ici"}
-    return lined_table(view, text, rows, _columns(measures))
+    rows = [row.with_statistics(view.results.slopes(row.detail)) for row in view.rows]
+    return lined_table(view, text, rows, _columns(_of_calibration(view)))
 
 
 def discrimination(view: RiskView) -> Exhibit:
@@ -155,9 +146,8 @@ def discrimination(view: RiskView) -> Exhibit:
         notes=[f"Est., estimate; {spelled('AUC', 'CI')}"],
         methods=["calibration-risk", "calibration-scores"],
     )
-    rows = [replace(row, statistics=row.detail.scores()) for rows in view.evaluations for row in rows]
-    measures = {name: measure for name, measure in _scores(view).items() if name != "ipa"}
-    return lined_table(view, text, list(map(printable, rows)), _columns(measures), results=rows)
+    rows = [replace(row, statistics=row.detail.scores()) for row in view.rows]
+    return lined_table(view, text, list(map(printable, rows)), _columns(_scores(view)), results=rows)
 
 
 def comparisons(view: RiskView) -> Iterator[Exhibit]:

@@ -9,11 +9,11 @@ from pmxreport.chapters.calibration.results import REST, has_many_levels, span_o
 from pmxreport.document.blocks import Column
 from pmxreport.document.numbers import fixed, fraction_as_share, p_value
 from pmxreport.exhibits.exhibit import Exhibit
-from pmxreport.exhibits.table import Cell, Show, Step, TableBuilder, ledger, limits, with_interval
+from pmxreport.exhibits.table import Show, Step, TableBuilder, ledger, limits, with_interval
 from pmxreport.exhibits.view import ExhibitText
 from pmxreport.glossary import spelled
 from pmxreport.results.groups import AnyResult, levels_of
-from pmxreport.wording import listed, sentences
+from pmxreport.wording import counted, listed, sentences
 
 _GUARDED = (
     "A group without a weighted difference enters with its interval widened to any outcome of the censored."
@@ -27,7 +27,6 @@ def record_ledger(view: RiskView) -> Exhibit:
     if folded:
         stacking = listed(filter(None, params.stacking), "or")
         steps.append(Step(f"Joined to the subject's row for another {stacking}", {"joined": folded}))
-    lines = []
     for prediction in view.predictions:
         evaluated = data.evaluated(prediction)
         for period in (period for period in data.periods if prediction in period.predictions):
@@ -35,59 +34,42 @@ def record_ledger(view: RiskView) -> Exhibit:
             ended = (data.time[period.rows] <= period.landmark).sum()
             counts = {"rows": rows, "not_at_risk": ended, "unusable": rows - ended - n, "evaluated": n}
             keys = {"prediction": prediction, "landmark": period.landmark, "horizon": period.horizon}
-            span = view.span(period.landmark, period.horizon)
-            lines.append(
-                Step(
-                    f"{data.models[prediction]}, {span}" if view.several_models else f"From {span}",
-                    counts,
-                    keys,
-                )
-            )
-    text = view.text(
-        "ledger",
-        "Rows read, left out and evaluated",
-        "A row is one subject at one landmark and horizon.",
-        None
-        if params.subject
-        else "No subject column was named, so a subject with two rows would count twice.",
-        notes=[*data.table.remarks, view.selection],
-    )
+            start = f"{data.models[prediction]}," if view.several_models else "From"
+            steps.append(Step(f"{start} {view.span(period.landmark, period.horizon)}", counts, keys))
+    caption = "A row is one subject at one landmark and horizon."
+    if not params.subject:
+        caption += " No subject column was named, so a subject with two rows would count twice."
+    notes = [*data.table.remarks, view.selection]
+    text = view.text("ledger", "Rows read, left out and evaluated", caption, notes=notes)
     left_out = [Column(header, spanner="Left out") for header in ("Ended by the landmark", "No prediction")]
-    return ledger(text, steps + lines, [Column("Rows"), *left_out, Column("Evaluated")])
+    return ledger(text, steps, [Column("Rows"), *left_out, Column("Evaluated")])
 
 
 def calibration(view: RiskView) -> Exhibit:
     """Where it has the weighted differences, it makes room for them."""
-    weighted, competing = view.results.informative, bool(view.params.competing_codes)
-    counts = {"n": "All", "events": "Event"} | ({"competing_events": "Comp."} if competing else {})
-    counts |= {"censored": "Cens."} | ({} if weighted or view.several_models else {"at_risk": "At risk"})
+    weighted = view.results.informative
+    counts, note = {"n": "All", "events": "Event"}, ""
+    if view.params.competing_codes:
+        counts["competing_events"] = "Comp."
+        note += "Comp., competing event; "
+    counts["censored"] = "Cens."
+    note += "Cens., censored before the horizon; "
+    if not (weighted or view.several_models):
+        counts["at_risk"] = "At risk"
+        note += "At risk, known to be event-free at it; "
+    note += f"Pred., mean predicted; Est., estimate; {spelled('CI')}"
     shared = [Show(name, header, spanner="Subjects") for name, header in counts.items()]
-    observed, interval = with_interval("observed", "Est.", view.risk, "Observed (%)")
-    shared += [observed] if weighted else [observed, interval]
-    columns = [
-        Show("predicted", "Pred. (%)", view.risk),
-        *with_interval("difference", "Est.", view.percent, "Difference (points)"),
-    ]
-    rows = [row for evaluation in view.evaluations for row in evaluation]
+    shared += with_interval("observed", "Est.", view.risk, "Observed (%)")
+    columns = [Show("predicted", "Pred. (%)", view.risk)]
+    columns += with_interval("difference", "Est.", view.percent, "Difference (points)")
+    rows, caption = view.rows, [SIGN, view.intervals]
     if weighted:
+        shared.pop()  # the interval of the observed risk
         columns += with_interval("difference_weighted", "Est.", view.percent, "Weighted difference")
         rows = [row.with_statistics(row.detail.weighted_row) for row in rows]
-    note = sentences(
-        "Comp., competing event;" if competing else None,
-        "Cens., censored before the horizon;",
-        "At risk, known to be event-free at it;" if "at_risk" in counts else None,
-        "Pred., mean predicted; Est., estimate;",
-        spelled("CI"),
-    )
-    text = view.about(
-        "calibration",
-        f"Observed and predicted {view.target}",
-        SIGN,
-        view.intervals,
-        view.weighting if weighted else None,
-        notes=[note],
-        methods=view.methods,
-    )
+        caption.append(view.weighting)
+    title = f"Observed and predicted {view.target}"
+    text = view.about("calibration", title, *caption, notes=[note], methods=view.methods)
     return lined_table(view, text, rows, columns, shared=shared)
 
 
@@ -102,11 +84,11 @@ def contrasts(view: RiskView) -> Iterator[Exhibit]:
     pairs, tests = _chosen(view, found.contrasts), _chosen(view, found.heterogeneity)
     if not pairs:
         return
-    named = view.supported
+    named, spanner, weighting = view.supported, "p", None
     columns = with_interval("contrast", "Estimate", view.percent, "Contrast (points)")
     if found.informative:
         columns += with_interval(named("contrast"), "Estimate", view.percent, "Weighted contrast")
-    spanner = "Weighted p" if found.informative else "p"
+        spanner, weighting = "Weighted p", sentences(view.weighting, _GUARDED)
     columns += [Show(named("p"), "Raw", p_value, spanner), Show(named("p_holm"), "Holm", p_value, spanner)]
     # With two levels the test of heterogeneity is the contrast's own, and is not printed again.
     test = named("heterogeneity_p")
@@ -115,23 +97,23 @@ def contrasts(view: RiskView) -> Iterator[Exhibit]:
         for row in tests
         if row.grouping and len(row.grouping.compared()) > 1 and not has_many_levels(row.grouping)
     ]
-    sizes = [len(found.family(model)) for model in view.models]
-    family = listed(map("{:,}".format, dict.fromkeys(sizes)), "or") + (
-        " comparison" if set(sizes) == {1} else " comparisons"
-    )
+    *others, last = dict.fromkeys(len(found.family(model)) for model in view.models)
+    family = listed([*(f"{size:,}" for size in others), counted(last, "comparison")], "or")
+    if view.several_models:
+        family += " of each model"
+    intervals = {"mover": "intervals", "wald": "Wald intervals"}[view.params.interval]
+    note = spelled("CI")
+    if tested:
+        note = f"Any difference: Cochran's test across all levels. {note}"
     text = view.about(
         "contrasts",
         f"Contrasts between groups: {view.target}",
         "A vs B is observed − predicted risk in A less that in B, in percentage points, so a negative "
         "value is a shift towards over-prediction in A.",
-        "Its 95% interval and p come from the two groups' "
-        + ("Wald " * (view.params.interval == "wald"))
-        + "intervals.",
-        f"Only Holm's p is adjusted, for {family}{' of each model' if view.several_models else ''}.",
-        sentences(view.weighting, _GUARDED) if found.informative else None,
-        notes=[
-            sentences("Any difference: Cochran's test across all levels." if tested else None, spelled("CI"))
-        ],
+        f"Its 95% interval and p come from the two groups' {intervals}.",
+        f"Only Holm's p is adjusted, for {family}.",
+        weighting,
+        notes=[note],
         methods=[*view.methods, "calibration-contrasts"],
     )
 
@@ -192,7 +174,7 @@ def sensitivity(view: RiskView) -> Exhibit:
         notes=[note],
         methods=[*view.methods[:2], "calibration-sensitivity"],
     )
-    rows = [row.with_statistics(row.detail.sensitivity()) for rows in view.evaluations for row in rows]
+    rows = [row.with_statistics(row.detail.sensitivity()) for row in view.rows]
     return lined_table(view, text, rows, columns)
 
 
@@ -214,22 +196,22 @@ def lined_table(
     """The `shared` columns are printed once for the models that agree on them. Without `models`, no line names one."""
     models = models and len(set(map(view.model, rows))) > 1
     headers = [Column(show.header, spanner=show.spanner) for show in (*shared, *columns)]
-    headers[len(shared) : len(shared)] = [Column("Model", numeric=False)] if models else []
+    if models:
+        headers.insert(len(shared), Column("Model", numeric=False))
     table = TableBuilder([Column("Group", numeric=False), *headers])
-    above, before, counted = "", ("", ""), list[Cell]()
+    above, before = "", None
     for row in _in_order(view, rows):
-        heading, label = place = _place(view, row, name)
+        heading, label = _place(view, row, name)
         if heading and heading != above:
             table.heading(above := heading)
-        counts, own = (
-            [table.cell_of(row, show.names, show.cell(row)) for show in some] for some in (shared, columns)
-        )
-        repeated = place == before and counts == counted
-        cells = [*([""] * len(counts) if repeated else counts), *own]
+        cells = [table.cell_of(row, show.names, show.cell(row)) for show in (*shared, *columns)]
+        start = heading, label, cells[: len(shared)]
+        if start == before:
+            cells[: len(shared)] = [""] * len(shared)
         if models:
-            cells.insert(len(counts), view.model(row))
+            cells.insert(len(shared), view.model(row))
         table.row(label, cells, row.flags)
-        before, counted = place, counts
+        before = start
     return table.finish(text, rows if results is None else results)
 
 

@@ -162,13 +162,13 @@ def fit_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -> I
         ]
         shown = [grouping for grouping in fair if len(grouping.levels) <= MOST_LEVELS or view.options.by]
         names = listed(in_sentence(grouping.heading) for grouping in fair if grouping not in shown)
-        left_out = names and f"Left out, with over {MOST_LEVELS} levels: {names}."
-        judged = [errors for errors in found if errors.prediction in cautions.judged(view)]
+        left_out = f"Left out, with over {MOST_LEVELS} levels: {names}." if names else None
+        chosen = [errors for errors in found if errors.prediction in cautions.judged(view)]
         if not shown:
             if left_out:
                 yield paragraph("There is no plot of fit by subgroup.", left_out)
             continue
-        for errors in judged if view.options.predictions else judged[:1]:
+        for errors in chosen if view.options.predictions else chosen[:1]:
             plot = identity_plot(view, errors, False)
             if view.options.log or (view.options.log is None and fit.positive and _is_crowded(plot)):
                 plot = identity_plot(view, errors, True)

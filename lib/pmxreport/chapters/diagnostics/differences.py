@@ -11,7 +11,7 @@ from pmxreport.chapters.diagnostics.results import DiagnosticResults, Fit
 from pmxreport.document.numbers import p_value
 from pmxreport.exhibits import error_columns as metric
 from pmxreport.exhibits.exhibit import Exhibit
-from pmxreport.exhibits.table import ByRow, Format, Show, group_table, with_interval
+from pmxreport.exhibits.table import ByRow, Format, Show, group_table, limits
 from pmxreport.exhibits.view import View, prediction_phrase
 from pmxreport.faults import Refusal
 from pmxreport.glossary import METRIC_LABELS, UNBIASED
@@ -19,7 +19,7 @@ from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.stats.errors import CONTRASTS, TESTS
 from pmxreport.stats.multiplicity import tested
 from pmxreport.stats.values import number
-from pmxreport.wording import counted, in_sentence, listed, sentences, with_unit
+from pmxreport.wording import counted, in_sentence, listed, with_unit
 
 
 def compared_metrics(view: FitView, fit: Fit) -> list[str]:
@@ -44,24 +44,46 @@ def _columns(view: FitView, names: list[str], sizes: list[float], adjusted: bool
     columns = []
     for name in names:
         kind = METRIC_LABELS[name].unit
-        spanner = with_unit(
-            metric.header_of(name), "% points" if kind == "percent" else metric.unit_of(name, view)
-        )
-        header = "Ratio" if kind == "fold" else "Difference"
-        shown = with_interval(CONTRASTS[name], header, ByRow(partial(_format, name, sizes)), spanner)
-        if name in UNBIASED:
-            tests = {TESTS[name]: "p"} | ({f"{TESTS[name]}_holm": "Holm p"} if adjusted else {})
-            shown += [Show(test, header, p_value, spanner) for test, header in tests.items()]
-        columns += shown if view.params.subject else shown[:1]
+        unit = "% points" if kind == "percent" else metric.unit_of(name, view)
+        spanner, format = with_unit(metric.header_of(name), unit), ByRow(partial(_format, name, sizes))
+        columns.append(Show(CONTRASTS[name], "Ratio" if kind == "fold" else "Difference", format, spanner))
+        if view.params.subject:
+            columns.append(Show(limits(CONTRASTS[name]), "95% CI", format, spanner))
+        if view.params.subject and name in UNBIASED:
+            columns.append(Show(TESTS[name], "p", p_value, spanner))
+            if adjusted:
+                columns.append(Show(f"{TESTS[name]}_holm", "Holm p", p_value, spanner))
     return columns
 
 
-def _subtraction(names: Sequence[str], first: str, second: str) -> str:
-    folds = [METRIC_LABELS[name].unit == "fold" for name in names]
-    return sentences(
-        None if all(folds) else f"A difference is {first} less {second}.",
-        f"A ratio is {first} over {second}." if any(folds) else None,
-    )
+def _subtraction(names: Sequence[str], first: str, second: str) -> Iterator[str]:
+    units = {METRIC_LABELS[name].unit for name in names}
+    if units != {"fold"}:
+        yield f"A difference is {first} less {second}."
+    if "fold" in units:
+        yield f"A ratio is {first} over {second}."
+
+
+def _holm(view: FitView, fit: Fit, predictions: list[str], bias: str) -> str | None:
+    """The sentence on Holm's adjustment of the tests of a measure of bias, if there is more than one test."""
+    if not (view.params.subject and bias in UNBIASED):
+        return None
+    sizes = {
+        len(tested((row.statistics for row in fit.errors[name].contrasts), TESTS[bias]))
+        for name in predictions
+    }
+    if max(sizes) <= 1:
+        return None
+    tests = counted(max(sizes), "test") if len(sizes) == 1 else "tests"
+    if len(predictions) > 1:
+        tests += " of each prediction"
+    return f"Holm p allows for the {tests}; the intervals do not."
+
+
+def _heading(view: FitView, several: bool, row: AnyResult) -> str:
+    if several:
+        return f"{view.name_of(row.prediction)}, by {in_sentence(row.heading)}, against {row.reference_label}"
+    return f"{row.heading}, against {row.reference_label}"
 
 
 def _methods(view: FitView, names: list[str]) -> list[str]:
@@ -81,31 +103,14 @@ def contrasts(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterato
         if not (rows := [row for name in shown for row in found[name]]):
             continue
         sizes = metric.sizes_of(row for name in shown for row in fit.errors[name].rows)
-        holm = None
-        if params.subject and names[0] in UNBIASED:
-            families = [
-                len(tested((row.statistics for row in fit.errors[name].contrasts), TESTS[names[0]]))
-                for name in shown
-            ]
-            tests = counted(families[0], "test") if len(set(families)) == 1 else "tests"
-            each = " of each prediction" if len(shown) > 1 else ""
-            holm = (
-                f"Holm p allows for the {tests}{each}; the intervals do not." if max(families) > 1 else None
-            )
-
-        def heading(row: AnyResult, several: bool = len(shown) > 1, view: FitView = view) -> str:
-            variable = (
-                f"{view.name_of(row.prediction)}, by {in_sentence(row.heading)}" if several else row.heading
-            )
-            return f"{variable}, against {row.reference_label}"
-
+        holm, heading = _holm(view, fit, shown, names[0]), partial(_heading, view, len(shown) > 1)
         text = view.text(
             "contrasts",
             f"Differences between subgroups in the prediction error{view.of_quantity}",
             view.population,
             cautions.predictions_named(view, shown),
             view.sign,
-            _subtraction(names, "the group's metric", "its reference's"),
+            *_subtraction(names, "the group's metric", "its reference's"),
             holm,
             view.cut_points,
             notes=[
@@ -124,38 +129,36 @@ def contrasts(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterato
 def comparisons(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
     """A table for each prediction that others are set against. Several are printed pooled, unless `by` is given."""
     pairs = [pair for pair in results.params.compared_pairs if pair[0] in chapter.params.predictions]
-    counts = [Show("n", "n"), Show("subjects", "Subjects")][: 2 if chapter.params.subject else 1]
+    counts = [Show("n", "n")]
+    if chapter.params.subject:
+        counts.append(Show("subjects", "Subjects"))
     for view, fit in cautions.endpoints(results, chapter):
         for first in dict.fromkeys(first for _, first in pairs):
             others, names = [later for later, its in pairs if its == first], compared_metrics(view, fit)
-            found = [
-                levels_of(fit.comparison(later, first), fit.endpoint.pooled, *view.groupings)
-                for later in others
-            ]
-            in_full = len(others) == 1 or bool(view.options.by)
+            groupings = [fit.endpoint.pooled, *view.groupings]
+            rows = [row for later in others for row in levels_of(fit.comparison(later, first), *groupings)]
             sizes = metric.sizes_of(row for name in (first, *others) for row in fit.errors[name].rows)
-            laters = prediction_phrase(results.params, others[0]) if len(others) == 1 else "each prediction"
-            reference = prediction_phrase(results.params, first)
+            laters, variant = "each prediction", f"against {first}"
+            if len(others) == 1:
+                laters, variant = prediction_phrase(results.params, others[0]), others[0]
+            subtraction = _subtraction(names, f"the metric of {listed(others, 'or')}", f"that of {first}")
+            caption = [view.population, view.sign, *subtraction, "n: records evaluated for both."]
+            if view.params.subject and names[0] in UNBIASED:
+                caption.append("p is paired, and not adjusted.")
+            printed, selection = [row for row in rows if row.pooled], None
+            if len(others) == 1 or view.options.by:
+                printed, selection = rows, view.selection_effect(view.groupings)
+                caption.append(view.cut_points)
+            title = f"Prediction error{view.of_quantity}: {laters} against {prediction_phrase(results.params, first)}"
+            notes = [
+                metric.note(view, names, names),
+                selection,
+                cautions.fitted(results, fit, [first, *others]),
+            ]
             text = view.text(
-                "comparisons",
-                f"Prediction error{view.of_quantity}: {laters} against {reference}",
-                view.population,
-                view.sign,
-                _subtraction(names, f"the metric of {listed(others, 'or')}", f"that of {first}"),
-                "n: records evaluated for both.",
-                "p is paired, and not adjusted." if view.params.subject and names[0] in UNBIASED else None,
-                view.cut_points if in_full else None,
-                of=others[0] if len(others) == 1 else f"against {first}",
-                notes=[
-                    metric.note(view, names, names),
-                    view.selection_effect(view.groupings) if in_full else None,
-                    cautions.fitted(results, fit, [first, *others]),
-                ],
-                methods=_methods(view, names),
+                "comparisons", title, *caption, of=variant, notes=notes, methods=_methods(view, names)
             )
-            layout = cautions.layout(view, len(others) > 1, in_full and bool(view.groupings))
-            rows = [row for its in found for row in its]
-            printed = [row for row in rows if in_full or row.pooled]
+            layout = cautions.layout(view, len(others) > 1, not all(row.pooled for row in printed))
             yield group_table(
                 text, printed, counts + _columns(view, names, sizes, False), results=rows, **layout
             )

@@ -138,26 +138,11 @@ def _error_trends(view: FitView, found: list[Errors], notes: Sequence[str], stem
     params, label, plots = view.params, with_unit("Error", view.unit), []
     for errors in found:
         rows, title = view.endpoint.rows[errors.evaluated], view.name_of(errors.prediction)
-        plots += against_columns(
-            view,
-            view.options.against or [*filter(None, [params.time])],
-            errors.error,
-            rows,
-            label,
-            title=title,
-        )
+        columns = view.options.against or [*filter(None, [params.time])]
+        plots += against_columns(view, columns, errors.error, rows, label, title=title)
         if not view.options.against:
-            plots.append(
-                Plot(
-                    errors.predicted,
-                    errors.error,
-                    rows,
-                    with_unit("Predicted", view.unit),
-                    label,
-                    title,
-                    of_logarithms=params.logarithms,
-                )
-            )
+            x, x_label = errors.predicted, with_unit("Predicted", view.unit)
+            plots.append(Plot(x, errors.error, rows, x_label, label, title, of_logarithms=params.logarithms))
     against = listed(_chosen(view)) or ("time and prediction" if params.time else "prediction")
     caption = _records(view, found), view.sign, "The errors are not weighted.", view.against_observation
     text = view.text(
@@ -219,24 +204,16 @@ def _about(
     view: FitView, residuals: Residuals, stem: str, title: str, *caption: str | None, note: str | None = None
 ) -> ExhibitText:
     """The text of a figure of residuals. In its title, `{}` stands for them."""
-    column, own = residuals.column, view.params.of_run(residuals.column)[1]
-    read = f"{counted(residuals.values.size, 'record has', 'records have')} {column}"
+    kind = view.params.of_run(residuals.column)[1]
+    read = f"{counted(residuals.values.size, 'record has', 'records have')} {residuals.column}"
     if residuals.lacking:
         read += f"; {residuals.lacking:,} more have none, or 0 throughout their subject"
-    notes = [spelled(own.upper()) if own.upper() in ABBREVIATIONS else None, note]
-    title = capitalised(title.replace("{}", _in_words(view, own) + view.of_observed, 1))
+    notes = [spelled(kind.upper()) if kind.upper() in ABBREVIATIONS else None, note]
+    title = capitalised(title.replace("{}", _in_words(view, kind) + view.of_observed, 1))
     if residuals.run:
         title += f", run {residuals.run}"
-    return view.text(
-        stem,
-        title,
-        view.population,
-        f"{read}.",
-        *caption,
-        of=residuals.run or None,
-        notes=notes,
-        methods=METHODS,
-    )
+    caption = view.population, f"{read}.", *caption
+    return view.text(stem, title, *caption, of=residuals.run or None, notes=notes, methods=METHODS)
 
 
 def _sign(residuals: Residuals) -> str | None:
@@ -265,27 +242,22 @@ def _trends(
 
 def residuals(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
     for view, fit, found, notes in drawable(results, chapter):
-        for own in fit.weighted:
-            times = map(
-                fit.endpoint.table.resolve, filter(None, (view.params.time, fit.column("time_after_dose")))
-            )
-            usual = dict.fromkeys(times, "time") | dict.fromkeys(filter(None, [own.prediction]), "prediction")
-            yield from _trends(view, own, "residuals", usual)
+        times = filter(None, (view.params.time, fit.column("time_after_dose")))
+        usual = dict.fromkeys(map(fit.endpoint.table.resolve, times), "time")
+        for column in fit.weighted:
+            prediction = dict.fromkeys(filter(None, [column.prediction]), "prediction")
+            yield from _trends(view, column, "residuals", usual | prediction)
         if not fit.weighted:
             yield from _error_trends(view, found, notes, "residuals")
 
 
 def individual_residuals(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
     for view, fit in cautions.endpoints(results, chapter):
-        for own in fit.individual:
-            usual = {
-                name: word
-                for name, word in ((own.prediction, "individual prediction"), (view.params.time, "time"))
-                if name
-            }
-            yield from _trends(
-                view, own, "individual-residuals", usual, cautions.high_shrinkage(results, fit)
-            )
+        for column in fit.individual:
+            words = {column.prediction: "individual prediction", view.params.time: "time"}
+            usual = {name: word for name, word in words.items() if name}
+            note = cautions.high_shrinkage(results, fit)
+            yield from _trends(view, column, "individual-residuals", usual, note)
 
 
 def residuals_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:

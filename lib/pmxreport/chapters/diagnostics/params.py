@@ -61,8 +61,9 @@ class Diagnostics(Scored, frozen=True, kw_only=True):
 
     @property
     def fitted_predictions(self) -> list[str]:
-        usual = (name for name in self.predictions if any(map(FITTED.matches, self.sources(name))))
-        return list(usual if self.fitted is None and not self.forecast else self.fitted or ())
+        if self.fitted is not None or self.forecast:
+            return list(self.fitted or ())
+        return [name for name in self.predictions if any(map(FITTED.matches, self.sources(name)))]
 
     @property
     def compared_pairs(self) -> list[tuple[str, str]]:
@@ -71,25 +72,27 @@ class Diagnostics(Scored, frozen=True, kw_only=True):
         A fitted prediction beats one that is not by construction, so such a pair is never printed. Among
         several runs, a prediction's kind is its column, such as PRED.
         """
-        own = [self.of_run(name)[1].upper() for name in self.predictions]
-        kinds = [
-            c if own.count(c) > 1 else name in self.fitted_predictions
-            for name, c in zip(self.predictions, own, strict=True)
-        ]
-        first: dict[bool | str, str] = {}
-        pairs = [
-            (name, first.setdefault(kind, name)) for name, kind in zip(self.predictions, kinds, strict=True)
-        ]
-        return [(later, reference) for later, reference in pairs if later != reference]
+        columns = [self.of_run(name)[1].upper() for name in self.predictions]
+        first_of_kind: dict[bool | str, str] = {}
+        pairs = []
+        for name, column in zip(self.predictions, columns, strict=True):
+            kind = column if columns.count(column) > 1 else name in self.fitted_predictions
+            if first_of_kind.setdefault(kind, name) != name:
+                pairs.append((name, first_of_kind[kind]))
+        return pairs
 
     @property
     def limits(self) -> dict[str, Acceptable]:
         return {name: Acceptable.of(name, given) for name, given in (self.acceptable or {}).items()}
 
+    @property
+    def variances(self) -> dict[str, float]:
+        return self.etas if isinstance(self.etas, dict) else {}
+
     def prediction_for(self, run: str, fitted: bool) -> str | None:
         """The prediction that a run's population residuals, or its `fitted` ones, are plotted against."""
-        own = [name for name in self.predictions if self.of_run(name)[0] == run]
-        alike = [name for name in own if (name in self.fitted_predictions) == fitted]
+        of_run = [name for name in self.predictions if self.of_run(name)[0] == run]
+        alike = [name for name in of_run if (name in self.fitted_predictions) == fitted]
         return min(alike, key=lambda name: self.of_run(name)[1].upper() != "PRED", default=None)
 
     @property
@@ -115,7 +118,7 @@ class Diagnostics(Scored, frozen=True, kw_only=True):
         for name in self.fitted or ():
             if name not in self.predictions:
                 yield "fitted", f"{name} is not among the predictions. {suggestion(name, self.predictions)}"
-        for name, variance in self.etas.items() if isinstance(self.etas, dict) else ():
+        for name, variance in self.variances.items():
             if variance <= 0:
                 yield (
                     "etas",

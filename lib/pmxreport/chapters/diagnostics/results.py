@@ -47,7 +47,11 @@ def effect_name(params: Diagnostics, column: str) -> str:
     if (name := params.name_of(column)) != column:
         return capitalised(name)
     found = re.fullmatch(r"(?i)eta?(\d+)|eta\((\d+)\)|eta[._]?([a-z]\w*?)(?:_mode|_mean|_saem)?", column)
-    return column if not found else f"Random effect {f'on {found[3]}' if found[3] else found[1] or found[2]}"
+    if not found:
+        return column
+    if found[3]:
+        return f"Random effect on {found[3]}"
+    return f"Random effect {found[1] or found[2]}"
 
 
 class RandomEffects:
@@ -116,11 +120,10 @@ class RandomEffects:
     @cached_property
     def rows(self) -> list[Shrinkage]:
         """The spread and the shrinkage of each effect."""
-        variances = self.params.etas if isinstance(self.params.etas, dict) else {}
         rows = []
         for name, values in self.values.items():
             known = values[np.isfinite(values)]
-            row = shrinkage(known, variances.get(name))
+            row = shrinkage(known, self.params.variances.get(name))
             stated = self._stated_shrinkage(name, known.size)
             rows.append(
                 GroupResult(
@@ -198,7 +201,6 @@ class Fit:
     def __init__(self, params: Diagnostics, endpoint: Endpoint) -> None:
         self.params, self.endpoint = params, endpoint
         self.errors = {name: Errors(params, endpoint, name) for name in params.predictions}
-        self._comparisons: dict[tuple[str, str], list[ErrorDifference]] = {}
 
     @cached_property
     def positive(self) -> bool:
@@ -210,9 +212,7 @@ class Fit:
         return SCALE_FREE + IN_THE_UNIT if self.positive else IN_THE_UNIT
 
     def comparison(self, later: str, first: str) -> list[ErrorDifference]:
-        if (later, first) not in self._comparisons:
-            self._comparisons[later, first] = self.errors[later].against(self.errors[first])
-        return self._comparisons[later, first]
+        return self.errors[later].against(self.errors[first])
 
     @property
     def comparisons(self) -> dict[str, list[ErrorDifference]]:
@@ -299,15 +299,14 @@ class DiagnosticResults:
             params, [*filter(None, named), *usual, *(params.etas or ())], forecast=bool(params.forecast)
         )
         self.data.table.require(*named, *(params.etas or ()))
-        self._refuse_unknown_individuals()
+        if params.individuals:
+            self._refuse_unknown_individuals()
         self.fits = [Fit(params, endpoint) for endpoint in self.data.endpoints]
         self.effects = RandomEffects(params, self.data, self.data.table)
 
     def _refuse_unknown_individuals(self) -> None:
         params, rows = self.params, np.concatenate([endpoint.rows for endpoint in self.data.endpoints])
-        found = (
-            rows_of_subjects(self.data.table, params, rows, params.individuals) if params.individuals else {}
-        )
+        found = rows_of_subjects(self.data.table, params, rows, params.individuals)
         if unknown := [name for name, records in found.items() if not records.any()]:
             raise Refusal(
                 f"{params.origin}, individuals: no observation that passes the filters has "

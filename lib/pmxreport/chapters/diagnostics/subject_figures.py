@@ -83,7 +83,7 @@ def etas(results: DiagnosticResults, view: View[Diagnostics]) -> Iterator[Exhibi
         plot = Plot(values[a], values[b], effects.first, names[a], names[b], title).drawable()
         panels.append(plot.panel(*plot.scales()))
     caption = []
-    if isinstance(view.params.etas, dict):
+    if view.params.variances:
         caption.append("A dashed curve is the model's normal distribution.")
     if pairs:
         caption.append(
@@ -194,7 +194,8 @@ def _spread(subjects: Ints, errors: Errors) -> tuple[list[int], str]:
     if present.size <= SUBJECTS_ON_A_PAGE:
         return present.tolist(), "All subjects with an evaluated record are shown."
     ranked = present[np.argsort(squares[present] / n[present], kind="stable")]
-    return ranked[np.linspace(0, ranked.size - 1, SUBJECTS_ON_A_PAGE).round().astype(np.intp)].tolist(), (
+    steps = np.linspace(0, ranked.size - 1, SUBJECTS_ON_A_PAGE).round().astype(np.intp)
+    return ranked[steps].tolist(), (
         f"Shown are {SUBJECTS_ON_A_PAGE} of {counted(ranked.size, 'subject')}, at even steps of rank from the smallest "
         f"root mean squared error of {errors.prediction} to the largest."
     )

@@ -55,10 +55,10 @@ def _steps(fit: Fit, data: Measurements) -> Iterator[Step | str]:
     params, endpoint = fit.params, fit.endpoint
     if endpoint.value is not None:
         yield f"{capitalised(endpoint_name(params, endpoint.value))} ({params.endpoint} {endpoint.value})"
-    rule = data.blq_rule or ("among the records read" if endpoint.ignored_blq else None)
-    beyond = [
-        Step(rule and f"Left out: below the quantification limit ({rule})", {"blq": int(endpoint.blq.sum())})
-    ]
+    below = None
+    if data.blq_rule or endpoint.ignored_blq:
+        below = f"Left out: below the quantification limit ({data.blq_rule or 'among the records read'})"
+    beyond = [Step(below, {"blq": int(endpoint.blq.sum())})]
     if data.alq_rule:
         beyond.append(
             Step(f"Left out: above the upper limit ({data.alq_rule})", {"alq": int(endpoint.alq.sum())})
@@ -94,32 +94,29 @@ def _error_columns(
 
     As many metrics have an interval as fit the page: three alone, or else the bias and the precision.
     """
-    params = view.params
-    bounded = (names if len(names) <= INTERVALS_ACROSS else headline(names)) if params.subject else []
-    others = [(name, *_DENOMINATORS[name]) for name in metric.other_denominators(names, rows)]
-    unequal = any(row["n"] != row["assigned"] for row in rows)
-    columns = [Show("n", "n"), *(Show(name, header) for name, header, _ in others)]
-    if unequal:
+    columns, notes = [Show("n", "n")], ["n, evaluated records."]
+    for name in metric.other_denominators(names, rows):
+        header, kind = _DENOMINATORS[name]
+        columns.append(Show(name, header))
+        notes.append(f"{header}, the denominator of the {kind} errors.")
+    if any(row["n"] != row["assigned"] for row in rows):
         columns.append(Show("left_out", "Left out"))
-    if params.subject:
+        notes.append("Left out: the group's other records.")
+    bounded, methods = list[str](), metric.methods_of(names)
+    if view.params.subject:
         columns.append(Show("subjects", "Subjects"))
+        bounded = list(names) if len(names) <= INTERVALS_ACROSS else headline(names)
+        methods += metric.interval_methods(bounded)
     for name in names:
         spanner = with_unit(_SPANNERS[METRIC_LABELS[name].unit], metric.unit_of(name, view))
         pair = with_interval(name, metric.header_of(name), metric.by_size(name, sizes), spanner)
         columns += pair if name in bounded else pair[:1]
-    for mine in own:
-        values = [abs(row.number(mine.name)) for row in sorted(rows, key=lambda row: not row.pooled)]
-        columns.append(
-            Show(mine.name, with_unit(mine.name, mine.unit), metric.by_size(mine.name, values, mine.name))
-        )
-    note = sentences(
-        "n, evaluated records.",
-        *(f"{header}, the denominator of the {kind} errors." for _, header, kind in others),
-        "Left out: the group's other records." if unequal else None,
-        *(f"{mine.name}, {mine.definition.rstrip('.')}." for mine in own),
-        metric.note(view, names, bounded),
-    )
-    return columns, note, metric.methods_of(names) + (metric.interval_methods(bounded) if bounded else [])
+    for added in own:
+        values = [abs(row.number(added.name)) for row in sorted(rows, key=lambda row: not row.pooled)]
+        header = with_unit(added.name, added.unit)
+        columns.append(Show(added.name, header, metric.by_size(added.name, values, added.name)))
+        notes.append(f"{added.name}, {added.definition.rstrip('.')}.")
+    return columns, sentences(*notes, metric.note(view, names, bounded)), methods
 
 
 def _of_groups(
@@ -138,8 +135,8 @@ def _of_groups(
     only = groupings[0].name if len(groupings) == 1 else None
     parts = pages(params.metrics, math.ceil(len(params.metrics) / math.ceil(len(params.metrics) / most)))
     for metrics in parts:
-        mine = own if metrics is parts[-1] else ()
-        columns, note, methods = _error_columns(view, rows, metrics, metric.sizes_of(rows), mine)
+        added = own if metrics is parts[-1] else ()
+        columns, note, methods = _error_columns(view, rows, metrics, metric.sizes_of(rows), added)
         text = view.text(
             stem,
             title,
@@ -160,14 +157,18 @@ def errors(
 ) -> Iterator[Exhibit]:
     for view, fit in cautions.endpoints(results, chapter):
         by = [in_sentence(grouping.heading) for grouping in view.groupings]
-        title = f"Prediction error{view.of_quantity}" + (
-            f", by {'subgroup' if by[1:] else by[0]}" if by else ""
-        )
+        title = f"Prediction error{view.of_quantity}"
+        if len(by) == 1:
+            title += f", by {by[0]}"
+        elif by:
+            title += ", by subgroup"
         yield from _of_groups(results, view, fit, "errors", title, own, METRICS_ACROSS)
 
 
 def error_intervals(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
-    for view, fit in cautions.endpoints(results, chapter) if chapter.params.subject else ():
+    if not chapter.params.subject:
+        return
+    for view, fit in cautions.endpoints(results, chapter):
         title = f"Prediction error{view.of_quantity}, with intervals"
         yield from _of_groups(results, view, fit, "error-intervals", title, (), INTERVALS_ACROSS)
 

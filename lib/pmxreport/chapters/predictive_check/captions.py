@@ -20,7 +20,7 @@ from pmxreport.document.numbers import MINUS, count
 from pmxreport.exhibits import error_columns as metric
 from pmxreport.exhibits.view import EndpointView, ExhibitText, View, prediction_phrase
 from pmxreport.results.groups import AnyResult, GroupResult, levels_of
-from pmxreport.wording import capitalised, counted, in_sentence, listed, number_text, with_unit
+from pmxreport.wording import capitalised, counted, in_sentence, listed, number_text, sentences, with_unit
 
 ENOUGH_REPLICATES = {"simulated ranges": 200, "NPDE": 1000}
 
@@ -42,11 +42,13 @@ class CheckView(EndpointView[PredictiveCheck]):
 
     def against_simulations(self, records: float, subjects: float | None = None) -> str:
         """What an exhibit rests on. It names the columns that its title and axes put into words."""
-        params, value = self.params, self.endpoint.value
-        text = f"{counted(records, 'observation')} of {params.observation}"
-        text += "" if value is None else f" at {params.endpoint} {value}"
-        text += f" with {params.where}" if params.where else ""
-        text += "" if subjects is None else f" from {counted(subjects, 'subject')}"
+        text = f"{counted(records, 'observation')} of {self.params.observation}"
+        if self.endpoint.value is not None:
+            text += f" at {self.params.endpoint} {self.endpoint.value}"
+        if self.params.where:
+            text += f" with {self.params.where}"
+        if subjects is not None:
+            text += f" from {counted(subjects, 'subject')}"
         return f"{text}, against {count(len(self.check.sample.simulated))} simulations from the model."
 
     def few_replicates(self, what: str = "simulated ranges") -> str | None:
@@ -57,9 +59,12 @@ class CheckView(EndpointView[PredictiveCheck]):
     @property
     def limit(self) -> str:
         """The quantification limit, with its value or its column."""
-        lloq, blq = self.params.lloq, self.params.blq
-        value = f"column {lloq}" if isinstance(lloq, str) else None if lloq is None else number_text(lloq)
-        return with_unit("the quantification limit", value or (f"flagged in {blq}" if blq else None))
+        params, words = self.params, "the quantification limit"
+        if isinstance(params.lloq, str):
+            return f"{words} (column {params.lloq})"
+        if params.lloq is not None:
+            return f"{words} ({number_text(params.lloq)})"
+        return f"{words} (flagged in {params.blq})" if params.blq else words
 
     def npde_caption(self, reading: str, tabled: bool = False) -> Iterator[str | None]:
         pooled = self.check.npde_rows[0]
@@ -71,12 +76,13 @@ class CheckView(EndpointView[PredictiveCheck]):
         ]
         for records, where, effect in sides:
             if n := int(records.sum()):
-                left_out = f"{counted(n, 'record')} {where} {'is' if n == 1 else 'are'} left out"
-                yield f"{left_out}, which {effect} the mean even if the model is right."
+                left_out = counted(n, f"record {where} is", f"records {where} are")
+                yield f"{left_out} left out, which {effect} the mean even if the model is right."
         if n := int(pooled.number("left_out")):
             why = "the simulated values do not vary, or the subject's cannot be decorrelated"
             yield f"{counted(n, 'record has', 'records have')} no NPDE: {why}."
-        yield self.few_replicates("NPDE") if tabled or self.few_replicates() else None
+        if tabled or self.few_replicates():
+            yield self.few_replicates("NPDE")
 
     def expected_rows(self, prediction: str) -> list[GroupResult[AnyResult]]:
         """The chosen levels, and then all records pooled."""
@@ -92,16 +98,22 @@ class CheckView(EndpointView[PredictiveCheck]):
 
     def expected_text(self, stem: str, prediction: str, metrics: list[str], reading: str) -> ExhibitText:
         sample, named = self.check.sample, prediction_phrase(self.params, prediction)
-        regrouped = "Groups on the observation are biased by chance, so each simulation forms its own."
+        caption = [self.population]
+        if prediction not in named:
+            caption.append(f"The prediction is {prediction}.")
+        simulations = f"{count(len(sample.simulated))} simulations from the model"
+        ranges = f"the middle 95% of {simulations}, each in place of the observations"
+        if sample.limit is not None:
+            ranges += " and with the same limit"
+        caption += [self.sign, f"{reading} {ranges}."]
+        if len(self.strata) < len(self.groupings):
+            caption.append(
+                "Groups on the observation are biased by chance, so each simulation forms its own."
+            )
         return self.text(
             stem,
             f"Error of {named} of {self.quantity}, observed and simulated",
-            self.population,
-            None if prediction in named else f"The prediction is {prediction}.",
-            self.sign,
-            f"{reading} the middle 95% of {count(len(sample.simulated))} simulations from the model, each in place "
-            f"of the observations{'' if sample.limit is None else ' and with the same limit'}.",
-            regrouped if len(self.strata) < len(self.groupings) else None,
+            *caption,
             *(grouping.definition for grouping in self.groupings),
             self.few_replicates(),
             of=prediction,
@@ -126,8 +138,9 @@ def ordinal(percent: float) -> str:
     >>> [ordinal(percent) for percent in (1, 2.5, 5, 12, 92)]
     ['1st', '2.5th', '5th', '12th', '92nd']
     """
-    endings = {1: "st", 2: "nd", 3: "rd"} if percent // 10 != 1 and percent % 1 == 0 else {}
-    return number_text(percent) + endings.get(int(percent % 10), "th")
+    if percent % 1 or percent // 10 == 1:
+        return f"{number_text(percent)}th"
+    return number_text(percent) + {1: "st", 2: "nd", 3: "rd"}.get(int(percent % 10), "th")
 
 
 def percentile(percent: float) -> str:
@@ -155,38 +168,42 @@ class VisualView(CheckView):
     @property
     def distinction(self) -> str:
         """What tells it from the chapter's other views, beside its kind."""
-        keys, views = self.visual.keys, self.params.all_views
-        against = (
-            f" against {in_sentence(self.name_of(str(keys.time)))}" if keys.time != views[0].time else ""
-        )
-        named = keys.name in [view.name for view in self.params.views]
-        return against + (f", {keys.name}" if keys.name and named else "")
+        keys, words = self.visual.keys, ""
+        if keys.time != self.params.time:
+            words = f" against {in_sentence(self.name_of(str(keys.time)))}"
+        if keys.name and keys.name in [view.name for view in self.params.views]:
+            words += f", {keys.name}"
+        return words
 
     def about(
-        self, stem: str, strata: list[Stratum], by: Grouping | None, *own: str | None, binned: bool = False
+        self,
+        stem: str,
+        strata: list[Stratum],
+        by: Grouping | None,
+        *caption: str | None,
+        binned: bool = False,
     ) -> ExhibitText:
         """An exhibit's own sentences, between those on its records and on its groups. A table is `binned`."""
-        splits = listed([*([in_sentence(by.heading)] if by else []), *(["bin"] if binned else [])])
-        counted_in = [stratum for stratum in strata if stratum["n"]]
-        pooled = self.visual.pooled
-        return self.text(
-            stem,
-            f"{capitalised(self.kind)} of {self.quantity}{self.distinction}" + (splits and f", by {splits}"),
-            self.against_simulations(
-                sum(stratum.number("n") for stratum in counted_in),
-                None if by else pooled.number("subjects"),
-            ),
-            *own,
-            *self._rules(strata),
-            by.definition if by else None,
-            self.few_replicates(),
-            of=", ".join(filter(None, [self.visual.keys.name, by.name if by else None])),
-            methods=[
-                "vpc",
-                *(["vpc-correction"] if self.visual.keys.correction else []),
-                *(["vpc-limits"] if self.visual.has_limit or self.endpoint.alq.any() else []),
-            ],
-        )
+        visual, records = self.visual, sum(stratum.number("n") for stratum in strata)
+        title = f"{capitalised(self.kind)} of {self.quantity}{self.distinction}"
+        caption, variant, splits = (*caption, *self._rules(strata)), [visual.keys.name], []
+        if by:
+            caption = (self.against_simulations(records), *caption, by.definition)
+            variant.append(by.name)
+            splits.append(in_sentence(by.heading))
+        else:
+            caption = (self.against_simulations(records, visual.pooled.number("subjects")), *caption)
+        if binned:
+            splits.append("bin")
+        if splits:
+            title += f", by {listed(splits)}"
+        methods = ["vpc"]
+        if visual.keys.correction:
+            methods.append("vpc-correction")
+        if visual.has_limit or self.endpoint.alq.any():
+            methods.append("vpc-limits")
+        of = ", ".join(filter(None, variant))
+        return self.text(stem, title, *caption, self.few_replicates(), of=of, methods=methods)
 
     def _edges(self, stratum: Stratum) -> list[str]:
         """The bins' edges, with the fewest digits that leave every record on its own side of them."""
@@ -210,12 +227,12 @@ class VisualView(CheckView):
         return [*(f"{start} to <{end}" for start, end in others), low if low == high else f"{low} to {high}"]
 
     def bin_edges(self, strata: list[Stratum]) -> str:
-        time, unit = self.visual.keys.time, f" {self.params.time_unit}" if self.params.time_unit else ""
+        time = self.visual.keys.time
         if not all(np.array_equal(edges_of(stratum), self.visual.edges) for stratum in strata):
             return f"Groups have their own bins of {time}, whose edges the upper ticks mark."
         edges = self._edges(strata[0])
         cuts = listed(edges) if len(edges) <= 16 else f"{len(edges)} points from {edges[0]} to {edges[-1]}"
-        return f"Upper ticks mark the bin edges of {time}: {cuts}{unit}."
+        return f"Upper ticks mark the bin edges of {time}: {sentences(cuts, self.params.time_unit)}."
 
     def _rules(self, strata: list[Stratum]) -> Iterator[str]:
         """What was done to the records, and which were left out."""
@@ -224,18 +241,19 @@ class VisualView(CheckView):
             int((mask & visual.candidates).sum()) for mask in (self.endpoint.blq, self.endpoint.alq)
         )
         if params.logarithms and not visual.logarithms:
-            yield f"Values are back-transformed from {'natural' if params.scale == 'log' else 'decimal'} logarithms."
-        if correction:
-            verb, operator = ("shifted", MINUS) if visual.logarithms else ("multiplied", "/")
-            yield f"Each value is {verb} by its bin's median {correction} {operator} its own {correction}."
+            base = {"log": "natural", "log10": "decimal"}[params.stated_scale]
+            yield f"Values are back-transformed from {base} logarithms."
+        if correction and visual.logarithms:
+            yield f"Each value is shifted by its bin's median {correction} {MINUS} its own {correction}."
+        elif correction:
+            yield f"Each value is multiplied by its bin's median {correction} / its own {correction}."
         if visual.has_limit:
-            how = "; they rank lowest, and a percentile that rests on one has no value" if below else ""
-            how = (
-                "; observed and simulated values below it are left out of the percentiles"
-                if correction
-                else how
-            )
-            yield f"{counted(below, 'observation is', 'observations are')} below {self.limit}{how}."
+            text = f"{counted(below, 'observation is', 'observations are')} below {self.limit}"
+            if correction:
+                text += "; observed and simulated values below it are left out of the percentiles"
+            elif below:
+                text += "; they rank lowest, and a percentile that rests on one has no value"
+            yield f"{text}."
         if above:
             how = "such values are left out on both sides" if correction else "they rank highest"
             yield f"{counted(above, 'observation is', 'observations are')} above the upper limit; {how}."
@@ -244,10 +262,9 @@ class VisualView(CheckView):
             yield "The limits differ, so an observed percentile under the highest one is approximate."
         if params.blq is False:
             yield "Records flagged as below the quantification limit count as measured."
-        left_out = {
-            f"without a {correction}{'' if params.logarithms else ' above 0'}": visual.uncorrectable.sum(),
-            "in no bin": sum(stratum.number("outside_bins") for stratum in strata),
-        }
+        usable = correction if params.logarithms else f"{correction} above 0"
+        outside = sum(stratum.number("outside_bins") for stratum in strata)
+        left_out = {f"without a {usable}": visual.uncorrectable.sum(), "in no bin": outside}
         if account := listed(f"{counted(n, 'observation')} {why}" for why, n in left_out.items() if n):
             yield f"Left out: {account}."
         if not self.endpoint.unit:

@@ -313,38 +313,22 @@ def npde_plots(view: CheckView) -> Iterator[Exhibit]:
         made = view.text(f"npde-{what}", title, *caption, notes=[spelled("NPDE")], methods=["npde"])
         return replace(made, variant=what + view.suffix)
 
+    columns = view.options.against or [view.params.time]
+    plots = against_columns(view, columns, values, rows, "NPDE", lines=BANDS)
     if not view.options.against:
         reading = "Dashed lines are the standard normal distribution, which the model implies."
         yield from text("distribution", reading).figures(
             draw_panels(against_normal(values, "NPDE"), 2, FULL_HEIGHT)
         )
-    plots = against_columns(
-        view, view.options.against or [view.params.time], values, rows, "NPDE", lines=BANDS
-    )
-    if not view.options.against:
+        means, label = sample.simulated.mean(axis=0)[known], with_unit("Simulated mean", view.unit)
         plots.append(
-            Plot(
-                sample.simulated.mean(axis=0)[known],
-                values,
-                rows,
-                with_unit("Simulated mean", view.unit),
-                "NPDE",
-                lines=BANDS,
-                of_logarithms=view.params.logarithms,
-            )
+            Plot(means, values, rows, label, "NPDE", lines=BANDS, of_logarithms=view.params.logarithms)
         )
-    legend = scatter_legend(values.size, coloured=bool(view.options.color))
-    yield from scatter_figures(
-        view,
-        text(
-            "trends",
-            "The model implies that about 95% lie between the outer lines; a negative value is over-prediction.",
-            legend,
-            view.against_observation,
-        ),
-        plots,
-        2,
+    reading = (
+        "The model implies that about 95% lie between the outer lines; a negative value is over-prediction."
     )
+    legend = scatter_legend(values.size, coloured=bool(view.options.color))
+    yield from scatter_figures(view, text("trends", reading, legend, view.against_observation), plots, 2)
 
 
 def expected_errors(view: CheckView) -> Iterator[Exhibit]:

@@ -51,16 +51,17 @@ class VpcView(Model, frozen=True, kw_only=True):
 
     def on(self, main: "VpcView") -> "VpcView":
         """With the main view's keys for those that it lacks. Bins belong to their time axis."""
-        own: dict[str, Any] = {
+        given: dict[str, Any] = {
             key: value for key, value in msgspec.structs.asdict(self).items() if value is not None
         }
-        unbinned = {"bins": None, "subgroup_bins": None} if self.time not in (None, main.time) else {}
-        view = msgspec.structs.replace(main, **unbinned | own)
-        changes = [
-            view.time if unbinned else None,
-            None if view.correction == main.correction else "corrected" if view.correction else "uncorrected",
-        ]
-        return msgspec.structs.replace(view, name=self.name or " ".join(filter(None, changes)))
+        changes = []
+        if self.time and self.time != main.time:
+            given = {"bins": None, "subgroup_bins": None} | given
+            changes.append(self.time)
+        view = msgspec.structs.replace(main, **given)
+        if view.correction != main.correction:
+            changes.append("corrected" if view.correction else "uncorrected")
+        return msgspec.structs.replace(view, name=self.name or " ".join(changes))
 
     @property
     def correction(self) -> str | None:
@@ -71,15 +72,18 @@ class VpcView(Model, frozen=True, kw_only=True):
         return self.percentiles or (5, 50, 95)
 
     @property
+    def bins_by_level(self) -> dict[str, dict[str, int | tuple[float, ...]]]:
+        return self.subgroup_bins if isinstance(self.subgroup_bins, dict) else {}
+
+    @property
     def typed_edges(self) -> list[float]:
         """The edges that the parameters give, and the data do not."""
-        groups = self.subgroup_bins.values() if isinstance(self.subgroup_bins, dict) else ()
-        lists = [self.bins, *(bins for levels in groups for bins in levels.values())]
+        lists = [self.bins, *(bins for levels in self.bins_by_level.values() for bins in levels.values())]
         return [edge for bins in lists if isinstance(bins, tuple) for edge in bins]
 
     def faults(self) -> Faults:
         yield from _bin_faults("bins", self.bins)
-        for levels in self.subgroup_bins.values() if isinstance(self.subgroup_bins, dict) else ():
+        for levels in self.bins_by_level.values():
             yield from (fault for bins in levels.values() for fault in _bin_faults("subgroup_bins", bins))
         if self.percentiles is not None and not (
             1 <= len(self.percentiles) <= MOST_PERCENTILES and _ascend((0.999, *self.percentiles, 99.001))
@@ -163,7 +167,7 @@ class PredictiveCheck(Scored, frozen=True, kw_only=True):
         for view in (main, *self.views):
             if view.original_scale and not self.logarithms:
                 yield "original_scale", "it is for logarithms. Say which they are, with scale: log or log10."
-            for name in view.subgroup_bins if isinstance(view.subgroup_bins, dict) else ():
+            for name in view.bins_by_level:
                 if name not in titles:
                     yield "subgroup_bins", f"{name} is not among the subgroups. {suggestion(name, titles)}"
 
@@ -182,14 +186,13 @@ class PredictiveCheck(Scored, frozen=True, kw_only=True):
                 "observation",
                 "it cannot be derived, since the simulated values would not be. Name a column of the data.",
             )
-        for name in (
-            name for name in self.population_predictions if any(map(FITTED.matches, self.sources(name)))
-        ):
-            yield (
-                "predictions" if name in self.predictions else "prediction_correction",
-                f"{name} is an individual prediction, which would have to be estimated again for each replicate. "
-                "Give population predictions only, such as PRED.",
-            )
+        for name in self.population_predictions:
+            if any(map(FITTED.matches, self.sources(name))):
+                yield (
+                    "predictions" if name in self.predictions else "prediction_correction",
+                    f"{name} is an individual prediction, which would have to be estimated again for each replicate. "
+                    "Give population predictions only, such as PRED.",
+                )
         for variable in self.variables:
             if variable.column.casefold() == self.observation.casefold() and not variable.is_cut:
                 yield "subgroups", f"{variable.column} is the observation, so its groups need cuts."

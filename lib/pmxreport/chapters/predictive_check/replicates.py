@@ -142,17 +142,17 @@ def _first_difference(
 
 def _times_differ(ours: Cells, rows: Ints, theirs: Cells) -> Mask:
     """A record without a time has none to compare: NONMEM writes 0 for it."""
-    own = ours.parsed[0][rows]
-    return ~np.isclose(theirs.parsed[0].reshape(-1, rows.size), own, TIME_TOLERANCE, 1e-12) & ~np.isnan(own)
+    observed, simulated = ours.parsed[0][rows], theirs.parsed[0].reshape(-1, rows.size)
+    return ~np.isclose(simulated, observed, TIME_TOLERANCE, 1e-12) & ~np.isnan(observed)
 
 
 def _labels_differ(ours: Cells, rows: Ints, theirs: Cells) -> Mask:
     """Against numbers, `010` is the number 10, and a number that a FORMAT rounded agrees to its digits."""
     known = ours.labels.codes[rows] >= 0
     if ours.numeric or not theirs.written or (not ours.parsed[1].any() and theirs.numeric):
-        slack = (
-            (theirs.rounding() * merged).reshape(-1, rows.size) if (merged := theirs.merged()).any() else 0
-        )
+        slack: Floats | float = 0
+        if (merged := theirs.merged()).any():
+            slack = np.where(merged, theirs.rounding(), 0).reshape(-1, rows.size)
         return ~(np.abs(theirs.parsed[0].reshape(-1, rows.size) - ours.parsed[0][rows]) <= slack) & known
     code_of = {value: code for code, value in enumerate(ours.labels.values)}
     codes = np.array(
@@ -173,8 +173,8 @@ def settle_prediction(name: str, data: Measurements, stack: Stack) -> Iterator[s
     table = data.table
     rows = np.concatenate([endpoint.rows for endpoint in data.endpoints])
     blq = np.concatenate([endpoint.censored for endpoint in data.endpoints])
-    own = table.numbers(name, np.isin(np.arange(len(table)), rows))[rows] if table.alike(name) else None
-    if own is not None and not stack.table.find(name):
+    given = table.numbers(name, table.mask(rows))[rows] if table.alike(name) else None
+    if given is not None and not stack.table.find(name):
         _refuse_likelihood(table, name, rows[blq & ~flagged_as_other(table)[rows]], stack.table.name)
         return
     if not stack.table.find(name):
@@ -191,10 +191,10 @@ def settle_prediction(name: str, data: Measurements, stack: Stack) -> Iterator[s
                 "Name a prediction that has no random effects in it, such as PRED.",
             )
         yield f"{name} differs between replicates, so their parameters, doses or covariates do."
-    if own is None:
+    if given is None:
         _put(table, name, rows, first, stack)
         table.remark(f"{name} is taken from the first replicate.")
-    elif (differs := np.abs(first - own) > SAME * np.abs(own))[~blq].any():
+    elif (differs := np.abs(first - given) > SAME * np.abs(given))[~blq].any():
         _refuse_likelihood(
             table, name, rows[blq & ~flagged_as_other(table)[rows]], "simulations of the same fit"
         )
@@ -203,8 +203,8 @@ def settle_prediction(name: str, data: Measurements, stack: Stack) -> Iterator[s
             f"{counted(differs[~blq].sum(), 'record')}, so the simulations may be of other estimates. "
             "The data's values are used."
         )
-    elif (blq & (differs | np.isnan(own))).any():
-        _put(table, name, rows, np.where(blq, first, own), stack)
+    elif (blq & (differs | np.isnan(given))).any():
+        _put(table, name, rows, np.where(blq, first, given), stack)
         table.remark(f"For records below the limit, {name} is taken from the first replicate.")
 
 
@@ -222,11 +222,9 @@ def _refuse_likelihood(table: Dataset, name: str, below: np.ndarray, source: str
     if residuals:
         table.refuse(
             name,
-            np.isin(np.arange(len(table)), below)
-            & ~np.any(residuals, axis=0)
-            & (table.column(name).parsed[0] != 0),
+            table.mask(below) & ~np.any(residuals, axis=0) & (table.column(name).parsed[0] != 0),
             "the record is below the limit and its residuals are 0, so under M3 {} is a likelihood and no prediction",
-            f"Dataset {name} in {source}, from which it is then taken for these records.",
+            f"Add {name} to {source}, from which it is then taken for these records.",
         )
 
 
@@ -262,8 +260,8 @@ def refuse_unfair(params: PredictiveCheck, data: Measurements) -> None:
         "lloq": [endpoint.blq for endpoint in data.endpoints],
         "uloq": [endpoint.alq for endpoint in data.endpoints],
     }
-    for key, censored in sides.items() if params.population_predictions else ():
-        if getattr(params, key) is None and np.concatenate(censored).any():
+    for key, censored in sides.items():
+        if params.population_predictions and getattr(params, key) is None and np.concatenate(censored).any():
             raise Refusal(
                 f"{params.origin}: some observations are beyond a quantification limit, and simulated values must "
                 f"be left out by the same limit. Give {key} too."
@@ -281,7 +279,9 @@ def selected(params: PredictiveCheck, data: Measurements) -> Iterator[str]:
             )
     names = [params.blq] if isinstance(params.blq, str) else table.present(vocabulary.LIMIT_FLAG)
     rules = columns_in(params.where) + columns_in(params.observed_when)
-    for name in names if any(map(vocabulary.MISSING_FLAG.matches, rules)) else ():
+    if not any(map(vocabulary.MISSING_FLAG.matches, rules)):
+        return
+    for name in names:
         lost = flags_of(table, name).below & flagged_as_other(table) & ~doses(table)
         for endpoint in data.endpoints:
             lost[endpoint.rows] = False

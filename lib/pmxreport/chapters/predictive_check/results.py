@@ -55,7 +55,11 @@ def times_of(*strata: Stratum) -> Floats:
 def side(value: float, ranges: AnyResult, name: str) -> int | None:
     """-1, 0 or 1 for a value below, within or above the simulated range of a statistic; None if either is lacking."""
     lower, upper = ranges.number(f"{name}_lower"), ranges.number(f"{name}_upper")
-    return None if np.isnan([value, lower]).any() else (value > upper) - (value < lower)
+    if np.isnan([value, lower]).any():
+        return None
+    if value < lower:
+        return -1
+    return 1 if value > upper else 0
 
 
 def bin_side(row: Bin, name: str) -> int | None:
@@ -107,14 +111,13 @@ class Visual:
     def strata(self) -> list[Stratum]:
         """Each level of each subgroup variable, on the bins of the pooled check unless it has its own."""
         strata = []
-        for grouping, own in zip(self.sample.strata, self._group_edges, strict=True):
-            strata += (levels := self._levels(grouping, own or [self.edges] * len(grouping.levels)))
-            require(
-                bool(own)
-                or np.sum([[row.number("n") for row in level.detail] for level in levels], axis=0).tolist()
-                == [row["n"] for row in self.pooled.detail],
-                f"the bins of {grouping.name} do not add up",
-            )
+        for grouping, edges in zip(self.sample.strata, self._group_edges, strict=True):
+            levels = self._levels(grouping, edges or [self.edges] * len(grouping.levels))
+            if not edges:
+                sums = np.sum([[row.number("n") for row in level.detail] for level in levels], axis=0)
+                pooled = [row["n"] for row in self.pooled.detail]
+                require(sums.tolist() == pooled, f"the bins of {grouping.name} do not add up")
+            strata += levels
         return strata
 
     def _own_edges(self, grouping: Grouping) -> list[Floats]:
@@ -124,9 +127,11 @@ class Visual:
         members = grouping.members()
         if asked is True:
             number = self.keys.bins if isinstance(self.keys.bins, int) else None
-            return [self._edges(own[self.binned[own]], number) for own in members]
+            return [self._edges(level[self.binned[level]], number) for level in members]
         given = asked.get(grouping.name, {})
-        edges = [self.edges] * len(members) if given else []
+        if not given:
+            return []
+        edges = [self.edges] * len(members)
         for name, bins in given.items():
             code = grouping.code_of(name, f"{self.params.origin}, subgroup_bins")
             edges[code] = self._edges(members[code], bins)
@@ -136,18 +141,20 @@ class Visual:
         analysis = f"vpc, {self.keys.name}" if self.keys.name else "vpc"
         keys = {"analysis": analysis, "endpoint": self.sample.endpoint.value, "subgroup": grouping.name}
         return [
-            self._stratum(members, own, grouping).with_keys(**keys, level=level)
-            for level, members, own in zip(grouping.levels, grouping.members(), edges, strict=True)
+            self._stratum(members, its_edges, grouping).with_keys(**keys, level=level)
+            for level, members, its_edges in zip(grouping.levels, grouping.members(), edges, strict=True)
         ]
 
     def _stratum(self, members: Ints, edges: Floats, grouping: Grouping) -> Stratum:
         candidates = members[self.candidates[members]]
-        own = vpc.bins_of(self.time[candidates], edges)
-        counts: Statistics = {"outside_bins": int((own < 0).sum())}
+        codes = vpc.bins_of(self.time[candidates], edges)
+        counts: Statistics = {"outside_bins": int((codes < 0).sum())}
         if self.keys.correction:
             counts["uncorrectable"] = int(self.uncorrectable[members].sum())
         bins = [
-            self._bin(candidates[own == i]).with_statistics({"time_from": edges[i], "time_to": edges[i + 1]})
+            self._bin(candidates[codes == i]).with_statistics(
+                {"time_from": edges[i], "time_to": edges[i + 1]}
+            )
             for i in range(edges.size - 1)
         ]
         counts["n"] = sum(row.number("n") for row in bins)
@@ -155,7 +162,7 @@ class Visual:
             sum(map(GroupResult(counts).number, counts)) == self.sample.checked[members].sum(),
             "the bins do not add up",
         )
-        counts["subjects"] = np.unique(self.sample.subjects[candidates[own >= 0]]).size
+        counts["subjects"] = np.unique(self.sample.subjects[candidates[codes >= 0]]).size
         return GroupResult(counts, detail=bins, grouping=grouping)
 
     def _bin(self, records: Ints) -> Bin:
@@ -189,7 +196,9 @@ def refuse_empty_bins(visuals: list[Visual]) -> None:
     """Refuse a view in which no endpoint has a record in a bin."""
     if any(visual.binned.any() for visual in visuals):
         return
-    origin, keys = visuals[0].params.origin + (", views" if visuals[0].keys.name else ""), visuals[0].keys
+    origin, keys = visuals[0].params.origin, visuals[0].keys
+    if keys.name:
+        origin += ", views"
     times = np.concatenate([visual.time[visual.outside_bins] for visual in visuals])
     if times.size == 0:
         raise Refusal(
@@ -248,7 +257,7 @@ class Expected:
                     found = self._regrouped(variable, values, predicted)
                 else:
                     codes = grouping.codes
-                    found = (point_metrics(deviations.take(own)) for own in grouping.members())
+                    found = (point_metrics(deviations.take(members)) for members in grouping.members())
                 counts = _counts(codes, len(levels), evaluated, sample.subjects, len(values))
                 for level, sizes, metrics in zip(levels, counts, found, strict=False):
                     level.append(sizes | metrics)
@@ -274,7 +283,7 @@ def _counts(codes: Ints, levels: int, evaluated: Mask, subjects: Ints, replicate
     cells, size = codes + levels * np.arange(len(codes))[:, None], subjects.max() + 1
     pairs = np.sort((cells * size + subjects)[evaluated])
     members = {"assigned": cells.ravel(), "subjects": pairs[np.diff(pairs, prepend=-1) > 0] // size}
-    counts = {name: np.bincount(own, minlength=levels * len(codes)) for name, own in members.items()}
+    counts = {name: np.bincount(each, minlength=levels * len(codes)) for name, each in members.items()}
     for i in range(levels):
         yield {name: np.broadcast_to(n[i::levels].astype(float), replicates) for name, n in counts.items()}
 
@@ -314,7 +323,9 @@ class Check:
         ]
         keys = {"analysis": "npde", "endpoint": self.endpoint.value}
         rows = by_group(
-            groupings, lambda own: GroupResult[None](npde.summary(values[own], subjects[own])), **keys
+            groupings,
+            lambda members: GroupResult[None](npde.summary(values[members], subjects[members])),
+            **keys,
         )
         return [replace(row, flags=few_flags(self.params, row.statistics)) for row in rows]
 

@@ -14,8 +14,9 @@ from pmxreport.chapters.predictive_check.captions import (
     with_ranges,
 )
 from pmxreport.chapters.predictive_check.params import PredictiveCheck
-from pmxreport.chapters.predictive_check.results import CheckResults, Stratum, bins_of
+from pmxreport.chapters.predictive_check.results import Check, CheckResults, Stratum, bins_of
 from pmxreport.data.groups import Grouping
+from pmxreport.data.measurements import Measurements
 from pmxreport.document.numbers import count, fixed, fraction_as_share, significant
 from pmxreport.exhibits import error_columns as metric
 from pmxreport.exhibits.exhibit import Exhibit
@@ -23,6 +24,7 @@ from pmxreport.exhibits.table import Show, Step, group_table, ledger, limits, op
 from pmxreport.exhibits.view import BY_SUBJECT, View, endpoint_name, pages
 from pmxreport.glossary import spelled
 from pmxreport.results.groups import AnyResult, levels_of
+from pmxreport.stats.values import Mask
 from pmxreport.wording import capitalised, counted, in_sentence, listed
 
 METRICS_ACROSS = 3
@@ -37,45 +39,7 @@ def record_ledger(results: CheckResults, view: View[PredictiveCheck]) -> Exhibit
     subtotal = left_out or len(results.checks) > 1
     steps: list[Step | str] = [step for step in opening_steps(params, data) if subtotal or not step.total]
     for check in results.checks:
-        endpoint, checked, keys = check.endpoint, check.sample.checked, {"endpoint": check.endpoint.value}
-        steps += [] if endpoint.value is None else [capitalised(endpoint_name(params, endpoint.value))]
-        visual = check.visuals[0]
-        steps.append(
-            Step(
-                f"Left out: {params.observation} missing or not finite" if (~checked).any() else None,
-                {"without_observation": (~checked).sum()},
-                keys,
-            )
-        )
-        steps.append(Step("Compared with simulations", {"checked": checked.sum()}, keys, total=True))
-        among = [
-            ("blq", f"below the quantification limit ({data.blq_rule})", endpoint.blq, keys),
-            *(
-                [("alq", f"above the upper limit ({data.alq_rule})", endpoint.alq, keys)]
-                if data.alq_rule
-                else []
-            ),
-            (
-                "uncorrectable",
-                "not in the visual check: no prediction to correct by",
-                visual.uncorrectable,
-                keys,
-            ),
-            ("outside_bins", f"not in the visual check: {params.time} in no bin", visual.outside_bins, keys),
-        ]
-        for name in params.predictions:
-            lacking = checked & ~endpoint.censored & ~np.isfinite(check.sample.predicted[name])
-            among.append(
-                (
-                    "without_prediction",
-                    f"not in the errors: {name} missing or not finite",
-                    lacking,
-                    keys | {"prediction": name},
-                )
-            )
-        for name, label, records, its_keys in among:
-            shown = records.any() or (name == "blq" and visual.has_limit)
-            steps.append(Step(f"Of these, {label}" if shown else None, {name: records.sum()}, its_keys))
+        steps += _steps(check, data)
     rows, replicates = len(simulations.table), simulations.replicates
     steps.append(Step(None, {"simulated_rows": rows, "replicates": replicates}))
     first = results.checks[0].sample
@@ -84,17 +48,46 @@ def record_ledger(results: CheckResults, view: View[PredictiveCheck]) -> Exhibit
         for grouping in first.endpoint.groupings
         if grouping.name not in [stratum.name for stratum in first.strata]
     ]
-    text = view.text(
-        "ledger",
-        "Records read, left out and compared with simulations",
-        f"The {count(replicates)} simulations each repeat "
-        f"{counted(rows // replicates, 'record' if simulations.with_events else 'observation')}, and "
-        f"agree with the data in {listed(simulations.compared)}.",
-        None if simulations.timed else f"They have no column {params.time}, so times could not be compared.",
-        "A record that is left out leaves every simulation." if data.filtered or left_out else None,
-        notes=[*simulations.cautions, *unfair, *data.remarks, *simulations.table.remarks],
+    repeated = counted(rows // replicates, "record" if simulations.with_events else "observation")
+    agreeing = listed(simulations.compared)
+    caption = [
+        f"The {count(replicates)} simulations each repeat {repeated}, and agree with the data in {agreeing}."
+    ]
+    if not simulations.timed:
+        caption.append(f"They have no column {params.time}, so times could not be compared.")
+    if data.filtered or left_out:
+        caption.append("A record that is left out leaves every simulation.")
+    notes = [*simulations.cautions, *unfair, *data.remarks, *simulations.table.remarks]
+    title = "Records read, left out and compared with simulations"
+    return ledger(view.text("ledger", title, *caption, notes=notes), steps)
+
+
+def _steps(check: Check, data: Measurements) -> Iterator[Step | str]:
+    """The ledger's steps for one endpoint."""
+    params, endpoint, checked, visual = check.params, check.endpoint, check.sample.checked, check.visuals[0]
+
+    def step(name: str, records: Mask, label: str, always: bool = False, **keys: str) -> Step:
+        shown = label if always or records.any() else None
+        return Step(shown, {name: records.sum()}, {"endpoint": endpoint.value, **keys})
+
+    if endpoint.value is not None:
+        yield capitalised(endpoint_name(params, endpoint.value))
+    yield step("without_observation", ~checked, f"Left out: {params.observation} missing or not finite")
+    yield Step(
+        "Compared with simulations", {"checked": checked.sum()}, {"endpoint": endpoint.value}, total=True
     )
-    return ledger(text, steps)
+    yield step(
+        "blq", endpoint.blq, f"Of these, below the quantification limit ({data.blq_rule})", visual.has_limit
+    )
+    if data.alq_rule:
+        yield step("alq", endpoint.alq, f"Of these, above the upper limit ({data.alq_rule})")
+    not_in_vpc = "Of these, not in the visual check"
+    yield step("uncorrectable", visual.uncorrectable, f"{not_in_vpc}: no prediction to correct by")
+    yield step("outside_bins", visual.outside_bins, f"{not_in_vpc}: {params.time} in no bin")
+    for name in params.predictions:
+        lacking = checked & ~endpoint.censored & ~np.isfinite(check.sample.predicted[name])
+        label = f"Of these, not in the errors: {name} missing or not finite"
+        yield step("without_prediction", lacking, label, prediction=name)
 
 
 def with_bins(strata: list[Stratum]) -> list[AnyResult]:
@@ -109,10 +102,10 @@ def vpc(view: VisualView, by: Grouping | None = None) -> Iterator[Exhibit]:
     """Percentiles that do not fit beside each other go on in a further table."""
     visual = view.visual
     strata = levels_of(visual.strata, by) if by else [visual.pooled]
-    spanners = dict(
-        zip(visual.names, (capitalised(percentile(p)) for p in visual.keys.percents), strict=True)
-    )
-    spanners |= {"blq": "Below the limit (%)"} if visual.has_limit else {}
+    percents = zip(visual.names, visual.keys.percents, strict=True)
+    spanners = {name: capitalised(percentile(percent)) for name, percent in percents}
+    if visual.has_limit:
+        spanners["blq"] = "Below the limit (%)"
     text = view.about(
         "vpc-table",
         strata,
@@ -144,24 +137,18 @@ def vpc(view: VisualView, by: Grouping | None = None) -> Iterator[Exhibit]:
 
 def npde(view: CheckView) -> Exhibit:
     rows = levels_of(view.check.npde_rows, *view.strata, view.endpoint.pooled)
-    columns = [
-        Show("n", "Records"),
-        Show("subjects", "Subjects"),
-        *([Show("left_out", "No NPDE")] if rows[-1]["left_out"] else []),
-    ]
-    columns += [
-        show
-        for name in ("mean", "variance")
-        for show in with_interval(name, "Estimate", two_decimals, name.title())
-    ]
-    title = f"NPDE of {view.observed}{view.suffix}" + (", by subgroup" if view.strata else "")
-    caption = (
-        *view.npde_caption(f"{NPDE_READING} {BY_SUBJECT}", tabled=True),
-        *(grouping.definition for grouping in view.strata),
-    )
-    return group_table(
-        view.text("npde", title, *caption, notes=[spelled("NPDE", "CI")], methods=["npde"]), rows, columns
-    )
+    columns = [Show("n", "Records"), Show("subjects", "Subjects")]
+    if rows[-1]["left_out"]:
+        columns.append(Show("left_out", "No NPDE"))
+    for name in ("mean", "variance"):
+        columns += with_interval(name, "Estimate", two_decimals, name.title())
+    title = f"NPDE of {view.observed}{view.suffix}"
+    if view.strata:
+        title += ", by subgroup"
+    caption = view.npde_caption(f"{NPDE_READING} {BY_SUBJECT}", tabled=True)
+    groups = [grouping.definition for grouping in view.strata]
+    text = view.text("npde", title, *caption, *groups, notes=[spelled("NPDE", "CI")], methods=["npde"])
+    return group_table(text, rows, columns)
 
 
 def expected_errors(results: CheckResults, chapter: View[PredictiveCheck]) -> Iterator[Exhibit]:
@@ -177,12 +164,7 @@ def expected_errors(results: CheckResults, chapter: View[PredictiveCheck]) -> It
                     Show(name, "Obs.", format, spanner),
                     Show(limits(f"expected_{name}"), "Simulated", format, spanner),
                 ]
-            text = view.expected_text(
-                "expected-errors", prediction, [*metrics], "n: records. Obs.: observed. Simulated:"
-            )
-            yield group_table(
-                text,
-                [row.beside(row.detail, "expected_") for row in rows],
-                columns,
-                results=with_ranges(rows),
-            )
+            reading = "n: records. Obs.: observed. Simulated:"
+            text = view.expected_text("expected-errors", prediction, [*metrics], reading)
+            lines = [row.beside(row.detail, "expected_") for row in rows]
+            yield group_table(text, lines, columns, results=with_ranges(rows))
