@@ -261,15 +261,15 @@ def test_a_link_leads_to_the_very_exhibit_that_it_means(analyse):
     analysis = analyse(subgroups=["SEX"])
     usual, first, second = analysis.errors(), analysis.errors(title="First"), analysis.errors(title="Second")
     text = {"text/markdown": pmx.text("{a} {b} {c}", a=second, b=usual, c=first).data}
-    assert references(first, usual, second, text, "[Table](#errors-sex)") == [
+    assert references(first, usual, second, text, "[Table](#errors)") == [
         "Second",
         usual.title,
         "First",
         usual.title,
     ]
     assert references(first, analysis.errors(title="Named", name="mine"), "[Table](#mine)") == ["Named"]
-    with pytest.raises(Fault, match="several exhibits are called errors-sex"):
-        references(first, second, "[Table](#errors-sex)")
+    with pytest.raises(Fault, match="several exhibits are called errors"):
+        references(first, second, "[Table](#errors)")
     with pytest.raises(Fault, match="that no cell shows"):
         references(first, second, text)
 

@@ -83,6 +83,8 @@ class Captioned(Struct, frozen=True, kw_only=True, tag_field="kind"):
 
     name: str
     """Names the exhibit's file and anchor: lower case, digits and hyphens."""
+    former_name: str = ""
+    """What earlier releases called it, if that differs. Users' marks and links may still have that name."""
     title: str
     caption: str = ""
     notes: list[Note] = []

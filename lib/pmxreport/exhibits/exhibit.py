@@ -105,10 +105,12 @@ class _Shown:
 class Exhibit(_Shown):
     """One table, figure or text. Jupyter shows it as HTML, and it carries its `block` of data to the report."""
 
-    __slots__ = ("_variant", "block", "figure")
+    __slots__ = ("_in_series", "_variant", "block", "figure")
 
-    def __init__(self, block: blocks.Block, figure: "Figure | None" = None, variant: str = "") -> None:
-        self.block, self._variant = block, variant
+    def __init__(
+        self, block: blocks.Block, figure: "Figure | None" = None, variant: str = "", in_series: bool = False
+    ) -> None:
+        self.block, self._variant, self._in_series = block, variant, in_series
         self.figure = figure
         """The matplotlib figure, which may be changed until the exhibit is shown."""
 
@@ -206,8 +208,12 @@ def finished(
         exhibit._change(caption=sentences(block.caption, said, options.caption))
         if options.given() or changed:
             exhibit._change(key=link_key(block.key, repr(options), context.changes))
-        if options.name:
-            exhibit._change(name=slug(options.name, exhibit._variant if several else None))
+        if options.name and several:
+            exhibit._change(name=slug(options.name, exhibit._variant), former_name="")
+        elif options.name and exhibit._in_series:
+            exhibit._change(name=slug(options.name, exhibit._variant), former_name=slug(options.name))
+        elif options.name:
+            exhibit._change(name=slug(options.name), former_name="")
         if changed:
             results = [replace(row, analysis=row.analysis + context.changes) for row in block.results]
             exhibit._change(title=f"{block.title} (other {changed})", results=results)

@@ -142,7 +142,9 @@ class TableBuilder:
         fields = text.fields(results, [blocks.Note(note, mark) for note, mark in self._marks.items()])
         found = map(self._printed.get, fields["results"])
         fields["printed"] = {i: text for i, text in enumerate(found) if text}
-        return Exhibit(blocks.Table(columns=self._columns, rows=self._rows, **fields), variant=text.variant)
+        return Exhibit(
+            blocks.Table(columns=self._columns, rows=self._rows, **fields), None, text.variant, text.in_series
+        )
 
 
 @dataclass(frozen=True)

@@ -45,16 +45,19 @@ class ExhibitText:
     methods: Sequence[str] = ()
     variant: str = ""
     """What tells it from the call's other exhibits, such as its subgroup variable."""
+    in_series: bool = False
+    """Whether other data or keys would make the call give more like it, as for each endpoint."""
+    former_name: str = ""
 
     def fields(self, results: Iterable[AnyResult], marked: Iterable[blocks.Note] = ()) -> dict[str, Any]:
         notes = [*(blocks.Note(text) for text in self.notes if text), *marked]
-        own = {name: getattr(self, name) for name in ("name", "title", "caption", "inputs")}
+        own = {name: getattr(self, name) for name in ("name", "former_name", "title", "caption", "inputs")}
         return own | {"notes": notes, "methods": list(self.methods), "results": result_rows(results)}
 
     def figure(self, figure: "Figure", results: Iterable[AnyResult] = ()) -> Exhibit:
         from pmxreport.exhibits.drawing import finish
 
-        return Exhibit(blocks.Figure(**self.fields(results)), finish(figure), self.variant)
+        return Exhibit(blocks.Figure(**self.fields(results)), finish(figure), self.variant, self.in_series)
 
     def figures(self, drawn: Iterable[tuple["Figure", Iterable[AnyResult]]]) -> list[Exhibit]:
         """An exhibit for each page's figure and results."""
@@ -110,17 +113,49 @@ class View(Generic[P]):
         title: str,
         *caption: str | None,
         of: str | None = None,
+        formerly_of: str | None = None,
         notes: Sequence[str | None] = (),
         methods: Sequence[str] = (),
     ) -> ExhibitText:
-        """`of` is the subgroup variable or the prediction, where a call makes an exhibit for each."""
+        """An exhibit's name is its `stem`, any endpoint, and `of`. It must not depend on how many there are of anything.
+
+        Parameters:
+            of: The subgroup variable or the prediction, where a call makes an exhibit for each, or chose one.
+            formerly_of: What earlier releases had in its place.
+        """
         if any(variable.cross for variable in self.defined):  # whose definition repeats those of its parts
             caption = tuple(dict.fromkeys(re.split(r"(?<=\.) (?=[A-Z])", sentences(*caption))))
         said = sentences(*caption, *notes)
         derived = (sentence for sentence in self._derivations(f"{title} {said}") if sentence not in said)
-        return ExhibitText(
-            slug(stem, of), title, sentences(*caption, *derived), self.inputs, notes, methods, of or ""
+        endpoint, in_words = self._endpoint_names
+        text = ExhibitText(
+            name=slug(stem, endpoint, of),
+            title=title,
+            caption=sentences(*caption, *derived),
+            inputs=self.inputs,
+            notes=notes,
+            methods=methods,
+            variant=", ".join(filter(None, [in_words, of])),
+            in_series=endpoint is not None or (bool(of) and of not in self._chosen_alone),
         )
+        if formerly_of:
+            return replace(text, former_name=slug(stem, endpoint, formerly_of))
+        return text
+
+    @property
+    def _endpoint_names(self) -> tuple[str | None, str]:
+        """The endpoint that the view is of: its value, and its name in words."""
+        return None, ""
+
+    @property
+    def _chosen_alone(self) -> list[str]:
+        """The subgroup variable and the prediction, where the call names just one."""
+        chosen = []
+        if len(self.options.by or ()) == 1:
+            chosen += [variable.title for variable in self.params.variables]
+        if len(self.options.predictions or ()) == 1:
+            chosen += self.params.predictions
+        return chosen
 
     def _derivations(self, text: str) -> list[str]:
         """The formulas of the columns that all exhibits rest on, and of those that this one draws or names."""
@@ -221,12 +256,9 @@ class EndpointView(View[S]):
     def of(cls, view: View[S], endpoint: Endpoint) -> "EndpointView[S]":
         return cls(view.params, view.options, view.inputs, view.defined, view.dataset_with, endpoint)
 
-    def text(
-        self, stem: str, title: str, *caption: str | None, of: str | None = None, **rest: Any
-    ) -> ExhibitText:
-        variant = ", ".join(filter(None, [self.suffix.removeprefix(" for "), of]))
-        text = super().text(stem, title, *caption, **rest)
-        return replace(text, name=slug(stem, self.endpoint.value, of), variant=variant)
+    @property
+    def _endpoint_names(self) -> tuple[str | None, str]:
+        return self.endpoint.value, self.suffix.removeprefix(" for ")
 
     @property
     def groupings(self) -> list[Grouping]:

@@ -179,20 +179,31 @@ def _join_continued(parts: list[Part]) -> None:
 
 def _number_exhibits(exhibits: list[Placed]) -> None:
     counts: Counter[str] = Counter()
-    anchors: set[str] = set()
     for placed in exhibits:
         if placed.continues:
             placed.label = placed.continues.label
         else:
             counts[placed.kind] += 1
             placed.label = f"{placed.kind} {counts[placed.kind]}"
-    # A chapter's usual exhibit keeps its name, wherever others of that name are put.
-    for placed in sorted(exhibits, key=lambda placed: bool(placed.exhibit.key)):
-        stem = placed.anchor = slug(placed.chapter.name, placed.exhibit.name) or placed.kind.lower()
-        while placed.anchor in anchors:
-            counts[stem] += 1
-            placed.anchor = f"{stem}-{counts[stem] + 1}"
-        anchors.add(placed.anchor)
+    # A chapter's usual exhibit keeps its name wherever others of that name are put, and continuations come last.
+    ordered = sorted(exhibits, key=lambda placed: bool(placed.exhibit.key))
+    anchors: set[str] = set()
+    for placed in ordered:
+        placed.former_anchor = _new_anchor(placed, placed.exhibit.former_name or placed.exhibit.name, anchors)
+    anchors.clear()
+    for placed in sorted(ordered, key=lambda placed: placed.continues is not None):
+        placed.anchor = _new_anchor(placed, placed.exhibit.name, anchors)
+
+
+def _new_anchor(placed: Placed, name: str, taken: set[str]) -> str:
+    """The chapter and the name, with a number if that is taken. It is added to `taken`."""
+    stem = anchor = slug(placed.chapter.name, name) or placed.kind.lower()
+    number = 1
+    while anchor in taken:
+        number += 1
+        anchor = f"{stem}-{number}"
+    taken.add(anchor)
+    return anchor
 
 
 def _resolve_references(parts: list[Part], chapter: ChapterSource, exhibits: list[Placed]) -> None:
@@ -204,6 +215,8 @@ def _resolve_references(parts: list[Part], chapter: ChapterSource, exhibits: lis
         if not heading.number:  # the section is gone, since all that it held opens the report
             target = order.FINDINGS_ANCHOR, order.FINDINGS_TITLE
         targets.setdefault(slug(text_of(heading.blocks)), target)
+    for placed in exhibits:
+        targets.setdefault(placed.former_anchor, (placed.anchor, placed.label))
     in_chapter = [placed for placed in exhibits if placed.chapter is chapter]
     prefix = f"{slug(chapter.name)}-"
     targets |= {

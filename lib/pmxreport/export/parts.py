@@ -123,6 +123,8 @@ class Placed:
     """Its kind and number, such as `Table 3`."""
     anchor: str = ""
     """The target of links, and the stem of the exhibit's own file."""
+    former_anchor: str = ""
+    """The anchor that earlier releases gave it."""
     continues: "Placed | None" = None
     """The exhibit whose number it keeps."""
 

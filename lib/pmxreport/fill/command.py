@@ -91,9 +91,11 @@ def _fill(survey: Survey, report: Report, due: list[Slot], options: FillOptions)
     exhibits = [slot for slot in due if isinstance(slot, ExhibitSlot)]
     moved = list(sentence_lines([slot for slot in numbers if slot.record]))
     added = [f"  {braced(slot.mark)}  ->  {slot.new}" for slot in numbers if not slot.record]
-    # A number that was retyped to its new value is current, and only its record is behind.
+    # A number that was retyped to its new value, or whose table was renamed, is current. Only its record is behind.
     behind = [
-        slot for slot in survey.numbers if slot.current and slot.record and slot.record.filled != slot.new
+        slot
+        for slot in survey.numbers
+        if slot.current and slot.record and (slot.record.mark, slot.record.filled) != (slot.mark, slot.new)
     ]
     place_numbers(numbers + behind)
     placer = Placer(survey, report.pictures([piece for slot in exhibits for piece in slot.new]))

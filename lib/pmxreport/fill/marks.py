@@ -172,16 +172,25 @@ class Marks:
         self._prefixes = tuple(f"{slug(chapter.name)}-" for chapter in report.stored.manifest.chapters)
         self.titles = {piece.exhibit.title for exhibit in report.exhibits.values() for piece in exhibit}
         self._numbers = cache(self._numbers_of)
+        self._names = {pieces[0].former_anchor: name for name, pieces in report.exhibits.items()}
+        self._names |= {name: name for name in report.exhibits}
 
     def name(self, mark: str) -> str:
         """The name of the exhibit that a mark is about."""
         name = _name(mark)
-        if name not in self._report.exhibits:
+        if name not in self._names:
             raise Refusal(f"The report has no exhibit {name}. {suggestion(name, self._report.exhibits)}")
-        return name
+        return self._names[name]
+
+    def renamed(self, mark: str) -> str:
+        """The mark with its exhibit's present name, if it has one that an earlier release gave."""
+        if self.name(mark) == _name(mark):
+            return mark
+        _, colon, terms = mark.partition(":")
+        return self.name(mark) + colon + terms
 
     def names_an_exhibit(self, mark: str) -> bool:
-        return _name(mark) in self._report.exhibits
+        return _name(mark) in self._names
 
     def is_ours(self, mark: str) -> bool:
         """Whether text in double braces starts with a chapter's name, or nearly names an exhibit."""

@@ -351,7 +351,11 @@ class Survey:
             self._in_exhibits.update(each for block in old.blocks for each in block.iter(PARAGRAPH))
             _require_room_for_an_exhibit(paragraph.element, story)
             new = self.marks.exhibit(record.mark)
-            self.exhibits.append(ExhibitSlot(record.mark, old.blocks[0], new, old, self._too_wide(old, new)))
+            self.exhibits.append(
+                ExhibitSlot(
+                    self.marks.renamed(record.mark), old.blocks[0], new, old, self._too_wide(old, new)
+                )
+            )
 
     def _too_wide(self, old: FilledExhibit, new: Exhibit) -> bool:
         caption = old.blocks[0]
@@ -403,7 +407,16 @@ class Survey:
                     old, new = paragraph.result(field), self.marks.text(record.mark)
                     span = field.start, field.start + len(old)
                     self.numbers.append(
-                        NumberSlot(record.mark, place, paragraph.element, *span, new, old, record, i)
+                        NumberSlot(
+                            self.marks.renamed(record.mark),
+                            place,
+                            paragraph.element,
+                            *span,
+                            new,
+                            old,
+                            record,
+                            i,
+                        )
                     )
 
     def _new_marks(self, paragraph: Paragraph, place: str, story: str | None) -> None:
@@ -422,7 +435,9 @@ class Survey:
                     )
                 if ":" in mark:
                     new = self.marks.text(mark, is_new=True)
-                    self.numbers.append(NumberSlot(mark, place, element, *found.span(), new))
+                    self.numbers.append(
+                        NumberSlot(self.marks.renamed(mark), place, element, *found.span(), new)
+                    )
                     continue
                 name = self.marks.name(mark)
                 if paragraph.text.strip() != found[0]:

@@ -138,9 +138,9 @@ def comparisons(results: DiagnosticResults, chapter: View[Diagnostics]) -> Itera
             groupings = [fit.endpoint.pooled, *view.groupings]
             rows = [row for later in others for row in levels_of(fit.comparison(later, first), *groupings)]
             sizes = metric.sizes_of(row for name in (first, *others) for row in fit.errors[name].rows)
-            laters, variant = "each prediction", f"against {first}"
+            laters, only = "each prediction", None
             if len(others) == 1:
-                laters, variant = prediction_phrase(results.params, others[0]), others[0]
+                laters, only = prediction_phrase(results.params, others[0]), others[0]
             subtraction = _subtraction(names, f"the metric of {listed(others, 'or')}", f"that of {first}")
             caption = [view.population, view.sign, *subtraction, "n: records evaluated for both."]
             if view.params.subject and names[0] in UNBIASED:
@@ -156,7 +156,13 @@ def comparisons(results: DiagnosticResults, chapter: View[Diagnostics]) -> Itera
                 cautions.fitted(results, fit, [first, *others]),
             ]
             text = view.text(
-                "comparisons", title, *caption, of=variant, notes=notes, methods=_methods(view, names)
+                "comparisons",
+                title,
+                *caption,
+                of=f"against {first}",
+                formerly_of=only,
+                notes=notes,
+                methods=_methods(view, names),
             )
             layout = cautions.layout(view, len(others) > 1, not all(row.pooled for row in printed))
             yield group_table(

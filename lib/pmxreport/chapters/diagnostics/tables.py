@@ -145,7 +145,8 @@ def _of_groups(
             view.sign,
             *(grouping.definition for grouping in groupings),
             view.selection_effect(groupings),
-            of=only,
+            of=only if view.options.by else None,
+            formerly_of=only,
             notes=[note, cautions.fitted(results, fit, params.predictions)],
             methods=methods,
         )
