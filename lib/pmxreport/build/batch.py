@@ -113,7 +113,7 @@ def build(paths: list[Path], options: BuildOptions, only: list[str] | None, sche
             progress.start(len(reports))
             outcomes = build_on_cluster(reports, scheduler, options, progress.step)
         else:
-            prepare([c.notebook.needs_pandas for report in reports for c in report.chapters], options.jobs)
+            prepare([c.notebook.has_own_code for report in reports for c in report.chapters], options.jobs)
             progress.start(sum(map(_steps, reports)))
             outcomes = build_here(reports, options, progress.step)
         with closing(progress), closing(outcomes):

@@ -58,11 +58,6 @@ class Notebook:
             return True
 
     @property
-    def needs_pandas(self) -> bool:
-        """The shipped exhibits need no DataFrame."""
-        return self.has_own_code
-
-    @property
     def chapter(self) -> Entry | None:
         """The shipped chapter whose parameters it takes."""
         if self.model is None:

@@ -70,7 +70,7 @@ class Preview:
     """The page. Its address has a secret, since other users of the machine can reach the port."""
 
     def __init__(self) -> None:
-        self._secret, self._page, self._version, self._building = secrets.token_urlsafe(16), "", 0, True
+        self._secret, self._page, self._version, self._state = secrets.token_urlsafe(16), "", 0, ""
         self._sockets = bind_sockets(0, ADDRESS)
         self._host = f"{ADDRESS}:{self._sockets[0].getsockname()[1]}"
         self._script = Path(__file__).with_name("preview.js").read_text(encoding="utf-8")
@@ -80,13 +80,13 @@ class Preview:
         started: Future[asyncio.AbstractEventLoop] = Future()
         threading.Thread(target=lambda: asyncio.run(self._serve(started)), daemon=True).start()
         self._loop = started.result()
-        self.show_message("The report is being built", "", building=True)
+        self.show_message("The report is being built", "")
         return self
 
     def __exit__(self, *_: object) -> None:
         self._loop.call_soon_threadsafe(self._server.stop)
 
-    def show(self, page: str, building: bool = False) -> None:
+    def show(self, page: str) -> None:
         """Serve this page from now on, with the one script that it may run."""
         nonce = secrets.token_urlsafe(16)
         page = page.replace(_POLICY, f"{_POLICY} script-src 'nonce-{nonce}'; connect-src 'self';", 1)
@@ -96,23 +96,19 @@ class Preview:
             self._page = (
                 f'{page}<script nonce="{nonce}" data-version="{self._version}">{self._script}</script>'
             )
-            self._tell(building)
+            self._tell("built")
 
         self._loop.call_soon_threadsafe(change)
 
-    def show_message(self, title: str, text: str, building: bool = False) -> None:
-        self.show(_MESSAGE.format(title=html.escape(title), text=html.escape(text)), building)
+    def show_message(self, title: str, text: str) -> None:
+        self.show(_MESSAGE.format(title=html.escape(title), text=html.escape(text)))
 
     def mark_as_building(self) -> None:
-        self._loop.call_soon_threadsafe(self._tell, True)
+        self._loop.call_soon_threadsafe(self._tell, "building")
 
-    def _tell(self, building: bool) -> None:
-        self._building = building
+    def _tell(self, activity: str) -> None:
+        self._state = f"{self._version} {activity}"
         self._changed.notify_all()
-
-    @property
-    def _state(self) -> str:
-        return f"{self._version} {'building' if self._building else 'built'}"
 
     async def _serve(self, started: "Future[asyncio.AbstractEventLoop]") -> None:
         preview = self

@@ -45,7 +45,9 @@ def diff(old_folder: Path, new_folder: Path, page: Path | None, everything: bool
         _write(page, as_html(changes, old, new))
     print("\n".join([*recovered, f"Old: {old_folder}", f"New: {new_folder}", summary(changes)]))
     print("\n".join(as_lines(changes, None if everything else MOST_SHOWN)))
-    return 1 if changes or altered else 0
+    if changes or altered:
+        return 1
+    return 0
 
 
 def since_last_build(folder: Path, files: dict[str, bytes]) -> list[str]:

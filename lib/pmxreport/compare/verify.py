@@ -80,7 +80,7 @@ def _rebuilds_alike(report: Stored, parameter_file: Path, timeout: int | None) -
     with tempfile.TemporaryDirectory(prefix="pmxverify") as aside:
         try:
             planned = plan(parameter_file, report.manifest.for_each)
-            prepare([chapter.notebook.needs_pandas for chapter in planned.chapters])
+            prepare([chapter.notebook.has_own_code for chapter in planned.chapters])
             formats = [name.removeprefix("report.") for name in documents]
             options = BuildOptions(Path(aside), formats, timeout=timeout)
             [outcome] = build_here([planned], options, lambda: None)

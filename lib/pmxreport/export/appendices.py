@@ -80,7 +80,10 @@ def _provenance(chapters: list[ChapterSource], study: StudyFacts) -> Iterator[Pa
         made_with += "; manifest.json names all other software"
     groups = {
         "Data": [file for chapter in chapters for file in chapter.inputs],
-        **study.sources,
+        "Parameters": study.parameter_files,
+        "Notebooks": study.notebooks,
+        "Images": study.images,
+        "Layout": study.inputs,
         "Modules": [file for chapter in chapters for file in chapter.modules],
     }
     rows = []

@@ -26,6 +26,8 @@ from pmxreport.wording import listed
 class ReportExporter(Exporter):
     """Writes one executed notebook for `jupyter nbconvert`, or the joined notebooks of a study for a build."""
 
+    file_extension: Any
+
     def from_notebook_node(self, nb: Any, resources: Any = None, **kw: Any) -> tuple[Any, dict[str, Any]]:
         nb, resources = super().from_notebook_node(nb, resources, **kw)
         try:

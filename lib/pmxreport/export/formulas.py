@@ -171,6 +171,11 @@ class SheetColumn:
     cells: Sequence[Cell] | str
     """A value for each record, or a formula in which `{key}` stands for that column's cell."""
 
+    def cell(self, record: int, row: dict[str, str]) -> Cell:
+        if isinstance(self.cells, str):
+            return Formula(self.cells.format_map(row))
+        return self.cells[record]
+
 
 class RecordSheet(Sheet):
     """The records of one analysis. Its columns have names, such as `error_2`, that make formulas readable."""
@@ -190,10 +195,7 @@ class RecordSheet(Sheet):
         self.start({key: column.header for key, column in columns.items()})
         for i in range(len(records.lines)):
             here = self.near()
-            self.add(
-                Formula(column.cells.format_map(here)) if isinstance(column.cells, str) else column.cells[i]
-                for column in columns.values()
-            )
+            self.add(column.cell(i, here) for column in columns.values())
         self.names = {key: f"{key}_{number}" for key in columns}
         for key, name in self.names.items():
             book.define_name(name, f"={self.span(key, FIRST, max(self.row - 1, FIRST))}")
@@ -206,7 +208,7 @@ def _level_numbers(variable: Variable, i: int) -> Sequence[Cell] | str:
     """Each record's level as a number: COUNTIFS would not tell the label AA from Aa, and would read a* as a pattern."""
     if not variable.cuts:
         return [code + 1 for code in variable.codes]
-    value, above = f"{{value_{i}}}", ">=" if variable.closed == "left" else ">"
+    value, above = f"{{value_{i}}}", {"left": ">=", "right": ">"}[variable.closed]
     passed = "".join(f"+({value}{above}{number_text(cut)})" for cut in variable.cuts)
     return f"=IF(ISNUMBER({value}),1{passed},{len(variable.cuts) + 2})"
 

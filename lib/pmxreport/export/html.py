@@ -6,58 +6,34 @@ from pathlib import Path
 
 import jinja2
 from markupsafe import Markup
-from traitlets import default
 
 from pmxreport import __version__
 from pmxreport.document.blocks import Text
 from pmxreport.document.layout import TEXT_WIDTH
 from pmxreport.document.render import exhibit_html, image_html, listing_html, style, text_html
-from pmxreport.export import pandoc
 from pmxreport.export.exporter import ReportExporter
 from pmxreport.export.pages import sheets
-from pmxreport.export.parts import Contents, Document, Heading, Listing, Picture, Placed, Prose
+from pmxreport.export.parts import Document, Heading, Listing, Part, Picture, Placed, Prose
 
 
 class HTMLReport(ReportExporter):
     """`jupyter nbconvert --to pmxreport-html`"""
 
+    file_extension = ".html"
     output_mimetype = "text/html"
     export_from_notebook = "Study report (HTML)"
 
-    @default("file_extension")
-    def _default_extension(self) -> str:
-        return ".html"
-
     def write(self, document: Document) -> str:
-        prose = iter(pandoc.write_each([(prose.origin, prose.blocks) for prose in document.prose], "html"))
-        bodies: list[list[str]] = [[]]
-        contents, listed = [], set(map(id, document.contents))
-        for turned, run in sheets(document.parts, 72 * TEXT_WIDTH):
-            bodies[-1].append('<div class="turned">' if turned else "<div>")
-            for part, _ in run:
-                if isinstance(part, Contents):
-                    bodies[-1].append("</div>")
-                    bodies.append(["<div>"])
-                elif isinstance(part, Heading):
-                    text = next(prose)
-                    if part.number:
-                        text = f'<span class="number">{part.number}</span> {text}'
-                    tag = f"h{min(part.level + 1, 6)}"
-                    bodies[-1].append(f'<{tag} id="{part.anchor}">{text}</{tag}>')
-                    if id(part) in listed:
-                        contents.append((part, Markup(re.sub(r"</?a\b[^>]*>", "", text))))
-                elif isinstance(part, Prose):
-                    bodies[-1].append(next(prose))
-                else:
-                    bodies[-1].append(_html(part.in_report if isinstance(part, Placed) else part))
-            bodies[-1].append("</div>")
-        opening, body = (Markup("\n".join(lines)) for lines in bodies)
+        written = document.written("html")
+        runs = sheets(document.parts, 72 * TEXT_WIDTH)
         return _template().render(
             document=document,
             front=document.study.front,
-            opening=opening,
-            body=body,
-            contents=contents,
+            sheets=[(turned, [_html(part, written) for part, _ in run]) for turned, run in runs],
+            contents=[
+                (part, Markup(re.sub(r"</?a\b[^>]*>", "", _heading(part, written))))
+                for part in document.contents
+            ],
             style=Markup(style()),
             version=__version__,
         )
@@ -67,18 +43,37 @@ def table_page(placed: Placed) -> str:
     """An exhibit as a page of its own."""
     return (
         f'<!DOCTYPE html>\n<html lang="en"><meta charset="utf-8"><title>{placed.label}</title>\n'
-        f"<style>{style()}</style>\n{_html(placed)}</html>\n"
+        f"<style>{style()}</style>\n{_exhibit(placed)}</html>\n"
     )
 
 
-def _html(part: Placed | Listing | Picture | Text) -> str:
-    if isinstance(part, Placed):
-        return exhibit_html(part.exhibit, part.label, part.anchor, part.source)
-    if isinstance(part, Listing):
-        return listing_html(part.exhibit)
-    if isinstance(part, Picture):
-        return f'<figure class="pmx">{image_html(part.svg, part.width, part.description)}</figure>'
-    return text_html(part)
+def _html(part: Part, written: dict[int, str]) -> str | None:
+    """A part as HTML. The contents are left to the template."""
+    match part:
+        case Heading():
+            tag = f"h{min(part.level + 1, 6)}"
+            return f'<{tag} id="{part.anchor}">{_heading(part, written)}</{tag}>'
+        case Prose():
+            return written[id(part)]
+        case Placed():
+            return _exhibit(part.in_report)
+        case Listing():
+            return listing_html(part.exhibit)
+        case Picture():
+            return f'<figure class="pmx">{image_html(part.svg, part.width, part.description)}</figure>'
+        case Text():
+            return text_html(part)
+    return None
+
+
+def _heading(heading: Heading, written: dict[int, str]) -> str:
+    if heading.number:
+        return f'<span class="number">{heading.number}</span> {written[id(heading)]}'
+    return written[id(heading)]
+
+
+def _exhibit(placed: Placed) -> str:
+    return exhibit_html(placed.exhibit, placed.label, placed.anchor, placed.source)
 
 
 @cache

@@ -10,10 +10,13 @@ from msgspec import structs
 from pmxreport import __version__
 from pmxreport.document import layout
 from pmxreport.document.blocks import Figure, InputFile, Table, Text
+from pmxreport.export import pandoc
 from pmxreport.export.pandoc import Node
 from pmxreport.hashes import sha256
 from pmxreport.params.study import FrontMatter
 from pmxreport.wording import listed
+
+LONGEST_RUNNING_TITLE = 70  # characters
 
 
 @dataclass(frozen=True)
@@ -40,15 +43,6 @@ class StudyFacts:
         return [
             InputFile(getattr(self.front, key), sha256(content)) for key, content in self.attached.items()
         ]
-
-    @property
-    def sources(self) -> dict[str, list[InputFile]]:
-        return {
-            "Parameters": self.parameter_files,
-            "Notebooks": self.notebooks,
-            "Images": self.images,
-            "Layout": self.inputs,
-        }
 
 
 @dataclass(frozen=True)
@@ -133,6 +127,10 @@ class Placed:
         return type(self.exhibit).__name__
 
     @property
+    def title(self) -> str:
+        return f"{self.label}. {self.exhibit.title}"
+
+    @property
     def source(self) -> str:
         return layout.source_line(self.exhibit.inputs, self.chapter.notebook, self.anchor)
 
@@ -166,6 +164,11 @@ class Document:
     def prose(self) -> list[Prose]:
         return [part for part in self.parts if isinstance(part, Prose)]
 
+    def written(self, syntax: str) -> dict[int, str]:
+        """Each heading and paragraph in a text format, by its part's `id`."""
+        texts = pandoc.write_each([(prose.origin, prose.blocks) for prose in self.prose], syntax)
+        return dict(zip(map(id, self.prose), texts, strict=True))
+
     @property
     def exhibits(self) -> list[Placed]:
         return [part for part in self.parts if isinstance(part, Placed)]
@@ -188,6 +191,9 @@ class Document:
     def facts(self) -> list[tuple[str, str]]:
         """The lines of the title page."""
         front = self.study.front
+        data = dict.fromkeys(
+            layout.file_name(file.path) for chapter in self.chapters for file in chapter.inputs
+        )
         facts = {
             "Study": front.study,
             "Sponsor": front.sponsor,
@@ -195,7 +201,7 @@ class Document:
             "Version": front.version,
             "Date": front.date,
             "Data cut": front.data_cut,
-            "Data": listed(self.data_files, most=4),
+            "Data": listed(data, most=4),
         }
         return [(name, text) for name, text in facts.items() if text]
 
@@ -203,10 +209,9 @@ class Document:
     def running_title(self) -> str:
         """What heads every page, with a long title cut short."""
         front = self.study.front
-        version = front.version and f"version {front.version}"
-        short = self.title if len(self.title) <= 70 else textwrap.wrap(self.title, 70)[0] + "…"
-        return ", ".join(filter(None, [front.study, short, version]))
-
-    @property
-    def data_files(self) -> list[str]:
-        return list(dict.fromkeys(layout.file_name(file.path) for c in self.chapters for file in c.inputs))
+        title = self.title
+        if len(title) > LONGEST_RUNNING_TITLE:
+            title = textwrap.wrap(title, LONGEST_RUNNING_TITLE)[0] + "…"
+        if front.version:
+            title += f", version {front.version}"
+        return ", ".join(filter(None, [front.study, title]))

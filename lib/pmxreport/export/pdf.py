@@ -11,12 +11,9 @@ from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from typing import Any
 
-from traitlets import default
-
 from pmxreport import __version__
 from pmxreport.document import layout
 from pmxreport.document.blocks import CONTINUED, Figure, Table, Text
-from pmxreport.export import pandoc
 from pmxreport.export.exporter import ReportExporter
 from pmxreport.export.pages import MARGIN, NEVER, PAPERS, Piece, gap, paged, sheets
 from pmxreport.export.parts import Contents, Document, Heading, Listing, Picture, Placed, Prose
@@ -58,12 +55,9 @@ class Sheet:
 class PDFReport(ReportExporter):
     """`jupyter nbconvert --to pmxreport-pdf`"""
 
+    file_extension = ".pdf"
     output_mimetype = "application/pdf"
     export_from_notebook = "Study report (PDF)"
-
-    @default("file_extension")
-    def _default_extension(self) -> str:
-        return ".pdf"
 
     def write(self, document: Document) -> bytes:
         front = document.study.front
@@ -83,8 +77,7 @@ class PDFReport(ReportExporter):
                 **ROW,
             },
         }
-        written = pandoc.write_each([(prose.origin, prose.blocks) for prose in document.prose], "typst")
-        markups = dict(zip(map(id, document.prose), map(_with_formulas_mended, written), strict=True))
+        markups = {key: _with_formulas_mended(markup) for key, markup in document.written("typst").items()}
         sheets = list(sheets_of(document, markups))
         with typesetter("report.typ", document.study) as setter:
 
@@ -105,15 +98,10 @@ class PDFReport(ReportExporter):
 
 
 def _set_heights(sheet: Sheet, measure: _Measure) -> None:
-    asked = [
-        piece
-        for each in sheet.pieces
-        for piece in (each, each.pointer)
-        if piece and "row" not in piece.content
-    ]
-    for piece, (words, picture) in zip(
-        asked, measure([(piece.content, sheet.width) for piece in asked]), strict=True
-    ):
+    asked = [piece for piece in sheet.pieces if "row" not in piece.content]
+    asked += [piece.pointer for piece in asked if piece.pointer]
+    heights = measure([(piece.content, sheet.width) for piece in asked])
+    for piece, (words, picture) in zip(asked, heights, strict=True):
         if picture and words + picture > sheet.height:
             piece.content["shrink"] = max((sheet.height - words - 1) / picture, _LEAST_SHRINK if words else 0)
         piece.height = words + picture * piece.content.get("shrink", 1)
@@ -255,14 +243,14 @@ def drawn(page: list[Piece]) -> list[dict[str, Any]]:
             continue
         rows = [piece.content["row"] for piece in pieces]
         if before is not grid.header:
-            items.append(grid.header.content | {"gap": 0, "again": grid.label and grid.label + CONTINUED})
+            items.append(grid.header.content | {"gap": 0, "again": grid.label})
             if group := pieces[0].content["group"]:
                 rows.insert(
                     0, group.content["row"] | {"cells": [group.content["row"]["cells"][0] + CONTINUED]}
                 )
         items[-1] |= {"rows": rows, "flows": True}
         if pieces[-1] is not grid.rows[-1]:
-            items[-1]["more"] = grid.label and f"{grid.label} continues on the next page."
+            items[-1]["more"] = grid.label
         before = pieces[-1]
     return items
 

@@ -34,6 +34,7 @@ _NUMBER = re.compile(r"[-+−<>]?[\d,]*\.?\d+([eE][-+]?\d+)?%?|-?inf|NaN|<NA>|No
 SVG = "image/svg+xml"
 IMAGE_TYPES = (SVG, "image/png", "image/jpeg", "image/gif")
 MOST_HEIGHT = 8  # inches
+_TO_THE_INCH = {"pt": 72, "px": 96, "": 96}
 
 
 def words(text: str) -> list[Node]:
@@ -205,11 +206,9 @@ def shown_picture(bundle: dict[str, Any], description: str) -> Picture | None:
     """The image in a cell's output or attachment, if it has one."""
     for kind in IMAGE_TYPES:
         if kind in bundle:
-            content = bundle[kind]
-            is_text = content.lstrip().startswith("<")
-            return _picture(
-                content.encode() if is_text else base64.b64decode(content), kind == SVG, description
-            )
+            if bundle[kind].lstrip().startswith("<"):
+                return _picture(bundle[kind].encode(), kind == SVG, description)
+            return _picture(base64.b64decode(bundle[kind]), kind == SVG, description)
     return None
 
 
@@ -240,9 +239,9 @@ def linked_picture(
 def _picture(content: bytes, is_svg: bool, description: str) -> Picture:
     if is_svg:
         svg = content.decode()
-        tag = re.search(r"<svg[^>]*>", svg)
-        sizes = re.findall(r'\s(width|height)="([\d.]+)(pt|px|)"', tag[0] if tag else "")
-        inches = {name: float(size) / (72 if unit == "pt" else 96) for name, size, unit in sizes}
+        tag = svg.partition("<svg")[2].partition(">")[0]
+        sizes = re.findall(r'\s(width|height)="([\d.]+)(pt|px|)"', tag)
+        inches = {name: float(size) / _TO_THE_INCH[unit] for name, size, unit in sizes}
         width, height = inches.get("width", TEXT_WIDTH), inches.get("height", 1)
     else:
         data, across, down, dpi = _raster(content)

@@ -77,7 +77,7 @@ def values_of(chapter: str, results: list[Result]) -> Values:
     values: Values = {}
     for result in results:
         key = (chapter, *map(_text, astuple(result)[:-2]))
-        values[key] = (result.reason or "") if result.value is None else result.value
+        values[key] = _text(result.reason) if result.value is None else result.value
     return values
 
 

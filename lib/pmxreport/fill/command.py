@@ -111,7 +111,7 @@ def _fill(survey: Survey, report: Report, due: list[Slot], options: FillOptions)
             ]
         else:
             placed.append(f"  {braced(slot.mark)}  ->  {text_of(blocks[:1])}")
-    placer.finish()
+    survey.package.drop(placer.replaced)
     if due:
         free_breaks(survey.exhibits)
     return [

@@ -4,7 +4,6 @@ Word splits a paragraph's text over runs at will. Tracked deletions are no part 
 """
 
 import copy
-import math
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
@@ -42,8 +41,7 @@ _BREAK = (
 )
 """LibreOffice would join an empty paragraph's break to the paragraph above."""
 _NO_CONTENT = "self::w:rPr or self::w:t or self::w:lastRenderedPageBreak"
-_INCH, _CELL_MARGINS = 1440, 220
-"""Word measures in twentieths of a point."""
+_CELL_MARGINS = 11  # points
 
 
 @dataclass(eq=False)
@@ -162,15 +160,9 @@ def has_tracked_changes(element: Element) -> bool:
 def _formatted(run: Element, like: Element) -> Element:
     if run.tag == RUN:
         run[:] = [node for node in run if node.tag != _PROPERTIES]
-        run[:0] = map(_without_history, like.findall(_PROPERTIES))
+        run[:0] = map(copy.deepcopy, like.findall(_PROPERTIES))
+        markup.remove(run, "w:rPr/w:rPrChange")  # a tracked change, whose id must stay unique
     return run
-
-
-def _without_history(properties: Element) -> Element:
-    """A copy of a run's format, without a tracked change, whose id must stay unique."""
-    made = copy.deepcopy(properties)
-    made[:] = [each for each in made if each.tag != qn("w:rPrChange")]
-    return made
 
 
 def _split_at(element: Element, place: int) -> None:
@@ -340,26 +332,15 @@ class Captions:
 
 
 def room_at(paragraph: Element, section: Element, turned: bool = False) -> tuple[float, float]:
-    """The width and height of the text, in points, on the page as it is or turned."""
-
-    def number(path: str, usual: float) -> float:
-        if section is None or math.isnan(value := find(section, f"number({path})")):
-            return usual
-        return abs(value)
-
-    width, height = number("w:pgSz/@w:w", 8.5 * _INCH), number("w:pgSz/@w:h", 11 * _INCH)
-    if turned:
-        width, height = height, width
-    width -= (
-        number("w:pgMar/@w:left", _INCH) + number("w:pgMar/@w:right", _INCH) + number("w:pgMar/@w:gutter", 0)
-    )
-    height -= number("w:pgMar/@w:top", _INCH) + number("w:pgMar/@w:bottom", _INCH)
-    across = max(number("w:cols/@w:num", 1), 1)
-    width = (width - (across - 1) * number("w:cols/@w:space", _INCH / 2)) / across
+    """The width and height, in points, that an exhibit has in this paragraph, on the page as it is or turned."""
+    width, height = markup.room(section, turned)
     for cell in find(paragraph, "ancestor::w:tc[1]"):
-        if (cell_width := _width_of(cell)) > 0:
+        start = sum(each.grid_span for each in cell.itersiblings(qn("w:tc"), preceding=True))
+        # The cell's own width may be in percent.
+        grid = find(cell, "ancestor::w:tbl[1]/w:tblGrid/w:gridCol")[start : start + cell.grid_span]
+        if (cell_width := sum(find(column, "number(@w:w) div 20") for column in grid)) > 0:
             width = min(width, cell_width - _CELL_MARGINS)
-    return max(width / 20, 36), max(height / 20, 36)
+    return max(width, 36), max(height, 36)
 
 
 def must_turn(exhibit: list[Placed], paragraph: Element, section: Element, scale: float) -> bool:
@@ -406,10 +387,8 @@ def turn(first: Element, last: Element, section: Element, outline: Outline) -> N
 def _split_off(section: Element) -> Element:
     """The settings for the first part of a section. Its own become those of the rest."""
     start = copy.deepcopy(section)
-    for history in find(start, "w:sectPrChange"):
-        start.remove(history)
-    for setting in find(section, "w:type | w:titlePg"):
-        section.remove(setting)
+    markup.remove(start, "w:sectPrChange")
+    markup.remove(section, "w:type | w:titlePg")
     for numbering in find(section, "w:pgNumType[@w:start]"):
         del numbering.attrib[qn("w:start")]
     return start
@@ -423,10 +402,3 @@ def _is_empty(block: Element) -> bool:
     if block.tag == PARAGRAPH:
         return not find(block, f"normalize-space() or .//w:r/*[not({_NO_CONTENT})]")
     return block.tag in (qn("w:bookmarkStart"), qn("w:bookmarkEnd"))
-
-
-def _width_of(cell: Element) -> float:
-    """A cell's width by the table's grid, since the cell's own may be in percent."""
-    start = sum(each.grid_span for each in cell.itersiblings(qn("w:tc"), preceding=True))
-    grid = find(cell, "ancestor::w:tbl[1]/w:tblGrid/w:gridCol")[start : start + cell.grid_span]
-    return sum(find(column, "number(@w:w)") for column in grid)

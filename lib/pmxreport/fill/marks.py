@@ -31,7 +31,7 @@ from pmxreport.faults import Refusal, nearest, suggestion
 from pmxreport.folder import manifest
 from pmxreport.hashes import sha256
 from pmxreport.params.study import FrontMatter
-from pmxreport.wording import listed, number_text, sentences
+from pmxreport.wording import listed, number_text
 
 _MARKDOWN = "text/markdown"
 _FAULTS = {"changed": "was changed", "missing": "is missing"}
@@ -315,11 +315,10 @@ class Marks:
                 return alike[0], form
         usual = [each for each in known if not each.endswith(("_lower", "_upper", "_se"))]
         # The nearest name alone could mislead: that of ME is mpe, another statistic.
-        close = nearest(found[1], usual)
-        hint = close and f"The nearest is {close}."
-        raise Refusal(
-            sentences(f"{name} has no statistic {found[1]}.", hint, f"It has {listed(usual, most=40)}.")
-        )
+        lines = [f"{name} has no statistic {found[1]}.", f"It has {listed(usual, most=40)}."]
+        if close := nearest(found[1], usual):
+            lines.insert(1, f"The nearest is {close}.")
+        raise Refusal(" ".join(lines))
 
     def _rounded(self, name: str, number: _Number, rounding: re.Match[str] | None) -> str:
         result = number.result

@@ -80,7 +80,8 @@ class Placer:
         self._package, self._styles, self._outline = survey.package, survey.styles, survey.outline
         self._captions = {kind: Captions(kind, self._package.body, self._outline) for kind in SEQUENCES}
         self._pngs = pngs
-        self._replaced: set[str] = set()
+        self.replaced: set[str] = set()
+        """The pictures of the exhibits that it has written over."""
         self._numbers = count(100_000)
 
     def place(self, slot: ExhibitSlot) -> tuple[list[Element], list[str]]:
@@ -113,9 +114,6 @@ class Placer:
             turn(caption, new[-1], section, self._outline)
         return blocks, remarks
 
-    def finish(self) -> None:
-        self._package.drop(self._replaced)
-
     def _insert(self, caption: Element, xml: str) -> list[Element]:
         blocks, end = markup.elements(xml), caption.makeelement(PARAGRAPH)
         caption.addnext(end)
@@ -125,7 +123,7 @@ class Placer:
         return blocks
 
     def _remove(self, blocks: list[Element]) -> None:
-        self._replaced.update(pictures_of(blocks))
+        self.replaced.update(pictures_of(blocks))
         for block in blocks:
             if not find(block, f"self::*[{_IS_ANCHOR}]"):  # a bookmark between paragraphs has been moved
                 block.clear()  # lxml is slow to remove a large element

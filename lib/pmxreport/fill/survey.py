@@ -185,7 +185,7 @@ def title_of(caption: Element) -> str:
     """All that follows a caption's number, or the whole of another paragraph."""
     paragraph = Paragraph(caption)
     number = number_field(paragraph) or _label_reference(caption)
-    return paragraph.text[number.end if number else 0 :]
+    return paragraph.text[number.end :] if number else paragraph.text
 
 
 @dataclass(frozen=True)
@@ -387,7 +387,7 @@ class Survey:
             return True
         if element.tag == PICTURE:
             return element.get("name", "").startswith(FIGURE_NAME)
-        has_our_style = self.styles.id_of("ReportTable") in find(element, "w:tblPr/w:tblStyle/@w:val")
+        has_our_style = self.styles.ids["ReportTable"] in find(element, "w:tblPr/w:tblStyle/@w:val")
         return has_our_style and not find(element, "w:tr[not(w:trPr/w:cantSplit)]")
 
     def _note_marks_out_of_reach(self, root: Element, story: str | None) -> None:

@@ -119,11 +119,11 @@ def start_server() -> None:
     del os.environ[COMMAND]
 
 
-def prepare(needs_pandas: Sequence[bool] = (), jobs: int | None = None) -> None:
-    """Get kernels ready for notebooks of which some need pandas, and import papermill and nbconvert."""
+def prepare(have_own_code: Sequence[bool] = (), jobs: int | None = None) -> None:
+    """Get kernels ready for notebooks, of which those with code of their own need pandas, and import papermill."""
     start_server()
     if not forks():
-        keep_ready(min(len(needs_pandas), jobs or usable_cores()), thorough=any(needs_pandas))
+        keep_ready(min(len(have_own_code), jobs or usable_cores()), thorough=any(have_own_code))
     # jsonschema would spend a second on formats that no notebook has. papermill would load numpy for HDFS paths,
     # and let black restyle the injected cell. nbconvert would load CSS selectors for its own HTML exporter.
     sys.modules["black"] = None  # type: ignore[assignment]

@@ -116,7 +116,7 @@
     if name != "" { block(width: 100%, stroke: (bottom: 0.4pt), inset: (bottom: 3pt), strong(name)) },
   ))
   if panel.at("again", default: "") != "" {
-    block(height: lengths.again, spacing: 0pt, text(size: 10pt, weight: "bold", panel.again))
+    block(height: lengths.again, spacing: 0pt, text(size: 10pt, weight: "bold", panel.again + " (continued)"))
   }
   block(spacing: 0pt, table(
     columns: panel.widths.map(width => width * 1pt),
@@ -133,7 +133,7 @@
     table.hline(stroke: 0.8pt),
   ))
   // It may hang into the margin.
-  if panel.at("more", default: "") != "" { place(right, dy: 5pt, emph(panel.more)) }
+  if panel.at("more", default: "") != "" { place(right, dy: 5pt, emph(panel.more + " continues on the next page.")) }
 }
 
 // Exhibits

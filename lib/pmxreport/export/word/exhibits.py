@@ -36,8 +36,10 @@ def drawn(parts: Iterable[Part], study: StudyFacts) -> Drawn:
 
 
 def pixels(png: bytes) -> tuple[int, int]:
-    """Across and down, or none in a file of another kind."""
-    return struct.unpack_from(">II", png, 16) if png[12:16] == b"IHDR" and len(png) > 24 else (0, 0)
+    """A PNG's pixels across and down. A file of another kind has none."""
+    if png[12:16] != b"IHDR" or len(png) <= 24:
+        return 0, 0
+    return struct.unpack_from(">II", png, 16)
 
 
 @dataclass(frozen=True)
@@ -47,18 +49,21 @@ class Setting:
     room: tuple[float, float]
     """The width and height of the text, in points."""
     scale: float
+    """The size of the file's table text over ours."""
     pngs: Drawn
     embed: Callable[[bytes], tuple[str, int]]
     """Puts a PNG into the file. Returns the id of its relationship, and a number that no other picture has."""
 
 
-def caption_xml(placed: Placed) -> str:
+def captioned_xml(placed: Placed, setting: Setting) -> str:
+    """A whole exhibit. Its number is a field, which a continuation refers to."""
     kind, number = placed.label.split()
     start, end = markup.bookmark(placed.anchor)
     label = run(f"{kind} ") + field(rf"SEQ {kind} \* ARABIC", number)
     if placed.continues:
         label = field(rf"REF {markup.bookmark_name(placed.continues.anchor)} \h", placed.label)
-    return paragraph("Caption", start + label + end + run(f". {placed.exhibit.title}"), KEEP)
+    caption = paragraph("Caption", start + label + end + run(f". {placed.exhibit.title}"), KEEP)
+    return caption + exhibit_xml(placed, placed.title, setting)
 
 
 def exhibit_xml(placed: Placed, name: str, setting: Setting) -> str:
@@ -66,16 +71,15 @@ def exhibit_xml(placed: Placed, name: str, setting: Setting) -> str:
     exhibit, (width, height) = placed.exhibit, setting.room
     xml = paragraph("CaptionText", run(exhibit.caption), KEEP) if exhibit.caption else ""
     if isinstance(exhibit, Table):
-        xml += tables(exhibit, name, width, setting.scale, has_notes=True)
+        xml += tables(exhibit, name, setting, has_notes=True)
     else:
         texts = [name, exhibit.caption, placed.source, *(note.text for note in exhibit.notes)]
         lines = sum(1.5 + ems(text) * layout.SIZE // width for text in texts)
         left = replace(setting, room=(width, max(height - 11 * lines - 20, height / 2)))
         xml += picture_xml(Picture(exhibit.svg, exhibit.width, name), left, is_figure=True)
     for note in exhibit.notes:
-        xml += paragraph(
-            "TableNote", run(f"{note.mark} " if note.mark else "", RAISED) + run(note.text), KEEP
-        )
+        mark = run(f"{note.mark} ", RAISED) if note.mark else ""
+        xml += paragraph("TableNote", mark + run(note.text), KEEP)
     return xml + paragraph("TableNote", run(placed.source), '<w:spacing w:after="240"/>')
 
 
@@ -93,36 +97,38 @@ def picture_xml(picture: Picture, setting: Setting, is_figure: bool = False) -> 
     return paragraph("Figure", f"<w:r><w:drawing>{etree.tostring(inline).decode()}</w:drawing></w:r>", keep)
 
 
-def tables(table: Table, name: str, room: float, scale: float, has_notes: bool) -> str:
-    """The table in as many panels as it needs. `scale` is the size of the template's table text over ours."""
-    panels = layout.panels(table, room / scale)
-    return SPACER.join(_panel(panel, name, scale, has_notes and panel is panels[-1]) for panel in panels)
+def tables(table: Table, name: str, setting: Setting, has_notes: bool) -> str:
+    """The table in as many panels as it needs."""
+    panels = layout.panels(table, setting.room[0] / setting.scale)
+    return SPACER.join(
+        _panel(panel, name, setting.scale, has_notes and panel is panels[-1]) for panel in panels
+    )
 
 
 def signature_table(signers: list[Signature], room: float) -> str:
     widths = [share * room for share in (0.2, 0.26, 0.37, 0.17)]
     sides = _borders("top", "left", "bottom", "right")
-    lines = [("TableHeading", "Role", "Name", "Signature", "Date")]
-    lines += [("TableText", signer.role, signer.name or "", "", "") for signer in signers]
-    rows = [
-        _row(
-            [
-                _cell(paragraph(style, run(text)), width, borders=sides, place="center")
-                for text, width in zip(texts, widths, strict=True)
-            ],
-            '<w:trHeight w:val="720"/>' if i else "<w:tblHeader/>",
+
+    def cells(style: str, *texts: str) -> list[str]:
+        contents = (paragraph(style, run(text)) for text in texts)
+        return [_cell(*pair, borders=sides, place="center") for pair in zip(contents, widths, strict=True)]
+
+    rows = [_row(cells("TableHeading", "Role", "Name", "Signature", "Date"), "<w:tblHeader/>")]
+    for signer in signers:
+        rows.append(
+            _row(cells("TableText", signer.role, signer.name or "", "", ""), '<w:trHeight w:val="720"/>')
         )
-        for i, (style, *texts) in enumerate(lines)
-    ]
     return _table(widths, rows, "Signatures")
 
 
 def _panel(panel: layout.TablePart, name: str, scale: float, has_notes: bool) -> str:
     table, widths = panel.table, [width * scale for width in panel.widths]
     rows, breaks = _header(table, widths), _breaks(table)
+    if not has_notes:
+        breaks.add(len(table.rows))
     details = zip(table.rows, layout.paddings(table), layout.nesting(table), strict=True)
     for n, (row, paddings, nested) in enumerate(details, 1):
-        keep = "" if n in breaks or (n == len(table.rows) and not has_notes) else KEEP
+        keep = "" if n in breaks else KEEP
         marks = run(row.marks, RAISED)
         rule = _borders("top", colour="999999") if row.kind != "body" and n > 1 else ""
         if row.kind == "heading":
@@ -161,14 +167,9 @@ def _header(table: Table, widths: list[float]) -> list[str]:
         content = paragraph("TableHeading", run(text), f'{KEEP}{rule}<w:jc w:val="center"/>')
         upper.append(_cell(content, sum(widths[start : start + span]), span, place="bottom"))
         start += span
+    texts = [paragraph("TableHeading", run(c.header), KEEP + aligned(right=c.numeric)) for c in table.columns]
     lower = [
-        _cell(
-            paragraph("TableHeading", run(column.header), KEEP + aligned(right=column.numeric)),
-            width,
-            borders=_borders("bottom"),
-            place="bottom",
-        )
-        for column, width in zip(table.columns, widths, strict=True)
+        _cell(*pair, borders=_borders("bottom"), place="bottom") for pair in zip(texts, widths, strict=True)
     ]
     return [_row(cells, "<w:tblHeader/>") for cells in (upper, lower) if cells]
 
@@ -179,8 +180,10 @@ def _borders(*sides: str, colour: str = "auto") -> str:
 
 def _cell(content: str, width: float, span: int = 1, borders: str = "", place: str = "top") -> str:
     properties = f'<w:tcW w:w="{twips(width)}" w:type="dxa"/>'
-    properties += f'<w:gridSpan w:val="{span}"/>' if span > 1 else ""
-    properties += f"<w:tcBorders>{borders}</w:tcBorders>" if borders else ""
+    if span > 1:
+        properties += f'<w:gridSpan w:val="{span}"/>'
+    if borders:
+        properties += f"<w:tcBorders>{borders}</w:tcBorders>"
     return f'<w:tc><w:tcPr>{properties}<w:vAlign w:val="{place}"/></w:tcPr>{content}</w:tc>'
 
 

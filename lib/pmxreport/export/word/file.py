@@ -21,19 +21,22 @@ from pmxreport.document import layout
 from pmxreport.export.pages import MARGIN, PAPERS
 from pmxreport.export.parts import StudyFacts
 from pmxreport.export.word import markup
-from pmxreport.export.word.markup import Element, Styles, our_styles
+from pmxreport.export.word.markup import Element, Styles
 from pmxreport.faults import Refusal
 
 _TEMPLATE_TYPE = b"application/vnd.openxmlformats-officedocument.wordprocessingml.template.main+xml"
-_KEPT = {
-    "officeDocument",
-    "core-properties",
-    "custom-properties",
-    "classificationlabels",
-    "customXml",
+_KEPT = {"officeDocument", "core-properties", "custom-properties", "classificationlabels", "customXml"}
+_KEPT |= {
     "theme",
+    "styles",
+    "numbering",
+    "settings",
+    "fontTable",
+    "header",
+    "footer",
+    "footnotes",
+    "endnotes",
 }
-_KEPT |= {"styles", "numbering", "settings", "fontTable", "header", "footer", "footnotes", "endnotes"}
 """The parts of a template that are taken. The rest belongs to its body, or names its authors and folders."""
 FIRST_PICTURE = 10_000
 """Pictures are numbered from here, clear of a logo in the header."""
@@ -48,16 +51,15 @@ class WordFile:
         self.body: Element = self.document.element.body
         self._empty()
         self.styles = Styles(self.document.styles.element)
-        self.styles.add()
+        for name in self.styles.ids:
+            self.styles.add(name)
         self._pictures = count(1)
         self.section: Any = self.document.sections[0]
+        self.turn(False)
 
-    def room(self, turned: bool = False) -> tuple[float, float]:
-        """The width and height of the text, in points."""
-        page = self.section
-        width, height = sorted([page.page_width.pt, page.page_height.pt], reverse=turned)
-        across = page.left_margin.pt + page.right_margin.pt + (page.gutter.pt if page.gutter else 0)
-        return width - across, height - abs(page.top_margin.pt) - abs(page.bottom_margin.pt)
+    @property
+    def room(self) -> tuple[float, float]:
+        return markup.room(self.body.sectPr)
 
     def add(self, content: str | list[Element]) -> list[Element]:
         added = markup.elements(content) if isinstance(content, str) else content
@@ -124,8 +126,7 @@ class WordFile:
             for reference in earlier.xpath("w:headerReference | w:footerReference")
         }
         # Printed page numbers are to equal the file's.
-        for setting in section.xpath("w:headerReference | w:footerReference | w:type | w:pgNumType | w:cols"):
-            section.remove(setting)
+        markup.remove(section, "w:headerReference | w:footerReference | w:type | w:pgNumType | w:cols")
         section[:0] = references.values()
         self.body[:] = [section]
         page = self.document.sections[0]
@@ -137,21 +138,17 @@ class WordFile:
             # A turned page is bound at the top, where 3/4 in stays clear of the header too.
             page.header_distance, page.footer_distance = Pt(54), Pt(36)
             page.gutter = Pt(0)
-        part, settings = self.document.part, self.document.settings
-        for relations in (
-            part.package.rels,
-            part.rels,
-            part.part_related_by(RELATIONSHIP_TYPE.SETTINGS).rels,
-        ):
-            for key in [
-                key for key, relation in relations.items() if relation.reltype.rsplit("/")[-1] not in _KEPT
-            ]:
-                del relations[key]
-        for setting in [
-            *settings.element.xpath("w:attachedTemplate | w:mailMerge"),
-            *section.xpath("w:printerSettings"),
-        ]:
-            setting.getparent().remove(setting)
+        part = self.document.part
+        for owner in (part.package, part, part.part_related_by(RELATIONSHIP_TYPE.SETTINGS)):
+            _keep_only(owner.rels, _KEPT)
+        markup.remove(self.document.settings.element, "w:attachedTemplate | w:mailMerge")
+        markup.remove(section, "w:printerSettings")
+
+
+def _keep_only(relations: Any, kinds: set[str]) -> None:
+    for key, relation in list(relations.items()):
+        if relation.reltype.rsplit("/")[-1] not in kinds:
+            del relations[key]
 
 
 def _opened(study: StudyFacts) -> Any:
@@ -172,10 +169,8 @@ def _opened(study: StudyFacts) -> Any:
 def _blank() -> bytes:
     """python-docx's empty document, with our styles and settings in place of its own."""
     document: Any = docx.Document()
-    for key, relation in list(document.part.rels.items()):
-        if relation.reltype not in (RELATIONSHIP_TYPE.STYLES, RELATIONSHIP_TYPE.SETTINGS):
-            del document.part.rels[key]
-    document.styles.element[:] = list(our_styles())
+    _keep_only(document.part.rels, {"styles", "settings"})
+    document.styles.element[:] = list(markup.template("word-styles.xml"))
     document.settings.element[:] = markup.elements(
         '<w:compat><w:compatSetting w:name="compatibilityMode" w:uri="http://schemas.microsoft.com/office/word"'
         ' w:val="15"/></w:compat>'

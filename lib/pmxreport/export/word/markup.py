@@ -1,8 +1,8 @@
 """Pieces of WordprocessingML, and our styles among those of a Word file. Every piece of text is escaped here."""
 
+import math
 import re
 import zlib
-from collections.abc import Iterable
 from functools import cache
 from html import escape
 from typing import Any
@@ -22,6 +22,7 @@ NEW_PAGE = "<w:pageBreakBefore/>"
 BOLD = "<w:b/>"
 RAISED = '<w:vertAlign w:val="superscript"/>'
 TAB = "<w:r><w:tab/></w:r>"
+_INCH = 1440  # twentieths of a point
 _REFERENCES = [qn(f"w:{name}") for name in ("pStyle", "rStyle", "tblStyle", "basedOn", "next")]
 
 
@@ -61,8 +62,10 @@ def quoted(text: str) -> str:
 
 
 def run(text: str, properties: str = "") -> str:
+    if not text:
+        return ""
     content = quoted(text).replace("\n", '</w:t><w:br/><w:t xml:space="preserve">')
-    return f'<w:r><w:rPr>{properties}</w:rPr><w:t xml:space="preserve">{content}</w:t></w:r>' if text else ""
+    return f'<w:r><w:rPr>{properties}</w:rPr><w:t xml:space="preserve">{content}</w:t></w:r>'
 
 
 def paragraph(style: str, content: str = "", properties: str = "") -> str:
@@ -106,8 +109,33 @@ def _number(anchor: str) -> int:
     return zlib.crc32(anchor.encode()) >> 1
 
 
-def our_styles() -> Element:
-    return parse_xml((TEMPLATES / "word-styles.xml").read_bytes())
+def template(name: str) -> Element:
+    return parse_xml((TEMPLATES / name).read_bytes())
+
+
+def remove(element: Element, path: str) -> None:
+    for found in find(element, path):
+        found.getparent().remove(found)
+
+
+def room(section: Element, turned: bool = False) -> tuple[float, float]:
+    """The width and height of a section's text, in points, on the page as it is or turned."""
+
+    def twentieths(path: str, usual: float) -> float:
+        if section is None or math.isnan(value := find(section, f"number({path})")):
+            return usual
+        return abs(value)
+
+    width, height = twentieths("w:pgSz/@w:w", 8.5 * _INCH), twentieths("w:pgSz/@w:h", 11 * _INCH)
+    if turned:
+        width, height = height, width
+    left, right, top, bottom = (
+        twentieths(f"w:pgMar/@w:{side}", _INCH) for side in ("left", "right", "top", "bottom")
+    )
+    width -= left + right + twentieths("w:pgMar/@w:gutter", 0)
+    across = max(twentieths("w:cols/@w:num", 1), 1)
+    width = (width - (across - 1) * twentieths("w:cols/@w:space", _INCH / 2)) / across
+    return width / 20, (height - top - bottom) / 20
 
 
 class Styles:
@@ -117,37 +145,32 @@ class Styles:
         self._root = root
         self._own = {style.styleId: style for style in root.style_lst}
         named = {(style.name_val or "").casefold(): style.styleId for style in root.style_lst}
-        ours = our_styles().style_lst
+        ours = template("word-styles.xml").style_lst
         self._lacking = {style.styleId: style for style in ours if style.name_val.casefold() not in named}
-        self._ids = {
-            style.styleId: named.get(style.name_val.casefold())
-            or style.styleId + ("Pmx" if style.styleId in self._own else "")
-            for style in ours
-        }
+        self.ids = {}
+        """What the file calls each of our styles."""
+        for style in ours:
+            free = f"{style.styleId}Pmx" if style.styleId in self._own else style.styleId
+            self.ids[style.styleId] = named.get(style.name_val.casefold()) or free
 
-    def add(self, ours: Iterable[str] | None = None) -> None:
-        """Add those of these, or of all ours, that the file lacks."""
-        for name in list(self._lacking if ours is None else ours):
-            if (style := self._lacking.pop(name, None)) is not None:
-                style.styleId = self._ids[name]
-                self._own[style.styleId] = style
-                self._root.append(self.applied(style))
+    def add(self, ours: str) -> None:
+        """Add one of our styles, if the file lacks it."""
+        if (style := self._lacking.pop(ours, None)) is not None:
+            style.styleId = self.ids[ours]
+            self._own[style.styleId] = style
+            self._root.append(self.applied(style))
 
     def applied(self, element: Element) -> Element:
         """The element with our styles called as the file calls them, which gets those that it lacks."""
         for reference in element.iter(_REFERENCES):
             name = reference.get(qn("w:val"))
-            self.add([name])
-            reference.set(qn("w:val"), self._ids.get(name, name))
+            self.add(name)
+            reference.set(qn("w:val"), self.ids.get(name, name))
         return element
 
-    def id_of(self, ours: str) -> str:
-        """What the file calls one of our styles."""
-        return self._ids[ours]
-
     def __getitem__(self, ours: str) -> Element:
-        self.add([ours])
-        return self._own[self._ids[ours]]
+        self.add(ours)
+        return self._own[self.ids[ours]]
 
     def setting(self, style_id: str | None, path: str) -> str | None:
         """What a style of the file says at an XPath, or else the style that it is based on."""

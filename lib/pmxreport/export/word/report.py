@@ -7,17 +7,14 @@ import copy
 import io
 import zipfile
 from dataclasses import replace
-from itertools import takewhile
 from typing import Any
 
 from docx.enum.text import WD_TAB_ALIGNMENT, WD_TAB_LEADER
 from docx.oxml import OxmlElement, parse_xml
-from docx.oxml.ns import nsdecls, qn
+from docx.oxml.ns import qn
 from docx.shared import Pt
-from traitlets import default
 
 from pmxreport import __version__
-from pmxreport.document import layout
 from pmxreport.document.blocks import Table, Text
 from pmxreport.export import pandoc
 from pmxreport.export.exporter import ReportExporter
@@ -30,9 +27,8 @@ from pmxreport.export.word.exhibits import (
     SPACER,
     Drawn,
     Setting,
-    caption_xml,
+    captioned_xml,
     drawn,
-    exhibit_xml,
     picture_xml,
     signature_table,
     tables,
@@ -68,12 +64,9 @@ _UNTIL_UPDATED = (
 class WordReport(ReportExporter):
     """`jupyter nbconvert --to pmxreport-docx`"""
 
+    file_extension = ".docx"
     output_mimetype = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
     export_from_notebook = "Study report (Word)"
-
-    @default("file_extension")
-    def _default_extension(self) -> str:
-        return ".docx"
 
     def write(self, document: Document) -> bytes:
         return _report(document, drawn(document.parts, document.study))
@@ -90,45 +83,41 @@ class WordReport(ReportExporter):
 
 def _report(document: Document, pngs: Drawn) -> bytes:
     file = WordFile(document.study)
-    file.turn(False)
     add_header_and_footer(document, file)
     add_front(document, file)
-    lists, prose = _heading_lists(file), iter(converted(document, file))
-    opening = takewhile(lambda part: not isinstance(part, Contents), document.parts)
-    findings = set(map(id, opening if len(document.chapters) > 1 else ()))
-    for turned, sheet in sheets(document.parts, file.room()[0] / file.styles.scale):
+    (chapters, appendices), prose = _heading_lists(file), iter(converted(document, file))
+    small = len(document.chapters) > 1  # a study's findings, which stand before the contents
+    for turned, sheet in sheets(document.parts, file.room[0] / file.styles.scale):
         file.turn(turned)
-        setting = Setting(file.room(turned), file.styles.scale, pngs, file.embed)
+        setting = Setting(file.room, file.styles.scale, pngs, file.embed)
         for part, leads in sheet:
             if isinstance(part, Placed):
-                _add_exhibit(file, part.in_report, setting)
+                file.add(captioned_xml(part.in_report, setting))
             elif isinstance(part, Contents):
                 add_contents(document, file)
+                small = False
             elif isinstance(part, Listing):
-                file.add(tables(part.exhibit, "", setting.room[0], setting.scale, has_notes=False) + SPACER)
+                file.add(tables(part.exhibit, "", setting, has_notes=False) + SPACER)
             elif isinstance(part, Picture):
                 file.add(picture_xml(part, setting))
             elif isinstance(part, Heading):
-                _add_heading(file, part, next(prose), lists[part.number[:1].isalpha()])
+                _add_heading(file, part, next(prose), appendices if part.number[:1].isalpha() else chapters)
             else:
-                _add_prose(file, next(prose), leads, small=id(part) in findings)
+                _add_prose(file, next(prose), leads, small)
     return file.saved(document.title)
 
 
 def _alone(placed: Placed, document: Document, pngs: Drawn) -> bytes:
     file = WordFile(document.study)
-    turned = isinstance(placed.exhibit, Table) and not layout.fits(
-        placed.exhibit, file.room()[0] / file.styles.scale
-    )
+    [(turned, _)] = sheets([placed], file.room[0] / file.styles.scale)
     file.turn(turned)
     add_header_and_footer(document, file)
-    alone = replace(placed, continues=None)
-    _add_exhibit(file, alone, Setting(file.room(turned), file.styles.scale, pngs, file.embed))
-    return file.saved(f"{placed.label}. {placed.exhibit.title}")
-
-
-def _add_exhibit(file: WordFile, placed: Placed, setting: Setting) -> None:
-    file.add(caption_xml(placed) + exhibit_xml(placed, f"{placed.label}. {placed.exhibit.title}", setting))
+    file.add(
+        captioned_xml(
+            replace(placed, continues=None), Setting(file.room, file.styles.scale, pngs, file.embed)
+        )
+    )
+    return file.saved(placed.title)
 
 
 def _add_prose(file: WordFile, elements: list[Element], leads: bool, small: bool) -> None:
@@ -163,33 +152,19 @@ def _heading_lists(file: WordFile) -> tuple[int, int]:
 
     Chapters take the template's own numbering, where its headings have one.
     """
-    own = file.styles["Heading1"].xpath("w:pPr/w:numPr/w:numId/@w:val[. != '0']")
-    definitions = "".join(
-        f'<w:abstractNum w:abstractNumId="{i}"><w:multiLevelType w:val="multilevel"/>'
-        + "".join(_level(level, first, linked=i == 1 and not own) for level in range(_LEVELS))
-        + "</w:abstractNum>"
-        for i, first in ((1, "decimal"), (2, "upperLetter"))
-    )
-    lists = "".join(f'<w:num w:numId="{i}"><w:abstractNumId w:val="{i}"/></w:num>' for i in (1, 2))
-    offset = file.add_lists(parse_xml(f"<w:numbering {nsdecls('w')}>{definitions}{lists}</w:numbering>"))
-    for level in () if own else range(_LEVELS):
+    numbering = markup.template("word-numbering.xml")
+    if own := file.styles["Heading1"].xpath("w:pPr/w:numPr/w:numId/@w:val[. != '0']"):
+        markup.remove(numbering, ".//w:pStyle")
+        return int(own[0]), file.add_lists(numbering) + 2
+    offset = file.add_lists(numbering)
+    for level in range(_LEVELS):
         number = file.styles[f"Heading{level + 1}"].get_or_add_pPr().get_or_add_numPr()
         number.get_or_add_ilvl().val, number.get_or_add_numId().val = level, offset + 1
-    return int(own[0]) if own else offset + 1, offset + 2
-
-
-def _level(level: int, first: str, linked: bool) -> str:
-    """One level of a list of headings. `first` is the kind of number that the top level has."""
-    style = f'<w:pStyle w:val="Heading{level + 1}"/>' if linked else ""
-    pattern = ".".join(f"%{i + 1}" for i in range(level + 1))
-    return (
-        f'<w:lvl w:ilvl="{level}"><w:start w:val="1"/><w:numFmt w:val="{"decimal" if level else first}"/>{style}'
-        f'<w:suff w:val="space"/><w:lvlText w:val="{pattern}"/></w:lvl>'
-    )
+    return offset + 1, offset + 2
 
 
 def add_front(document: Document, file: WordFile) -> None:
-    front, (width, _) = document.study.front, file.room()
+    front, (width, _) = document.study.front, file.room
     file.add(paragraph("Title", run(document.title)))
     for name, text in document.facts:
         file.add(paragraph("TitleFact", run(name, BOLD) + TAB + run(text)))
@@ -200,7 +175,7 @@ def add_front(document: Document, file: WordFile) -> None:
 
 
 def add_contents(document: Document, file: WordFile) -> None:
-    width, _ = file.room()
+    width, _ = file.room
     # They follow on from the summary, if there is one, so that a short one leaves no page half empty.
     start = NEW_PAGE if isinstance(document.parts[0], Contents) else ""
     file.add(paragraph("TOCHeading", run("Contents"), start + UNNUMBERED))
@@ -212,9 +187,7 @@ def add_contents(document: Document, file: WordFile) -> None:
         headings.append((f"TOC{part.level}", part.anchor, text))
     file.add(_list(r'TOC \o "1-2" \h \z', headings, _UNTIL_UPDATED))
     for kind, exhibits in document.lists.items():
-        entries = [
-            ("TableofFigures", each.anchor, run(f"{each.label}. {each.exhibit.title}")) for each in exhibits
-        ]
+        entries = [("TableofFigures", each.anchor, run(each.title)) for each in exhibits]
         file.add(
             paragraph("TOCHeading", run(f"{kind}s"), UNNUMBERED) + _list(rf'TOC \h \z \c "{kind}"', entries)
         )
@@ -231,24 +204,27 @@ def add_contents(document: Document, file: WordFile) -> None:
 
 
 def add_header_and_footer(document: Document, file: WordFile) -> None:
-    """A template's own stay as they are, but for the draft mark."""
-    section = file.section
-    pages = (
-        run(f"pmxreport {__version__} · Page ") + field("PAGE", "1") + run(" of ") + field("NUMPAGES", "1")
-    )
+    """Give the pages a header and a footer. A template's own stay as they are, but for the draft mark."""
+    section, draft = file.section, document.study.front.draft
     if _is_empty(section.footer):
-        section.footer.part.element[:] = _line(file, "Footer", pages, aligned(right=True))
-    marked = [section.first_page_header] if section.different_first_page_header_footer else []
-    marked += [section.even_page_header] if file.document.settings.odd_and_even_pages_header_footer else []
-    draft = document.study.front.draft
-    if _is_empty(section.header):
-        section.header.part.element[:] = _line(
-            file, "Header", run("DRAFT · " if draft else "", BOLD) + run(document.running_title)
+        pages = (
+            run(f"pmxreport {__version__} · Page ")
+            + field("PAGE", "1")
+            + run(" of ")
+            + field("NUMPAGES", "1")
         )
-    else:
-        marked.append(section.header)
-    for header in marked if draft else ():
-        header.part.element[:0] = _line(file, "Header", run("DRAFT", BOLD), aligned(right=True))
+        section.footer.part.element[:] = _line(file, "Footer", pages, aligned(right=True))
+    headers = [
+        (section.first_page_header, section.different_first_page_header_footer),
+        (section.even_page_header, file.document.settings.odd_and_even_pages_header_footer),
+        (section.header, not _is_empty(section.header)),
+    ]
+    if _is_empty(section.header):
+        mark = run("DRAFT · ", BOLD) if draft else ""
+        section.header.part.element[:] = _line(file, "Header", mark + run(document.running_title))
+    for header, is_the_templates in headers:
+        if draft and is_the_templates:
+            header.part.element[:0] = _line(file, "Header", run("DRAFT", BOLD), aligned(right=True))
 
 
 def _is_empty(story: Any) -> bool:
@@ -266,11 +242,12 @@ def _list(instruction: str, entries: list[tuple[str, str, str]], remark: str = "
 
     Where pages break depends on the program, its fonts and its printer, so no page number is guessed.
     """
-    lines = [("TableNote", run(remark))] if remark else []
-    lines += [
+    lines = [
         (style, f'<w:hyperlink w:anchor="{markup.bookmark_name(anchor)}">{text}</w:hyperlink>')
         for style, anchor, text in entries
     ]
+    if remark:
+        lines.insert(0, ("TableNote", run(remark)))
     xml = ""
     for n, (style, line) in enumerate(lines, 1):
         if n == 1:
@@ -289,19 +266,16 @@ def converted(document: Document, file: WordFile) -> list[list[Element]]:
     }
     blocks: list[Node] = []
     for part in document.parts:
-        if isinstance(part, Prose | Text):
-            blocks += [
-                *(copy.deepcopy(part.blocks) if isinstance(part, Prose) else _blocks(part)),
-                pandoc.BETWEEN,
-            ]
+        if isinstance(part, Prose):
+            blocks += [*copy.deepcopy(part.blocks), pandoc.BETWEEN]
+        elif isinstance(part, Text):
+            blocks += [*_blocks(part), pandoc.BETWEEN]
     for link in [node for node in nodes(blocks) if node["t"] == "Link"]:
         link.update(t="Span", c=[["", [], []], _linked(link["c"][1], link["c"][2][0], labels, file)])
     try:
         package = zipfile.ZipFile(io.BytesIO(pandoc.convert(blocks, "--to=docx", "--output=-")))
     except Fault:
-        pandoc.write_each(
-            [(prose.origin, prose.blocks) for prose in document.prose], "html"
-        )  # names the cell
+        document.written("html")  # which names the cell
         raise
     body = parse_xml(package.read("word/document.xml")).find(qn("w:body"))
     _restyle(body)
