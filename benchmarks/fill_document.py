@@ -75,6 +75,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         build_two_cuts(folder)
+        shutil.rmtree(
+            folder / "params"
+        )  # it is the second cut's, so fill would refuse the first as out of date
         write_document(folder)
         pmxreport(folder, "fill", "marked.docx", "first/long", "--out", "filled.docx")
         lines = {
