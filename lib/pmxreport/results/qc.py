@@ -10,8 +10,11 @@ from pmxreport.data.dataset import Dataset, Ints
 from pmxreport.data.groups import Grouping
 from pmxreport.data.subjects import subject_names
 from pmxreport.document import blocks
+from pmxreport.document.blocks import Observations
 from pmxreport.document.layout import file_name
 from pmxreport.params.records import Parameters
+from pmxreport.results.errors import Errors
+from pmxreport.stats.values import Mask
 
 
 @dataclass
@@ -69,3 +72,40 @@ def listed_records(found: list[Evaluated]) -> blocks.RecordSets:
         level.covered = True
         evaluated.listed |= members
     return [evaluated.complete() for evaluated in found]
+
+
+def error_records(errors: Errors, metrics: tuple[str, ...]) -> Evaluated:
+    """The records of one prediction. Each level names the subject with the largest sum of squared errors."""
+    params, endpoint, chosen = errors.params, errors.endpoint, np.flatnonzero(errors.evaluated)
+    if endpoint.subjects is not None:
+        chosen = chosen[np.argsort(endpoint.subjects[chosen], kind="stable")]
+    observed, predicted = (
+        endpoint.numbers(column)[chosen] for column in (params.observation, errors.prediction)
+    )
+    subjects = None if endpoint.subjects is None else endpoint.subjects[chosen]
+
+    def finish(listed: Mask, **shared: Any) -> Observations:
+        return Observations(
+            **shared,
+            prediction=errors.prediction,
+            predicted=predicted[listed].tolist(),
+            endpoint=endpoint.value,
+            observation=params.observation,
+            sign=params.sign,
+            scale=params.stated_scale,
+            metrics=metrics,
+            observed=observed[listed].tolist(),
+            individuals=[] if subjects is None else subjects[listed].tolist(),
+        )
+
+    groupings = [grouping.take(chosen) for grouping in endpoint.all_groupings]
+    found = Evaluated(params, endpoint.table, endpoint.rows[chosen], groupings, params.observation, finish)
+    squares = (predicted - observed) ** 2
+    for variable, grouping in zip(found.variables, groupings, strict=True):
+        for level, members in zip(variable.levels, grouping.members(), strict=True):
+            if subjects is not None and squares[members].any():
+                largest = members[
+                    subjects[members] == np.bincount(subjects[members], squares[members]).argmax()
+                ]
+                [level.largest_subject] = subject_names(endpoint.table, params, found.rows[largest[:1]])
+    return found

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pmxreport.chapters.calibration import qc, score_tables, summary, tables
+from pmxreport.chapters.calibration import summary, tables
 from pmxreport.chapters.calibration.captions import RiskView
 from pmxreport.chapters.calibration.params import Calibration
-from pmxreport.chapters.calibration.results import RiskResults
+from pmxreport.chapters.calibration.results import RiskResults, qc_records
 from pmxreport.exhibits.analysis import Analysis, Lazy, Made, shipped_exhibit
 from pmxreport.exhibits.exhibit import Exhibits
 from pmxreport.exhibits.population import population_tables
@@ -48,7 +48,7 @@ class RiskCalibration(Analysis):
 
     def _qc_records(self) -> Iterable[Evaluated]:
         return [
-            qc.evaluated(self._results, name, period)
+            qc_records(self._results, name, period)
             for name in self._results.data.models
             for period in self._results.data.periods
             if name in period.predictions
@@ -96,7 +96,7 @@ class RiskCalibration(Analysis):
         >>> round(analysis.performance().value("auc", landmark=0), 2)
         0.69
         """
-        return score_tables.performance(view)
+        return tables.performance(view)
 
     @shipped_exhibit("by", "predictions")
     def calibration(self, view: RiskView) -> Made:
@@ -119,14 +119,14 @@ class RiskCalibration(Analysis):
     @shipped_exhibit("by", "predictions")
     def comparisons(self, view: RiskView) -> Made:
         """A table of each later model against the first, on the subjects that both predict."""
-        return score_tables.comparisons(view)
+        return tables.comparisons(view)
 
     @shipped_exhibit("by", "predictions")
     def net_benefit(self, view: RiskView) -> Made:
         """The decision curve of all subjects, and a table of each group's net benefit, if `thresholds` are given."""
         if not self.params.thresholds:
             return []
-        return [*curves.decision_curves(view, pooled=True), score_tables.net_benefit(view)]
+        return [*curves.decision_curves(view, pooled=True), tables.net_benefit(view)]
 
     @shipped_exhibit("by", "predictions")
     def decision_curves(self, view: RiskView) -> Made:
@@ -155,12 +155,12 @@ class RiskCalibration(Analysis):
     @shipped_exhibit("by", "predictions")
     def recalibration(self, view: RiskView) -> Made:
         """A table of each group's ratio of observed to predicted risk, intercept and slopes."""
-        return score_tables.recalibration(view)
+        return tables.recalibration(view)
 
     @shipped_exhibit("by", "predictions")
     def discrimination(self, view: RiskView) -> Made:
         """A table of each group's AUC and Brier score."""
-        return score_tables.discrimination(view)
+        return tables.discrimination(view)
 
     @shipped_exhibit("by")
     def follow_up(self, view: RiskView) -> Made:

@@ -13,7 +13,7 @@ from matplotlib.transforms import offset_copy
 from pmxreport.chapters.calibration.captions import EVERYONE, RiskView, group_name
 from pmxreport.chapters.calibration.follow_up import tidy
 from pmxreport.chapters.calibration.results import Evaluation, Risk, has_many_levels, span_of
-from pmxreport.chapters.calibration.score_tables import NET_BENEFIT, TREAT_ALL
+from pmxreport.chapters.calibration.tables import NET_BENEFIT, TREAT_ALL
 from pmxreport.data.groups import Grouping
 from pmxreport.document.numbers import count
 from pmxreport.exhibits.drawing import GREY, LINE, REFERENCE, SERIES, Scale, width_of, wrapped

@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 from pmxreport.chapters.calibration.follow_up import Period, read_follow_up
 from pmxreport.chapters.calibration.params import Calibration
 from pmxreport.data.groups import ALL, MISSING, Grouping
+from pmxreport.document.blocks import FollowUps
 from pmxreport.results.groups import AnyResult, GroupResult, by_group, by_variable, levels_of
+from pmxreport.results.qc import Evaluated
 from pmxreport.stats import censoring
 from pmxreport.stats.between_levels import between_levels
 from pmxreport.stats.calibration import Difference
@@ -22,7 +25,7 @@ from pmxreport.stats.multiplicity import with_holm
 from pmxreport.stats.recalibration import FEW_EVENTS, cloglog
 from pmxreport.stats.risk_group import RiskGroup
 from pmxreport.stats.self_checks import require
-from pmxreport.stats.values import Ints, NotEstimable, Statistics
+from pmxreport.stats.values import Ints, Mask, NotEstimable, Statistics
 
 SPARSE = f"Sparse: fewer than {FEW_EVENTS} events, or fewer than {FEW_EVENTS} at risk at the horizon."
 REST = "All others"
@@ -263,3 +266,31 @@ def _checked(evaluation: Evaluation) -> Evaluation:
             agree = math.isclose(weighted, incidence.risk, abs_tol=1e-9)
             require(agree, f"{row.subgroup} {row.level}: the observed risk differs when recomputed")
     return evaluation
+
+
+def qc_records(results: RiskResults, prediction: str, period: Period) -> Evaluated:
+    """The records of one prediction and period, for the checker's workbook."""
+    params, data, chosen = results.params, results.data, results.evaluated(period, prediction)
+    rows = np.flatnonzero(data.kept)[chosen]
+
+    def finish(listed: Mask, **shared: Any) -> FollowUps:
+        shown = chosen[listed]
+        return FollowUps(
+            **shared,
+            prediction=prediction,
+            predicted=data.given[prediction][shown].tolist(),
+            landmark=period.landmark,
+            horizon=period.horizon,
+            predicts=params.predicts,
+            percent=bool(params.percent),
+            time_column=params.time,
+            event_column=params.event,
+            times=data.time[shown].tolist(),
+            codes=list(map(data.table.column(params.event).text, rows[listed])),
+            statuses=np.select(
+                [data.event[shown], data.competing[shown]], ["event", "competing"], "censored"
+            ).tolist(),
+        )
+
+    groupings = [grouping.take(chosen) for grouping in (data.pooled, *data.groupings)]
+    return Evaluated(params, data.table, rows, groupings, params.time, finish)

@@ -18,7 +18,7 @@ from pmxreport.chapters.calibration.phrases import (
     where,
 )
 from pmxreport.chapters.calibration.results import REST, Risk, has_many_levels
-from pmxreport.chapters.calibration.score_tables import brier_format, printable, three_decimals, two_decimals
+from pmxreport.chapters.calibration.tables import brier_format, printable, three_decimals, two_decimals
 from pmxreport.document.numbers import p_value
 from pmxreport.exhibits.exhibit import Exhibit, findings
 from pmxreport.exhibits.table import Format, limits

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from pmxreport import vocabulary
-from pmxreport.chapters.diagnostics import cautions, differences, qc, summary, tables
+from pmxreport.chapters.diagnostics import cautions, summary, tables
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.results import DiagnosticResults, RandomEffects
 from pmxreport.data.load import with_run
@@ -14,7 +14,7 @@ from pmxreport.exhibits.population import population_tables
 from pmxreport.exhibits.view import Selection, View, selections
 from pmxreport.faults import Refusal
 from pmxreport.results.errors import Metric
-from pmxreport.results.qc import Evaluated
+from pmxreport.results.qc import Evaluated, error_records
 
 if TYPE_CHECKING:
     from pmxreport.chapters.diagnostics import by_subgroup, figures, subject_figures
@@ -47,7 +47,7 @@ class PredictionErrors(Analysis):
 
     def _qc_records(self) -> Iterable[Evaluated]:
         return [
-            qc.evaluated(errors, self.params.metrics or fit.usual_metrics)
+            error_records(errors, self.params.metrics or fit.usual_metrics)
             for fit in self._results.fits
             for errors in fit.errors.values()
         ]
@@ -141,7 +141,7 @@ class PredictionErrors(Analysis):
         >>> analysis.contrasts(by="Sex").numbers.level.unique().tolist()
         ['Female']
         """
-        return differences.contrasts(self._results, view)
+        return tables.contrasts(self._results, view)
 
     @shipped_exhibit("metrics", "by", "predictions")
     def comparisons(self, view: Chosen) -> Made:
@@ -150,7 +150,7 @@ class PredictionErrors(Analysis):
         >>> pmx.PredictionErrors(params.replace(fitted=[])).comparisons(by=[]).value("mae_contrast") < 0
         True
         """
-        return differences.comparisons(self._results, view)
+        return tables.comparisons(self._results, view)
 
     @shipped_exhibit("by", "predictions", on_request=True)
     def errors_by_subgroup(self, view: Chosen) -> Made:

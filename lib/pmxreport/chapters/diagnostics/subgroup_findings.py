@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from pmxreport.chapters.diagnostics.differences import compared_metrics
 from pmxreport.chapters.diagnostics.phrases import MOST_TOLD, Finding, Phrases, is_fold, meaning_of
+from pmxreport.chapters.diagnostics.tables import compared_metrics
 from pmxreport.exhibits.table import limits
 from pmxreport.glossary import METRIC_LABELS, UNBIASED
 from pmxreport.results.errors import FEW_SUBJECTS, ErrorDifference, has_few, has_many_blq

@@ -7,12 +7,12 @@ import numpy as np
 
 from pmxreport.chapters.diagnostics import cautions
 from pmxreport.chapters.diagnostics.cautions import FitView
-from pmxreport.chapters.diagnostics.differences import compared_metrics
 from pmxreport.chapters.diagnostics.headline import headline
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.phrases import MOST_TOLD, Finding, Phrases, is_fold, meaning_of
 from pmxreport.chapters.diagnostics.results import DiagnosticResults, Fit
 from pmxreport.chapters.diagnostics.subgroup_findings import SubgroupFindings
+from pmxreport.chapters.diagnostics.tables import compared_metrics
 from pmxreport.document.layout import slug
 from pmxreport.document.numbers import count
 from pmxreport.exhibits.error_columns import header_of

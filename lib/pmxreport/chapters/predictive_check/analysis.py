@@ -47,12 +47,12 @@ class SimulationChecks(Analysis):
         return inputs_of(self._dataset, self._results.simulations.table)
 
     def _by_endpoint(self, view: Chosen, make: Callable[[CheckView], Iterable[Exhibit]]) -> Exhibits:
-        return Exhibits(made for own in endpoints(self._results, view) for made in make(own))
+        return Exhibits(made for each in endpoints(self._results, view) for made in make(each))
 
     def _by_view(self, view: Chosen, make: Callable[[VisualView], Iterable[Exhibit]]) -> Exhibits:
         """Of each view of each endpoint that has a record in a bin."""
-        binned = (own for own in visuals(self._results, view) if own.visual.binned.any())
-        return Exhibits(made for own in binned for made in make(own))
+        binned = (each for each in visuals(self._results, view) if each.visual.binned.any())
+        return Exhibits(made for each in binned for made in make(each))
 
     @shipped_exhibit(titled=False)
     def summary(self, view: Chosen) -> Made:
@@ -71,7 +71,7 @@ class SimulationChecks(Analysis):
         >>> analysis.vpc(log=True, xlim=[0, 12]).title
         'Visual predictive check of concentration (mg/L)'
         """
-        return [made for own in visuals(self._results, view) for made in figures.vpc(own)]
+        return [made for each in visuals(self._results, view) for made in figures.vpc(each)]
 
     @shipped_exhibit()
     def vpc_table(self, view: Chosen) -> Made:
@@ -94,7 +94,9 @@ class SimulationChecks(Analysis):
     @shipped_exhibit("by", on_request=True)
     def vpc_tables_by_subgroup(self, view: Chosen) -> Made:
         """The numbers of those figures. Shown only on request."""
-        return self._by_view(view, lambda own: [table for by in own.strata for table in tables.vpc(own, by)])
+        return self._by_view(
+            view, lambda each: [table for by in each.strata for table in tables.vpc(each, by)]
+        )
 
     @shipped_exhibit("by")
     def npde(self, view: Chosen) -> Made:
@@ -103,7 +105,7 @@ class SimulationChecks(Analysis):
         >>> analysis.npde(by=[]).title
         'NPDE of concentration'
         """
-        return self._by_endpoint(view, lambda own: [tables.npde(own)])
+        return self._by_endpoint(view, lambda each: [tables.npde(each)])
 
     @shipped_exhibit("against", "facet", "color", "log", "xlim", "ylim", "size")
     def npde_plots(self, view: Chosen) -> Made:
