@@ -3,10 +3,12 @@
 import os
 import subprocess
 import sys
+import types
 
 import nbformat
 import pytest
 
+from pmxreport.build.kernel import kernels
 from support import command, own_notebook, write
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs resource limits or signals")
@@ -81,6 +83,19 @@ def test_a_long_cell_is_named_while_it_runs_and_ended_by_the_timeout(tmp_path, r
     assert " s: own, own.ipynb, cell 3: print('so far') time.sleep(600)" in done.stderr
     assert "own.ipynb, cell 3: it was ended after 2 s. Give it longer with --timeout." in done.stderr
     nbformat.validate(nbformat.read(tmp_path / "reports/own.own.failed.ipynb", as_version=4))
+
+
+def test_a_step_is_named_after_15_seconds_and_a_start_gets_300(monkeypatch, capsys):
+    def overdue_at(seconds):
+        monkeypatch.setattr(kernels, "time", types.SimpleNamespace(monotonic=lambda: seconds))
+        return clock.overdue()
+
+    clock = kernels.Clock(lambda: "the start", timeout=1)
+    overdue_at(0)
+    clock.starting()
+    assert not overdue_at(14.9) and capsys.readouterr().err == ""
+    assert not overdue_at(15.1) and capsys.readouterr().err == "Still running after 15 s: the start\n"
+    assert not overdue_at(299) and overdue_at(301)
 
 
 def test_verify_and_refresh_take_the_timeout_too(tmp_path):

@@ -49,6 +49,10 @@ def test_figures_are_alike_whatever_their_ids_compression_and_sign_of_zero():
     assert drawn_alike(svg(), svg(x="0.000001"))
 
 
+def test_a_coordinate_may_move_by_a_ten_thousandth_of_a_point():
+    assert drawn_alike(svg(), svg(x="0.00009")) and not drawn_alike(svg(), svg(x="0.00011"))
+
+
 @pytest.mark.parametrize("change", [{"x": "0.01"}, {"label": "0.00002"}, {"colour": "#fe0000"}])
 def test_a_moved_line_another_label_or_another_pixel_is_a_difference(change):
     assert not drawn_alike(svg(), svg(**change))

@@ -21,8 +21,10 @@ from documents.reading import (
     word_tables,
 )
 from pmxreport.document import layout
-from pmxreport.document.blocks import Column, Note, Omitted, Row, Table
+from pmxreport.document.blocks import Column, InputFile, Note, Omitted, Row, Table
 from pmxreport.exhibits.exhibit import Exhibit
+from pmxreport.export.parts import ChapterSource, Document, StudyFacts
+from pmxreport.params.study import FrontMatter
 
 FRONT = {
     "study": "010",
@@ -151,3 +153,20 @@ def test_panels_fill_the_room_hold_every_column_and_never_break_a_number(drawn):
         ):
             unbroken = [cell] if head.numeric else layout.broken(cell, width).split()
             assert all(9 * layout.ems(each) <= width - 6 + 1e-9 for each in unbroken)
+
+
+def test_a_title_of_over_seventy_characters_is_cut_in_the_head_of_a_page():
+    whole, longer = (Document("a" * 60 + " " + "b" * more, StudyFacts(), [], [], []) for more in (9, 10))
+    assert (whole.running_title, longer.running_title) == (whole.title, "a" * 60 + "…")
+
+
+@pytest.mark.parametrize(
+    ("authors", "files", "facts"),
+    [
+        (["Ana"], "abcd", [("Author", "Ana"), ("Data", "a, b, c and d")]),
+        (["Ana", "Li"], "abcde", [("Authors", "Ana; Li"), ("Data", "a, b, c, d and 1 more")]),
+    ],
+)
+def test_the_title_page_counts_its_authors_and_names_four_data_files(authors, files, facts):
+    chapter = ChapterSource("own", None, "own.ipynb", "", [InputFile(name, "") for name in files])
+    assert Document("Title", StudyFacts(FrontMatter(authors=authors)), [chapter], [], []).facts == facts

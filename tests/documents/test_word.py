@@ -147,3 +147,8 @@ def test_the_contents_are_links_with_no_blank_or_guessed_page_number_until_word_
     assert find(word_part(content, "word/settings.xml"), "w:updateFields/@w:val") == ["true"]
     leaders = find(word_part(content, "word/styles.xml"), "w:style[.//w:tab/@w:leader='dot']/@w:styleId")
     assert leaders == ["TOC1", "TOC2", "TableofFigures"]
+
+
+def test_a_tables_alt_text_is_cut_at_250_characters():
+    files = rendered([table(title="x" * 300)], formats=["docx"])
+    assert find(word_part(files["report.docx"]), "//w:tblCaption/@w:val") == [f"Table 1. {'x' * 241}"]

@@ -333,7 +333,9 @@ def test_an_edited_exhibit_is_overwritten_only_if_asked(document, first, second,
     )
 
 
-@pytest.mark.parametrize(("size", "status"), [((300, 150), 1), ((220, 200), 1), ((220, 110), 0)])
+@pytest.mark.parametrize(
+    ("size", "status"), [((100, 52), 0), ((100, 53), 1), ((300, 150), 1), ((220, 200), 1), ((220, 110), 0)]
+)
 def test_a_replaced_picture_is_an_edit_and_a_lowered_resolution_is_not(document, first, size, status):
     def replace(opened):
         [picture] = opened.part.package.image_parts
@@ -423,3 +425,28 @@ def test_the_time_grows_no_faster_than_the_document(tmp_path):
 
     # Ten times the work. The square of that would be a hundred.
     assert min(seconds(600) for _ in range(2)) < 25 * min(seconds(60) for _ in range(2))
+
+
+@pytest.mark.parametrize(("count", "cut"), [(12, False), (13, True)])
+def test_twelve_changes_of_an_exhibit_are_listed(tmp_path, capsys, count, cut):
+    old, new = (
+        report(
+            tmp_path / str(n),
+            pmx.table(pd.DataFrame({"Dose": [f"d{i}" for i in range(count)], "n": n}), "Doses", name="doses")[
+                0
+            ],
+        )
+        for n in (1, 2)
+    )
+    document = written(tmp_path / "a.docx", "{{os-doses}}")
+    assert (fill(document, old), fill(document, new)) == (0, 0)
+    said = capsys.readouterr().out
+    assert said.count("1  ->  2") == 12 and ("and 1 more change" in said) == cut
+
+
+@pytest.mark.parametrize(("length", "is_model"), [(30, True), (31, False)])
+def test_a_caption_is_a_model_if_its_number_is_within_thirty_characters(tmp_path, first, length, is_model):
+    words = "x" * (length - 1) + " "
+    document = written(tmp_path / "a.docx", p(words, simple_field("SEQ Table", "1"), ". Own"), "{{os-risks}}")
+    assert fill(document, first) == 0
+    assert lines(document)[1] == f"{words if is_model else 'Table '}2. Observed risk"

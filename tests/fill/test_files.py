@@ -4,6 +4,7 @@ import errno
 import os
 import sys
 import zipfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ import pytest
 from documents.test_text import plot, write_font
 from fill.writing import fill, lines, parts, report, risks, written
 from pmxreport.cli import main
+from pmxreport.faults import Refusal
 from pmxreport.fill import package
 from pmxreport.folder.manifest import File, sha256_of
 from support import command, files_of
@@ -151,3 +153,17 @@ def test_figures_are_drawn_with_the_studys_font_while_that_is_unchanged(tmp_path
     assert_refused(document, folder, capsys, "extra.ttf has changed")
     font.unlink()
     assert_refused(document, folder, capsys, "characters that its fonts lack")
+
+
+@pytest.mark.parametrize(("spare", "status"), [(0, 1), (-1, 2)])
+def test_a_document_may_unpack_to_exactly_the_limit(document, study, monkeypatch, spare, status):
+    monkeypatch.setattr(package, "MOST_BYTES", sum(map(len, parts(document).values())) + spare)
+    assert fill(document, study, "--check") == status
+
+
+@pytest.mark.parametrize(("spare", "refused"), [(0, False), (-1, True)])
+def test_its_text_may_come_to_exactly_the_limit(document, monkeypatch, spare, refused):
+    read = ["_rels/.rels", "word/_rels/document.xml.rels", "word/document.xml", "word/styles.xml"]
+    monkeypatch.setattr(package, "MOST_TEXT", sum(len(parts(document)[name]) for name in read) + spare)
+    with pytest.raises(Refusal, match="of text") if refused else nullcontext():
+        package.Package(document)

@@ -252,3 +252,16 @@ def test_a_parameter_must_be_named_by_its_label(example_report, tmp_path, capsys
     document = written(tmp_path / "a.docx", "{{model-parameters: estimate; Clearance at 70 kg (L/h)}}")
     assert fill(document, example_report) == 0 and lines(document) == ["4.20"]
     assert "press Ctrl+A and then F9" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("count", "cut"), [(20, False), (21, True)])
+def test_twenty_faults_are_listed(study, tmp_path, capsys, count, cut):
+    assert fill(written(tmp_path / "a.docx", *(f"{{{{os-wrong{i}}}}}" for i in range(count))), study) == 2
+    error = capsys.readouterr().err
+    assert error.count("The report has no exhibit") == 20 and ("There are 1 more." in error) == cut
+
+
+@pytest.mark.parametrize(("name", "status"), [("xos-risksxxx", 2), ("osrisksxxx", 0)])
+def test_a_name_is_a_misspelt_mark_if_four_fifths_of_it_match_an_exhibit(study, tmp_path, name, status):
+    # With os-risks, the first shares 2 × 8 of 20 letters, and the second 2 × 7 of 18.
+    assert fill(written(tmp_path / "a.docx", "{{os-risks: n}}", f"{{{{{name}}}}}"), study) == status

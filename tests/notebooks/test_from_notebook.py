@@ -62,3 +62,11 @@ def test_a_studys_own_copy_of_a_notebook_is_the_one_that_runs(tmp_path):
     copy = shutil.copy(ROOT / "notebooks/diagnostics.ipynb", tmp_path / "notebooks")
     notebook = plans(file)[0].chapters[0].notebook
     assert notebook.path.samefile(copy) and not notebook.shipped
+
+
+def test_a_variable_is_a_misspelt_key_if_85_percent_of_it_match():
+    # With subgroups, the first shares 2 × 9 of 21 letters, and the second 2 × 8 of 19.
+    keys = {"data": "a.csv", "observation": "DV", "predictions": ["PRED"]}
+    with pytest.raises(pmx.Refusal, match="Did you mean subgroups"):
+        pmx.Diagnostics.from_notebook(keys | {"subgroupsxyz": 1})
+    assert pmx.Diagnostics.from_notebook(keys | {"subgrouxxs": 1}).observation == "DV"

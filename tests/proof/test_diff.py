@@ -15,8 +15,8 @@ import pmxreport as pmx
 from pmxreport.build.execute import as_bytes
 from pmxreport.build.plan import plan
 from pmxreport.cli import main
-from pmxreport.compare.changes import Change, compare
-from pmxreport.compare.diff import since_last_build
+from pmxreport.compare.changes import Change, Changes, compare
+from pmxreport.compare.diff import since_last_build, summary
 from pmxreport.compare.stored import Stored
 from pmxreport.export.parts import ChapterSource, Document, Placed, StudyFacts
 from pmxreport.export.results import COLUMNS, key_of, read_results, results_csv
@@ -245,3 +245,23 @@ def test_diff_loads_no_heavy_library():
     ).stdout.split()
     assert "pmxreport.compare.changes" in loaded
     assert not {"numpy", "pandas", "nbformat", "nbconvert", "papermill", "filelock"} & set(loaded)
+
+
+@pytest.mark.parametrize(("relative", "moved"), [(0.9e-10, False), (1.1e-10, True)])
+def test_a_number_has_changed_from_one_part_in_ten_billion(changes, relative, moved):
+    # The mean of four errors is 1.5, so one of them must move by 6 times as much.
+    found = changes(data=DATA.replace(",14", f",{14 + 6 * relative!r}"))
+    assert ("Overall, All, mean_error" in [change.what for change in found.numbers]) == moved
+
+
+@pytest.mark.parametrize(("count", "cut"), [(40, False), (41, True)])
+def test_the_terminal_lists_forty_changes_of_a_section(tmp_path, capsys, count, cut):
+    old, new = (built(tmp_path / word, cells=[f"{word}\n" * count]) for word in ("Before", "After"))
+    assert main(["diff", str(old), str(new)]) == 1
+    said = capsys.readouterr().out
+    assert said.count("Before  ->  After") == 40 and ("and 1 more" in said) == cut
+
+
+@pytest.mark.parametrize(("keys", "named"), [("abc", "(a, b and c)"), ("abcd", "(a, b, c and 1 more)")])
+def test_the_summary_names_three_definitions(keys, named):
+    assert named in summary(Changes(definitions=[Change("", key, "1", "2") for key in keys]))

@@ -53,6 +53,15 @@ def skewed(folder):
     return analysis, analysis.errors()
 
 
+def at_the_edges(folder):
+    """Groups of two and of three subjects, the fewest for an interval, with errors at 20% and 30% and just above."""
+    rows = [[i, "AB"[i // 2 > 0], 100, value] for i, value in enumerate([120, 120.05, 130, 130.05, 95])]
+    keys = {"subject": "ID", "observation": "DV", "predictions": ["PRED"], "subgroups": ["ARM"]}
+    keys["metrics"] = ["mean_error", "mdpe", "f20", "f30"]
+    analysis = pmx.PredictionErrors(chapter(pmx.Diagnostics, folder, text_of("ID ARM DV PRED", rows), **keys))
+    return analysis, analysis.errors()
+
+
 def followed(folder, rows, **keys):
     keys |= {"subject": "id", "time": "t", "event": "status", "event_codes": [1], "predictions": ["p"]}
     keys = {"predicts": "risk", "validation": "external", "subgroups": ["arm"]} | keys
@@ -108,12 +117,14 @@ def books(tmp_path_factory):
         "hand": by_hand(folder),
         "competing": competing(folder),
         "skewed": skewed(folder),
+        "edges": at_the_edges(folder),
     }
 
     def misreport(reported):
         row = {"chapter": "hand", "analysis": "calibration", "prediction": "p", "subgroup": "arm"}
         row |= {"landmark": "0", "horizon": "6"}
-        reported[key_of(**row, level="A", statistic="observed")] += 1e-7
+        reported[key_of(**row, level="A", statistic="observed")] += 1.1e-9
+        reported[key_of(**row, level="A", statistic="predicted")] += 0.9e-9  # within the tolerance
         reported[key_of(**row, level="B", statistic="observed")] = 0.5
         reported[key_of(**row, level="C", statistic="predicted")] = "none"
 
