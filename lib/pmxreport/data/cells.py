@@ -45,7 +45,7 @@ def as_array(values: Any) -> NDArray[Any]:
 
 def has_fractions(values: Floats) -> bool:
     """Whether any value is not a whole number. Missing ones do not count."""
-    return any((np.floor(part) < part).any() for part in (values[:SAMPLE], values))
+    return bool((np.floor(values) < values).any())
 
 
 def matches(texts: Texts, pattern: str) -> Mask:
@@ -119,27 +119,23 @@ class Cells:
     def written(self) -> bool:
         return not isinstance(self.cells, np.ndarray)
 
-    @property
+    @cached_property
     def parsed(self) -> tuple[Floats, Mask]:
         """The numbers, and which cells hold other text. Callers share them, so they are read-only."""
-        values, text = self._read if self.written else (self.cells, np.broadcast_to(False, len(self.cells)))
-        values = np.asarray(values, float).view()  # floats that are kept in 32 bits are widened for each use
-        values.flags.writeable = False
-        return values, text
+        values, text = self.cells, np.broadcast_to(False, len(self.cells))
+        if self.hours is not None:
+            values = self.hours
+        elif self.written:
+            values, text = parse(self.cells, self.decimal_comma)
+        return np.broadcast_to(values, len(values)), text
+
+    @property
+    def numbers(self) -> Floats:
+        """The numbers, with NaN for text. `Dataset.numbers` refuses text instead."""
+        return self.parsed[0]
 
     def at(self, rows: Ints) -> Floats:
-        """The numbers of some rows."""
-        return np.asarray((self._read[0] if self.written else self.cells).take(rows), float)
-
-    @cached_property
-    def _read(self) -> tuple[NDArray[Any], Mask]:
-        if self.hours is not None:
-            return self.hours, np.zeros(len(self.hours), dtype=bool)
-        values, text = parse(self.cells, self.decimal_comma)
-        with np.errstate(over="ignore"):
-            narrow = values.astype(np.float32)
-        exact = np.array_equal(narrow, values, equal_nan=True)
-        return narrow if exact else values, text if text.any() else np.broadcast_to(False, len(text))
+        return self.numbers[rows]
 
     @cached_property
     def numeric(self) -> bool:
@@ -159,13 +155,6 @@ class Cells:
         if not self.numeric:
             return self.spellings
         values = self.parsed[0] + 0.0  # which makes -0.0 into 0.0
-        if values.size and 0 <= values.min() <= values.max() <= values.size:  # as codes and IDs are
-            whole = values.astype(np.intp)
-            if (whole == values).all():
-                occurs = np.bincount(whole) > 0
-                return Labels(
-                    (np.cumsum(occurs, dtype=np.int32) - 1)[whole], np.flatnonzero(occurs).astype(float)
-                )
         encoded = pa.array(values, mask=np.isnan(values)).dictionary_encode()
         distinct = as_array(encoded.dictionary)
         return _labels(encoded, distinct, np.ones(len(distinct), dtype=bool))

@@ -13,9 +13,17 @@ import pyarrow.compute as pc
 
 from pmxreport.data.cells import TEXT, Cells, Texts, as_array, matches
 from pmxreport.data.dataset import Dataset
-from pmxreport.data.formats.fields import Fields, ragged
 from pmxreport.data.formats.files import Request
-from pmxreport.data.formats.rows import HEAD, Batch, collect, has_decimal_commas, names_of, words
+from pmxreport.data.formats.rows import (
+    HEAD,
+    Batch,
+    Fields,
+    collect,
+    has_decimal_commas,
+    names_of,
+    ragged,
+    words,
+)
 from pmxreport.faults import Refusal
 
 SEPARATORS = "\t;,| "  # a file that two of them fit has the earlier one
@@ -156,9 +164,7 @@ def _spaced(pieces: Iterable[bytes], line: int, header: list[str], name: str) ->
             if not is_comment(fields.line(i), header):
                 raise ragged(name, fields.numbers[i], fields.widths[i], len(header), fields.line(i))
         rows = np.flatnonzero(fits)
-        yield Batch(
-            partial(fields.column, rows), partial(fields.row, rows), fields.numbers[rows], int((~fits).sum())
-        )
+        yield Batch(partial(fields.column, rows), len(header), fields.numbers[rows], int((~fits).sum()))
 
 
 MOST_QUOTED = 20_000_000  # bytes that are read in search of a closing quote
@@ -290,7 +296,7 @@ def _batch(piece: bytes, lines: np.ndarray, form: Form) -> Batch:
     columns = table.columns
     batch = Batch(
         cache(lambda i: _cells(columns[i])[:-1]),  # without the probe
-        lambda i: [_cells(column[i : i + 1])[0].as_py().strip() for column in columns],
+        form.width,
         starts[rows][:-1],
         comments,
     )

@@ -4,22 +4,22 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from pmxreport.data.cells import SAMPLE, TEXT, Cells, Floats, Ints, Texts, clean, parse
+from pmxreport.data.cells import SAMPLE, TEXT, Cells, Floats, Ints, Texts, as_array, clean, parse
 from pmxreport.data.dataset import Dataset
-from pmxreport.data.formats.default_format import default_values
-from pmxreport.data.formats.fields import Fields, ragged
 from pmxreport.data.formats.files import Request
+from pmxreport.data.formats.rows import Fields, ragged
 from pmxreport.faults import Refusal
 from pmxreport.wording import counted
 
 TITLE = re.compile(r'[\s"]*TABLE NO\.\s*(\d*)')
 PAGE = 900  # records after which NONMEM repeats the header, unless ONEHEADER is set
+WIDTH = 12  # of a value in the default format, with the space before it
 _EXPONENT = re.compile(r"[-+]?\d*\.\d+([ED][-+]\d+|[-+]\d{3})|\*+|NaN|[-+]?Inf(inity)?", re.IGNORECASE)
 _FORTRAN = r"^([-+]?\d*\.\d+)(?:[dD]([-+]\d+)|([-+]\d{3}))$"  # an exponent of three digits loses its E
 _FIELD = re.compile(r'(?:\(\d+,\d+\)|[^\s,"])+')  # a label may be OMEGA(1,1)
@@ -44,13 +44,9 @@ def _is_labels(line: str) -> bool:
 
 
 class _Values:
-    """A column as it is read. Its floats grow in place, so that a large table is never held twice.
-
-    They have 32 bits for as long as that loses nothing, which is so for flags, codes and IDs.
-    """
+    """A column as it is read. Its floats grow in place, so that a large table is never held twice."""
 
     def __init__(self) -> None:
-        self.kind: type[np.floating[Any]] = np.float32
         self.floats = bytearray()
         self.printed: tuple[str, ...] = ()
         self.others: list[tuple[Ints, Texts]] = []
@@ -64,27 +60,28 @@ class _Values:
             values, other = parse(texts)
         if other.any():
             self.others.append((start + np.flatnonzero(other), texts.filter(other)))
-        self.extend(values)
-
-    def extend(self, values: Floats) -> None:
-        with np.errstate(over="ignore"):
-            if self.kind is np.float32 and not np.array_equal(
-                values, values.astype(np.float32), equal_nan=True
-            ):
-                self.kind = np.float64
-                self.floats = bytearray(np.frombuffer(self.floats, np.float32).astype(float).data)
-        self.floats += values.astype(self.kind, copy=False).data
+        self.floats += values.data
 
     def cells(self) -> Floats | Texts:
-        floats = np.frombuffer(self.floats, self.kind)
+        floats = np.frombuffer(self.floats)
         if not self.others:
             return floats
-        floats = floats.astype(float)  # or the text would have only the digits that 32 bits need
         rows, texts = zip(*self.others, strict=True)
         other = np.zeros(len(floats), dtype=bool)
         other[np.concatenate(rows)] = True
         numbers = pc.cast(pa.array(floats, mask=np.isnan(floats)), TEXT).fill_null("")
         return pc.replace_with_mask(numbers, other, pa.concat_arrays(texts))
+
+
+def _aligned_numbers(codes: NDArray[np.uint8]) -> Floats:
+    """The numbers that rows of characters spell. Arrow takes no space in place of a sign."""
+    rows, width = codes.shape
+    text = codes.view(f"V{width}").flatten().view(np.uint8)
+    signs = text[::width]
+    signs[signs == ord(" ")] = ord("+")
+    offsets = np.arange(0, text.size + 1, width, dtype=np.int64)
+    texts = pa.Array.from_buffers(TEXT, rows, [None, pa.py_buffer(offsets), pa.py_buffer(text)])
+    return as_array(texts.cast(pa.float64()))
 
 
 class _Run:
@@ -113,15 +110,25 @@ class _Run:
             values.add(fields.column(rows, position), self.records)
         self._count(fields.numbers[rows])
 
-    def add_default(self, piece: bytes, line: int) -> int:
-        """Add a piece that has only records in the default format, and say how many. For any other, 0."""
-        found = default_values(piece, len(self.header), list(self.values))
-        if found is None:
+    def add_aligned(self, piece: bytes, line: int) -> int:
+        """Add a piece that has only numbers in the default format, and return how many lines. For any other, 0.
+
+        Their places are known, which saves a third of the time.
+        """
+        length = WIDTH * len(self.header) + 1
+        if not piece or len(piece) % length:
+            return 0
+        codes = np.frombuffer(piece, np.uint8).reshape(-1, length)
+        if (codes[:, :-1:WIDTH] != ord(" ")).any() or (codes[:, -1] != ord("\n")).any():
+            return 0
+        try:
+            found = [_aligned_numbers(codes[:, WIDTH * i + 1 : WIDTH * (i + 1)]) for i in self.values]
+        except pa.ArrowInvalid:
             return 0
         for values, numbers in zip(self.values.values(), found, strict=True):
-            values.extend(np.ascontiguousarray(numbers))
-        self._count(np.arange(line, line + found.shape[1], dtype=np.int32))
-        return found.shape[1]
+            values.floats += numbers.data
+        self._count(np.arange(line, line + len(codes), dtype=np.int32))
+        return len(codes)
 
     def _count(self, lines: Ints) -> None:
         self.lines.append(lines)
@@ -210,7 +217,7 @@ class _Reader:
 def read_nonmem(pieces: Iterable[bytes], request: Request) -> Dataset:
     reader, line = _Reader(request), 1
     for piece in pieces:
-        if not reader.relabelled and (added := reader.runs[-1].add_default(piece, line)):
+        if not reader.relabelled and (added := reader.runs[-1].add_aligned(piece, line)):
             line += added
             continue
         reader.read(fields := Fields(piece, line, also_between=b',"'))

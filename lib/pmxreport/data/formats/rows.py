@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -34,30 +34,53 @@ _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Batch:
-    """Rows that follow each other: their cells, by column or by row, and the line of each."""
+    """Rows that follow each other: their cells by column, and the line of each."""
 
     column: Callable[[int], Texts]
-    row: Callable[[int], list[str]]
+    width: int
     lines: Ints
     comments: int = 0
     """Lines of comment that were among them."""
 
+    def row(self, i: int) -> list[str]:
+        return [self.column(position)[i].as_py().strip() for position in range(self.width)]
 
-class _Texts:
-    """A column as it is read. It grows in place, so that a large table is never held twice."""
 
-    def __init__(self) -> None:
-        self.ends, self.text = bytearray(8), bytearray()
+class Fields:
+    """A piece's lines that are not blank, with their `numbers` in the file and their `widths` in fields.
 
-    def extend(self, texts: Texts) -> None:
-        _, offsets, text = texts.cast(TEXT).buffers()
-        edges = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
-        self.ends += (edges[1:] + (len(self.text) - edges[0])).data
-        self.text += memoryview(text or b"")[edges[0] : edges[-1]]
+    The fields stand between runs of spaces, and are found with no loop over lines or values.
+    """
 
-    def whole(self) -> Texts:
-        buffers = [None, pa.py_buffer(self.ends), pa.py_buffer(self.text)]
-        return pa.Array.from_buffers(TEXT, len(self.ends) // 8 - 1, buffers)
+    def __init__(self, piece: bytes, first_line: int, also_between: bytes = b"") -> None:
+        self.piece = piece
+        codes = np.frombuffer(piece, dtype=np.uint8)
+        inside = np.zeros(len(codes) + 2, dtype=bool)
+        np.greater(codes, ord(" "), out=inside[1:-1])
+        for separator in also_between:
+            if separator in piece:
+                inside[1:-1] &= codes != separator
+        # Fields and the gaps between them take turns, so their edges are the offsets of an Arrow array.
+        self._edges = np.flatnonzero(inside[1:] != inside[:-1]).astype(np.int64, copy=False)
+        breaks = np.flatnonzero(codes == ord("\n"))
+        bounds = np.concatenate([[0], np.searchsorted(self._edges, breaks, "right"), [len(self._edges)]])
+        filled = np.flatnonzero(np.diff(bounds))
+        self._firsts = bounds[filled]
+        self.widths: Ints = np.diff(bounds)[filled] // 2
+        self.numbers: Ints = (filled + first_line).astype(np.int32)
+        self.initials = codes[self._edges[self._firsts]]
+        self.next_line = first_line + len(breaks)
+
+    def line(self, i: int) -> str:
+        first = self._firsts[i]
+        return self.piece[self._edges[first] : self._edges[first + 2 * self.widths[i] - 1]].decode()
+
+    def column(self, rows: Ints, position: int) -> Texts:
+        """One field of each of the lines, which must all have it."""
+        buffers = [None, pa.py_buffer(self._edges), pa.py_buffer(self.piece)]
+        return pa.Array.from_buffers(TEXT, len(self._edges) - 1, buffers).take(
+            self._firsts[rows] + 2 * position
+        )
 
 
 def is_value(cell: str) -> bool:
@@ -94,7 +117,7 @@ def collect(
     batches: Iterable[Batch], header: list[str], request: Request, where: str, decimal_comma: bool
 ) -> Dataset:
     """The records among the batches. Empty rows, repeats of the names and commented rows are none."""
-    growing = {i: _Texts() for i in (0, *request.positions(header))}
+    parts: dict[int, list[Texts]] = {i: [] for i in (0, *request.positions(header))}
     lines, records, comments, last = [], 0, 0, None
     for batch in batches:
         first = pc.utf8_trim_whitespace(batch.column(0))
@@ -105,19 +128,20 @@ def collect(
         if keep.any():
             if last is None:
                 _refuse_units(batch, np.flatnonzero(keep)[:2], where)
-            for i, column in growing.items():
-                column.extend(batch.column(i).filter(keep))
+            for i, texts in parts.items():
+                texts.append(batch.column(i).filter(keep))
             lines.append(batch.lines[keep])
             request.limit(records := records + len(lines[-1]))
             last = batch, int(np.flatnonzero(keep)[-1])
     if last is None:
         return request.table(header, {}, 0)
     numbers = np.concatenate(lines)
-    columns = {i: Cells(column.whole(), numbers, where, decimal_comma) for i, column in growing.items()}
+    columns = {i: Cells(pa.concat_arrays(parts.pop(i)), numbers, where, decimal_comma) for i in list(parts)}
     _refuse_summary(last[0].row(last[1]), columns[0])
     table = request.table(header, {i: columns[i] for i in request.positions(header)}, records)
-    remark = f"{counted(comments, 'line is', 'lines are')} commented out, and not among the records."
-    return replace(table, remarks=[remark] if comments else [])
+    if comments:
+        table.remark(f"{counted(comments, 'line is', 'lines are')} commented out, and not among the records.")
+    return table
 
 
 def _rows_like(batch: Batch, first: Texts, cells: list[str]) -> Mask:
@@ -161,3 +185,15 @@ def _refuse_summary(row: list[str], first: Cells) -> None:
         raise Refusal(
             f'{first.where} {first.lines[-1]}: "{word}" sums up the rows above it. Delete that row.'
         )
+
+
+def ragged(name: str, line: int, found: int, expected: int, text: str) -> Refusal:
+    """A line with too few or too many values cannot be read, since nothing says which of them moved."""
+    shown = text if len(text) <= 50 else text[:50] + "..."
+    remedy = "Delete the line if it is a note. Otherwise complete it, with a dot for a missing value."
+    if found > expected:
+        remedy = (
+            "Put quotes around a value that holds the separator (a decimal comma too), or name every column."
+        )
+    fault = f'"{shown}" has {counted(found, "value")}, but the table has {expected} columns'
+    return Refusal(f"{name}, line {line}: {fault}.", remedy)

@@ -8,6 +8,7 @@ import zipfile
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -175,6 +176,7 @@ def read_workbook(content: bytes, request: Request) -> Dataset:
     start = sheet.top + 1 if found else 0
     rows = sheet.rows[start:]
 
+    @cache
     def column(position: int) -> Texts:
         cells = [row[position] for row in rows]
         if datetime.datetime in set(map(type, cells)):  # among which midnight comes as a day alone
@@ -182,9 +184,7 @@ def read_workbook(content: bytes, request: Request) -> Dataset:
         return pa.array([_text(cell, decimal_comma) for cell in cells], TEXT)
 
     decimal_comma = has_decimal_commas(cell for row in rows[:HEAD] for cell in row if isinstance(cell, str))
-    batch = Batch(
-        column, lambda i: [_text(cell).strip() for cell in rows[i]], np.arange(len(rows)) + start + 1
-    )
+    batch = Batch(column, len(header), np.arange(len(rows)) + start + 1)
     table = collect([batch], header, request, f"{request.name}, sheet {sheet.name}, row", decimal_comma)
     if len(book.sheet_names) > 1:
         return replace(table, remarks=[f"the sheet {sheet.name} was read.", *table.remarks])
