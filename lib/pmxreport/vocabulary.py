@@ -38,6 +38,8 @@ class Role:
 # Who and when
 SUBJECT = Role("ID USUBJID SUBJID subject", r"subject_?id|patient(_?id)?|pat_?id")
 UNIQUE_SUBJECT = Role("USUBJID")
+ID_REPEAT = "ID repeat"
+"""The column that `read_table` adds where NONMEM's individuals share an ID, as a DataFrame's order may change."""
 STUDY = Role("STUDY STUDYID STUD STDY STUDYN STUDYIDN STUDY_ID PROTOCOL PROT TRIAL")
 ROW_NUMBER = Role("NUM ROW REF RECSEQ nlmixrRowNums")
 TIME = Role("TIME IVAR xsim TAFD AFRLT")
@@ -220,19 +222,7 @@ def is_bookkeeping(name: str) -> bool:
     """Whether a column describes the record, the dose or the model's output, and so is no covariate."""
     roles = (
         *(ROW_NUMBER, MISSING_FLAG, EVENT, AMOUNT, DOSING, DERIVED, ENDPOINT, SPECIMEN, REPLICATE, SCENARIO),
-        *(
-            LIMIT_FLAG,
-            UPPER_LIMIT_FLAG,
-            RESULT_TEXT,
-            LOWER_LIMIT,
-            UPPER_LIMIT,
-            _MODEL_OUTPUT,
-            LANDMARK,
-            HORIZON,
-        ),
+        *(LIMIT_FLAG, UPPER_LIMIT_FLAG, RESULT_TEXT, LOWER_LIMIT, UPPER_LIMIT),
+        *(_MODEL_OUTPUT, LANDMARK, HORIZON),
     )
     return any(role.matches(name) for role in roles)
-
-
-ID_REPEAT = "ID repeat"
-"""The column that `read_table` adds where NONMEM's individuals share an ID, as a DataFrame's order may change."""

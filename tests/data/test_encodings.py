@@ -7,6 +7,7 @@ import pytest
 
 from pmxreport.data.formats import files
 from pmxreport.faults import Refusal
+from pmxreport.params.yaml_file import read_yaml
 
 
 def table(*sites):
@@ -27,12 +28,9 @@ def test_accent_that_first_comes_late_in_a_file_is_read(encoding, read, monkeypa
 @pytest.mark.parametrize(
     ("encoding", "labels"),
     [
-        ("windows-1251", ["Ж", "М"]),
         ("windows-1251", ["Казань", "Москва"]),
-        ("windows-1250", ["Kraków", "Łódź"]),
         ("shift_jis", ["大阪", "東京"]),
         ("gbk", ["上海", "北京"]),
-        ("mac-roman", ["Montréal", "Zürich"]),
     ],
 )
 def test_other_code_page_is_refused_where_it_matters_until_it_is_named(encoding, labels, read):
@@ -41,6 +39,22 @@ def test_other_code_page_is_refused_where_it_matters_until_it_is_named(encoding,
         sites(read, content)
     assert sites(read, content, encoding=encoding) == ["A", *labels]
     assert read(content).table.numbers("DV")[-1] == 2
+
+
+@pytest.mark.parametrize(
+    ("encoding", "labels", "shown"),
+    [("windows-1251", ["Ж", "М"], "Æ and Ì"), ("windows-1250", ["Kraków", "Łódź"], "£, ó and Ÿ")],
+)
+def test_ledger_shows_the_characters_of_a_file_that_passes_for_windows_1252(encoding, labels, shown, read):
+    content = table(*labels).encode(encoding)
+    assert f"read as Windows-1252, which gives {shown}. If that is wrong" in read(content).remarks[0]
+    assert sites(read, content, encoding=encoding) == labels
+    assert read(content, encoding=encoding).remarks == []
+
+
+def test_parameter_file_that_is_taken_for_windows_1252_says_so(save, caplog):
+    assert read_yaml(save("p.yml", "unit: µg/L".encode("cp1252"))) == {"unit": "µg/L"}
+    assert "p.yml: its text was read as Windows-1252, which gives µ." in caplog.text
 
 
 def test_lines_in_two_encodings_do_not_make_two_levels_of_one(read):
@@ -68,6 +82,8 @@ def test_transport_file_from_windows_is_read(version, read, tmp_path):
     pyreadstat.write_xport(frame, tmp_path / "x", column_labels={"DV": "xg/L"}, file_format_version=version)
     content = (tmp_path / "x").read_bytes().replace(b"xg/L", b"\xb5g/L")
     assert sites(read, content.replace(b"Zxrich", "Zürich".encode("cp1252"))) == ["Basel", "Zürich"]
+    western = read(content.replace(b"Zxrich", "Zürich".encode("cp1252")), subgroups=["SITE"])
+    assert "Windows-1252, which gives ü." in western.remarks[0]
     russian = content.replace(b"Zxrich", "Москва".encode("cp1251"))
     assert sites(read, russian, encoding="cp1251") == ["Basel", "Москва"]
     with pytest.raises(Refusal, match=r"(?s)row 2, column SITE.*`encoding: "):

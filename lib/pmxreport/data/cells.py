@@ -63,7 +63,7 @@ def parse(texts: Texts, decimal_comma: bool = False) -> tuple[Floats, Mask]:
     texts = pc.replace_substring(pc.utf8_trim_whitespace(texts), "−", "-")
     doubtful = np.zeros(len(texts), dtype=bool)
     if decimal_comma:
-        doubtful = matches(texts, THOUSANDS.replace(",]", "]"))
+        doubtful = matches(texts, r"[-+]?[1-9]\d{0,2}\.\d{3}")
         texts = pc.replace_substring(texts, ",", ".")
     number = matches(texts, f"{NUMBER.pattern}|[-+]?(inf|infinity|nan)") & ~doubtful
     absent = as_array(pc.is_in(pc.ascii_lower(texts), pa.array(NO_VALUE + NO_NUMBER, TEXT)))
@@ -84,6 +84,10 @@ class Labels:
     def text(self, code: int) -> str:
         value = self.values[code]
         return number_text(value) if self.numeric else str(value)
+
+    def texts(self, rows: Ints) -> list[str]:
+        """The labels of some rows, with empty text for a missing one."""
+        return [self.text(code) if code >= 0 else "" for code in self.codes[rows].tolist()]
 
     def code_of(self, text: str) -> int | None:
         """The code of a value that is written in the parameters; `1.0` finds the number 1."""
@@ -202,9 +206,8 @@ class Cells:
         decimals = {-int(number.exponent) for number in numbers} or {300}
         if len(decimals) == 1 and "E" not in "".join(texts).upper():  # fixed decimals, or floats
             return 15, max(1, *decimals)
-        significant = (
-            len(number.digits) if any(number.digits) else 1 - int(number.exponent) for number in numbers
-        )
+        significant = [len(number.digits) for number in numbers]
+        significant += [1 - int(number.exponent) for number in numbers if not any(number.digits)]  # of 0.0000
         # A writer may drop zeros at the end, so a short column does not show how few digits it kept.
         return max(3, *significant), max(1, *decimals)
 

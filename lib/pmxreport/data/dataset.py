@@ -71,7 +71,9 @@ class Dataset:
     def find(self, name: str) -> str | None:
         """The column spelt exactly so, or else the only one that differs in letter case."""
         alike = self.alike(name := clean(name))
-        return name if name in alike else alike[0] if len(alike) == 1 else None
+        if name in alike:
+            return name
+        return alike[0] if len(alike) == 1 else None
 
     def alike(self, name: str) -> list[str]:
         """The columns that have this name in some letter case."""
@@ -123,28 +125,24 @@ class Dataset:
         """Refuse any `faulty` records, by the first. `{}` in `fault` stands for its cell."""
         if (rows := np.flatnonzero(faulty)).size:
             fault = fault.replace("{}", self.column(name).text(rows[0]), 1)
-            raise Refusal(
-                f"{self.place(name, rows[0])}: {fault} ({counted(rows.size, 'such record')}).", *remedy
-            )
+            count = counted(rows.size, "such record")
+            raise Refusal(f"{self.place(name, rows[0])}: {fault} ({count}).", *remedy)
 
     def numbers(self, name: str, needed: Mask | None = None) -> Floats:
         """A column as floats, NaN where missing. Text is refused in the `needed` rows (by default, all)."""
         values, text = self.column(name).parsed
-        if (faulty := text if needed is None else text & needed).any():
-            self.refuse(
-                name, faulty, '"{}" is not a number', _remedy(self.column(name).text(int(faulty.argmax())))
-            )
-        if (
-            self.missing != ()
-            and np.fmin.reduce(values, initial=0) in USUAL_CODES
-            and np.isin(values[negative := values < 0], USUAL_CODES).all()
-        ):
+        if needed is None:
+            needed = np.ones(len(self), dtype=bool)
+        if (faulty := text & needed).any():
+            first = self.column(name).text(int(faulty.argmax()))
+            self.refuse(name, faulty, '"{}" is not a number', _remedy(first))
+        lowest = np.fmin.reduce(values, initial=0)
+        if self.missing != () and lowest in USUAL_CODES and np.isin(values[values < 0], USUAL_CODES).all():
             self.refuse(
                 name,
-                negative if needed is None else negative & needed,
+                (values < 0) & needed,
                 "{} looks like a code for a missing value, since no other value is negative",
-                "If it is, list it under missing, as in `missing: [-99]`. If it is a value, "
-                "write `missing: []`.",
+                "If it is, list it under missing, as in `missing: [-99]`. If it is a value, write `missing: []`.",
             )
         return values
 
@@ -161,7 +159,7 @@ class Dataset:
         """A column's cells in some rows, as the file has them."""
         cells = self.column(name)
         labels = cells.spellings if cells.written else cells.labels
-        return [labels.text(code) if code >= 0 else "" for code in labels.codes[rows].tolist()]
+        return labels.texts(rows)
 
     def series(self, name: str, rows: Ints) -> "pd.Series":
         """Numbers where these rows hold only numbers, whatever doses or records below the limit hold; else text."""

@@ -1,8 +1,6 @@
 """Dates and clock times: read them, and compare them in filters."""
 
 import ast
-import calendar
-import datetime
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -15,23 +13,23 @@ from pmxreport.data.dataset import Dataset
 from pmxreport.faults import Refusal
 
 DAY = 86_400
-ORDERS = ("dmy", "mdy", "ymd")  # of a date such as 05/12/23
-SAS_ORIGIN = datetime.date(1960, 1, 1).toordinal() * DAY
-_MONTHS = "january february march april may june july august september october november december"
-_MONTH_OF = {name[:n]: i for i, name in enumerate(_MONTHS.split(), 1) for n in (3, 4, 9)}
-_TIME = rf"((T|:|,? ){CLOCK} ?(?P<zone>Z|UTC|[-+]\d\d(:?\d\d)?)?)?"
-_FORMS = [
-    re.compile(form, re.IGNORECASE)
-    for form in (
-        r"(?P<y>\d{4})[-/.](?P<m>\d\d?)[-/.](?P<d>\d\d?)" + _TIME,
-        r"(?P<d>\d\d?)\.?[-/ ]?(?P<m>[^\W\d]{3,9})\.?[-/ ]?(?P<y>\d{4}|\d\d)" + _TIME,
-        r"(?P<m>[^\W\d]{3,9})\.?[- ](?P<d>\d\d?),?[- ](?P<y>\d{4})" + _TIME,
-        r"(?P<one>\d\d?)[-/.](?P<two>\d\d?)[-/.](?P<three>\d{4}|\d\d)" + _TIME,
-        r"(?P<y>(19|20)\d\d)(-(?P<m>\d\d))?",  # CDISC leaves out what is not known
-        rf"(?P<m>{'|'.join(_MONTH_OF)}|\d\d(?=/))[-/ ]?(?P<y>(19|20)\d\d)",
-    )
-]
-_Fields = dict[str, str | None]
+SAS_ORIGIN = -3653 * DAY  # 1960, in seconds from 1970
+DATES = ("DATE", "DAT1", "DAT2", "DAT3")
+MORNING = 5  # times that start later than this, and never reach 24, are taken for times of day
+_YEAR_FIRST = "year first, as in 2023-12-31"
+_MONTHS = "january|february|march|april|may|june|july|august|sept|september|october|november|december"
+_SHAPE = re.compile(
+    r"(?P<date>\d{4}([-/.]\d\d?){2}|(?P<open>(\d\d?[-/.]){2}\d\d(\d\d)?)"
+    r"|\d\d?\.?[-/ ]?[^\W\d]{3,9}\.?[-/ ]?\d\d(\d\d)?|[^\W\d]{3,9}\.?[- ]\d\d?,?[- ]\d{4})"
+    rf"((T|:|,? ){CLOCK} ?(?P<zone>Z|UTC|[-+]\d\d(:?\d\d)?)?)?"
+    rf"|(({_MONTHS}|jan|feb|mar|apr|jun|jul|aug|sep|oct|nov|dec)[-/ ]?|\d\d/)?(19|20)\d\d(-\d\d)?",
+    re.IGNORECASE,
+)
+"""What may be a date. Text of no such shape is never given to pandas, which takes long to import."""
+_FORMATS = ("%Y_%m_%d", "%d_%b_%Y", "%d_%b_%y", "%b_%d_%Y", "%Y_%m", "%m_%Y", "%b_%Y", "%Y")
+_ORDERS = {"dmy": ("%d_%m_%Y", "%d_%m_%y"), "mdy": ("%m_%d_%Y", "%m_%d_%y"), "ymd": ("%y_%m_%d",)}
+"""The formats of a date such as 05/12/23. Without one, pandas would swap day and month wherever it must."""
+Comparison = Callable[[Any, Any], Any]
 
 
 @dataclass(frozen=True)
@@ -51,35 +49,25 @@ class Dates:
         return Dates(self.first[rows], self.last[rows], self.zone[rows], self.unread[rows], self.order)
 
 
-def hours_of(clock: _Fields) -> float:
+def _hours(clock: re.Match[str]) -> float:
     """The hours in what `CLOCK` matched."""
-    hour = int(clock["hour"] or 0)
+    hour = int(clock["hour"])
     if clock["half"]:
         hour = hour % 12 + (12 if clock["half"].upper() == "P" else 0)
-    return hour + int(clock["minute"] or 0) / 60 + float((clock["second"] or "0").replace(",", ".")) / 3600
-
-
-def clock_text(duration: datetime.timedelta) -> str:
-    """
-    >>> clock_text(datetime.timedelta(days=1, minutes=5))
-    '24:05:00'
-    """
-    minutes, seconds = divmod(abs(round(duration.total_seconds())), 60)
-    return f"{'-' if duration.days < 0 else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    return hour + int(clock["minute"]) / 60 + float((clock["second"] or "0").replace(",", ".")) / 3600
 
 
 def looks_like_date(text: str) -> bool:
-    return not text.isdigit() and _fields(text) is not None
+    return not text.isdigit() and _SHAPE.fullmatch(text) is not None
 
 
 def holds_dates(column: Cells) -> bool:
     """Whether most of a column's values are spelt like dates."""
     if column.numeric:
         return column.sas_tick > 0
-    texts = [
-        text for text in column.labels.values[:: len(column.labels.values) // 100 + 1] if _is_given(text)
-    ]
-    return 2 * sum(_fields(text) is not None for text in texts) > len(texts)
+    values = column.labels.values
+    texts = list(filter(_is_given, values[:: len(values) // 100 + 1]))
+    return 2 * sum(_SHAPE.fullmatch(text) is not None for text in texts) > len(texts)
 
 
 def readings_of(column: Cells) -> list[Dates]:
@@ -95,62 +83,60 @@ def readings_of(column: Cells) -> list[Dates]:
 
 def readings(texts: Sequence[str]) -> list[Dates]:
     """The texts as dates, in each of the orders that make a date of most of them."""
-    fields = list(map(_fields, texts))
+    shapes = [_SHAPE.fullmatch(text) for text in texts]
     given = np.array(list(map(_is_given, texts)))
+    days = [_day_text(shape) for shape in shapes]
+    second, length, zone = np.array([_time_of_day(shape) for shape in shapes]).T
+    is_open = any(shape and shape["open"] for shape in shapes)
     found = []
-    for order in ORDERS if any(parts and "one" in parts for parts in fields) else [None]:
-        first, last, zone = np.array([_span(parts, order) for parts in fields]).T
-        found.append(Dates(first, last, zone, given & np.isnan(first), order))
+    for order in _ORDERS if is_open else [None]:
+        start, end = _periods(days, _FORMATS + _ORDERS.get(order or "", ()))
+        last = np.where(length > 0, start + second + length, end) - 1
+        found.append(Dates(start + second, last, zone, given & np.isnan(start), order))
     fewest = min(dates.unread.sum() for dates in found)
     return [dates for dates in found if dates.unread.sum() == fewest]
 
 
+def _day_text(shape: re.Match[str] | None) -> str:
+    """A date as the formats have it: `31 December, 2023` is `31_Dec_2023`."""
+    if shape is None:
+        return ""
+    parts = re.findall(r"\d+|[^\W\d]+", shape["date"] or shape[0])
+    return "_".join(part[:3] if re.fullmatch(_MONTHS, part.lower()) else part for part in parts)
+
+
+def _periods(days: list[str], formats: Sequence[str]) -> tuple[Floats, Floats]:
+    """The second at which each day, month or year starts, and that at which the next does. NaN is no date."""
+    import pandas as pd
+
+    codes, distinct = pd.factorize(pd.Series(days))
+    edges = np.full((2, len(distinct)), np.nan)
+    for form in formats:
+        dates: Any = pd.to_datetime(distinct, format=form, errors="coerce")
+        if "%y" in form:  # programs agree on the century of two digits only outside 30 to 49
+            last_century = (dates - pd.DateOffset(years=100)).where(dates.year >= 2050)
+            dates = dates.where(dates.year < 2030, last_century)
+        unit = "YMD"[form.count("_")]  # a year has one part, a month two and a day three
+        starts = dates.dropna().to_numpy().astype(f"datetime64[{unit}]")
+        edges[:, dates.notna()] = np.array([starts, starts + 1]).astype("datetime64[s]").astype(float)
+    return edges[0, codes], edges[1, codes]
+
+
+def _time_of_day(shape: re.Match[str] | None) -> tuple[float, float, float]:
+    """A date's second of the day; the seconds that its time spans, or 0 without one; and its zone."""
+    if shape is None or not shape["hour"]:
+        return 0, 0, np.nan
+    zone = np.nan
+    if shape["zone"] and shape["zone"].isalpha():
+        zone = 0
+    elif shape["zone"]:
+        sign, digits = shape["zone"][0], shape["zone"][1:].replace(":", "").ljust(4, "0")
+        zone = 3600 * int(sign + digits[:2]) + 60 * int(sign + digits[2:])
+    return int(_hours(shape) * 3600 + 1e-6), 1 if shape["second"] else 60, zone
+
+
 def _is_given(text: str) -> bool:
     return text.lower() not in ("", "nat", *NO_NUMBER)
-
-
-def _fields(text: str) -> _Fields | None:
-    return next((found.groupdict() for form in _FORMS if (found := form.fullmatch(text))), None)
-
-
-def _span(fields: _Fields | None, order: str | None) -> tuple[float, float, float]:
-    """The first second, the last one and the zone. All are NaN if there is no such date."""
-    if fields is None:
-        return np.nan, np.nan, np.nan
-    if "one" in fields:
-        fields = fields | dict(zip(order or "", (fields["one"], fields["two"], fields["three"]), strict=True))
-    try:
-        year, month = _year(fields["y"] or ""), fields["m"] or "1"
-        start = datetime.date(year, _MONTH_OF.get(month.lower()) or int(month), int(fields.get("d") or 1))
-    except ValueError:
-        return np.nan, np.nan, np.nan
-    first = start.toordinal() * DAY
-    if fields.get("hour"):
-        first += int(hours_of(fields) * 3600 + 1e-6)
-        return first, first + (0 if fields["second"] else 59), _zone(fields["zone"])
-    if fields.get("d"):
-        return first, first + DAY - 1, np.nan
-    days = calendar.monthrange(year, start.month)[1] if fields["m"] else 365 + calendar.isleap(year)
-    return first, first + days * DAY - 1, np.nan
-
-
-def _year(text: str) -> int:
-    """Programs agree on the century of two digits only outside 30 to 49."""
-    year = int(text)
-    if len(text) == 1 or 30 <= year < 50:
-        raise ValueError(text)
-    return year if len(text) == 4 else year + (2000 if year < 30 else 1900)
-
-
-def _zone(text: str | None) -> float:
-    if text is None or text.isalpha():
-        return np.nan if text is None else 0
-    minutes = int(text[1:3]) * 60 + int(text[3:].lstrip(":") or 0)
-    return minutes * (-60 if text[0] == "-" else 60)
-
-
-_YEAR_FIRST = "year first, as in 2023-12-31"
-Comparison = Callable[[Any, Any], Any]
 
 
 class DateComparison:
@@ -179,7 +165,7 @@ class DateComparison:
                     results.append(_holds(ours, op, theirs))
         if (differ := self.among & (np.any(results, axis=0) != np.all(results, axis=0))).any():
             fault = "could have the day, the month or the year first, and that decides which records pass"
-            for column in (name, *([other.id] if isinstance(other, ast.Name) else [])):
+            for column in (name, getattr(other, "id", name)):
                 if len(self.columns[column]) > 1:
                     self.table.refuse(column, differ, f'"{{}}" {fault}', f"Save the dates {_YEAR_FIRST}.")
             raise Refusal(f"{self.place}: for {name}, {ast.unparse(other)} {fault}. Write it {_YEAR_FIRST}.")
@@ -229,16 +215,12 @@ def _holds(ours: Dates, op: Comparison, theirs: Dates) -> Mask:
     )
 
 
-DATES = ("DATE", "DAT1", "DAT2", "DAT3")
-MORNING = 5  # times that start later than this, and never reach 24, are taken for times of day
-
-
 def clock_hours(text: str) -> float | None:
     """
     >>> clock_hours("26:15"), clock_hours("1:30 PM"), clock_hours("1:5")
     (26.25, 13.5, None)
     """
-    return hours_of(found.groupdict()) if (found := re.fullmatch(CLOCK, text, re.IGNORECASE)) else None
+    return _hours(found) if (found := re.fullmatch(CLOCK, text, re.IGNORECASE)) else None
 
 
 def written_hours(column: Cells) -> Floats | None:
@@ -288,11 +270,11 @@ def read_clocks(
 
 def _days(design: Dataset) -> list[Floats]:
     """Each record's day, in every way that its date can be read. NONMEM also takes the days' numbers."""
-    for name in filter(design.find, DATES):
-        if holds_dates(column := design.column(name)):
-            return [dates.first // DAY for dates in readings_of(column)]
-        return [column.parsed[0]]
-    return [np.zeros(len(design))]
+    if not (names := design.present(DATES)):
+        return [np.zeros(len(design))]
+    if holds_dates(column := design.column(names[0])):
+        return [dates.first // DAY for dates in readings_of(column)]
+    return [column.parsed[0]]
 
 
 def _since_first(readings: list[Floats], starts: Mask) -> Floats | None:

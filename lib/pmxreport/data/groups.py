@@ -1,8 +1,8 @@
 """Assign records to the levels of a subgroup variable, and say in words how that was done."""
 
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 import numpy as np
 from msgspec.structs import replace as changed
@@ -84,8 +84,6 @@ class Grouping:
 
     def members(self) -> list[Ints]:
         """The positions of each level's records, in their order."""
-        if len(self.levels) <= 4:
-            return [np.flatnonzero(self.codes == code) for code in range(len(self.levels))]
         order = np.argsort(self.codes, kind="stable")  # a radix sort
         return np.split(order, np.cumsum(np.bincount(self.codes, minlength=len(self.levels)))[:-1])
 
@@ -104,14 +102,17 @@ def level_name(subgroup: str, level: str) -> str:
 
 def intervals_of(variable: Subgroup, values: Floats) -> Ints:
     """The interval between the variable's cuts that each value is in, from 0; -1 for NaN."""
-    side: Literal["left", "right"] = "right" if variable.closed == "left" else "left"
-    return np.where(np.isnan(values), -1, np.searchsorted(variable.cuts, values, side=side))
+    return np.where(
+        np.isnan(values), -1, np.digitize(values, variable.cuts, right=variable.closed == "right")
+    )
 
 
 def require_shared(table: Dataset, params: Parameters) -> None:
     """A study's subgroup is never dropped for want of its column: the chapter must say that it does without."""
+    if not params.definitions_from:
+        return
     try:
-        table.require(*params.subgroup_columns if params.definitions_from else ())
+        table.require(*params.subgroup_columns)
     except Refusal as refusal:
         raise Refusal(
             str(refusal),
@@ -125,78 +126,100 @@ def group(table: Dataset, variable: Subgroup, kept: Mask, params: Parameters) ->
     place = f"{params.origin}, subgroups"
     if variable.cross:
         found = _crossed([group(table, part, kept, params) for part in variable.parts], variable, place)
-    elif variable.is_cut:
-        found = _cut(table, variable, kept, params)
+    elif variable.quantiles:
+        subjects = subject_codes(table, params, kept)[kept] if params.subject else None
+        found = _at_quantiles(table.numbers(variable.column, kept)[kept], subjects, variable, place)
+    elif variable.cuts:
+        found = _at_cuts(table.numbers(variable.column, kept)[kept], variable)
     else:
         found = _categories(table.labels(variable.column, kept).take(kept), variable, place)
-    known = (i for i, level in enumerate(found.levels) if level.lower() not in _LIKE_MISSING)
+    reference = next((i for i, level in enumerate(found.levels) if level.lower() not in _LIKE_MISSING), 0)
+    if variable.reference is not None:
+        reference = found.code_of(variable.reference, place, "the reference ")
     # A real label must not pass for one of the report's own.
     levels = [f'"{level}"' if level in (ALL, MISSING) else level for level in found.levels]
-    codes, said = found.codes, [*params.derivations([variable.column]), found.definition]
+    codes, definitions = found.codes, [*params.derivations([variable.column]), found.definition]
     if (codes < 0).any():
         codes, levels = np.where(codes < 0, len(levels), codes), [*levels, MISSING]
-        said += [] if variable.cross else [f"{MISSING}: no value of {variable.column}."]
+        if not variable.cross:
+            definitions.append(f"{MISSING}: no value of {variable.column}.")
     return replace(
         found,
         levels=levels,
         codes=codes.astype(np.int16),
         column=None if variable.cross else table.resolve(variable.column),
-        reference=next(known, 0)
-        if variable.reference is None
-        else found.code_of(variable.reference, place, "the reference "),
-        definition=sentences(*said),
+        reference=reference,
+        definition=sentences(*definitions),
         title=params.heading_of(variable),
         variable=found.variable or variable,
     )
 
 
-def _cut(table: Dataset, variable: Subgroup, kept: Mask, params: Parameters) -> Grouping:
-    values, printed, source = table.numbers(variable.column, kept)[kept], variable, ""
-    if count := variable.quantiles:
-        subjects = subject_codes(table, params, kept)[kept] if params.subject else None
-        variable, over = _at_quantiles(variable, values, subjects, f"{params.origin}, subgroups")
-        printed = changed(
-            variable, cuts=tuple(as_printed(cut, values, variable.closed) for cut in variable.cuts)
-        )
-        source = f", its {_QUANTILES.get(count, f'{count}-quantiles')} over {over}"
-    own = [f"Q{i + 1}" for i in range(count)] if count else variable.intervals()
-    levels, intervals = list(variable.labels or own), printed.intervals_in_words()
-    words = dict(zip(levels, intervals, strict=True))
-    subject = f"The column {variable.column}" if variable.column[0].islower() else variable.column
+def _at_cuts(values: Floats, variable: Subgroup) -> Grouping:
+    """A level for each interval between the variable's cuts."""
+    intervals, printed = variable.intervals(), variable.intervals_in_words()
     if variable.labels:
-        text = f"{subject} is cut at{source[1:]}" if count else f"Groups of {variable.column}"
-        text += ": " + "; ".join(f"{label}, {interval}" for label, interval in words.items())
+        definition, words = f"Groups of {variable.column}: {_legend(variable.labels, printed)}.", {}
     else:
-        cuts = " ".join(filter(None, [listed(map(number_text, printed.cuts)), variable.unit]))
-        text = f"{subject} is cut at {cuts}{source}"
-    if count and (count > 2 or variable.labels):  # another set of records has another Q1
+        definition = f"{_named(variable)} is cut at {_cuts_in_words(variable)}."
+        words = dict(zip(intervals, printed, strict=True))
+    return Grouping(
+        variable.title,
+        list(variable.labels or intervals),
+        intervals_of(variable, values),
+        definition=definition,
+        words=words,
+        aliases={name: i for names in (intervals, printed) for i, name in enumerate(names)},
+    )
+
+
+def _at_quantiles(values: Floats, subjects: Ints | None, variable: Subgroup, place: str) -> Grouping:
+    """A level for each interval between the quantiles of the values."""
+    count, distinct = variable.quantiles or 0, np.unique(values[np.isfinite(values)])
+    too_few = Refusal(
+        f"{place}: {variable.column} has {counted(distinct.size, 'different value')} in the records that count, "
+        f"which are too few or too often the same for {count} groups by quantiles: one would be empty.",
+        "Ask for fewer, give cuts, or group by the values themselves.",
+    )
+    if distinct.size < count:
+        raise too_few
+    cuts, over = quantile_cuts(values, subjects, count)
+    variable = changed(variable, cuts=tuple(cuts.tolist()))
+    if np.unique(intervals_of(variable, distinct)).size < count:
+        raise too_few
+    rounded = changed(variable, cuts=tuple(as_printed(cut, values, variable.closed) for cut in variable.cuts))
+    numbered, printed = [f"Q{i + 1}" for i in range(count)], rounded.intervals_in_words()
+    levels = list(variable.labels or numbered)
+    source = f"its {_QUANTILES.get(count, f'{count}-quantiles')} over {over}"
+    if variable.labels:
+        definition = f"{_named(variable)} is cut at {source}: {_legend(levels, printed)}."
+    else:
+        definition = f"{_named(variable)} is cut at {_cuts_in_words(rounded)}, {source}."
+    words = dict(zip(levels, printed, strict=True))
+    if count > 2 or variable.labels:  # another set of records has another Q1
         words = {level: f"{level} ({interval})" for level, interval in words.items()}
     return Grouping(
         variable.title,
         levels,
         intervals_of(variable, values),
-        definition=f"{text}.",
-        words=words if count or not variable.labels else {},
+        definition=definition,
+        words=words,
         variable=variable,
-        aliases={name: i for names in (own, intervals) for i, name in enumerate(names)},
+        aliases={name: i for names in (numbered, printed) for i, name in enumerate(names)},
     )
 
 
-def _at_quantiles(
-    variable: Subgroup, values: Floats, subjects: Ints | None, place: str
-) -> tuple[Subgroup, str]:
-    """The variable with the cuts that the values give, and what these are over."""
-    count, distinct = variable.quantiles or 0, np.unique(values[np.isfinite(values)])
-    if distinct.size >= count:
-        cuts, over = quantile_cuts(values, subjects, count)
-        variable = changed(variable, cuts=tuple(cuts.tolist()))
-        if np.unique(intervals_of(variable, distinct)).size == count:
-            return variable, over
-    raise Refusal(
-        f"{place}: {variable.column} has {counted(distinct.size, 'different value')} in the records that count, "
-        f"which are too few or too often the same for {count} groups by quantiles: one would be empty.",
-        "Ask for fewer, give cuts, or group by the values themselves.",
-    )
+def _named(variable: Subgroup) -> str:
+    """Its column, as it may start a sentence."""
+    return f"The column {variable.column}" if variable.column[0].islower() else variable.column
+
+
+def _cuts_in_words(variable: Subgroup) -> str:
+    return f"{listed(map(number_text, variable.cuts))} {variable.unit or ''}".rstrip()
+
+
+def _legend(labels: Iterable[str], intervals: list[str]) -> str:
+    return "; ".join(f"{label}, {interval}" for label, interval in zip(labels, intervals, strict=True))
 
 
 def _crossed(parts: list[Grouping], variable: Subgroup, place: str) -> Grouping:
@@ -219,14 +242,16 @@ def _crossed(parts: list[Grouping], variable: Subgroup, place: str) -> Grouping:
                 f"{place}: two levels of {variable.title} read {level}. Give labels without commas."
             )
         words[level] = label
-    crossed = (
-        variable.name and f"{variable.name} crosses {listed(part.heading for part in parts)}, in that order."
-    )
+    definitions = [part.definition for part in parts]
+    if variable.name:
+        definitions.insert(
+            0, f"{variable.name} crosses {listed(part.heading for part in parts)}, in that order."
+        )
     return Grouping(
         variable.title,
         list(words),
         np.where(known, np.searchsorted(present, cells), -1),
-        definition=sentences(crossed, *(part.definition for part in parts)),
+        definition=sentences(*definitions),
         words=words,
         parts=tuple(replace(part, codes=part.codes[:0]) for part in parts),
     )
@@ -267,8 +292,7 @@ def _refuse_spellings(values: list[str], unlabelled: list[str], column: str, pla
         first = seen.setdefault(unicodedata.normalize("NFKC", value).casefold().rstrip("."), value)
         if first != value and (first in unlabelled or value in unlabelled):
             raise Refusal(
-                f'{place}: {column} has both "{first}" and "{value}", '
-                "which may be two spellings of one value.",
+                f'{place}: {column} has both "{first}" and "{value}", which may be two spellings of one value.',
                 f"Correct the data, or give each a label (the same one, to join them), as in "
                 f'{{column: {column}, labels: {{"{first}": "{first}", "{value}": "{first}"}}}}.',
             )
@@ -285,8 +309,8 @@ def quantile_cuts(values: Floats, subjects: Ints | None, groups: int) -> tuple[F
     known, unit = np.isfinite(values), "record"
     values = values[known]
     if subjects is not None:
-        _, first, own = np.unique(subjects[known], return_index=True, return_inverse=True)
-        if (values == values[first][own]).all():
+        _, first, whose = np.unique(subjects[known], return_index=True, return_inverse=True)
+        if (values == values[first][whose]).all():
             values, unit = values[first], "subject"
     # The positions are whole numbers over `groups`, so a cut point that is one of the values is exactly that.
     below, part = np.divmod((values.size - 1) * np.arange(1, groups), groups)

@@ -49,9 +49,10 @@ def joined(main: Dataset, other: Dataset, join: Join, roles: Roles) -> tuple[Dat
         and (name in roles.spelt or not main.alike(name))
     ]
     brought = [name for name in new if name in other.columns]
-    rows, unused = (
-        _by_key(main, other, keys, [*brought, *shared.values()]) if keys else _row_for_row(main, other)
-    )
+    if keys:
+        rows, unused = _by_key(main, other, keys, [*brought, *shared.values()])
+    else:
+        rows, unused = _row_for_row(main, other)
     columns = main.columns | {name: other.column(name).take(rows) for name in brought}
     for ours, theirs in shared.items():
         column = other.column(theirs).take(rows)
@@ -91,8 +92,7 @@ def _row_for_row(main: Dataset, other: Dataset) -> tuple[Ints, Ints]:
         raise Refusal(
             f"{other.name}: it has {counted(len(other), 'record')} and {main.name} has {len(main):,}, "
             "so they cannot be joined row for row.",
-            "Join by key: `by: [ID]` for covariates, "
-            "or by a row number that both have if the run ignored records.",
+            "Join by key: `by: [ID]` for covariates, or by a row number that both have if the run ignored records.",
         )
     return np.arange(len(main)), np.arange(0)
 
@@ -110,7 +110,7 @@ def _by_key(main: Dataset, other: Dataset, keys: dict[str, str], taken: list[str
         part = common_codes(main.column(ours), other.column(theirs))
         combined = np.unique(codes * (part.max() + 1) + part, return_inverse=True)[1]
         codes = np.where((codes < 0) | (part < 0), -1, combined)
-    own, others = codes[: len(main)], codes[len(main) :]
+    own, others = np.split(codes, [len(main)])
     first = np.full(len(codes) + 1, -1)
     distinct, positions = np.unique(others, return_index=True)
     first[distinct], first[-1] = positions, -1
@@ -166,10 +166,8 @@ def _refuse_disagreement(main: Dataset, name: str, theirs: Cells, matched: Mask,
         row = rows[0]
         raise Refusal(
             f"{main.place(name, row)}: the value is {ours.text(row)}, but {theirs.text(row)} in "
-            f"{theirs.where} {theirs.lines[row]} "
-            f"({counted(rows.size, 'record disagrees', 'records disagree')}).",
-            "Check that the files belong "
-            f"together{', and that the key tells the records apart' if by_key else ''}. "
+            f"{theirs.where} {theirs.lines[row]} ({counted(rows.size, 'record disagrees', 'records disagree')}).",
+            f"Check that the files belong together{', and that the key tells the records apart' if by_key else ''}. "
             f"If {name} means something else there, list the columns that you need under take.",
         )
 
@@ -186,6 +184,5 @@ def _account_for_unmatched(
         )
     table.remark(
         f"{other.inputs[0].name}: {counted(lost.sum(), 'record finds', 'records find')} no row by "
-        f"{listed(keys)}. "
-        "Such records stay, with no value in the columns from that file."
+        f"{listed(keys)}. Such records stay, with no value in the columns from that file."
     )

@@ -64,8 +64,10 @@ def load_with_unjoined(
         table, unjoined = read_file(params, params.data, names, "data", params.part), []
     for join in params.joins:
         # Whatever take leaves behind, the rows that no record has may be samples that the run ignored.
-        wanted = names if join.take is None or (join.key and marks) else ()
-        other = read_file(params, join.file, [*join.key.values(), *(join.take or ()), *wanted], "join", join)
+        wanted: list[str | None] = [*join.key.values(), *(join.take or ())]
+        if join.take is None or (join.key and marks):
+            wanted += names
+        other = read_file(params, join.file, wanted, "join", join)
         table, rest = joined(table, other, join, roles)
         if len(rest):
             unjoined.append(rest)
@@ -73,7 +75,10 @@ def load_with_unjoined(
 
 
 def whole_frame(params: Parameters) -> "pd.DataFrame":
-    """Blocks that repeat the same records are stacked and numbered. Of other blocks, one must be chosen."""
+    """A whole file as a DataFrame, with nothing lost that the rules for records would need.
+
+    Blocks that repeat the same records are stacked and numbered. Of other blocks, one must be chosen.
+    """
     import pandas as pd
 
     table = None
@@ -107,14 +112,13 @@ def _series(table: Dataset, name: str) -> "pd.Series":
     import pandas as pd
 
     cells, rows = table.column(name), np.arange(len(table))
+    # 1.1 and 1.10 are two subjects of site 1.
     if (
         vocabulary.SUBJECT.matches(name)
         and cells.written
         and len(cells.spellings.values) > len(cells.labels.values)
     ):
-        return pd.Series(table.as_written(name, rows)).replace(
-            "", None
-        )  # 1.1 and 1.10 are two subjects of site 1
+        return pd.Series(table.as_written(name, rows)).replace("", None)
     series = table.series(name, rows)
     whole = series.dtype == float and bool(((series % 1 == 0) & (series.abs() < 2**53)).all())
     return series.astype("int64") if whole else series

@@ -18,6 +18,8 @@ HELD_OUT = 100
 """NONMEM's MDV for an observation that the estimation leaves out."""
 OTHER_EVENT = 2
 """NONMEM's EVID for a record that is neither an observation nor a dose."""
+SAMPLES_USED = "OBS"
+_UNEDITED = "Give the results as proseval wrote them, and choose among them with where."
 
 
 @dataclass(frozen=True)
@@ -52,16 +54,17 @@ def record_kinds(table: Dataset, params: Measured) -> RecordKinds:
     flags = [*table.present(vocabulary.MISSING_FLAG), *table.present(vocabulary.EVENT)]
     if flags:
         other = flagged_as_other(table)
-        held_out = any(
-            (_codes(table, name) == HELD_OUT).any() for name in table.present(vocabulary.MISSING_FLAG)
-        )
-        rule = f"{listed(flags, 'or')} not 0" + (f", where MDV {HELD_OUT} counts as 0" if held_out else "")
+        rule = f"{listed(flags, 'or')} not 0"
+        if any(HELD_OUT in table.column(name).numbers for name in table.present(vocabulary.MISSING_FLAG)):
+            rule += f", where MDV {HELD_OUT} counts as 0"
         known = bool(amounts or table.present(vocabulary.EVENT))
         return RecordKinds(~other, rule, other & ~doses(table), known)
     residuals = nonmem_residuals(table, params)
     if amounts or residuals:
         dose, zero = doses(table), without_residuals(table, residuals)
-        rules = [f"{name} not 0" for name in amounts] + ([f"0 in {listed(residuals)}"] if residuals else [])
+        rules = [f"{name} not 0" for name in amounts]
+        if residuals:
+            rules.append(f"0 in {listed(residuals)}")
         if (zero & ~dose).any():
             table.remark(
                 f"The data have no MDV or EVID, so a record with 0 in {listed(residuals)} is taken as no observation. "
@@ -81,7 +84,7 @@ def flagged_as_other(table: Dataset) -> Mask:
     """The records that MDV or EVID marks as no observation."""
     other = np.zeros(len(table), dtype=bool)
     for name in table.present(vocabulary.MISSING_FLAG):
-        other |= table.flags(name) & (_codes(table, name) != HELD_OUT)
+        other |= table.flags(name) & (table.column(name).numbers != HELD_OUT)
     for name in table.present(vocabulary.EVENT):
         other |= table.flags(name)
     return other
@@ -91,8 +94,11 @@ def doses(table: Dataset) -> Mask:
     """The records that EVID marks as a dose or a reset, or else those that have an amount."""
     dose = np.zeros(len(table), dtype=bool)
     events = table.present(vocabulary.EVENT)
-    for name in events or table.present(vocabulary.AMOUNT):
-        dose |= table.flags(name) & ((_codes(table, name) != OTHER_EVENT) | (not events))
+    for name in events:
+        dose |= table.flags(name) & (table.column(name).numbers != OTHER_EVENT)
+    if not events:
+        for name in table.present(vocabulary.AMOUNT):
+            dose |= table.flags(name)
     return dose
 
 
@@ -104,11 +110,13 @@ def nonmem_residuals(table: Dataset, params: Measured) -> list[str]:
     have a prediction, and yet no residual.
     """
     names = [
-        name for name in table.present(vocabulary.NONMEM_RESIDUAL) if (np.abs(_codes(table, name)) > 0).any()
+        name
+        for name in table.present(vocabulary.NONMEM_RESIDUAL)
+        if (np.abs(table.column(name).numbers) > 0).any()
     ]
     if table.nonmem or vocabulary.has_appended_columns(table.header):
         return names
-    names = [name for name in names if has_fractions(_codes(table, name))]
+    names = [name for name in names if has_fractions(table.column(name).numbers)]
     observed_zero = table.column(params.observation).parsed[0] == 0
     dosed = without_residuals(table, names) & observed_zero & (np.abs(prediction_of(table, params)) > 0)
     return names if dosed.any() else []
@@ -116,23 +124,14 @@ def nonmem_residuals(table: Dataset, params: Measured) -> list[str]:
 
 def prediction_of(table: Dataset, params: Measured) -> Floats:
     """Some prediction for each record, by which to judge whether a value is plausible; NaN without one."""
-    for name in (*vocabulary.POPULATION_PREDICTION, *params.predictions):
-        if table.find(name) in table.columns:
-            return table.column(name).parsed[0]
+    if names := table.present([*vocabulary.POPULATION_PREDICTION, *params.predictions]):
+        return table.column(names[0]).numbers
     return np.full(len(table), np.nan)
 
 
 def without_residuals(table: Dataset, names: list[str]) -> Mask:
     zero = [table.column(name).parsed[0] == 0 for name in names]
     return np.logical_and.reduce(zero) if zero else np.zeros(len(table), dtype=bool)
-
-
-def _codes(table: Dataset, name: str) -> Floats:
-    return table.column(name).parsed[0]
-
-
-SAMPLES_USED = "OBS"
-_UNEDITED = "Give the results as proseval wrote them, and choose among them with where."
 
 
 def next_samples(table: Dataset, params: Measured, kinds: RecordKinds) -> tuple[RecordKinds, Mask]:

@@ -25,7 +25,7 @@ from pmxreport.data.formats.typed import frame_digest, read_frame, read_parquet,
 from pmxreport.faults import Refusal, nearest
 from pmxreport.hashes import sha256_of_file
 from pmxreport.params.records import FilePart, Join, Parameters
-from pmxreport.params.yaml_file import UTF_16_MARKS
+from pmxreport.params.yaml_file import UTF_16_MARKS, western_remark
 from pmxreport.wording import counted, listed
 
 T = TypeVar("T")
@@ -52,28 +52,22 @@ def read_file(
     A name may be absent, or a pattern such as `ETA*`. `part` says which block or sheet is meant; without it,
     the blocks of a NONMEM table are stacked, as the replicates of a simulation should be.
     """
-    subject = params.subject if isinstance(params.subject, str | None) else params.subject[-1]
-    file = file.replace("\\", "/")
-    wanted = [*names]
+    file, wanted = file.replace("\\", "/"), [*names]
+    subject = params.subject_columns[-1] if params.subject else None
+    request = Request(file, None, part or FilePart(encoding=params.encoding), subject, stacked=part is None)
 
     def read(more: Iterable[str] = ()) -> Dataset:
-        folded = frozenset(clean(name).casefold() for name in (*wanted, *more) if name)
-        request = Request(
-            file, folded, part or FilePart(encoding=params.encoding), subject, stacked=part is None
-        )
+        asked = replace(request, names=frozenset(clean(name).casefold() for name in (*wanted, *more) if name))
         if (frame := params.context.frames.get(file)) is not None:
             digest = frame_digest(frame) if params.context.traced else ""
-            table = replace(read_frame(frame, request), inputs=[Input(file, digest, on_disk=False)])
+            table = replace(read_frame(frame, asked), inputs=[Input(file, digest, on_disk=False)])
         else:
-            table = read_table(params.folder / file, request, f"{params.origin}, {key}")
+            table = read_table(params.folder / file, asked, f"{params.origin}, {key}")
         return without_codes(table, params.missing)
 
-    table, theirs = read(), part.key if isinstance(part, Join) else {}
-    for name in _columns_of_hours(params):
-        if (found := table.find(theirs.get(name, name))) in table.columns:
-            read_clocks(
-                table, found, theirs.get(subject or "", subject) or "ID", read, isinstance(part, Join)
-            )
+    table, renamed = read(), part.key if isinstance(part, Join) else {}
+    for name in table.present(renamed.get(name, name) for name in _columns_of_hours(params)):
+        read_clocks(table, name, renamed.get(subject or "", subject) or "ID", read, isinstance(part, Join))
     return replace(table, remarks=[f"{table.inputs[0].name}: {remark}" for remark in table.remarks])
 
 
@@ -99,12 +93,10 @@ def read_hashed(path: Path, name: str, place: str, read: Callable[[Content], T])
     """What `read` makes of a file's content, and the file's hash. `name` is its path as the parameters give it."""
     try:
         if not path.is_file():
-            near = nearest(
-                path.name, (neighbour.name for neighbour in path.parent.glob("*") if neighbour.is_file())
-            )
-            hint = (
-                f"Did you mean {near}?" if near else "A path starts from the parameter file's folder, if any."
-            )
+            neighbours = (neighbour.name for neighbour in path.parent.glob("*") if neighbour.is_file())
+            hint = "A path starts from the parameter file's folder, if any."
+            if near := nearest(path.name, neighbours):
+                hint = f"Did you mean {near}?"
             raise Refusal(f"{place}: there is no file {name}. {hint}")
         before = _stamp(path)
         with content_of(path, name) as content, ThreadPoolExecutor(1) as pool:
@@ -145,7 +137,7 @@ def _read_content(content: Content, request: Request) -> Dataset:
     else:
         table = _read_text(content, request)
         if content.western:
-            table.remark("its text was read as Windows-1252.")
+            table.remark(western_remark(content.western))
     if (request.part.block or 1) > 1 and not table.nonmem:
         raise Refusal(f"{request.name}: it is not a NONMEM table, so it has no blocks. Remove the key block.")
     return _without_occasions(table)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from pmxreport import vocabulary
+from pmxreport.data.cells import has_fractions
 from pmxreport.data.dataset import Dataset, Floats, Ints, Mask
 from pmxreport.data.join import refuse_rounded
 from pmxreport.params.records import Parameters
@@ -13,17 +14,17 @@ from pmxreport.wording import counted
 
 def subjects_of(table: Dataset, params: Parameters, needed: Mask, time: Floats | None = None) -> Ints:
     """A code from 0 for each record. `time` shows whether a subject went on from one study to another."""
-    first = subject_codes(table, params, needed)
+    subjects = subject_codes(table, params, needed)
     if isinstance(params.subject, str) and not vocabulary.UNIQUE_SUBJECT.matches(params.subject):
         for study in table.present(vocabulary.STUDY):
             table.refuse(
                 params.subject,
-                shared_by_studies(first, table.column(study).labels.codes, needed, time),
+                shared_by_studies(subjects, table.column(study).labels.codes, needed, time),
                 f"subject {{}} is in more than one {study}, so people of different studies may share a number",
                 f"Write `subject: [{study}, {params.subject}]` to tell them apart, "
                 f"or `subject: [{params.subject}]` if each is one person.",
             )
-    return first
+    return subjects
 
 
 def subject_codes(table: Dataset, params: Parameters, needed: Mask) -> Ints:
@@ -43,7 +44,7 @@ def subject_names(table: Dataset, params: Parameters, rows: Ints) -> list[str]:
     for name in params.subject_columns:
         column = table.column(name)
         labels = column.spellings if column.written and not table.nonmem else column.labels
-        parts.append([labels.text(code) if code >= 0 else "" for code in labels.codes[rows].tolist()])
+        parts.append(labels.texts(rows))
     return ["/".join(names) for names in zip(*parts, strict=True)]
 
 
@@ -73,7 +74,7 @@ def shared_by_studies(subjects: Ints, studies: Ints, among: Mask, time: Floats |
     moves = (np.diff(subjects[rows]) == 0) & (np.diff(studies[rows]) != 0)
     stays = np.unique(np.array([subjects[rows], studies[rows]]), axis=1).shape[1]
     in_turn = moves.sum() == stays - np.unique(subjects[rows]).size and (np.diff(time[rows])[moves] > 0).all()
-    return shared & (not in_turn)
+    return np.zeros_like(shared) if in_turn else shared
 
 
 def _codes(table: Dataset, column: str, needed: Mask) -> Ints:
@@ -92,14 +93,14 @@ def _codes(table: Dataset, column: str, needed: Mask) -> Ints:
         labels.numeric
         and table.column(column).written
         and not table.nonmem
-        and (labels.values != labels.values.round()).any()
+        and has_fractions(table.column(column).numbers)
     ):
         return table.column(column).spellings.codes  # 1.1 and 1.10 are two subjects of site 1
     # A subject column beside ID is the modeller's own, and may well span several of NONMEM's individuals.
     if not (table.nonmem and table.inputs[0].on_disk) or (column.upper() != "ID" and table.find("ID")):
         return labels.codes
     runs = np.cumsum(np.diff(labels.codes, prepend=labels.codes[:1]) != 0, dtype=np.int32)
-    if (individuals := runs[-1] + 1) > len(labels.values) + (labels.codes.min() < 0):
+    if (individuals := runs[-1] + 1) > np.count_nonzero(np.bincount(labels.codes + 1)):
         table.remark(
             f"{counted(individuals, 'individual')} share {counted(len(labels.values), 'value')} of {column}: "
             "as in NONMEM, a new one starts wherever the value changes."

@@ -31,6 +31,8 @@ from pmxreport.params.model import NUMBER
 from pmxreport.params.records import Parameters
 from pmxreport.wording import counted, listed, number_text
 
+DIGITS = 10
+"""So that `72.1 % 24` is 0.1, and falls on the same side of a cut point as the 0.1 of a file."""
 _ARITHMETIC: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
@@ -56,7 +58,9 @@ def columns_in(expression: str | None) -> list[str]:
 
 def filtered(table: Dataset, where: str | None, origin: str, among: Mask | None = None) -> Mask:
     """Which records pass the key `where`: all of them, without it. Only those `among` are of concern."""
-    return passes(table, where, f"{origin}, where", among) if where else np.ones(len(table), dtype=bool)
+    if not where:
+        return np.ones(len(table), dtype=bool)
+    return passes(table, where, f"{origin}, where", among)
 
 
 def passes(table: Dataset, expression: str, place: str, among: Mask | None = None) -> Mask:
@@ -74,8 +78,7 @@ def passes(table: Dataset, expression: str, place: str, among: Mask | None = Non
     if gaps:
         met = np.logical_or.reduce(list(gaps.values()))
         table.remark(
-            f"The filter {expression} met no value of {listed(gaps, 'or')} in "
-            f"{counted(met.sum(), 'record')}, "
+            f"The filter {expression} met no value of {listed(gaps, 'or')} in {counted(met.sum(), 'record')}, "
             f"and kept {(met & mask).sum():,} of them."
         )
     return mask
@@ -111,10 +114,10 @@ class _Evaluation:
 
     def truth(self, node: ast.expr) -> Any:
         match node:
-            case ast.BoolOp(op, operands):
-                return reduce(
-                    np.logical_and if isinstance(op, ast.And) else np.logical_or, map(self.truth, operands)
-                )
+            case ast.BoolOp(ast.And(), operands):
+                return reduce(np.logical_and, map(self.truth, operands))
+            case ast.BoolOp(ast.Or(), operands):
+                return reduce(np.logical_or, map(self.truth, operands))
             case ast.UnaryOp(ast.Not() | ast.Invert(), operand):
                 return np.logical_not(self.truth(operand))
             case ast.Compare(left, ops, rights):
@@ -156,9 +159,8 @@ class _Evaluation:
                 dated = all(map(holds_dates, columns))
                 if dated or (op is not operator.eq and any(c.written and holds_dates(c) for c in columns)):
                     return self.dates.compare(name, op, ast.Name(other))
-                if (own := written_hours(columns[0])) is not None and (
-                    theirs := written_hours(columns[1])
-                ) is not None:
+                own, theirs = map(written_hours, columns)
+                if own is not None and theirs is not None:
                     return np.asarray(op(own, theirs))
         return None
 
@@ -244,10 +246,6 @@ class _Evaluation:
         raise Refusal(
             f"{self.place}: {ast.unparse(node)} stands where a number or a column of numbers should."
         )
-
-
-DIGITS = 10
-"""So that `72.1 % 24` is 0.1, and falls on the same side of a cut point as the 0.1 of a file."""
 
 
 def with_derived(table: Dataset, params: Parameters) -> Dataset:

@@ -190,12 +190,12 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
         mine = [key for key in values if key.lower() not in cls.fields() and key in found.values]
         variables.update({str(key): plain(values.pop(key)) for key in mine})
         values = FrontMatter.without(values, cls.fields(), str(path))
-        defaults = (
-            given.keys() - found.injected - found.computed if cell_rules.runs_own_notebook(values) else set()
-        )
-        cell_rules.refuse_differing(
-            cls, {key: given[key] for key in given.keys() - defaults}, values, str(path)
-        )
+        binding = given
+        if cell_rules.runs_own_notebook(values):  # whose typed values are only defaults
+            binding = {
+                key: value for key, value in given.items() if key in {*found.injected, *found.computed}
+            }
+        cell_rules.refuse_differing(cls, binding, values, str(path))
         if overridden := cell_rules.differing(cls, given, values):
             print(f"{path} sets {listed(overridden)}, in place of the parameters cell's default.")
         return cls.with_defaults(given, values, path)
@@ -301,17 +301,13 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
         yield from super().faults()
         for name, options in self._listed:
             if name not in self.EXHIBITS:
-                others = (
-                    suggestion(name, self.EXHIBITS)
-                    if self.EXHIBITS
-                    else "Your notebook's calls choose its own."
-                )
+                others = "Your notebook's calls choose its own."
+                if self.EXHIBITS:
+                    others = suggestion(name, self.EXHIBITS)
                 yield "exhibits", f"there is no exhibit called {name}. {others}"
                 continue
-            yield from (
-                ("exhibits", fault)
-                for fault in _unknown_options(name, options.given(), self.EXHIBITS[name].options)
-            )
+            for fault in _unknown_options(name, options.given(), self.EXHIBITS[name].options):
+                yield "exhibits", fault
             for key, message in (*options.faults(), *self._option_faults(options)):
                 yield "exhibits", f"{name}, {key}: {message}"
 

@@ -24,7 +24,8 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _SIGNS = {"≥": ">=", "⩾": ">=", "≤": "<=", "⩽": "<=", "≠": "!=", "−": "-", "–": "-"}
-_WORDS = ("and", "or", "not", "in")
+_SIGNS |= {"&": " and ", "&&": " and ", "|": " or ", "||": " or ", "#": "?"}  # to Python, # starts a comment
+_WORDS = ("and", "or", "not", "in", "AND", "OR", "NOT", "IN")
 
 
 class Filter:
@@ -51,12 +52,12 @@ class Filter:
             return repr(match[match.lastgroup])
         if token in _SIGNS:
             return _SIGNS[token]
-        if token[0] in "&|":
-            return " and " if token[0] == "&" else " or "
-        if token.isspace() or token == "#":
-            return " " if token.isspace() else "?"  # Python would drop the rest as a comment
-        if token[0] in "\"'" or token in _WORDS or token in ("AND", "OR", "NOT", "IN"):
-            return token if token[0] in "\"'" else token.lower()
+        if token.isspace():
+            return " "
+        if token[0] in "\"'":
+            return token
+        if token in _WORDS:
+            return token.lower()
         if token.lower() in ("true", "false"):
             return token.capitalize()
         self.columns.append(token.strip("`"))
@@ -87,11 +88,8 @@ def formula_faults(formulas: Mapping[str, str]) -> Faults:
         try:
             used = Filter(formula).columns
         except SyntaxError as error:
-            examples = "`TIME // 24 + 1`, `WT / (HT / 100) ** 2` or `AGE >= 65`"
-            yield (
-                "derive",
-                f"{name}: {formula[:200]} is not a formula: {error.msg}. Write it like {examples}.",
-            )
+            fault = f"{name}: {formula[:200]} is not a formula: {error.msg}."
+            yield "derive", f"{fault} Write it like `TIME // 24 + 1`, `WT / (HT / 100) ** 2` or `AGE >= 65`."
             continue
         if names[i] in names[:i]:
             yield "derive", f"{name} is derived twice. Keep one."
@@ -102,17 +100,12 @@ def formula_faults(formulas: Mapping[str, str]) -> Faults:
 
 
 def filter_faults(key: str, expression: str | None) -> Faults:
+    if not expression:
+        return
     try:
-        if expression:
-            Filter(expression)
+        Filter(expression)
     except SyntaxError as error:
-        yield (
-            key,
-            f"{str(expression)[:200]} is not a filter: {error.msg}. "
-            "Write it like: DOSE >= 100 and SEX == 'F' and `Study no.` in [1, 2]"
-            + (
-                (" (R's %in% c(1, 2) is in [1, 2], and ! is not).")
-                if re.search(r"%in%|!(?!=)", str(expression))
-                else ""
-            ),
-        )
+        example = "DOSE >= 100 and SEX == 'F' and `Study no.` in [1, 2]"
+        if re.search(r"%in%|!(?!=)", expression):
+            example += " (R's %in% c(1, 2) is in [1, 2], and ! is not)."
+        yield key, f"{expression[:200]} is not a filter: {error.msg}. Write it like: {example}"

@@ -64,22 +64,18 @@ class Measured(Parameters, frozen=True, kw_only=True):
 
     def of_run(self, column: str) -> tuple[str, str]:
         """The label of the run that computed a column such as `base.PRED`, and its own name. Others have no label."""
-        labels = self.run if isinstance(self.run, dict) else ()
-        label = max(
-            (label for label in labels if column.casefold().startswith(f"{label.casefold()}.")),
-            key=len,
-            default="",
-        )
-        return label, column[len(label) + 1 :] if label else column
+        if isinstance(self.run, dict):
+            for label in sorted(self.run, key=len, reverse=True):
+                if column.casefold().startswith(f"{label.casefold()}."):
+                    return label, column[len(label) + 1 :]
+        return "", column
 
     def name_of(self, column: str) -> str:
         label, own = self.of_run(column)
         name = super().name_of(column)
-        return (
-            f"{super().name_of(own)} ({label})"
-            if label and name == column and super().name_of(own) != own
-            else name
-        )
+        if label and name == column and super().name_of(own) != own:
+            return f"{super().name_of(own)} ({label})"
+        return name
 
     @property
     def stated_scale(self) -> Literal["linear", "log", "log10"]:
@@ -98,19 +94,18 @@ class Measured(Parameters, frozen=True, kw_only=True):
         yield from super().faults()
         if self.run and self.data != FROM_RUN:
             yield "run", "it takes the place of data. Keep one; data_set says where a run's data set is."
-        for key in ("columns", "block", "sheet") if self.run else ("data_set", "problem"):
-            if getattr(self, key) or getattr(self, key) is False:
-                yield key, f"it goes with {'data, and not with run' if self.run else 'run'}. Remove it."
+        for key in ("columns", "block", "sheet"):
+            if self.run and getattr(self, key):
+                yield key, "it goes with data, and not with run. Remove it."
+        for key in ("data_set", "problem"):
+            if not self.run and getattr(self, key) is not None:
+                yield key, "it goes with run. Remove it."
         if isinstance(self.run, dict) and not 0 < len(self.run) <= MOST_RUNS:
             yield "run", f"name from 1 to {MOST_RUNS} runs."
         yield from filter_faults("observed_when", self.observed_when)
         if isinstance(self.unit, dict) and self.endpoint is None:
             yield "unit", "a map of units needs endpoint, the column that tells the outcomes apart."
-        if (
-            isinstance(self.lloq, float | int)
-            and isinstance(self.uloq, float | int)
-            and self.uloq <= self.lloq
-        ):
+        if isinstance(self.lloq, float) and isinstance(self.uloq, float) and self.uloq <= self.lloq:
             yield "uloq", "the upper limit must be above lloq."
         if self.data_set is True:
             yield "data_set", "give the data set's path, or false."
@@ -139,9 +134,8 @@ class Scored(Measured, frozen=True, kw_only=True):
 
     def faults(self) -> Faults:
         yield from super().faults()
-        if (not self.metrics and self.fields()["metrics"].default) or len(set(self.metrics)) < len(
-            self.metrics
-        ):
+        emptied = not self.metrics and self.fields()["metrics"].default
+        if emptied or len(set(self.metrics)) < len(self.metrics):
             yield (
                 "metrics",
                 "list at least one metric, and each only once, as in `metrics: [mean_error, rmse]`.",

@@ -20,7 +20,53 @@ from pmxreport.wording import listed, number_text
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 FILL_IN = "FILL_IN"
 """What a drafted file has in place of a definition that only the user knows."""
+Faults = Iterator[tuple[str, str]]
+"""Pairs of a key and what is wrong with it."""
 TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def about(text: str) -> msgspec.Meta:
+    """A key's description, which refusals, the JSON Schema and drafted files all use."""
+    return msgspec.Meta(description=text)
+
+
+class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    def faults(self) -> Faults:
+        """What is wrong across keys that each have the right type."""
+        return iter(())
+
+    @classmethod
+    def convert(cls, values: Mapping[str, Any], origin: str) -> Self:
+        """Typed parameters from `values`, or one refusal with all their faults."""
+        coercion = Coercion(origin)
+        given = coercion.struct(values, type_of(cls))
+        stand_ins = {entry.name: stand_in(entry.type) for entry in type_of(cls).fields if entry.required}
+        model = msgspec.convert(stand_ins | given, cls)
+        typed_keys = {str(key).lower(): key for key in values}
+        for key, message in model.faults():
+            if coercion.sound(key, message):
+                coercion.fault(key, message, typed_keys.get(key))
+        if coercion.faults:
+            raise Refusal(*coercion.faults)
+        return model
+
+    @classmethod
+    def among(cls, values: Mapping[str, Any], origin: str) -> Self:
+        """This group, from `values` that have other keys too."""
+        return cls.convert(
+            {key: value for key, value in values.items() if key.lower() in cls.fields()}, origin
+        )
+
+    @classmethod
+    def fields(cls) -> dict[str, mi.Field]:
+        return {field.name: field for field in type_of(cls).fields}
+
+
+@cache
+def type_of(model: type[Model]) -> mi.StructType:
+    kind = mi.type_info(model)
+    assert isinstance(kind, mi.StructType)
+    return kind
 
 
 def plain(value: Any) -> Any:
@@ -48,12 +94,8 @@ class Coercion:
     """The keys whose values could not be used, and those that a misspelt key may have meant."""
 
     def fault(self, key: str, message: str, at: Any = None) -> None:
-        line = f", line {at.line}" if isinstance(at, Typed) else ""
-        self.faults.append(f"{self.origin}{line}{f', {key}' if key else ''}: {message}")
-
-    def finish(self) -> None:
-        if self.faults:
-            raise Refusal(*self.faults)
+        line = f"line {at.line}" if isinstance(at, Typed) else ""
+        self.faults.append(", ".join(filter(None, [self.origin, line, key])) + f": {message}")
 
     def struct(self, values: Mapping[str, Any], kind: mi.StructType, key: str = "") -> dict[str, Any]:
         fields = {entry.name: entry for entry in kind.fields}
@@ -106,13 +148,10 @@ class Coercion:
         if isinstance(value, Mapping) and isinstance(kind, mi.StructType):
             return self.struct(value, kind, key)
         if isinstance(value, Mapping) and isinstance(kind, mi.DictType):
-            empty: Any = (
-                {} if isinstance(kind.value_type, mi.StructType) else None
-            )  # `summary:` has no options
+            if isinstance(kind.value_type, mi.StructType):  # `summary:` has no options
+                value = {name: {} if item is None else item for name, item in value.items()}
             return {
-                self.value(name, kind.key_type, key): self.value(
-                    empty if item is None else item, kind.value_type, f"{key}.{name}"
-                )
+                self.value(name, kind.key_type, key): self.value(item, kind.value_type, f"{key}.{name}")
                 for name, item in value.items()
             }
         converted = _scalar(value, kind)
@@ -123,8 +162,10 @@ class Coercion:
 
 def stand_in(kind: mi.Type) -> Any:
     """A value of the type, for a required key that has none, so that the other keys can still be checked."""
-    while isinstance(kind, mi.Metadata | mi.UnionType):
-        kind = kind.type if isinstance(kind, mi.Metadata) else kind.types[0]
+    if isinstance(kind, mi.Metadata):
+        return stand_in(kind.type)
+    if isinstance(kind, mi.UnionType):
+        return stand_in(kind.types[0])
     if isinstance(kind, mi.LiteralType):
         return kind.values[0]
     values: dict[type, Any] = {mi.StrType: "", mi.VarTupleType: [], mi.DictType: {}, mi.BoolType: False}
@@ -166,10 +207,11 @@ def _scalar(value: Any, kind: mi.Type) -> Any:
     if isinstance(kind, mi.LiteralType):
         return {_squeezed(str(choice)): choice for choice in kind.values}.get(_squeezed(text))
     text = text.replace("−", "-")
-    if isinstance(kind, mi.FloatType | mi.IntType) and NUMBER.fullmatch(text) and math.isfinite(float(text)):
-        number = float(text)
-        return int(number) if number.is_integer() else number if isinstance(kind, mi.FloatType) else None
-    return None
+    if not NUMBER.fullmatch(text) or not math.isfinite(number := float(text)):
+        return None
+    if isinstance(kind, mi.FloatType | mi.IntType) and number.is_integer():
+        return int(number)
+    return number if isinstance(kind, mi.FloatType) else None
 
 
 def _squeezed(choice: str) -> str:
@@ -194,43 +236,3 @@ def _mismatch(value: Any, kind: mi.Type) -> str:
     shapes: dict[type, str] = {dict: "a map (put text that has a colon in quotes)", list: "a list"}
     found = shapes.get(type(value)) or ("nothing" if value in (None, "") else str(value))
     return f"expected {expected}, found {found}."
-
-
-Faults = Iterator[tuple[str, str]]
-"""Pairs of a key and what is wrong with it."""
-
-
-def about(text: str) -> msgspec.Meta:
-    """A key's description, which refusals, the JSON Schema and drafted files all use."""
-    return msgspec.Meta(description=text)
-
-
-class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    def faults(self) -> Faults:
-        """What is wrong across keys that each have the right type."""
-        return iter(())
-
-    @classmethod
-    def convert(cls, values: Mapping[str, Any], origin: str) -> Self:
-        """Typed parameters from `values`, or one refusal with all their faults."""
-        coercion = Coercion(origin)
-        given = coercion.struct(values, type_of(cls))
-        stand_ins = {entry.name: stand_in(entry.type) for entry in type_of(cls).fields if entry.required}
-        model = msgspec.convert(stand_ins | given, cls)
-        typed_keys = {str(key).lower(): key for key in values}
-        for key, message in model.faults():
-            if coercion.sound(key, message):
-                coercion.fault(key, message, typed_keys.get(key))
-        coercion.finish()
-        return model
-
-    @classmethod
-    def fields(cls) -> dict[str, mi.Field]:
-        return {field.name: field for field in type_of(cls).fields}
-
-
-@cache
-def type_of(model: type[Model]) -> mi.StructType:
-    kind = mi.type_info(model)
-    assert isinstance(kind, mi.StructType)
-    return kind

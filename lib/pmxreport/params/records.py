@@ -27,6 +27,11 @@ _Encoding = Annotated[
 ]
 
 
+def _as_map(names: tuple[str, ...] | dict[str, str]) -> dict[str, str]:
+    """A key that takes a list or a map. In a list, each name stands for itself."""
+    return names if isinstance(names, dict) else {name: name for name in names}
+
+
 class FilePart(Model, frozen=True, kw_only=True):
     """What a file cannot always say of itself."""
 
@@ -55,7 +60,7 @@ class Join(FilePart, frozen=True, kw_only=True):
     @property
     def key(self) -> dict[str, str]:
         """The main table's names, each with this table's. It is empty for a join row for row."""
-        return self.by if isinstance(self.by, dict) else {name: name for name in self.by}
+        return _as_map(self.by)
 
 
 class Parameters(Chapter, frozen=True, kw_only=True):
@@ -170,8 +175,7 @@ class Parameters(Chapter, frozen=True, kw_only=True):
 
     @property
     def prediction_labels(self) -> dict[str, str]:
-        given = self.predictions
-        return given if isinstance(given, dict) else {column: column for column in given}
+        return _as_map(self.predictions)
 
     def prediction_name(self, column: str) -> str:
         """A prediction as documents name it: its label with its column."""
@@ -180,12 +184,14 @@ class Parameters(Chapter, frozen=True, kw_only=True):
 
     def narrowed(self, options: Options) -> Self:
         """These parameters with only the subgroups, predictions and metrics that an exhibit is to show."""
-        chosen: dict[str, Any] = {"metrics": options.metrics} if options.metrics else {}
+        chosen: dict[str, Any] = {}
+        if options.metrics:
+            chosen["metrics"] = options.metrics
         if options.by is not None:
             called = {entry.title: entry for name in options.by for entry in self._variables_called(name)}
             chosen["subgroups"] = tuple(called.values())
         if options.predictions:
-            labels = self.predictions if isinstance(self.predictions, dict) else {}
+            labels = self.prediction_labels
             columns = [column for name in options.predictions for column in self._predictions_called(name)]
             chosen["predictions"] = {column: labels.get(column, column) for column in columns}
         return msgspec.structs.replace(self, **chosen)._in(self.context)

@@ -33,12 +33,6 @@ class Shared(Model, frozen=True, kw_only=True):
         yield from subgroup_faults(self.subgroups)
         yield from formula_faults(self.derive or {})
 
-    @classmethod
-    def among(cls, values: Mapping[str, Any], origin: str) -> "Shared":
-        return cls.convert(
-            {key: value for key, value in values.items() if key.lower() in cls.fields()}, origin
-        )
-
 
 def with_shared(
     values: Mapping[str, Any], keys: Collection[str], folder: Path, origin: str, each: Mapping[str, str]
@@ -122,8 +116,10 @@ def texts_in(value: Any) -> Iterator[str]:
         yield value
     elif isinstance(value, Subgroup):
         yield from (value.column, *value.cross)
-    elif isinstance(value, dict | list | tuple):
-        for item in value.items() if isinstance(value, dict) else value:
+    elif isinstance(value, dict):
+        yield from texts_in(list(value.items()))
+    elif isinstance(value, list | tuple):
+        for item in value:
             yield from texts_in(item)
 
 
@@ -153,11 +149,8 @@ def _difference(ours: "Parameters", one: Subgroup, theirs: "Parameters", other: 
     formulas = _formulas(ours, one), _formulas(theirs, other)
     if formulas[0] != formulas[1] and (same_data or all(formulas)):
         return "formulas"
-    if (one.cuts, one.quantiles, one.is_cut and one.closed) != (
-        other.cuts,
-        other.quantiles,
-        other.is_cut and other.closed,
-    ):
+    other_end = one.is_cut and one.closed != other.closed
+    if one.cuts != other.cuts or one.quantiles != other.quantiles or other_end:
         # Without a name or labels, the groups go by their intervals, which tell them apart.
         named = one.name or other.name or (one.labels and other.labels)
         return "cut points" if named and (same_data or (one.is_cut and other.is_cut)) else None

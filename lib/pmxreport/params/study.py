@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Mapping
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pmxreport.faults import Refusal, nearest
 from pmxreport.params.model import Faults, Model, about
@@ -14,6 +14,7 @@ from pmxreport.params.shared import Formulas, Names, Shared, Subgroups
 from pmxreport.params.yaml_file import FOR_EACH
 from pmxreport.wording import listed
 
+MOST_REPORTS = 1000
 _SUFFIXES = {"word_template": (".docx", ".dotx"), "font": (".ttf", ".otf", ".ttc", ".otc")}
 
 
@@ -38,13 +39,6 @@ class FrontMatter(Model, frozen=True, kw_only=True):
         str | None, about("A .docx or .dotx file whose styles, page, headers and footers Word files take.")
     ] = None
     font: Annotated[str | None, about("A font file for scripts such as Chinese and Japanese.")] = None
-
-    @classmethod
-    def among(cls, values: Mapping[str, Any], origin: str) -> Self:
-        """The front matter in parameters that have other keys too."""
-        return cls.convert(
-            {key: value for key, value in values.items() if key.lower() in cls.fields()}, origin
-        )
 
     @classmethod
     def without(cls, values: Mapping[str, Any], known: Collection[str], origin: str) -> dict[str, Any]:
@@ -112,9 +106,6 @@ class Study(FrontMatter, frozen=True, kw_only=True):
             yield "chapters", "list at least one parameter file."
 
 
-MOST_REPORTS = 1000
-
-
 class Each(Model, frozen=True, kw_only=True):
     for_each: Annotated[
         dict[str, tuple[str, ...]],
@@ -131,7 +122,5 @@ class Each(Model, frozen=True, kw_only=True):
 
 def combinations(values: Mapping[str, Any], origin: str) -> list[dict[str, str]]:
     """A value for each name, for each report. A file without the key makes one report."""
-    lists = Each.convert(
-        {key: value for key, value in values.items() if key.lower() == FOR_EACH}, origin
-    ).for_each
+    lists = Each.among(values, origin).for_each
     return [dict(zip(lists, chosen, strict=True)) for chosen in product(*lists.values())]

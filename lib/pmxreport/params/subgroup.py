@@ -12,6 +12,7 @@ from pmxreport.wording import counted, number_text
 
 MOST_LEVELS = 200
 MOST_CROSSED = 4
+_INTERVAL_WORDS = {"left": ("<{}", "{} to <{}", "≥{}"), "right": ("≤{}", ">{} to {}", ">{}")}
 
 
 class Subgroup(Model, frozen=True, kw_only=True, dict=True):
@@ -72,9 +73,7 @@ class Subgroup(Model, frozen=True, kw_only=True, dict=True):
         ['<60 kg', '60 to <90 kg', '≥90 kg']
         """
         cuts = [number_text(cut).replace("-", "−") for cut in self.cuts]
-        first, inner, last = (
-            ("<{}", "{} to <{}", "≥{}") if self.closed == "left" else ("≤{}", ">{} to {}", ">{}")
-        )
+        first, inner, last = _INTERVAL_WORDS[self.closed]
         words = [
             first.format(cuts[0]),
             *(inner.format(*ends) for ends in pairwise(cuts)),
@@ -121,9 +120,8 @@ class Subgroup(Model, frozen=True, kw_only=True, dict=True):
                 f"{self.title} is crossed, so it takes only name and reference. "
                 "Give cuts and labels in entries of their own, and cross their names.",
             )
-        if not 2 <= len(self.cross) <= MOST_CROSSED or len(set(map(str.casefold, self.cross))) < len(
-            self.cross
-        ):
+        repeats = len(set(map(str.casefold, self.cross))) < len(self.cross)
+        if repeats or not 2 <= len(self.cross) <= MOST_CROSSED:
             yield "cross", f"cross takes 2 to {MOST_CROSSED} different columns or names, as in [SEX, DOSE]."
         if nested := [part.title for part in self.parts if part.cross]:
             yield "cross", f"{nested[0]} is itself crossed. List its parts in {self.title}."

@@ -1,36 +1,33 @@
-"""Read a parameter file with every value left as it was typed.
+"""Read a parameter file with every value left as it was typed; and find the encoding of any text.
 
 YAML 1.1 would turn the label `NO` into false and the study `010` into 8. So nothing is converted here:
 `model.py` does that, once it knows which type the key calls for.
 """
 
 import codecs
+import logging
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
 import yaml
 
 from pmxreport.faults import Refusal, nearest
+from pmxreport.wording import listed
 
+UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+UNREADABLE = "\ufffd"  # stands for bytes that could not be read
+REMEDY = "Name the file's encoding, as in `encoding: windows-1251` or `shift_jis`, or save it as UTF-8."
 FOR_EACH = "for_each"
 MOST_BYTES = 200_000
 MOST_VALUES = 50_000  # after aliases are expanded; a long text counts as one for each 20 characters
 MOST_DEPTH = 20
 _NUMBER_SIGN = re.compile(r" #\d")
 _NO_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]")
-_PATH_KEYS: tuple[str, ...] = (
-    "data",
-    "join",
-    "file",
-    "simulations",
-    "chapters",
-    "notebook",
-    "font",
-    "word_template",
+_PATH_KEY = re.compile(
+    "data|data_set|runs?|join|file|simulations|chapters|notebook|font|word_template", re.IGNORECASE
 )
-_PATH_KEYS += ("run", "runs", "data_set")
 _CODE = re.compile(r"\\([\\/\s]|x[89A-F][0-9A-F]|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})")  # as programs write YAML
 
 
@@ -57,15 +54,17 @@ def read_yaml(path: Path) -> dict[str, Any]:
             *Path().glob("params/*.yml"),
         ]
         meant = nearest(str(path / "study.yml" if path.is_dir() else path), map(str, near))
-        raise Refusal(
-            f"{path}: there is no such parameter file. {f'Did you mean {meant}?' if meant else 'Check the path.'}"
-        )
+        hint = f"Did you mean {meant}?" if meant else "Check the path."
+        raise Refusal(f"{path}: there is no such parameter file. {hint}")
     try:
         if path.stat().st_size > MOST_BYTES:
             raise Refusal(
                 f"{path}: a parameter file may have at most {MOST_BYTES:,} bytes. Is this the data?"
             )
-        text = path.read_text(encoding=encoding_of(path.read_bytes()) or "utf-8").removeprefix("\ufeff")
+        encoding = encoding_of(path.read_bytes())
+        text = path.read_text(encoding).removeprefix("\ufeff")
+        if encoding == "cp1252":
+            logging.getLogger(__name__).warning("%s: %s", path, western_remark(text))
         # A no-break space, as text copied from a web page has, is no space to YAML.
         text = _with_slashes(text.replace("\xa0", " "))
         root = yaml.compose(text, yaml.SafeLoader)
@@ -111,7 +110,7 @@ def _paths(node: yaml.Node | None, seen: set[yaml.Node]) -> Iterator[tuple[int, 
         yield node.start_mark.index, node.end_mark.index
     elif isinstance(node, yaml.MappingNode):
         for key, item in node.value:
-            if isinstance(key, yaml.ScalarNode) and key.value.lower() in _PATH_KEYS:
+            if isinstance(key, yaml.ScalarNode) and _PATH_KEY.fullmatch(key.value):
                 labelled = isinstance(item, yaml.MappingNode) and key.value.lower() in ("run", "runs")
                 for path in [value for _, value in item.value] if labelled else [item]:
                     yield from _paths(path, seen)
@@ -193,40 +192,33 @@ def filled(values: Mapping[str, Any], each: Mapping[str, str]) -> dict[str, Any]
     return {key: fill(value) for key, value in values.items() if key.lower() != FOR_EACH}
 
 
-UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-UNREADABLE = "\ufffd"  # stands for bytes that could not be read
-REMEDY = "Name the file's encoding, as in `encoding: windows-1251` or `shift_jis`, or save it as UTF-8."
-_BETWEEN_WORDS = bytes(byte if byte > 127 or chr(byte).isalpha() else 32 for byte in range(256))
-_GARBLED = re.compile(
-    r"""  (?<![^\W\d]) (?![àåèéÀÉØ]\b) [À-ÖØ-öø-ÿ]+ (?![^\W\d])  # a word of another script
-        | [a-zß-öø-ÿ][À-ÖØ-ÞŠŒŽŸ] | Ÿ[a-z] | [£¥¹³¿][^\W\dA-Z]{2}(?<=[a-z][ß-ÿ]|[ß-ÿ][a-z])  # another Latin code page
-        | [ÂÃ][^\x00-\x7fÀ-ÿ] | â[€‰ˆ]  # lines of UTF-8 among the others
-    """,
-    re.VERBOSE,
-)
+def encoding_of(content: bytes) -> str:
+    """Python's name for UTF-16 or Windows-1252, if charset-normalizer finds the text to be so. Otherwise for UTF-8.
+
+    Text that has lines of UTF-8 is UTF-8 throughout, or one label could be read in two ways.
+    """
+    if _is_utf_8(content):
+        return "utf_8"
+    from charset_normalizer import from_bytes
+
+    if not content.startswith(UTF_16_MARKS):  # it judges by samples, and ASCII says nothing
+        lines = [line for line in content.splitlines() if not line.isascii()]
+        content = b"\n".join(lines)
+        if any(map(_is_utf_8, lines)):
+            return "utf_8"
+    # With more code pages to choose from, it takes Zürich for Chinese.
+    match = from_bytes(content, cp_isolation=["utf_16", "cp1252"]).best()
+    return match.encoding if match else "utf_8"
 
 
-def encoding_of(content: bytes) -> str | None:
-    """UTF-8, UTF-16 or Windows-1252, as Python names them. None, if the text makes sense in none of them."""
-    try:
-        content.decode()
-    except UnicodeError:
-        from charset_normalizer import from_bytes
-
-        if not content.startswith(UTF_16_MARKS):  # it judges by samples, and ASCII says nothing
-            content = b"\n".join(line for line in content.splitlines() if not line.isascii())
-        # With more code pages to choose from, it often takes one for another.
-        match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-        if match is None or (match.encoding == "cp1252" and _is_garbled(content)):
-            return None
-        return match.encoding
-    return "utf_8"
+def _is_utf_8(content: bytes) -> bool:
+    return content.decode(errors="ignore").encode() == content
 
 
-def _is_garbled(content: bytes) -> bool:
-    """Whether it has words, as Windows-1252, that no Western language would. Each is looked at once."""
-    words = set(content.translate(_BETWEEN_WORDS).split())
-    return _GARBLED.search(b" ".join(words).decode("cp1252")) is not None
+def western_remark(characters: Iterable[str]) -> str:
+    """What a user is told of text that was taken for Windows-1252, as which other code pages can be read too."""
+    special = listed(sorted(character for character in set(characters) if not character.isascii()), most=12)
+    return f"its text was read as Windows-1252, which gives {special}. If that is wrong, save it as UTF-8."
 
 
 def is_encoding(name: str) -> bool:

@@ -27,6 +27,10 @@ from pmxreport.data.formats.rows import (
 from pmxreport.faults import Refusal
 
 SEPARATORS = "\t;,| "  # a file that two of them fit has the earlier one
+MOST_QUOTED = 20_000_000  # bytes that are read in search of a closing quote
+_GROUPED = r"\s*[-+−]?[1-9]\d{0,2}\.\d{3}\s*"
+_MILLIONS = r"\s*[-+−]?[1-9]\d{0,2}(\.\d{3}){2,}\s*"
+_POINT = r"\s*[-+−]?\d*\.\d+(e[-+]?\d+)?\s*"
 _QUOTED = re.compile(r'"[^"]*"')
 _BARE_WORD = re.compile(r"\b(?!(NA|NaN|Inf|TRUE|FALSE)\b)[^\W\d]")  # which R would have put in quotes
 
@@ -49,16 +53,51 @@ class _Row:
         return width == len(names.cells) + 1 or (self.filled <= len(names.cells) and width >= names.filled)
 
 
+@dataclass(frozen=True)
+class Form:
+    """How a file writes its records."""
+
+    name: str
+    separator: str
+    header: list[str]
+    spare: int
+    """How many separators its first records all end in, beyond those between the names."""
+    usual: int
+    """The column up to which most of its first records have values."""
+    plain_cells: bool
+    """Whether none of their values holds a space."""
+    from_r: bool
+    """Whether all its text is in quotes, so that a bare NA is no label."""
+
+    @property
+    def width(self) -> int:
+        return len(self.header) + self.spare
+
+    def mended(self, text: str, width: int) -> str | None:
+        """A line of another `width` as the others are written, if nothing can have moved in it."""
+        named = max((i for i, name in enumerate(self.header, 1) if name), default=1)
+        values = text.rstrip(f" {self.separator}")
+        filled = width - text.count(self.separator, len(values))
+        # A stray separator among the values would push the last one into a column that is usually empty.
+        if width >= named and filled <= (self.usual if width > self.width else len(self.header)):
+            return values + self.separator * (self.width - filled)
+        if self.separator == "\t" and self.plain_cells and len(cells := text.split()) == named == self.usual:
+            return "\t".join(cells) + "\t" * (self.width - named)
+        return None
+
+
 def read_delimited(head: list[str], pieces: Iterable[bytes], request: Request) -> Dataset:
     """`head` is the first lines of the first of the `pieces`."""
     separator, rows = _layout(head, request)
     found = names_of(rows[0].cells, request)
-    below = rows[1:] if found else rows
     width = len(rows[0].cells)
-    if not found and rows[0].filled <= len(request.part.columns) < width:
-        width = len(request.part.columns)
+    if found:
+        below, skipped = rows[1:], rows[0].end
+    else:
+        below, skipped = rows, rows[0].start
+        if rows[0].filled <= len(request.part.columns) < width:
+            width = len(request.part.columns)
     header = _with_row_names(request.header(found, width), below, head)
-    skipped = rows[0].end if found else rows[0].start
     body = _after(pieces, skipped)
     if separator == " " and not any('"' in line for line in head[skipped:]):
         batches = _spaced(body, skipped + 1, header, request.name)
@@ -124,7 +163,7 @@ def _with_row_names(header: list[str], rows: list[_Row], head: list[str]) -> lis
     return header
 
 
-def _form(name: str, separator: str, header: list[str], records: list[_Row], lines: list[str]) -> "Form":
+def _form(name: str, separator: str, header: list[str], records: list[_Row], lines: list[str]) -> Form:
     """`lines` are the first ones, from the names on."""
     spare = max(0, min((len(row.cells) for row in records), default=0) - len(header))
     ends = sorted(row.filled for row in records if len(row.cells) == len(header) + spare) or [len(header)]
@@ -150,10 +189,10 @@ def _single_spaced(piece: bytes) -> bytes:
 
 
 def _after(pieces: Iterable[bytes], lines: int) -> Iterator[bytes]:
-    for piece in pieces:
-        *above, rest = piece.split(b"\n", lines)
-        yield rest if len(above) == lines else b""
-        lines = 0
+    """The pieces, without so many lines of the first."""
+    rest = iter(pieces)
+    yield b"".join(next(rest).split(b"\n", lines)[lines:])
+    yield from rest
 
 
 def _spaced(pieces: Iterable[bytes], line: int, header: list[str], name: str) -> Iterator[Batch]:
@@ -165,42 +204,6 @@ def _spaced(pieces: Iterable[bytes], line: int, header: list[str], name: str) ->
                 raise ragged(name, fields.numbers[i], fields.widths[i], len(header), fields.line(i))
         rows = np.flatnonzero(fits)
         yield Batch(partial(fields.column, rows), len(header), fields.numbers[rows], int((~fits).sum()))
-
-
-MOST_QUOTED = 20_000_000  # bytes that are read in search of a closing quote
-
-
-@dataclass(frozen=True)
-class Form:
-    """How a file writes its records."""
-
-    name: str
-    separator: str
-    header: list[str]
-    spare: int
-    """How many separators its first records all end in, beyond those between the names."""
-    usual: int
-    """The column up to which most of its first records have values."""
-    plain_cells: bool
-    """Whether none of their values holds a space."""
-    from_r: bool
-    """Whether all its text is in quotes, so that a bare NA is no label."""
-
-    @property
-    def width(self) -> int:
-        return len(self.header) + self.spare
-
-    def mended(self, text: str, width: int) -> str | None:
-        """A line of another `width` as the others are written, if nothing can have moved in it."""
-        named = max((i for i, name in enumerate(self.header, 1) if name), default=1)
-        values = text.rstrip(f" {self.separator}")
-        filled = width - text.count(self.separator, len(values))
-        # A stray separator among the values would push the last one into a column that is usually empty.
-        if width >= named and filled <= (self.usual if width > self.width else len(self.header)):
-            return values + self.separator * (self.width - filled)
-        if self.separator == "\t" and self.plain_cells and len(cells := text.split()) == named == self.usual:
-            return "\t".join(cells) + "\t" * (self.width - named)
-        return None
 
 
 def is_comment(text: str, header: list[str]) -> bool:
@@ -224,7 +227,7 @@ def _between_quotes(pieces: Iterable[bytes]) -> Iterator[bytes]:
         held += piece
         if b'"' not in held or held.count(b'"') % 2 == 0 or len(held) > MOST_QUOTED:
             if held:
-                yield held if held.endswith(b"\n") else held + b"\n"
+                yield held.removesuffix(b"\n") + b"\n"
             held = b""
     if held:
         yield held + b"\n"
@@ -309,13 +312,7 @@ def _batch(piece: bytes, lines: np.ndarray, form: Form) -> Batch:
 
 def _cells(column: Any) -> Texts:
     """With a dot for R's NA, since a row of empty cells would be no record."""
-    cells = column.combine_chunks()
-    return cells.fill_null(".") if cells.null_count else cells
-
-
-_GROUPED = r"\s*[-+−]?[1-9]\d{0,2}\.\d{3}\s*"
-_MILLIONS = r"\s*[-+−]?[1-9]\d{0,2}(\.\d{3}){2,}\s*"
-_POINT = r"\s*[-+−]?\d*\.\d+(e[-+]?\d+)?\s*"
+    return column.combine_chunks().fill_null(".")
 
 
 def doubting_thousands(table: Dataset, first_cells: list[str], separator: str) -> Dataset:

@@ -22,6 +22,8 @@ from pmxreport.params.yaml_file import UTF_16_MARKS, encoding_of
 from pmxreport.wording import counted
 
 MOST_BYTES = 8_000_000_000  # on disk, and after unpacking
+MOST_RECORDS = 50_000_000
+MOST_COLUMNS = 5_000
 MOST_EXPANSION = 200  # tables shrink to a tenth or so
 ALWAYS_UNPACKED = 20_000_000
 PIECE = 1 << 21  # also the longest line
@@ -39,8 +41,8 @@ class Content:
         self.name, self.stream, self.file, self.offset = name, stream, file, file.tell()
         self._limit(size, size)
         self.start = stream.read(PIECE)
-        self.western = False
-        """Whether some of the text was taken for Windows-1252."""
+        self.western: set[str] = set()
+        """The characters of any text that was taken for Windows-1252."""
 
     def _limit(self, size: int, packed: int) -> None:
         if size > MOST_BYTES:
@@ -66,30 +68,33 @@ class Content:
 
         A byte order mark says more than `encoding`. With neither, each piece is judged as it comes.
         """
-        if self.start.startswith((codecs.BOM_UTF8, *UTF_16_MARKS)):
-            encoding = "utf_16" if self.start.startswith(UTF_16_MARKS) else None
-        decoder = codecs.getincrementaldecoder(encoding)("replace") if encoding else None
-        rest = b""
-        for i, block in enumerate(self.blocks()):
-            data = decoder.decode(block, len(block) < PIECE).encode() if decoder else block
-            data = rest + data if i else data.removeprefix(codecs.BOM_UTF8)
-            end = len(data) if len(block) < PIECE else data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
-            first_line = next((at for mark in (b"\n", b"\r") if (at := data.find(mark)) >= 0), len(data))
-            if first_line >= PIECE or (not end and len(block) == PIECE):
+        if self.start.startswith(UTF_16_MARKS):
+            encoding = "utf_16"
+        elif self.start.startswith(codecs.BOM_UTF8):
+            encoding = None
+        blocks = self.blocks()
+        if encoding:
+            blocks = (text.encode() for text in codecs.iterdecode(blocks, encoding, "replace"))
+        held = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
+        for block in blocks:
+            end = held.rfind(b"\n") + 1 or held.rfind(b"\r", 0, -1) + 1
+            if len(held) - end >= PIECE:
                 raise Refusal(f"{self.name}: a line is longer than {PIECE // 10**6} MB. Is this a table?")
-            rest = data[end:]
-            yield self._as_text(data[:end])
-        if rest:
-            yield self._as_text(rest)
+            yield self._as_text(held[:end])
+            held = held[end:] + block
+        yield self._as_text(held)
 
     def _as_text(self, piece: bytes) -> bytes:
         """Bytes that cannot be read are marked, and refused if they are in a label that the report uses."""
         if b"\r" in piece:
             piece = piece.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        if piece.isascii() or (encoding := encoding_of(piece)) == "utf_8":
+        if piece.isascii():
             return piece
-        self.western |= encoding == "cp1252"
-        return piece.decode(encoding or "utf_8", "replace").encode()
+        encoding = encoding_of(piece)
+        text = piece.decode(encoding, "replace")
+        if encoding == "cp1252":
+            self.western.update(text)
+        return text.encode()
 
 
 @contextmanager
@@ -118,14 +123,12 @@ def _only_member(path: Path, name: str) -> zipfile.ZipInfo | None:
         ]
     if any(member.filename in ("[Content_Types].xml", "mimetype") for member in members):
         return None
-    if len(members) != 1 or members[0].flag_bits & 1:
-        holds = counted(len(members), "file") if len(members) != 1 else "an encrypted file"
-        raise Refusal(f"{name}: this archive holds {holds}. Unpack it, and name the table itself.")
+    remedy = "Unpack it, and name the table itself."
+    if len(members) != 1:
+        raise Refusal(f"{name}: this archive holds {counted(len(members), 'file')}. {remedy}")
+    if members[0].flag_bits & 1:
+        raise Refusal(f"{name}: this archive holds an encrypted file. {remedy}")
     return members[0]
-
-
-MOST_RECORDS = 50_000_000
-MOST_COLUMNS = 5_000
 
 
 @dataclass(frozen=True)
@@ -151,38 +154,35 @@ class Request:
             raise Refusal(
                 f"{self.name}: it has {len(header):,} columns, and a table may have {MOST_COLUMNS:,}."
             )
-        patterns = [name for name in self.names or () if "*" in name]
+        if self.names is None:
+            return [i for i, name in enumerate(header) if name]
+        patterns = [name for name in self.names if "*" in name]
         return [
             i
             for i, name in enumerate(map(str.casefold, header))
-            if name
-            and (
-                self.names is None
-                or name in self.names
-                or any(fnmatchcase(name, pattern) for pattern in patterns)
-            )
+            if name and (name in self.names or any(fnmatchcase(name, pattern) for pattern in patterns))
         ]
 
     def header(self, found: list[str] | None, width: int) -> list[str]:
         """The names that the file has, or else those of the key `columns`."""
         given = [clean(name) for name in self.part.columns]
-        if found is None and not given:
+        if found is not None:
+            if given and given != [name for name in found if name]:
+                raise Refusal(
+                    f"{self.name}: it has names of its own, which differ from columns. Remove that key."
+                )
+            return found
+        if not given:
             raise Refusal(
                 f"{self.name}: no line names the columns (NOLABEL or NOHEADER, if NONMEM wrote it).",
-                f"List the {width} names in their order under columns, as in `columns: [ID, TIME, DV, "
-                "PRED]`.",
+                f"List the {width} names in their order under columns, as in `columns: [ID, TIME, DV, PRED]`.",
             )
-        if found is None and len(given) != width:
+        if len(given) != width:
             raise Refusal(
-                f"{self.name}: its records have {counted(width, 'value')}, "
-                f"but columns lists {len(given)} names.",
+                f"{self.name}: its records have {counted(width, 'value')}, but columns lists {len(given)} names.",
                 "List them all. NONMEM appends DV, PRED, RES and WRES unless NOAPPEND is set.",
             )
-        if found is not None and given and given != [name for name in found if name]:
-            raise Refusal(
-                f"{self.name}: it has names of its own, which differ from columns. Remove that key."
-            )
-        return given if found is None else found
+        return given
 
     def limit(self, records: int) -> None:
         if records > MOST_RECORDS:
@@ -198,8 +198,7 @@ class Request:
             if first is not column and self.names is not None and (rows := _differences(first, column)).size:
                 raise Refusal(
                     f"{column.where} {column.lines[rows[0]]}: two columns are called {header[i]}, "
-                    "and they differ "
-                    f"({first.text(rows[0])} and {column.text(rows[0])}). Rename one of them."
+                    f"and they differ ({first.text(rows[0])} and {column.text(rows[0])}). Rename one of them."
                 )
         return Dataset(self.name, list(dict.fromkeys(filter(None, header))), kept, records)
 

@@ -91,10 +91,8 @@ class _Run:
         self.request, self.header = request, header
         # The columns of the design show where a replicate starts.
         folded = [name.casefold() for name in header]
-        subject = [
-            folded.index(name) for name in ((request.subject or "").casefold(), "id") if name in folded
-        ]
-        self.subject = subject[0] if subject else None
+        subject = (request.subject or "").casefold()
+        self.subject = next((folded.index(name) for name in (subject, "id") if name in folded), None)
         self.design = [self.subject or 0, *(i for i, name in enumerate(folded) if name == "time")]
         self.values = {i: _Values() for i in sorted({*request.positions(header), *self.design})}
         self.lines: list[Ints] = []
@@ -201,8 +199,7 @@ class _Reader:
             before, last = (_FIELD.findall(fields.line(i))[-1] for i in (-2, -1))
             if _EXPONENT.fullmatch(before) and len(last.lstrip("-")) < len(before.lstrip("-")):
                 raise Refusal(
-                    f"{self.request.name}, line {fields.numbers[-1]}: "
-                    "the file ends in the middle of a value.",
+                    f"{self.request.name}, line {fields.numbers[-1]}: the file ends in the middle of a value.",
                     "Let the run finish, or copy the file again.",
                 )
 

@@ -179,9 +179,11 @@ def _refuse_summary(row: list[str], first: Cells) -> None:
     word = next(filter(None, row), "")
     if not _SUMMARY.fullmatch(word) or matches(first.cells, rf"\s*{word}\s*").sum() > 1:
         return
-    among_numbers = first.parsed[1].sum() == 1
-    sparse = "" in row if row[0] else first.labels.codes[:-1].min(initial=0) >= 0
-    if (row[0] and (among_numbers or len(first.lines) > 3)) or sparse:
+    if row[0]:  # among numbers, among enough other labels, or in a row with gaps
+        is_summary = first.parsed[1].sum() == 1 or len(first.lines) > 3 or "" in row
+    else:  # every row above it has a first cell
+        is_summary = first.labels.codes[:-1].min(initial=0) >= 0
+    if is_summary:
         raise Refusal(
             f'{first.where} {first.lines[-1]}: "{word}" sums up the rows above it. Delete that row.'
         )

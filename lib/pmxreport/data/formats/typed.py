@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,15 +17,20 @@ import pyarrow.compute as pc
 
 from pmxreport.data.cells import TEXT, Cells, Floats, Texts, as_array, clean
 from pmxreport.data.dataset import Dataset
-from pmxreport.data.dates import clock_text
+from pmxreport.data.dates import DAY
 from pmxreport.data.formats.files import Request
 from pmxreport.data.formats.rows import HEAD, Batch, collect, has_decimal_commas, names_of, words
 from pmxreport.faults import Refusal, suggestion
-from pmxreport.params.yaml_file import encoding_of
+from pmxreport.params.yaml_file import encoding_of, western_remark
 from pmxreport.wording import listed, number_text
 
-_SAS_TIMES = re.compile(r"DATETIME|DATEAMPM|MDYAMPM|NLDATM|DT|[BE]8601D[NTXZ]|IS8601D[NTZ]")
-_SAS_DAYS = re.compile(r"DATE|DDMMYY|MMDDYY|YYMMDD|MONYY|NLDATE|W(EEK|ORD)DAT|([BE]|IS)8601DA")
+MOST_BYTES = 1_000_000_000  # of a workbook, unpacked
+MOST_CELLS = 50_000_000  # from A1 to the last cell of a sheet, since the empty ones take memory too
+_SAS_TICKS = {
+    r"DATETIME|DATEAMPM|MDYAMPM|NLDATM|DT|[BE]8601D[NTXZ]|IS8601D[NTZ]": 1,
+    r"DATE|DDMMYY|MMDDYY|YYMMDD|MONYY|NLDATE|W(EEK|ORD)DAT|([BE]|IS)8601DA": DAY,
+}
+"""By a SAS column's format, the seconds that 1 stands for."""
 
 
 def read_parquet(content: bytes, request: Request) -> Dataset:
@@ -51,40 +56,44 @@ def read_sas(content: bytes, request: Request, transport: bool) -> Dataset:
     faults = (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError)
     if not request.part.encoding:
         with suppress(*faults):  # a transport file records no encoding, and others may record a wrong one
-            return _sas_table(read, content, request, as_bytes=False)
+            return _sas_table(partial(read, encoding=None), content, request)
     try:
-        return _sas_table(read, content, request, as_bytes=True)
+        return _sas_table(partial(read, encoding="ISO-8859-1"), content, request, as_bytes=True)
     except faults as error:
         raise Refusal(
             f"{request.name}: it cannot be read as a SAS file ({error}). Export it again."
         ) from None
 
 
-def _sas_table(read: Any, content: bytes, request: Request, as_bytes: bool) -> Dataset:
-    """`as_bytes` reads the text as Latin-1, which keeps each byte, and decodes it here."""
-    encoding = "ISO-8859-1" if as_bytes else None
-    about = read(io.BytesIO(content), metadataonly=True, encoding=encoding)[1]
-    names = _decoded(about.column_names, request) if as_bytes else about.column_names
+def _sas_table(read: Any, content: bytes, request: Request, as_bytes: bool = False) -> Dataset:
+    """With `as_bytes`, the text is read as Latin-1, which keeps each byte, and is decoded here."""
+    western: set[str] = set()
+
+    def decoded(texts: list[str]) -> list[str]:
+        raw = [text.encode("latin-1") for text in texts]
+        encoding = request.part.encoding or encoding_of(b"\n".join(raw))
+        texts = [text.decode(encoding, "replace") for text in raw]
+        if encoding == "cp1252" and not request.part.encoding:
+            western.update(*texts)
+        return texts
+
+    about = read(io.BytesIO(content), metadataonly=True)[1]
+    names = decoded(about.column_names) if as_bytes else about.column_names
     wanted = {about.column_names[i]: names[i] for i in request.positions(names) or [0]}
-    frame, _ = read(
-        io.BytesIO(content), usecols=[*wanted], disable_datetime_conversion=True, encoding=encoding
-    )
-    for name in frame.select_dtypes(exclude="number") if as_bytes else ():
-        texts = frame[name].dropna().unique().tolist()
-        frame[name] = frame[name].map(dict(zip(texts, _decoded(texts, request), strict=True)))
+    frame, _ = read(io.BytesIO(content), usecols=[*wanted], disable_datetime_conversion=True)
+    if as_bytes:
+        for name in frame.select_dtypes(exclude="number"):
+            texts = frame[name].dropna().unique().tolist()
+            frame[name] = frame[name].map(dict(zip(texts, decoded(texts), strict=True)))
     table = read_frame(frame.rename(columns=wanted), request)
-    for own, name in wanted.items():
-        shown = (about.original_variable_types[own] or "").upper()
-        tick = 1 if _SAS_TIMES.match(shown) else 86_400 if _SAS_DAYS.match(shown) else 0
-        if tick and name in table.columns:
+    for stored, name in wanted.items():
+        shown = (about.original_variable_types[stored] or "").upper()
+        if name in table.columns:
+            tick = next((seconds for formats, seconds in _SAS_TICKS.items() if re.match(formats, shown)), 0)
             table.columns[name] = replace(table.columns[name], sas_tick=tick)
+    if western:
+        table.remark(western_remark(western))
     return replace(table, header=names)
-
-
-def _decoded(texts: list[str], request: Request) -> list[str]:
-    raw = [text.encode("latin-1") for text in texts]
-    encoding = request.part.encoding or encoding_of(b"\n".join(raw)) or "utf_8"
-    return [text.decode(encoding, "replace") for text in raw]
 
 
 def read_frame(frame: Any, request: Request) -> Dataset:
@@ -134,9 +143,8 @@ def _cells(array: Any) -> Floats | Texts:
         array = pc.replace_substring_regex(array.cast(TEXT), r"\.0+$", "")
         if pc.all(pc.ends_with(array, " 00:00:00")).as_py():
             array = pc.replace_substring(array, " 00:00:00", "")
-    elif pa.types.is_nested(array.type) or pa.types.is_duration(array.type):  # whose unit a number would lose
-        text: Callable[[Any], str] = str if pa.types.is_nested(array.type) else clock_text
-        array = pa.array([None if item is None else text(item) for item in array.to_pylist()], TEXT)
+    elif pa.types.is_nested(array.type) or pa.types.is_duration(array.type):
+        array = pa.array([None if item is None else _text(item) for item in array.to_pylist()], TEXT)
     return array.cast(TEXT).fill_null("")
 
 
@@ -145,10 +153,6 @@ def _holds_codes(array: Any) -> bool:
     if not pa.types.is_integer(array.type):
         return False
     return all(abs(limit or 0) < 10**7 for limit in pc.min_max(array).as_py().values())
-
-
-MOST_BYTES = 1_000_000_000  # unpacked
-MOST_CELLS = 50_000_000  # from A1 to the last cell of a sheet, since the empty ones take memory too
 
 
 @dataclass(frozen=True)
@@ -187,7 +191,7 @@ def read_workbook(content: bytes, request: Request) -> Dataset:
     batch = Batch(column, len(header), np.arange(len(rows)) + start + 1)
     table = collect([batch], header, request, f"{request.name}, sheet {sheet.name}, row", decimal_comma)
     if len(book.sheet_names) > 1:
-        return replace(table, remarks=[f"the sheet {sheet.name} was read.", *table.remarks])
+        table.remarks.insert(0, f"the sheet {sheet.name} was read.")
     return table
 
 
@@ -195,9 +199,12 @@ def _text(cell: Any, decimal_comma: bool = False) -> str:
     """A cell as a CSV file of the sheet would have it."""
     if isinstance(cell, float):
         return number_text(cell).replace(".", ",") if decimal_comma else number_text(cell)
-    if isinstance(cell, datetime.timedelta):
-        return clock_text(cell)
-    return str(cell).upper() if isinstance(cell, bool) else str(getattr(cell, "value", cell))  # or an error's
+    if isinstance(cell, datetime.timedelta):  # whose unit a number would lose
+        minutes, seconds = divmod(abs(round(cell.total_seconds())), 60)
+        return f"{'-' if cell.days < 0 else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    return str(getattr(cell, "value", cell))  # a spreadsheet's error has its text as a value
 
 
 def _refuse_vast(content: bytes, name: str) -> None:
@@ -215,10 +222,8 @@ def _refuse_vast(content: bytes, name: str) -> None:
                 width = sum(26**i * (letter - 64) for i, letter in enumerate(corner[1][::-1]))
                 if width * int(corner[2]) > MOST_CELLS:
                     raise Refusal(
-                        f"{name}: a sheet reaches to the cell {(corner[1] + corner[2]).decode()}, "
-                        "and may span "
-                        f"{MOST_CELLS:,} cells. Delete the rows and columns beyond the table, "
-                        "or save it as CSV."
+                        f"{name}: a sheet reaches to the cell {(corner[1] + corner[2]).decode()}, and may span "
+                        f"{MOST_CELLS:,} cells. Delete the rows and columns beyond the table, or save it as CSV."
                     )
 
 
@@ -251,8 +256,7 @@ def _choose(sheets: list[_Sheet], request: Request) -> _Sheet:
     fitting = [sheet for sheet in sheets if sheet.named == most or sheet.named > 2]
     if len(fitting) > 1 and most:
         raise Refusal(
-            f"{request.name}: the sheets {listed(sheet.name for sheet in fitting)} could each hold the "
-            "records.",
+            f"{request.name}: the sheets {listed(sheet.name for sheet in fitting)} could each hold the records.",
             f"Choose one, as in `sheet: {fitting[0].name}`.",
         )
     return max(fitting, key=lambda sheet: len(sheet.rows))
