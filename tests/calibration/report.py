@@ -9,4 +9,4 @@ def everything(analysis, names=tuple(pmx.Calibration.EXHIBITS)):
 
 
 def said(analysis):
-    return " ".join(text for each in analysis.summary() for text in each.block.paragraphs)
+    return " ".join(analysis.summary()[0].block.paragraphs)

@@ -32,7 +32,7 @@ def test_dropout_that_follows_the_risk_makes_no_finding_against_a_true_model(ana
         and row["difference_weighted_lower"] < 0 < row["difference_weighted_upper"]
     )
     assert "Censoring depends on the risks that the models predict" in text
-    assert not re.search("(over|under)-predicted|too (high|low|extreme)|better|worse", text)
+    assert not re.search("(over|under)-predicted|differs|better", text)
     assert "Weighted difference" in [column.spanner for column in table[0].block.columns]
     assert analysis.forest().value("difference_weighted", prediction="risk") == row["difference_weighted"]
     a, b = (values(table, level=level, prediction="risk")["difference_weighted"] for level in "AB")
@@ -53,7 +53,7 @@ def test_such_dropout_does_not_hide_a_model_that_is_wrong(analyse):
     data = dropping_out(3000)
     analysis = analyse(data.assign(risk=data.risk * 0.83))
     assert values(analysis.calibration())["difference_lower"] < 0
-    assert "the model under-predicted" in said(analysis)
+    assert "The risk is under-predicted" in said(analysis)
 
 
 def test_independent_censoring_leaves_the_report_unweighted(analyse):
@@ -66,7 +66,7 @@ def test_a_group_too_small_for_weights_makes_a_finding_only_if_any_outcome_of_it
     for risk, finding in ((0.25, False), (0.6, True)):
         analysis = analyse(pd.concat([dropping_out(2000), small.assign(risk=risk)]), subgroups=["arm"])
         assert values(analysis.calibration(), level="C")["difference_upper"] < 0
-        assert ("over-predicted the risk where arm is C" in said(analysis)) == finding
+        assert (analysis.summary().value("difference_weighted_upper", level="C") < 0) == finding
 
 
 def test_the_standard_error_of_the_weighted_difference_is_that_of_refitting_with_each_subject_added(group_of):

@@ -95,8 +95,7 @@ def test_models_are_compared_on_the_subjects_that_both_predict(analyse, simulate
         scores.value("auc", prediction="risk") - scores.value("auc", prediction="noise")
     )
     assert [found["contrast"], found["contrast_se"]] == pytest.approx([shift.mean(), shift.sem()])
-    assert "Against “Guess” in the same subjects, “True” had a better AUC, higher by 0." in said(analysis)
-    assert "a better Brier score, lower by 0." in said(analysis)
+    assert "“True” less “Guess” is 0." in said(analysis) and "more is better, and −0." in said(analysis)
 
 
 def test_counts_and_observed_risk_are_printed_once_for_all_models(analyse):
@@ -146,13 +145,10 @@ def test_the_decision_curve_passes_through_the_tables_numbers(analyse, simulate)
     )
 
 
-def test_the_summary_does_not_keep_quiet_about_an_intercept(analyse, simulate):
+def test_the_summary_does_not_keep_quiet_about_a_slope(analyse, simulate):
     data = simulate(4000)
     text = said(analyse(data.assign(risk=1 - np.exp(-1.6 * (-np.log(1 - data.risk)) ** 1.6))))
-    assert (
-        "too extreme, with a calibration slope of 0.6" in text
-        and "too high, with a calibration intercept of −" in text
-    )
+    assert "Its calibration slope is 0.6" in text
 
 
 def test_the_sd_between_levels_is_metafors():
@@ -175,7 +171,7 @@ def test_each_of_many_centres_is_set_against_the_rest(analyse, simulate):
     split = analyse(data.dropna().assign(own=lambda d: d.centre == 3), subgroups=["own"]).contrasts()
     found = values(analysis.contrasts(), level="3", reference="All others")
     assert found["contrast_lower"] == pytest.approx(split.value("contrast_lower", reference="0"))
-    assert "between 0 and all others" in said(analysis) and "Across 10 levels of centre" in said(analysis)
+    assert "differs by centre" in said(analysis)
     named = analyse(data, subgroups=[{"column": "centre", "reference": "0"}]).contrasts()
     assert set(named.numbers.reference.dropna()) == {"0"} and named.value("between_sd_lower") > 0.03
 

@@ -111,7 +111,7 @@ def test_groups_that_depend_on_the_observation_say_so(analyse, study, column, wa
     analysis = analyse(study, subject="ID", predictions=["PRED", "IPRED"], subgroups=subgroups)
     assert ("even a true model" in analysis.errors()[0].block.caption) == warned
     assert ("even a true model" in said(analysis.contrasts())) == warned
-    assert ("none is singled out" in said(analysis.summary())) == warned
+    assert ("Not tested: these groups" in said(analysis.summary())) == warned
 
 
 def test_one_subject_with_most_of_the_error_is_flagged_but_not_named(analyse, study):
@@ -170,9 +170,8 @@ def test_the_summary_quotes_the_tables_and_never_singles_out_a_small_group(analy
     study.loc[study.WT < 56, "PRED"] += 50
     analysis = analyse(study, subject="ID", unit="mg/L", subgroups=[{"column": "WT", "cuts": [56]}, "SEX"])
     summary, pooled = said(analysis.summary()), rows(analysis.errors()[0])["All (pooled)"]
-    assert f"of concentration is {pooled[2]}% (95% CI {pooled[3]})" in summary
-    assert "differs by sex" in summary and "<56" not in summary
-    assert "by body weight with fewer than 10 subjects are too small" in summary
+    assert f"error is {pooled[2]}% (95% CI {pooled[3]})" in summary
+    assert "Its error differs by sex." in summary and "fewer than 5 subjects: <56" in summary
 
 
 def test_the_summary_accounts_for_what_is_left_out(analyse):
@@ -247,7 +246,7 @@ def test_equal_values_have_no_spread(analyse, study):
 
 
 def test_the_direction_of_a_fold_error_is_not_left_to_the_sign(analyse, study):
-    assert "above 1 means over-prediction" in " ".join(
+    assert "Above 1, the bias is over-prediction" in " ".join(
         repr(analyse(study, metrics=["afe"]).summary()).split()
     )
 
@@ -256,4 +255,4 @@ def test_the_direction_of_a_fold_error_is_not_left_to_the_sign(analyse, study):
 def test_groups_on_what_was_computed_from_the_observation_make_no_finding(analyse, study, column):
     analysis = analyse(study, subgroups=[{"column": column, "cuts": [0]}])
     assert "depend on the observation" in analysis.errors()[0].block.caption
-    assert "none is singled out" in " ".join(repr(analysis.summary()).split())
+    assert "Not tested: these groups" in " ".join(repr(analysis.summary()).split())

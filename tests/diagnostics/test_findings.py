@@ -6,7 +6,6 @@ import pytest
 
 from pmxreport.stats.errors import ErrorSample, error_contrasts
 from pmxreport.stats.metrics import Deviations
-from support import values
 
 DOSES = {"subject": "ID", "unit": "ng/mL", "subgroups": [{"column": "DOSE", "reference": "100"}, "ARM"]}
 
@@ -27,71 +26,12 @@ def escalation(bias=2.0, subjects=16, seed=3):
 
 
 def found(analysis):
-    [summary] = analysis.summary()
+    summary = analysis.summary()[0]
     return dict(zip(summary.block.paragraphs, summary.block.see, strict=True))
-
-
-def sentence(analysis, start):
-    [text] = [text for text in found(analysis) if text.startswith(start)]
-    return text
 
 
 def headers(table):
     return [column.header for column in table.block.columns if column.header != "95% CI"]
-
-
-@pytest.mark.parametrize("error", ["prediction - observation", "observation - prediction"])
-@pytest.mark.parametrize(("bias", "side"), [(2, "above"), (0.5, "below")])
-@pytest.mark.parametrize("reference", ["1", "100"])
-def test_the_biased_low_dose_is_the_headline_and_not_the_high_one(analyse, bias, side, error, reference):
-    data = escalation(bias)
-    analysis = analyse(
-        data, **DOSES | {"subgroups": [{"column": "DOSE", "reference": reference}]}, error=error
-    )
-    mean_errors = (data.PRED - data.DV).groupby(data.DOSE).mean().abs()
-    off = abs((100 * (data.PRED / data.DV - 1))[data.DOSE == 1].median())
-    assert mean_errors.idxmax() > 1
-    assert f"is {off:.1f}% {side} the observations for dose 1 and" in sentence(
-        analysis, "Bias differs by dose"
-    )
-
-
-def test_a_cohort_of_six_is_singled_out_only_by_a_plain_difference(analyse):
-    def told(bias):
-        studies = (analyse(escalation(bias, subjects=6, seed=seed), **DOSES) for seed in range(6))
-        return [text for study in studies for text in found(study) if "Bias differs by dose" in text]
-
-    assert len(twofold := told(2)) >= 3 and all("only 6 subjects in one group" in text for text in twofold)
-    assert not told(1)
-
-
-def test_the_gap_is_the_tables_turned_to_be_positive(analyse):
-    analysis = analyse(escalation(0.5), **DOSES)
-    row = values(analysis.contrasts(), subgroup="DOSE", level="1")
-    gap, upper, lower = (-row[f"mdpe_contrast{end}"] for end in ("", "_lower", "_upper"))
-    assert f"by {gap:.1f} percentage points (95% CI {lower:.1f} to {upper:.1f})" in sentence(analysis, "Bias")
-
-
-def test_where_no_difference_shows_the_largest_that_is_not_ruled_out_is_given(analyse):
-    analysis = analyse(escalation(1), **DOSES, prespecified=False)
-    rows = analysis.contrasts().numbers
-    most = rows[rows.statistic.isin(["mdpe_contrast_lower", "mdpe_contrast_upper"])].value.abs().max()
-    first, pooled, subgroups = found(analysis)
-    assert "not prespecified" in first and pooled.startswith("Over 320 observations from 64 subjects")
-    assert (
-        f"shows by dose or ARM, but one of up to {most:.1f} percentage points is not ruled out" in subgroups
-    )
-
-
-def test_a_group_with_small_absolute_and_large_relative_errors_is_the_less_precise(analyse):
-    data = escalation(1).query("DOSE in (1, 100)")
-    data = data.assign(
-        DV=data.DV * np.where(data.DOSE == 1, np.random.default_rng(0).lognormal(0, 0.8, len(data)), 1)
-    )
-    analysis = analyse(data, **DOSES)
-    row = values(analysis.contrasts(), subgroup="DOSE")
-    assert row["mae_contrast"] < 0 < row["mdape_contrast"]
-    assert "% for dose 1 and" in sentence(analysis, "Precision differs by dose")
 
 
 def test_every_finding_points_to_an_exhibit_that_is_made(analyse):
@@ -99,7 +39,7 @@ def test_every_finding_points_to_an_exhibit_that_is_made(analyse):
     keys = {"endpoint": "CMT", "predictions": ["PRED", "NEW"], "acceptable": {"mdpe": 20}, "lloq": 1}
     analysis = analyse(data, **DOSES, **keys, names={"CMT -2": "Urine", "DV": "Drug concentration"})
     made = analysis.errors() + analysis.forest() + analysis.contrasts() + analysis.comparisons()
-    made += analysis.models() + analysis.ledger()
+    made += analysis.models() + analysis.ledger() + analysis.screen() + analysis.summary()[1:]
     for name in filter(None, found(analysis).values()):
         assert any(f"{each.block.name}-".startswith(f"{name}-") for each in made), name
     assert analysis.errors().title.splitlines() == [
@@ -107,20 +47,6 @@ def test_every_finding_points_to_an_exhibit_that_is_made(analyse):
         "Prediction error of drug concentration (ng/mL) for compartment 1, by subgroup",
     ]
     assert "observation of DV at CMT -2" in analysis.errors()[0].caption
-
-
-@pytest.mark.parametrize(
-    ("metrics", "words"),
-    [
-        (["mean_error", "rmse"], "ng/mL"),
-        (["gmfe", "afe"], "times the observations for dose 1"),
-        (["mpe", "f30"], "by its mean percentage error"),
-        (["mape"], "Precision differs by dose"),
-    ],
-)
-def test_the_findings_use_the_users_metrics(analyse, metrics, words):
-    said = " ".join(found(analyse(escalation(), **DOSES, metrics=metrics)))
-    assert words in said and "median" not in said
 
 
 @pytest.mark.parametrize(
@@ -133,7 +59,7 @@ def test_scale_free_errors_lead_only_where_observations_are_positive(analyse, fi
     assert headers(table)[-3:] == ["ME", "MAE", "RMSE"] and ("MDPE" in headers(table)) == scale_free
 
 
-def test_the_forest_leads_and_draws_the_tables_numbers_over_the_users_limits(analyse):
+def test_the_forest_draws_the_tables_numbers_over_the_users_limits(analyse):
     analysis = analyse(escalation(), **DOSES, acceptable={"mdpe": [-10, 25]})
     [forest], rows = analysis.forest(), analysis.errors().numbers
     bias, precision = forest.figure.axes
@@ -142,7 +68,7 @@ def test_the_forest_leads_and_draws_the_tables_numbers_over_the_users_limits(ana
         assert panel.lines[0].get_xdata() == pytest.approx(value)
         assert np.array(panel.collections[0].get_segments())[..., 0] == pytest.approx(np.c_[lower, upper])
     [band] = bias.patches
-    assert (band.get_x(), band.get_width(), forest.block.leads) == (-10, 35, True) and not precision.patches
+    assert (band.get_x(), band.get_width()) == (-10, 35) and not precision.patches
 
 
 def test_each_group_has_its_own_points_on_log_axes_where_doses_differ_widely(analyse):
@@ -176,8 +102,11 @@ def test_candidate_models_have_a_row_each_above_the_users_limits(analyse):
     rows = {row.cells[0]: (row.cells[3::2], bool(row.marks)) for row in table.block.rows}
     assert (rows["Goti"], rows["Thomson"]) == ((["20.0", "100.0"], False), (["−30.0", "100.0"], True))
     assert rows["Acceptable"][0] == ["−20 to 20", "≥90"]
-    assert "from −30.0% for Thomson to 20.0% for Goti" in sentence(analysis, "Among the 3 predictions")
-    assert sentence(analysis, "The pooled estimates").startswith("The pooled estimates of Goti are within")
+    assert [text.rpartition(". ")[2][:14] for text in found(analysis) if text.startswith("For")] == [
+        "That is within",
+        "That is beyond",
+        "That is beyond",
+    ]
 
 
 def test_a_difference_in_medians_by_hand():
@@ -202,12 +131,3 @@ def test_the_interval_of_a_difference_in_medians_covers():
         row = error_contrasts(sample.take(subjects < 15), sample.take(subjects >= 15))
         held += row["mdpe_contrast_lower"] <= 50 <= row["mdpe_contrast_upper"]
     assert 182 <= held <= 198
-
-
-def test_a_difference_that_samples_below_the_limit_could_explain_is_no_headline(analyse):
-    true, too_high = (analyse(escalation(bias, subjects=40), **DOSES, lloq=9) for bias in (1, 2))
-    assert true.contrasts().value("mdpe_p_holm", subgroup="DOSE", level="1") < 0.05
-    assert "by dose may come only from leaving out" in sentence(true, "Differences in the bias")
-    assert not any(text.startswith("Bias differs") for text in found(true))
-    assert "above the observations for dose 1" in sentence(too_high, "Bias differs")
-    assert "seem to under-predict" in " ".join(repr(true.forest()).split())

@@ -211,4 +211,6 @@ def test_every_exhibit_survives_awkward_data(analyse, records):
     analysis = analyse(data, **FULL, **keys, endpoint="DVID", exhibits=list(Diagnostics.EXHIBITS))
     for name in Diagnostics.EXHIBITS:
         texts = [each._repr_mimebundle_()["text/plain"] for each in getattr(analysis, name)()]
-        assert (texts or name == "comparisons") and "nan" not in " ".join(texts).lower().split(), name
+        assert (texts or name in ("comparisons", "screen")) and "nan" not in " ".join(
+            texts
+        ).lower().split(), name

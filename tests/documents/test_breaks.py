@@ -1,8 +1,10 @@
 """Where the PDF's pages end, read back from the PDF."""
 
+import io
 import random
 import re
 
+import pypdf
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -95,10 +97,18 @@ def test_what_is_taller_than_a_page_runs_on_and_loses_nothing():
     assert re.findall(r"w\d+", seen) == words.split() * 4 and "The end." in seen
 
 
-def test_long_findings_are_set_smaller_to_share_one_page_with_their_figure():
-    said = findings([(SENTENCE * 2, "")] * 12)
-    read = pages(pdf("# Fit", [said, figure(height=3, leads=True), table()]))
-    assert "Figure 1." in read[1] and "Contents" not in read[1]
+def test_long_findings_go_on_to_another_page_and_are_not_set_smaller():
+    def sizes(count):
+        found = set()
+        page = pypdf.PdfReader(
+            io.BytesIO(pdf("# Fit", findings([(SENTENCE, "")] * count))["report.pdf"])
+        ).pages[1]
+        page.extract_text(
+            visitor_text=lambda text, _, __, ___, size: found.add(size) if text.strip() else None
+        )
+        return found
+
+    assert all(sizes(count) <= sizes(2) and 12 in sizes(count) for count in (30, 60))
 
 
 @given(st.lists(st.tuples(st.integers(1, 150), st.sampled_from("ppphhfft")), max_size=25))

@@ -24,25 +24,26 @@ def study():
     errors = executed(
         "# Errors\n\n## Summary",
         [
-            findings(
+            *findings(
                 [
                     ("Groups were prespecified.", ""),
                     ("Bias is 20% (95% CI 10 to 30).", "errors"),
                     ("It is seen in women.", "forest"),
                     ("Ranks agree.", "ranks"),
                     ("Fit is close (PRED).", "fit"),
-                ]
+                ],
+                [table("findings")],
             )
         ],
         "## Records\n\nSee [Section](#summary).",
         [table("errorsum"), table("errors-by-sex"), table("errors"), table("fit-pred"), table("fit-ipred")],
         "## Bias",
-        [figure("other"), figure("forest", leads=True)],
+        [figure("other"), figure("forest")],
     )
     own = pmx.text("The *slope* is {slope:.1f} ({table}).", slope=0.75, table=table("errors"), finding=True)
     risks = executed(
         "# Risks\n\n## Summary",
-        [findings([("Risks are too high.", "errors")]), figure("second", leads=True)],
+        [*findings([("Risks are too high.", "errors")]), figure("second")],
         "## Mine",
         {"text/markdown": own.data},
         "## Tables",
@@ -59,34 +60,17 @@ def files(study):
     return report_files(study, FORMATS)
 
 
-@pytest.mark.parametrize("chapters", ["a", "ab"])
-def test_further_findings_stay_in_their_chapter_only_in_a_study(chapters):
-    said = findings([("Bias is large.", "errors"), ("Residuals agree.", "npde-1")], further=["npde"])
-    notebooks = [
-        (
-            ChapterSource(name, None, "own.ipynb", "."),
-            executed("# Errors\n\n## Summary", [said, table("errors"), table("npde-1")]),
-        )
-        for name in chapters
-    ]
-    page = report_files(compose(notebooks, "A study", StudyFacts()), ["html"])["report.html"].decode()
-    text = squeezed(BeautifulSoup(page, "html.parser").main.get_text())
-    assert text.count("Residualsagree(Table2)") == 1
-    assert (text.index("Residualsagree") > text.index("1.1Summary")) == (len(chapters) > 1)
-    assert ("ThemainfindingsareintheSummaryoffindings" in text) == (len(chapters) > 1)
-
-
 def test_findings_stand_once_before_the_contents_with_the_numbers_of_their_exhibits(files):
     said = (
-        "Summary of findings Errors Groups were prespecified. Bias is 20% (95% CI 10 to 30; Table 3). "
-        "It is seen in women (Figure 1). Ranks agree. Fit is close (PRED) (Table 4). "
-        "Risks Risks are too high (Table 6). The slope is 0.8 (Table 6). Figure 1. The forest figure"
+        "Summary of findings Errors Groups were prespecified. Bias is 20% (95% CI 10 to 30; Table 4). "
+        "It is seen in women (Figure 2). Ranks agree. Fit is close (PRED) (Table 5). Table 1. The findings table"
     )
+    then = "Risks Risks are too high (Table 7). The slope is 0.8 (Table 7)."
     for name, text in texts(files).items():
         text = squeezed(text).replace("•", "")
-        assert 0 < text.index(squeezed(said)) < text.index("Table1.The"), name
+        assert 0 < text.index(squeezed(said)) < text.index(squeezed(then)) < text.index("Table2.The"), name
         assert text.count("Ranksagree") == text.count("slopeis") == 1, name
-    assert "Summary of findings" in pages(files)[1] and "Figure 1. The forest" in pages(files)[1]
+    assert "Summary of findings" in pages(files)[1] and "Table 1. The findings" in pages(files)[1]
 
 
 def test_a_finding_links_to_its_own_chapters_exhibit(files):
@@ -101,21 +85,21 @@ def test_a_heading_goes_only_if_it_is_left_empty(study):
 
 
 def test_one_chapter_has_its_findings_first_without_its_title_again():
-    files = rendered("# Errors\n\nWords.", [table()], [findings([("Found.", "grid")])])
+    files = rendered("# Errors\n\nWords.", [table()], findings([("Found.", "grid")]))
     for text in texts(files).values():
         assert "SummaryoffindingsFound(Table1)." in squeezed(text).replace("•", "")
 
 
-def test_without_findings_there_is_no_summary_and_no_figure_moves():
-    document = document_of("# Errors", [figure("first"), figure("forest", leads=True)])
+def test_without_findings_there_is_no_summary():
+    document = document_of("# Errors", [figure("first"), figure("forest")])
     assert [placed.exhibit.name for placed in document.exhibits] == ["first", "forest"]
     assert "Summary" not in "".join(text_of(part.blocks) for part in document.prose)
 
 
 def test_a_varied_analysis_does_not_speak_on_the_first_page():
-    made = Exhibits([findings([("Found.", "")]), figure("forest", leads=True)])
+    made = findings([("Found.", "")], [table("findings")])
     varied = finished(made, Options(), None, Context("params.yml", replaced={"where": "WT > 60"}))
-    document = document_of("# Errors", [findings([("Main.", "")])], varied)
+    document = document_of("# Errors", findings([("Main.", "")]), varied)
     assert [type(part).__name__ for part in document.parts[:3]] == ["Heading", "Prose", "Contents"]
     assert text_of(document.parts[1].blocks) == "Main."
 
@@ -130,7 +114,7 @@ def test_a_finding_is_printed_as_typed():
         "https://m.org/*n*/ <o> @p $q$ #r [s] \\t",
     ]
     said += ["u\n\n= v\n- w", "`x` _y_ ~z // end", "<script>&amp;</w:t>", "A;", "(B)"]
-    for name, text in texts(rendered([table(), findings((each, "grid") for each in said)])).items():
+    for name, text in texts(rendered([table(), *findings((each, "grid") for each in said)])).items():
         assert [each for each in said if squeezed(f"{each} (Table 1).") not in squeezed(text)] == [], name
 
 

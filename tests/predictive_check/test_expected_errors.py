@@ -59,5 +59,4 @@ def test_groups_on_the_observation_are_no_strata(check, study):
 def test_the_range_keeps_its_digits_where_the_observed_errors_are_0(check):
     data = {"ID": [1, 2], "TIME": 1, "DV": 0.002, "PRED": 0.002}
     analysis = check(data, [[0.001, 0.002], [0.002, 0.001], [0.0015, 0.0015]], predictions=["PRED"])
-    for exhibits in (analysis.summary(), analysis.expected_errors()):
-        assert "0.000500 to 0.000500" in " ".join(repr(exhibits).split())
+    assert "0.000500 to 0.000500" in " ".join(repr(analysis.expected_errors()).split())

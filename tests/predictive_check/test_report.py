@@ -25,8 +25,7 @@ def test_figure_draws_the_tables_numbers_and_marks_those_outside(check, study):
     marked = [x for line in axes.lines if line.get_marker() == "D" for x in line.get_xdata()]
     assert marked.count(4) == 3
     [finding, *_] = analysis.summary()[0].block.paragraphs
-    assert f"{len(marked)} of the 12 observed percentiles lie outside" in finding
-    assert "Farthest out is the" in finding and " at time 3 to <6: " in finding
+    assert f"misses {len(marked)} of 12 observed percentiles" in finding
 
 
 def test_records_are_drawn_as_pixels_only(check, study):
@@ -41,17 +40,6 @@ def test_one_wild_record_does_not_flatten_the_figure(check, study):
     data.loc[0, "DV"] = 1e6
     [exhibit] = check(data, simulated).vpc()
     assert exhibit.figure.axes[0].get_ylim()[1] < 200 and "1 dot is off the axes" in exhibit.block.caption
-
-
-def test_summary_speaks_only_of_what_is_shown_and_never_names_a_small_group(check, study):
-    data, simulated = study()
-    data = data.assign(
-        SITE=np.where(data.ID <= 3, "Tiny", "Large"), DV=data.DV * np.where(data.ID <= 3, 9, 1)
-    )
-    keys = {"subgroups": ["SITE", "ARM"], "predictions": ["PRED"]}
-    assert "Tiny" not in repr(check(data, simulated, **keys).summary())
-    text = repr(check(data, simulated, **keys, exhibits=["summary", "npde"]).summary())
-    assert "NPDE" in text and "percentile" not in text and "pooled" not in text
 
 
 @pytest.mark.parametrize(

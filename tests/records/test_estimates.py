@@ -19,7 +19,7 @@ def test_groups_on_an_estimate_are_never_a_finding(analyse, simulate, samples, c
     keys = {"subgroups": [{"column": column, "cuts": [1]}]}
     analysis = analyse(data, **keys)
     assert "depend on the observation" in analysis.errors()[0].block.caption
-    assert "none is singled out" in " ".join(analysis.summary()[0].block.paragraphs)
+    assert "Not tested: these groups depend on the observation" in repr(analysis.summary())
     with pytest.raises(Refusal, match="depends on the observations"):
         analyse(data, simulations=simulate(data), **keys)
 

@@ -104,6 +104,8 @@ class Table(Captioned, frozen=True, kw_only=True, tag="table"):
     rows: list[Row]
     printed: dict[int, str] | None = None
     """How it prints each of its `results` that it shows, by position. None in reports of earlier releases."""
+    leads: bool = False
+    """Whether it is among its chapter's findings, which open the report."""
 
 
 class Figure(Captioned, frozen=True, kw_only=True, tag="figure"):
@@ -112,8 +114,6 @@ class Figure(Captioned, frozen=True, kw_only=True, tag="figure"):
     svg: str = ""
     width: float = 0
     """In inches: figures are drawn at their final size."""
-    leads: bool = False
-    """Whether it may stand on a study's first page, as a forest plot of bias does."""
 
 
 class Text(Struct, frozen=True, tag_field="kind", tag="text"):
@@ -123,8 +123,6 @@ class Text(Struct, frozen=True, tag_field="kind", tag="text"):
     bullets: bool = False
     see: list[str] = []
     """Only in a chapter's findings: for each paragraph, the name of the exhibit that bears it out, or nothing."""
-    further: list[int] = []
-    """The positions of the findings that stay in their chapter, where a study's first page has several chapters'."""
     entry: ListEntry | None = None
 
 

@@ -1,6 +1,6 @@
 """A table, a figure or generated text, as a notebook holds and shows it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
 from msgspec.structs import astuple, replace
@@ -230,7 +230,7 @@ def _keep_in_place(exhibit: Exhibit) -> None:
     """The report's first page is the main analysis's alone."""
     if isinstance(exhibit.block, blocks.Text):
         exhibit._change(see=[])
-    elif isinstance(exhibit.block, blocks.Figure):
+    elif isinstance(exhibit.block, blocks.Table):
         exhibit._change(leads=False)
 
 
@@ -247,14 +247,15 @@ def bullets(items: Iterable[str | None]) -> Exhibit:
     return Exhibit(blocks.Text([*filter(None, items)], bullets=True))
 
 
-def findings(items: Iterable[tuple[str | None, str]], further: Collection[str] = ()) -> Exhibit:
-    """A chapter's findings, each with the name of the exhibit that bears it out, or with an empty name.
-
-    Those on the exhibits in `further`, or on any whose names begin so, are not for a study's first page.
-    """
+def findings(items: Iterable[tuple[str | None, str]], tables: Iterable[Exhibit] = ()) -> Exhibits:
+    """A chapter's part of the first page: sentences, each with the name of any exhibit that bears it out, and tables."""
     said = [(text, name) for text, name in items if text]
-    lesser = [i for i, (_, name) in enumerate(said) if name.startswith(tuple(further))]
-    return Exhibit(blocks.Text([text for text, _ in said], True, [name for _, name in said], lesser))
+    page = Exhibits(
+        [Exhibit(blocks.Text([text for text, _ in said], True, [name for _, name in said])), *tables]
+    )
+    for table in page[1:]:
+        table._change(leads=True)
+    return page
 
 
 def _mark_continued(exhibits: list[Exhibit]) -> None:

@@ -66,21 +66,15 @@ def compose(notebooks: list[tuple[ChapterSource, Any]], title: str | None, study
         pandoc.read_each([text for _, cells in sources for cell in cells for text in cell.markdown()])
     )
     chapters = [_chapter(source, cells, parsed, messages) for source, cells in sources]
-    further = [
-        (c, *apart) for c in chapters if len(chapters) > 1 for apart in order.set_further_apart(c.body)
-    ]
     written = [part for chapter in chapters for part in chapter.parts]
     study.images[:] = dict.fromkeys(p.file for p in written if isinstance(p, Picture) and p.file)
     findings = [part for part in written if order.is_finding(part)]
-    figures = order.leading(written)
-    rest = [chapter.without([*findings, *figures]) for chapter in chapters]
+    rest = [chapter.without(findings) for chapter in chapters]
     body = [part for chapter in rest for part in chapter.body]
     appendices = [part for chapter in rest for part in chapter.appendix]
-    exhibits = [part for part in [*figures, *body, *appendices] if isinstance(part, Placed)]
+    exhibits = [part for part in [*findings, *body, *appendices] if isinstance(part, Placed)]
     _number_exhibits(exhibits)
-    for chapter, prose, text in further:
-        prose.blocks = order.further_findings(text, chapter.parts)
-    closing = generated([*findings, *figures, *body, *appendices], [source for source, _ in sources], study)
+    closing = generated([*findings, *body, *appendices], [source for source, _ in sources], study)
     _number_headings(body, appendix=False)
     _number_headings(appendices + closing, appendix=True)
     for chapter in chapters:
@@ -90,7 +84,7 @@ def compose(notebooks: list[tuple[ChapterSource, Any]], title: str | None, study
         title or next((text_of(chapter.heading.blocks) for chapter in chapters), "") or "Report",
         study,
         [source for source, _ in sources],
-        [*opening, *figures, Contents(), *body, *appendices, *closing],
+        [*opening, Contents(), *body, *appendices, *closing],
         messages,
     )
 

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
-from pmxreport.document.blocks import Figure, Text
+from pmxreport.document.blocks import Table, Text
 from pmxreport.export.pandoc import Node
 from pmxreport.export.parts import Finding, Heading, Part, Placed, Prose
 from pmxreport.export.prose import link, plain, words
@@ -106,38 +106,11 @@ def _continued(heading: Heading) -> Heading:
     return replace(heading, blocks=plain([*heading.blocks[0]["c"], {"t": "Space"}, *words("(continued)")]))
 
 
-def leading(parts: list[Part]) -> list[Placed]:
-    """The first figure that may stand beside the findings, with its continuations."""
-    if not any(map(is_finding, parts)):
-        return []
-    exhibits = [part for part in parts if isinstance(part, Placed)]
-    first = next((p for p in exhibits if isinstance(p.exhibit, Figure) and p.exhibit.leads), None)
-    return [placed for placed in exhibits if first and (placed.continues or placed) is first]
-
-
 def is_finding(part: Part) -> bool:
+    """Whether a part leaves its chapter for the page that opens the report."""
+    if isinstance(part, Placed):
+        return isinstance(part.exhibit, Table) and part.exhibit.leads
     return isinstance(part, Finding) or (isinstance(part, Text) and bool(part.see))
-
-
-def set_further_apart(parts: list[Part]) -> list[tuple[Prose, Text]]:
-    """Leave the further findings in their place, as prose that is still to be written, once exhibits have numbers."""
-    apart = []
-    for i, text in reversed(list(enumerate(parts))):
-        if isinstance(text, Text) and 0 < len(text.further) < len(text.paragraphs):
-            main, further = (
-                Text([text.paragraphs[k] for k in chosen], see=[text.see[k] for k in chosen])
-                for chosen in ([k for k in range(len(text.see)) if k not in text.further], text.further)
-            )
-            apart.append((Prose([], "the findings"), further))
-            parts[i : i + 1] = [main, apart[-1][0]]
-    return apart
-
-
-def further_findings(text: Text, parts: list[Part]) -> list[Node]:
-    """A chapter's lesser findings, under a line that points to the main ones."""
-    lead = words(f"The main findings are in the {FINDINGS_TITLE}. In addition:")
-    listed = findings_of([text, *(part for part in parts if isinstance(part, Placed))])
-    return [{"t": "Para", "c": lead}, *listed.blocks]
 
 
 def findings_of(parts: list[Part]) -> Prose:
@@ -166,7 +139,10 @@ def summary(chapters: list[tuple[Heading, list[Part]]]) -> list[Part]:
     for n, (heading, parts) in enumerate(with_findings, 1):
         if len(chapters) > 1:
             page.append(replace(heading, level=2, number="", listed=False, anchor=f"{FINDINGS_ANCHOR}-{n}"))
-        page.append(findings_of(parts))
+        page += [
+            findings_of(parts),
+            *(part for part in parts if isinstance(part, Placed) and is_finding(part)),
+        ]
     return page
 
 

@@ -21,11 +21,6 @@ from pmxreport.export.typesetter import typesetter
 
 _Measure = Callable[[list[tuple[dict[str, Any], float]]], list[list[float]]]
 """For each content at its width, the heights of its words and of its picture."""
-_SETTINGS = [
-    *({"size": size, "run_in": False} for size in (12, 11, 10, 9.5)),
-    *({"size": size, "run_in": True} for size in (10, 9.5, 9)),
-]
-"""The settings of the findings: their size in points, and whether a chapter's make one paragraph in place of a list."""
 _LEAST_SHRINK = 0.6
 _ESCAPE_CODE_OR_FORMULA = re.compile(r"\\.|(`+).*?\1|(?P<formula>\$(?:\\.|[^$\\])*\$)", re.DOTALL)
 APART = 16
@@ -48,8 +43,6 @@ class Sheet:
     height: float
     pieces: list[Piece] = field(default_factory=list)
     grids: list["Grid"] = field(default_factory=list)
-    opening: list[Piece] = field(default_factory=list)
-    """Those of the pieces that stand before the contents."""
 
 
 class PDFReport(ReportExporter):
@@ -86,7 +79,6 @@ class PDFReport(ReportExporter):
 
             for sheet in sheets:
                 _set_heights(sheet, measure)
-                _fit_opening(sheet, measure)
             filled = [
                 {
                     "turned": sheet.turned,
@@ -109,24 +101,6 @@ def _set_heights(sheet: Sheet, measure: _Measure) -> None:
         piece.flows = piece.height > sheet.height * (1 if "svg" in piece.content else 0.4)
     for grid in sheet.grids:
         grid.measured()
-
-
-def _fit_opening(sheet: Sheet, measure: _Measure) -> None:
-    """Give the summary the roomiest setting that keeps it on one page, or else its findings without the figure."""
-    findings = [piece for piece in sheet.opening if piece.content.get("kind") == "findings"]
-    words = [piece for piece in sheet.opening if "svg" not in piece.content]
-    tried = [(piece.content | setting, sheet.width) for setting in _SETTINGS for piece in findings]
-    if not tried:
-        return
-    heights = [height for height, _ in measure(tried)]
-    for pieces in (sheet.opening, words):
-        for n, setting in enumerate(_SETTINGS):
-            for piece, height in zip(findings, heights[n * len(findings) :], strict=False):
-                piece.content, piece.height = piece.content | setting, height
-            if sum(piece.height for piece in pieces) + sum(map(gap, pieces, pieces[1:])) <= sheet.height:
-                return
-    for piece, height in zip(findings, heights, strict=False):
-        piece.content, piece.height = piece.content | _SETTINGS[0], height
 
 
 def _with_formulas_mended(markup: str) -> str:
@@ -269,8 +243,6 @@ def sheets_of(document: Document, markups: dict[int, str]) -> Iterator[Sheet]:
                 _keep_closing_words(sheet.pieces)
                 sheet.pieces.append(_heading(markups[id(part)], part.level, part.number, part.anchor))
             elif isinstance(part, Contents):
-                sheet.opening = list(_opening(sheet.pieces))
-                sheet.pieces = sheet.opening.copy()
                 sheet.pieces += _contents(document, markups)
             elif isinstance(part, Prose | Text):
                 hold = NEVER if leads else 0
@@ -293,20 +265,6 @@ def _heading(markup: str, level: int, number: str = "", anchor: str = "") -> Pie
     if not number:
         return Piece(content, 30, 12, hold=NEVER, opens=25)
     return Piece(content, 30, 12, hold=NEVER, opens=4 if number[0].isalpha() else 12)
-
-
-def _opening(pieces: list[Piece]) -> Iterator[Piece]:
-    """The summary's pieces. A chapter's title and its findings are one, since they may have to be one paragraph."""
-    title = ""
-    for piece in pieces:
-        if piece.content.get("kind") == "heading" and piece.content["level"] == 2:
-            title = piece.content["markup"]
-        elif piece.content.get("kind") == "prose":
-            yield Piece(
-                piece.content | {"kind": "findings", "title": title, "size": 12, "run_in": False}, below=10
-            )
-        else:
-            yield piece
 
 
 def _keep_closing_words(pieces: list[Piece]) -> None:

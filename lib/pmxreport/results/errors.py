@@ -3,7 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from numbers import Real
 
@@ -86,6 +86,10 @@ class Errors:
         )
         self._check(rows)
         return rows
+
+    def levels(self, grouping: Grouping, metrics: list[str]) -> list[AnyResult]:
+        """The counts and some metrics in the levels of a further grouping."""
+        return by_group([grouping], lambda own: replace(self._row(own, metrics), detail=None), **self._keys)
 
     def _row(self, members: Ints, metrics: list[str]) -> AnyResult:
         """One group's counts and metrics, with the cautions on them."""

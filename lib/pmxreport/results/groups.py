@@ -46,6 +46,10 @@ class GroupResult(Generic[Detail]):
         """A statistic for arithmetic or drawing: NaN where it is not estimable."""
         return number(self.statistics, statistic)
 
+    def has(self, statistic: str) -> bool:
+        """Whether it has a number for a statistic."""
+        return statistic in self.statistics and not isinstance(self[statistic], NotEstimable)
+
     @property
     def prediction(self) -> str:
         return self.keys["prediction"]

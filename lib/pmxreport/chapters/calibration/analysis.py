@@ -77,7 +77,7 @@ class RiskCalibration(Analysis):
 
     @shipped_exhibit(titled=False)
     def summary(self, view: RiskView) -> Made:
-        """The findings: where the model over- or under-predicts, how it ranks, and what is too sparse to tell."""
+        """The findings: each model's pooled results in a few sentences, and a table of the subgroups."""
         return summary.summary(view, self._prespecified)
 
     @shipped_exhibit("xlim", "by", "predictions")

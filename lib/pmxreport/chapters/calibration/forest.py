@@ -127,7 +127,7 @@ def forest(view: RiskView) -> Iterator[Exhibit]:
         label = (
             f"Observed − predicted risk (percentage points)\n{both_ways('Over-predicted', 'Under-predicted')}"
         )
-    x, leads = Scale(label, ends), True
+    x = Scale(label, ends)
     for some in pages(periods, math.ceil(len(periods) / math.ceil(len(periods) / 3))):
         panels = [
             RowPanel(series[0].rows, partial(_draw_forest, series, ends), x, view.period(series[0].rows[0]))
@@ -136,10 +136,7 @@ def forest(view: RiskView) -> Iterator[Exhibit]:
         for figure, drawn in row_figures(panels, EVERYONE, max(0.21, STEP * (len(styles) + 1)), key):
             shown = {(row.subgroup, row.level) for row in drawn}
             results = (row for series in some for each in series for row in each.results)
-            exhibit = text.figure(figure, [row for row in results if (row.subgroup, row.level) in shown])
-            exhibit._change(leads=leads)
-            leads = False
-            yield exhibit
+            yield text.figure(figure, [row for row in results if (row.subgroup, row.level) in shown])
 
 
 def _draw_forest(

@@ -1,6 +1,7 @@
 """The chapter's numbers: observed and predicted risk in each group, and contrasts of groups and of models."""
 
 import math
+import operator
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -13,19 +14,21 @@ from pmxreport.chapters.calibration.follow_up import Period, read_follow_up
 from pmxreport.chapters.calibration.params import Calibration
 from pmxreport.data.groups import ALL, MISSING, Grouping
 from pmxreport.document.blocks import FollowUps
+from pmxreport.results.findings import Finding, Rule, with_comparisons
 from pmxreport.results.groups import AnyResult, GroupResult, by_group, by_variable, levels_of
 from pmxreport.results.qc import Evaluated
 from pmxreport.stats import censoring
 from pmxreport.stats.between_levels import between_levels
-from pmxreport.stats.calibration import Difference
-from pmxreport.stats.calibration_contrasts import contrast, heterogeneity
+from pmxreport.stats.calibration import DIFFERENCE, Difference
+from pmxreport.stats.calibration_contrasts import CONTRAST, contrast, heterogeneity
 from pmxreport.stats.discrimination import compare, net_benefit
 from pmxreport.stats.incidence import COUNTS, Incidence, Outcomes
 from pmxreport.stats.multiplicity import with_holm
+from pmxreport.stats.ranks import FEWEST_TESTED, TOO_FEW
 from pmxreport.stats.recalibration import FEW_EVENTS, cloglog
 from pmxreport.stats.risk_group import RiskGroup
 from pmxreport.stats.self_checks import require
-from pmxreport.stats.values import Ints, Mask, NotEstimable, Statistics
+from pmxreport.stats.values import Ints, Mask, NotEstimable, Statistics, missing
 
 SPARSE = f"Sparse: fewer than {FEW_EVENTS} events, or fewer than {FEW_EVENTS} at risk at the horizon."
 REST = "All others"
@@ -171,6 +174,47 @@ class RiskResults:
         for i in named:
             others = self._group(prediction, period, rows[grouping.codes[rows] != i], self.weighted_alike)
             yield _pair(levels[i], others, REST)
+
+    @cached_property
+    def rule(self) -> Rule:
+        """The findings rest on the weighted differences, where censoring calls for those."""
+        return Rule(weighted_name("difference") if self.informative else "difference", operator.neg)
+
+    def findings(self, model: str) -> list[Finding]:
+        """A finding on each subgroup variable, from the comparisons of each of its levels in each period."""
+        own = [
+            (evaluation, period)
+            for evaluation, (name, period) in zip(self.evaluations, self._targets, strict=True)
+            if self.data.models[name] == model
+        ]
+        variables = [
+            [level for rows, period in own for level in self._against_others(rows, period, grouping)]
+            for grouping in self.data.groupings
+        ]
+        return self.rule.findings(variables)
+
+    def _against_others(self, evaluation: Evaluation, period: Period, grouping: Grouping) -> list[AnyResult]:
+        levels, prediction = levels_of(evaluation, grouping), evaluation[0].prediction
+        rows = self.evaluated(period, prediction)
+
+        def compare(i: int) -> Statistics:
+            others = rows[grouping.codes[rows] != i]
+            if min(others.size, rows.size - others.size) < FEWEST_TESTED:
+                return missing(TOO_FEW, *CONTRAST)
+            sides = levels[i].detail, self._group(prediction, period, others, self.weighted_alike)
+            return contrast(*(_difference(side, self.informative) for side in sides))
+
+        return with_comparisons(
+            [self.supported(row).with_keys(analysis="findings") for row in levels], compare
+        )
+
+    def supported(self, row: Risk) -> Risk:
+        """A group's counts and predicted risk, with the difference that findings may rest on."""
+        found = _difference(row.detail, self.informative)
+        difference = (
+            found.statistics() if isinstance(found, Difference) else missing(found.reason, *DIFFERENCE)
+        )
+        return row.only(["n", "events", "predicted"]).with_statistics(_named(difference, self.informative))
 
     def family(self, model: str) -> list[AnyResult]:
         """The contrasts that are adjusted together."""

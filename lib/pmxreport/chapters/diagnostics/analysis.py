@@ -1,10 +1,11 @@
 """What the diagnostics notebook calls."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pmxreport import vocabulary
-from pmxreport.chapters.diagnostics import cautions, summary, tables
+from pmxreport.chapters.diagnostics import cautions, findings, screen, summary, tables
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.results import DiagnosticResults, RandomEffects
 from pmxreport.data.load import with_run
@@ -62,8 +63,22 @@ class PredictionErrors(Analysis):
 
     @shipped_exhibit(titled=False)
     def summary(self, view: Chosen) -> Made:
-        """The findings in a few sentences, with no verdict."""
-        return summary.summary(self._results, view, self._prespecified)
+        """The findings: the pooled errors in a few sentences, and a table of the variables."""
+        screens = self._screens if self.params.shows("screen") else {}
+        return summary.summary(self._results, view, screens, self._prespecified)
+
+    @cached_property
+    def _screens(self) -> findings.Screens:
+        return findings.screens(self._results)
+
+    @shipped_exhibit()
+    def screen(self, view: Chosen) -> Made:
+        """An exploratory search of every covariate and of time, with a figure of those that it names. It needs `subject`.
+
+        >>> analysis.screen().value("differs", variable="CRCL")
+        1.0
+        """
+        return screen.screen(self._results, view, self._screens)
 
     @shipped_exhibit("metrics", "by", "predictions")
     def forest(self, view: Chosen) -> Made:

@@ -12,9 +12,9 @@ from matplotlib.lines import Line2D
 from pmxreport.chapters.diagnostics import cautions
 from pmxreport.chapters.diagnostics.cautions import FitView
 from pmxreport.chapters.diagnostics.figures import METHODS, drawable, identity_plot
+from pmxreport.chapters.diagnostics.findings import rule_of
 from pmxreport.chapters.diagnostics.headline import headline
 from pmxreport.chapters.diagnostics.params import Diagnostics
-from pmxreport.chapters.diagnostics.phrases import is_fold
 from pmxreport.chapters.diagnostics.results import DiagnosticResults
 from pmxreport.data.groups import Grouping
 from pmxreport.exhibits import error_columns as metric
@@ -28,6 +28,7 @@ from pmxreport.exhibits.view import ExhibitText, View, pages
 from pmxreport.glossary import METRIC_LABELS, UNBIASED
 from pmxreport.params.acceptable import Acceptable
 from pmxreport.results.errors import FEW_SUBJECTS, MANY_BLQ, has_few
+from pmxreport.results.findings import Finding
 from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.stats.values import Floats, Ints
 from pmxreport.wording import counted, in_sentence, listed, with_unit
@@ -69,9 +70,26 @@ def forest(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[E
         text = _forest_text(view, names, shown, everything, cautions.fitted(results, fit, shown))
         for some in pages(panels, 2 if len(panels) == 4 else 3):
             for figure, _ in row_figures(some, POOLED):
-                drawn = text.figure(figure, everything)
-                drawn._change(leads=True)
-                yield drawn
+                yield text.figure(figure, everything)
+
+
+def screen_figures(view: FitView, prediction: str, named: Sequence[Finding], note: str) -> Iterator[Exhibit]:
+    """The bias in each level of the variables that the screen names."""
+    if not named:
+        return
+    name = rule_of(view.params).estimate
+    rows = [level.with_keys(subgroup=level.keys["variable"]) for finding in named for level in finding.detail]
+    text = view.text(
+        "screen-levels",
+        f"Bias of the prediction{view.of_quantity}, by the variables that the screen names",
+        cautions.predictions_named(view, [prediction]),
+        view.sign,
+        f"Lines are 95% confidence intervals. An open point has fewer than {FEW_SUBJECTS} subjects.",
+        of=prediction if cautions.judged(view)[1:] else None,
+        notes=[metric.definitions(view.params, [name]), note],
+    )
+    for figure, _ in row_figures([_panel(view, rows, name)]):
+        yield text.figure(figure)
 
 
 def _forest_text(
@@ -123,7 +141,7 @@ def _panel(
     few = [row for row in rows if has_few(params, row.statistics)]
     label = with_unit(metric.header_of(name), metric.unit_of(name, view))
     if name in UNBIASED:
-        left, right = ("Under", "Over") if is_fold(name) or params.sign > 0 else ("Over", "Under")
+        left, right = ("Under", "Over") if name == "afe" or params.sign > 0 else ("Over", "Under")
         label += f"\n{both_ways(left, right)}"
     x = Scale.around(label, values)
     draw = partial(_draw_intervals, name, x.ends, params.limits.get(name), few)

@@ -31,9 +31,7 @@ def endpoints(results: DiagnosticResults, view: View[Diagnostics]) -> list[tuple
 
 def judged(view: FitView) -> list[str]:
     """The predictions that the call chooses; or else those that were not fitted, if there are any."""
-    params = view.params
-    unfitted = [name for name in params.predictions if name not in params.fitted_predictions]
-    return unfitted if unfitted and not view.options.predictions else list(params.predictions)
+    return list(view.params.predictions) if view.options.predictions else view.params.unfitted_predictions
 
 
 def predictions_named(view: FitView, predictions: Sequence[str]) -> str:

@@ -66,6 +66,13 @@ class Diagnostics(Scored, frozen=True, kw_only=True):
         return [name for name in self.predictions if any(map(FITTED.matches, self.sources(name)))]
 
     @property
+    def unfitted_predictions(self) -> list[str]:
+        """A fitted prediction hides differences, so it is among these only if there is no other."""
+        return [name for name in self.predictions if name not in self.fitted_predictions] or [
+            *self.predictions
+        ]
+
+    @property
     def compared_pairs(self) -> list[tuple[str, str]]:
         """Each prediction with the one that it is set against: the first of its kind, fitted or not.
 

@@ -9,7 +9,6 @@ from pmxreport.chapters.diagnostics import cautions
 from pmxreport.chapters.diagnostics.cautions import FitView
 from pmxreport.chapters.diagnostics.headline import headline
 from pmxreport.chapters.diagnostics.params import Diagnostics
-from pmxreport.chapters.diagnostics.phrases import MOST_TOLD
 from pmxreport.chapters.diagnostics.results import DiagnosticResults, Fit
 from pmxreport.data.measurements import Measurements
 from pmxreport.document.blocks import Column
@@ -188,7 +187,7 @@ def models(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[E
             params.limits
             or view.options.given()
             or params.entries_of("models")
-            or (len(shown) > MOST_TOLD and view.groupings)
+            or (len(shown) > 2 and view.groupings)
         ):
             continue
         rows = [fit.errors[name].pooled for name in shown]

@@ -1,67 +1,57 @@
-"""The chapter's findings in sentences. They describe, and pass no verdict."""
+"""The chapter's part of the first page: the facts of the run, in fixed sentences."""
 
 from pmxreport.chapters.model.results import Fitted, ModelResults
 from pmxreport.chapters.model.tables import doubts
 from pmxreport.document.numbers import fixed
 from pmxreport.exhibits.exhibit import Exhibit, findings
 from pmxreport.stats.values import NotEstimable
-from pmxreport.wording import capitalised, counted, number_text, sentences
+from pmxreport.wording import capitalised, counted, listed, sentences
 
 
-def summary(results: ModelResults) -> Exhibit:
-    """The precision of the estimates is for a study's first page only if it is unknown."""
-    high = any(
-        abs(row.number("correlation")) >= results.params.high_correlation for row in results.correlations
+def summary(results: ModelResults) -> list[Exhibit]:
+    return findings(
+        [
+            (_fit(results.last), "record"),
+            (_precision(results.last), "parameters"),
+            (_correlated(results), "correlations"),
+            (_against_first(results), "development"),
+        ]
     )
-    said = [
-        (_fit(results.last), "record"),
-        (sentences(_precision(results.last), None if high else _correlated(results)), "parameters"),
-        (_correlated(results) if high else None, "correlations"),
-        (_against_first(results), "development"),
-    ]
-    known = any(row.detail.parameter.se for row in results.last.estimates)
-    return findings(said, further=["parameters"] if known else [])
 
 
-def _fit(fitted: Fitted) -> str | None:
+def _fit(fitted: Fitted) -> str:
     run = fitted.run
-    if not (run.observations and run.subjects):
-        return doubts(run)
-    records = f"{counted(run.observations, 'observation')} from {counted(run.subjects, 'subject')}"
-    ended = ", and the estimation converged" if run.converged is True else ""
-    return sentences(f"{capitalised(run.name)} has {records}{ended}.", doubts(run))
+    counts = {"estimated parameter": run.estimated, "observation": run.observations, "subject": run.subjects}
+    facts = listed(counted(n, noun) for noun, n in counts.items() if n)
+    return sentences(
+        f"{capitalised(run.name)} has {facts}." if facts else None,
+        "The estimation converged." if run.converged is True else None,
+        doubts(run),
+    )
 
 
 def _precision(fitted: Fitted) -> str | None:
     if not any(row.detail.parameter.se for row in fitted.estimates):
-        failed = fitted.run.covariance.startswith("Failed")
-        return (
-            f"{'The covariance step failed, so the' if failed else 'The'} estimates have no standard errors."
-        )
+        start = "The covariance step failed, so the" if fitted.run.covariance.startswith("Failed") else "The"
+        return f"{start} estimates have no standard errors."
     # Relative to an estimate near 0, as of a covariance or of a covariate without effect, any error is large.
     rows = [row for row in fitted.estimates if row.detail.parameter.kind not in ("covariance", "correlation")]
-    rows = [
-        row for row in rows if not isinstance(row["rse"], NotEstimable) and row.detail.part != "covariate"
-    ]
-    if not rows:
+    if not (rows := [row for row in rows if row.has("rse") and row.detail.part != "covariate"]):
         return None
     top = max(rows, key=lambda row: row.number("rse"))
-    but = "The"
-    if any(row.detail.parameter.se and row not in rows for row in fitted.estimates):
-        but = "Leaving aside any covariate effects and covariances, the"
-    return f"{but} largest relative standard error is {fixed(top.number('rse'), 1)}%, for {top.detail.title}."
+    return (
+        "Leaving aside any covariate effects and covariances, the largest relative standard error is "
+        f"{fixed(top.number('rse'), 1)}%, for {top.detail.title}."
+    )
 
 
 def _correlated(results: ModelResults) -> str | None:
-    if not results.correlations:
+    least = results.params.high_correlation
+    if not (high := [row for row in results.correlations if abs(row.number("correlation")) >= least]):
         return None
-    top, least = results.correlations[0], results.params.high_correlation
-    if abs(top.number("correlation")) < least:
-        return f"No two estimates have a correlation of {number_text(least)} or more in size."
-    one, other = (named.title for named in top.detail)
-    more = len(results.correlations) - 1
-    others = f", and so {counted(more, 'other pair is', 'other pairs are')}" if more else ""
-    return f"The estimates of {one} and {other} are highly correlated ({fixed(top.number('correlation'), 3)}){others}."
+    one, other = (named.title for named in high[0].detail)
+    others = f", and so {counted(len(high) - 1, 'other pair is', 'other pairs are')}" if high[1:] else ""
+    return f"The estimates of {one} and {other} are highly correlated ({fixed(high[0].number('correlation'), 3)}){others}."
 
 
 def _against_first(results: ModelResults) -> str | None:

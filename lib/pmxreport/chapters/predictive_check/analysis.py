@@ -56,7 +56,7 @@ class SimulationChecks(Analysis):
 
     @shipped_exhibit(titled=False)
     def summary(self, view: Chosen) -> Made:
-        """The findings: a few sentences on the exhibits that are shown."""
+        """The findings: the pooled checks in a few sentences, and a table of the NPDE by subgroup."""
         return summary.summary(self._results, view, self._prespecified)
 
     @shipped_exhibit()

@@ -1,5 +1,6 @@
 """The chapter's numbers: each endpoint's visual predictive checks, NPDE, and errors beside the simulations'."""
 
+import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,10 +13,12 @@ from pmxreport.data.groups import Grouping, intervals_of
 from pmxreport.faults import Refusal
 from pmxreport.params.subgroup import Subgroup
 from pmxreport.results.errors import Errors, few_flags
-from pmxreport.results.groups import FEWEST_SHOWN, WITHHELD, AnyResult, GroupResult, by_group
+from pmxreport.results.findings import Finding, Rule, with_comparisons
+from pmxreport.results.groups import FEWEST_SHOWN, WITHHELD, AnyResult, GroupResult, by_group, levels_of
 from pmxreport.stats import npde, vpc
 from pmxreport.stats.metrics import Deviations, point_metrics
 from pmxreport.stats.quantiles import simulated_range
+from pmxreport.stats.ranks import RankedErrors
 from pmxreport.stats.self_checks import require
 from pmxreport.stats.values import Floats, Ints, Mask, Statistics, missing
 from pmxreport.wording import counted, number_text
@@ -297,6 +300,9 @@ def _ranges(parts: list[Metrics]) -> Statistics:
     return row
 
 
+NPDE_RULE = Rule("mean", operator.neg)
+
+
 class Check:
     """One endpoint against its simulations."""
 
@@ -328,6 +334,20 @@ class Check:
             **keys,
         )
         return [replace(row, flags=few_flags(self.params, row.statistics)) for row in rows]
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """The rule of the findings on the ranks of the NPDE. A sample below the limit has the lowest."""
+        values, checked = self.npde.copy(), self.sample.checked
+        values[checked & self.endpoint.blq], values[checked & self.endpoint.alq] = -np.inf, np.inf
+        ranked = RankedErrors(values, self.sample.subjects)
+
+        def compared(grouping: Grouping) -> list[AnyResult]:
+            levels = [row.with_keys(analysis="findings") for row in levels_of(self.npde_rows, grouping)]
+            members = grouping.members()
+            return with_comparisons(levels, lambda i: ranked.against_others(members[i]))
+
+        return NPDE_RULE.findings([compared(grouping) for grouping in self.sample.strata])
 
 
 class CheckResults:

@@ -72,19 +72,6 @@
   prose(part.markup)
 }
 
-#let findings(part, room) = {
-  set text(size: part.size * 1pt)
-  if part.run_in {
-    show list: it => it.children.map(item => item.body).join[ ]
-    if part.title != "" [#text(font: sans, size: size, weight: "bold", prose(part.title) + ".") #h(0.2em)]
-    prose-block(part, room)
-  } else {
-    show heading: it => block(below: 6pt, text(size: 10.5pt, it.body))
-    if part.title != "" { heading(level: 2, bookmarked: false, prose(part.title)) }
-    prose-block(part, room)
-  }
-}
-
 // Tables
 
 #let mark(marks) = if marks != "" {
@@ -212,8 +199,6 @@
   if part.anchor == "" { title } else [#title#label(part.anchor)]
 } else if part.kind == "prose" {
   prose-block(part, room)
-} else if part.kind == "findings" {
-  findings(part, room)
 } else if part.kind == "text" {
   if part.bullets { list(..part.paragraphs) } else { part.paragraphs.map(par).join() }
 } else if part.kind == "entry" {

@@ -19,10 +19,6 @@
     <w:name w:val="Compact"/><w:basedOn w:val="BodyText"/><w:qFormat/>
     <w:pPr><w:spacing w:before="0" w:after="60"/></w:pPr>
   </w:style>
-  <w:style w:type="paragraph" w:customStyle="1" w:styleId="Finding">
-    <w:name w:val="Finding"/><w:basedOn w:val="Compact"/><w:qFormat/>
-    <w:rPr><w:sz w:val="20"/></w:rPr>
-  </w:style>
   <w:style w:type="paragraph" w:styleId="BlockText">
     <w:name w:val="Block Text"/><w:basedOn w:val="BodyText"/><w:qFormat/>
     <w:pPr><w:ind w:left="480" w:right="480"/></w:pPr>

@@ -86,7 +86,6 @@ def _report(document: Document, pngs: Drawn) -> bytes:
     add_header_and_footer(document, file)
     add_front(document, file)
     (chapters, appendices), prose = _heading_lists(file), iter(converted(document, file))
-    small = len(document.chapters) > 1  # a study's findings, which stand before the contents
     for turned, sheet in sheets(document.parts, file.room[0] / file.styles.scale):
         file.turn(turned)
         setting = Setting(file.room, file.styles.scale, pngs, file.embed)
@@ -95,7 +94,6 @@ def _report(document: Document, pngs: Drawn) -> bytes:
                 file.add(captioned_xml(part.in_report, setting))
             elif isinstance(part, Contents):
                 add_contents(document, file)
-                small = False
             elif isinstance(part, Listing):
                 file.add(tables(part.exhibit, "", setting, has_notes=False) + SPACER)
             elif isinstance(part, Picture):
@@ -103,7 +101,7 @@ def _report(document: Document, pngs: Drawn) -> bytes:
             elif isinstance(part, Heading):
                 _add_heading(file, part, next(prose), appendices if part.number[:1].isalpha() else chapters)
             else:
-                _add_prose(file, next(prose), leads, small)
+                _add_prose(file, next(prose), leads)
     return file.saved(document.title)
 
 
@@ -120,11 +118,7 @@ def _alone(placed: Placed, document: Document, pngs: Drawn) -> bytes:
     return file.saved(placed.title)
 
 
-def _add_prose(file: WordFile, elements: list[Element], leads: bool, small: bool) -> None:
-    """A study's findings are `small`, to keep them on one page."""
-    for element in elements:
-        if small and element.tag.endswith("}p"):
-            element.style = "Finding"
+def _add_prose(file: WordFile, elements: list[Element], leads: bool) -> None:
     for element in file.add(elements):
         if element.tag.endswith("}tbl"):
             element.addnext(file.styles.applied(*markup.elements(SPACER)))

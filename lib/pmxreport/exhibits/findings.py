@@ -1,0 +1,87 @@
+"""The table of a chapter's findings, which stands on the report's first page, and numbers as sentences quote them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from pmxreport.document.blocks import Column
+from pmxreport.exhibits.exhibit import Exhibit
+from pmxreport.exhibits.table import Format, Show, TableBuilder, limits, printed
+from pmxreport.exhibits.view import ExhibitText
+from pmxreport.results.findings import Finding, Rule, is_small
+from pmxreport.results.groups import AnyResult
+from pmxreport.stats.ranks import FEWEST_TESTED
+from pmxreport.wording import in_sentence, listed, sentences
+
+RULE = (
+    "A variable differs if one of its levels differs from all the others (p < 0.05 after Holm's adjustment). "
+    "Inconclusive is not agreement: the span of its levels' intervals is not ruled out."
+)
+
+
+def quoted(row: AnyResult, name: str, format: Format, with_unit: Callable[[str], str] = str) -> str:
+    """An estimate inside a sentence, with its interval if it has one."""
+    if not row.has(name):
+        return "not estimable"
+    interval = printed(row, format, *limits(name))
+    estimate = with_unit(format(row.number(name)))
+    return f"{estimate} (95% CI {interval})" if isinstance(interval, str) else estimate
+
+
+def differing(subject: str, findings: Sequence[Finding]) -> str | None:
+    """A sentence that names the variables that differ, if any do."""
+    names = [in_sentence(finding.heading) for finding in findings if finding["differs"]]
+    return f"{subject} differs by {listed(names, most=6)}." if names else None
+
+
+def findings_table(
+    text: ExhibitText,
+    sections: Sequence[tuple[str, Sequence[Finding]]],
+    rule: Rule,
+    columns: Sequence[Show],
+    label: Callable[[AnyResult], str] = lambda level: level.label,
+) -> Iterator[Exhibit]:
+    """A row for each variable, under its section's heading if that has one. There is no table without a variable.
+
+    The `columns` are those of the level that is furthest off, and end with the interval of the rule's estimate.
+    """
+    span = Show(limits("span"), "Span of all levels' CIs", columns[-1].format)
+    headers = [Column(column.header, spanner=column.spanner) for column in (*columns, span)]
+    table = TableBuilder([Column("Variable: level furthest off", False), *headers, Column("Finding", False)])
+    results = []
+    for heading, findings in sections:
+        if heading and findings:
+            table.heading(heading)
+        for finding in findings:
+            level = rule.shown(finding)
+            cells = [table.cell_of(level, column.names, column.cell(level)) for column in columns]
+            cells += [table.cell_of(finding, span.names, span.cell(finding)), _word(finding)]
+            flags = [*finding.flags, *level.flags, *_notes(rule, finding, level, label)]
+            direction = rule.direction(level) if finding["differs"] else None
+            table.row(
+                f"{finding.heading}: {', '.join(filter(None, [label(level), direction]))}", cells, flags
+            )
+            results += [*finding.detail, finding]
+    if results:
+        within = f"Within the limits: all those intervals lie inside {rule.stated}." if rule.limits else None
+        caption = sentences(text.caption, RULE, within)
+        yield table.finish(replace(text, caption=caption, methods=[*text.methods, "findings"]), results)
+
+
+def _word(finding: Finding) -> str:
+    if finding["differs"]:
+        return "Differs"
+    return "Within the limits" if finding["within_limits"] else "Inconclusive"
+
+
+def _notes(
+    rule: Rule, finding: Finding, level: AnyResult, label: Callable[[AnyResult], str]
+) -> Iterator[str]:
+    if small := [label(row) for row in finding.detail if is_small(row)]:
+        yield f"Not tested, with fewer than {FEWEST_TESTED} subjects: {listed(small, most=6)}."
+    unbounded = [
+        label(row) for row in finding.detail if not (is_small(row) or row.has(f"{rule.estimate}_lower"))
+    ]
+    if unbounded and finding.has("span_lower"):
+        yield f"Not in the span, for want of an interval: {listed(unbounded, most=6)}."
+    if rule.is_beyond(level):
+        yield "This level has an estimate beyond the stated limits."

@@ -1,0 +1,52 @@
+"""The rule of the findings, on risks."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from statsmodels.stats.multitest import multipletests
+
+from support import values
+
+
+def test_each_level_is_compared_with_all_others_in_each_period(analyse, simulate):
+    data = simulate(600, censoring=0).assign(site=lambda d: d.site.where(d.site != "z"))
+    data = pd.concat([data.assign(end=1, risk=data.risk / 2), data.assign(end=2)])
+    summary = analyse(data, horizon="end", subgroups=["site", "arm"], interval="wald").summary()
+    # Without censoring, a difference is the mean of outcome less risk.
+    residual = (data.time <= data.end) - data.risk
+    levels = {"x": data.site == "x", "y": data.site == "y", "Missing": data.site.isna(), "A": data.arm == "A"}
+    found, expected = [], []
+    for end in (1, 2):
+        for level, inside in levels.items():
+            own, others = (residual[(data.end == end) & side] for side in (inside, ~inside))
+            contrast = own.mean() - others.mean()
+            found.append(values(summary, level=level, horizon=end))
+            expected.append(2 * stats.norm.sf(abs(contrast) / np.hypot(own.sem(), others.sem())))
+            assert found[-1]["contrast"] == pytest.approx(contrast)
+    assert [row["p"] for row in found] == pytest.approx(expected)
+    assert [row["p_holm"] for row in found] == pytest.approx(multipletests(expected, method="holm")[1])
+
+
+@pytest.mark.parametrize("small", ["A", "Z"])
+@pytest.mark.parametrize(("subjects", "differs"), [(4, 0), (5, 1)])
+def test_a_level_needs_five_subjects(analyse, simulate, subjects, differs, small):
+    few = pd.DataFrame({"id": range(-subjects, 0), "time": 1, "status": 1, "risk": 0.01, "arm": small})
+    summary = analyse(pd.concat([few, simulate(400).assign(arm="M")]), subgroups=["arm"]).summary()
+    assert summary.value("differs") == differs
+    assert (f"Arm: {small}, under-predicted".lower() in summary[1].block.rows[0].cells[0].lower()) == bool(
+        differs
+    )
+
+
+def test_a_level_without_an_interval_is_named(analyse, simulate):
+    early = pd.DataFrame({"id": range(-9, 0), "time": 1, "status": 0, "risk": 0.3, "arm": "C"})
+    summary = analyse(pd.concat([early, simulate(400)]), subgroups=["arm"]).summary()
+    assert "for want of an interval: C." in repr(summary)
+
+
+def test_each_model_has_its_own_finding(analyse, simulate):
+    data = simulate(1500).assign(off=lambda d: d.risk.where(d.arm == "A", d.risk / 2))
+    summary = analyse(data, predictions=["risk", "off"], subgroups=["arm"]).summary()
+    assert [summary.value("differs", prediction=name) for name in ("risk", "off")] == [0, 1]
+    assert summary[1].block.rows[-1].cells[0].endswith("B, under-predicted")
