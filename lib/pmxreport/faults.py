@@ -39,5 +39,6 @@ def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known word, or else lists them."""
     names = list(known)
-    match = nearest(word, names)
-    return f"Did you mean {match}?" if match else f"Choose from {listed(names, 'or', most=40)}."
+    if match := nearest(word, names):
+        return f"Did you mean {match}?"
+    return f"Choose from {listed(names, 'or', most=40)}."

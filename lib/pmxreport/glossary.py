@@ -77,4 +77,6 @@ def spelled(*abbreviations: str) -> str:
     >>> spelled("ME", "CI")
     'ME, mean error; CI, confidence interval.'
     """
+    if not abbreviations:
+        return ""
     return "; ".join(f"{short}, {ABBREVIATIONS[short]}" for short in abbreviations) + "."

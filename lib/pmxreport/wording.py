@@ -23,7 +23,9 @@ def counted(n: float, noun: str, plural: str | None = None) -> str:
     >>> counted(1, "record"), counted(1200, "record"), counted(2, "record has", "records have")
     ('1 record', '1,200 records', '2 records have')
     """
-    return f"{int(n):,} {noun if n == 1 else plural or noun + 's'}"
+    if n == 1:
+        return f"1 {noun}"
+    return f"{int(n):,} {plural or noun + 's'}"
 
 
 def sentences(*parts: str | None) -> str:
@@ -39,7 +41,9 @@ def in_sentence(name: str) -> str:
     """
     first, _, rest = name.partition(" ")
     plain = first.isalpha() and first.istitle() and len(first) > 2
-    return name[0].lower() + name[1:] if plain and not rest.endswith(_AFTER_EPONYMS) else name
+    if plain and not rest.endswith(_AFTER_EPONYMS):
+        return name[0].lower() + name[1:]
+    return name
 
 
 def capitalised(name: str) -> str:
@@ -49,7 +53,9 @@ def capitalised(name: str) -> str:
     ('Plasma concentration', 'eGFR')
     """
     first = name.partition(" ")[0]
-    return name[0].upper() + name[1:] if first.islower() and name[0].isascii() else name
+    if first.islower() and name[0].isascii():
+        return name[0].upper() + name[1:]
+    return name
 
 
 def number_text(value: float) -> str:

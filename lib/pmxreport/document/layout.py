@@ -31,8 +31,8 @@ _MARGINS = 2 * INSET + 0.5
 _MOST_BETWEEN_WORDS = 24
 _PHRASE = 80
 """Text up to this width stays on one line."""
-_WORD = (140, 325)
-"""The widest unbroken word of the first column and of the others, where a SHA-256 must fit."""
+_WORD_IN_FIRST_COLUMN, _WORD = 140, 325
+"""The widest unbroken words. A SHA-256 must fit the other columns."""
 
 
 @lru_cache(20_000)
@@ -130,7 +130,6 @@ def source_line(inputs: list[InputFile], notebook: str, own_file: str) -> str:
     return next((line for line in lines if SIZE * ems(line) <= 72 * TEXT_WIDTH), lines[-1])
 
 
-@lru_cache(20_000)
 def _tail(cell: str) -> float:
     match = re.search(r" to .*", cell) or re.search(r"\.\d*$", cell)
     return ems(match[0]) if match else 0.0
@@ -191,7 +190,9 @@ def lines(text: str, width: float, bold: bool = False) -> int:
     room, count = (width - 2 * INSET) / SIZE, 0
     for line in text.splitlines():
         used, count = 0.0, count + 1
-        for word in line.split(" ") if ems(line, bold) > room else ():
+        if ems(line, bold) <= room:
+            continue
+        for word in line.split(" "):
             if used and used + ems(word, bold) > room:
                 used, count = 0, count + 1
             used += ems(f"{word} ", bold)
@@ -203,23 +204,25 @@ def _needs(table: Table) -> list[list[float]]:
     rows = [
         (row, pads) for row, pads in zip(table.rows, paddings(table), strict=True) if row.kind != "heading"
     ]
-    indent = INDENT * (len(rows) < len(table.rows))
+    indent = INDENT if len(rows) < len(table.rows) else 0
     least, unwrapped, natural = [], [], []
     for i, column in enumerate(table.columns):
-        texts = [row.cells[i] + ("" if i else row.marks) for row, _ in rows]
+        texts, around, widest_word = [row.cells[i] for row, _ in rows], _MARGINS, _WORD
+        if i == 0:
+            texts = [row.cells[0] + row.marks for row, _ in rows]
+            around, widest_word = _MARGINS + indent, _WORD_IN_FIRST_COLUMN
         whole = SIZE * max(
             (ems(text) + pads[i] for text, (_, pads) in zip(texts, rows, strict=True)), default=0
         )
         word = SIZE * max(_longest_word(" ".join(texts)), _longest_word(column.header, bold=True))
-        needed = max(whole if column.numeric else min(whole, _PHRASE), min(word, _WORD[i > 0]))
-        around = _MARGINS + (0 if i else indent)
+        needed = max(whole if column.numeric else min(whole, _PHRASE), min(word, widest_word))
         least.append(needed + around)
         unwrapped.append(max(needed, whole) + around)
         natural.append(max(needed, whole, SIZE * ems(column.header, bold=True)) + around)
     for spanner, members in groupby(range(len(least)), lambda i: table.columns[i].spanner):
         run = list(members)
         for widths, width in (least, _longest_word(spanner, bold=True)), (natural, ems(spanner, bold=True)):
-            lack = min(SIZE * width, _WORD[1]) + _MARGINS - sum(widths[i] for i in run)
+            lack = min(SIZE * width, _WORD) + _MARGINS - sum(widths[i] for i in run)
             for i in run:
                 widths[i] += max(lack, 0) / len(run)
     unwrapped = list(map(max, least, unwrapped))

@@ -8,20 +8,26 @@ from html import escape, unescape
 from pathlib import Path
 
 from pmxreport.document import layout
-from pmxreport.document.blocks import Block, Figure, Omitted, Table, Text
+from pmxreport.document.blocks import Block, Column, Figure, Omitted, Table, Text
 from pmxreport.document.layout import FAMILY, ems
+from pmxreport.wording import sentences
 
 WIDTH = 110
 
 
 def as_text(block: Block) -> str:
     if isinstance(block, Omitted):
-        return "Not among the exhibits that the parameters ask for."
+        return ""
     if isinstance(block, Text):
-        return "\n".join(_wrap(f"- {text}" if block.bullets else text) for text in block.paragraphs)
+        bullet = "- " if block.bullets else ""
+        return "\n".join(_wrap(bullet + text) for text in block.paragraphs)
     grid = _grid(block) if isinstance(block, Table) else "(figure)"
-    notes = [_wrap(f"[{note.mark}] {note.text}" if note.mark else note.text) for note in block.notes]
+    notes = [_wrap(sentences(_bracketed(note.mark), note.text)) for note in block.notes]
     return "\n".join(filter(None, [_wrap(block.title), _wrap(block.caption), grid, *notes]))
+
+
+def _bracketed(mark: str) -> str:
+    return f"[{mark}]" if mark else ""
 
 
 def _wrap(text: str) -> str:
@@ -29,23 +35,18 @@ def _wrap(text: str) -> str:
 
 
 def _grid(table: Table) -> str:
-    spanners = [column.spanner for column in table.columns]
-    lines = [
-        [text if text != before else "" for before, text in zip(["", *spanners], spanners, strict=False)]
-    ]
-    lines.append([column.header for column in table.columns])
-    for row in table.rows:
-        lines.append([row.cells[0] + (f" [{row.marks}]" if row.marks else ""), *row.cells[1:]])
+    upper = [cell for text, span in layout.spanners(table) for cell in [text, *[""] * (span - 1)]]
+    lines = [upper, [column.header for column in table.columns]]
+    lines += [[sentences(row.cells[0], _bracketed(row.marks)), *row.cells[1:]] for row in table.rows]
     full = [line for line in lines if len(line) == len(table.columns)]
     widths = [max(map(len, cells)) for cells in zip(*full, strict=True)]
-    return "\n".join(
-        "  ".join(
-            cell.rjust(width) if column.numeric else cell.ljust(width)
-            for cell, width, column in zip(line, widths, table.columns, strict=False)
-        ).rstrip()
+    aligners = [str.rjust if column.numeric else str.ljust for column in table.columns]
+    padded = [
+        [align(cell, width) for cell, width, align in zip(line, widths, aligners, strict=False)]
         for line in lines
         if any(line)
-    )
+    ]
+    return "\n".join("  ".join(line).rstrip() for line in padded)
 
 
 @cache
@@ -87,16 +88,14 @@ def exhibit_html(exhibit: Table | Figure, label: str = "", anchor: str = "", sou
         body = _table(exhibit, title)
     else:
         body = image_html(_with_text_widths(exhibit.svg), exhibit.width, title)
-    caption = f"<p>{escape(exhibit.caption)}</p>" if exhibit.caption else ""
-    notes = "".join(
-        f'<p class="note">{_mark(note.mark, " ")}{escape(note.text)}</p>' for note in exhibit.notes
+    above = f'<p class="title">{escape(title)}</p>' + _filled("<p>{}</p>", exhibit.caption)
+    below = "".join(
+        f'<p class="note">{_filled("<sup>{}</sup> ", note.mark)}{escape(note.text)}</p>'
+        for note in exhibit.notes
     )
-    notes += f'<p class="source">{escape(source)}</p>' if source else ""
-    place = f' id="{escape(anchor)}"' if anchor else ""
-    return (
-        f'<figure class="pmx"{place}>\n<figcaption><p class="title">{escape(title)}</p>{caption}</figcaption>\n'
-        f"{body}\n{notes}</figure>"
-    )
+    below += _filled('<p class="source">{}</p>', source)
+    place = _filled(' id="{}"', anchor)
+    return f'<figure class="pmx"{place}>\n<figcaption>{above}</figcaption>\n{body}\n{below}</figure>'
 
 
 def listing_html(table: Table) -> str:
@@ -105,8 +104,9 @@ def listing_html(table: Table) -> str:
     return f'<figure class="pmx">{_table(table, name)}</figure>'
 
 
-def _mark(mark: str, after: str = "") -> str:
-    return f"<sup>{escape(mark)}</sup>{after}" if mark else ""
+def _filled(template: str, text: str) -> str:
+    """The template around the escaped text, or nothing where there is no text."""
+    return template.format(escape(text)) if text else ""
 
 
 def _number(cell: str) -> str:
@@ -120,29 +120,43 @@ def _number(cell: str) -> str:
 
 
 def _table(table: Table, title: str) -> str:
-    kinds = ["" if column.numeric else ' class="text"' for column in table.columns]
-    upper = "".join(
-        f'<th class="spanner" scope="colgroup" colspan="{span}"><span>{escape(text)}</span></th>'
-        if text
-        else f'<td colspan="{span}"></td>'
-        for text, span in layout.spanners(table)
-    )
-    lower = "".join(
-        f'<th scope="col"{kind}>{escape(column.header)}</th>' if column.header else "<td></td>"
-        for column, kind in zip(table.columns, kinds, strict=True)
-    )
     lines = [
         f'<div class="grid"><table aria-label="{escape(title)}"><thead>',
-        f"<tr>{upper}</tr>" if upper else "",
-        f"<tr>{lower}</tr>",
+        _spanner_row(table),
+        f"<tr>{''.join(map(_header, table.columns))}</tr>",
+        "</thead><tbody>",
     ]
-    lines.append("</thead><tbody>")
     for row, paddings in zip(table.rows, layout.paddings(table), strict=True):
-        scope = f'"rowgroup" colspan="{len(kinds)}"' if row.kind == "heading" else '"row"'
-        cells = [f"<th scope={scope}>{escape(row.cells[0])}{_mark(row.marks)}</th>"]
-        for cell, kind, padding in zip(row.cells[1:], kinds[1:], paddings[1:], strict=False):
-            space = f' style="--pad:{padding}em"' if padding else ""
-            cells.append(f"<td{kind}{space}>{escape(cell) if kind else _number(cell)}</td>")
-        opening = "</tbody><tbody>" if row.kind == "heading" and row is not table.rows[0] else ""
-        lines.append(f'{opening}<tr class="{row.kind}">{"".join(cells)}</tr>')
+        label = escape(row.cells[0]) + _filled("<sup>{}</sup>", row.marks)
+        if row.kind == "heading":
+            opening = "" if row is table.rows[0] else "</tbody><tbody>"
+            heading = f'<th scope="rowgroup" colspan="{len(table.columns)}">{label}</th>'
+            lines.append(f'{opening}<tr class="heading">{heading}</tr>')
+        else:
+            cells = "".join(map(_cell, row.cells[1:], table.columns[1:], paddings[1:]))
+            lines.append(f'<tr class="{row.kind}"><th scope="row">{label}</th>{cells}</tr>')
     return "\n".join([*lines, "</tbody></table></div>"])
+
+
+def _spanner_row(table: Table) -> str:
+    cells = ""
+    for text, span in layout.spanners(table):
+        if text:
+            cells += f'<th class="spanner" scope="colgroup" colspan="{span}"><span>{escape(text)}</span></th>'
+        else:
+            cells += f'<td colspan="{span}"></td>'
+    return f"<tr>{cells}</tr>" if cells else ""
+
+
+def _header(column: Column) -> str:
+    if not column.header:
+        return "<td></td>"
+    kind = "" if column.numeric else ' class="text"'
+    return f'<th scope="col"{kind}>{escape(column.header)}</th>'
+
+
+def _cell(text: str, column: Column, padding: float) -> str:
+    if not column.numeric:
+        return f'<td class="text">{escape(text)}</td>'
+    space = f' style="--pad:{padding}em"' if padding else ""
+    return f"<td{space}>{_number(text)}</td>"

@@ -1,12 +1,11 @@
 """The figures' one style, their axes and ticks, and their way into documents. Lengths are in inches."""
 
-import gc
 import io
 import re
 import textwrap
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -74,20 +73,9 @@ MARGIN = 0.04
 """The share of the values' range that is added at each end of an axis."""
 
 
-@contextmanager
-def house_style() -> Iterator[None]:
-    """Draw inside this, or decorate the drawing function with `@house_style()`."""
-    collecting = gc.isenabled()
-    gc.disable()  # or Python would search the many small parts of all figures so far for garbage, over and over
-    differing = {
-        key: value for key, value in _STYLE.items() if mpl.rcParams[key] != value
-    }  # each is slow to set
-    try:
-        with mpl.rc_context(differing):
-            yield
-    finally:
-        if collecting:
-            gc.enable()
+def house_style() -> AbstractContextManager[None]:
+    """Draw inside this."""
+    return mpl.rc_context(_STYLE)
 
 
 def width_of(text: str, bold: bool = False) -> float:
@@ -112,7 +100,6 @@ def wrapped(text: str, width: float, bold: bool = False) -> str:
     return text
 
 
-@house_style()
 def finish(figure: Figure) -> Figure:
     """Mark a figure as complete. Its labels come from users, so `$5 to $10` is no formula."""
     for text in figure.findobj(Text):
@@ -183,9 +170,8 @@ class Scale:
         """An axis that holds every value that it can show, with a margin."""
         extremes = []
         for values in arrays:
-            placed = has_place(values, log)
-            if placed.any():
-                shown = values if placed.all() else values[placed]
+            shown = values[has_place(values, log)]
+            if shown.size:
                 extremes += [float(shown.min()), float(shown.max())]
         low, high = min(extremes, default=1), max(extremes, default=1)
         if log:

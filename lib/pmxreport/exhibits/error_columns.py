@@ -14,6 +14,10 @@ from pmxreport.results.groups import AnyResult
 from pmxreport.stats.metrics import METRICS
 from pmxreport.wording import sentences
 
+_FOLD_ERRORS = (
+    "With l = ln(prediction / observation), where both are above 0, AFE is exp(mean l), above 1 for "
+    "over-prediction, and GMFE is exp(mean |l|)."
+)
 _UNBOUNDED_RRMSE = (
     "Where observations can be near 0, the true rRMSE can be infinite, and its interval is then too short. "
     "GMFE is the safer measure there."
@@ -47,12 +51,13 @@ def formatter(metric: str, sizes: Iterable[float], size: float = math.nan) -> Fo
     if metric in ("f20", "f30"):
         return share
     if metric in METRIC_LABELS and relative([metric]):
-        return partial(fixed, decimals=2 if METRIC_LABELS[metric].unit == "fold" else 1)
+        return partial(fixed, decimals={"percent": 1, "fold": 2}[METRIC_LABELS[metric].unit])
     known = [value for value in sizes if value > 0] or [1.0]
     usual = decimals_for(known[0])
-    shared = usual + 1 if decimals_for(min(known), 2) > usual else usual
-    own = min(decimals_for(size, 2), usual + 6) if size > 0 else 0  # beyond that it is rounding error
-    return partial(fixed, decimals=max(shared, own, 0))
+    decimals = max(usual, min(decimals_for(min(known), 2), usual + 1), 0)
+    if size > 0:
+        decimals = max(decimals, min(decimals_for(size, 2), usual + 6))  # beyond that it is rounding error
+    return partial(fixed, decimals=decimals)
 
 
 def by_size(metric: str, sizes: Sequence[float], size_of: str = "mae") -> ByRow:
@@ -79,43 +84,39 @@ def other_denominators(metrics: Iterable[str], rows: Sequence[AnyResult]) -> lis
 def definitions(params: Scored, metrics: Sequence[str], *more: str) -> str:
     """A note that defines the metrics, since other software gives these names to other formulas."""
     counts = {METRICS[name].count for name in metrics}
-    percentage = "Percentages are of the observation, where it is above 0."
-    fold = (
-        "With l = ln(prediction / observation), where both are above 0, AFE is exp(mean l), above 1 for "
-        "over-prediction, and GMFE is exp(mean |l|)."
-    )
-    scale = "Percentages and fold errors are of the back-transformed values." if params.logarithms else None
-    if not (params.scale or params.unit):
-        scale = "The data are taken as untransformed."
-    return sentences(
-        spelled(*map(header_of, metrics), *more),
-        percentage if "n_relative" in counts else None,
-        "A record on the boundary is within." if {"f20", "f30"} & set(metrics) else None,
-        fold if "n_fold" in counts else None,
-        scale if relative(metrics) else None,
-    )
+    said = [spelled(*map(header_of, metrics), *more)]
+    if "n_relative" in counts:
+        said.append("Percentages are of the observation, where it is above 0.")
+    if "f20" in metrics or "f30" in metrics:
+        said.append("A record on the boundary is within.")
+    if "n_fold" in counts:
+        said.append(_FOLD_ERRORS)
+    if relative(metrics) and not (params.scale or params.unit):
+        said.append("The data are taken as untransformed.")
+    elif relative(metrics) and params.logarithms:
+        said.append("Percentages and fold errors are of the back-transformed values.")
+    return sentences(*said)
 
 
 def note(view: EndpointView[Any], metrics: Sequence[str], bounded: Sequence[str]) -> str:
     """The definitions under a table in which the `bounded` metrics have intervals, if there are subjects."""
-    intervals = view.params.subject and bounded
-    return sentences(
-        definitions(view.params, metrics, *(["CI"] if intervals else [])),
-        view.intervals,
-        _UNBOUNDED_RRMSE if intervals and "rrmse" in bounded else None,
-    )
+    if not (view.params.subject and bounded):
+        return sentences(definitions(view.params, metrics), view.intervals)
+    caution = _UNBOUNDED_RRMSE if "rrmse" in bounded else None
+    return sentences(definitions(view.params, metrics, "CI"), view.intervals, caution)
 
 
 def methods_of(metrics: Collection[str]) -> list[str]:
-    counts = {METRICS[name].count for name in metrics}
-    needed = {
-        "relative-errors": "n_relative" in counts or "nrmse" in metrics,
-        "fold-errors": "n_fold" in counts,
-    }
-    return ["errors", *(name for name in needed if needed[name])]
+    counts, methods = {METRICS[name].count for name in metrics}, ["errors"]
+    if "n_relative" in counts or "nrmse" in metrics:
+        methods.append("relative-errors")
+    if "n_fold" in counts:
+        methods.append("fold-errors")
+    return methods
 
 
 def interval_methods(metrics: Iterable[str]) -> list[str]:
-    """Those of the intervals of these metrics."""
-    kinds = {METRICS[name].kind for name in metrics}
-    return ["error-intervals", *(["size-intervals"] if kinds & {"positive", "percent"} else [])]
+    """The methods of the intervals of these metrics."""
+    if any(METRICS[name].kind in ("positive", "percent") for name in metrics):
+        return ["error-intervals", "size-intervals"]
+    return ["error-intervals"]

@@ -16,7 +16,7 @@ from pmxreport.glossary import spelled
 from pmxreport.params.records import Parameters
 from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.results.population import BelowLimit, Population
-from pmxreport.wording import counted, listed, sentences, with_unit
+from pmxreport.wording import counted, listed, with_unit
 
 
 def population_tables(
@@ -65,7 +65,9 @@ def _counts(view: View[Any], part: Selection, own: Population, further: list[Gro
     below = BelowLimit(endpoint.blq, endpoint.ignored_records) if endpoint else None
     rows = own.counts([*shown, *further], below, endpoint=part.endpoint)
     columns = [Show("subjects", "n", spanner="Subjects"), Show("subjects_percent", "%", share, "Subjects")]
-    said, title = [params.where and f"Only records with {params.where} count."], "Subjects"
+    said, title = [], "Subjects"
+    if params.where:
+        said.append(f"Only records with {params.where} count.")
     if endpoint and below:
         view = EndpointView.of(view, endpoint)
         title = f"Subjects and samples{view.suffix}"
@@ -94,8 +96,9 @@ def _counts(view: View[Any], part: Selection, own: Population, further: list[Gro
     if further:
         said.append(f"Groups by {listed(g.heading for g in further)} are as at each subject's first record.")
     notes = [grouping.definition for grouping in shown]
-    text = view.text("population", f"{title}, by group" if len(rows) > 1 else title, *said, notes=notes)
-    yield group_table(text, rows, columns)
+    if len(rows) > 1:
+        title += ", by group"
+    yield group_table(view.text("population", title, *said, notes=notes), rows, columns)
 
 
 def _covariate_table(
@@ -122,8 +125,9 @@ def _covariate_table(
         return partial(fixed, decimals=max(decimals_for(float(size)), 0))
 
     def of_range(row: AnyResult) -> Format:
-        whole = not any(row.number(end) % 1 for end in ("min", "max"))
-        return partial(fixed, decimals=0) if whole else format_of(row)
+        if row.number("min") % 1 == row.number("max") % 1 == 0:
+            return partial(fixed, decimals=0)
+        return format_of(row)
 
     number = ByRow(format_of)
     shown = [
@@ -135,19 +139,16 @@ def _covariate_table(
     ]
     if any(row["missing"] for row in rows):
         shown.append(Show("missing", "Missing"))
-    renamed = [name for name in columns if view.params.name_of(name) != name]
     params = view.params
-    when = sentences(f"first {first or 'record'}", params.where and f"with {params.where}")
-    text = view.text(
-        "covariates",
-        f"Covariates at each subject's {when}" if first or params.where else "Covariates at baseline",
-        f"Each subject counts once, at its {when}.",
-        f"The data {'columns are' if len(renamed) > 1 else 'column is'} {listed(columns)}."
-        if renamed
-        else None,
-        *params.derivations(columns),
-        notes=[*(grouping.definition for grouping in chosen), spelled("SD")],
-    )
+    when = f"first {first or 'record'}"
+    if params.where:
+        when += f" with {params.where}"
+    title = f"Covariates at each subject's {when}" if first or params.where else "Covariates at baseline"
+    caption = [f"Each subject counts once, at its {when}."]
+    if renamed := [name for name in columns if params.name_of(name) != name]:
+        caption.append(f"The data {'columns are' if len(renamed) > 1 else 'column is'} {listed(columns)}.")
+    notes = [*(grouping.definition for grouping in chosen), spelled("SD")]
+    text = view.text("covariates", title, *caption, *params.derivations(columns), notes=notes)
     every = [row for own in results.values() for row in own]
     return group_table(
         text,

@@ -15,7 +15,7 @@ from pmxreport.document.layout import letters
 from pmxreport.exhibits.drawing import BLUE, GREY, RED, REFERENCE, SERIES, Scale, has_place
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.panels import FULL_HEIGHT, SQUARE, Panel, Style, draw_panels
-from pmxreport.exhibits.view import EndpointView, ExhibitText, View
+from pmxreport.exhibits.view import ExhibitText, View
 from pmxreport.faults import Refusal
 from pmxreport.params.subgroup import Subgroup
 from pmxreport.results.groups import AnyResult
@@ -155,8 +155,6 @@ class Plot:
     """Whether the x values are logarithms in the data, so that a log axis has nothing to add."""
 
     def take(self, chosen: Mask) -> "Plot":
-        if chosen.all():
-            return self
         return replace(self, x=self.x[chosen], y=self.y[chosen], rows=self.rows[chosen])
 
     def drawable(self) -> "Plot":
@@ -237,7 +235,7 @@ def against_columns(
             kind: dict[str, Any] = {"categories": grouping.labels}
         else:
             x = table.numbers_at(variable.column, rows)
-            words = (view if isinstance(view, EndpointView) else view.params).name_of(variable.column)
+            words = view.name_of(variable.column)
             x_label = with_unit(words, view.unit_of(variable.column))
             kind = {"of_logarithms": view.holds_logarithms(variable.column)}
             if words != variable.column:
@@ -329,7 +327,7 @@ def about_log_axes(plots: Sequence[Plot]) -> str:
         return "Some axes are logarithmic, as their labels say."
     if kind == "xy":
         return "Both axes are logarithmic."
-    return kind and f"The {kind} axis is logarithmic."
+    return f"The {kind} axis is logarithmic." if kind else ""
 
 
 def _log_axes(view: View[Any], plot: Plot) -> str:

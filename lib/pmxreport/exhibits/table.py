@@ -54,8 +54,10 @@ class Show:
 
 def printed(row: AnyResult, format: Format, *names: str) -> Cell:
     """A statistic, or an interval from one to another, or else the reason why there is none."""
-    lacking = [value for name in names if isinstance(value := row[name], NotEstimable)]
-    return lacking[0] if lacking else " to ".join(format(row.number(name)) for name in names)
+    for name in names:
+        if isinstance(value := row[name], NotEstimable):
+            return value
+    return " to ".join(format(row.number(name)) for name in names)
 
 
 def limits(statistic: str) -> tuple[str, str]:
@@ -88,7 +90,7 @@ def group_table(
         if (above := heading(row)) and above != current:
             table.heading(current := above)
         name = label(row)
-        cells = [table.cell_of(row, column.names, column.cell(row)) for column in columns]
+        cells = [table.show(column, row) for column in columns]
         table.row(name, cells, row.flags, "total" if name == POOLED else "body")
     return table.finish(text, rows if results is None else map(_without_nan, results))
 
@@ -108,15 +110,20 @@ class TableBuilder:
         self._marks: dict[str, str] = {}
         self._printed: dict[blocks.Result, str] = {}
 
+    def show(self, column: Show, row: AnyResult) -> Cell:
+        return self.cell_of(row, column.names, column.cell(row))
+
     def cell_of(self, row: AnyResult, names: Sequence[str], cell: Cell) -> Cell:
         """The cell, noted as the way in which a statistic or an interval is printed, for sentences to quote."""
         texts = cell.split(" to ", len(names) - 1) if isinstance(cell, str) else ["NE"] * len(names)
-        for name, text in zip(names, texts, strict=True) if cell and len(texts) == len(names) else ():
-            owner, own_name = row.borrowed.get(name, (row, name))
-            value = row[name]
-            number = (None, value.reason) if isinstance(value, NotEstimable) else (float(value), None)
-            result = blocks.Result(**owner.keys, statistic=own_name, value=number[0], reason=number[1])
-            self._printed.setdefault(result, text)
+        if cell and len(texts) == len(names):
+            for name, text in zip(names, texts, strict=True):
+                owner, own_name = row.borrowed.get(name, (row, name))
+                if isinstance(value := row[name], NotEstimable):
+                    result = blocks.Result(**owner.keys, statistic=own_name, reason=value.reason)
+                else:
+                    result = blocks.Result(**owner.keys, statistic=own_name, value=float(value))
+                self._printed.setdefault(result, text)
         return cell
 
     def heading(self, text: str) -> None:
@@ -149,18 +156,21 @@ class TableBuilder:
 
 @dataclass(frozen=True)
 class Step:
-    """A line of the ledger, with a count for each column. Without a label, it goes only into `results.csv`."""
+    """A line of the ledger, with a count for each column. It is printed if it has a label and is `shown`."""
 
     label: str | None
     counts: dict[str, Any]
     keys: dict[str, Any] = field(default_factory=dict)
     total: bool = False
+    shown: bool = True
     reported: bool = True
     """Whether its counts go into `results.csv`."""
 
     @classmethod
     def filtered(cls, params: Parameters, records: int) -> "Step":
-        return cls(params.where and f"Left out by the filter ({params.where})", {"filtered": records})
+        return cls(
+            f"Left out by the filter ({params.where})", {"filtered": records}, shown=bool(params.where)
+        )
 
 
 def ledger(text: ExhibitText, steps: Iterable[Step | str], columns: Sequence[Column] = RECORDS) -> Exhibit:
@@ -171,7 +181,7 @@ def ledger(text: ExhibitText, steps: Iterable[Step | str], columns: Sequence[Col
             table.heading(step)
             continue
         result: AnyResult = GroupResult(step.counts, keys={"analysis": "ledger", **step.keys})
-        if step.label:
+        if step.label and step.shown:
             cells = [table.cell_of(result, [name], count(n)) for name, n in step.counts.items()]
             cells += [""] * (len(columns) - len(cells))
             table.row(step.label, cells, kind="total" if step.total else "body")
@@ -187,39 +197,33 @@ def opening_steps(params: Parameters, data: Measurements) -> list[Step]:
         read == data.non_observation + data.not_forecast + data.filtered + assigned,
         "the ledger does not add up",
     )
+    fitted, has_rule = data.table.fitted, data.observation_rule != NONE_MARKED
     others = f"Left out: doses and other non-observations ({data.observation_rule})"
-    fitted, rest = data.table.fitted, read - data.non_observation
-    of_listing = (
-        "Observations that the listing counts"
-        if fitted == rest
-        else "Of the rest, fitted, as the listing counts"
-    )
-    as_the_run = fitted is not None and not data.table.restored
-    return [
+    steps = [
         *_in_data_set(data.table.left_out or {}, read),
-        Step("Read by the run" if as_the_run else "Read", {"read": read}),
-        Step(
-            None if data.observation_rule == NONE_MARKED else others,
-            {"non_observation": data.non_observation},
-        ),
-        *([] if fitted is None else [Step(of_listing, {"fitted": fitted})]),
-        *[Step(_NOT_FORECAST, {"not_forecast": data.not_forecast})] * bool(data.not_forecast),
-        Step.filtered(params, data.filtered),
-        Step(
-            "Observations" if assigned < read and assigned != fitted else None,
-            {"assigned": assigned},
-            total=True,
-            reported=False,
-        ),
+        Step("Read" if fitted is None else "Read by the run", {"read": read}),
+        Step(others, {"non_observation": data.non_observation}, shown=has_rule),
     ]
+    if fitted == read - data.non_observation:
+        steps.append(Step("Observations that the listing counts", {"fitted": fitted}))
+    elif fitted is not None:
+        steps.append(Step("Of the rest, fitted, as the listing counts", {"fitted": fitted}))
+    if data.not_forecast:
+        steps.append(Step(_NOT_FORECAST, {"not_forecast": data.not_forecast}))
+    steps.append(Step.filtered(params, data.filtered))
+    if assigned not in (read, fitted):
+        steps.append(Step("Observations", {"assigned": assigned}, total=True, reported=False))
+    return steps
 
 
 def _in_data_set(left_out: dict[str, int], read: int) -> list[Step]:
     """A run's data set, and the records that each of its filters is the first to leave out."""
+    if not left_out:
+        return []
     whole = read + sum(left_out.values())
-    steps = [Step("In the run's data set" if whole > read else None, {"data_set": whole})] if left_out else []
-    return steps + [
+    ignored = [
         Step(f"Left out by the run ({rule})", {"ignored": n}, {"level": rule})
         for rule, n in left_out.items()
         if n
     ]
+    return [Step("In the run's data set", {"data_set": whole}, shown=whole > read), *ignored]

@@ -89,13 +89,13 @@ def table(
         for column in series
     ]
     headers = [head[-1] for head in heads]
-    for column in decimals if isinstance(decimals, Mapping) else ():
+    places: Mapping[str, int | None] = (
+        decimals if isinstance(decimals, Mapping) else dict.fromkeys(headers, decimals)
+    )
+    for column in places:
         if column not in headers:
             raise Refusal(f"The table {title} has no column {column}. {suggestion(column, headers)}")
-    formats = [
-        _format(column, decimals.get(header) if isinstance(decimals, Mapping) else decimals)
-        for column, header in zip(series, headers, strict=True)
-    ]
+    formats = list(map(_format, series, map(places.get, headers)))
     built = TableBuilder(
         [
             blocks.Column(head[-1], numeric=i > 0 and formatted is not None, spanner=", ".join(head[:-1]))
@@ -147,13 +147,19 @@ def text(markdown: str, *, finding: Any = False, **values: Any) -> "Markdown":
     for name, style in field.findall(markdown):
         if name not in values and re.fullmatch(r"\.\d+[f%]", style):
             raise Refusal(f"The text has no value for {{{name}:{style}}}. Give one, as in {name}=1.5.")
-    filled = field.sub(lambda m: _quoted(values[m[1]], m[2] or "") if m[1] in values else m[0], markdown)
+
+    def quoted(found: re.Match[str]) -> str:
+        if found[1] not in values:
+            return found[0]
+        return _quoted(values[found[1]], found[2] or "")
+
+    filled = field.sub(quoted, markdown)
     return Markdown(blocks.FINDING + filled if finding else filled)
 
 
 def _quoted(value: Any, style: str) -> str:
     if isinstance(value, Exhibit | Exhibits):
-        shown = [exhibit.block for exhibit in (value if isinstance(value, Exhibits) else [value])]
+        shown = [exhibit.block for exhibit in value._captioned()]
         links = [
             f'[{type(block).__name__}](#{block.name} "{blocks.KEY}{block.key}")'
             for block in shown
@@ -174,8 +180,10 @@ def _quoted(value: Any, style: str) -> str:
     whole = isinstance(value, numbers.Integral) or (number.is_integer() and abs(number) >= 1000)
     if style == "d" or (not style and whole):
         return count(number) if number.is_integer() and number >= 0 else fixed(number, 0)
-    if given := re.fullmatch(r"\.(\d+)([f%])", style):
-        return fixed(number, int(given[1])) if given[2] == "f" else f"{percent(number, int(given[1]))}%"
+    if given := re.fullmatch(r"\.(\d+)f", style):
+        return fixed(number, int(given[1]))
+    if given := re.fullmatch(r"\.(\d+)%", style):
+        return f"{percent(number, int(given[1]))}%"
     if style:
         raise Refusal(
             f"{style} is not a number format of reports. Use .2f, .1% or d, with any number of decimals."
@@ -186,7 +194,9 @@ def _quoted(value: Any, style: str) -> str:
 def _label(value: Any) -> str:
     if isinstance(value, float) and np.isfinite(value):
         return f"{value:.12g}"
-    return "" if pd.api.types.is_scalar(value) and pd.isna(value) else str(value)
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return ""
+    return str(value)
 
 
 def _format(column: "pd.Series[Any]", decimals: int | None) -> Callable[[float], str] | None:
@@ -200,16 +210,21 @@ def _format(column: "pd.Series[Any]", decimals: int | None) -> Callable[[float],
         return partial(fixed, decimals=decimals or 0)
     small, noise = sizes.max() / 1000, NOISE * min(sizes.max(), 1)
     shared = max(decimals_for(sizes[sizes >= small].min()), 0)
-    # A value far below the others has decimals of its own, so that it does not lengthen them all.
-    return lambda value: fixed(
-        value, max(decimals_for(value), shared) if noise < abs(value) < small else shared
-    )
+
+    def formatted(value: float) -> str:
+        if noise < abs(value) < small:  # far below the others, which it should not lengthen
+            return fixed(value, max(decimals_for(value), shared))
+        return fixed(value, shared)
+
+    return formatted
 
 
 def _cell(value: Any, formatted: Callable[[float], str] | None) -> Cell:
     if formatted is None:
         return _label(value)
-    return NO_VALUE if pd.isna(value) or np.isinf(value) else formatted(float(value))
+    if pd.isna(value) or np.isinf(value):
+        return NO_VALUE
+    return formatted(float(value))
 
 
 def sources(source: Analysis | None, files: Iterable[str | Path]) -> list[blocks.InputFile]:
@@ -218,7 +233,7 @@ def sources(source: Analysis | None, files: Iterable[str | Path]) -> list[blocks
         raise Refusal("source takes an analysis, as in source=analysis. Give the paths of files as files.")
     paths = [Path(files)] if isinstance(files, str | Path) else map(Path, files)
     own = [blocks.InputFile(path.as_posix(), sha256_of_file(path)) for path in paths]
-    return [*(source._inputs if source else ()), *own]
+    return source._inputs + own if source else own
 
 
 def subplots(
@@ -295,7 +310,7 @@ def figure(
     """
     from matplotlib import pyplot
 
-    first = np.ravel(np.array(plot, dtype=object))[0] if isinstance(plot, list | np.ndarray) else plot
+    first = np.array(plot, dtype=object).flat[0]
     if not hasattr(first, "get_figure"):
         raise Refusal(
             f"The figure {title} needs a matplotlib figure or axes, not {type(plot).__name__}.",

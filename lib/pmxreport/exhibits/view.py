@@ -100,6 +100,9 @@ class View(Generic[P]):
                 return entry.unit
         return None
 
+    def name_of(self, column: str) -> str:
+        return self.params.name_of(column)
+
     def holds_logarithms(self, column: str) -> bool:
         return False
 
@@ -182,12 +185,6 @@ def pages(items: Sequence[T], most: int) -> list[Sequence[T]]:
     return [items[start : start + most] for start in range(0, len(items), most)]
 
 
-def sign(params: Scored) -> str:
-    over = "positive" if params.sign > 0 else "negative"
-    fold = " So is an AFE above 1." if "afe" in params.metrics else ""
-    return f"Error is {params.error.replace('-', '−')}, so a {over} value is over-prediction.{fold}"
-
-
 def endpoint_name(params: Scored, value: str) -> str:
     """An endpoint as a sentence names it: as `names` has it under `CMT 2`, or else in plain words."""
     column = str(params.endpoint)
@@ -195,25 +192,29 @@ def endpoint_name(params: Scored, value: str) -> str:
         return in_sentence(name)
     if not value.lstrip("-").replace(".", "", 1).isdecimal():
         return value
-    is_compartment = vocabulary.COMPARTMENT.matches(column)
-    return f"compartment {value.lstrip('-')}" if is_compartment else f"endpoint {value}"
+    if vocabulary.COMPARTMENT.matches(column):
+        return f"compartment {value.lstrip('-')}"
+    return f"endpoint {value}"
 
 
 def prediction_label(params: Scored, column: str) -> str:
-    """A prediction in words, without its column."""
-    label = params.predictions.get(column) if isinstance(params.predictions, dict) else None
-    if label and label != column:
+    """A prediction in words: its label, or else its usual name if no other prediction has the same."""
+    if (label := params.prediction_labels.get(column)) and label != column:
         return label
     name = params.name_of(column)
-    return name if sum(params.name_of(other) == name for other in params.predictions) < 2 else column
+    if [params.name_of(other) for other in params.predictions].count(name) > 1:
+        return column
+    return name
 
 
 def prediction_phrase(params: Scored, column: str) -> str:
     """The same inside a sentence. The user's own label is quoted, and keeps its capitals."""
     label = prediction_label(params, column)
-    if label != column and label.lower() not in _USUAL_PREDICTIONS:
-        return f"“{label}”"
-    return f"the {label.lower()}" if label != column else label
+    if label == column:
+        return column
+    if label.lower() in _USUAL_PREDICTIONS:
+        return f"the {label.lower()}"
+    return f"“{label}”"
 
 
 @dataclass(frozen=True)
@@ -266,10 +267,10 @@ class EndpointView(View[S]):
 
     @property
     def suffix(self) -> str:
-        """The words that name the endpoint, where there are several."""
-        return (
-            "" if self.endpoint.value is None else f" for {endpoint_name(self.params, self.endpoint.value)}"
-        )
+        """The words that name the endpoint, where the key `endpoint` is given."""
+        if self.endpoint.value is None:
+            return ""
+        return f" for {endpoint_name(self.params, self.endpoint.value)}"
 
     @property
     def unit(self) -> str | None:
@@ -290,21 +291,19 @@ class EndpointView(View[S]):
         if self._is_measured(column):
             return self.unit
         times = (params.time, getattr(params, "time_after_dose", None), *vocabulary.TIME_AFTER_DOSE)
-        return (
-            params.time_unit
-            if name in (entry.casefold() for entry in times if entry)
-            else super().unit_of(column)
-        )
+        if name in (entry.casefold() for entry in times if entry):
+            return params.time_unit
+        return super().unit_of(column)
 
     @property
     def observed(self) -> str:
         """What was observed, inside a sentence, such as `plasma concentration`."""
         column = self.params.observation
         name, unit = self.params.name_of(column), self.endpoint.unit
-        if name != column or not (
-            vocabulary.OBSERVATION.matches(column) or vocabulary.LOGARITHM.matches(column)
-        ):
-            return name if name == column else in_sentence(name)
+        if name != column:
+            return in_sentence(name)
+        if not (vocabulary.OBSERVATION.matches(column) or vocabulary.LOGARITHM.matches(column)):
+            return column
         return "concentration" if unit and vocabulary.is_concentration(unit) else _UNNAMED
 
     @property
@@ -315,20 +314,22 @@ class EndpointView(View[S]):
     @property
     def of_observed(self) -> str:
         """Such as ` of concentration for urine`, after `prediction`. Without a name, it has only the endpoint."""
-        return ("" if self.observed == _UNNAMED else f" of {self.observed}") + self.suffix
+        if self.observed == _UNNAMED:
+            return self.suffix
+        return f" of {self.observed}{self.suffix}"
 
     @property
     def of_quantity(self) -> str:
         """The same with the unit."""
-        return with_unit("", self.unit) + self.suffix if self.observed == _UNNAMED else f" of {self.quantity}"
+        if self.observed == _UNNAMED:
+            return with_unit("", self.unit) + self.suffix
+        return f" of {self.quantity}"
 
     @property
     def values(self) -> str:
         """What follows `observed against predicted`, in the original unit."""
-        return (
-            with_unit("values" if self.observed == _UNNAMED else self.observed, self.endpoint.unit)
-            + self.suffix
-        )
+        name = "values" if self.observed == _UNNAMED else self.observed
+        return with_unit(name, self.endpoint.unit) + self.suffix
 
     @property
     def observed_name(self) -> str:
@@ -352,8 +353,10 @@ class EndpointView(View[S]):
         """Which records an exhibit rests on. It names the columns that its title and axes put into words."""
         params, endpoint = self.params, self.endpoint
         text = f"A record is one observation of {params.observation}"
-        text += "" if endpoint.value is None else f" at {params.endpoint} {endpoint.value}"
-        text += f" with {params.where}" if params.where else ""
+        if endpoint.value is not None:
+            text += f" at {params.endpoint} {endpoint.value}"
+        if params.where:
+            text += f" with {params.where}"
         beyond = {
             "below the quantification limit": int(endpoint.blq.sum()) + endpoint.ignored_blq,
             "above the upper limit": int(endpoint.alq.sum()),
@@ -363,17 +366,24 @@ class EndpointView(View[S]):
             text += f"; {left_out} {'is' if total == 1 else 'are'} left out"
         elif params.blq is False:
             text += "; records flagged as below the quantification limit count as measured"
-        return text + ("." if endpoint.unit else ". The unit was not stated.")
+        if not endpoint.unit:
+            text += ". The unit was not stated"
+        return f"{text}."
 
     @property
     def sign(self) -> str:
-        return sign(self.params)
+        params = self.params
+        over = "positive" if params.sign > 0 else "negative"
+        text = f"Error is {params.error.replace('-', '−')}, so a {over} value is over-prediction."
+        if "afe" in params.metrics:
+            text += " So is an AFE above 1."
+        return text
 
     @property
     def intervals(self) -> str:
-        return (
-            BY_SUBJECT if self.params.subject else "No subject column was given, so there are no intervals."
-        )
+        if self.params.subject:
+            return BY_SUBJECT
+        return "No subject column was given, so there are no intervals."
 
     @property
     def cut_points(self) -> str:

@@ -47,7 +47,9 @@ class RunEstimates(Exhibiting):
     @shipped_exhibit()
     def record(self) -> Made:
         """The last run's program and method, how it ended, its objective value and its counts."""
-        return [tables.record(self._results.last)] if self._results.last.run.program else []
+        if not self._results.last.run.program:
+            return []
+        return tables.record(self._results.last)
 
     @shipped_exhibit()
     def correlations(self) -> Made:

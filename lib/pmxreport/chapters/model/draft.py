@@ -37,7 +37,9 @@ def _entry(name: str, parameter: Parameter, run: Run) -> str:
     entry = ", ".join(f"{key}: {as_yaml(value)}" for key, value in keys.items() if value)
     if not re.fullmatch(r"(OMEGA|SIGMA)\(\d+,\d+\)", name):
         name = as_yaml(name)
-    return f"  {name}: {{{entry}}}" if entry else f"  # {name}: {{label: {FILL_IN}}}"
+    if not entry:
+        return f"  # {name}: {{label: {FILL_IN}}}"
+    return f"  {name}: {{{entry}}}"
 
 
 def _declaration(parameter: Parameter, transform: str | None) -> dict[str, str | None]:

@@ -51,7 +51,9 @@ class Named:
         if self.label or not (element := re.fullmatch(r"(OMEGA|SIGMA)\((\d+),(\d+)\)", self.parameter.name)):
             return self.label or self.parameter.name
         last, first = (f"{'ETA' if element[1] == 'OMEGA' else 'EPS'}{element[i]}" for i in (2, 3))
-        return f"Variance of {first}" if first == last else f"Covariance of {first} and {last}"
+        if first == last:
+            return f"Variance of {first}"
+        return f"Covariance of {first} and {last}"
 
 
 Estimate = GroupResult[Named]
@@ -118,37 +120,50 @@ def _spelling(name: str) -> str:
     return name.upper().translate(dict.fromkeys(map(ord, "() ")))
 
 
-def _leaders(runs: list[Run]) -> Leaders:
-    """For each run's parameter, from the last run back: its counterpart in the latest run, and that one's comment.
+@dataclass(frozen=True)
+class _Known:
+    """A parameter with what tells it from the others of its run: its comment's `key`, and its line of code's `role`."""
 
-    Counterparts have the same comment. Where one of them has no comment of its own, they have the same line of
-    code, or else the same name.
-    """
+    place: Place
+    parameter: Parameter
+    key: str
+    role: str
+
+
+def _leaders(runs: list[Run]) -> Leaders:
+    """For each run's parameter, from the last run back: its counterpart in the latest run, and that one's comment."""
     leaders: Leaders = {}
-    seen: list[tuple[tuple[str, str], Parameter, str, str]] = []
+    later: list[_Known] = []
     for run in reversed(runs):
         keys = _unique(run, lambda p: key_of(p.comment))
         roles = _unique(run, lambda p, code=run.code: p.symbol and code.role(p.symbol))
-        by_key = {(p.kind, p.part, key): (place, p) for place, p, key, _ in reversed(seen) if key}
-        by_role = {
-            (p.kind, p.part, role): (place, p, key, "") for place, p, key, role in reversed(seen) if role
-        }
-        by_name = {entry[1].name: entry for entry in reversed(seen)}
-        for parameter in run.parameters:
-            here, key, role = (run.label, parameter.name), keys[parameter.name], roles[parameter.name]
-            match = by_key.get((parameter.kind, parameter.part, key))
-            alike = by_role.get((parameter.kind, parameter.part, role)) or by_name.get(parameter.name)
-            if not match and alike and not (alike[3] and alike[3] in roles.values()):
-                unsaid = not (key and alike[2]) and (not alike[2] or alike[2] not in keys.values())
-                pairs = zip(parameter.between or (), alike[1].between or (), strict=False)
-                same_pair = all(
-                    leaders.get((run.label, a), ((run.label, b), ""))[0][1] == b for a, b in pairs
-                )
-                match = alike[:2] if unsaid and same_pair and alike[1].kind == parameter.kind else None
-            leaders[here] = (match[0], match[1].comment) if match else (here, parameter.comment)
-            if not match:
-                seen.append((here, parameter, key, role))
+        own = [_Known((run.label, p.name), p, keys[p.name], roles[p.name]) for p in run.parameters]
+        for known in own:
+            leader = _counterpart(known, own, later, leaders) or known
+            leaders[known.place] = leader.place, leader.parameter.comment
+        later += [known for known in own if leaders[known.place][0] == known.place]
     return leaders
+
+
+def _counterpart(known: _Known, own: list[_Known], later: list[_Known], leaders: Leaders) -> _Known | None:
+    """The later parameter with the same comment. If one has none, that with the same line of code, or else name."""
+    parameter, run = known.parameter, known.place[0]
+    alike = [it for it in later if (it.parameter.kind, it.parameter.part) == (parameter.kind, parameter.part)]
+    if same_comment := [it for it in alike if it.key and it.key == known.key]:
+        return same_comment[0]
+    same_code = [it for it in alike if it.role and it.role == known.role]
+    same_name = [it for it in later if it.parameter.name == parameter.name]
+    other = next(iter(same_code + same_name), None)
+    if other is None or other.parameter.kind != parameter.kind:
+        return None
+    if other.key and (known.key or other.key in [it.key for it in own]):
+        return None  # the comments differ, or another parameter of this run has that one's
+    if not same_code and other.role and other.role in [it.role for it in own]:
+        return None
+    for mine, theirs in zip(parameter.between or (), other.parameter.between or (), strict=False):
+        if (run, mine) in leaders and leaders[run, mine][0][1] != theirs:
+            return None  # a covariance of other effects
+    return other
 
 
 def _unique(run: Run, text_of: Callable[..., str]) -> dict[str, str]:
@@ -218,7 +233,9 @@ class ModelResults:
 
 def _known(value: float | str | None, reason: str) -> Value:
     """A run gives a number, or its own reason for none, or nothing."""
-    return NotEstimable(value or reason) if isinstance(value, str | None) else float(value)
+    if isinstance(value, str | None):
+        return NotEstimable(value or reason)
+    return float(value)
 
 
 def _record(run: Run, first: Run, values: FittedValues) -> AnyResult:
@@ -234,9 +251,11 @@ def _record(run: Run, first: Run, values: FittedValues) -> AnyResult:
         "condition_number": _known(run.condition_number, unsaid),
     }
     if run is not first:
-        more = None if run.estimated is None or first.estimated is None else run.estimated - first.estimated
         statistics["delta_ofv"] = _delta_ofv(run, first, values)
-        statistics["delta_parameters"] = _known(more, "the number of parameters is not known for both runs")
+        if run.estimated is None or first.estimated is None:
+            statistics |= missing("the number of parameters is not known for both runs", "delta_parameters")
+        else:
+            statistics["delta_parameters"] = run.estimated - first.estimated
     return GroupResult(statistics, keys={"analysis": "run", "run": run.label})
 
 
@@ -303,7 +322,9 @@ def _lognormal_cv(variance: float) -> Value:
 
 
 def _exponential(value: float) -> Value:
-    return math.exp(value) if value < _LARGEST_EXPONENT else NotEstimable("it is too large to be a logarithm")
+    if value >= _LARGEST_EXPONENT:
+        return NotEstimable("it is too large to be a logarithm")
+    return math.exp(value)
 
 
 def _inverse_logit(value: float) -> float:
@@ -317,21 +338,20 @@ def _spread(named: Named, variances: dict[str, float]) -> Statistics:
         return {"correlation": parameter.estimate}
     if parameter.between:
         product = math.prod(math.sqrt(max(variances.get(name, 0), 0)) for name in parameter.between)
-        return {"correlation": _known(parameter.estimate / product if product else None, "a variance is 0")}
-    if (
-        parameter.kind == "effect" and named.transform == "proportional"
-    ):  # an SD that is a THETA, or Monolix's b
-        return {"cv": 100 * abs(parameter.estimate)}
+        if product == 0:
+            return missing("a variance is 0", "correlation")
+        return {"correlation": parameter.estimate / product}
+    if parameter.kind == "effect" and named.transform == "proportional":
+        return {"cv": 100 * abs(parameter.estimate)}  # an SD that is a THETA, or Monolix's b
     if parameter.kind not in ("variance", "sd"):
         return {}
     variance = parameter.variance
-    row: Statistics = {
-        "sd": _known(math.sqrt(variance) if variance >= 0 else None, "the variance is negative")
-    }
+    sd = math.sqrt(variance) if variance >= 0 else NotEstimable("the variance is negative")
+    row: Statistics = {"sd": sd}
     if named.transform == "lognormal":
         row["cv"] = _lognormal_cv(variance)
     elif named.transform == "proportional":
-        row["cv"] = sd if isinstance(sd := row["sd"], NotEstimable) else 100 * sd
+        row["cv"] = sd if isinstance(sd, NotEstimable) else 100 * sd
     if len(parameter.shrinkage) == 1:
         row["shrinkage"] = parameter.shrinkage[0]
     elif parameter.shrinkage:

@@ -29,6 +29,10 @@ PARTS = {
 }
 RUNS_ACROSS = 4
 MOST_DECIMALS = 6
+_CONVERGED: dict[bool | str, str] = {True: "Yes", False: "No"}
+_CONDITION_NUMBER = (
+    "The condition number is the largest over the smallest eigenvalue of the estimates' correlation matrix."
+)
 _KINDS = {"variance": "variances", "covariance": "covariances", "sd": "SDs", "correlation": "correlations"}
 _TRANSFORMED = {
     "log": "Transformed back from the log scale, with its interval. RSE is 100·√(exp(SE²) − 1).",
@@ -48,23 +52,16 @@ def text_of(
     return ExhibitText(name, title, sentences(*caption), inputs, notes)
 
 
-def cell_of(table: TableBuilder, column: Show, row: AnyResult) -> Cell:
-    return table.cell_of(row, column.names, column.cell(row))
-
-
 def doubts(run: Run) -> str:
     """What puts a run's estimates in doubt, in its program's words. It is empty where nothing does."""
-    said = f"{run.program.partition(' ')[0]} says “{'; '.join(run.cautions)}”." if run.cautions else None
+    said = []
     if run.converged is False:
-        return sentences(
-            "The estimation did not converge, so the estimates are where it stopped.", said, *run.remarks
-        )
-    untested = (
-        f"Convergence is not shown: {run.converged}."
-        if isinstance(run.converged, str) and run.program
-        else None
-    )
-    return sentences(untested, said, *run.remarks)
+        said.append("The estimation did not converge, so the estimates are where it stopped.")
+    elif isinstance(run.converged, str) and run.program:
+        said.append(f"Convergence is not shown: {run.converged}.")
+    if run.cautions:
+        said.append(f"{run.program.partition(' ')[0]} says “{'; '.join(run.cautions)}”.")
+    return sentences(*said, *run.remarks)
 
 
 def standing(run: Run) -> str:
@@ -78,13 +75,8 @@ def in_plain_case(words: str) -> str:
     >>> in_plain_case("Failed; R MATRIX ALGORITHMICALLY SINGULAR")
     'Failed; R matrix algorithmically singular'
     """
-    return opening(
-        " ".join(word.lower() if word.isupper() and len(word) > 1 else word for word in words.split())
-    )
-
-
-def opening(words: str) -> str:
-    return words[:1].upper() + words[1:]
+    plain = " ".join(word.lower() if word.isupper() and len(word) > 1 else word for word in words.split())
+    return plain[:1].upper() + plain[1:]
 
 
 def parameters(fitted: Fitted, last: bool) -> Exhibit:
@@ -115,7 +107,7 @@ def parameters(fitted: Fitted, last: bool) -> Exhibit:
         doubts(run),
         run.digits,
         *_definitions(fitted, columns),
-        notes=[spelled(*shown)] if shown else [],
+        notes=[spelled(*shown)],
     )
     return table.finish(text, rows)
 
@@ -143,7 +135,9 @@ def _limit_format(row: AnyResult) -> Format:
     if isinstance(se := row["estimate_se"], NotEstimable) or row.detail.parameter.interval:
         return significant
     decimals = max(decimals_for(max(abs(row.number("estimate")), se)), decimals_for(se, 1))
-    return partial(fixed, decimals=decimals) if decimals <= MOST_DECIMALS else significant
+    if decimals > MOST_DECIMALS:
+        return significant
+    return partial(fixed, decimals=decimals)
 
 
 def _applies(column: Show, row: Estimate) -> bool:
@@ -164,25 +158,28 @@ def _parameter_cell(table: TableBuilder, column: Show, row: Estimate) -> Cell:
         if not isinstance(value, NotEstimable):
             typed = number_text(float(f"{value:.4g}")).replace("-", "−")
             return f"{table.cell_of(row, column.names, typed)} fixed"
-    return cell_of(table, column, row)
+    return table.show(column, row)
+
+
+def _transform_note(row: Estimate) -> Iterator[str]:
+    if _transformed(row):
+        yield _TRANSFORMED[str(row.detail.transform)]
 
 
 def _flags(row: Estimate) -> Iterator[str]:
     named = row.detail
-    if _transformed(row):
-        yield _TRANSFORMED[str(named.transform)]
-    shared = ""
-    if named.parameter.shared_by > 1:
-        shared = f"Shared by {named.parameter.shared_by} random effects (SAME)."
+    yield from _transform_note(row)
+    said = []
+    if is_shared := named.parameter.shared_by > 1:
+        said.append(f"Shared by {named.parameter.shared_by} random effects (SAME).")
     if "shrinkage_min" in row.statistics:
         ends = " to ".join(one_decimal(row.number(f"shrinkage_{end}")) for end in ("min", "max"))
-        yield (
-            f"{shared} Their shrinkage is {ends}%."
-            if shared
-            else f"Shrinkage is {ends}% in the mixture's components."
-        )
-    elif shared:
-        yield shared
+        if is_shared:
+            said.append(f"Their shrinkage is {ends}%.")
+        else:
+            said.append(f"Shrinkage is {ends}% in the mixture's components.")
+    if said:
+        yield sentences(*said)
 
 
 def _scales(rows: Iterable[Estimate]) -> str | None:
@@ -190,11 +187,7 @@ def _scales(rows: Iterable[Estimate]) -> str | None:
     stems: dict[str, dict[str, None]] = {}
     for parameter in (row.detail.parameter for row in rows):
         if parameter.kind in _KINDS:
-            stem = (
-                parameter.name.partition("(")[0]
-                if "(" in parameter.name
-                else parameter.name.partition("_")[0]
-            )
+            stem = parameter.name.partition("(" if "(" in parameter.name else "_")[0]
             stems.setdefault(_KINDS[parameter.kind], {})[stem] = None
     if "variances" in stems and stems.get("covariances", {}).keys() & stems["variances"].keys():
         stems = {"variances and covariances": stems.pop("variances") | stems.pop("covariances")} | stems
@@ -229,8 +222,8 @@ def _definitions(fitted: Fitted, columns: list[Show]) -> Iterator[str | None]:
 
 
 def side_by_side(results: ModelResults) -> Iterator[Exhibit]:
-    for runs in pages(results.runs, RUNS_ACROSS) if len(results.runs) > 1 else ():
-        yield _side_by_side(runs)
+    if len(results.runs) > 1:
+        yield from map(_side_by_side, pages(results.runs, RUNS_ACROSS))
 
 
 def _side_by_side(runs: Sequence[Fitted]) -> Exhibit:
@@ -257,19 +250,18 @@ def _side_by_side(runs: Sequence[Fitted]) -> Exhibit:
             cells = [
                 _parameter_cell(table, c, line[run.label]) if run.label in line else "" for run, c in columns
             ]
-            table.row(title, cells, list(_flags(leader))[:1] if _transformed(leader) else ())
+            table.row(title, cells, _transform_note(leader))
     rows = [row for fitted in runs for row in fitted.estimates]
-    with_rse = any(map(_has_rse, runs))
-    text = text_of(
-        "side-by-side",
-        "Estimates of each run",
-        (file for fitted in runs for file in fitted.run.inputs),
-        "Parameters are matched across runs by their labels, or else by their names.",
-        _scales(rows),
-        "RSE is 100·SE/|estimate|." if with_rse else None,
-        *(f"Those of {f.run.name} are posterior means and SDs." for f in runs if f.run.bayesian),
-        notes=[spelled("RSE")] if with_rse else [],
+    caption, notes = (
+        ["Parameters are matched across runs by their labels, or else by their names.", _scales(rows)],
+        [],
     )
+    if any(map(_has_rse, runs)):
+        caption.append("RSE is 100·SE/|estimate|.")
+        notes.append(spelled("RSE"))
+    caption += [f"Those of {f.run.name} are posterior means and SDs." for f in runs if f.run.bayesian]
+    files = (file for fitted in runs for file in fitted.run.inputs)
+    text = text_of("side-by-side", "Estimates of each run", files, *caption, notes=notes)
     return table.finish(text, rows)
 
 
@@ -296,17 +288,14 @@ def record(fitted: Fitted) -> Exhibit:
         Show("subjects", "Subjects"),
         Show("observations", "Observations"),
     ]
-    numbers = [
-        c
-        for c in numbers
-        if (c.statistic == "ofv" and run.program) or not isinstance(row[c.names[0]], NotEstimable)
-    ]
     for column in numbers:
-        table.row(column.header, [cell_of(table, column, row)])
-    condition = "The condition number is the largest over the smallest eigenvalue of the estimates' correlation matrix."
-    title = f"Record of {run.name}{standing(run)}"
+        if (column.statistic == "ofv" and run.program) or not isinstance(row[column.names[0]], NotEstimable):
+            table.row(column.header, [table.show(column, row)])
+    caption = list(run.remarks)
+    if run.condition_number:
+        caption.append(_CONDITION_NUMBER)
     return table.finish(
-        text_of("record", title, run.inputs, *run.remarks, condition if run.condition_number else None), [row]
+        text_of("record", f"Record of {run.name}{standing(run)}", run.inputs, *caption), [row]
     )
 
 
@@ -338,8 +327,8 @@ def development(results: ModelResults) -> Iterator[Exhibit]:
     heads = [Column("Run", numeric=False), Column("Converged", numeric=False)]
     table = TableBuilder(heads + [Column(column.header, spanner=column.spanner) for column in columns])
     for fitted in results.runs:
-        converged = "Not shown" if isinstance(said := fitted.run.converged, str) else "Yes" if said else "No"
-        cells = [converged, *(cell_of(table, column, fitted.record) for column in columns)]
+        converged = _CONVERGED.get(fitted.run.converged, "Not shown")
+        cells = [converged, *(table.show(column, fitted.record) for column in columns)]
         table.row(fitted.run.label, cells, filter(None, [doubts(fitted.run)]))
     text = text_of(
         "development",
