@@ -19,7 +19,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pmxreport.build.notebook import read_notebook
+from pmxreport.build.plan import read_notebook
 from support import ROOT, command, files_of, own_notebook, write
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it is stopped by a signal")

@@ -10,7 +10,7 @@ from pmxreport.cli import main
 from pmxreport.document.numbers import percent, significant
 from pmxreport.exhibits.table import Show, group_table, with_interval
 from pmxreport.exhibits.view import ExhibitText
-from pmxreport.fill.marks import Marks, Report
+from pmxreport.fill.command import Report
 from pmxreport.results.groups import GroupResult
 from pmxreport.stats.values import NotEstimable
 from support import ROOT
@@ -193,7 +193,7 @@ def test_a_statistic_in_percent_is_not_multiplied_again(tmp_path):
         {"n": 4, "mape": 0.8}, keys={"analysis": "errors", "subgroup": "Overall", "level": "All"}
     )
     table = group_table(ExhibitText("errors", "Errors", "", []), [row], [Show("n", "n")])
-    marks = Marks(Report.of(report(tmp_path, table)))
+    marks = Report.of(report(tmp_path, table)).marks
     assert marks.text("os-errors: mape; 1 decimal") == "0.8"
     with pytest.raises(pmx.Refusal, match="in percent already"):
         marks.text("os-errors: mape; percent, 1 decimal")

@@ -5,8 +5,7 @@ import shutil
 import pytest
 
 import pmxreport as pmx
-from pmxreport.build.notebook import read_notebook
-from pmxreport.build.plan import plans
+from pmxreport.build.plan import plans, read_notebook
 from pmxreport.chapters import CHAPTERS
 from support import ROOT, write
 

@@ -22,14 +22,13 @@ from papermill.engines import NBClientEngine, papermill_engines
 from pmxreport import faults
 from pmxreport.build.kernel.kernels import Clock, KernelDidNotStart, Kernels
 from pmxreport.build.kernel.reads import Stamps
-from pmxreport.build.notebook import Notebook, read_notebook
+from pmxreport.build.plan import Notebook, read_notebook
 from pmxreport.compare.stored import visible_html
 from pmxreport.document import blocks
 from pmxreport.document.blocks import InputFile
-from pmxreport.export import pandoc
 from pmxreport.export.cells import NotebookCell, cells_of, own_cells
 from pmxreport.export.parts import ChapterSource
-from pmxreport.faults import Fault
+from pmxreport.export.prose import shown_kind
 
 # It would warn of each parameter that it cannot see in the cell, and keys are checked before it runs.
 logging.getLogger("papermill").setLevel(logging.CRITICAL)
@@ -237,28 +236,12 @@ def _trim(output: Any, cell: NotebookCell) -> bool:
         frames = (_FRAME.match(strip_ansi(entry)) for entry in output.traceback)
         output.evalue, output.traceback = "", [*(frame[0] for frame in frames if frame), output.ename]
         return True
-    if cell.hidden or "data" not in output:
+    kind = shown_kind(output.get("data", {}))
+    if cell.hidden or not kind:
         return False
-    if blocks.MIME_TYPE in output.data:  # each form of an exhibit is made from its block
-        output.metadata = {}
-        return True
-    if not (shown := _parts(output.data, cell)):
-        return False
-    kinds = [kind for kind in output.data if kind != "text/plain"]
-    if len(kinds) > 1:
-        kinds = [kind for kind in kinds if _parts({kind: output.data[kind]}, cell) == shown][:1]
-    output.data = {kind: output.data[kind] for kind in kinds}
-    output.metadata = {kind: size for kind, size in output.metadata.items() if kind in kinds}
-    if "text/html" in kinds:
-        output.data["text/html"] = visible_html(output.data["text/html"])
+    output.metadata = {name: size for name, size in output.metadata.items() if name == kind}
+    if kind == "text/html":
+        output.data = {kind: visible_html(output.data[kind])}
+    elif kind != blocks.MIME_TYPE:  # each form of an exhibit is made from its block
+        output.data = {kind: output.data[kind]}
     return True
-
-
-def _parts(bundle: dict[str, Any], cell: NotebookCell) -> list[Any]:
-    """What the cell would put into the report if this were its one output."""
-    output = {"output_type": "display_data", "data": bundle, "metadata": {}}
-    alone = replace(cell, node=nbformat.from_dict({**cell.node, "outputs": [output]}))
-    try:
-        return list(alone.parts(iter(pandoc.read_each(alone.markdown())), []))
-    except Fault:
-        return []

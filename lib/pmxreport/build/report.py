@@ -107,13 +107,7 @@ def _chapter(plan: Plan, chapter: ChapterPlan, modules: list[InputFile]) -> Chap
 
 def _explained(failure: CellFailed, chapter: ChapterSource, kept: Path) -> Fault:
     """The failure with what the notebook printed, once the notebook is written to `kept`."""
-    cells = cells_of(chapter, failure.notebook)
-    printed = [
-        f"{cell.origin}: {output.text.rstrip()}"
-        for cell in cells
-        for output in cell.node.get("outputs", ())
-        if output.output_type == "stream"
-    ]
+    printed = [text for cell in cells_of(chapter, failure.notebook) for text in cell.printed()]
     keep_only_what_is_shown(chapter, failure.notebook)
     kept.parent.mkdir(parents=True, exist_ok=True)
     kept.write_bytes(as_bytes(failure.notebook))

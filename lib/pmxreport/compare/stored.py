@@ -2,10 +2,12 @@
 
 import base64
 import io
+import json
 import math
 import os
 import re
 from collections.abc import Callable, Container
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from html import unescape
@@ -17,9 +19,12 @@ import msgspec
 
 from pmxreport.document import blocks
 from pmxreport.export import results
-from pmxreport.export.cells import HIDING
+from pmxreport.export.cells import cells_of
+from pmxreport.export.parts import ChapterSource
+from pmxreport.export.prose import PROSE_TYPES, shown_kind
 from pmxreport.faults import Refusal
 from pmxreport.folder import manifest
+from pmxreport.folder.manifest import ChapterRecord
 from pmxreport.hashes import sha256
 
 _ATTRIBUTE = r"""\s+([\w:.-]+)\s*=\s*(?:"[^"]*"|'[^']*'|[^\s>"']+)"""
@@ -91,13 +96,23 @@ class Stored:
             if (content := self.read(name)) is not None and sha256(content) != self.manifest.outputs.get(name)
         ]
 
+    def chapter(self, record: ChapterRecord) -> tuple[ChapterSource, Any]:
+        """A chapter with its executed notebook, as `compose` takes them. Its images may be long gone."""
+        notebook = json.loads(self.read(notebook_path(record.name)) or b"", object_hook=_Node)
+        for cell in notebook.cells:
+            cell["source"] = "".join(cell.source)
+            for bundle in (output.data for output in cell.get("outputs", ()) if "data" in output):
+                bundle |= {kind: "".join(text) for kind, text in bundle.items() if isinstance(text, list)}
+        return ChapterSource(record.name, None, Path(record.notebook.path).name, None), notebook
+
     @cached_property
     def notebooks(self) -> dict[str, Executed]:
-        """By chapter, but for those that are gone or cannot be read."""
-        found = {
-            record.name: _executed(self.read(notebook_path(record.name))) for record in self.manifest.chapters
-        }
-        return {name: notebook for name, notebook in found.items() if notebook}
+        """What each chapter's notebook holds, but for those that are gone or cannot be read."""
+        found = {}
+        for record in self.manifest.chapters:
+            with suppress(ValueError, KeyError, TypeError, AttributeError, msgspec.DecodeError):
+                found[record.name] = _executed(*self.chapter(record))
+        return found
 
     @cached_property
     def values(self) -> results.Values:
@@ -127,36 +142,39 @@ def notebook_path(chapter: str) -> str:
     return f"notebooks/{chapter}.ipynb"
 
 
-def _executed(content: bytes | None) -> Executed | None:
-    """What a notebook holds, if it can be read. nbformat's import alone would take longer than a comparison."""
+class _Node(dict[str, Any]):
+    """A notebook's node like nbformat's, whose import alone would take longer than a comparison."""
+
+    __getattr__ = dict.__getitem__
+
+
+def _executed(chapter: ChapterSource, notebook: Any) -> Executed:
     executed = Executed()
-    try:
-        for cell in msgspec.json.decode(content or b"")["cells"]:
-            tags = set(cell["metadata"].get("tags", ()))
-            if "injected-parameters" not in tags:
-                lines = executed.code if cell["cell_type"] == "code" else executed.prose
-                lines += [f"(a cell with the tag {tag})" for tag in sorted(tags)] + _lines(cell["source"])
-            if tags.isdisjoint(HIDING):
-                for output in cell.get("outputs", ()):
-                    _add(output.get("data", {}), executed)
-    except (ValueError, KeyError, TypeError, msgspec.DecodeError):
-        return None
+    for cell in cells_of(chapter, notebook):
+        lines = [f"(a cell with the tag {tag})" for tag in sorted(cell.tags)] + _lines(cell.node.source)
+        if cell.node.cell_type != "code":
+            executed.prose += lines
+            continue
+        executed.code += lines
+        for bundle in cell.shown():
+            _add(bundle, executed)
     return executed
 
 
 def _add(bundle: dict[str, Any], executed: Executed) -> None:
-    if blocks.MIME_TYPE in bundle:
+    kind = shown_kind(bundle)
+    if kind == blocks.MIME_TYPE:
         block = blocks.block_of(bundle)
         if isinstance(block, blocks.Text):
             executed.generated += block.paragraphs
         elif isinstance(block, blocks.Table | blocks.Figure):
             name = f"{type(block).__name__.lower()} {block.name}"
             executed.exhibits[unused(name, executed.exhibits)] = block
-    elif text := bundle.get("text/markdown") or bundle.get("text/latex"):
-        executed.generated += _lines(text)
-    elif "text/html" in bundle:
+    elif kind in PROSE_TYPES:
+        executed.generated += _lines(bundle[kind])
+    elif kind == "text/html":
         # The plain form of a DataFrame reads better, but leaves out columns of a wide one.
-        rows = visible_html("".join(bundle["text/html"])).rpartition("</style>")[2].split("</tr>")
+        rows = visible_html(bundle[kind]).rpartition("</style>")[2].split("</tr>")
         executed.generated += filter(
             None, (" ".join(unescape(re.sub("<[^<>]*>", " ", row)).split()) for row in rows)
         )
@@ -184,8 +202,8 @@ def unused(name: str, taken: Container[str]) -> str:
     return next(each for each in names if each not in taken)
 
 
-def _lines(source: str | list[str]) -> list[str]:
-    return [line.rstrip() for line in "".join(source).splitlines() if line.strip()]
+def _lines(source: str) -> list[str]:
+    return [line.rstrip() for line in source.splitlines() if line.strip()]
 
 
 def drawn_alike(old: str, new: str) -> bool:

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from pmxreport.build.batch import build_here
 from pmxreport.build.kernel.process import prepare
-from pmxreport.build.notebook import notebook_in_use
-from pmxreport.build.plan import BuildOptions, plan
+from pmxreport.build.plan import BuildOptions, notebook_in_use, plan
 from pmxreport.compare.changes import compare
 from pmxreport.compare.diff import MOST_SHOWN, as_lines, summary
 from pmxreport.compare.stored import Stored

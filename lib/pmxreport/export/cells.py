@@ -3,21 +3,20 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from pmxreport.document import blocks
 from pmxreport.export import pandoc
 from pmxreport.export.parts import ChapterSource, Finding, Part, Placed, Prose
-from pmxreport.export.prose import Cleaner, linked_picture, shown_picture
+from pmxreport.export.prose import IMAGE_TYPES, PROSE_TYPES, Cleaner, shown_kind, shown_picture
 from pmxreport.faults import Fault
 
 HIDE = "hide"
 HIDING = {HIDE, "remove-cell", "remove_cell"}
 PLACEHOLDER = "placeholder"
 """The tag of a shipped cell that marks a place for the author's words. It is left out until it is changed."""
-_PROSE_TYPES = ("text/markdown", "text/latex")
 DIGESTS = Path(__file__).with_name("shipped-prose.txt")
 """The digest and first line of each Markdown cell of every release. `make refresh` adds to them."""
 
@@ -75,47 +74,45 @@ class NotebookCell:
         return [f"{self.origin}: {reason}" for reason in reasons if reason]
 
     def markdown(self) -> list[str]:
-        return [text for bundle in self.shown() if (text := _markdown(bundle)) is not None]
+        return [bundle[kind] for bundle in self.shown() if (kind := shown_kind(bundle)) in PROSE_TYPES]
 
     def printed(self) -> list[str]:
-        outputs = self.node.get("outputs", ())
-        if failed := [output for output in outputs if output.output_type == "error"]:
-            raise Fault(f"{self.origin} failed with {failed[0].ename}, so the notebook is not exported.")
-        return [
-            f"{self.origin}: {output.text.rstrip()}" for output in outputs if output.output_type == "stream"
-        ]
+        return [f"{self.origin}: {output.text.rstrip()}" for output in self.outputs("stream")]
+
+    def require_success(self) -> None:
+        if errors := self.outputs("error"):
+            raise Fault(f"{self.origin} failed with {errors[0].ename}, so the notebook is not exported.")
+
+    def outputs(self, kind: str) -> list[Any]:
+        return [output for output in self.node.get("outputs", ()) if output.output_type == kind]
 
     def parts(
         self, parsed: Iterator[list[pandoc.Node]], messages: list[str]
     ) -> Iterator[Part | blocks.Omitted]:
         """What the cell puts into the report. `parsed` gives the blocks of each text of `markdown`, in turn."""
+        self.require_success()
         if self.node.cell_type == "raw" and self.node.source.strip() and not self.hidden:
             messages.append(f"{self.origin}: a raw cell is left out of the report. Make it a Markdown cell.")
         if self.unfilled:
             yield blocks.Omitted()
-        attachments = self.node.get("attachments", {})
-        picture = partial(
-            linked_picture, folder=self.chapter.folder, attachments=attachments, origin=self.origin
-        )
-        cleaner = Cleaner(self.origin, picture, messages)
+        cleaner = Cleaner(self.origin, self.chapter.folder, self.node.get("attachments", {}), messages)
         for bundle in self.shown():
-            if blocks.MIME_TYPE in bundle:
+            kind = shown_kind(bundle)
+            if kind == blocks.MIME_TYPE:
                 block = blocks.block_of(bundle)
                 if isinstance(block, blocks.Table | blocks.Figure):
                     yield Placed(block, self.chapter)
                 else:
                     yield block
-            elif (text := _markdown(bundle)) is not None:
+            elif kind in PROSE_TYPES:
                 parts = list(cleaner.parts(next(parsed)))
-                if text.startswith(blocks.FINDING):
+                if bundle[kind].startswith(blocks.FINDING):
                     finding = [node for part in parts if isinstance(part, Prose) for node in part.blocks]
                     parts = [Finding(finding, self.origin), *(p for p in parts if not isinstance(p, Prose))]
                 yield from parts
-            elif image := shown_picture(bundle, "A plot or image from the notebook"):
-                yield image
-            elif "text/html" in bundle and (
-                parts := list(cleaner.parts(pandoc.read(bundle["text/html"], "html")))
-            ):
+            elif kind in IMAGE_TYPES:
+                yield shown_picture(bundle, "A plot or image from the notebook")
+            elif kind and (parts := list(cleaner.parts(pandoc.read(bundle[kind], "html")))):
                 yield from parts
             elif kinds := sorted(set(bundle) - {"text/plain"}):
                 raise Fault(
@@ -136,10 +133,6 @@ def own_cells(notebook: Any) -> list[Any]:
 def cells_of(chapter: ChapterSource, notebook: Any) -> list[NotebookCell]:
     numbered = enumerate(own_cells(notebook), 1)
     return [NotebookCell(node, chapter, f"{chapter.notebook}, cell {number}") for number, node in numbered]
-
-
-def _markdown(bundle: dict[str, Any]) -> str | None:
-    return next((bundle[kind] for kind in _PROSE_TYPES if kind in bundle), None)
 
 
 def digest(markdown: str) -> str:

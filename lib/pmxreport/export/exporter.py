@@ -109,14 +109,14 @@ def _belongs_to_draft(chapter: Path) -> bool:
 def _require_one_run(cells: list[NotebookCell]) -> None:
     """Refuse a notebook unless one kernel ran all its cells, from top to bottom. Others may mix old and new numbers."""
     for cell in cells:
-        cell.printed()  # names a failed cell, which is why those below it have not run
+        cell.require_success()  # a failed cell is why those below it have not run
     remedy = "Choose Run All, save, and export again."
     last, kernels = 0, set()
     for cell in cells:
         node = cell.node
         if node.cell_type != "code" or not node.source.strip():
             continue
-        shown = [set(output.data) for output in node.outputs if output.output_type == "display_data"]
+        shown = [set(output.data) for output in cell.outputs("display_data")]
         only_text = {"text/plain"} in shown and "display" not in node.source  # as `refresh` stores it
         if node.execution_count is None or (only_text and not cell.hidden):
             raise Refusal(f"{cell.origin} has no output to export.", remedy)

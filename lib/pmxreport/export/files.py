@@ -10,7 +10,7 @@ from pmxreport.export import pandoc
 from pmxreport.export.appendices import METHODS, method_parts
 from pmxreport.export.exporter import ReportExporter, refuse_boxes_in_plots
 from pmxreport.export.html import HTMLReport, table_page
-from pmxreport.export.parts import Document, Picture, Prose
+from pmxreport.export.parts import Document, Prose
 from pmxreport.export.pdf import PDFReport
 from pmxreport.export.prose import Cleaner
 from pmxreport.export.results import results_csv
@@ -49,7 +49,7 @@ def exporter(name: str) -> Callable[[], ReportExporter]:
 @cache
 def rehearse(markdown: tuple[str, ...], formats: tuple[str, ...]) -> None:
     """Have pandoc convert the fixed prose while the notebooks run. A fault is left for the pass that knows its cell."""
-    cleaner = Cleaner("", lambda *_: Picture("", 0, ""), [])
+    cleaner = Cleaner("")
     with contextlib.suppress(Fault):
         methods = [file.read_text(encoding="utf-8") for file in METHODS.values()]
         read = pandoc.read_each([*markdown, *methods])[: len(markdown)]  # in one call

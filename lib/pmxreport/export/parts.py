@@ -54,8 +54,8 @@ class ChapterSource:
     title: str | None
     notebook: str
     """The notebook's file name."""
-    folder: str
-    """Where the notebook's images are looked for."""
+    folder: str | None
+    """Where the notebook's images are looked for, if they are wanted."""
     inputs: list[InputFile] = field(default_factory=list)
     modules: list[InputFile] = field(default_factory=list)
     """The user's own that the notebook imported, with their paths from the parameter file's folder."""

@@ -6,13 +6,13 @@ No markup stays raw. Images and plain tables become parts of their own, and each
 import base64
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from pmxreport.document.blocks import Column, InputFile, Row, Table, Text
+from pmxreport.document.blocks import MIME_TYPE, Column, InputFile, Row, Table, Text
 from pmxreport.document.layout import TEXT_WIDTH
 from pmxreport.export.pandoc import Node
 from pmxreport.export.parts import Heading, Listing, Part, Picture, Prose
@@ -32,6 +32,7 @@ _NO_ATTRIBUTES: list[Any] = ["", [], []]
 _PLAIN = {"Plain", "Str", "Space", "SoftBreak"}
 _NUMBER = re.compile(r"[-+−<>]?[\d,]*\.?\d+([eE][-+]?\d+)?%?|-?inf|NaN|<NA>|None|NE|\.\.\.|")
 SVG = "image/svg+xml"
+PROSE_TYPES = ("text/markdown", "text/latex")
 IMAGE_TYPES = (SVG, "image/png", "image/jpeg", "image/gif")
 MOST_HEIGHT = 8  # inches
 _TO_THE_INCH = {"pt": 72, "px": 96, "": 96}
@@ -78,9 +79,10 @@ class Cleaner:
     """Turns the blocks of one cell into parts."""
 
     origin: str
-    picture: Callable[[str, str], Picture]
-    """The image at a target, with its description."""
-    messages: list[str]
+    folder: str | None = None
+    """Where its images are. Without one, they are left out."""
+    attachments: dict[str, Any] = field(default_factory=dict)
+    messages: list[str] = field(default_factory=list)
     _pictures: list[Picture] = field(default_factory=list)
 
     def parts(self, blocks: list[Node]) -> Iterator[Prose | Picture]:
@@ -113,7 +115,7 @@ class Cleaner:
         if not isinstance(content, list):
             return [node]
         if kind == "Image":
-            self._pictures.append(self.picture(content[2][0], text_of(content[1])))
+            self._add_picture(content[2][0], text_of(content[1]))
             return []
         if kind == "Link" and not re.match(r"#|https?:|mailto:", content[2][0]):
             return self._list(content[1])
@@ -128,7 +130,7 @@ class Cleaner:
         if re.fullmatch(r"(?i)<br\s*/?>", html):
             return [{"t": "LineBreak"}]
         if image := re.fullmatch(r"""(?i)<img\b[^>]*\bsrc=["']([^"']+)["'][^>]*>""", html):
-            self._pictures.append(self.picture(image[1], ""))
+            self._add_picture(image[1], "")
             return []
         if not html:
             return []
@@ -136,6 +138,30 @@ class Cleaner:
             f"{self.origin}: the HTML {html[:40]} is printed as typed. Use Markdown to format."
         )
         return words(html)
+
+    def _add_picture(self, target: str, description: str) -> None:
+        """Add the image that Markdown points to: an attachment, a data URL or a file beside the notebook."""
+        if self.folder is None:
+            return
+        try:
+            if target.startswith("attachment:"):
+                picture = shown_picture(
+                    self.attachments[unquote(target.removeprefix("attachment:"))], description
+                )
+            elif inline := re.fullmatch(r"data:(image/[^;]+);base64,(.*)", target, re.DOTALL):
+                picture = shown_picture({inline[1]: inline[2]}, description)
+            else:
+                path = Path(self.folder, unquote(target))
+                content = path.read_bytes()
+                picture = _picture(content, path.suffix.lower() == ".svg", description)
+                picture.file = InputFile(path.as_posix(), sha256(content))
+        except (OSError, KeyError, ValueError):
+            raise Fault(
+                f"{self.origin}: the image {target[:100]} cannot be read. Nothing is fetched from the network.",
+                "Give the path of a PNG, JPEG, TIFF or SVG file from the notebook's folder, "
+                "or paste the image into the cell.",
+            ) from None
+        self._pictures.append(picture)
 
 
 def _paired(items: list[Any]) -> list[Any]:
@@ -202,38 +228,17 @@ def _grid(rows: list[Any], width: int) -> list[list[str]]:
     return [[texts.get((y, x), "") for x in range(width)] for y in range(len(rows))]
 
 
-def shown_picture(bundle: dict[str, Any], description: str) -> Picture | None:
-    """The image in a cell's output or attachment, if it has one."""
-    for kind in IMAGE_TYPES:
-        if kind in bundle:
-            if bundle[kind].lstrip().startswith("<"):
-                return _picture(bundle[kind].encode(), kind == SVG, description)
-            return _picture(base64.b64decode(bundle[kind]), kind == SVG, description)
-    return None
+def shown_picture(bundle: dict[str, Any], description: str) -> Picture:
+    """The image in a cell's output or attachment."""
+    kind = shown_kind(bundle)
+    if bundle[kind].lstrip().startswith("<"):
+        return _picture(bundle[kind].encode(), kind == SVG, description)
+    return _picture(base64.b64decode(bundle[kind]), kind == SVG, description)
 
 
-def linked_picture(
-    target: str, description: str, folder: str, attachments: dict[str, Any], origin: str
-) -> Picture:
-    """The image that Markdown points to: an attachment, a data URL or a file beside the notebook."""
-    try:
-        if target.startswith("attachment:"):
-            picture = shown_picture(attachments[unquote(target.removeprefix("attachment:"))], description)
-        elif inline := re.fullmatch(r"data:([^;]+);base64,(.*)", target, re.DOTALL):
-            picture = shown_picture({inline[1]: inline[2]}, description)
-        else:
-            path = Path(folder, unquote(target))
-            content = path.read_bytes()
-            picture = _picture(content, path.suffix.lower() == ".svg", description)
-            picture.file = InputFile(path.as_posix(), sha256(content))
-    except (OSError, KeyError, ValueError):
-        picture = None
-    if picture is None:
-        raise Fault(
-            f"{origin}: the image {target[:100]} cannot be read. Nothing is fetched from the network.",
-            "Give the path of a PNG, JPEG, TIFF or SVG file from the notebook's folder, or paste the image into the cell.",
-        )
-    return picture
+def shown_kind(bundle: dict[str, Any]) -> str:
+    """The MIME type that a report takes from an output, or nothing if it takes none."""
+    return next((kind for kind in (MIME_TYPE, *PROSE_TYPES, *IMAGE_TYPES, "text/html") if kind in bundle), "")
 
 
 def _picture(content: bytes, is_svg: bool, description: str) -> Picture:

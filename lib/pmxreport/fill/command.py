@@ -1,27 +1,36 @@
 """The commands `fill` and `marks`, and how they tell of what changed."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
 from pmxreport.compare.changes import changed_cells, changed_lines, sentences
 from pmxreport.compare.diff import aligned
-from pmxreport.compare.stored import content_of, unused
+from pmxreport.compare.stored import Stored, content_of, unused
+from pmxreport.document.blocks import Figure
 from pmxreport.document.numbers import MINUS
+from pmxreport.export.compose import compose
+from pmxreport.export.parts import Placed, StudyFacts
+from pmxreport.export.word.exhibits import Drawn, drawn
 from pmxreport.export.word.markup import Element
 from pmxreport.faults import Refusal
-from pmxreport.fill.layout import PARAGRAPH, TABLE, Paragraph, text_of
-from pmxreport.fill.marks import Marks, Report, braced
+from pmxreport.fill.layout import PARAGRAPH, TABLE, Paragraph, labelled_rows, text_of
+from pmxreport.fill.marks import Exhibit, Marks, braced
 from pmxreport.fill.package import Package, require_writable, save
 from pmxreport.fill.placing import Placer, free_breaks, place_numbers
-from pmxreport.fill.survey import ExhibitSlot, NumberSlot, Slot, Survey, labelled_rows, pictures_of, title_of
+from pmxreport.fill.survey import ExhibitSlot, NumberSlot, Slot, Survey, pictures_of, title_of
+from pmxreport.folder import manifest
+from pmxreport.params.study import FrontMatter
 from pmxreport.wording import counted, listed
 
 MOST_SHOWN = 12
 """This many changes to one exhibit are listed."""
+_FAULTS = {"changed": "was changed", "missing": "is missing"}
 _UPDATE_FIELDS = (
     "In Word, press Ctrl+A and then F9, to renumber captions and update cross-references and contents."
 )
@@ -37,6 +46,72 @@ class FillOptions:
     everything: bool = False
 
 
+@dataclass(frozen=True)
+class Report:
+    """A report's folder whose files are as they were built."""
+
+    stored: Stored
+    exhibits: dict[str, Exhibit]
+
+    @classmethod
+    def of(cls, folder: Path) -> "Report":
+        stored = Stored.of(folder)
+        faults = [
+            f"{path.relative_to(folder).as_posix()} {_FAULTS.get(how, how)}"
+            for path, how in manifest.differences(stored.outputs).items()
+            if how != "missing" or path.suffix == ".ipynb"
+        ]
+        if faults:
+            raise Refusal(
+                f"{folder} is not as it was built: {listed(faults, most=5)}.",
+                "Move any work of your own out of it. Then build the report again, or restore it from a copy.",
+            )
+        chapters = list(map(stored.chapter, stored.manifest.chapters))
+        exhibits: dict[str, Exhibit] = {}
+        for placed in compose(chapters, None, StudyFacts()).exhibits:
+            first = placed
+            while first.continues:
+                first = first.continues
+            exhibits.setdefault(first.anchor, []).append(placed)
+        return cls(stored, exhibits)
+
+    def require_no_part(self, file: Path) -> None:
+        folder, names = self.stored.folder, [manifest.NAME, *self.stored.manifest.outputs]
+        if file.resolve() in {(folder / name).resolve() for name in names}:
+            raise Refusal(
+                f"{file} is part of the report, which the next build replaces. Work on a copy outside {folder}."
+            )
+
+    def require_unchanged_sources(self) -> list[str]:
+        """Refuse a report that its study has moved on from. Returns the names of the files that are not there."""
+        differing = manifest.differences(manifest.sources(self.stored.manifest, self.stored.parameter_file))
+        for path, how in differing.items():
+            if how == "changed":
+                raise Refusal(
+                    f"{self.stored.folder} is out of date: {path} has changed since it was built.",
+                    "Build the report again, or put the earlier file back.",
+                )
+            if how != "missing":
+                raise Refusal(f"{path} {how}. Close it, and try again.")
+        return [path.name for path in differing]
+
+    def pictures(self, pieces: list[Placed]) -> Drawn:
+        """The figures among these, drawn with the study's own font if that is still where it was."""
+        study, font = self.stored.parameter_file.parent, self.stored.manifest.front_matter.get("font")
+        if font and not manifest.place(study, font).is_file():
+            font = None
+        facts = StudyFacts(FrontMatter(font=font), study)
+        figures = [piece for piece in pieces if isinstance(piece.exhibit, Figure)]
+        threads = min(os.cpu_count() or 1, 4)
+        with ThreadPoolExecutor(threads) as pool:  # Typst leaves Python free
+            shares = pool.map(lambda i: drawn(figures[i::threads], facts), range(threads))
+            return {svg: png for share in shares for svg, png in share.items()}
+
+    @property
+    def marks(self) -> Marks:
+        return Marks(self.exhibits, [chapter.name for chapter in self.stored.manifest.chapters])
+
+
 def fill(document: Path, folder: Path, options: FillOptions) -> int:
     """Fill a document from a report. The exit status is 1 if it is not up to date afterwards."""
     package, target = Package(document), options.out or document
@@ -46,7 +121,7 @@ def fill(document: Path, folder: Path, options: FillOptions) -> int:
     if not options.check:
         report.require_no_part(target)
         require_writable(target)
-    survey = Survey(package, Marks(report))
+    survey = Survey(package, report.marks)
     slots: list[Slot] = [*survey.exhibits, *survey.numbers]
     if not slots:
         raise Refusal(
@@ -140,7 +215,7 @@ def _parts(slots: list[Slot]) -> str:
 def list_marks(folder: Path, names: list[str], out: Path | None) -> int:
     """List the marks of these exhibits, or of all, each with what it becomes."""
     report = Report.of(folder)
-    marks, lines = Marks(report), []
+    marks, lines = report.marks, []
     for name in map(marks.name, names or report.exhibits):
         exhibit = report.exhibits[name][0].exhibit
         lines.append(f"{braced(name)}\t{type(exhibit).__name__}: {exhibit.title}")

@@ -6,11 +6,12 @@ Word splits a paragraph's text over runs at will. Tracked deletions are no part 
 import copy
 import re
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from docx.oxml.ns import qn
 
+from pmxreport.compare.stored import unused
 from pmxreport.document import layout
 from pmxreport.document.blocks import Table
 from pmxreport.export.parts import Placed
@@ -151,6 +152,42 @@ def set_result(element: Element, field: Field, text: str) -> None:
 
 def text_of(paragraphs: Iterable[Element]) -> str:
     return " ".join(" ".join(Paragraph(each).text for each in paragraphs).split())
+
+
+@dataclass(frozen=True)
+class LabelledRow:
+    """A row of a filled table."""
+
+    label: str
+    """The heading above it, and the words of its first cell."""
+    marks: str
+    """The marks of the table's notes on it."""
+    cells: dict[str, Element]
+    """Its cells, by the heading of their column."""
+    is_header: bool
+
+
+def labelled_rows(table: Element) -> Iterator[LabelledRow]:
+    headers: dict[int, str] = {}
+    heading = ""
+    for row in find(table, "w:tr[w:tc]"):
+        is_header = bool(find(row, "w:trPr/w:tblHeader"))
+        cells: dict[str, Element] = {}
+        column = 0
+        for cell in row.tc_lst:
+            if is_header and (words := text_of(cell.iter(PARAGRAPH))):
+                for i in range(column, column + cell.grid_span):
+                    headers[i] = ", ".join(filter(None, [headers.get(i), words]))
+            cells[unused(headers.get(column, f"column {column + 1}"), cells)] = cell
+            column += cell.grid_span
+        first = row.tc_lst[0]
+        marks = "".join(find(first, ".//w:r[w:rPr/w:vertAlign]/w:t/text()"))
+        label = text_of(first.iter(PARAGRAPH)).removesuffix(marks)
+        if first.grid_span > 1 and not is_header:
+            heading = f"{label}, "
+        else:
+            label = heading + label
+        yield LabelledRow(label, marks, cells, is_header)
 
 
 def has_tracked_changes(element: Element) -> bool:

@@ -1,40 +1,28 @@
-"""The report that a document is filled from, and what each mark stands for in it.
+"""What each mark stands for in a report.
 
 `{{diagnostics-errors}}` is an exhibit. `{{diagnostics-errors: rmse; PRED; Sex = Female}}` is one of its
 numbers. Its text is the table's own, so nothing is rounded here but a number that no table prints.
 """
 
-import json
-import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import chain
-from pathlib import Path
-from typing import Any
 
 import msgspec
 from msgspec.structs import astuple
 
-from pmxreport.compare.stored import Stored, notebook_path
-from pmxreport.document.blocks import MIME_TYPE, Figure, Result, Table
+from pmxreport.document.blocks import Result, Table
 from pmxreport.document.layout import slug
 from pmxreport.document.numbers import fixed, percent
-from pmxreport.export.compose import compose
-from pmxreport.export.parts import ChapterSource, Placed, StudyFacts
-from pmxreport.export.word.exhibits import Drawn, drawn
+from pmxreport.export.parts import Placed
 from pmxreport.faults import Refusal, nearest, suggestion
-from pmxreport.folder import manifest
 from pmxreport.hashes import sha256
-from pmxreport.params.study import FrontMatter
 from pmxreport.wording import listed, number_text
 
-_MARKDOWN = "text/markdown"
-_FAULTS = {"changed": "was changed", "missing": "is missing"}
 Exhibit = list[Placed]
 """A table or a figure, with those that continue it."""
 Keys = tuple[str | float | None, ...]
@@ -51,104 +39,11 @@ _FORM = re.compile(r"(.*?)( with interval| interval)?")
 _AUTOCORRECTED = str.maketrans("‘’“”–—−;{}", "''\"\"---,()")
 
 
-@dataclass(frozen=True)
-class Report:
-    """A report's folder whose files are as they were built."""
-
-    stored: Stored
-    exhibits: dict[str, Exhibit]
-
-    @classmethod
-    def of(cls, folder: Path) -> "Report":
-        stored = Stored.of(folder)
-        notebooks = {notebook_path(chapter.name): chapter for chapter in stored.manifest.chapters}
-        faults = [
-            f"{path.relative_to(folder).as_posix()} {_FAULTS.get(how, how)}"
-            for path, how in manifest.differences(stored.outputs).items()
-            if how != "missing" or path.suffix == ".ipynb"
-        ]
-        if faults:
-            raise Refusal(
-                f"{folder} is not as it was built: {listed(faults, most=5)}.",
-                "Move any work of your own out of it. Then build the report again, or restore it from a copy.",
-            )
-        chapters = [
-            (
-                ChapterSource(chapter.name, None, Path(chapter.notebook.path).name, ""),
-                _read(stored.read(name)),
-            )
-            for name, chapter in notebooks.items()
-        ]
-        exhibits: dict[str, Exhibit] = {}
-        for placed in compose(chapters, None, StudyFacts()).exhibits:
-            first = placed
-            while first.continues:
-                first = first.continues
-            exhibits.setdefault(first.anchor, []).append(placed)
-        return cls(stored, exhibits)
-
-    def require_no_part(self, file: Path) -> None:
-        folder, names = self.stored.folder, [manifest.NAME, *self.stored.manifest.outputs]
-        if file.resolve() in {(folder / name).resolve() for name in names}:
-            raise Refusal(
-                f"{file} is part of the report, which the next build replaces. Work on a copy outside {folder}."
-            )
-
-    def require_unchanged_sources(self) -> list[str]:
-        """Refuse a report that its study has moved on from. Returns the names of the files that are not there."""
-        differing = manifest.differences(manifest.sources(self.stored.manifest, self.stored.parameter_file))
-        for path, how in differing.items():
-            if how == "changed":
-                raise Refusal(
-                    f"{self.stored.folder} is out of date: {path} has changed since it was built.",
-                    "Build the report again, or put the earlier file back.",
-                )
-            if how != "missing":
-                raise Refusal(f"{path} {how}. Close it, and try again.")
-        return [path.name for path in differing]
-
-    def pictures(self, pieces: list[Placed]) -> Drawn:
-        """The figures among these, drawn with the study's own font if that is still where it was."""
-        study, font = self.stored.parameter_file.parent, self.stored.manifest.front_matter.get("font")
-        if font and not manifest.place(study, font).is_file():
-            font = None
-        facts = StudyFacts(FrontMatter(font=font), study)
-        figures = [piece for piece in pieces if isinstance(piece.exhibit, Figure)]
-        threads = min(os.cpu_count() or 1, 4)
-        with ThreadPoolExecutor(threads) as pool:  # Typst leaves Python free
-            shares = pool.map(lambda i: drawn(figures[i::threads], facts), range(threads))
-            return {svg: png for share in shares for svg, png in share.items()}
-
-
 def digest(exhibit: Exhibit) -> str:
     """A hash of all that a document shows of the exhibit."""
     shown = ("title", "caption", "notes", "columns", "rows", "svg", "width")
     content = [[piece.source, *(getattr(piece.exhibit, name, None) for name in shown)] for piece in exhibit]
     return sha256(msgspec.json.encode(content))[:16]
-
-
-class _Node(dict[str, Any]):
-    """A notebook's node like nbformat's, whose import alone would take a second."""
-
-    __getattr__ = dict.__getitem__
-
-
-def _read(content: bytes | None) -> _Node:
-    """The notebook with its exhibits, and the headings that their order depends on. Its images may be long gone."""
-    notebook = json.loads(content or b"", object_hook=_Node)
-    for cell in notebook.cells:
-        cell["source"] = _without_images("".join(cell.source))
-        cell["outputs"] = [output for output in cell.get("outputs", ()) if "data" in output]
-        for output in cell.outputs:
-            kinds = [kind for kind in (MIME_TYPE, _MARKDOWN) if kind in output.data]
-            output["data"] = {kind: "".join(output.data[kind]) for kind in kinds}
-            if _MARKDOWN in kinds:
-                output.data[_MARKDOWN] = _without_images(output.data[_MARKDOWN])
-    return notebook
-
-
-def _without_images(markdown: str) -> str:
-    return re.sub(r"(?i)!+(?=\[)|<(?=img\b)", "", markdown)
 
 
 @dataclass(frozen=True)
@@ -167,19 +62,19 @@ class _Number:
 class Marks:
     """What the marks stand for in one report. A mark is given without its braces."""
 
-    def __init__(self, report: Report) -> None:
-        self._report = report
-        self._prefixes = tuple(f"{slug(chapter.name)}-" for chapter in report.stored.manifest.chapters)
-        self.titles = {piece.exhibit.title for exhibit in report.exhibits.values() for piece in exhibit}
+    def __init__(self, exhibits: dict[str, Exhibit], chapters: list[str]) -> None:
+        self._exhibits = exhibits
+        self._prefixes = tuple(f"{slug(chapter)}-" for chapter in chapters)
+        self.titles = {piece.exhibit.title for exhibit in exhibits.values() for piece in exhibit}
         self._numbers = cache(self._numbers_of)
-        self._names = {pieces[0].former_anchor: name for name, pieces in report.exhibits.items()}
-        self._names |= {name: name for name in report.exhibits}
+        self._names = {pieces[0].former_anchor: name for name, pieces in exhibits.items()}
+        self._names |= {name: name for name in exhibits}
 
     def name(self, mark: str) -> str:
         """The name of the exhibit that a mark is about."""
         name = _name(mark)
         if name not in self._names:
-            raise Refusal(f"The report has no exhibit {name}. {suggestion(name, self._report.exhibits)}")
+            raise Refusal(f"The report has no exhibit {name}. {suggestion(name, self._exhibits)}")
         return self._names[name]
 
     def renamed(self, mark: str) -> str:
@@ -194,13 +89,13 @@ class Marks:
 
     def is_ours(self, mark: str) -> bool:
         """Whether text in double braces starts with a chapter's name, or nearly names an exhibit."""
-        name, exhibits = _name(mark), self._report.exhibits
+        name, exhibits = _name(mark), self._exhibits
         if name in exhibits or name.startswith(self._prefixes):
             return True
         return nearest(name, exhibits, cutoff=0.8) is not None
 
     def exhibit(self, mark: str) -> Exhibit:
-        return self._report.exhibits[self.name(mark)]
+        return self._exhibits[self.name(mark)]
 
     def text(self, mark: str, is_new: bool = False) -> str:
         """What the mark of a number becomes. A new mark must give a parameter's label."""
@@ -260,7 +155,7 @@ class Marks:
     def _numbers_of(self, name: str) -> dict[str, dict[Keys, _Number]]:
         """An exhibit's numbers, by statistic and row."""
         numbers: dict[str, dict[Keys, _Number]] = {}
-        for piece in self._report.exhibits[name]:
+        for piece in self._exhibits[name]:
             table, printed = None, {}
             if isinstance(piece.exhibit, Table):
                 table, printed = piece.exhibit, piece.exhibit.printed or {}
@@ -280,7 +175,7 @@ class Marks:
         if _spellings(term, [known for each in candidates for known in _terms(each.result)]):
             return [term]
         subgroup, _, label = term.casefold().rpartition(" = ")
-        tables = [piece.exhibit for piece in self._report.exhibits[name] if isinstance(piece.exhibit, Table)]
+        tables = [piece.exhibit for piece in self._exhibits[name] if isinstance(piece.exhibit, Table)]
         rows = [row for table in tables for row in table.rows if _plain(row.cells[0]).casefold() == label]
         groups = set()
         for printed in self._printed(name).values():
@@ -297,7 +192,7 @@ class Marks:
     def _printers(self) -> dict[tuple[str, str, Keys], str]:
         """The name of the first table that prints a number, by chapter, statistic and keys."""
         printers: dict[tuple[str, str, Keys], str] = {}
-        for name, exhibit in self._report.exhibits.items():
+        for name, exhibit in self._exhibits.items():
             for row, printed in self._printed(name).items():
                 for statistic in printed:
                     printers.setdefault((exhibit[0].chapter.name, statistic, row), name)
@@ -333,7 +228,7 @@ class Marks:
                 "The report was built by an earlier release, which did not record how its tables print each number. "
                 "Build it again. Tables and figures can be filled from it as it is."
             )
-        chapter = self._report.exhibits[name][0].chapter.name
+        chapter = self._exhibits[name][0].chapter.name
         if other := self._printers.get((chapter, _plain(result.statistic), number.row)):
             raise Refusal(f"{name} does not print {result.statistic}, but {other} does. Name that table.")
         if not rounding:

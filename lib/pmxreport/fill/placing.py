@@ -19,6 +19,7 @@ from pmxreport.fill.layout import (
     Paragraph,
     add_break,
     breaks_in,
+    labelled_rows,
     must_turn,
     number_field,
     replace_text,
@@ -38,7 +39,6 @@ from pmxreport.fill.survey import (
     bookmark_stem,
     drawings_of,
     fingerprint,
-    labelled_rows,
     pictures_of,
     title_of,
 )

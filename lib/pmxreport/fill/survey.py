@@ -16,7 +16,6 @@ from itertools import chain
 import msgspec
 from docx.oxml.ns import qn
 
-from pmxreport.compare.stored import unused
 from pmxreport.export.word.exhibits import FIGURE_NAME, pixels
 from pmxreport.export.word.markup import Element, Styles, find
 from pmxreport.faults import Refusal
@@ -186,42 +185,6 @@ def title_of(caption: Element) -> str:
     paragraph = Paragraph(caption)
     number = number_field(paragraph) or _label_reference(caption)
     return paragraph.text[number.end :] if number else paragraph.text
-
-
-@dataclass(frozen=True)
-class LabelledRow:
-    """A row of a filled table."""
-
-    label: str
-    """The heading above it, and the words of its first cell."""
-    marks: str
-    """The marks of the table's notes on it."""
-    cells: dict[str, Element]
-    """Its cells, by the heading of their column."""
-    is_header: bool
-
-
-def labelled_rows(table: Element) -> Iterator[LabelledRow]:
-    headers: dict[int, str] = {}
-    heading = ""
-    for row in find(table, "w:tr[w:tc]"):
-        is_header = bool(find(row, "w:trPr/w:tblHeader"))
-        cells: dict[str, Element] = {}
-        column = 0
-        for cell in row.tc_lst:
-            if is_header and (words := text_of(cell.iter(PARAGRAPH))):
-                for i in range(column, column + cell.grid_span):
-                    headers[i] = ", ".join(filter(None, [headers.get(i), words]))
-            cells[unused(headers.get(column, f"column {column + 1}"), cells)] = cell
-            column += cell.grid_span
-        first = row.tc_lst[0]
-        marks = "".join(find(first, ".//w:r[w:rPr/w:vertAlign]/w:t/text()"))
-        label = text_of(first.iter(PARAGRAPH)).removesuffix(marks)
-        if first.grid_span > 1 and not is_header:
-            heading = f"{label}, "
-        else:
-            label = heading + label
-        yield LabelledRow(label, marks, cells, is_header)
 
 
 def pictures_of(blocks: list[Element]) -> list[str]:

@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from pmxreport.build.notebook import TEMPLATE
+from pmxreport.build.plan import TEMPLATE
 from pmxreport.chapters import CHAPTERS
 from pmxreport.faults import Refusal
 from pmxreport.params.model import FILL_IN
