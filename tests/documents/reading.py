@@ -12,9 +12,9 @@ import pypdf
 from bs4 import BeautifulSoup
 from lxml import etree
 
+from pmxreport.build.report import report_files
 from pmxreport.document.blocks import Column, Figure, Row, Table
 from pmxreport.exhibits.exhibit import Exhibit
-from pmxreport.export.files import report_files
 from pmxreport.export.parts import StudyFacts
 from pmxreport.params.study import FrontMatter
 from support import document_of

@@ -7,11 +7,11 @@ from bs4 import BeautifulSoup
 
 import pmxreport as pmx
 from documents.reading import FORMATS, figure, find, pages, rendered, squeezed, table, texts, word_part
+from pmxreport.build.report import report_files
 from pmxreport.document.blocks import InputFile
 from pmxreport.document.layout import ems, source_line
 from pmxreport.exhibits.exhibit import Exhibits, findings, finished
 from pmxreport.export.compose import compose
-from pmxreport.export.files import report_files
 from pmxreport.export.parts import ChapterSource, Heading, StudyFacts
 from pmxreport.export.prose import text_of
 from pmxreport.params.chapter import Context

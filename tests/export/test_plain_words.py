@@ -7,8 +7,8 @@ import pypdf
 import pytest
 
 import pmxreport as pmx
+from pmxreport.build.report import report_files
 from pmxreport.export.compose import compose
-from pmxreport.export.files import report_files
 from pmxreport.export.parts import ChapterSource, StudyFacts
 from support import executed
 

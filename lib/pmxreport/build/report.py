@@ -1,7 +1,9 @@
-"""Build one report: run its chapters, render them, and put the folder in place."""
+"""Build one report: run its chapters, write its files, and put the folder in place."""
 
+import contextlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -19,17 +21,23 @@ from pmxreport.build.kernel.reads import Stamps, stamp
 from pmxreport.build.plan import BuildOptions, ChapterPlan, Plan
 from pmxreport.compare.diff import since_last_build
 from pmxreport.compare.stored import notebook_path
-from pmxreport.document.blocks import InputFile, RecordSets
-from pmxreport.export import results
+from pmxreport.document.blocks import InputFile, RecordSets, Table
+from pmxreport.export import pandoc, results
+from pmxreport.export.appendices import METHODS, method_parts
 from pmxreport.export.cells import cells_of
 from pmxreport.export.compose import compose
-from pmxreport.export.files import rehearse, report_files
-from pmxreport.export.parts import ChapterSource, Document, StudyFacts
+from pmxreport.export.exporter import ReportExporter, refuse_boxes_in_plots
+from pmxreport.export.html import HTMLReport, table_page
+from pmxreport.export.parts import ChapterSource, Document, Prose, StudyFacts
+from pmxreport.export.pdf import PDFReport
+from pmxreport.export.prose import Cleaner
 from pmxreport.faults import Fault, Refusal
 from pmxreport.folder import manifest
 from pmxreport.folder.staging import make_ready, publish
 from pmxreport.params.shared import texts_in
 from pmxreport.wording import listed
+
+_SYNTAXES = {"html": "html", "pdf": "typst"}
 
 
 def build_report(
@@ -160,3 +168,44 @@ def _require_unchanged(plan: Plan, made: manifest.Manifest, stamps: Stamps) -> N
             "or mix two versions.",
             "Any earlier report is as it was. Build again when the writing has finished.",
         )
+
+
+def report_files(document: Document, formats: list[str]) -> dict[str, bytes]:
+    """The files by their paths in the folder. Exporters run side by side, since pandoc and Typst leave Python free."""
+    if formats:
+        refuse_boxes_in_plots(document)
+    with ThreadPoolExecutor() as pool:
+        writing = [pool.submit(exporter(name)().files, document) for name in sorted(formats, reverse=True)]
+        files: dict[str, str | bytes] = {results.NAME: results.results_csv(document)}
+        for placed in document.exhibits:
+            if isinstance(placed.exhibit, Table):
+                files[placed.file("html")] = table_page(placed)
+            else:
+                files[placed.file("svg")] = placed.exhibit.svg
+        for future in writing:
+            files |= future.result()
+    return {
+        path: content.encode() if isinstance(content, str) else content for path, content in files.items()
+    }
+
+
+def exporter(name: str) -> Callable[[], ReportExporter]:
+    """The exporter of a format. Only a build that asks for Word imports python-docx."""
+    if name == "docx":
+        from pmxreport.export.word.report import WordReport
+
+        return WordReport
+    return {"html": HTMLReport, "pdf": PDFReport}[name]
+
+
+@cache
+def rehearse(markdown: tuple[str, ...], formats: tuple[str, ...]) -> None:
+    """Have pandoc convert the fixed prose while the notebooks run. A fault is left for the pass that knows its cell."""
+    cleaner = Cleaner("")
+    with contextlib.suppress(Fault):
+        methods = [file.read_text(encoding="utf-8") for file in METHODS.values()]
+        read = pandoc.read_each([*markdown, *methods])[: len(markdown)]  # in one call
+        parts = [part for blocks in read for part in cleaner.parts(blocks)]
+        parts += method_parts(list(METHODS))
+        for syntax in filter(None, map(_SYNTAXES.get, formats)):
+            pandoc.write_all([part.blocks for part in parts if isinstance(part, Prose)], syntax)

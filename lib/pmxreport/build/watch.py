@@ -33,8 +33,7 @@ from pmxreport.build.kernel.kernels import Kernels
 from pmxreport.build.kernel.process import jobs_allowed, keep_ready
 from pmxreport.build.kernel.reads import Reads, Stamps, changed, note_reads, stamp
 from pmxreport.build.plan import BuildOptions, ChapterPlan, Plan, plans
-from pmxreport.build.report import build_report, named_files
-from pmxreport.export.files import exporter
+from pmxreport.build.report import build_report, exporter, named_files
 from pmxreport.export.parts import Document
 from pmxreport.faults import Fault, Refusal
 from pmxreport.wording import listed

@@ -8,9 +8,8 @@ import jinja2
 from markupsafe import Markup
 
 from pmxreport import __version__
-from pmxreport.document.blocks import Text
 from pmxreport.document.layout import TEXT_WIDTH
-from pmxreport.document.render import exhibit_html, image_html, listing_html, style, text_html
+from pmxreport.document.render import exhibit_html, image_html, listing_html, style
 from pmxreport.export.exporter import ReportExporter
 from pmxreport.export.pages import sheets
 from pmxreport.export.parts import Document, Heading, Listing, Part, Picture, Placed, Prose
@@ -61,8 +60,6 @@ def _html(part: Part, written: dict[int, str]) -> str | None:
             return listing_html(part.exhibit)
         case Picture():
             return f'<figure class="pmx">{image_html(part.svg, part.width, part.description)}</figure>'
-        case Text():
-            return text_html(part)
     return None
 
 

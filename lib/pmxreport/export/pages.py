@@ -10,7 +10,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from pmxreport.document import layout
-from pmxreport.document.blocks import Table, Text
+from pmxreport.document.blocks import Table
 from pmxreport.export.parts import Contents, Heading, Part, Prose
 from pmxreport.export.prose import text_of
 
@@ -35,19 +35,13 @@ def leads_in(parts: list[Part]) -> list[bool]:
     for i, part in reversed(list(enumerate(parts))):
         if isinstance(part, Heading):
             leads[i], before_exhibit = True, before_exhibit and part.level > 1
-        elif isinstance(part, Prose | Text):
+        elif isinstance(part, Prose):
             if before_exhibit:
-                length += _LINE + _length(part)
+                length += _LINE + len(text_of(part.blocks))
                 leads[i] = before_exhibit = length < _SHORT
         else:
             before_exhibit, length = not isinstance(part, Contents), 0
     return leads
-
-
-def _length(part: Prose | Text) -> int:
-    if isinstance(part, Prose):
-        return len(text_of(part.blocks))
-    return sum(map(len, part.paragraphs))
 
 
 def sheets(parts: list[Part], room: float) -> list[tuple[bool, list[tuple[Part, bool]]]]:

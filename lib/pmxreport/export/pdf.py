@@ -13,7 +13,7 @@ from typing import Any
 
 from pmxreport import __version__
 from pmxreport.document import layout
-from pmxreport.document.blocks import CONTINUED, Figure, Table, Text
+from pmxreport.document.blocks import CONTINUED, Figure, Table
 from pmxreport.export.exporter import ReportExporter
 from pmxreport.export.pages import MARGIN, NEVER, PAPERS, Piece, gap, paged, sheets
 from pmxreport.export.parts import Contents, Document, Heading, Listing, Picture, Placed, Prose
@@ -244,18 +244,14 @@ def sheets_of(document: Document, markups: dict[int, str]) -> Iterator[Sheet]:
                 sheet.pieces.append(_heading(markups[id(part)], part.level, part.number, part.anchor))
             elif isinstance(part, Contents):
                 sheet.pieces += _contents(document, markups)
-            elif isinstance(part, Prose | Text):
+            elif isinstance(part, Prose):
                 hold = NEVER if leads else 0
-                sheet.pieces.append(Piece(_words(part, markups), below=_PARAGRAPHS_APART, hold=hold))
-            else:
+                sheet.pieces.append(
+                    Piece({"kind": "prose", "markup": markups[id(part)]}, below=_PARAGRAPHS_APART, hold=hold)
+                )
+            elif isinstance(part, Placed | Listing | Picture):
                 _add_exhibit(sheet, part, min(level + 1, _MOST_BOOKMARK_LEVELS))
         yield sheet
-
-
-def _words(part: Prose | Text, markups: dict[int, str]) -> dict[str, Any]:
-    if isinstance(part, Prose):
-        return {"kind": "prose", "markup": markups[id(part)]}
-    return {"kind": "text", "paragraphs": part.paragraphs, "bullets": part.bullets}
 
 
 def _heading(markup: str, level: int, number: str = "", anchor: str = "") -> Piece:
@@ -269,7 +265,7 @@ def _heading(markup: str, level: int, number: str = "", anchor: str = "") -> Pie
 
 def _keep_closing_words(pieces: list[Piece]) -> None:
     """Discourage a page break before a section's last paragraph."""
-    if len(pieces) > 1 and all(piece.content.get("kind") in ("prose", "text") for piece in pieces[-2:]):
+    if len(pieces) > 1 and all(piece.content.get("kind") == "prose" for piece in pieces[-2:]):
         pieces[-2].hold += 15
 
 

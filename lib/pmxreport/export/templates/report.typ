@@ -199,8 +199,6 @@
   if part.anchor == "" { title } else [#title#label(part.anchor)]
 } else if part.kind == "prose" {
   prose-block(part, room)
-} else if part.kind == "text" {
-  if part.bullets { list(..part.paragraphs) } else { part.paragraphs.map(par).join() }
 } else if part.kind == "entry" {
   entry(part)
 } else if part.kind == "pointer" {

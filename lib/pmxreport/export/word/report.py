@@ -15,13 +15,13 @@ from docx.oxml.ns import qn
 from docx.shared import Pt
 
 from pmxreport import __version__
-from pmxreport.document.blocks import Table, Text
+from pmxreport.document.blocks import Table
 from pmxreport.export import pandoc
 from pmxreport.export.exporter import ReportExporter
 from pmxreport.export.pages import sheets
 from pmxreport.export.pandoc import Node
-from pmxreport.export.parts import Contents, Document, Heading, Listing, Picture, Placed, Prose
-from pmxreport.export.prose import nodes, plain, text_of, words
+from pmxreport.export.parts import Contents, Document, Heading, Listing, Picture, Placed
+from pmxreport.export.prose import nodes, text_of
 from pmxreport.export.word import markup
 from pmxreport.export.word.exhibits import (
     SPACER,
@@ -253,17 +253,12 @@ def _list(instruction: str, entries: list[tuple[str, str, str]], remark: str = "
 
 
 def converted(document: Document, file: WordFile) -> list[list[Element]]:
-    """The paragraphs and tables of each part that is prose, a heading or generated text, in turn."""
+    """The paragraphs and tables of each part that is prose or a heading, in turn."""
     labels = {placed.anchor: placed.label for placed in document.exhibits}
     labels |= {
         prose.anchor: f"Section {prose.number}" for prose in document.prose if isinstance(prose, Heading)
     }
-    blocks: list[Node] = []
-    for part in document.parts:
-        if isinstance(part, Prose):
-            blocks += [*copy.deepcopy(part.blocks), pandoc.BETWEEN]
-        elif isinstance(part, Text):
-            blocks += [*_blocks(part), pandoc.BETWEEN]
+    blocks = [node for prose in document.prose for node in (*copy.deepcopy(prose.blocks), pandoc.BETWEEN)]
     for link in [node for node in nodes(blocks) if node["t"] == "Link"]:
         link.update(t="Span", c=[["", [], []], _linked(link["c"][1], link["c"][2][0], labels, file)])
     try:
@@ -284,13 +279,6 @@ def converted(document: Document, file: WordFile) -> list[list[Element]]:
         else:
             pieces[-1].append(element)
     return pieces[:-1]
-
-
-def _blocks(text: Text) -> list[Node]:
-    items = [words(markup.legible(sentence)) for sentence in text.paragraphs]
-    if text.bullets:
-        return [{"t": "BulletList", "c": [plain(item) for item in items]}]
-    return [{"t": "Para", "c": item} for item in items]
 
 
 def _linked(inlines: list[Node], target: str, labels: dict[str, str], file: WordFile) -> list[Node]:
