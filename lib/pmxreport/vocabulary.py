@@ -110,6 +110,12 @@ _IMPUTED = Role(pattern=r".*_simblq_.*")
 _MONOLIX_ESTIMATE = re.compile(r"(.+)_(mode|mean|saem|sd)", re.IGNORECASE)
 _MODEL_OUTPUT = Role(pattern=r".*pred.*|a\d+|c")
 
+OF_RECORDS = (
+    *("PRED", "TIME", LIKELIHOOD, *MISSING_FLAG, *EVENT, *AMOUNT, *NONMEM_RESIDUAL, *DERIVED),
+    *(*ENDPOINT, *SPECIMEN, *LIMIT_FLAG, *UPPER_LIMIT_FLAG, *RESULT_TEXT, *REPLICATE, *SCENARIO),
+)
+"""The columns that are read, where a table has them, to tell which records may count."""
+
 # Time to an event
 STATUS = Role("status event CNSR death dead died outcome", r"cens(or(ed)?)?")
 FOLLOW_UP = Role("time AVAL futime", r"(event|surv|obs|fu|follow_?up)_?time|(day|week|month|year)s")

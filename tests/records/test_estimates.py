@@ -1,7 +1,6 @@
 """Columns that were computed from the observations are known as such, by `init` and by the chapters."""
 
 import numpy as np
-import pandas as pd
 import pytest
 import yaml
 
@@ -31,15 +30,12 @@ def test_a_covariate_is_no_estimate_unless_it_has_a_typical_value(analyse, sampl
     assert "depend on" in analyse(data.assign(**{f"TV{column}": 1}), **keys).errors()[0].block.caption
 
 
-def test_a_parameter_of_any_name_is_known_by_following_its_random_effect(analyse):
-    rng = np.random.default_rng(1)
-    eta, other = rng.normal(0, 0.3, (2, 40))
-    data = pd.DataFrame({"ID": range(40), "TIME": 1, "PRED": 5, "DV": 5 * np.exp(-eta), "ETA1": eta})
-    for values_of_x, depends in ((np.exp(eta), True), (np.exp(eta + other), False)):
-        analysis = analyse(
-            data.assign(X=values_of_x), subgroups=[{"column": "X", "cuts": [1]}], exhibits=["errors"]
-        )
-        assert ("depend on the observation" in analysis.errors()[0].block.caption) == depends
+def test_a_parameter_of_any_name_depends_on_the_observations_once_it_is_listed(analyse, samples):
+    data, keys = samples.assign(X=samples.ID / 7), {"subgroups": [{"column": "X", "cuts": [1]}]}
+    assert "depend on" not in analyse(data, **keys).errors()[0].block.caption
+    assert "depend on" in analyse(data, individual_parameters=["X"], **keys).errors()[0].block.caption
+    with pytest.raises(Refusal, match="no column Y"):
+        analyse(data, individual_parameters=["Y"], **keys).errors()
 
 
 def test_residuals_that_a_limit_has_cut_off_give_no_shrinkage(analyse, samples):

@@ -158,7 +158,7 @@ class Cells:
     def labels(self) -> Labels:
         if not self.numeric:
             return self.spellings
-        values = self.parsed[0] + 0.0  # which makes -0.0 into 0.0
+        values = self.numbers + 0.0  # which makes -0.0 into 0.0
         encoded = pa.array(values, mask=np.isnan(values)).dictionary_encode()
         distinct = as_array(encoded.dictionary)
         return _labels(encoded, distinct, np.ones(len(distinct), dtype=bool))
@@ -187,20 +187,26 @@ class Cells:
 
     def without(self, codes: tuple[str, ...]) -> tuple["Cells", int]:
         """The column with the cells that hold one of the codes emptied, and their number."""
-        coded = np.isin(self.parsed[0], [float(code) for code in codes if NUMBER.fullmatch(code)])
+        coded = np.isin(self.numbers, [float(code) for code in codes if NUMBER.fullmatch(code)])
         if self.written:
             coded |= as_array(pc.is_in(pc.utf8_trim_whitespace(self.cells), pa.array(codes, TEXT)))
         if not coded.any():
             return self, 0
-        cells = pc.if_else(coded, "", self.cells) if self.written else np.where(coded, np.nan, self.cells)
-        return replace(self, cells=cells), int(coded.sum())
+        return self.emptied(coded), int(coded.sum())
+
+    def emptied(self, cells: Mask) -> "Cells":
+        if self.written:
+            return replace(self, cells=pc.if_else(cells, "", self.cells))
+        return replace(self, cells=np.where(cells, np.nan, self.cells))
 
     @cached_property
     def digits(self) -> tuple[int, int]:
         """The most significant digits, and the most decimals, that the numbers were written with."""
         if self.hours is not None:
             return 15, 2  # which tell the minutes apart
-        sample = self.printed or (pc.unique(self.cells)[:SAMPLE].to_pylist() if self.written else ())
+        sample = self.printed
+        if self.written and not sample:
+            sample = pc.unique(self.cells)[:SAMPLE].to_pylist()
         texts = [text for cell in sample if _PLAIN.fullmatch(text := cell.strip().replace(",", "."))]
         numbers = [Decimal(text).as_tuple() for text in texts]
         decimals = {-int(number.exponent) for number in numbers} or {300}
@@ -214,7 +220,7 @@ class Cells:
     def rounding(self) -> Floats:
         """How far each number may lie from the value that it was rounded from: half its last digit."""
         significant, decimals = self.digits
-        size = np.abs(np.nan_to_num(self.parsed[0]))
+        size = np.abs(np.nan_to_num(self.numbers))
         power = np.floor(np.log10(size, where=size > 0, out=np.full_like(size, -300)))
         last = np.maximum(10.0 ** (power + 1 - min(significant, 15)), 10.0**-decimals)
         return np.asarray(0.5 * last + 1e-14 * size)
@@ -223,7 +229,7 @@ class Cells:
         """Which numbers are too large for their FORMAT to tell from the next whole number."""
         if not any("E" in text.upper() for text in self.printed):
             return np.zeros(len(self.lines), dtype=bool)
-        return np.abs(self.parsed[0]) > 10.0 ** min(self.digits[0], 16)
+        return np.abs(self.numbers) > 10.0 ** min(self.digits[0], 16)
 
 
 def _labels(encoded: Any, distinct: NDArray[Any], present: Mask) -> Labels:

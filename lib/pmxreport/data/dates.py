@@ -53,7 +53,7 @@ def _hours(clock: re.Match[str]) -> float:
     """The hours in what `CLOCK` matched."""
     hour = int(clock["hour"])
     if clock["half"]:
-        hour = hour % 12 + (12 if clock["half"].upper() == "P" else 0)
+        hour = hour % 12 + {"A": 0, "P": 12}[clock["half"].upper()]
     return hour + int(clock["minute"]) / 60 + float((clock["second"] or "0").replace(",", ".")) / 3600
 
 
@@ -73,7 +73,7 @@ def holds_dates(column: Cells) -> bool:
 def readings_of(column: Cells) -> list[Dates]:
     """A column as dates, in each order that its values allow."""
     if column.sas_tick:
-        first = SAS_ORIGIN + np.floor(column.parsed[0]) * column.sas_tick
+        first = SAS_ORIGIN + np.floor(column.numbers) * column.sas_tick
         zone, unread = np.full_like(first, np.nan), np.zeros(len(first), dtype=bool)
         return [Dates(first, first + column.sas_tick - 1, zone, unread)]
     labels = column.labels
@@ -230,7 +230,9 @@ def written_hours(column: Cells) -> Floats | None:
     values, text = column.parsed
     labels = column.spellings
     hours = np.array([*map(clock_hours, labels.values), None], dtype=float)[labels.codes]
-    return None if np.isnan(hours[text]).any() else np.where(text, hours, values)
+    if np.isnan(hours[text]).any():
+        return None
+    return np.where(text, hours, values)
 
 
 def read_clocks(
@@ -250,8 +252,10 @@ def read_clocks(
     rows = rows[np.argsort(subjects[rows], kind="stable")]
     starts = np.append(True, np.diff(subjects[rows]) != 0)
     within_day = hours[rows].max() <= 24
-    days = [day[rows] for day in _days(design)] if within_day else [np.zeros(rows.size)]
-    if name.upper() == "TIME" and design.find("AMT") and (design.column("AMT").parsed[0] > 0).any():
+    days = [np.zeros(rows.size)]
+    if within_day and (dates := design.present(DATES)):
+        days = [day[rows] for day in _days(design.column(dates[0]))]
+    if name.upper() == "TIME" and design.find("AMT") and (design.column("AMT").numbers > 0).any():
         elapsed = _since_first([24 * day + hours[rows] for day in days], starts)
         if elapsed is None:
             return
@@ -268,13 +272,11 @@ def read_clocks(
     table.remark(f"{name} has clock times, and is read as {meaning}.")
 
 
-def _days(design: Dataset) -> list[Floats]:
+def _days(column: Cells) -> list[Floats]:
     """Each record's day, in every way that its date can be read. NONMEM also takes the days' numbers."""
-    if not (names := design.present(DATES)):
-        return [np.zeros(len(design))]
-    if holds_dates(column := design.column(names[0])):
+    if holds_dates(column):
         return [dates.first // DAY for dates in readings_of(column)]
-    return [column.parsed[0]]
+    return [column.numbers]
 
 
 def _since_first(readings: list[Floats], starts: Mask) -> Floats | None:

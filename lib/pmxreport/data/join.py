@@ -78,7 +78,7 @@ def refuse_rounded(table: Dataset, name: str, needed: Mask, purpose: str, altern
     column, fault = table.column(name), f"{{}} has too few digits to {purpose}"
     wider = "Write the table with more digits, as in FORMAT=s1PE15.8"
     table.refuse(name, needed & column.merged(), fault, f"{wider}, or {alternative}.")
-    if column.written and (column.parsed[0] >= 1e11).any():
+    if column.written and (column.numbers >= 1e11).any():
         table.refuse(
             name,
             needed & matches(column.cells, _SPREADSHEET_NUMBER),
@@ -138,7 +138,7 @@ def _by_key(main: Dataset, other: Dataset, keys: dict[str, str], taken: list[str
 def common_codes(ours: Cells, theirs: Cells) -> Ints:
     """One code for each value, over both columns in turn. Against numbers, `010` is the number 10."""
     if ours.numeric or theirs.numeric:
-        values = np.concatenate([ours.parsed[0], theirs.parsed[0]])
+        values = np.concatenate([ours.numbers, theirs.numbers])
         return np.where(np.isnan(values), -1, np.unique(values, return_inverse=True)[1])
     a, b = ours.labels, theirs.labels
     codes = np.unique(np.concatenate([a.values, b.values]), return_inverse=True)[1]
@@ -154,13 +154,13 @@ def _key_at(table: Dataset, names: Collection[str], row: int) -> str:
 def _refuse_disagreement(main: Dataset, name: str, theirs: Cells, matched: Mask, by_key: bool) -> None:
     """Numbers agree if one could have been rounded from the other. NONMEM writes a missing value as 0."""
     ours = main.column(name)
-    a, b = (np.nan_to_num(column.parsed[0]) for column in (ours, theirs))
+    a, b = (np.nan_to_num(column.numbers) for column in (ours, theirs))
     differs = a != b
     if differs.any():
         differs = np.abs(a / 2 - b / 2) > np.maximum(ours.rounding(), theirs.rounding()) / 2
     if not (ours.numeric or theirs.numeric):
         own, others = np.split(common_codes(ours, theirs), 2)
-        both_numbers = ~np.isnan(ours.parsed[0]) & ~np.isnan(theirs.parsed[0]) & (np.abs(a) < 1e15)
+        both_numbers = ~np.isnan(ours.numbers) & ~np.isnan(theirs.numbers) & (np.abs(a) < 1e15)
         differs = np.where(both_numbers, differs, own != others)
     if (rows := np.flatnonzero(differs & matched)).size:
         row = rows[0]

@@ -1,31 +1,97 @@
 """Which samples lie beyond a quantification limit. Such a sample is counted, but its value is no measurement."""
 
-from dataclasses import dataclass, replace
+import re
+from dataclasses import dataclass
 
 import numpy as np
 
 from pmxreport import vocabulary
-from pmxreport.data.dataset import Dataset, Floats, Ints, Mask
-from pmxreport.data.limit_flags import Flags, flags_of, holds_lower_limit, words_in_results
+from pmxreport.data.dataset import Dataset, Floats, Mask
 from pmxreport.data.observations import (
     RecordKinds,
-    flagged_as_other,
     nonmem_residuals,
-    prediction_of,
     without_residuals,
 )
-from pmxreport.data.piles import FEWEST_ZEROS, is_pile, piled_value
 from pmxreport.params.measured import Measured
-from pmxreport.wording import counted, listed, number_text
+from pmxreport.wording import listed, number_text
 
-COLUMNS = (
-    *vocabulary.LIMIT_FLAG,
-    *vocabulary.UPPER_LIMIT_FLAG,
-    *vocabulary.RESULT_TEXT,
-    vocabulary.LIKELIHOOD,
-)
 SAME = 1e-4  # relative: NONMEM's tables round a limit to five digits
-_OR_EVALUATE = "or `blq: false` to evaluate them as measured."
+FEWEST_IN_A_PILE, NEIGHBOURS = 5, 5
+TIMES_AS_MANY = 3
+"""A pile has at least this many times the records of any of its neighbours."""
+_MEASURED, _BELOW, _ABOVE, _UNKNOWN = range(4)
+_IN_A_RESULT = {
+    _MEASURED: r"(no[nt]?[ _-]|[>≥]=? ?)(b?l?loq|blq|bql)",
+    _BELOW: r"[<≤].*|(blq|bql|bll?oq|bllq|l?loq|below)\b.*",
+    _ABOVE: r"[>≥].*|(alq|aql|au?loq|uloq|above)\b.*",
+}
+_IN_A_CATEGORY = {
+    _MEASURED: _IN_A_RESULT[_MEASURED],
+    _BELOW: r"([<≤]=? ?)?(blq|bql|bll?oq|bllq|l?loq)\b.*|below.*(limit|loq|quantif).*",
+    _ABOVE: r"([>≥]=? ?)?(alq|aql|au?loq|uloq)\b.*|above (the )?(upper|uloq).*",
+}
+_IN_A_FLAG = {
+    _MEASURED: r"n|no|none|f|false|(un|not )censored|observed|measured",
+    _BELOW: r"y|yes|t|true|cens|censored|left.*",
+    _ABOVE: r"right.*",
+}
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Which records a column marks as beyond a quantification limit."""
+
+    below: Mask
+    above: Mask
+    unknown: Mask
+    """The cells that hold something else than a flag."""
+
+    @property
+    def beyond(self) -> Mask:
+        return self.below | self.above
+
+
+def flags_of(table: Dataset, name: str) -> Flags:
+    """A column of flags, or of results in which some values are words such as `<1.5`.
+
+    Among flags, a positive number is below the lower limit, and -1 above the upper one, as in Monolix and nlmixr2.
+    """
+    if vocabulary.RESULT_TEXT.matches(name):
+        return words_in_results(table, name)
+    meanings = _meanings(table, name, [_IN_A_RESULT, _IN_A_FLAG])
+    numbers = np.nan_to_num(table.column(name).numbers)
+    unclear = (numbers != np.round(numbers)) | (numbers < -1)
+    below, above = (meanings == _BELOW) | (numbers > 0), (meanings == _ABOVE) | (numbers == -1)
+    if vocabulary.UPPER_LIMIT_FLAG.matches(name):
+        below, above = np.zeros_like(below), below | above
+    return Flags(below & ~unclear, above & ~unclear, unclear | (meanings == _UNKNOWN))
+
+
+def holds_lower_limit(table: Dataset, name: str, observation: str, observed: Mask) -> bool:
+    """Whether a column that is named like a flag holds the limit itself: every observation is above its value."""
+    limits, values = (table.column(column).numbers[observed] for column in (name, observation))
+    return bool(limits.size and ((limits > 0) & (values >= limits)).all() and (limits != 1).any())
+
+
+def words_in_results(table: Dataset, name: str) -> Flags:
+    """A column of results. Its numbers are measurements, and words that name no limit are left alone."""
+    dictionary = _IN_A_CATEGORY if vocabulary.RESULT_CATEGORY.matches(name) else _IN_A_RESULT
+    meanings = _meanings(table, name, [dictionary])
+    return Flags(meanings == _BELOW, meanings == _ABOVE, np.zeros(len(table), dtype=bool))
+
+
+def _meanings(table: Dataset, name: str, dictionaries: list[dict[int, str]]) -> np.ndarray:
+    """What each cell that holds text says. Other cells count as measured."""
+
+    def meaning(word: str) -> int:
+        entries = (entry for dictionary in dictionaries for entry in dictionary.items())
+        return next((code for code, words in entries if re.fullmatch(words, word, re.IGNORECASE)), _UNKNOWN)
+
+    column, meanings = table.column(name), np.full(len(table), _MEASURED, dtype=np.int8)
+    if (rows := np.flatnonzero(column.parsed[1])).size:
+        words = column.take(rows).spellings
+        meanings[rows] = np.array([*map(meaning, words.values), _MEASURED])[words.codes]
+    return meanings
 
 
 @dataclass
@@ -57,19 +123,16 @@ class Censoring:
         self.table, self.params, self.kinds = table, params, kinds
         self._candidates = kinds.observed | kinds.unfitted
         self.below, self.above = (Beyond(np.zeros(len(table), dtype=bool), []) for _ in range(2))
-        self._flags = {name: flags_of(table, name) for name in self._flag_columns()}
+        self.flags = {name: flags_of(table, name) for name in self._flag_columns()}
         if isinstance(params.blq, str):
-            self._add_flags(params.blq, self._flags[params.blq], self._candidates, stated=True)
+            self._add_flags(params.blq, self.flags[params.blq], self._candidates, stated=True)
         if params.blq is not False:
             self._add_words()
-        self._values = table.column(params.observation).parsed[0]
+        self.values = table.column(params.observation).numbers
         self._add_limit(self.below, params.lloq, 1)
         self._add_limit(self.above, params.uloq, -1)
-        for name, flags in self._flags.items() if params.blq is not False else ():
-            # A flag that nobody named is followed where no value would be evaluated in any case.
-            valueless = kinds.unfitted | (kinds.observed & np.isnan(self._values))
-            followed = self._candidates if vocabulary.UPPER_LIMIT_FLAG.matches(name) else valueless
-            self._add_flags(name, flags, followed)
+        if params.blq is not False:
+            self._add_unnamed_flags()
         self.below.records &= ~self.above.records
 
     @property
@@ -99,27 +162,34 @@ class Censoring:
         self.below.add(flags.below & among, low, stated)
         self.above.add(flags.above & among, high)
 
+    def _add_unnamed_flags(self) -> None:
+        """A flag that nobody named is followed where no value would be evaluated in any case."""
+        valueless = self.kinds.unfitted | (self.kinds.observed & np.isnan(self.values))
+        for name, flags in self.flags.items():
+            followed = self._candidates if vocabulary.UPPER_LIMIT_FLAG.matches(name) else valueless
+            self._add_flags(name, flags, followed)
+
     def _add_words(self) -> None:
         name = self.table.resolve(self.params.observation)
         words = words_in_results(self.table, name)
         if words.beyond.any():
             self.below.add(words.below & self._candidates, f"so written in {name}")
             self.above.add(words.above & self._candidates, f"so written in {name}")
-            column, rows = self.table.column(name), np.arange(len(self.table))
-            emptied = column.take(np.where(words.beyond, -1, rows))
-            self.table.columns[name] = replace(emptied, lines=column.lines)
+            self.table.columns[name] = self.table.column(name).emptied(words.beyond)
 
     def _add_limit(self, beyond: Beyond, limit: float | str | None, side: int) -> None:
         """`side` is 1 for the lower limit and -1 for the upper one, which is the lower one of the negatives."""
         if limit is None:
             return
         kinds, name = self.kinds, self.params.observation
-        limits = self.table.column(limit).parsed[0] if isinstance(limit, str) else np.array(limit)
-        values, limits = side * self._values, np.broadcast_to(side * limits, len(self.table))
+        if isinstance(limit, str):
+            limits, shown = self.table.column(limit).numbers, limit
+        else:
+            limits, shown = np.full(len(self.table), limit), number_text(limit)
+        values, limits = side * self.values, side * limits
         # Another record's value is a sample's only if it is not 0, and cannot be a dose's leftover.
-        sampled = kinds.unfitted & (self._values != 0) & (kinds.doses_known | (self._values > 0))
+        sampled = kinds.unfitted & (self.values != 0) & (kinds.doses_known | (self.values > 0))
         at_limit = np.abs(values - limits) <= SAME * np.abs(limits)
-        shown = limit if isinstance(limit, str) else number_text(limit)
         rule = f"{name} {'below' if side > 0 else 'above'} {shown}"
         beyond.add((values < limits) & (kinds.observed | sampled), rule, stated=True)
         if self.params.blq is None:
@@ -131,143 +201,15 @@ class Censoring:
                     set_to_it |= alike & at_limit
             beyond.add(set_to_it, "set to that limit")
 
-    def refuse_doubts(self, passing: Mask) -> None:
-        """Refuse records that may be censored, though nothing says so. Only those `passing` the filter matter."""
-        table, params = self.table, self.params
-        samples = passing & (self.kinds.observed | self.censored)
-        measured = samples & ~self.censored
-        for limit in (params.lloq, params.uloq):
-            if isinstance(limit, str):
-                table.numbers(limit, samples)
-        if vocabulary.LIKELIHOOD in table.columns:
-            self._refuse_flagged_likelihoods(measured)
-        for name, flags in self._flags.items():
-            table.refuse(
-                name,
-                samples & flags.unknown,
-                '"{}" is no flag of a quantification limit',
-                "A flag is 0 or 1, -1 above the upper limit, or a word such as yes, no or BLQ. "
-                "Give a column of limits as lloq.",
-            )
-            self._account_for_flagged(name, measured & flags.beyond)
-        if params.blq is None or (params.blq is False and "PRED" in map(str.upper, params.predictions)):
-            self._refuse_likelihoods(measured, passing)
-        if params.blq is None:
-            self._refuse_unflagged_samples(measured, passing)
 
-    def _account_for_flagged(self, name: str, flagged: Mask) -> None:
-        if self.params.blq is not False:
-            self.table.refuse(
-                name,
-                flagged,
-                "the record is flagged as censored, so its value is no measurement",
-                f"Write `blq: {name}` to leave such records out of the errors, {_OR_EVALUATE}",
-            )
-        elif flagged.any():
-            records = counted(
-                flagged.sum(), f"record flagged in {name} counts", f"records flagged in {name} count"
-            )
-            self.table.remark(f"{records} as measured (blq: false).")
+def is_pile(records: int, beyond: Floats, fewest: int = FEWEST_IN_A_PILE) -> bool:
+    """Whether so many equal values stand out from the next ones, which are the lowest of `beyond`.
 
-    def _refuse_flagged_likelihoods(self, measured: Mask) -> None:
-        table, params, name = self.table, self.params, vocabulary.LIKELIHOOD
-        flags = table.column(name).parsed[0]
-        table.refuse(
-            name,
-            measured & (flags > 0),
-            "the model's Y is a likelihood here, so the record has no prediction",
-            f"If such records are samples below the limit, write `blq: {name}`. "
-            f"If they are of another outcome, write `where: {name} == 0`.",
-        )
-        if not (params.where or params.blq or params.lloq is not None):
-            table.refuse(
-                name,
-                measured & np.isnan(flags),
-                "the data items at hand do not show whether the model's Y is a likelihood here",
-                "If it is one below the limit, give lloq or blq. If it is one for another outcome, "
-                "say in where which records have a prediction.",
-            )
+    Rounding makes ties too, but about as many at each value.
 
-    def _refuse_likelihoods(self, measured: Mask, passing: Mask) -> None:
-        """Under M3, NONMEM writes no residuals for a sample below the limit, and a likelihood as its PRED."""
-        table, kinds, observation = self.table, self.kinds, self.params.observation
-        if not (table.find("PRED") and (residuals := nonmem_residuals(table, self.params))):
-            return
-        suspect = measured & ~flagged_as_other(table)  # observed_when may have chosen other events
-        if kinds.by_residuals:
-            suspect = passing & kinds.unfitted & ~self.censored & (self._values != 0)
-        differ = np.abs(self._values - table.column("PRED").parsed[0]) > 0
-        table.refuse(
-            "PRED",
-            suspect & differ & without_residuals(table, residuals),
-            f"{observation} and PRED differ, yet NONMEM wrote 0 for {listed(residuals)}",
-            "Under M3, such a record is a sample below the limit, and its PRED a likelihood and no prediction.",
-            "Add MDV to the table or join the data set, so that doses are marked, and give lloq or blq."
-            if kinds.by_residuals
-            else "Give lloq, or a column that flags them as blq, to leave such records out.",
-        )
-
-    def _refuse_unflagged_samples(self, measured: Mask, passing: Mask) -> None:
-        """Samples without a value are missing ones at any prediction, but below the limit if all are low."""
-        if self.params.lloq is None or self._flags or not self.kinds.doses_known or self.below.records.any():
-            return
-        predicted = prediction_of(self.table, self.params)
-        valueless = passing & self.kinds.unfitted & (np.nan_to_num(self._values) == 0)
-        valueless &= np.isfinite(predicted) & (predicted != 0)
-        for name in self.table.present(vocabulary.EVENT):
-            valueless &= ~self.table.flags(name)
-        others = predicted[measured & np.isfinite(predicted)]
-        if (
-            valueless.sum() >= FEWEST_ZEROS
-            and others.size
-            and np.median(predicted[valueless]) <= np.quantile(others, 0.1)
-        ):
-            self.table.refuse(
-                self.params.observation,
-                valueless,
-                f"this sample is coded as no observation ({self.kinds.rule}), and its prediction is low",
-                "If such samples are below the limit, name a column that flags them as blq, or bring them in with "
-                "observed_when, as in `observed_when: EVID == 0`. If they are missing, write `blq: false`.",
-            )
-
-    def refuse_piles(self, records: Mask, unit: str | None, subjects: Ints | None) -> None:
-        """Refuse one endpoint's `records` if many have a value that was not measured."""
-        table, params = self.table, self.params
-        if params.blq is not None:
-            return
-        predicted = prediction_of(table, params)
-        # Before the first dose, and on placebo, 0 is the right value.
-        expected_zero = np.where(np.isnan(predicted), _times(table, params) <= 0, predicted == 0)
-        values = np.where(expected_zero & (self._values == 0), np.nan, self._values)
-        measured = records & ~self.censored & np.isfinite(values)
-        if (value := piled_value(values[measured], unit, params.logarithms)) is not None:
-            top = value == values[measured].max()
-            table.refuse(
-                params.observation,
-                measured & (values == value),
-                "the values are piled at {}, as those set to a quantification limit or imputed are",
-                f"Give the limit as {'uloq' if top else 'lloq'}, or a column that flags such records as blq, "
-                + _OR_EVALUATE,
-                "If they are doses, say which records are observations with observed_when."
-                if value == 0
-                else "",
-            )
-        if self.kinds.observed.all() and not params.observed_when and subjects is not None:
-            self._refuse_unmarked_doses(records & (values == 0), predicted, subjects, records)
-
-    def _refuse_unmarked_doses(self, zeros: Mask, predicted: Floats, subjects: Ints, records: Mask) -> None:
-        """In a file that marks no doses, a 0 at a high prediction in most subjects is no sample below the limit."""
-        if not (zeros & self.below.records).any() or np.isnan(predicted[records]).all():
-            return
-        high = zeros & self.below.records & (predicted > np.nanmedian(predicted[records]))
-        if np.unique(subjects[high]).size >= max(FEWEST_ZEROS, np.unique(subjects[records]).size / 2):
-            self.table.refuse(
-                self.params.observation,
-                high,
-                "most subjects have a 0 where the prediction is high, as a dose record does",
-                "Add EVID or AMT to the file, or say which records are observations with observed_when.",
-            )
-
-
-def _times(table: Dataset, params: Measured) -> Floats:
-    return table.column(params.time).parsed[0] if params.time else np.full(len(table), np.nan)
+    >>> is_pile(6, np.array([1.3, 1.4, 1.7])), is_pile(6, np.array([0.2, 0.2, 0.2, 0.3]))
+    (True, False)
+    """
+    if records < fewest or not beyond.size:
+        return False
+    return bool(records >= TIMES_AS_MANY * np.unique(beyond, return_counts=True)[1][:NEIGHBOURS].max())

@@ -7,32 +7,20 @@ from functools import cached_property, reduce
 import numpy as np
 
 from pmxreport import vocabulary
-from pmxreport.data import guards, limits
+from pmxreport.data import guards
 from pmxreport.data.dataset import Dataset, Floats, Ints, Labels, Mask
-from pmxreport.data.estimates import columns_to_judge_by
 from pmxreport.data.groups import Grouping, group, require_shared
 from pmxreport.data.ignored import ignored_below_limit, with_ignored_samples
 from pmxreport.data.limits import Censoring
 from pmxreport.data.load import load_with_unjoined
-from pmxreport.data.observations import SAMPLES_USED, marks, next_samples, record_kinds
+from pmxreport.data.observations import SAMPLES_USED, marks, next_samples, outcomes, record_kinds
 from pmxreport.data.subjects import subjects_of
 from pmxreport.data.where import columns_in, filtered
 from pmxreport.faults import Refusal
 from pmxreport.params.measured import Measured
 from pmxreport.wording import counted, listed
 
-_GUARDS = (
-    *(
-        "PRED",
-        "TIME",
-        *vocabulary.MISSING_FLAG,
-        *vocabulary.EVENT,
-        *vocabulary.AMOUNT,
-        *vocabulary.NONMEM_RESIDUAL,
-    ),
-    *(*vocabulary.ENDPOINT, *vocabulary.SPECIMEN, *vocabulary.DERIVED, *limits.COLUMNS, *guards.COLUMNS),
-)
-"""The columns that are read, where a table has them, to tell which records may count."""
+MOST_ENDPOINTS = 50
 
 
 @dataclass(frozen=True)
@@ -119,42 +107,34 @@ def read_measurements(
     of the parameters by default. Where there are none, an observation is enough, even below the limit.
     With `restore`, the samples below the limit that a run ignored are among the records.
     """
-    also = [*also, SAMPLES_USED] if forecast else also
-    named = [
-        name for name in (params.endpoint, params.lloq, params.uloq, params.blq) if isinstance(name, str)
-    ]
-    table, unjoined = load_with_unjoined(
-        params, [*named, *_GUARDS, *columns_to_judge_by(params), *also], marks(params)
-    )
-    if restore and params.run and unjoined:
-        table, unjoined = with_ignored_samples(table, unjoined[0], params), unjoined[1:]
     predictions = list(params.predictions if predictions is None else predictions)
-    require_shared(table, params)
-    table.require(
-        *(params.observation, *params.subject_columns, params.time, *named, *predictions),
-        *(params.covariates or ()),
-        *params.subgroup_columns,
-        *(*columns_in(params.where), *columns_in(params.observed_when)),
-    )
-    kinds = record_kinds(table, params)
-    kinds, chosen = (
-        next_samples(table, params, kinds) if forecast else (kinds, np.ones(len(table), dtype=bool))
-    )
+    if forecast:
+        also = [*also, SAMPLES_USED]
+    table, unjoined = _load(params, also, predictions, restore)
+
+    kinds, chosen = record_kinds(table, params), np.ones(len(table), dtype=bool)
+    if forecast:
+        kinds, chosen = next_samples(table, params, kinds)
     censoring = Censoring(table, params, kinds)
     samples = kinds.observed | censoring.censored
     passing = filtered(table, params.where, params.origin, samples)
     kept = samples & chosen & passing
-    _refuse_derived(table, params, kept)
-    time = table.column(params.time).parsed[0] if params.time else None
-    subjects = subjects_of(table, params, kept, time) if params.subject else None
-    censoring.refuse_doubts(passing)
+    guards.refuse_derived(table, params, kept)
+    subjects = None
+    if params.subject:
+        time = table.column(params.time).numbers if params.time else None
+        subjects = subjects_of(table, params, kept, time)
+    guards.refuse_doubtful_censoring(censoring, passing)
+
     endpoints = []
-    for value, unit, records in split_by_endpoint(table, params, kept):
+    for value, unit, records in _split_by_endpoint(table, params, kept):
+        guards.refuse_pooling(table, params, records, value)
         groupings = [group(table, variable, records, params) for variable in params.variables]
         guards.refuse_copies(table, params, records, subjects, groupings)
         guards.refuse_other_scale(table, params, records & ~censoring.censored, unit)
-        censoring.refuse_piles(records, unit, subjects)
+        guards.refuse_piles(censoring, records, unit, subjects)
         rows = np.flatnonzero(records)
+        ignored = (ignored_below_limit(table, rest, params, records) for rest in unjoined)
         endpoints.append(
             Endpoint(
                 table=table,
@@ -166,19 +146,17 @@ def read_measurements(
                 alq=censoring.above.records[rows],
                 pooled=Grouping.pooled(rows.size),
                 groupings=groupings,
-                ignored_records=max(
-                    (ignored_below_limit(table, rest, params, records) for rest in unjoined),
-                    key=len,
-                    default=np.arange(0),
-                ),
+                ignored_records=max(ignored, key=len, default=np.arange(0)),
             )
         )
-    brought_in = ", but for samples beyond a limit" if (samples & ~kinds.observed).any() else ""
+    rule = kinds.rule
+    if (samples & ~kinds.observed).any():
+        rule += ", but for samples beyond a limit"
     measurements = Measurements(
         table=table,
         observed=kinds.observed,
         samples=samples,
-        observation_rule=kinds.rule + brought_in,
+        observation_rule=rule,
         filtered=int((samples & chosen & ~kept).sum()),
         not_forecast=int((samples & ~chosen).sum()),
         blq_rule=censoring.below.rule,
@@ -190,17 +168,58 @@ def read_measurements(
     return measurements
 
 
-def _refuse_derived(table: Dataset, params: Measured, kept: Mask) -> None:
-    """An ADaM data set marks copied and imputed records in DTYPE. They would count a sample twice."""
-    named = {table.find(name) for name in columns_in(params.where) + columns_in(params.observed_when)}
-    for name in table.present(vocabulary.DERIVED) if table.present(vocabulary.ADAM_PARAMETER) else ():
-        if name not in named:
-            table.refuse(
-                name,
-                kept & (table.labels(name).codes >= 0),
-                "{} marks a derived record, which is no sample of its own",
-                f"Say in where which records count, as in `where: {name} == ''`.",
-            )
+def _load(
+    params: Measured, also: Iterable[str], predictions: list[str], restore: bool
+) -> tuple[Dataset, list[Dataset]]:
+    """The table, which has every column that the parameters name; and the rows of other tables that joined none."""
+    named = [
+        name for name in (params.endpoint, params.lloq, params.uloq, params.blq) if isinstance(name, str)
+    ]
+    named += params.individual_parameters or ()
+    table, unjoined = load_with_unjoined(params, [*named, *vocabulary.OF_RECORDS, *also], marks(params))
+    if restore and params.run and unjoined:
+        table, unjoined = with_ignored_samples(table, unjoined[0], params), unjoined[1:]
+    require_shared(table, params)
+    table.require(
+        *(params.observation, *params.subject_columns, params.time, *named, *predictions),
+        *(params.covariates or ()),
+        *params.subgroup_columns,
+        *(*columns_in(params.where), *columns_in(params.observed_when)),
+    )
+    return table, unjoined
+
+
+def _split_by_endpoint(
+    table: Dataset, params: Measured, kept: Mask
+) -> list[tuple[str | None, str | None, Mask]]:
+    """The value, the unit and the records of each endpoint."""
+    if params.endpoint is None:
+        return [(None, params.unit if isinstance(params.unit, str) else None, kept)]
+    labels = outcomes(table, params.endpoint, kept)
+    table.refuse(
+        params.endpoint, kept & (labels.codes < 0), "the endpoint is missing", "Fill it in, or use where."
+    )
+    codes = labels.take(kept).present()
+    if len(codes) > MOST_ENDPOINTS:
+        raise Refusal(
+            f"{params.origin}, endpoint: {params.endpoint} has {len(codes):,} values, and a chapter may have "
+            f"{MOST_ENDPOINTS} endpoints. Name the column that tells the outcomes apart."
+        )
+    units = _units(params, labels, codes)
+    return [(labels.text(code), units.get(code), kept & (labels.codes == code)) for code in codes]
+
+
+def _units(params: Measured, labels: Labels, codes: list[int]) -> dict[int | None, str | None]:
+    if not isinstance(params.unit, dict):
+        return dict.fromkeys(codes, params.unit)
+    units: dict[int | None, str | None] = {labels.code_of(value): unit for value, unit in params.unit.items()}
+    bare = [labels.text(code) for code in codes if code not in units]
+    if bare and not set(units) <= set(codes):
+        raise Refusal(
+            f"{params.origin}, unit: the units are for {listed(params.unit)}, but {params.endpoint} "
+            f"has {listed(bare)}. Write each entry as `value in the data: unit`."
+        )
+    return units
 
 
 def _refuse_nothing_left(records: Measurements, observation: str, predictions: list[str]) -> None:
@@ -223,75 +242,3 @@ def _refuse_nothing_left(records: Measurements, observation: str, predictions: l
         f"{account}.",
         "Check the file, the columns and the filters.",
     )
-
-
-MOST_ENDPOINTS = 50
-
-
-def split_by_endpoint(
-    table: Dataset, params: Measured, kept: Mask
-) -> list[tuple[str | None, str | None, Mask]]:
-    """The value, the unit and the records of each endpoint."""
-    if params.endpoint is None:
-        _refuse_pooling(table, params, kept)
-        return [(None, params.unit if isinstance(params.unit, str) else None, kept)]
-    labels = outcomes(table, params.endpoint, kept)
-    table.refuse(
-        params.endpoint, kept & (labels.codes < 0), "the endpoint is missing", "Fill it in, or use where."
-    )
-    codes = labels.take(kept).present()
-    if len(codes) > MOST_ENDPOINTS:
-        raise Refusal(
-            f"{params.origin}, endpoint: {params.endpoint} has {len(codes):,} values, and a chapter may have "
-            f"{MOST_ENDPOINTS} endpoints. Name the column that tells the outcomes apart."
-        )
-    units = _units(params, labels, codes)
-    endpoints = [(labels.text(code), units.get(code), kept & (labels.codes == code)) for code in codes]
-    for value, _, records in endpoints:
-        _refuse_pooling(table, params, records, f" with {params.endpoint} {value}")
-    return list(endpoints)
-
-
-def outcomes(table: Dataset, name: str, kept: Mask) -> Labels:
-    """A column that tells outcomes apart. CMT -2 observes compartment 2, and then switches it off."""
-    labels = table.labels(name, kept)
-    if not (labels.numeric and vocabulary.COMPARTMENT.matches(name) and (labels.values < 0).any()):
-        return labels
-    code_of = {labels.values[code]: code for code in labels.take(kept).present()}
-    merged = [code_of.get(abs(value), code) for code, value in enumerate(labels.values)]
-    return Labels(np.array([*merged, -1])[labels.codes], labels.values)
-
-
-def _units(params: Measured, labels: Labels, codes: list[int]) -> dict[int | None, str | None]:
-    if not isinstance(params.unit, dict):
-        return dict.fromkeys(codes, params.unit)
-    units: dict[int | None, str | None] = {labels.code_of(value): unit for value, unit in params.unit.items()}
-    bare = [labels.text(code) for code in codes if code not in units]
-    if bare and not set(units) <= set(codes):
-        raise Refusal(
-            f"{params.origin}, unit: the units are for {listed(params.unit)}, but {params.endpoint} "
-            f"has {listed(bare)}. Write each entry as `value in the data: unit`."
-        )
-    return units
-
-
-def _refuse_pooling(table: Dataset, params: Measured, records: Mask, endpoint: str = "") -> None:
-    """One outcome may be observed in several compartments. Specimens are pooled if `where` lists them.
-
-    So are the values of a column by which a run's code chooses between predictions.
-    """
-    chosen = {table.find(name) for name in columns_in(params.where)}
-    names = [name for name in table.present(vocabulary.ENDPOINT) if not (endpoint and name.upper() == "CMT")]
-    names += [name for name in table.switches if not endpoint and name not in chosen]
-    for name in names + [name for name in table.present(vocabulary.SPECIMEN) if name not in chosen]:
-        labels = outcomes(table, name, records)
-        if len(codes := labels.take(records).present()) > 1:
-            kind = "specimens" if vocabulary.SPECIMEN.matches(name) else "outcomes"
-            raise Refusal(
-                f"{table.name}: the observations{endpoint} have {len(codes):,} values of {name} "
-                f"({listed(map(labels.text, codes), most=6)}), and {kind} are never pooled.",
-                f"Write `endpoint: {name}` to report each on its own, or keep one with where.",
-                f"If all are one outcome, pool them with `where: {name} in [{', '.join(map(labels.text, codes))}]`."
-                if name in table.switches and not vocabulary.ENDPOINT.matches(name)
-                else "",
-            )

@@ -1,4 +1,4 @@
-"""Which records are observations, which could be samples that the fit left out, and which are forecasts."""
+"""What each record is: an observation, a dose, a sample that the fit left out, or a forecast; and what depends on it."""
 
 from dataclasses import dataclass, replace
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from pmxreport import vocabulary
 from pmxreport.data.cells import has_fractions
-from pmxreport.data.dataset import Dataset, Floats, Ints, Mask
+from pmxreport.data.dataset import Dataset, Floats, Ints, Labels, Mask
 from pmxreport.data.subjects import subjects_of
 from pmxreport.data.where import columns_in, passes
 from pmxreport.faults import Refusal
@@ -102,6 +102,16 @@ def doses(table: Dataset) -> Mask:
     return dose
 
 
+def outcomes(table: Dataset, name: str, kept: Mask) -> Labels:
+    """A column that tells outcomes apart. CMT -2 observes compartment 2, and then switches it off."""
+    labels = table.labels(name, kept)
+    if not (labels.numeric and vocabulary.COMPARTMENT.matches(name) and (labels.values < 0).any()):
+        return labels
+    code_of = {labels.values[code]: code for code in labels.take(kept).present()}
+    merged = [code_of.get(abs(value), code) for code, value in enumerate(labels.values)]
+    return Labels(np.array([*merged, -1])[labels.codes], labels.values)
+
+
 def nonmem_residuals(table: Dataset, params: Measured) -> list[str]:
     """The columns in which NONMEM wrote 0 for the records that it did not fit.
 
@@ -117,7 +127,7 @@ def nonmem_residuals(table: Dataset, params: Measured) -> list[str]:
     if table.nonmem or vocabulary.has_appended_columns(table.header):
         return names
     names = [name for name in names if has_fractions(table.column(name).numbers)]
-    observed_zero = table.column(params.observation).parsed[0] == 0
+    observed_zero = table.column(params.observation).numbers == 0
     dosed = without_residuals(table, names) & observed_zero & (np.abs(prediction_of(table, params)) > 0)
     return names if dosed.any() else []
 
@@ -130,7 +140,7 @@ def prediction_of(table: Dataset, params: Measured) -> Floats:
 
 
 def without_residuals(table: Dataset, names: list[str]) -> Mask:
-    zero = [table.column(name).parsed[0] == 0 for name in names]
+    zero = [table.column(name).numbers == 0 for name in names]
     return np.logical_and.reduce(zero) if zero else np.zeros(len(table), dtype=bool)
 
 
@@ -185,7 +195,28 @@ def _refuse_unlike(table: Dataset, params: Measured, copy: Ints, earlier: Ints, 
     sizes = np.bincount(copy)[copy]
     unlike = sizes[earlier] != sizes[later]
     for name in filter(None, (params.observation, params.time)):
-        values = np.nan_to_num(table.column(name).parsed[0])
+        values = np.nan_to_num(table.column(name).numbers)
         unlike |= values[earlier] != values[later]
     cause = f"a subject's records under {{}} are not those under the {SAMPLES_USED} before it"
     table.refuse(SAMPLES_USED, table.mask(later[unlike]), cause, _UNEDITED)
+
+
+def is_estimate(table: Dataset, name: str) -> bool:
+    """Whether a column is named like a residual, a random effect, or an individual prediction or parameter.
+
+    Whole numbers under such a name, as in RES for a resistant strain or V1 for a visit, are a covariate.
+    """
+    if vocabulary.COVARIATE.matches(name) or not has_fractions(table.column(name).numbers):
+        return False
+    return vocabulary.is_estimate(name, table.header)
+
+
+def depends_on_observation(table: Dataset, params: Measured, name: str) -> bool:
+    """Whether a column is the observation, a flag of its limits, or an estimate, or is derived from one."""
+    outcome = set(map(table.find, [*params.outcome_columns, *params.carriers(params.observation)]))
+    return any(
+        table.find(source) in outcome
+        or any(role.matches(source) for role in (vocabulary.LIMIT_FLAG, vocabulary.UPPER_LIMIT_FLAG))
+        or (not params.formula_of(source) and is_estimate(table, source))
+        for source in params.sources(name)
+    )

@@ -110,7 +110,7 @@ class _Evaluation:
         if name in self.dates.columns:
             return np.isnan(self.dates.columns[name][0].first)
         column = self.table.column(name)
-        return np.isnan(column.parsed[0]) if column.numeric else column.labels.codes < 0
+        return np.isnan(column.numbers) if column.numeric else column.labels.codes < 0
 
     def truth(self, node: ast.expr) -> Any:
         match node:

@@ -9,9 +9,9 @@ import numpy as np
 
 from pmxreport import vocabulary
 from pmxreport.data.dataset import Dataset, Ints, Mask
-from pmxreport.data.estimates import depends_on_observation
 from pmxreport.data.groups import Grouping
 from pmxreport.data.measurements import Endpoint, Measurements
+from pmxreport.data.observations import depends_on_observation
 from pmxreport.document import blocks
 from pmxreport.document.layout import slug
 from pmxreport.exhibits.exhibit import Exhibit

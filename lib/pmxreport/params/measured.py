@@ -48,6 +48,10 @@ class Measured(Parameters, frozen=True, kw_only=True):
     blq: Annotated[
         str | bool | None, about("The column that flags records beyond a limit, or false to evaluate them.")
     ] = None
+    individual_parameters: Annotated[
+        tuple[str, ...] | None,
+        about("Columns that were estimated from the observations, but have no usual name."),
+    ] = None
     scale: Annotated[
         Literal["linear", "log", "log10"] | None,
         about("The scale of the observed and predicted columns; linear, unless they look like logarithms."),
@@ -88,7 +92,8 @@ class Measured(Parameters, frozen=True, kw_only=True):
     @property
     def outcome_columns(self) -> list[str]:
         """The columns that the parameters declare to be the observation, or made from it."""
-        return [name for name in (self.observation, self.blq) if isinstance(name, str)]
+        names = (self.observation, self.blq, *(self.individual_parameters or ()))
+        return [name for name in names if isinstance(name, str)]
 
     def faults(self) -> Faults:
         yield from super().faults()

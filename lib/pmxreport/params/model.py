@@ -126,7 +126,9 @@ class Coercion:
         """`value` as `kind`, or None if it has a fault."""
         before = len(self.faults)
         converted = self._converted(value, kind, key)
-        return converted if len(self.faults) == before else None
+        if len(self.faults) > before:
+            return None
+        return converted
 
     def _converted(self, value: Any, kind: mi.Type, key: str) -> Any:
         if isinstance(value, str) and value == FILL_IN:
@@ -174,7 +176,9 @@ def stand_in(kind: mi.Type) -> Any:
 
 def help_of(kind: mi.Type) -> str:
     """The description that a key is annotated with."""
-    return str((kind.extra_json_schema or {}).get("description", "")) if isinstance(kind, mi.Metadata) else ""
+    if not isinstance(kind, mi.Metadata):
+        return ""
+    return str((kind.extra_json_schema or {}).get("description", ""))
 
 
 def _member(value: Any, union: mi.UnionType) -> mi.Type:
@@ -234,5 +238,6 @@ def _mismatch(value: Any, kind: mi.Type) -> str:
         }
         expected = words.get(type(kind), "a map such as {key: value}")
     shapes: dict[type, str] = {dict: "a map (put text that has a colon in quotes)", list: "a list"}
-    found = shapes.get(type(value)) or ("nothing" if value in (None, "") else str(value))
-    return f"expected {expected}, found {found}."
+    if value in (None, ""):
+        return f"expected {expected}, found nothing."
+    return f"expected {expected}, found {shapes.get(type(value), value)}."

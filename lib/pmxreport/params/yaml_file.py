@@ -71,9 +71,13 @@ def read_yaml(path: Path) -> dict[str, Any]:
     except OSError as error:
         raise Refusal(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
     except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark if error.context != "while scanning a simple key" else error.context_mark
+        mark, place = error.problem_mark, str(path)
+        if error.context == "while scanning a simple key":  # which is noticed only on the next line
+            mark = error.context_mark
+        if mark:
+            place += f", line {mark.line + 1}"
         raise Refusal(
-            f"{path}{f', line {mark.line + 1}' if mark else ''}: this is not valid YAML ({error.problem}).",
+            f"{place}: this is not valid YAML ({error.problem}).",
             "Write `key: value`, and indent with spaces. "
             "Put single quotes around text that contains a colon or a backslash, "
             "or starts with % ` * @ [ or {.",
@@ -111,9 +115,10 @@ def _paths(node: yaml.Node | None, seen: set[yaml.Node]) -> Iterator[tuple[int, 
     elif isinstance(node, yaml.MappingNode):
         for key, item in node.value:
             if isinstance(key, yaml.ScalarNode) and _PATH_KEY.fullmatch(key.value):
-                labelled = isinstance(item, yaml.MappingNode) and key.value.lower() in ("run", "runs")
-                for path in [value for _, value in item.value] if labelled else [item]:
-                    yield from _paths(path, seen)
+                yield from _paths(item, seen)
+                if isinstance(item, yaml.MappingNode) and key.value.lower() in ("run", "runs"):
+                    for _, labelled in item.value:
+                        yield from _paths(labelled, seen)
     else:
         for item in node.value:
             yield from _paths(item, seen)

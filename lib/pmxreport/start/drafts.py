@@ -13,8 +13,7 @@ from pmxreport.data.runs.listing import LAST
 from pmxreport.data.runs.nonmem import NonmemRun
 from pmxreport.data.runs.records import records_of, simulation_table
 from pmxreport.data.runs.run import Run, RunFiles
-from pmxreport.drafting.keys import Files, Match, as_yaml, source_keys
-from pmxreport.drafting.survey import Survey
+from pmxreport.drafting import Files, Match, Survey, as_yaml, source_keys
 from pmxreport.faults import Refusal
 from pmxreport.params.chapter import Context
 from pmxreport.params.measured import Measured
@@ -102,21 +101,16 @@ def _chapters_of_runs(
             find_data_set(last.listing, RunFiles(Path(), _PLACE))
     except Refusal as refusal:
         cause = str(refusal).partition("\n")[0].removeprefix(f"{last.path}: ")
-        keys["data_set"], run_keys = (
-            False,
-            (*run_keys, f"data_set: false  # the tables alone are read: {cause}"),
-        )
+        keys["data_set"] = False
+        run_keys += (f"data_set: false  # the tables alone are read: {cause}",)
         advice.append(f"The run's records are taken from its tables alone: {cause}")
     try:
         records = records_of(
             last, with_run(Measured.within(Context(_PLACE), {"run": last.path, "blq": False, **keys})), ["*"]
         )
     except Refusal as refusal:
-        return (
-            chapters,
-            tables,
-            ["Only the run's estimates were drafted, since its records cannot be read:", str(refusal)],
-        )
+        cause = "Only the run's estimates were drafted, since its records cannot be read:"
+        return chapters, tables, [cause, str(refusal)]
     main = Survey(Path(last.path), records.table, computed=frozenset(records.own))
     advice += [remark for remark in main.table.remarks if "$INPUT" in remark]
     simulations = [table for table in tables if table.has_replicates or table.simulates(main)]
@@ -181,8 +175,10 @@ def _chapters(surveys: list[Survey], folder: Path) -> Iterator[tuple[str, Files]
         if _recognised(survey) or survey in simulated.values():
             groups.append([survey, *loose])
             loose = []
+        elif groups:
+            groups[-1].append(survey)
         else:
-            (groups[-1] if groups else loose).append(survey)
+            loose.append(survey)
     if not groups:  # the predictions are then left to fill in
         yield _best(loose[0])[0], Files(loose, folder)
     for main, *others in groups:

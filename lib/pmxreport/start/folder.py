@@ -50,9 +50,10 @@ def init(folder: Path, data: list[Path]) -> str:
         for name, content in files.items()
         if name.endswith(".yml") and re.search(rf"(?m)^[^#\n]*{FILL_IN}", content.decode())
     ]
-    steps = [f"Replace each {FILL_IN} in {listed(unfinished)}, and check the rest."] if unfinished else []
+    if unfinished:
+        advice.append(f"Replace each {FILL_IN} in {listed(unfinished)}, and check the rest.")
     return "\n".join(
-        [*remarks, f"Wrote {folder}. In that folder:", *advice, *steps, "pmxreport build params/study.yml"]
+        [*remarks, f"Wrote {folder}. In that folder:", *advice, "pmxreport build params/study.yml"]
     )
 
 

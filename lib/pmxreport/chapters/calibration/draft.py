@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from pmxreport import vocabulary
-from pmxreport.drafting.keys import (
+from pmxreport.drafting import (
     Files,
     Match,
+    Survey,
     as_yaml,
     column_key,
     find,
@@ -13,7 +14,6 @@ from pmxreport.drafting.keys import (
     subgroup_keys,
     subject_key,
 )
-from pmxreport.drafting.survey import Survey
 from pmxreport.params.model import FILL_IN
 from pmxreport.wording import listed
 

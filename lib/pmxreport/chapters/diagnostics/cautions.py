@@ -6,7 +6,7 @@ from typing import Any
 
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.results import DiagnosticResults, Fit, effect_name
-from pmxreport.data.estimates import depends_on_observation
+from pmxreport.data.observations import depends_on_observation
 from pmxreport.data.where import columns_in
 from pmxreport.document.numbers import fixed
 from pmxreport.exhibits.view import EndpointView, View, endpoint_name, prediction_phrase

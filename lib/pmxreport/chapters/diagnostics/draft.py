@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from pmxreport.drafting.keys import (
+from pmxreport.drafting import (
     Files,
     Match,
+    Survey,
     list_key,
     measurement_keys,
 )
-from pmxreport.drafting.survey import Survey
 
 
 def match(survey: Survey, simulated: bool) -> Match:

@@ -10,9 +10,9 @@ import numpy as np
 from pmxreport import vocabulary
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.results import DiagnosticResults
-from pmxreport.data.estimates import depends_on_observation
 from pmxreport.data.groups import MISSING, Grouping, as_printed, group
 from pmxreport.data.measurements import Endpoint, read_measurements
+from pmxreport.data.observations import depends_on_observation
 from pmxreport.glossary import METRIC_LABELS, UNBIASED
 from pmxreport.params.options import Options
 from pmxreport.params.subgroup import Subgroup

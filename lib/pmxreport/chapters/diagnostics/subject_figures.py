@@ -11,8 +11,8 @@ from pmxreport.chapters.diagnostics.cautions import FitView
 from pmxreport.chapters.diagnostics.figures import METHODS, drawable
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.results import DiagnosticResults, effect_name
-from pmxreport.data.estimates import depends_on_observation
 from pmxreport.data.groups import group
+from pmxreport.data.observations import depends_on_observation
 from pmxreport.data.subjects import rows_of_subjects, subject_names
 from pmxreport.document.numbers import fixed
 from pmxreport.exhibits.drawing import BLUE, GREY, RED, Scale

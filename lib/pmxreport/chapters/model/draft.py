@@ -7,8 +7,7 @@ from pathlib import Path
 from pmxreport.chapters.model.results import on_other_scales, transform_in_code
 from pmxreport.data.runs.comments import caption_of, part_of, reading_of
 from pmxreport.data.runs.run import Parameter, Run
-from pmxreport.drafting.keys import Files, Match, as_yaml, path_of
-from pmxreport.drafting.survey import Survey
+from pmxreport.drafting import Files, Match, Survey, as_yaml, path_of
 from pmxreport.params.model import FILL_IN
 
 

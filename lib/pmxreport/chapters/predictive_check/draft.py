@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from pmxreport import vocabulary
-from pmxreport.drafting.keys import (
+from pmxreport.drafting import (
     Files,
     Match,
+    Survey,
     as_yaml,
     column_key,
     find,
@@ -13,7 +14,6 @@ from pmxreport.drafting.keys import (
     observation_in,
     path_of,
 )
-from pmxreport.drafting.survey import Survey
 
 
 def match(survey: Survey, simulated: bool) -> Match:

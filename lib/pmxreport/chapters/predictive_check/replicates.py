@@ -11,10 +11,9 @@ from pmxreport import vocabulary
 from pmxreport.chapters.predictive_check.params import PredictiveCheck
 from pmxreport.data.cells import Cells
 from pmxreport.data.dataset import Dataset, Floats, Ints, Mask
-from pmxreport.data.estimates import depends_on_observation
-from pmxreport.data.limit_flags import flags_of
+from pmxreport.data.limits import flags_of
 from pmxreport.data.measurements import Measurements
-from pmxreport.data.observations import doses, flagged_as_other
+from pmxreport.data.observations import depends_on_observation, doses, flagged_as_other
 from pmxreport.data.where import columns_in
 from pmxreport.faults import Refusal
 from pmxreport.wording import counted, listed

@@ -141,7 +141,7 @@ class _Run:
 
     def blocks(self, columns: dict[int, Cells], titles: dict[int, str]) -> list[tuple[int, int]]:
         """The first record of each block, and the one after its last."""
-        design = [columns[i].parsed[0] for i in self.design]
+        design = [columns[i].numbers for i in self.design]
         firsts = np.searchsorted(columns[self.design[0]].lines, list(titles)).tolist()
         title_at = dict(zip(firsts, titles.values(), strict=True))
         pages = sorted({0, *title_at, self.records})

@@ -185,9 +185,10 @@ def read_workbook(content: bytes, request: Request) -> Dataset:
         cells = [row[position] for row in rows]
         if datetime.datetime in set(map(type, cells)):  # among which midnight comes as a day alone
             cells = [f"{cell} 00:00:00" if type(cell) is datetime.date else cell for cell in cells]
-        return pa.array([_text(cell, decimal_comma) for cell in cells], TEXT)
+        return pa.array([_text(cell, mark) for cell in cells], TEXT)
 
     decimal_comma = has_decimal_commas(cell for row in rows[:HEAD] for cell in row if isinstance(cell, str))
+    mark = "," if decimal_comma else "."
     batch = Batch(column, len(header), np.arange(len(rows)) + start + 1)
     table = collect([batch], header, request, f"{request.name}, sheet {sheet.name}, row", decimal_comma)
     if len(book.sheet_names) > 1:
@@ -195,10 +196,10 @@ def read_workbook(content: bytes, request: Request) -> Dataset:
     return table
 
 
-def _text(cell: Any, decimal_comma: bool = False) -> str:
+def _text(cell: Any, decimal_mark: str = ".") -> str:
     """A cell as a CSV file of the sheet would have it."""
     if isinstance(cell, float):
-        return number_text(cell).replace(".", ",") if decimal_comma else number_text(cell)
+        return number_text(cell).replace(".", decimal_mark)
     if isinstance(cell, datetime.timedelta):  # whose unit a number would lose
         minutes, seconds = divmod(abs(round(cell.total_seconds())), 60)
         return f"{'-' if cell.days < 0 else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
@@ -240,9 +241,10 @@ def _sheet_names(names: list[str], request: Request) -> list[str]:
 def _sheet(book: Any, name: str, merges: bool, request: Request) -> _Sheet:
     sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True) if sheet.height else []
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
-        for row in rows[top + 1 : bottom + 1]:  # a cell merged downwards holds for each of its rows
-            row[left : left + 1] = rows[top][left : left + 1]
+    if merges:
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+            for row in rows[top + 1 : bottom + 1]:  # a cell merged downwards holds for each of its rows
+                row[left : left + 1] = rows[top][left : left + 1]
     head = [[_text(cell) for cell in row] for row in rows[: HEAD // 2]]
     scores = [(request.named(row), words(row)) for row in head] or [(0, 0)]
     return _Sheet(sheet.name, rows, scores.index(max(scores)), max(scores)[0])

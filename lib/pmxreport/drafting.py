@@ -1,0 +1,441 @@
+"""Draft the lines of a parameter file from a user's files. A definition is never guessed: it is left to fill in."""
+
+import json
+import os
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+
+from pmxreport import vocabulary
+from pmxreport.data.cells import Floats, has_fractions
+from pmxreport.data.dataset import Dataset, Labels
+from pmxreport.data.limits import flags_of, holds_lower_limit
+from pmxreport.data.observations import doses, flagged_as_other, is_estimate, outcomes
+from pmxreport.data.runs.run import Run
+from pmxreport.data.subjects import shared_by_studies
+from pmxreport.params.model import FILL_IN, TRUTHS
+from pmxreport.vocabulary import Role
+from pmxreport.wording import listed
+
+MOST_CATEGORIES, MOST_COVARIATES, MOST_CHOSEN, MOST_SUGGESTED = 8, 15, 4, 30
+FEWEST_SUBJECTS, ROWS_JUDGED = 20, 5_000
+SAME_RANKS = 0.95
+"""No covariate that a model left out follows a random effect so closely, but the parameter that has it does."""
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """A user's file, with guesses at the role of each column."""
+
+    path: Path
+    table: Dataset
+    take: tuple[str, ...] = ()
+    """The only columns that a join brings, if not all."""
+    computed: frozenset[str] = frozenset()
+    """Of a run's records, the columns that are not of its data set."""
+
+    @cached_property
+    def values(self) -> dict[str, Labels]:
+        names = [name for name in self.table.columns if not self.take or name in self.take]
+        return {name: self.table.columns[name].labels for name in names}
+
+    def all(self, *roles: Role) -> list[str]:
+        """The columns that have one of the roles, the preferred first."""
+        return list(dict.fromkeys(name for role in roles for name in role.among(self.values)))
+
+    def first(self, *roles: Role) -> str | None:
+        return next(iter(self.all(*roles)), None)
+
+    @property
+    def predictions(self) -> list[str]:
+        return self.all(vocabulary.POPULATION_PREDICTION, vocabulary.USUAL_FITTED)
+
+    def probabilities(self) -> list[str]:
+        """The columns whose values lie in [0, 1] and are not just 0 and 1."""
+        return [
+            name
+            for name, labels in self.values.items()
+            if labels.numeric
+            and ((labels.values >= 0) & (labels.values <= 1)).all()
+            and (labels.values % 1).any()
+        ]
+
+    @cached_property
+    def observed(self) -> np.ndarray:
+        """Which records are observations, judged by MDV, EVID and AMT alone: the build applies the full rules."""
+        return ~flagged_as_other(self.table) & ~doses(self.table)
+
+    @cached_property
+    def likelihoods(self) -> np.ndarray:
+        """The observations in which a run's Y is a likelihood."""
+        if vocabulary.LIKELIHOOD not in self.values:
+            return np.zeros(len(self.table), dtype=bool)
+        return self.observed & (self.table.column(vocabulary.LIKELIHOOD).numbers > 0)
+
+    def varies_among_observations(self, name: str) -> bool:
+        predicted = self.observed & ~self.likelihoods
+        return len(outcomes(self.table, name, predicted).take(predicted).present()) > 1
+
+    @property
+    def limit_flags(self) -> list[str]:
+        """The flags of the limits, and the laboratory's results if they have such words among them."""
+        flags = self.all(vocabulary.LIMIT_FLAG)
+        if observation := self.observation:
+            flags = [
+                name for name in flags if not holds_lower_limit(self.table, name, observation, self.observed)
+            ]
+        return flags + [
+            name for name in self.all(vocabulary.RESULT_TEXT) if flags_of(self.table, name).beyond.any()
+        ]
+
+    def study_of(self, subject: str) -> str | None:
+        """The study column, if studies share values of this subject column."""
+        study = self.first(vocabulary.STUDY)
+        if not study or subject not in self.values or vocabulary.UNIQUE_SUBJECT.matches(subject):
+            return None
+        subjects = self.values[subject].codes
+        return study if shared_by_studies(subjects, self.values[study].codes, subjects >= 0).any() else None
+
+    def joined_to(self, main: "Survey") -> "Survey":
+        """Monolix's predictions are of one endpoint and have no row number, so they take subjects' constants.
+
+        A flag of censoring is kept, so that the build asks for a finer key rather than ignore it.
+        """
+        subject = self.first(vocabulary.SUBJECT)
+        if (
+            not (subject and main.table.find("popPred"))
+            or self.is_key(subject)
+            or len(self.table) == len(main.table)
+        ):
+            return self
+        constant = [name for name in self.values if self.is_constant_within(subject, name)]
+        take = [
+            name
+            for name in dict.fromkeys(constant + self.all(vocabulary.LIMIT_FLAG))
+            if not main.table.find(name)
+        ]
+        return replace(self, take=tuple(take))
+
+    def is_constant_within(self, subject: str, name: str) -> bool:
+        _, first, whose = np.unique(self.values[subject].codes, return_index=True, return_inverse=True)
+        return bool((self.values[name].codes == self.values[name].codes[first][whose]).all())
+
+    def is_key(self, name: str) -> bool:
+        return len(self.values[name].values) == len(self.table)
+
+    @property
+    def observation(self) -> str | None:
+        """The observed column. Monolix gives it the user's own name, and a place of its own."""
+        names = [name for name in self.values if not vocabulary.is_estimate(name, self.values)]
+        return vocabulary.monolix_observation(names) or self.first(vocabulary.OBSERVATION)
+
+    @property
+    def has_replicates(self) -> bool:
+        """Whether the table stacks several blocks of NONMEM's, or numbers its replicates."""
+        return self.table.blocks > 1 or any(
+            len(self.values[name].values) > 1 for name in self.all(vocabulary.REPLICATE)
+        )
+
+    def simulates(self, data: "Survey") -> bool:
+        """Whether this is replicates of the data's records, or of its observations, with values of their own."""
+        if not (data.observation or data.predictions) or self.first(vocabulary.LANDMARK, vocabulary.HORIZON):
+            return False
+
+        def repeats(name: str, size: int) -> bool:
+            codes = self.values[name].codes.reshape(-1, size)
+            return bool((codes == codes[0]).all())
+
+        subject = self.first(vocabulary.SUBJECT, vocabulary.ROW_NUMBER)
+        numbered = [len(self.values[name].values) for name in self.all(vocabulary.REPLICATE)]
+        return any(
+            0 < size < len(self.table)
+            and len(self.table) % size == 0
+            and (
+                len(self.table) // size in numbered
+                or (repeats(subject, size) if subject else self.table.blocks > 1)
+            )
+            and not (self.observation and repeats(self.observation, size))
+            for size in (len(data.table), int(data.observed.sum()))
+        )
+
+    @cached_property
+    def individual_parameters(self) -> list[str]:
+        """The columns without an estimate's name that rank the subjects as a random effect does."""
+        if not (names := vocabulary.random_effects(self.values)):
+            return []
+        numbers = {name: self.table.column(name).numbers for name in self.values}
+        return [
+            name
+            for name, values in numbers.items()
+            if not (vocabulary.COVARIATE.matches(name) or vocabulary.is_estimate(name, self.table.header))
+            and has_fractions(values)
+            and any(_rank_alike(values, numbers[effect]) for effect in names)
+        ]
+
+    def covariates(self, used: set[str | None]) -> list[str]:
+        """The columns that could make subgroups: categories first."""
+        names = [
+            name
+            for name, labels in self.values.items()
+            if name not in {*used, *self.individual_parameters}
+            and not vocabulary.is_bookkeeping(name)
+            and not is_estimate(self.table, name)
+            and len(labels.values) > 1
+            and (labels.numeric or self.is_category(name))
+        ]
+        return sorted(names, key=lambda name: not self.is_category(name))
+
+    def splits(self, name: str) -> bool:
+        """Whether a subjects' constant has two groups or more among the observations, a number at its median."""
+        subject = self.first(vocabulary.SUBJECT) or name
+        rows = np.flatnonzero(self.observed & (self.values[name].codes >= 0))
+        codes = self.values[name].codes[
+            rows[np.unique(self.values[subject].codes[rows], return_index=True)[1]]
+        ]
+        return bool(
+            codes.size and (codes.max() if self.is_category(name) else np.median(codes)) > codes.min()
+        )
+
+    def is_category(self, name: str) -> bool:
+        return len(self.values[name].values) <= MOST_CATEGORIES
+
+    def describe(self, name: str) -> str:
+        """A column's values, or their range, on one line."""
+        labels = self.values[name]
+        if self.is_category(name) or not labels.numeric:
+            return " ".join(listed(map(labels.text, range(len(labels.values))), most=MOST_CATEGORIES).split())
+        return f"{labels.values[0]:g} to {labels.values[-1]:g}"
+
+
+def _rank_alike(values: Floats, effect: Floats) -> bool:
+    pairs = np.array([values[:ROWS_JUDGED], effect[:ROWS_JUDGED]])
+    pairs = np.unique(pairs[:, np.isfinite(pairs).all(axis=0)], axis=1)
+    if min(np.unique(row).size for row in pairs) < FEWEST_SUBJECTS:
+        return False
+    return bool(abs(np.corrcoef(*pairs.argsort().argsort())[0, 1]) > SAME_RANKS)
+
+
+class Match(IntEnum):
+    """How well a file suits a chapter. One that suits none for `SURE` is joined to its neighbour, if it has one."""
+
+    NO, LAST_RESORT, PARTLY, SURE = range(4)
+
+
+@dataclass(frozen=True)
+class Files:
+    """What a chapter is drafted from."""
+
+    surveys: list[Survey]
+    """The main table, and those that are joined to it."""
+    folder: Path
+    """Where the parameter file will be."""
+    simulations: Survey | None = None
+    runs: list[Run] = field(default_factory=list)
+    """Where the records are those of a run, which is then the last of these."""
+    run_keys: tuple[str, ...] = ()
+    """Further lines that say how the run is read."""
+    ignored: Dataset | None = None
+    """The records of the run's data set that it did not read."""
+
+    def censored(self, flag: str) -> bool:
+        """Whether a column flags any sample as beyond a limit, be it one that the run ignored."""
+        tables = filter(None, [self.ignored, *(survey.table for survey in self.surveys)])
+        return any(_flags_a_sample(table, flag) for table in tables)
+
+    @property
+    def ignored_below_limit(self) -> bool:
+        """Whether the run ignored a sample that is flagged as beyond a limit."""
+        ignored = self.ignored
+        return ignored is not None and any(
+            _flags_a_sample(ignored, flag) for flag in self.surveys[0].limit_flags
+        )
+
+
+def _flags_a_sample(table: Dataset, flag: str) -> bool:
+    return flag in table.columns and bool((flags_of(table, flag).beyond & ~doses(table)).any())
+
+
+def path_of(source: Survey | Run, folder: Path) -> str:
+    file, start = Path(source.path).resolve(), folder.resolve()
+    return as_yaml(Path(os.path.relpath(file, start) if file.drive == start.drive else file).as_posix())
+
+
+def source_keys(files: Files) -> Iterator[str]:
+    path = partial(path_of, folder=files.folder)
+    if not files.surveys:
+        return
+    main, *others = files.surveys
+    yield f"run: {path(files.runs[-1])}" if files.runs else f"data: {path(main)}"
+    yield from files.run_keys
+    if main.table.blocks > 1:
+        yield f"block: {FILL_IN}  # which of the table's {main.table.blocks} blocks to evaluate"
+    if others:
+        yield "join:"
+    for other in others:
+        by, why = _joined_by(main, other)
+        yield f"  - {{file: {path(other)}{by}}}{why}"
+
+
+def _joined_by(main: Survey, other: Survey) -> tuple[str, str]:
+    """The further keys of an entry under `join`, and a comment on them."""
+    if len(other.table) == len(main.table):
+        return "", "  # as many rows as data, so joined row for row"
+    if (subject := other.first(vocabulary.SUBJECT)) and main.table.find(subject) and other.is_key(subject):
+        return f", by: [{as_yaml(subject)}]", "  # one row a subject"
+    if other.take and (subject := main.first(vocabulary.SUBJECT)):
+        return f", by: [{as_yaml(subject)}], take: {_as_list(other.take)}", ""
+    for name in other.all(vocabulary.ROW_NUMBER):
+        if main.table.find(name) and other.is_key(name):
+            return f", by: [{as_yaml(name)}]", "  # by row number"
+    shared = listed(filter(other.table.find, main.values), most=8) or "no column"
+    return f", by: [{FILL_IN}]", f"  # the key; both have {shared}"
+
+
+def observation_in(surveys: list[Survey]) -> str | None:
+    return next(filter(None, (survey.observation for survey in surveys)), None)
+
+
+def measurement_keys(files: Files, keys: list[str], described: bool = False) -> Iterator[str]:
+    """The keys of a chapter of measurements. With `described`, a run's covariates describe the subjects."""
+    surveys, main = files.surveys, files.surveys[0]
+    subject = find(surveys, vocabulary.SUBJECT)
+    time = find(surveys, vocabulary.TIME, vocabulary.TIME_AFTER_DOSE)
+    observation = observation_in(surveys)
+    if not files.runs:  # which supplies these
+        yield subject_key(surveys, subject)
+        yield column_key("observation", observation, main)
+    endpoints = [name for name, _ in _varying(surveys, vocabulary.ENDPOINT, vocabulary.SPECIMEN)]
+    if endpoints:
+        yield f"endpoint: {as_yaml(endpoints[0])}  # its values are outcomes, which are never pooled"
+    elif endpoints := main.table.switches:
+        yield f"endpoint: {as_yaml(endpoints[0])}  # the model's code predicts different things by its values"
+    flag = next((name for survey in surveys for name in survey.limit_flags), None)
+    yield from _where_keys(files, endpoints[:1], flag)
+    example = "of each endpoint, such as {1: mg/L, 2: '%'}" if endpoints else "such as mg/L"
+    yield f"unit: {FILL_IN}  # {example}"
+    yield _scale_key(files.runs)
+    yield from keys
+    if time and not (files.runs and time.upper() == "TIME"):
+        yield f"time: {as_yaml(time)}"
+    if time:
+        yield f"time_unit: {FILL_IN}  # such as h"
+    if flag:
+        yield f"blq: {as_yaml(flag)}  # flags the records below the quantification limit"
+    elif files.runs and main.likelihoods.any() and files.runs[-1].code.censors:
+        yield f"blq: {vocabulary.LIKELIHOOD}  # the records that the model fits as below the quantification limit"
+    limit = find(surveys, vocabulary.LOWER_LIMIT)
+    if flag and not described and files.censored(flag):
+        yield f"lloq: {FILL_IN}  # the quantification limit, on the observation's scale: a number or a column"
+    elif limit:
+        yield f"# lloq: {as_yaml(limit)}  # the quantification limit, if it is on the observation's scale"
+    elif not flag:
+        yield "# lloq: 0.05  # the quantification limit"
+    if estimated := [name for survey in surveys for name in survey.individual_parameters]:
+        yield f"individual_parameters: {_as_list(estimated)}  # each ranks the subjects as a random effect does"
+    used = {subject, time, observation, flag, *endpoints}
+    if files.runs:
+        yield from _covariates_of_run(main, subject, used, described)
+    else:
+        yield from subgroup_keys(surveys, used)
+
+
+def _where_keys(files: Files, endpoint: list[str], flag: str | None) -> Iterator[str]:
+    roles = vocabulary.SPECIMEN, vocabulary.SCENARIO, vocabulary.REPLICATE, vocabulary.DERIVED
+    mixed = [(name, survey) for name, survey in _varying(files.surveys, *roles) if name not in endpoint]
+    main = files.surveys[0]
+    if mixed:
+        choices = listed(f"{name} ({survey.describe(name)})" for name, survey in mixed)
+        yield f"where: {FILL_IN}  # which records count, by {' '.join(choices.split())}"
+        return
+    others = main.likelihoods
+    if flag and flag in main.values:
+        others = others & ~flags_of(main.table, flag).beyond
+    if files.runs and others.any() and not files.runs[-1].code.censors:
+        yield f"where: {vocabulary.LIKELIHOOD} == 0  # in the other records, the model's Y is a likelihood"
+
+
+def _scale_key(runs: list[Run]) -> str:
+    match [run.code.scale for run in runs[-1:]]:
+        case ["mixed"]:
+            return f"scale: {FILL_IN}  # log, log10 or linear: the model's code has a logarithm in some predictions"
+        case [str(scale)]:
+            return f"scale: {scale}  # the model's code has the observation as a logarithm"
+    return "# scale: log  # if the observation and the predictions are logarithms"
+
+
+def _covariates_of_run(
+    survey: Survey, subject: str | None, used: set[str | None], described: bool
+) -> Iterator[str]:
+    """Subgroups are suggested from the data set, and not from what the run computed."""
+    used |= survey.computed
+    constant = [
+        name for name in survey.covariates(used) if subject and survey.is_constant_within(subject, name)
+    ]
+    constant = [name for name in survey.values if name in constant and not name.upper().endswith("ID")]
+    if described and constant:
+        yield f"covariates: {_as_list(constant[:MOST_COVARIATES])}  # to describe the subjects"
+    usual = [name for name in constant if vocabulary.usual_name(name) != name and survey.splits(name)]
+    yield from subgroup_keys([survey], used, usual[: MOST_CHOSEN if described else 1])
+
+
+def subgroup_keys(
+    surveys: list[Survey], used: set[str | None], chosen: Collection[str] = ()
+) -> Iterator[str]:
+    """The `chosen` are in force, with numbers split at their median. The others are comments."""
+    yield "subgroups:  # take the # from those that you want"
+    for survey in surveys:
+        for name in survey.covariates(used)[:MOST_SUGGESTED]:
+            entry = as_yaml(name)
+            if not survey.is_category(name):
+                cuts = "quantiles: 2" if name in chosen else f"cuts: [{FILL_IN}]"
+                entry = f"{{column: {entry}, {cuts}}}"
+            yield f"  {'' if name in chosen else '# '}- {entry}  # {survey.describe(name)}"
+            used.add(name)
+
+
+def find(surveys: list[Survey], *roles: Role) -> str | None:
+    return next((name for survey in surveys if (name := survey.first(*roles))), None)
+
+
+def _varying(surveys: list[Survey], *roles: Role) -> list[tuple[str, Survey]]:
+    """The columns of these roles that have several values among the observations."""
+    return [
+        (name, survey)
+        for survey in surveys
+        for name in survey.all(*roles)
+        if survey.varies_among_observations(name)
+    ]
+
+
+def subject_key(surveys: list[Survey], subject: str | None) -> str:
+    if subject and (study := next(filter(None, (survey.study_of(subject) for survey in surveys)), None)):
+        return f"subject: [{as_yaml(study)}, {as_yaml(subject)}]  # the studies share values of {as_yaml(subject)}"
+    return column_key("subject", subject, surveys[0])
+
+
+def column_key(key: str, name: str | None, main: Survey) -> str:
+    return f"{key}: {as_yaml(name)}" if name else f"{key}: {FILL_IN}  # {_choices(main)}"
+
+
+def list_key(key: str, names: list[str], main: Survey) -> str:
+    return f"{key}: {_as_list(names)}" if names else f"{key}: [{FILL_IN}]  # {_choices(main)}"
+
+
+def _as_list(names: Collection[str]) -> str:
+    return f"[{', '.join(map(as_yaml, names))}]"
+
+
+def _choices(survey: Survey) -> str:
+    return "the columns are " + " ".join(listed(survey.values, most=25).split())
+
+
+def as_yaml(value: str) -> str:
+    """In quotes wherever any YAML reader, papermill's included, might take it for something else."""
+    keywords = (*TRUTHS, "null", "y", "n")
+    safe = re.fullmatch(r"([A-Za-z_]|\.\./)[\w./-]*", value) and value.lower() not in keywords
+    return value if safe else json.dumps(value, ensure_ascii=False)
