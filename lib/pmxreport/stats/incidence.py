@@ -50,7 +50,7 @@ class Outcomes:
 
     @cached_property
     def incidence(self) -> "Incidence | NotEstimable":
-        """It is kept, for all the models that predict these subjects."""
+        """The curves of these subjects, or the reason why they have none."""
         return self.why_not_estimable() or Incidence(replace(self))  # a copy, as a cycle would delay freeing
 
 

@@ -7,7 +7,6 @@ from itertools import product
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.patches import StepPatch
 from matplotlib.transforms import offset_copy
 
 from pmxreport.chapters.calibration.captions import EVERYONE, RiskView, group_name
@@ -242,8 +241,7 @@ def _draw_curves(overlay: Overlay, binned: list[Risk], axes: Axes) -> None:
         if _drawable(row):
             counts, edges = np.histogram(100 * row.detail.risk, 30, (low, top))
             heights = floor + 0.85 * (low - floor) * counts / max(counts.max(), 1)
-            steps = StepPatch(heights, edges, baseline=floor, facecolor=color, alpha=0.35, linewidth=0)
-            axes.add_artist(steps)  # `stairs` would trace each step, for limits that are already set
+            axes.stairs(heights, edges, baseline=floor, fill=True, color=color, alpha=0.35, linewidth=0)
     if lacking:
         remark = wrapped(f"No curve: {listed(lacking)}".rstrip(": "), 0.95 * _width(axes))
         axes.text(0.03, 0.99, remark, transform=axes.transAxes, va="top", color=GREY)
