@@ -169,10 +169,12 @@ class Survey:
         if not (names := vocabulary.random_effects(self.values)):
             return []
         numbers = {name: self.table.column(name).numbers for name in self.values}
+        observation = self.observation
         return [
             name
             for name, values in numbers.items()
-            if not (vocabulary.COVARIATE.matches(name) or vocabulary.is_estimate(name, self.table.header))
+            if name != observation
+            and not (vocabulary.COVARIATE.matches(name) or vocabulary.is_estimate(name, self.table.header))
             and has_fractions(values)
             and any(_rank_alike(values, numbers[effect]) for effect in names)
         ]
