@@ -18,6 +18,8 @@ _FOLD_ERRORS = (
     "With l = ln(prediction / observation), where both are above 0, AFE is exp(mean l), above 1 for "
     "over-prediction, and GMFE is exp(mean |l|)."
 )
+DENOMINATORS = {"n_relative": ("n for %", "percentage"), "n_fold": ("n for fold", "fold")}
+"""The header of each count other than `n`, and the kind of error that it is the denominator of."""
 _UNBOUNDED_RRMSE = (
     "Where observations can be near 0, the true rRMSE can be infinite, and its interval is then too short. "
     "GMFE is the safer measure there."

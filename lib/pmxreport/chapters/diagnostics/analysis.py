@@ -18,10 +18,9 @@ from pmxreport.results.errors import Metric
 from pmxreport.results.qc import Evaluated, error_records
 
 if TYPE_CHECKING:
-    from pmxreport.chapters.diagnostics import by_subgroup, figures, subject_figures
+    from pmxreport.chapters.diagnostics import by_subgroup, figures
 else:
-    figures, subject_figures = Lazy(f"{__package__}.figures"), Lazy(f"{__package__}.subject_figures")
-    by_subgroup = Lazy(f"{__package__}.by_subgroup")
+    by_subgroup, figures = Lazy(f"{__package__}.by_subgroup"), Lazy(f"{__package__}.figures")
 
 Chosen = View[Diagnostics]
 
@@ -242,7 +241,7 @@ class PredictionErrors(Analysis):
     @shipped_exhibit()
     def etas(self, view: Chosen) -> Made:
         """Histograms and pairs of the random effects."""
-        return subject_figures.etas(self._with_effects(), view)
+        return by_subgroup.etas(self._with_effects(), view)
 
     @shipped_exhibit("against", "by", "facet", "color", "log", "xlim", "ylim", "size")
     def etas_by_covariate(self, view: Chosen) -> Made:
@@ -251,12 +250,12 @@ class PredictionErrors(Analysis):
         >>> analysis.etas_by_covariate(against="CRCL", color="Sex").title
         'Random effects against covariates'
         """
-        return subject_figures.etas_by_covariate(self._with_effects(), view)
+        return by_subgroup.etas_by_covariate(self._with_effects(), view)
 
     @shipped_exhibit("predictions", on_request=True)
     def individual_fits(self, view: Chosen) -> Made:
         """Single subjects' observations and predictions against time. Shown only on request."""
-        return subject_figures.individual_fits(self._results, view)
+        return figures.individual_fits(self._results, view)
 
     def left_out(self) -> Exhibits:
         """A sentence that names the wanted plots whose columns the data lack, if there are any."""

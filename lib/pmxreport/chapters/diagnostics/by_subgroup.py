@@ -1,9 +1,10 @@
-"""The figures that show where the model is off: the forest plot of errors, and the fit in each subgroup."""
+"""The figures that show in whom the model is off: the forest plot, the fit in each subgroup, and the random effects."""
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,18 +16,41 @@ from pmxreport.chapters.diagnostics.figures import METHODS, drawable, identity_p
 from pmxreport.chapters.diagnostics.findings import rule_of
 from pmxreport.chapters.diagnostics.headline import headline
 from pmxreport.chapters.diagnostics.params import Diagnostics
-from pmxreport.chapters.diagnostics.results import DiagnosticResults
-from pmxreport.data.groups import Grouping
+from pmxreport.chapters.diagnostics.results import DiagnosticResults, effect_name
+from pmxreport.data.groups import Grouping, group
+from pmxreport.data.observations import depends_on_observation
+from pmxreport.document.numbers import fixed
 from pmxreport.exhibits import error_columns as metric
 from pmxreport.exhibits import scatter
 from pmxreport.exhibits.drawing import BLUE, REFERENCE, SERIES, Limits, Scale, wrapped
 from pmxreport.exhibits.exhibit import Exhibit, paragraph
-from pmxreport.exhibits.panels import SQUARE, Panel, RowPanel, both_ways, column_of, draw_panels, row_figures
-from pmxreport.exhibits.scatter import Plot, about_log_axes
+from pmxreport.exhibits.panels import (
+    BOX_LEGEND,
+    SQUARE,
+    Panel,
+    RowPanel,
+    both_ways,
+    box_figures,
+    box_panel,
+    boxes,
+    column_of,
+    draw_panels,
+    row_figures,
+)
+from pmxreport.exhibits.scatter import (
+    SMALL,
+    Plot,
+    about_log_axes,
+    against_columns,
+    histogram,
+    scatter_figures,
+    scatter_legend,
+)
 from pmxreport.exhibits.table import POOLED, limits
 from pmxreport.exhibits.view import ExhibitText, View, pages
 from pmxreport.glossary import METRIC_LABELS, UNBIASED
 from pmxreport.params.acceptable import Acceptable
+from pmxreport.params.options import SCATTER
 from pmxreport.results.errors import FEW_SUBJECTS, MANY_BLQ, has_few
 from pmxreport.results.findings import Finding
 from pmxreport.results.groups import AnyResult, levels_of
@@ -37,7 +61,7 @@ _MANY_BLQ = (
     "In one or more rows, over 10% of the records are below the quantification limit. Leaving them out makes even "
     "a true model seem to under-predict."
 )
-FEWEST_SMOOTHED = 20
+FEWEST_SMOOTHED, MOST_PAIRS = 20, 9
 MOST_LEVELS = 12
 """A variable with more is left out of the plot of fit, unless `by` names it."""
 WIDE_RANGE, FAR_ABOVE = 20, 5
@@ -49,7 +73,7 @@ def forest(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[E
     """Bias and precision of one prediction, or the bias of several. Without subgroups, a row for each prediction."""
     for view, fit in cautions.endpoints(results, chapter):
         params, names = view.params, headline(view.params.metrics)
-        shown = [name for name in cautions.judged(view) if fit.errors[name].n]
+        shown = [name for name in cautions.shown_predictions(view) if fit.errors[name].n]
         found = [levels_of(fit.errors[name].rows, fit.endpoint.pooled, *view.groupings) for name in shown]
         if view.groupings and len(shown) > 1:
             names = names[:1]
@@ -85,7 +109,7 @@ def screen_figures(view: FitView, prediction: str, named: Sequence[Finding], not
         cautions.predictions_named(view, [prediction]),
         view.sign,
         f"Lines are 95% confidence intervals. An open point has fewer than {FEW_SUBJECTS} subjects.",
-        of=prediction if cautions.judged(view)[1:] else None,
+        of=prediction if len(cautions.shown_predictions(view)) > 1 else None,
         notes=[metric.definitions(view.params, [name]), note],
     )
     for figure, _ in row_figures([_panel(view, rows, name)]):
@@ -132,7 +156,7 @@ def _panel(
     view: FitView, rows: list[AnyResult], name: str, title: str = "", alike: Sequence[list[AnyResult]] = ()
 ) -> RowPanel:
     """One metric's panel. It holds every estimate of the panels that are `alike`, and the intervals of large groups."""
-    params, everything = view.params, [row for its in alike or [rows] for row in its]
+    params, everything = view.params, [row for each in alike or [rows] for row in each]
     large = [row for row in everything if not has_few(params, row.statistics)]
     bounded = large if any(not row.pooled for row in large) else everything
     start = UNBIASED.get(name, 1 if METRIC_LABELS[name].unit == "fold" else 0)
@@ -181,7 +205,7 @@ def fit_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -> I
         shown = [grouping for grouping in fair if len(grouping.levels) <= MOST_LEVELS or view.options.by]
         names = listed(in_sentence(grouping.heading) for grouping in fair if grouping not in shown)
         left_out = f"Left out, with over {MOST_LEVELS} levels: {names}." if names else None
-        chosen = [errors for errors in found if errors.prediction in cautions.judged(view)]
+        chosen = [errors for errors in found if errors.prediction in cautions.shown_predictions(view)]
         if not shown:
             if left_out:
                 yield paragraph("There is no plot of fit by subgroup.", left_out)
@@ -246,3 +270,115 @@ def _draw_levels(plot: Plot, grouping: Grouping, levels: Ints, axes: Axes) -> No
     labels = [wrapped(grouping.labels[code], 2) for code in levels]
     handles = [Line2D([], [], **style) for style in SERIES[: len(levels)]]
     axes.legend(handles, labels, loc="upper left", borderaxespad=0.5)
+
+
+def _effects_text(
+    results: DiagnosticResults, view: View[Diagnostics], stem: str, title: str, *caption: str | None
+) -> ExhibitText:
+    effects = results.effects
+    subjects = counted(effects.first.size, "subject")
+    if view.params.where:
+        subjects += f" with {view.params.where}"
+    shrinkage = "Their shrinkage is not known, as no variances were given."
+    if known := [row for row in effects.rows if not np.isnan(row.number("shrinkage"))]:
+        values = listed(f"{fixed(row.number('shrinkage'), 1)}% for {row.prediction}" for row in known)
+        shrinkage = f"Shrinkage is {values}."
+    estimates = f"Estimates of {listed(effects.values, most=8)} for {subjects}."
+    notes = [cautions.high_shrinkage(results)]
+    return view.text(stem, title, estimates, *caption, shrinkage, notes=notes, methods=METHODS)
+
+
+def etas(results: DiagnosticResults, view: View[Diagnostics]) -> Iterator[Exhibit]:
+    """A histogram of each effect, and then the pairs."""
+    effects, values = results.effects, results.effects.values
+    names = {column: effect_name(view.params, column) for column in values}
+    panels = []
+    for row in effects.rows:
+        estimates = values[row.prediction]
+        panels.append(
+            histogram(estimates[np.isfinite(estimates)], row.number("model_sd"), names[row.prediction])
+        )
+    pairs = [(_correlation(values[a], values[b]), a, b) for a, b in combinations(values, 2)]
+    for r, a, b in sorted(pairs, key=lambda pair: -abs(np.nan_to_num(pair[0])))[:MOST_PAIRS]:
+        title = "" if np.isnan(r) else f"r = {fixed(r, 2)}"
+        plot = Plot(values[a], values[b], effects.first, names[a], names[b], title).drawable()
+        panels.append(plot.panel(*plot.scales()))
+    caption = []
+    if view.params.variances:
+        caption.append("A dashed curve is the model's normal distribution.")
+    if pairs:
+        caption.append(
+            f"Over each pair is its correlation, r. {scatter_legend(effects.first.size, 'subject')}"
+        )
+    if len(pairs) > MOST_PAIRS:
+        caption.append(f"Only the strongest {MOST_PAIRS} of {len(pairs)} pairs are shown.")
+    for figure, _ in draw_panels(panels, 3, SMALL, width=SQUARE):
+        yield _effects_text(results, view, "etas", "Distribution of the random effects", *caption).figure(
+            figure
+        )
+
+
+def _correlation(a: Floats, b: Floats) -> float:
+    both = np.isfinite(a) & np.isfinite(b)
+    if both.sum() < 3 or np.ptp(a[both]) == 0 or np.ptp(b[both]) == 0:
+        return np.nan
+    return float(np.corrcoef(a[both], b[both])[0, 1])
+
+
+def etas_by_covariate(results: DiagnosticResults, view: View[Diagnostics]) -> Iterator[Exhibit]:
+    """The random effects against the chosen columns, or else against the subgroup variables: as boxes if not cut."""
+    params, effects, table = view.params, results.effects, results.data.table
+    if not effects.values:
+        return
+    continuous, categories, changing = list(view.options.against or ()), [], []
+    # Boxes lack the options of scatter plots.
+    as_points = any(name in SCATTER for name in view.options.given())
+    coded: list[str] = []
+    kept = table.mask(np.concatenate([endpoint.rows for endpoint in results.data.endpoints]))
+    no_covariates = {table.find(name) for name in (params.time, *params.predictions) if name}
+    variables = params.variables
+    if view.options.against and view.options.by is None:
+        variables = []
+    for variable in variables:
+        columns = variable.columns
+        if any(
+            table.find(name) in no_covariates or depends_on_observation(table, params, name)
+            for name in columns
+        ):
+            continue
+        if variable.is_cut:
+            if variable.column not in continuous:
+                continuous.append(variable.column)
+        elif any(effects.changes(table.labels(name, effects.observations).codes).any() for name in columns):
+            changing.append(variable.title)
+        elif as_points:
+            coded.append(variable.title)
+        else:
+            categories.append(group(table, variable, kept, params).take((np.cumsum(kept) - 1)[effects.first]))
+    left_out = None
+    if changing:
+        left_out = f"Left out, as it changes within subjects: {listed(changing)}."
+    plots = [
+        plot
+        for name, y in effects.values.items()
+        for plot in against_columns(
+            view, continuous + coded, y, effects.first, effect_name(params, name), coded
+        )
+    ]
+    legend = scatter_legend(effects.first.size, "subject", bool(view.options.color))
+    caption = legend, "Covariates are those of the first observation.", left_out
+    text = _effects_text(
+        results, view, "etas-against-covariates", "Random effects against covariates", *caption
+    )
+    across = 3 if len(continuous + coded) % 2 and len(plots) > 2 else 2
+    yield from scatter_figures(view, text, plots, across, height=SMALL)
+    if not (continuous or coded or categories):
+        yield paragraph("No subgroup variable is a covariate to plot the random effects against.", left_out)
+    panels = []
+    for name, y in effects.values.items():
+        known = np.isfinite(y)
+        rows = boxes([grouping.take(known) for grouping in categories], y[known])
+        panels.append(box_panel(rows, effect_name(params, name)))
+    caption = BOX_LEGEND, "At the right: subjects.", left_out
+    text = _effects_text(results, view, "etas-by-subgroup", "Random effects by subgroup", *caption)
+    yield from box_figures(text, panels, across=3)

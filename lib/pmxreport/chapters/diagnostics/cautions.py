@@ -29,7 +29,7 @@ def endpoints(results: DiagnosticResults, view: View[Diagnostics]) -> list[tuple
     return [(of(fit), fit) for fit in results.fits]
 
 
-def judged(view: FitView) -> list[str]:
+def shown_predictions(view: FitView) -> list[str]:
     """The predictions that the call chooses; or else those that were not fitted, if there are any."""
     return list(view.params.predictions) if view.options.predictions else view.params.unfitted_predictions
 

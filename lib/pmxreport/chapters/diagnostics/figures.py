@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import cycle
 from typing import Any
 
 import msgspec
 import numpy as np
+from matplotlib.axes import Axes
 
 from pmxreport import vocabulary
 from pmxreport.chapters.diagnostics import cautions
@@ -13,9 +15,20 @@ from pmxreport.chapters.diagnostics.cautions import FitView
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.results import DiagnosticResults, Fit, Residuals
 from pmxreport.data.groups import Grouping
+from pmxreport.data.subjects import rows_of_subjects, subject_names
 from pmxreport.document.numbers import fixed
+from pmxreport.exhibits.drawing import BLUE, GREY, RED, Scale
 from pmxreport.exhibits.exhibit import Exhibit
-from pmxreport.exhibits.panels import BOX_LEGEND, FULL_HEIGHT, box_figures, box_panel, boxes, draw_panels
+from pmxreport.exhibits.panels import (
+    BOX_LEGEND,
+    FULL_HEIGHT,
+    Panel,
+    Style,
+    box_figures,
+    box_panel,
+    boxes,
+    draw_panels,
+)
 from pmxreport.exhibits.scatter import (
     BANDS,
     Plot,
@@ -31,13 +44,20 @@ from pmxreport.glossary import ABBREVIATIONS, spelled
 from pmxreport.results.errors import Errors
 from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.stats.metrics import LOG_OF_BASE
-from pmxreport.stats.values import Floats, Mask
+from pmxreport.stats.values import Floats, Ints, Mask
 from pmxreport.wording import capitalised, counted, in_sentence, listed, sentences, with_unit
 
 METHODS = ["goodness-of-fit"]
-MOST_PANELS = 9
+MOST_PANELS, SUBJECTS_ON_A_PAGE = 9, 12
 WIDE = 50
 """Concentrations that span more than this factor get a logarithmic axis."""
+_OBSERVED: Style = {"color": "black", "linestyle": "none", "marker": "o", "markersize": 3}
+_PREDICTED: list[Style] = [
+    {"color": RED, "linestyle": "--", "marker": "x", "linewidth": 0.9},
+    {"color": BLUE, "linestyle": "-", "marker": "+", "linewidth": 0.9},
+    {"color": GREY, "linestyle": "-.", "marker": "1", "linewidth": 0.9},
+    {"color": "#009e73", "linestyle": (0, (1, 1)), "marker": "2", "linewidth": 0.9},
+]
 
 
 def drawable(
@@ -282,3 +302,78 @@ def residual_distribution(results: DiagnosticResults, chapter: View[Diagnostics]
             reading = "Dashed lines are the standard normal distribution."
             text = _about(view, found, "residual-distribution", "Distribution of the {}", moments, reading)
             yield text.figure(figure, [row])
+
+
+def individual_fits(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
+    params = chapter.params
+    params.require("individual fits", "subject", "time")
+    lines = "Lines join the predictions at the evaluated records, and are not the model's curve between them."
+    if params.lloq is not None:
+        lines += " The dotted line is the quantification limit."
+    for view, fit, found, notes in drawable(results, chapter):
+        endpoint, subjects = fit.endpoint, np.asarray(fit.endpoint.subjects)
+        chosen, selection = _spread(subjects, found[0])
+        if params.individuals:
+            named = rows_of_subjects(endpoint.table, params, endpoint.rows, params.individuals)
+            chosen = list(
+                dict.fromkeys(code for rows in named.values() for code in np.unique(subjects[rows]))
+            )
+            selection = "The subjects are those that the parameters list."
+        text = view.text(
+            "individual-fits",
+            f"Individual fits{view.of_quantity}",
+            view.population,
+            cautions.predictions_named(view, [errors.prediction for errors in found]),
+            selection,
+            lines,
+            notes=notes,
+        )
+        panels = [_subject_panel(view, found, np.flatnonzero(subjects == subject)) for subject in chosen]
+        yield from text.figures(draw_panels(panels, 3, 1.1))
+
+
+def _spread(subjects: Ints, errors: Errors) -> tuple[list[int], str]:
+    """Subjects at even steps from the best fit to the worst, so that the choice flatters nothing."""
+    n, squares = (np.bincount(subjects[errors.evaluated], weights) for weights in (None, errors.error**2))
+    present = np.flatnonzero(n)
+    if present.size <= SUBJECTS_ON_A_PAGE:
+        return present.tolist(), "All subjects with an evaluated record are shown."
+    ranked = present[np.argsort(squares[present] / n[present], kind="stable")]
+    steps = np.linspace(0, ranked.size - 1, SUBJECTS_ON_A_PAGE).round().astype(np.intp)
+    return ranked[steps].tolist(), (
+        f"Shown are {SUBJECTS_ON_A_PAGE} of {counted(ranked.size, 'subject')}, at even steps of rank from the smallest "
+        f"root mean squared error of {errors.prediction} to the largest."
+    )
+
+
+def _subject_panel(view: FitView, found: list[Errors], records: Ints) -> Panel:
+    params, table = view.params, view.endpoint.table
+
+    def values(name: str | None, chosen: Ints) -> Floats:
+        return table.numbers_at(str(name), view.endpoint.rows[chosen])
+
+    records = records[np.argsort(values(params.time, records), kind="stable")]
+    measured = records[np.any([errors.evaluated[records] for errors in found], axis=0)]
+    key = [("Observed", _OBSERVED)]
+    times, heights = [values(params.time, measured)], [values(params.observation, measured)]
+    for errors, style in zip(found, cycle(_PREDICTED)):
+        shown = records[errors.evaluated[records]]
+        key.append((view.name_of(errors.prediction), style))
+        times.append(values(params.time, shown))
+        heights.append(values(errors.prediction, shown))
+    limits = values(params.lloq, records) if isinstance(params.lloq, str) else np.array([params.lloq], float)
+
+    def draw(axes: Axes) -> None:
+        for x, y, (_, style) in zip(times, heights, key, strict=True):
+            axes.plot(x, y, **style)
+        for limit in np.unique(limits[np.isfinite(limits)]):
+            axes.axhline(limit, color=GREY, linestyle=":", linewidth=0.8)
+
+    [name] = subject_names(table, params, view.endpoint.rows[records[:1]])
+    return Panel(
+        draw,
+        Scale.around(view.time_label, *times),
+        Scale.around(with_unit(view.observed_name, view.unit), *heights, limits),
+        f"{'/'.join(params.subject_columns)} {name}",
+        key,
+    )

@@ -23,7 +23,7 @@ def screen(results: DiagnosticResults, chapter: View[Diagnostics], screens: Scre
     from pmxreport.chapters.diagnostics.by_subgroup import screen_figures
 
     for view, fit in cautions.endpoints(results, chapter):
-        names = cautions.judged(view)
+        names = cautions.shown_predictions(view)
         found = {name: screens.get((fit.endpoint.value, name), []) for name in names}
         sections = [(view.name_of(name) if names[1:] else "", found[name]) for name in names]
         size = f"the median ratio of prediction to observation differs {LEAST_FOLD}-fold"
@@ -61,7 +61,7 @@ def table(
     text = view.text(
         stem,
         title + view.of_quantity,
-        cautions.predictions_named(view, cautions.judged(view)),
+        cautions.predictions_named(view, cautions.shown_predictions(view)),
         view.sign,
         None if view.params.subject else view.intervals,
         notes=[spelled(metric.header_of(name), "CI"), *notes],

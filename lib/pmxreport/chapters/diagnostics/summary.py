@@ -32,7 +32,7 @@ def summary(
     said: list[tuple[str | None, str]] = []
     tables: list[Exhibit] = []
     for view, fit in cautions.endpoints(results, chapter):
-        names, endpoint, sections = cautions.judged(view), fit.endpoint.value, []
+        names, endpoint, sections = cautions.shown_predictions(view), fit.endpoint.value, []
         for name in names:
             errors, screened = fit.errors[name], screens.get((endpoint, name), [])
             found = ErrorFindings(view.params, errors).of_subgroups()

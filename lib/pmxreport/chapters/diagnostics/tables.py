@@ -40,7 +40,6 @@ from pmxreport.stats.values import number
 from pmxreport.wording import capitalised, counted, in_sentence, listed, sentences, with_unit
 
 METRICS_ACROSS, INTERVALS_ACROSS = 5, 3  # as many as fit a portrait page
-_DENOMINATORS = {"n_relative": ("n for %", "percentage"), "n_fold": ("n for fold", "fold")}
 _SPANNERS = {"observation": "Error", "percent": "Relative error", "fold": "Fold error"}
 
 
@@ -101,7 +100,7 @@ def _error_columns(
     """
     columns, notes = [Show("n", "n")], ["n, evaluated records."]
     for name in metric.other_denominators(names, rows):
-        header, kind = _DENOMINATORS[name]
+        header, kind = metric.DENOMINATORS[name]
         columns.append(Show(name, header))
         notes.append(f"{header}, the denominator of the {kind} errors.")
     if any(row["n"] != row["assigned"] for row in rows):
@@ -136,7 +135,7 @@ def _of_groups(
     """A table of all predictions and subgroups, or several of even width where the metrics are many."""
     params, groupings = view.params, view.groupings
     found = [with_own(fit.errors[name], own) for name in params.predictions]
-    rows = [row for its in found for row in levels_of(its, fit.endpoint.pooled, *groupings)]
+    rows = [row for each in found for row in levels_of(each, fit.endpoint.pooled, *groupings)]
     only = groupings[0].name if len(groupings) == 1 else None
     parts = pages(params.metrics, math.ceil(len(params.metrics) / math.ceil(len(params.metrics) / most)))
     for metrics in parts:
@@ -182,7 +181,7 @@ def error_intervals(results: DiagnosticResults, chapter: View[Diagnostics]) -> I
 def models(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
     """A row for each prediction, above the user's limits. It is left out where `errors` is that table already."""
     for view, fit in cautions.endpoints(results, chapter):
-        params, shown = view.params, cautions.judged(view)
+        params, shown = view.params, cautions.shown_predictions(view)
         if not (
             params.limits
             or view.options.given()
@@ -277,7 +276,7 @@ def compared_metrics(view: FitView, fit: Fit) -> list[str]:
 
 
 def _format(name: str, sizes: list[float], row: AnyResult) -> Format:
-    return metric.formatter(name, sizes, max(number(side, "mae") for side in row.detail))
+    return metric.formatter(name, sizes, max(number(group, "mae") for group in row.detail))
 
 
 def _columns(view: FitView, names: list[str], sizes: list[float], adjusted: bool) -> list[Show]:
@@ -338,7 +337,7 @@ def _methods(view: FitView, names: list[str]) -> list[str]:
 def contrasts(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
     """A fitted prediction hides such differences, so it is printed only if it is asked for or there is no other."""
     for view, fit in cautions.endpoints(results, chapter):
-        params, shown, names = view.params, cautions.judged(view), compared_metrics(view, fit)
+        params, shown, names = view.params, cautions.shown_predictions(view), compared_metrics(view, fit)
         found = {name: levels_of(fit.errors[name].contrasts, *view.groupings) for name in params.predictions}
         if not (rows := [row for name in shown for row in found[name]]):
             continue
@@ -360,7 +359,7 @@ def contrasts(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterato
             ],
             methods=_methods(view, names),
         )
-        everything = [row for its in found.values() for row in its]
+        everything = [row for each in found.values() for row in each]
         yield group_table(
             text, rows, _columns(view, names, sizes, bool(holm)), heading=heading, results=everything
         )
@@ -374,7 +373,7 @@ def comparisons(results: DiagnosticResults, chapter: View[Diagnostics]) -> Itera
         counts.append(Show("subjects", "Subjects"))
     for view, fit in cautions.endpoints(results, chapter):
         for first in dict.fromkeys(first for _, first in pairs):
-            others, names = [later for later, its in pairs if its == first], compared_metrics(view, fit)
+            others, names = [later for later, other in pairs if other == first], compared_metrics(view, fit)
             groupings = [fit.endpoint.pooled, *view.groupings]
             rows = [row for later in others for row in levels_of(fit.comparison(later, first), *groupings)]
             sizes = metric.sizes_of(row for name in (first, *others) for row in fit.errors[name].rows)

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from pmxreport.chapters.predictive_check import summary, tables
-from pmxreport.chapters.predictive_check.captions import CheckView, VisualView, endpoints, visuals
 from pmxreport.chapters.predictive_check.params import PredictiveCheck
 from pmxreport.chapters.predictive_check.results import CheckResults
+from pmxreport.chapters.predictive_check.tables import CheckView, VisualView, endpoints, visuals
 from pmxreport.data.load import with_run
 from pmxreport.document.blocks import InputFile
 from pmxreport.exhibits.analysis import Analysis, Lazy, Made, inputs_of, shipped_exhibit

@@ -8,9 +8,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pmxreport.chapters.predictive_check.captions import CheckView, VisualView, ordinal, with_ranges
 from pmxreport.chapters.predictive_check.results import Stratum, bin_side, edges_of, side, times_of
-from pmxreport.chapters.predictive_check.tables import METRICS_ACROSS, with_bins
+from pmxreport.chapters.predictive_check.tables import (
+    METRICS_ACROSS,
+    CheckView,
+    VisualView,
+    ordinal,
+    with_bins,
+    with_ranges,
+)
 from pmxreport.data.groups import Grouping
 from pmxreport.exhibits.drawing import BLUE, GREY, RED, REFERENCE, Scale
 from pmxreport.exhibits.exhibit import Exhibit, paragraph

@@ -1,9 +1,8 @@
 """The chapter's part of the first page: the pooled checks in fixed sentences, and then the table of findings."""
 
-from pmxreport.chapters.predictive_check.captions import CheckView, VisualView, endpoints, visuals
 from pmxreport.chapters.predictive_check.params import PredictiveCheck
 from pmxreport.chapters.predictive_check.results import NPDE_RULE, CheckResults, bin_side
-from pmxreport.chapters.predictive_check.tables import two_decimals
+from pmxreport.chapters.predictive_check.tables import CheckView, VisualView, endpoints, two_decimals, visuals
 from pmxreport.document.layout import slug
 from pmxreport.document.numbers import count, fixed
 from pmxreport.exhibits.exhibit import Exhibit, findings

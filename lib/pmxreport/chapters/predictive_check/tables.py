@@ -1,36 +1,289 @@
-"""The chapter's tables: the ledger, the visual check bin by bin, NPDE, and errors beside the simulations'."""
+"""The chapter's tables, and the sentences that define them and the figures."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 
-from pmxreport.chapters.predictive_check.captions import (
-    CheckView,
-    VisualView,
-    endpoints,
-    percentile,
-    with_ranges,
-)
 from pmxreport.chapters.predictive_check.params import PredictiveCheck
-from pmxreport.chapters.predictive_check.results import Check, CheckResults, Stratum, bins_of
+from pmxreport.chapters.predictive_check.results import (
+    Check,
+    CheckResults,
+    Stratum,
+    Visual,
+    bins_of,
+    edges_of,
+    times_of,
+)
 from pmxreport.data.groups import Grouping
 from pmxreport.data.measurements import Measurements
-from pmxreport.document.numbers import count, fixed, fraction_as_share, significant
+from pmxreport.document.numbers import MINUS, count, fixed, fraction_as_share, significant
 from pmxreport.exhibits import error_columns as metric
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.table import Show, Step, group_table, ledger, limits, opening_steps, with_interval
-from pmxreport.exhibits.view import BY_SUBJECT, View, endpoint_name, pages
+from pmxreport.exhibits.view import (
+    BY_SUBJECT,
+    EndpointView,
+    ExhibitText,
+    View,
+    endpoint_name,
+    pages,
+    prediction_phrase,
+)
 from pmxreport.glossary import spelled
-from pmxreport.results.groups import AnyResult, levels_of
+from pmxreport.results.groups import AnyResult, GroupResult, levels_of
 from pmxreport.stats.values import Mask
-from pmxreport.wording import capitalised, counted, in_sentence, listed
+from pmxreport.wording import capitalised, counted, in_sentence, listed, number_text, sentences, with_unit
+
+ENOUGH_REPLICATES = {"simulated ranges": 200, "NPDE": 1000}
+
+
+def endpoints(results: CheckResults, view: View[PredictiveCheck]) -> Iterator["CheckView"]:
+    return (CheckView(**vars(view), endpoint=check.endpoint, check=check) for check in results.checks)
+
+
+@dataclass(frozen=True)
+class CheckView(EndpointView[PredictiveCheck]):
+    """A call's options applied to one endpoint's check, with the sentences that define its exhibits."""
+
+    check: Check
+
+    @property
+    def strata(self) -> list[Grouping]:
+        """The chosen groupings that are not made from the observation."""
+        return self.shown(self.check.sample.strata)
+
+    def against_simulations(self, records: float, subjects: float | None = None) -> str:
+        """What an exhibit rests on. It names the columns that its title and axes put into words."""
+        text = f"{counted(records, 'observation')} of {self.params.observation}"
+        if self.endpoint.value is not None:
+            text += f" at {self.params.endpoint} {self.endpoint.value}"
+        if self.params.where:
+            text += f" with {self.params.where}"
+        if subjects is not None:
+            text += f" from {counted(subjects, 'subject')}"
+        return f"{text}, against {count(len(self.check.sample.simulated))} simulations from the model."
+
+    def few_replicates(self, what: str = "simulated ranges") -> str | None:
+        if len(self.check.sample.simulated) >= ENOUGH_REPLICATES[what]:
+            return None
+        return f"With fewer than {count(ENOUGH_REPLICATES[what])} simulations, {what} are imprecise."
+
+    @property
+    def limit(self) -> str:
+        """The quantification limit, with its value or its column."""
+        params, words = self.params, "the quantification limit"
+        if isinstance(params.lloq, str):
+            return f"{words} (column {params.lloq})"
+        if params.lloq is not None:
+            return f"{words} ({number_text(params.lloq)})"
+        return f"{words} (flagged in {params.blq})" if params.blq else words
+
+    def npde_caption(self, reading: str, tabled: bool = False) -> Iterator[str | None]:
+        pooled = self.check.npde_rows[0]
+        yield self.against_simulations(pooled.number("n"))
+        yield reading
+        sides = [
+            (self.endpoint.blq, f"below {self.limit}", "raises"),
+            (self.endpoint.alq, "above the upper limit", "lowers"),
+        ]
+        for records, where, effect in sides:
+            if n := int(records.sum()):
+                left_out = counted(n, f"record {where} is", f"records {where} are")
+                yield f"{left_out} left out, which {effect} the mean even if the model is right."
+        if n := int(pooled.number("left_out")):
+            why = "the simulated values do not vary, or the subject's cannot be decorrelated"
+            yield f"{counted(n, 'record has', 'records have')} no NPDE: {why}."
+        if tabled or self.few_replicates():
+            yield self.few_replicates("NPDE")
+
+    def expected_rows(self, prediction: str) -> list[GroupResult[AnyResult]]:
+        """The chosen levels, and then all records pooled."""
+        return levels_of(self.check.expected[prediction].rows, *self.groupings, self.endpoint.pooled)
+
+    def metric_heading(self, name: str) -> str:
+        return with_unit(metric.header_of(name), metric.unit_of(name, self))
+
+    def expected_text(self, stem: str, prediction: str, metrics: list[str], reading: str) -> ExhibitText:
+        sample, named = self.check.sample, prediction_phrase(self.params, prediction)
+        caption = [self.population]
+        if prediction not in named:
+            caption.append(f"The prediction is {prediction}.")
+        simulations = f"{count(len(sample.simulated))} simulations from the model"
+        ranges = f"the middle 95% of {simulations}, each in place of the observations"
+        if sample.limit is not None:
+            ranges += " and with the same limit"
+        caption += [self.sign, f"{reading} {ranges}."]
+        if len(self.strata) < len(self.groupings):
+            caption.append(
+                "Groups on the observation are biased by chance, so each simulation forms its own."
+            )
+        return self.text(
+            stem,
+            f"Error of {named} of {self.quantity}, observed and simulated",
+            *caption,
+            *(grouping.definition for grouping in self.groupings),
+            self.few_replicates(),
+            of=prediction,
+            notes=[metric.definitions(self.params, metrics)],
+            methods=[*metric.methods_of(metrics), "expected-errors"],
+        )
+
+
+def with_ranges(rows: list[GroupResult[AnyResult]]) -> list[AnyResult]:
+    """The observed and the expected errors in turn, as `results.csv` has them: the pooled row first."""
+    return [result for row in [rows[-1], *rows[:-1]] for result in (row, row.detail)]
+
+
+def visuals(results: CheckResults, chapter: View[PredictiveCheck]) -> Iterator["VisualView"]:
+    """Each view of each endpoint."""
+    for view in endpoints(results, chapter):
+        yield from (VisualView(**vars(view), visual=visual) for visual in view.check.visuals)
+
+
+def ordinal(percent: float) -> str:
+    """
+    >>> [ordinal(percent) for percent in (1, 2.5, 5, 12, 92)]
+    ['1st', '2.5th', '5th', '12th', '92nd']
+    """
+    if percent % 1 or percent // 10 == 1:
+        return f"{number_text(percent)}th"
+    return number_text(percent) + {1: "st", 2: "nd", 3: "rd"}.get(int(percent % 10), "th")
+
+
+def percentile(percent: float) -> str:
+    return "median" if percent == 50 else f"{ordinal(percent)} percentile"
+
+
+@dataclass(frozen=True)
+class VisualView(CheckView):
+    """A call's options applied to one view of one endpoint."""
+
+    visual: Visual
+
+    @property
+    def unit(self) -> str | None:
+        return super().unit if self.visual.logarithms else self.endpoint.unit
+
+    @property
+    def time_label(self) -> str:
+        return with_unit(self.name_of(str(self.visual.keys.time)), self.params.time_unit)
+
+    @property
+    def kind(self) -> str:
+        return ("prediction-corrected " if self.visual.keys.correction else "") + "visual predictive check"
+
+    @property
+    def distinction(self) -> str:
+        """What tells it from the chapter's other views, beside its kind."""
+        keys, words = self.visual.keys, ""
+        if keys.time != self.params.time:
+            words = f" against {in_sentence(self.name_of(str(keys.time)))}"
+        if keys.name and keys.name in [view.name for view in self.params.views]:
+            words += f", {keys.name}"
+        return words
+
+    def about(
+        self,
+        stem: str,
+        strata: list[Stratum],
+        by: Grouping | None,
+        *caption: str | None,
+        binned: bool = False,
+    ) -> ExhibitText:
+        """An exhibit's own sentences, between those on its records and on its groups. A table is `binned`."""
+        visual, records = self.visual, sum(stratum.number("n") for stratum in strata)
+        title = f"{capitalised(self.kind)} of {self.quantity}{self.distinction}"
+        caption, variant, splits = (*caption, *self._rules(strata)), [visual.keys.name], []
+        if by:
+            caption = (self.against_simulations(records), *caption, by.definition)
+            variant.append(by.name)
+            splits.append(in_sentence(by.heading))
+        else:
+            caption = (self.against_simulations(records, visual.pooled.number("subjects")), *caption)
+        if binned:
+            splits.append("bin")
+        if splits:
+            title += f", by {listed(splits)}"
+        methods = ["vpc"]
+        if visual.keys.correction:
+            methods.append("vpc-correction")
+        if visual.has_limit or self.endpoint.alq.any():
+            methods.append("vpc-limits")
+        of = ", ".join(filter(None, variant))
+        return self.text(stem, title, *caption, self.few_replicates(), of=of, methods=methods)
+
+    def _edges(self, stratum: Stratum) -> list[str]:
+        """The bins' edges, with the fewest digits that leave every record on its own side of them."""
+        edges = edges_of(stratum)
+        shared = np.array_equal(edges, self.visual.edges)
+        times = np.unique(times_of(self.visual.pooled if shared else stratum))
+
+        def sides(cuts: np.ndarray) -> list[int]:
+            return [*np.searchsorted(times, cuts[:-1]), np.searchsorted(times, cuts[-1], side="right")]
+
+        shown = edges.copy()
+        for i in np.flatnonzero(~np.isin(edges, self.visual.keys.typed_edges)):
+            for digits in range(3, 18):  # 17 digits give the edge itself
+                shown[i] = float(f"{edges[i]:.{digits}g}")
+                if sides(shown) == sides(edges):
+                    break
+        return [number_text(edge).replace("-", MINUS) for edge in shown]
+
+    def bin_labels(self, stratum: Stratum) -> list[str]:
+        *others, (low, high) = pairwise(self._edges(stratum))
+        return [*(f"{start} to <{end}" for start, end in others), low if low == high else f"{low} to {high}"]
+
+    def bin_edges(self, strata: list[Stratum]) -> str:
+        time = self.visual.keys.time
+        if not all(np.array_equal(edges_of(stratum), self.visual.edges) for stratum in strata):
+            return f"Groups have their own bins of {time}, whose edges the upper ticks mark."
+        edges = self._edges(strata[0])
+        cuts = listed(edges) if len(edges) <= 16 else f"{len(edges)} points from {edges[0]} to {edges[-1]}"
+        return f"Upper ticks mark the bin edges of {time}: {sentences(cuts, self.params.time_unit)}."
+
+    def _rules(self, strata: list[Stratum]) -> Iterator[str]:
+        """What was done to the records, and which were left out."""
+        params, visual, correction = self.params, self.visual, self.visual.keys.correction
+        below, above = (
+            int((mask & visual.candidates).sum()) for mask in (self.endpoint.blq, self.endpoint.alq)
+        )
+        if params.logarithms and not visual.logarithms:
+            base = {"log": "natural", "log10": "decimal"}[params.stated_scale]
+            yield f"Values are back-transformed from {base} logarithms."
+        if correction and visual.logarithms:
+            yield f"Each value is shifted by its bin's median {correction} {MINUS} its own {correction}."
+        elif correction:
+            yield f"Each value is multiplied by its bin's median {correction} / its own {correction}."
+        if visual.has_limit:
+            text = f"{counted(below, 'observation is', 'observations are')} below {self.limit}"
+            if correction:
+                text += "; observed and simulated values below it are left out of the percentiles"
+            elif below:
+                text += "; they rank lowest, and a percentile that rests on one has no value"
+            yield f"{text}."
+        if above:
+            how = "such values are left out on both sides" if correction else "they rank highest"
+            yield f"{counted(above, 'observation is', 'observations are')} above the upper limit; {how}."
+        limits = visual.sample.limit
+        if below and not correction and limits is not None and np.unique(limits[visual.candidates]).size > 1:
+            yield "The limits differ, so an observed percentile under the highest one is approximate."
+        if params.blq is False:
+            yield "Records flagged as below the quantification limit count as measured."
+        usable = correction if params.logarithms else f"{correction} above 0"
+        outside = sum(stratum.number("outside_bins") for stratum in strata)
+        left_out = {f"without a {usable}": visual.uncorrectable.sum(), "in no bin": outside}
+        if account := listed(f"{counted(n, 'observation')} {why}" for why, n in left_out.items() if n):
+            yield f"Left out: {account}."
+        if not self.endpoint.unit:
+            yield "The unit was not stated."
+
 
 METRICS_ACROSS = 3
 NPDE_READING = "The model implies mean 0 and variance 1; a negative value is over-prediction."
 two_decimals = partial(fixed, decimals=2)
-_DENOMINATORS = {"n_relative": "n for %", "n_fold": "n for fold"}
 
 
 def record_ledger(results: CheckResults, view: View[PredictiveCheck]) -> Exhibit:
@@ -154,9 +407,11 @@ def npde(view: CheckView) -> Exhibit:
 def expected_errors(results: CheckResults, chapter: View[PredictiveCheck]) -> Iterator[Exhibit]:
     for view, prediction in product(endpoints(results, chapter), chapter.params.predictions):
         rows = view.expected_rows(prediction)
-        sizes = view.sizes(rows)
+        sizes = [row.number("mae") for row in (rows[-1], *rows[:-1], rows[-1].detail)]  # the pooled row first
         for metrics in pages(view.params.metrics, METRICS_ACROSS):
-            others = [Show(name, _DENOMINATORS[name]) for name in metric.other_denominators(metrics, rows)]
+            others = [
+                Show(name, metric.DENOMINATORS[name][0]) for name in metric.other_denominators(metrics, rows)
+            ]
             columns = [Show("n", "n"), *others, Show("subjects", "Subjects")]
             for name in metrics:
                 format, spanner = metric.by_size(name, sizes), view.metric_heading(name)
