@@ -182,13 +182,13 @@ class RiskResults:
 
     def findings(self, model: str) -> list[Finding]:
         """A finding on each subgroup variable, from the comparisons of each of its levels in each period."""
-        own = [
+        of_model = [
             (evaluation, period)
             for evaluation, (name, period) in zip(self.evaluations, self._targets, strict=True)
             if self.data.models[name] == model
         ]
         variables = [
-            [level for rows, period in own for level in self._against_others(rows, period, grouping)]
+            [level for rows, period in of_model for level in self._against_others(rows, period, grouping)]
             for grouping in self.data.groupings
         ]
         return self.rule.findings(variables)
@@ -201,8 +201,8 @@ class RiskResults:
             others = rows[grouping.codes[rows] != i]
             if min(others.size, rows.size - others.size) < FEWEST_TESTED:
                 return missing(TOO_FEW, *CONTRAST)
-            sides = levels[i].detail, self._group(prediction, period, others, self.weighted_alike)
-            return contrast(*(_difference(side, self.informative) for side in sides))
+            groups = levels[i].detail, self._group(prediction, period, others, self.weighted_alike)
+            return contrast(*(_difference(group, self.informative) for group in groups))
 
         return with_comparisons(
             [self.supported(row).with_keys(analysis="findings") for row in levels], compare
