@@ -109,3 +109,14 @@ def test_a_transform_carries_over_only_to_a_run_whose_code_has_the_same_scale(ru
     table = run.model(runs, parameters={"THETA1": {"transform": "log"}}).side_by_side()
     assert table.value("estimate", run="final", parameter="THETA1") == pytest.approx(math.exp(4))
     assert table.value("estimate", run="base", parameter="THETA1") == pytest.approx(estimate)
+
+
+def test_a_variance_is_called_shared_from_two_random_effects(run):
+    assert "Shared by" not in repr(run.model().parameters())
+    block = "$OMEGA BLOCK(2) 0.1 ; IIV CL\n 0.01 0.1 ; IIV F"
+    same = "$OMEGA BLOCK(1) 0.1 ; IOV\n$OMEGA BLOCK(1) SAME"
+    run.change("run/1.lst", block, same, "-6.00E-02  1.60E-01", "0.00E+00  9.00E-02")
+    run.change("run/1.ext", "-6.0E-02 1.6E-01", "0.0E+00 9.0E-02")
+    assert "Shared by 2 random effects (SAME). Their shrinkage is 12.5 to 40.0%." in repr(
+        run.model().parameters()
+    )
