@@ -29,7 +29,7 @@ def ink_outside(svg):
     sheet = f'width="{across}pt" height="{down}pt" viewBox="-{MARGIN} -{MARGIN} {across} {down}"'
     svg = re.sub(r'width="[^"]*" height="[^"]*" viewBox="[^"]*"', sheet, svg, count=1)
     page = b'#set page(width: auto, height: auto, margin: 0pt)\n#image(bytes(sys.inputs.svg), format: "svg")'
-    fonts = {"font_paths": [str(layout.FOLDER)], "ignore_system_fonts": True}
+    fonts = {"font_paths": [str(layout.FONT_FOLDER)], "ignore_system_fonts": True}
     png = typst.compile(page, format="png", ppi=72, sys_inputs={"svg": svg}, **fonts)
     dark = np.asarray(Image.open(io.BytesIO(png)).convert("L")) < 200
     assert dark.any()

@@ -128,7 +128,7 @@ def test_an_appendix_whose_exhibits_are_all_omitted_leaves_no_heading():
 
 @pytest.mark.parametrize("face", ["Regular", "Bold"])
 def test_widths_are_those_of_the_font(face):
-    font = TTFont(layout.FOLDER / f"LiberationSans-{face}.ttf")
+    font = TTFont(layout.FONT_FOLDER / f"LiberationSans-{face}.ttf")
     for character in [*map(chr, range(32, 127)), "−"]:
         width = font["hmtx"][font.getBestCmap()[ord(character)]][0] / font["head"].unitsPerEm
         assert layout.ems(character, face == "Bold") == pytest.approx(width, abs=0.003), character

@@ -16,9 +16,9 @@ from PIL import ImageFont
 from pmxreport.document.blocks import InputFile, Table
 
 FAMILY = "Liberation Sans"
-FOLDER = Path(__file__).parent / "fonts"
+FONT_FOLDER = Path(__file__).parent / "fonts"
 """Also holds DejaVu Sans, for the symbols and scripts that the family lacks."""
-FILES = sorted(FOLDER.glob("Liberation*.ttf"))
+FONT_FILES = sorted(FONT_FOLDER.glob("Liberation*.ttf"))
 TEXT_WIDTH = 6.5  # inches: fits both Letter and A4
 SIZE = 9  # points: of tables, captions and notes, and the smallest in a report
 # All lengths are in points.
@@ -55,7 +55,7 @@ def _advance(character: str, bold: bool) -> float:
 
 @cache
 def _font(bold: bool) -> ImageFont.FreeTypeFont:
-    file = FOLDER / ("LiberationSans-Bold.ttf" if bold else "LiberationSans-Regular.ttf")
+    file = FONT_FOLDER / ("LiberationSans-Bold.ttf" if bold else "LiberationSans-Regular.ttf")
     return ImageFont.truetype(file, 1000, layout_engine=ImageFont.Layout.BASIC)
 
 

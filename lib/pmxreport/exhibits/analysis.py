@@ -142,8 +142,10 @@ def _document(method: Any, own: list[inspect.Parameter], options: Sequence[str])
     ordered = sorted(own + added, key=lambda entry: entry.kind)
     method.__signature__ = inspect.Signature(ordered, return_annotation=Exhibits)
     summary, prompt, example = inspect.cleandoc(method.__doc__ or "").partition(">>>")
-    described = "".join(f"\n    {name}: {help_of(Options.fields()[name].type)}" for name in names)
-    sections = [summary.strip(), described and f"Parameters:{described}", _RETURNS, prompt + example]
+    sections = [summary.strip(), _RETURNS, prompt + example]
+    if names:
+        described = "".join(f"\n    {name}: {help_of(Options.fields()[name].type)}" for name in names)
+        sections.insert(1, f"Parameters:{described}")
     method.__doc__ = "\n\n".join(filter(None, sections))
 
 

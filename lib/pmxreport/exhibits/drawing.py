@@ -26,7 +26,7 @@ from pmxreport.document.numbers import MINUS
 from pmxreport.faults import Refusal
 from pmxreport.stats.values import Floats, Mask
 
-for _file in layout.FILES:
+for _file in layout.FONT_FILES:
     font_manager.fontManager.addfont(_file)
 
 LINE = 0.15

@@ -194,36 +194,53 @@ def finished(
     exhibits: Exhibits, options: Options, entry: blocks.ListEntry | None, context: Context
 ) -> Exhibits:
     """One call's exhibits with the options that all take, and marked if `replace` has changed their parameters."""
-    changed = listed(_IN_PROSE.get(key, key.replace("_", " ")) for key in context.replaced)
-    varied = changed and f"This analysis differs from the main one in its {changed}"
-    captioned = exhibits._captioned()
-    several = len({exhibit._variant for exhibit in captioned}) > 1
     for exhibit in exhibits:
         exhibit._change(entry=entry)
-        if changed:
-            _keep_in_place(exhibit)
-        if not isinstance(block := exhibit.block, blocks.Captioned):
-            continue
-        said = varied and f"{varied}, and no statement on prespecification covers it."
-        exhibit._change(caption=sentences(block.caption, said, options.caption))
-        if options.given() or changed:
+    if context.replaced:
+        _mark_varied(exhibits, context)
+    captioned = exhibits._captioned()
+    several = len({exhibit._variant for exhibit in captioned}) > 1
+    for exhibit in captioned:
+        block = exhibit.block
+        assert isinstance(block, blocks.Captioned)
+        exhibit._change(caption=sentences(block.caption, options.caption))
+        if options.given() or context.replaced:
             exhibit._change(key=link_key(block.key, repr(options), context.changes))
-        if options.name and several:
-            exhibit._change(name=slug(options.name, exhibit._variant), former_name="")
-        elif options.name and exhibit._in_series:
-            exhibit._change(name=slug(options.name, exhibit._variant), former_name=slug(options.name))
-        elif options.name:
-            exhibit._change(name=slug(options.name), former_name="")
-        if changed:
-            results = [replace(row, analysis=row.analysis + context.changes) for row in block.results]
-            exhibit._change(title=f"{block.title} (other {changed})", results=results)
+        if options.name:
+            _rename(exhibit, options.name, several)
     if options.title and captioned:
         exhibits.title = options.title
     else:
         _mark_continued(captioned)
-    if varied and exhibits and not captioned:
-        exhibits.insert(0, paragraph(f"{varied}."))
     return exhibits
+
+
+def _rename(exhibit: Exhibit, name: str, is_one_of_several: bool) -> None:
+    """Give the exhibit the user's name. One of a series keeps its variant, even while it is the only one."""
+    if is_one_of_several:
+        exhibit._change(name=slug(name, exhibit._variant), former_name="")
+    elif exhibit._in_series:
+        exhibit._change(name=slug(name, exhibit._variant), former_name=slug(name))
+    else:
+        exhibit._change(name=slug(name), former_name="")
+
+
+def _mark_varied(exhibits: Exhibits, context: Context) -> None:
+    """Say in the titles, captions and results which keys `replace` has changed."""
+    changed = listed(_IN_PROSE.get(key, key.replace("_", " ")) for key in context.replaced)
+    differs = f"This analysis differs from the main one in its {changed}"
+    for exhibit in exhibits:
+        _keep_in_place(exhibit)
+        if isinstance(block := exhibit.block, blocks.Captioned):
+            exhibit._change(
+                title=f"{block.title} (other {changed})",
+                caption=sentences(
+                    block.caption, f"{differs}, and no statement on prespecification covers it."
+                ),
+                results=[replace(row, analysis=row.analysis + context.changes) for row in block.results],
+            )
+    if exhibits and not exhibits._captioned():
+        exhibits.insert(0, paragraph(f"{differs}."))
 
 
 def _keep_in_place(exhibit: Exhibit) -> None:

@@ -53,8 +53,8 @@ def findings_table(
             table.heading(heading)
         for finding in findings:
             level = rule.shown(finding)
-            cells = [table.cell_of(level, column.names, column.cell(level)) for column in columns]
-            cells += [table.cell_of(finding, span.names, span.cell(finding)), _word(finding)]
+            cells = [table.show(column, level) for column in columns]
+            cells += [table.show(span, finding), _word(finding)]
             flags = [*finding.flags, *level.flags, *_notes(rule, finding, level, label)]
             direction = rule.direction(level) if finding["differs"] else None
             table.row(

@@ -71,7 +71,7 @@ def typesetter(template: str, study: StudyFacts) -> Iterator[Typesetter]:
                 raise Refusal(
                     f"font: {study.front.font} cannot be read. Give a TrueType or OpenType font file."
                 )
-            fonts = typst.Fonts(False, True, [str(layout.FOLDER), folder])
+            fonts = typst.Fonts(False, True, [str(layout.FONT_FOLDER), folder])
         yield Typesetter(
             typst.Compiler(shutil.copyfile(TEMPLATES / template, Path(folder, template)), folder, fonts),
             families,
@@ -80,7 +80,7 @@ def typesetter(template: str, study: StudyFacts) -> Iterator[Typesetter]:
 
 @cache
 def _shipped_fonts() -> typst.Fonts:
-    return typst.Fonts(False, True, [str(layout.FOLDER)])
+    return typst.Fonts(False, True, [str(layout.FONT_FOLDER)])
 
 
 def _explained(error: typst.TypstError) -> Fault:

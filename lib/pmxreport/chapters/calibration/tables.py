@@ -206,7 +206,7 @@ def lined_table(
         heading, label = _place(view, row, name)
         if heading and heading != above:
             table.heading(above := heading)
-        cells = [table.cell_of(row, show.names, show.cell(row)) for show in (*shared, *columns)]
+        cells = [table.show(show, row) for show in (*shared, *columns)]
         start = heading, label, cells[: len(shared)]
         if start == before:
             cells[: len(shared)] = [""] * len(shared)
@@ -322,9 +322,7 @@ def performance(view: RiskView) -> Iterator[Exhibit]:
 
 def _add_block(view: RiskView, table: TableBuilder, period: str, rows: Sequence[Risk | None]) -> None:
     def line(label: str, shows: Sequence[Show]) -> None:
-        cells: list[Cell] = [
-            table.cell_of(row, show.names, show.cell(row)) if row else "" for row in rows for show in shows
-        ]
+        cells: list[Cell] = [table.show(show, row) if row else "" for row in rows for show in shows]
         table.row(label, cells)
 
     if period:

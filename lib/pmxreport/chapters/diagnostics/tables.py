@@ -209,7 +209,7 @@ def models(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[E
             headers = [Column(column.header, spanner=column.spanner) for column in columns]
             table = TableBuilder([Column("Prediction", numeric=False), *headers])
             for row in rows:
-                cells = [table.cell_of(row, column.names, column.cell(row)) for column in columns]
+                cells = [table.show(column, row) for column in columns]
                 table.row(view.name_of(row.prediction), cells, [*row.flags, *_beyond(row, given)])
             if given:
                 ends = [str(given.get(column.names[0], "")) for column in columns]

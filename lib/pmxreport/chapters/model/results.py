@@ -23,11 +23,11 @@ from pmxreport.wording import with_unit
 Place = tuple[str, str]
 """A run's label, and the name of one of its parameters."""
 Leaders = dict[Place, tuple[Place, str]]
-_TRANSFORMED = {
-    "log": "effect",
-    "logit": "effect",
-    "lognormal": "variance sd",
-    "proportional": "variance sd effect",
+_KINDS_TRANSFORMED = {
+    "log": ["effect"],
+    "logit": ["effect"],
+    "lognormal": ["variance", "sd"],
+    "proportional": ["variance", "sd", "effect"],
 }
 _OTHER_SCALES = {"variance": r"(?i)\b(SD|STD|CV|standard dev)", "covariance": r"(?i)\bcor(r|\b)"}
 """Labels that promise another number than the estimate, as the comments of `$OMEGA SD CORRELATION` do."""
@@ -175,14 +175,15 @@ def _unique(run: Run, text_of: Callable[..., str]) -> dict[str, str]:
 
 def _named(parameter: Parameter, declaration: Declaration, comment: str, origin: str) -> Named:
     transform = declaration.transform
-    if transform and parameter.kind not in _TRANSFORMED[transform].split():
+    if transform and parameter.kind not in _KINDS_TRANSFORMED[transform]:
         suits = "a fixed effect" if transform in ("log", "logit") else "a variance or an SD"
         raise Refusal(
             f"{origin}, parameters: the transform {transform} is for {suits}, and {parameter.name} is none.",
             "Remove it, or choose another. In a table of estimates, the column kind says what each row is.",
         )
     label = declaration.label or caption_of(comment)
-    if re.search(_OTHER_SCALES.get(parameter.kind, "(?!)"), label) and parameter.kind not in label.lower():
+    other_scale = _OTHER_SCALES.get(parameter.kind)
+    if other_scale and re.search(other_scale, label) and parameter.kind not in label.lower():
         label += f" (as a {parameter.kind})"
     if declaration.unit:
         label = with_unit(label or parameter.name, declaration.unit)
@@ -216,7 +217,7 @@ class ModelResults:
 
     @cached_property
     def correlations(self) -> list[GroupResult[tuple[Named, Named]]]:
-        """Of the last run's estimates: the highest pair, and all that are high, in descending order."""
+        """The pairs of the last run's estimates that are highly correlated, in descending order."""
         run, named = self.last.run, {row.detail.parameter.name: row.detail for row in self.last.estimates}
         pairs = [(pair, value) for pair, value in (run.correlations or {}).items() if set(pair) <= set(named)]
         pairs.sort(key=lambda pair: -abs(pair[1]))
@@ -226,8 +227,8 @@ class ModelResults:
                 detail=(named[a], named[b]),
                 keys={"analysis": "estimate_correlations", "run": run.label, "parameter": a, "reference": b},
             )
-            for i, ((a, b), value) in enumerate(pairs)
-            if not i or abs(value) >= self.params.high_correlation
+            for (a, b), value in pairs
+            if abs(value) >= self.params.high_correlation
         ]
 
 

@@ -46,8 +46,7 @@ def _precision(fitted: Fitted) -> str | None:
 
 
 def _correlated(results: ModelResults) -> str | None:
-    least = results.params.high_correlation
-    if not (high := [row for row in results.correlations if abs(row.number("correlation")) >= least]):
+    if not (high := results.correlations):
         return None
     one, other = (named.title for named in high[0].detail)
     others = f", and so {counted(len(high) - 1, 'other pair is', 'other pairs are')}" if high[1:] else ""

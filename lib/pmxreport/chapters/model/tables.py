@@ -301,7 +301,7 @@ def record(fitted: Fitted) -> Exhibit:
 
 def correlations(results: ModelResults) -> Iterator[Exhibit]:
     run, least = results.last.run, results.params.high_correlation
-    if high := [row for row in results.correlations if abs(row.number("correlation")) >= least]:
+    if high := results.correlations:
         caption = f"Pairs whose estimates have a correlation of {number_text(least)} or more in size."
         text = text_of("correlations", f"Highly correlated estimates of {run.name}", run.inputs, caption)
         yield group_table(
