@@ -22,7 +22,7 @@ from pmxreport.params.model import FILL_IN, TRUTHS
 from pmxreport.vocabulary import Role
 from pmxreport.wording import listed
 
-MOST_CATEGORIES, MOST_COVARIATES, MOST_CHOSEN, MOST_SUGGESTED = 8, 15, 4, 30
+MOST_CATEGORIES, MOST_SUGGESTED = 8, 30
 FEWEST_SUBJECTS, ROWS_JUDGED = 20, 5_000
 SAME_RANKS = 0.95
 """No covariate that a model left out follows a random effect so closely, but the parameter that has it does."""
@@ -192,6 +192,18 @@ class Survey:
         ]
         return sorted(names, key=lambda name: not self.is_category(name))
 
+    def describes_subjects(self, name: str, in_model: bool) -> bool:
+        """Whether one of those columns is a plausible covariate.
+
+        One that varies within a subject may be a copy of the observation, so it must be in the model or have a usual name.
+        """
+        if vocabulary.NO_COVARIATE.matches(name) and not vocabulary.STUDY.matches(name):
+            return False
+        if in_model or vocabulary.COVARIATE.matches(name) or vocabulary.CATEGORY.matches(name):
+            return True
+        subject = self.first(vocabulary.SUBJECT)
+        return subject is not None and self.is_constant_within(subject, name)
+
     def splits(self, name: str) -> bool:
         """Whether a subjects' constant has two groups or more among the observations, a number at its median."""
         subject = self.first(vocabulary.SUBJECT) or name
@@ -303,7 +315,7 @@ def observation_in(surveys: list[Survey]) -> str | None:
 
 
 def measurement_keys(files: Files, keys: list[str], described: bool = False) -> Iterator[str]:
-    """The keys of a chapter of measurements. With `described`, a run's covariates describe the subjects."""
+    """The keys of a chapter of measurements. With `described`, it lists the covariates too."""
     surveys, main = files.surveys, files.surveys[0]
     subject = find(surveys, vocabulary.SUBJECT)
     time = find(surveys, vocabulary.TIME, vocabulary.TIME_AFTER_DOSE)
@@ -340,10 +352,7 @@ def measurement_keys(files: Files, keys: list[str], described: bool = False) -> 
     if estimated := [name for survey in surveys for name in survey.individual_parameters]:
         yield f"individual_parameters: {_as_list(estimated)}  # each ranks the subjects as a random effect does"
     used = {subject, time, observation, flag, *endpoints}
-    if files.runs:
-        yield from _covariates_of_run(main, subject, used, described)
-    else:
-        yield from subgroup_keys(surveys, used)
+    yield from _covariate_keys(files, used | main.computed, described)
 
 
 def _where_keys(files: Files, endpoint: list[str], flag: str | None) -> Iterator[str]:
@@ -370,19 +379,22 @@ def _scale_key(runs: list[Run]) -> str:
     return "# scale: log  # if the observation and the predictions are logarithms"
 
 
-def _covariates_of_run(
-    survey: Survey, subject: str | None, used: set[str | None], described: bool
-) -> Iterator[str]:
-    """Subgroups are suggested from the data set, and not from what the run computed."""
-    used |= survey.computed
-    constant = [
-        name for name in survey.covariates(used) if subject and survey.is_constant_within(subject, name)
-    ]
-    constant = [name for name in survey.values if name in constant and not name.upper().endswith("ID")]
-    if described and constant:
-        yield f"covariates: {_as_list(constant[:MOST_COVARIATES])}  # to describe the subjects"
-    usual = [name for name in constant if vocabulary.usual_name(name) != name and survey.splits(name)]
-    yield from subgroup_keys([survey], used, usual[: MOST_CHOSEN if described else 1])
+def _covariate_keys(files: Files, used: set[str | None], described: bool) -> Iterator[str]:
+    """Every plausible covariate, the model's own first. In force as subgroups are the study, the dose and those."""
+    in_code = files.runs[-1].code.tested if files.runs else set()
+    found = {
+        name: survey
+        for survey in files.surveys
+        for name in survey.covariates(used)
+        if survey.describes_subjects(name, name.upper() in in_code)
+    }
+    own = [name for name in found if name.upper() in in_code]
+    if described and found:
+        names = list(dict.fromkeys([*own, *found]))
+        yield f"covariates: {_as_list(names)}  # to describe the subjects, and to screen for misfit"
+    wanted = [*vocabulary.STUDY.among(found)[:1], *vocabulary.DOSE.among(found), *own]
+    chosen = [name for name in wanted if found[name].splits(name)]
+    yield from subgroup_keys(files.surveys, used, chosen if described else chosen[:1])
 
 
 def subgroup_keys(
@@ -391,7 +403,7 @@ def subgroup_keys(
     """The `chosen` are in force, with numbers split at their median. The others are comments."""
     yield "subgroups:  # take the # from those that you want"
     for survey in surveys:
-        for name in survey.covariates(used)[:MOST_SUGGESTED]:
+        for name in sorted(survey.covariates(used), key=lambda name: name not in chosen)[:MOST_SUGGESTED]:
             entry = as_yaml(name)
             if not survey.is_category(name):
                 cuts = "quantiles: 2" if name in chosen else f"cuts: [{FILL_IN}]"

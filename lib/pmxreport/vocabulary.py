@@ -53,6 +53,9 @@ CATEGORY = Role(
     "SEX GENDER GNDR RACE ETHNIC ETHNICITY COUNTRY REGION SITE ARM TRT FORM FOOD", "stud(y|yid|yn)?"
 )
 """Covariates whose numbers are codes."""
+DOSE = Role("DOSE")
+NO_COVARIATE = Role(" ".join([*TIME, *TIME_AFTER_DOSE]), r".*id|subj.*|(l|ln|log|o)?_?dv")
+"""Times, identifiers and other forms of the observation."""
 
 # Which records are observations
 MISSING_FLAG = Role("MDV")
@@ -138,10 +141,11 @@ _USUAL_NAMES = {
     "Body mass index": Role("BMI"),
     "Body surface area": Role("BSA"),
     "Creatinine clearance": Role("CRCL CLCR"),
+    "Serum creatinine": Role("SCR"),
     "Albumin": Role("ALB"),
     "Sex": Role("SEX"),
     "Race": Role("RACE"),
-    "Dose": Role("DOSE"),
+    "Dose": DOSE,
     "Study": Role("STUDY STUDYID"),
 }
 

@@ -102,8 +102,11 @@ class Rule:
     def shown(self, finding: Finding) -> AnyResult:
         """The level that stands for a variable. Where that differs, a level that may be off by chance does not."""
         levels = finding.detail
-        off = [level for level in levels if self.direction(level) and not is_small(level)]
-        return self.furthest(off if finding["differs"] and off else levels)
+        if not finding["differs"]:
+            return self.furthest(levels)
+        biased = [level for level in levels if self.direction(level) and not is_small(level)]
+        apart = [level for level in levels if self.differs(level)]
+        return self.furthest(biased or (apart if levels[2:] else levels))
 
     def direction(self, row: AnyResult) -> str | None:
         """Which way a row is off, if its whole interval says so."""

@@ -2,19 +2,39 @@
 
 from collections.abc import Iterator
 
-from pmxreport.drafting import (
-    Files,
-    Match,
-    Survey,
-    list_key,
-    measurement_keys,
-)
+from pmxreport.chapters.diagnostics.headline import IN_THE_UNIT, SCALE_FREE, is_positive
+from pmxreport.data.limits import flags_of
+from pmxreport.drafting import Files, Match, Survey, list_key, measurement_keys
 
 
 def match(survey: Survey, simulated: bool) -> Match:
-    return Match.NO if simulated else Match.SURE if survey.predictions else Match.LAST_RESORT
+    if simulated:
+        return Match.NO
+    return Match.SURE if survey.predictions else Match.LAST_RESORT
 
 
 def keys(files: Files) -> Iterator[str]:
     main = files.surveys[0]
-    return measurement_keys(files, [list_key("predictions", main.predictions, main)], described=True)
+    lines = [list_key("predictions", main.predictions, main), _metrics_key(files)]
+    return measurement_keys(files, lines, described=True)
+
+
+def _metrics_key(files: Files) -> str:
+    """The metrics are written out, so that a new data cut cannot change the one that the findings rest on."""
+    main = files.surveys[0]
+    logarithms = bool(files.runs) and files.runs[-1].code.scale in ("log", "log10")
+    if logarithms or _is_positive(main):
+        return f"metrics: [{', '.join(SCALE_FREE + IN_THE_UNIT)}]  # the findings rest on the first"
+    return f"metrics: [{', '.join(IN_THE_UNIT)}]  # put mdpe and mdape first, if observations are above 0 or logarithms"
+
+
+def _is_positive(survey: Survey) -> bool:
+    if survey.observation is None:
+        return False
+    measured = survey.observed & ~survey.likelihoods
+    for flag in survey.limit_flags[:1]:
+        measured &= ~flags_of(survey.table, flag).beyond
+    observed, *predictions = (
+        survey.table.column(name).parsed[0][measured] for name in (survey.observation, *survey.predictions)
+    )
+    return is_positive(observed, predictions)

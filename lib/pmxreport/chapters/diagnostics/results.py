@@ -204,7 +204,9 @@ class Fit:
 
     @cached_property
     def positive(self) -> bool:
-        return is_positive(self.params, self.endpoint)
+        params, endpoint = self.params, self.endpoint
+        observed = np.where(endpoint.censored, np.nan, endpoint.numbers(params.observation))
+        return params.logarithms or is_positive(observed, list(map(endpoint.numbers, params.predictions)))
 
     @property
     def usual_metrics(self) -> tuple[str, ...]:
