@@ -138,7 +138,8 @@ def test_samples_below_the_limit_make_no_difference_of_a_true_model_and_hide_non
     data.loc[data.STUDY == "B", ["DV", "PRED"]] *= 10
     measured = data[data.DV >= 9]
     assert row_of(analyse(measured, **KEYS))[0][-1] == "Differs"
-    assert row_of(analyse(data, **KEYS, lloq=9))[0][-1] == "Inconclusive"
+    cells, notes = row_of(analyse(data, **KEYS, lloq=9))
+    assert cells[-1] == "Inconclusive" and "the test allows for them" in notes
     assert (
         row_of(analyse(data.assign(DV=data.DV.where(data.DV >= 9, 0)), **KEYS, blq=False))[0][-1]
         == "Inconclusive"

@@ -42,6 +42,14 @@ def test_up_to_eight_values_are_levels_and_so_are_codes(analyse, column, count, 
     assert len(levels(analyse(data, **KEYS | {"covariates": [column]}), column)) == expected
 
 
+def test_a_subgroups_codes_and_labels_serve_the_screen(analyse):
+    subgroups = [{"column": "X", "labels": {"0": "None"}}]
+    analysis = analyse(
+        cohort().assign(X=lambda d: d.ID % 9), **KEYS | {"covariates": None}, subgroups=subgroups
+    )
+    assert levels(analysis, "X") == ["None", *"12345678"]
+
+
 def test_a_covariate_that_is_mostly_0_or_missing_is_still_screened(analyse):
     data = cohort().assign(X=lambda d: (d.WT - 85).clip(0).where(d.WT > 9), ALL=1)
     data.loc[data.X.isna(), "PRED"] *= 2
@@ -64,13 +72,13 @@ def test_a_true_model_is_inconclusive_and_holm_spans_the_screen(analyse):
 @pytest.mark.parametrize(
     ("metric", "factor", "expected"),
     [
-        *(("mdpe", factor, ["SEX"]) for factor in (1.21, 1 / 1.21)),
-        *(("mdpe", factor, []) for factor in (1.19, 1 / 1.19)),
-        ("mean_error", 1.21, ["SEX"]),
-        ("mean_error", 1.19, []),
+        *(("mdpe", factor, ["SEX"]) for factor in (1.16, 1 / 1.16)),
+        *(("mdpe", factor, []) for factor in (1.14, 1 / 1.14)),
+        ("mean_error", 1.16, ["SEX"]),
+        ("mean_error", 1.14, []),
     ],
 )
-def test_a_clear_difference_counts_from_a_fifth(analyse, metric, factor, expected):
+def test_a_clear_difference_counts_from_15_percent(analyse, metric, factor, expected):
     data = cohort(noise=0.01)
     data.loc[data.SEX == 0, "PRED"] *= factor
     analysis = analyse(data, **KEYS | {"metrics": [metric]})
@@ -81,7 +89,7 @@ def test_a_clear_difference_counts_from_a_fifth(analyse, metric, factor, expecte
 
 def test_samples_below_the_limit_do_not_make_a_small_difference_large(analyse):
     data = cohort(noise=0.3, subjects=2000)
-    data.loc[data.SEX == 0, ["DV", "PRED"]] *= [1, 0.87]
+    data.loc[data.SEX == 0, ["DV", "PRED"]] *= [1, 0.9]
     data.loc[data.SEX == 1, ["DV", "PRED"]] *= 10
     assert named(analyse(data[data.DV >= 6.5], **KEYS)) == ["SEX"]
     analysis = analyse(data, **KEYS, lloq=6.5)

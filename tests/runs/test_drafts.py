@@ -51,6 +51,28 @@ def test_a_run_builds_with_only_its_units_filled_in(run):
     }
 
 
+def test_the_models_covariates_lead_and_are_subgroups_with_the_study_and_the_dose(run):
+    more = {"7": "1,10,30,7", "9": "2,20,40,8", "3": "2,20,50,9"}
+    header, *lines = (run.path / "pk.csv").read_text().splitlines()[1:]
+    rows = [f"{line},{more[line.split(',')[1]]},{i}" for i, line in enumerate(lines)]
+    write(run.path, "pk.csv", "\n".join([f"{header},STUDY,DOSE,AGE,PATID,ASSAY", *rows, ""]))
+    run.change("run/1.lst", "CL = THETA(1) *", "CL = THETA(1) * WT *")
+    keys = drafted(run.path, "run")[1]["diagnostics"]
+    assert keys["covariates"][0] == "WT" and set(keys["covariates"]) == {"WT", "SITE", "STUDY", "DOSE", "AGE"}
+    assert set(keys["subgroups"]) == {"STUDY", "DOSE", "WT"}
+    assert keys["metrics"][0] == "mdpe"
+
+
+@pytest.mark.parametrize(("zeros", "first"), [(5, "mdpe"), (6, "mean_error")])
+def test_the_drafted_metrics_are_scale_free_if_95_percent_of_the_observations_are_positive(
+    tmp_path, zeros, first
+):
+    write(
+        tmp_path, "table.csv", "DV,PRED,BLQ\n" + "0,1,0\n" * zeros + "2,1,0\n" * (100 - zeros) + "0,1,1\n" * 9
+    )
+    assert drafted(tmp_path, "table.csv")[1]["diagnostics"]["metrics"][0] == first
+
+
 def test_without_its_data_set_a_run_is_drafted_from_its_tables(run):
     (run.path / "pk.csv").unlink()
     errors = drafted_errors(run, "run/1.lst")

@@ -55,7 +55,7 @@ def findings_table(
             level = rule.shown(finding)
             cells = [table.show(column, level) for column in columns]
             cells += [table.show(span, finding), _word(finding)]
-            flags = [*finding.flags, *level.flags, *_notes(rule, finding, level, label)]
+            flags = [*level.flags, *_notes(rule, finding, level, label)]
             direction = rule.direction(level) if finding["differs"] else None
             table.row(
                 f"{finding.heading}: {', '.join(filter(None, [label(level), direction]))}", cells, flags

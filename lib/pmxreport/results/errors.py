@@ -87,11 +87,9 @@ class Errors:
         self._check(rows)
         return rows
 
-    def levels(self, grouping: Grouping, metrics: list[str]) -> list[AnyResult]:
-        """The counts and some metrics in the levels of a further grouping."""
-        return by_group(
-            [grouping], lambda members: replace(self._row(members, metrics), detail=None), **self._keys
-        )
+    def levels(self, groupings: Sequence[Grouping], metrics: list[str]) -> list[AnyResult]:
+        """The counts and some metrics in the levels of further groupings."""
+        return by_group(groupings, lambda own: replace(self._row(own, metrics), detail=None), **self._keys)
 
     def _row(self, members: Ints, metrics: list[str]) -> AnyResult:
         """One group's counts and metrics, with the cautions on them."""

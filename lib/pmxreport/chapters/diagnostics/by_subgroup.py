@@ -99,8 +99,6 @@ def forest(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[E
 
 def screen_figures(view: FitView, prediction: str, named: Sequence[Finding], note: str) -> Iterator[Exhibit]:
     """The bias in each level of the variables that the screen names."""
-    if not named:
-        return
     name = rule_of(view.params).estimate
     rows = [level.with_keys(subgroup=level.keys["variable"]) for finding in named for level in finding.detail]
     text = view.text(

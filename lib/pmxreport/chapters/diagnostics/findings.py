@@ -16,7 +16,7 @@ from pmxreport.data.observations import depends_on_observation
 from pmxreport.glossary import METRIC_LABELS, UNBIASED
 from pmxreport.params.options import Options
 from pmxreport.params.subgroup import Subgroup
-from pmxreport.results.errors import Errors
+from pmxreport.results.errors import MANY_BLQ, Errors
 from pmxreport.results.findings import SIGNIFICANT, Finding, Rule, with_comparisons
 from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.stats.errors import NO_SUBJECTS
@@ -27,10 +27,14 @@ from pmxreport.stats.values import Floats, Statistics, missing, number
 MOST_VALUES = 8
 """The screen cuts a column of numbers that has more."""
 SUBJECT_QUANTILES, RECORD_QUANTILES = (0.25, 0.5, 0.75), (0.1, 0.25, 0.5, 0.75, 0.9)
-LEAST_FOLD = 1.2
+LEAST_FOLD = 1.15
 """A population prediction is a few percent off even under a true model, so the screen passes over less than this."""
 ON_OBSERVATION = (
     "Not tested: these groups depend on the observation, so even a true model looks biased in them."
+)
+ALLOWED_FOR = (
+    "Over 10% of this level's records are below the quantification limit. Its estimate leaves them out, and so "
+    "leans to under-prediction; the test allows for them."
 )
 Screens = dict[tuple[str | None, str], list[Finding]]
 """By endpoint and prediction."""
@@ -67,63 +71,47 @@ class ErrorFindings:
         self._records = np.append(np.arange(self.endpoint.rows.size), ignored[ignored >= 0])
 
     def of_subgroups(self) -> list[Finding]:
-        variables = [
-            self._compared(grouping, levels_of(self.errors.rows, grouping), analysis="findings")
-            for grouping in self.endpoint.groupings
-        ]
-        return self._flagged(self.rule.findings(variables))
+        rows = self.errors.rows
+        variables = [self._compared(grouping, rows, "findings") for grouping in self.endpoint.groupings]
+        return self.rule.findings(variables)
 
     def of_screen(self, columns: Sequence[str]) -> list[Finding]:
-        """The variables that differ come first, by their p-value."""
-        observed = self.errors.observed
-        least = math.log(LEAST_FOLD) if self._relative else (LEAST_FOLD - 1) * np.abs(observed).mean()
+        """The variables that differ come first, by their p-value. One with a single level is left out."""
+        least = math.log(LEAST_FOLD)
+        if not self._relative:
+            least = (LEAST_FOLD - 1) * np.abs(self.errors.observed).mean()
         rule = replace(self.rule, is_large=lambda level: abs(level.number("median_gap")) >= least)
-        variables = []
-        for column in columns:
-            grouping = _screened(self.params, self.endpoint, column)
-            levels = self.errors.levels(grouping, [rule.estimate, *rule.limits])
-            variables.append(
-                self._compared(grouping, levels, analysis="screen", variable=column, subgroup=None)
-            )
+        groupings = [_screened(self.params, self.endpoint, column) for column in columns]
+        rows = self.errors.levels(groupings, [rule.estimate, *rule.limits])
+        variables = [self._compared(grouping, rows, "screen") for grouping in groupings]
 
         def clearest(finding: Finding) -> float:
             return min((level.number("p") for level in finding.detail if rule.differs(level)), default=1)
 
-        return sorted(
-            self._flagged(rule.findings([levels for levels in variables if levels[1:]])), key=clearest
-        )
+        return sorted(rule.findings([levels for levels in variables if levels[1:]]), key=clearest)
 
-    def _compared(self, grouping: Grouping, levels: list[AnyResult], **keys: str | None) -> list[AnyResult]:
-        members, on_observation = grouping.take(self._records).members(), self._on_observation(grouping)
+    def _compared(self, grouping: Grouping, rows: list[AnyResult], analysis: str) -> list[AnyResult]:
+        """A variable's levels among the rows, each with what the findings show of it, and with its comparison."""
+        metrics = [self.rule.estimate, *self.rule.limits]
+        shown = ["n", "subjects", *(name + end for name in metrics for end in ("", "_lower", "_upper"))]
+        keys = {"variable": grouping.name, "subgroup": None} if analysis == "screen" else {}
+        levels = [row.only(shown).with_keys(analysis=analysis, **keys) for row in levels_of(rows, grouping)]
+        if any(depends_on_observation(self.endpoint.table, self.params, name) for name in grouping.columns):
+            levels = [replace(level, flags=[ON_OBSERVATION]) for level in levels]
+            return with_comparisons(
+                levels, lambda _: missing("the groups depend on the observation", *COMPARISON)
+            )
+        if (ranked := self._ranked) is None:
+            return with_comparisons(levels, lambda _: missing(NO_SUBJECTS, *COMPARISON))
+        members = grouping.take(self._records).members()
 
         def compare(i: int) -> Statistics:
-            if on_observation or self._ranked is None:
-                return missing(
-                    "the groups depend on the observation" if on_observation else NO_SUBJECTS, *COMPARISON
-                )
-            found = self._ranked.against_others(members[i])
-            if keys["analysis"] == "screen" and number(found, "p") < SIGNIFICANT:
-                found["median_gap"] = self._ranked.median_gap(members[i])
+            found = ranked.against_others(members[i])
+            if analysis == "screen" and number(found, "p") < SIGNIFICANT:
+                found["median_gap"] = ranked.median_gap(members[i])
             return found
 
-        metrics = [
-            f"{name}{end}"
-            for name in (self.rule.estimate, *self.rule.limits)
-            for end in ("", "_lower", "_upper")
-        ]
-        return with_comparisons(
-            [row.only(["n", "subjects", *metrics]).with_keys(**keys) for row in levels], compare
-        )
-
-    def _on_observation(self, grouping: Grouping | None) -> bool:
-        columns = grouping.columns if grouping else []
-        return any(depends_on_observation(self.endpoint.table, self.params, name) for name in columns)
-
-    def _flagged(self, findings: list[Finding]) -> list[Finding]:
-        return [
-            replace(row, flags=[ON_OBSERVATION]) if self._on_observation(row.grouping) else row
-            for row in findings
-        ]
+        return with_comparisons([replace(level, flags=_cautions(level)) for level in levels], compare)
 
     @cached_property
     def _ranked(self) -> RankedErrors | None:
@@ -131,14 +119,10 @@ class ErrorFindings:
         params, endpoint = self.params, self.endpoint
         if endpoint.subjects is None:
             return None
-        observed, predicted = (
-            endpoint.numbers(name) for name in (params.observation, self.errors.prediction)
-        )
+        observed, predicted = endpoint.numbers(params.observation), endpoint.numbers(self.errors.prediction)
         deviations = Deviations.of(observed, predicted, scale=params.stated_scale)
-        errors = np.where(
-            self.errors.evaluated, deviations.log_ratio if self._relative else deviations.error, np.nan
-        )
-        below = endpoint.blq
+        errors = deviations.log_ratio if self._relative else deviations.error
+        errors, below = np.where(self.errors.evaluated, errors, np.nan), endpoint.blq
         if self._relative and not params.logarithms:
             below = (below | (observed <= 0)) & ~(predicted <= 0)
         errors[below], errors[endpoint.alq] = np.inf, -np.inf
@@ -146,25 +130,26 @@ class ErrorFindings:
         return RankedErrors(errors, endpoint.subjects[self._records])
 
 
+def _cautions(level: AnyResult) -> list[str]:
+    return [ALLOWED_FOR if flag == MANY_BLQ else flag for flag in level.flags]
+
+
 def screens(results: DiagnosticResults) -> Screens:
     """The screen of every covariate, of time and of time after dose. It needs subjects."""
-    params, found = results.params, Screens()
-    endpoints = results.data.endpoints
-    if any(endpoint.ignored_blq for endpoint in endpoints):  # their times are only in the run's data set
-        endpoints = read_measurements(
-            params, results.data.table.columns, forecast=bool(params.forecast), restore=True
-        ).endpoints
-    for fit in results.fits if params.subject else ():
-        endpoint = next(each for each in endpoints if each.value == fit.endpoint.value)
-        covariates = params.subgroup_columns if params.covariates is None else params.covariates
+    params, data, found = results.params, results.data, Screens()
+    if not params.subject:
+        return found
+    if any(fit.endpoint.ignored_blq for fit in results.fits):  # their times are only in the run's data set
+        data = read_measurements(params, data.table.columns, forecast=bool(params.forecast), restore=True)
+    covariates = params.subgroup_columns if params.covariates is None else params.covariates
+    for fit in results.fits:
+        endpoint = next(each for each in data.endpoints if each.value == fit.endpoint.value)
         names = filter(None, [*covariates, params.time, fit.column("time_after_dose")])
-        columns = list(dict.fromkeys(map(endpoint.table.resolve, names)))
+        columns = list(dict.fromkeys(map(data.table.resolve, names)))
         own = params.narrowed(Options(metrics=params.metrics or fit.usual_metrics))
         for name in params.unfitted_predictions:
-            if fit.errors[name].n:
-                found[endpoint.value, name] = ErrorFindings(own, Errors(own, endpoint, name)).of_screen(
-                    columns
-                )
+            if (errors := Errors(own, endpoint, name)).n:
+                found[endpoint.value, name] = ErrorFindings(own, errors).of_screen(columns)
     return found
 
 
@@ -172,16 +157,14 @@ def _screened(params: Diagnostics, endpoint: Endpoint, column: str) -> Grouping:
     """The levels of a column in the screen: its values if they are few or are codes, or else intervals."""
     table, rows = endpoint.table, endpoint.rows
     values, is_text = table.column(column).parsed
-    cuts: tuple[float, ...] = ()
-    if not (is_text[rows].any() or vocabulary.CATEGORY.matches(column)):
-        cuts = _cuts(values[rows], endpoint)
-    known = [entry for entry in params.variables if entry.column.casefold() == column.casefold()]
-    labels = next((entry.labels for entry in known if not (cuts or entry.is_cut)), None)
+    entries = [entry for entry in params.variables if entry.column.casefold() == column.casefold()]
+    uncut = [entry for entry in entries if not entry.is_cut]
+    is_category = uncut or is_text[rows].any() or vocabulary.CATEGORY.matches(column)
+    cuts, labels = () if is_category else _cuts(values[rows], endpoint), uncut[0].labels if uncut else None
     times = (params.time, params.time_after_dose, *vocabulary.TIME_AFTER_DOSE)
-    unit = params.time_unit if column in times else next((entry.unit for entry in known), None)
-    found = group(
-        table, Subgroup(column=column, cuts=cuts, labels=labels, unit=unit), table.mask(rows), params
-    )
+    unit = params.time_unit if column in times else next((entry.unit for entry in entries), None)
+    variable = Subgroup(column=column, cuts=cuts, labels=labels, unit=unit)
+    found = group(table, variable, table.mask(rows), params)
     if unit and not cuts and not labels:
         return replace(found, words={level: f"{level} {unit}" for level in found.levels if level != MISSING})
     return found
@@ -191,9 +174,9 @@ def _cuts(values: Floats, endpoint: Endpoint) -> tuple[float, ...]:
     """The quartiles of a value that each subject keeps, or else five percentiles of the records. Few values get none."""
     assert endpoint.subjects is not None
     of_subjects = np.full(endpoint.subjects.max() + 1, np.nan)
-    of_subjects[endpoint.subjects] = values
+    np.fmax.at(of_subjects, endpoint.subjects, values)
     quantiles: tuple[float, ...] = RECORD_QUANTILES
-    if np.array_equal(values, of_subjects[endpoint.subjects], equal_nan=True):
+    if ((values == of_subjects[endpoint.subjects]) | np.isnan(values)).all():
         values, quantiles = of_subjects, SUBJECT_QUANTILES
     values = values[np.isfinite(values)]
     if (distinct := np.unique(values)).size <= MOST_VALUES:

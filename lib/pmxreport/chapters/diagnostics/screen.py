@@ -6,7 +6,7 @@ from pmxreport.chapters.diagnostics import cautions
 from pmxreport.chapters.diagnostics.cautions import FitView
 from pmxreport.chapters.diagnostics.findings import LEAST_FOLD, Screens, rule_of
 from pmxreport.chapters.diagnostics.params import Diagnostics
-from pmxreport.chapters.diagnostics.results import DiagnosticResults
+from pmxreport.chapters.diagnostics.results import DiagnosticResults, Fit
 from pmxreport.exhibits import error_columns as metric
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.findings import findings_table
@@ -33,15 +33,15 @@ def screen(results: DiagnosticResults, chapter: View[Diagnostics], screens: Scre
             f"The screen names a variable only if {size} too. {PATTERN}",
             cautions.fitted(results, fit, names),
         ]
-        yield from table(view, "screen", "Screen of the prediction error", sections, notes)
+        yield from table(view, fit, "screen", "Screen of the prediction error", sections, notes)
         for name in names:
-            yield from screen_figures(
-                view, name, [finding for finding in found[name] if finding["differs"]], PATTERN
-            )
+            if named := [finding for finding in found[name] if finding["differs"]]:
+                yield from screen_figures(view, name, named, PATTERN)
 
 
 def table(
     view: FitView,
+    fit: Fit,
     stem: str,
     title: str,
     sections: Sequence[tuple[str, Sequence[Finding]]],
@@ -50,10 +50,7 @@ def table(
     """A table of findings on errors, be they of subgroups or of the screen."""
     rule = rule_of(view.params)
     name = rule.estimate
-    levels = (level for _, found in sections for finding in found for level in finding.detail)
-    format = metric.formatter(
-        name, [abs(level.number(f"{name}_upper") - level.number(f"{name}_lower")) for level in levels]
-    )
+    format = metric.formatter(name, metric.sizes_of(fit.errors[cautions.shown_predictions(view)[0]].rows))
     header = with_unit(metric.header_of(name), metric.unit_of(name, view))
     columns = [Show("n", "Records"), *with_interval(name, header, format, "")]
     if view.params.subject:

@@ -48,7 +48,7 @@ def summary(
         said += [(text, slug("comparisons", endpoint)) for text in _comparisons(view, fit, names)]
         said += [(_unpredicted(view, fit, names[0]), ""), (_left_out(view, fit, names), "ledger")]
         notes = [prespecified if view.groupings else None, cautions.fitted(results, fit, names)]
-        tables += screen.table(view, "findings", "Findings on the prediction error", sections, notes=notes)
+        tables += screen.table(view, fit, "findings", "Findings on the prediction error", sections, notes)
     said += [(cautions.selected(results), ""), (cautions.high_shrinkage(results), "shrinkage")]
     return findings(said, tables)
 

@@ -5,7 +5,7 @@ from pmxreport.chapters.model.tables import doubts
 from pmxreport.document.numbers import fixed
 from pmxreport.exhibits.exhibit import Exhibit, findings
 from pmxreport.stats.values import NotEstimable
-from pmxreport.wording import capitalised, counted, listed, sentences
+from pmxreport.wording import capitalised, counted, listed, sentences, with_unit
 
 
 def summary(results: ModelResults) -> list[Exhibit]:
@@ -23,8 +23,9 @@ def _fit(fitted: Fitted) -> str:
     run = fitted.run
     counts = {"estimated parameter": run.estimated, "observation": run.observations, "subject": run.subjects}
     facts = listed(counted(n, noun) for noun, n in counts.items() if n)
+    name = with_unit(capitalised(run.name), ", ".join(filter(None, [run.program, run.method])))
     return sentences(
-        f"{capitalised(run.name)} has {facts}." if facts else None,
+        f"{name} has {facts}." if facts else None,
         "The estimation converged." if run.converged is True else None,
         doubts(run),
     )
