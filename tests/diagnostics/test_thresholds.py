@@ -75,7 +75,7 @@ def test_shrinkage_above_20_percent_is_pointed_out(analyse, percent, high):
 @pytest.mark.parametrize(("n", "estimated"), [(1, False), (2, True)])
 def test_an_sd_needs_2_values(analyse, n, estimated):
     row = values(analyse(subjects(n, IWRES=np.linspace(0.3, 0.6, n))).shrinkage())
-    assert isinstance(row["sd"], float) == estimated
+    assert row["sd"] == (pytest.approx(0.3 / 2**0.5) if estimated else "there are fewer than 2 values")
 
 
 @pytest.mark.parametrize(
@@ -179,3 +179,15 @@ def test_a_covariate_is_a_category_if_most_of_its_values_are_text(analyse):
     assert population(51).value("subjects", level="a") == 51
     with pytest.raises(pmx.Refusal, match="not a number"):
         population(50)
+
+
+@pytest.mark.parametrize(("predictions", "shown"), [(["PRED", "B"], False), (["PRED", "B", "C"], True)])
+def test_from_3_predictions_with_subgroups_the_models_get_a_table(analyse, predictions, shown):
+    data = subjects(4, B=12, C=13, ARM=list("abab"))
+    assert bool(analyse(data, predictions=predictions, subgroups=["ARM"]).models()) == shown
+
+
+@pytest.mark.parametrize(("arms", "adjusted"), [("ab", False), ("abc", True)])
+def test_holms_p_is_printed_from_2_tests(analyse, arms, adjusted):
+    data = subjects(12, ARM=list(arms) * (12 // len(arms)))
+    assert ("Holm p allows" in analyse(data, subject="ID", subgroups=["ARM"]).contrasts().caption) == adjusted
