@@ -27,6 +27,7 @@ NO_NUMBER = ["na", "nan", "n/a", "#n/a", "<na>", "null"]  # missing among number
 THOUSANDS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # reads as well with either mark for decimals
 CLOCK = r"(?P<hour>\d{1,5}):(?P<minute>[0-5]\d)(:(?P<second>[0-5]\d([.,]\d+)?))?( ?(?P<half>[AP])\.?M\.?)?"
 OVERFLOW = r"\s*\*{4,}\s*"  # Fortran's number that is too wide for its field
+MOST_DIGITS = 15  # that a float keeps
 SAMPLE = 1000  # cells from which a column's printed digits are judged
 _PLAIN = re.compile(r"[-+]?(\d{1,30}\.?\d{0,30}|\.\d{1,30})([eE][-+]?\d{1,2})?", re.ASCII)
 _CONTROLS = dict.fromkeys([*range(9), *range(14, 28), 0x7F, 0x200B, 0xFEFF])
@@ -138,9 +139,6 @@ class Cells:
         """The numbers, with NaN for text. `Dataset.numbers` refuses text instead."""
         return self.parsed[0]
 
-    def at(self, rows: Ints) -> Floats:
-        return self.numbers[rows]
-
     @cached_property
     def numeric(self) -> bool:
         """Whether all cells are numbers. A leading zero makes a label, as do more digits than a float has."""
@@ -151,8 +149,11 @@ class Cells:
             return False
         others = pc.filter(self.cells, self.parsed[1])
         length = as_array(pc.binary_length(self.cells))
-        odd = pc.filter(self.cells, (length > 15) | ((length > 1) & as_array(pc.less(self.cells, "1"))))
-        return bool(matches(others, OVERFLOW).all() and not matches(odd, r"\s*(0\d+|\d{16,})\s*").any())
+        odd = pc.filter(
+            self.cells, (length > MOST_DIGITS) | ((length > 1) & as_array(pc.less(self.cells, "1")))
+        )
+        label = rf"\s*(0\d+|\d{{{MOST_DIGITS + 1},}})\s*"
+        return bool(matches(others, OVERFLOW).all() and not matches(odd, label).any())
 
     @cached_property
     def labels(self) -> Labels:

@@ -11,7 +11,7 @@ from pmxreport.faults import Refusal
 from pmxreport.params.records import Join
 from pmxreport.wording import counted, listed
 
-_SPREADSHEET_NUMBER = r"\s*\d([.,]\d{1,9})?E\+(1[1-9]|[2-9]\d)\s*"  # twelve digits or more, cut to a few
+_SPREADSHEET_NUMBER = r"\s*\d([.,]\d{1,9})?E\+\d\d\s*"  # as it cuts one of twelve digits or more
 
 
 @dataclass(frozen=True)
@@ -78,10 +78,10 @@ def refuse_rounded(table: Dataset, name: str, needed: Mask, purpose: str, altern
     column, fault = table.column(name), f"{{}} has too few digits to {purpose}"
     wider = "Write the table with more digits, as in FORMAT=s1PE15.8"
     table.refuse(name, needed & column.merged(), fault, f"{wider}, or {alternative}.")
-    if column.written and (column.numbers >= 1e11).any():
+    if column.written and (long := column.numbers >= 1e11).any():
         table.refuse(
             name,
-            needed & matches(column.cells, _SPREADSHEET_NUMBER),
+            needed & long & matches(column.cells, _SPREADSHEET_NUMBER),
             fault,
             "A spreadsheet saves long numbers so. Export the data again, with this column as text.",
         )

@@ -103,9 +103,7 @@ def _blocks_repeat(table: Dataset) -> bool:
     if table.blocks == 1:
         return True
     codes = table.column(table.find("ID") or table.header[0]).labels.codes
-    return len(table) % table.blocks == 0 and bool(
-        (codes.reshape(table.blocks, -1) == codes[: len(table) // table.blocks]).all()
-    )
+    return np.array_equal(codes, np.tile(codes[: len(table) // table.blocks], table.blocks))
 
 
 def _series(table: Dataset, name: str) -> "pd.Series":

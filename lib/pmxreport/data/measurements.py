@@ -1,4 +1,7 @@
-"""The observations of a chapter, by endpoint, and the ledger of the records that are left out."""
+"""The observations of a chapter, by endpoint, and the ledger of the records that are left out.
+
+`read_measurements` is the whole way of a record from its file to its group, one call for each step.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -112,6 +115,7 @@ def read_measurements(
         also = [*also, SAMPLES_USED]
     table, unjoined = _load(params, also, predictions, restore)
 
+    # Which records count: samples, chosen as forecasts if those are asked for, that pass `where`.
     kinds, chosen = record_kinds(table, params), np.ones(len(table), dtype=bool)
     if forecast:
         kinds, chosen = next_samples(table, params, kinds)
@@ -126,6 +130,7 @@ def read_measurements(
         subjects = subjects_of(table, params, kept, time)
     guards.refuse_doubtful_censoring(censoring, passing)
 
+    # In which endpoint and groups each of them is.
     endpoints = []
     for value, unit, records in _split_by_endpoint(table, params, kept):
         guards.refuse_pooling(table, params, records, value)

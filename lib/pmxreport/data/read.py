@@ -85,6 +85,7 @@ def read_whole(path: Path, name: str | None = None) -> Dataset:
 
 
 def read_table(path: Path, request: Request, place: str) -> Dataset:
+    """What is requested of a file on disk. `place` is the key that names it, for refusals."""
     table, file = read_hashed(path, request.name, place, lambda content: _read_content(content, request))
     return replace(table, inputs=[file])
 

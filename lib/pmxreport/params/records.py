@@ -177,11 +177,6 @@ class Parameters(Chapter, frozen=True, kw_only=True):
     def prediction_labels(self) -> dict[str, str]:
         return _as_map(self.predictions)
 
-    def prediction_name(self, column: str) -> str:
-        """A prediction as documents name it: its label with its column."""
-        label = self.prediction_labels.get(column, column)
-        return column if label == column else f"{label} ({column})"
-
     def narrowed(self, options: Options) -> Self:
         """These parameters with only the subgroups, predictions and metrics that an exhibit is to show."""
         chosen: dict[str, Any] = {}

@@ -115,8 +115,8 @@ class Errors:
             records = records[np.argsort(endpoint.subjects[records], kind="stable")]
             subjects = endpoint.subjects[records]
         rows = endpoint.rows[records]
-        observed = endpoint.table.column(params.observation).at(rows)
-        predicted = endpoint.table.column(self.prediction).at(rows)
+        observed = endpoint.table.column(params.observation).numbers[rows]
+        predicted = endpoint.table.column(self.prediction).numbers[rows]
         return GroupErrors(
             ErrorSample(Deviations.of(observed, predicted, params.sign, params.stated_scale), subjects)
         )
