@@ -81,7 +81,7 @@ def test_the_table_of_differences_brings_their_contrasts(analyse, simulate):
 def test_risks_of_a_rare_event_are_not_rounded_to_nothing(analyse):
     data = pd.DataFrame({"id": range(10_000), "time": [1] * 3 + [3] * 9997, "status": 1, "risk": 0.00012})
     analysis = analyse(data)
-    assert "0.030% against 0.012%" in said(analysis)
+    assert "0.030% observed against 0.012% predicted" in said(analysis)
     assert {"0.012", "0.030", "0.018"} <= set(analysis.calibration()[0].block.rows[0].cells)
 
 

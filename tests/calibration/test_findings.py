@@ -50,3 +50,20 @@ def test_each_model_has_its_own_finding(analyse, simulate):
     summary = analyse(data, predictions=["risk", "off"], subgroups=["arm"]).summary()
     assert [summary.value("differs", prediction=name) for name in ("risk", "off")] == [0, 1]
     assert summary[1].block.rows[-1].cells[0].endswith("B, under-predicted")
+
+
+@pytest.mark.parametrize(
+    ("end", "above", "below"),
+    [
+        ("upper", "inconclusive", "too extreme"),
+        ("lower", "vary too little", "inconclusive"),
+    ],
+)
+def test_a_slope_is_called_off_only_if_its_interval_leaves_out_1(analyse, simulate, end, above, below):
+    data = simulate(1000)
+    bound = analyse(data).performance().value(f"recal_slope_{end}")
+    for target, words in ((1.01, above), (0.99, below)):
+        # Raising the cumulative hazards to a power divides the slope and its limits by that.
+        analysis = analyse(data.assign(risk=-np.expm1(-((-np.log1p(-data.risk)) ** (bound / target)))))
+        assert analysis.performance().value(f"recal_slope_{end}") == pytest.approx(target, abs=0.005)
+        assert words in analysis.summary()[0].block.paragraphs[1]

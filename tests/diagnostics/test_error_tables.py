@@ -246,7 +246,7 @@ def test_equal_values_have_no_spread(analyse, study):
 
 
 def test_the_direction_of_a_fold_error_is_not_left_to_the_sign(analyse, study):
-    assert "Above 1, the bias is over-prediction" in " ".join(
+    assert "A fold error above 1 is over-prediction" in " ".join(
         repr(analyse(study, metrics=["afe"]).summary()).split()
     )
 

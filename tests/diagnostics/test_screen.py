@@ -64,9 +64,7 @@ def test_a_true_model_is_inconclusive_and_holm_spans_the_screen(analyse):
     assert [row.cells[-1] for row in table.block.rows] == ["Inconclusive"] * 3
     p, adjusted = (table.numbers.query("statistic == @name").value.dropna() for name in ("p", "p_holm"))
     assert len(p) == 4 + 1 + 6 and adjusted.tolist() == pytest.approx(multipletests(p, method="holm")[1])
-    assert (
-        "screen of 3 variables names none, which is inconclusive" in analysis.summary()[0].block.paragraphs[1]
-    )
+    assert "screen of 3 variables finds none" in analysis.summary()[0].block.paragraphs[1]
 
 
 @pytest.mark.parametrize(

@@ -64,8 +64,8 @@ def _pooled(view: RiskView, name: str, pooled: list[Risk]) -> str:
     return sentences(
         f"{name} predicts the {view.target}. Over all subjects, observed less predicted risk is "
         f"{quoted(row, rule.estimate, view.percent, '{} percentage points'.format)}{_worst(view, row)}: "
-        f"{view.risk(observed)}% against {view.risk(predicted)}%, in {counted(row.number('n'), 'subject')} "
-        f"with {counted(row.number('events'), 'event')}.",
+        f"{view.risk(observed)}% observed against {view.risk(predicted)}% predicted, "
+        f"in {counted(row.number('n'), 'subject')} with {counted(row.number('events'), 'event')}.",
         *row.flags,
         f"The risk is {listed(shown)}."
         if shown
@@ -82,14 +82,22 @@ def _scores(view: RiskView, pooled: list[Risk]) -> str | None:
     if sloped := [row for row in rows if row.has("recal_slope")]:
         row = max(sloped, key=lambda row: abs(row.number("recal_slope") - 1))
         slope = quoted(row, "recal_slope", two_decimals) + _worst(view, row)
-        reading = "1 is ideal, and less means that risks are too extreme"
-        if row.number("recal_slope_upper") < 0:
-            reading = "the predictions run against the outcome, so check whether they are risk or survival"
-        said.append(f"Its calibration slope is {slope}; {reading}.")
+        reading = _slope_in_words(row.number("recal_slope_lower"), row.number("recal_slope_upper"))
+        said.append(f"Its calibration slope is {slope}. {reading}.")
     if ranked := [row for row in rows if row.has("auc")]:
         row = min(ranked, key=lambda row: row.number("auc"))
         said.append(f"Its AUC is {quoted(row, 'auc', three_decimals)}{_worst(view, row)}; 0.5 is chance.")
     return sentences(*said)
+
+
+def _slope_in_words(lower: float, upper: float) -> str:
+    if upper < 0:
+        return "The predictions run against the outcome: check whether they are risk or survival"
+    if upper < 1:
+        return "That is below the ideal of 1, so the predicted risks are too extreme"
+    if lower > 1:
+        return "That is above the ideal of 1, so the predicted risks vary too little"
+    return "Against the ideal of 1, that is inconclusive"
 
 
 def _comparisons(view: RiskView) -> Iterator[str]:
@@ -103,5 +111,5 @@ def _comparisons(view: RiskView) -> Iterator[str]:
         yield (
             f"In the same subjects, “{view.model(row)}” less “{view.results.data.models[row.keys['reference']]}” is "
             f"{quoted(row, 'auc_contrast', three_decimals)} in the AUC, where more is better, and "
-            f"{quoted(row, 'brier_contrast', brier_format(view))} in the Brier score, where less is."
+            f"{quoted(row, 'brier_contrast', brier_format(view))} in the Brier score, where less is better."
         )

@@ -16,7 +16,7 @@ from pmxreport.glossary import spelled
 from pmxreport.results.findings import Finding
 from pmxreport.wording import with_unit
 
-PATTERN = "It is exploratory, and shows a pattern and no cause: correlated variables appear together."
+PATTERN = "The screen is exploratory, and shows a pattern and no cause: correlated variables appear together."
 
 
 def screen(results: DiagnosticResults, chapter: View[Diagnostics], screens: Screens) -> Iterator[Exhibit]:
@@ -30,7 +30,8 @@ def screen(results: DiagnosticResults, chapter: View[Diagnostics], screens: Scre
         if rule_of(view.params).estimate == "mean_error":
             size = f"the median error differs by {LEAST_FOLD - 1:.0%} of the observations' mean size"
         notes = [
-            f"The screen names a variable only if {size} too. {PATTERN}",
+            f"The adjustment is over the whole screen, and a comparison counts only if {size} too.",
+            PATTERN,
             cautions.fitted(results, fit, names),
         ]
         yield from table(view, fit, "screen", "Screen of the prediction error", sections, notes)

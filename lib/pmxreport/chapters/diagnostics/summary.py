@@ -62,10 +62,14 @@ def _pooled(view: FitView, fit: Fit, row: AnyResult) -> str:
     values = listed(
         f"the {METRIC_LABELS[name].meaning} is {_quoted(view, fit, row, name, name)}" for name in metrics
     )
-    over = "Above 1, the" if rule.estimate == "afe" else {1: "A positive", -1: "A negative"}[params.sign]
+    over = (
+        "A fold error above 1"
+        if rule.estimate == "afe"
+        else {1: "A positive error", -1: "A negative error"}[params.sign]
+    )
     return sentences(
         f"For {prediction_phrase(params, row.prediction)}{view.suffix}, over {records}{subjects}{where}, {values}.",
-        f"{over} bias is over-prediction.",
+        f"{over} is over-prediction.",
         "It was fitted to these observations." if row.prediction in params.fitted_predictions else None,
         *row.flags,
         rule.against_limits(row),
@@ -76,7 +80,10 @@ def _screened(found: list[Finding]) -> str | None:
     if not found:
         return None
     screen = f"exploratory screen of {counted(len(found), 'variable')}"
-    return differing(f"In an {screen}, its error", found) or f"An {screen} names none, which is inconclusive."
+    return (
+        differing(f"In an {screen}, its error", found)
+        or f"An {screen} finds none by which its error differs, which is inconclusive."
+    )
 
 
 def _quoted(view: FitView, fit: Fit, row: AnyResult, statistic: str, metric: str) -> str:
