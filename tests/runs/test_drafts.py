@@ -152,6 +152,7 @@ def test_a_run_that_ignored_samples_below_the_limit_gets_a_check_that_has_them(i
     first = check.vpc().numbers.query("bin == 1").set_index("statistic").value
     # Up to 5 h, the samples are 10, 8, 5 and one below the limit.
     assert (first["n"], first["observed_blq"], first["observed_p50"]) == (4, 1 / 4, (5 + 8) / 2)
+    assert "Read by the run" not in repr(check.ledger())  # which read one record fewer
 
 
 def test_simulations_that_lack_the_ignored_samples_are_refused_with_a_remedy(ignoring):

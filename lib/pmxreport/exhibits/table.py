@@ -201,7 +201,7 @@ def opening_steps(params: Parameters, data: Measurements) -> list[Step]:
     others = f"Left out: doses and other non-observations ({data.observation_rule})"
     steps = [
         *_in_data_set(data.table.left_out or {}, read),
-        Step("Read" if fitted is None else "Read by the run", {"read": read}),
+        Step("Read" if fitted is None or data.table.restored else "Read by the run", {"read": read}),
         Step(others, {"non_observation": data.non_observation}, shown=has_rule),
     ]
     if fitted == read - data.non_observation:
