@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import optimize, stats
 from statsmodels.stats.multitest import multipletests
 
 from support import values
@@ -67,3 +67,35 @@ def test_a_slope_is_called_off_only_if_its_interval_leaves_out_1(analyse, simula
         analysis = analyse(data.assign(risk=-np.expm1(-((-np.log1p(-data.risk)) ** (bound / target)))))
         assert analysis.performance().value(f"recal_slope_{end}") == pytest.approx(target, abs=0.005)
         assert words in analysis.summary()[0].block.paragraphs[1]
+
+
+@pytest.mark.parametrize(("upper", "reversed_"), [(-0.02, True), (0.02, False)])
+def test_predictions_run_against_the_outcome_if_the_slopes_interval_is_below_0(
+    analyse, simulate, upper, reversed_
+):
+    data = simulate(1000)
+    noise = np.random.default_rng(0).random(1000) * 0.8 + 0.1
+
+    def mixed(weight):
+        return analyse(data.assign(risk=weight * (1 - data.risk) + (1 - weight) * noise))
+
+    weight = optimize.brentq(
+        lambda w: mixed(w).performance().value("recal_slope_upper") - upper, 0, 1, xtol=0.002
+    )
+    assert ("risk or survival" in mixed(weight).summary()[0].block.paragraphs[1]) == reversed_
+
+
+@pytest.mark.parametrize(
+    ("end", "target", "words"),
+    [
+        ("lower", 0.002, "is under-predicted"),
+        ("lower", -0.002, "inconclusive"),
+        ("upper", 0.002, "inconclusive"),
+        ("upper", -0.002, "is over-predicted"),
+    ],
+)
+def test_a_direction_is_given_only_if_the_interval_leaves_out_0(analyse, simulate, end, target, words):
+    data = simulate(1000).assign(risk=0.4)
+    bound = analyse(data, interval="wald").calibration().value(f"difference_{end}")
+    summary = analyse(data.assign(risk=0.4 + bound - target), interval="wald").summary()
+    assert words in summary[0].block.paragraphs[0]

@@ -193,3 +193,19 @@ def test_prespecification_is_a_note_and_the_table_fits_an_upright_page(analyse):
         "not prespecified" in note.text for note in table.block.notes
     )
     assert fits(table.block, 468)
+
+
+@pytest.mark.parametrize(("samples", "said"), [(1, False), (2, True)])
+def test_a_subject_with_two_observations_and_no_prediction_may_lack_a_dose(analyse, samples, said):
+    summary = analyse("ID,DV,PRED\n1,2,3\n1,4,3\n" + "2,5,0\n" * samples, subject="ID").summary()
+    assert ("lacks a dose" in " ".join(summary[0].block.paragraphs)) == said
+
+
+def test_a_pooled_estimate_inside_the_limits_is_inconclusive_while_its_interval_is_not(analyse):
+    data = studies(A=(30, 1.1))
+    pooled = values(analyse(data, **KEYS).errors(), level="All")
+    for limit, words in ((pooled["mdpe"] - 0.01, "beyond"), (pooled["mdpe"] + 0.01, "inconclusive against")):
+        assert (
+            f"That is {words} the"
+            in analyse(data, **KEYS, acceptable={"mdpe": limit}).summary()[0].block.paragraphs[0]
+        )
