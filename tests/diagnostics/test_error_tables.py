@@ -48,7 +48,7 @@ def test_rows_count_their_own_records_and_the_pooled_row_is_no_average(analyse):
     ledger = {"read": 9, "non_observation": 1, "filtered": 0, "blq": 1, "unusable": 1, "evaluated": 6}
     assert values(analysis.ledger()) == ledger
     for words in (
-        "positive value is over-prediction",
+        "positive is over-prediction",
         "1 record below the quantification",
         "seem to under-predict",
     ):
@@ -64,9 +64,7 @@ def test_without_subjects_there_are_no_intervals(analyse):
     assert values(analysis.errors(), level="A")["mae_lower"] == "no subject column was given"
     assert values(analysis.contrasts())["contrast"] == 3
     for shown in (said(analysis.errors()), said(analysis.contrasts())):
-        assert (
-            "95% CI" not in shown and "Few records" in shown and "negative value is over-prediction" in shown
-        )
+        assert "95% CI" not in shown and "Few records" in shown and "negative is over-prediction" in shown
 
 
 def test_a_denominator_is_printed_where_it_differs(analyse):

@@ -138,4 +138,5 @@ def test_the_source_is_one_line_and_counts_the_files_that_it_cannot_name(count):
     inputs = [InputFile(f"data/simulated-table-{i}.csv", "0123456789") for i in range(count)]
     line = source_line(inputs, "predictive_check.ipynb", "predictive-check-vpc")
     assert 9 * ems(line) <= 468 and line.endswith("predictive_check.ipynb. File: predictive-check-vpc.")
-    assert line.count("(01234567)") + sum(map(int, re.findall(r"(\d) more", line))) == count
+    assert "0123" not in line
+    assert line.count(".csv") + sum(map(int, re.findall(r"(\d) more", line))) == count

@@ -53,7 +53,8 @@ def test_prose_keeps_the_digits_of_a_small_value_and_of_a_count_from_the_results
 def test_an_own_file_is_hashed_into_the_report(tmp_path):
     path = write(tmp_path, "extra.csv", "a\n1\n")
     document = document_of(pmx.table(pd.read_csv(path), "Extra", files=[path]))
-    assert hashlib.sha256(b"a\n1\n").hexdigest()[:8] in document.exhibits[0].source
+    assert document.exhibits[0].exhibit.inputs[0].sha256 == hashlib.sha256(b"a\n1\n").hexdigest()
+    assert "Source: extra.csv" in document.exhibits[0].source
     assert str(tmp_path) not in document.exhibits[0].source
 
 

@@ -141,3 +141,17 @@ def test_a_group_derived_from_the_prediction_follows_the_one_that_is_used(check,
 def test_a_view_that_cannot_be_made_is_refused_when_the_data_are_read(check, study, keys, words):
     with pytest.raises(Refusal, match=words):
         check(*study(subjects=6, replicates=3), **keys)
+
+
+def test_a_further_view_is_drawn_by_subgroup_only_if_it_asks_and_keeps_its_numbers(check, study):
+    data, simulated = study()
+    plain = check(data, simulated, subgroups=["ARM"], views=[{"prediction_correction": "PRED"}])
+    asked = check(
+        data, simulated, subgroups=["ARM"], views=[{"prediction_correction": "PRED", "by_subgroup": True}]
+    )
+    assert [len(analysis.vpc_by_subgroup()) for analysis in (plain, asked)] == [1, 2]
+    first, second = (
+        set((analysis.vpc() + analysis.vpc_by_subgroup()).numbers.to_csv(index=False).splitlines())
+        for analysis in (plain, asked)
+    )
+    assert first == second

@@ -117,12 +117,12 @@ def file_name(path: str) -> str:
 
 
 def source_line(inputs: list[InputFile], notebook: str, own_file: str) -> str:
-    """As much as fits on one line. The provenance appendix has every file, with its whole hash.
+    """As much as fits on one line. The provenance appendix has every file, with its hash.
 
     >>> source_line([InputFile("data/sdtab", "0094ee82b7")], "errors.ipynb", "errors-ledger")
-    'Source: sdtab (0094ee82); errors.ipynb. File: errors-ledger.'
+    'Source: sdtab; errors.ipynb. File: errors-ledger.'
     """
-    files = [f"{file_name(file.path)} ({file.sha256[:8]})" for file in inputs]
+    files = [file_name(file.path) for file in inputs]
     data = [", ".join(files)]
     data += [f"{', '.join(files[:n])} and {len(files) - n} more" for n in range(len(files) - 1, 0, -1)]
     sources = [*("; ".join(filter(None, [text, notebook])) for text in data), *filter(None, data)]

@@ -21,8 +21,7 @@ _FOLD_ERRORS = (
 DENOMINATORS = {"n_relative": ("n for %", "percentage"), "n_fold": ("n for fold", "fold")}
 """The header of each count other than `n`, and the kind of error that it is the denominator of."""
 _UNBOUNDED_RRMSE = (
-    "Where observations can be near 0, the true rRMSE can be infinite, and its interval is then too short. "
-    "GMFE is the safer measure there."
+    "Where observations can be near 0, the true rRMSE can be infinite, and its interval too short."
 )
 
 
@@ -88,7 +87,7 @@ def definitions(params: Scored, metrics: Sequence[str], *more: str) -> str:
     counts = {METRICS[name].count for name in metrics}
     said = [spelled(*map(header_of, metrics), *more)]
     if "n_relative" in counts:
-        said.append("Percentages are of the observation, where it is above 0.")
+        said.append("Percentages are of observations above 0.")
     if "f20" in metrics or "f30" in metrics:
         said.append("A record on the boundary is within.")
     if "n_fold" in counts:

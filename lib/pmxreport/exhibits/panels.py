@@ -38,10 +38,7 @@ TICKS = 0.24  # from an x axis to the foot of its tick labels
 PAD = 0.1
 HANDLE = 0.45  # the sample of a line in a key, with the space around it
 ROW, LABEL_WIDTH, INDENT, MOST_HEIGHT = 0.19, 2.0, 0.13, 6.3  # inches
-BOX_LEGEND = (
-    "A box spans the quartiles, with a bar at the median and a diamond at the mean; whiskers reach the 5th and "
-    "95th percentiles."
-)
+BOX_LEGEND = "Box: quartiles and median; diamond: mean; whiskers: 5th and 95th percentiles."
 _BOX = ("p5", "p25", "p50", "p75", "p95", "mean")
 _BOX_AND_INTERVAL = (*_BOX, "mean_error_lower", "mean_error_upper")
 

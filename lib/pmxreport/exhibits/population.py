@@ -75,11 +75,10 @@ def _counts(view: View[Any], part: Selection, own: Population, further: list[Gro
         if rows[-1]["blq"]:
             spanner = "Below the limit"
             columns += [Show("blq", "n", spanner=spanner), Show("blq_percent", "%", share, spanner)]
-            said.append(
-                "Samples below the quantification limit are also given as a percentage of the group's."
-            )
         if below.ignored.size:
-            said.append(f"{counted(below.ignored.size, 'sample')} below it that the run ignored count here.")
+            said.append(
+                f"{counted(below.ignored.size, 'sample')} below the limit that the run ignored count here."
+            )
         if lost := int((below.ignored < 0).sum()):
             said.append(
                 f"Of those, {lost:,} are only in the pooled row, as their subjects have no other sample."
@@ -144,11 +143,9 @@ def _covariate_table(
     if params.where:
         when += f" with {params.where}"
     title = f"Covariates at each subject's {when}" if first or params.where else "Covariates at baseline"
-    caption = [f"Each subject counts once, at its {when}."]
-    if renamed := [name for name in columns if params.name_of(name) != name]:
-        caption.append(f"The data {'columns are' if len(renamed) > 1 else 'column is'} {listed(columns)}.")
+    caption = f"Values of {listed(columns)} at each subject's {when}."
     notes = [*(grouping.definition for grouping in chosen), spelled("SD")]
-    text = view.text("covariates", title, *caption, *params.derivations(columns), notes=notes)
+    text = view.text("covariates", title, caption, *params.derivations(columns), notes=notes)
     every = [row for own in results.values() for row in own]
     return group_table(
         text,

@@ -24,7 +24,7 @@ from pmxreport.stats.values import Floats, Ints, Mask
 from pmxreport.wording import counted, in_sentence, listed, sentences, with_unit
 
 MOST_POINTS, CELLS, AT_ONCE = 5000, 120, 50_000
-SMOOTH = "The solid line is a smooth."
+SMOOTH = "Solid line: smooth."
 GREYS = LinearSegmentedColormap.from_list("grey density", ["#d0d0d0", "#707070"])
 _SHADES = LinearSegmentedColormap.from_list("density", ["#69acd3", BLUE, "#00263d"])
 BANDS = (-2, 0, 2)
@@ -267,17 +267,17 @@ def scatter_figures(
         said.append(f"{lie} beyond the axes; the smooth includes such points.")
     if any(plot.categories for plot in plots):
         plots, keys = zip(*map(_lettered, plots), strict=True)
-        said += ["Within a category, points are spread sideways.", *keys]
+        said += keys
     if named := dict.fromkeys(plot.column for plot in plots if plot.column):
-        said.append(f"On the x {'axes are' if len(named) > 1 else 'axis is'} {listed(named)}.")
+        said.append(f"X axis: {listed(named)}.")
 
     rows, colours = [plot.rows for plot in plots], None
     if options.color:
         colours = _colours(view, options.color, rows)
-        said += [f"Colour is by {in_sentence(colours.grouping.heading)}.", colours.grouping.definition]
+        said += [f"Colour: {in_sentence(colours.grouping.heading)}.", colours.grouping.definition]
     if options.facet:
         facets, codes = _levels(view, view.variable(options.facet), rows, "facet", MOST_FACETS)
-        said += [f"Panels are by {in_sentence(facets.heading)}, on the same axes.", facets.definition]
+        said += [f"Panels: {in_sentence(facets.heading)}.", facets.definition]
         said.append(view.selection_effect([facets]) or "")
         panels = [
             part.panel(x, y, colours, among=plot.x.size)

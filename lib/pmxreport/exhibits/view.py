@@ -30,7 +30,7 @@ T = TypeVar("T")
 S = TypeVar("S", bound=Scored)
 _USUAL_PREDICTIONS = ("population prediction", "individual prediction")
 _UNNAMED = "the observations"
-BY_SUBJECT = "Intervals are by jackknife, with the subject as the unit."
+BY_SUBJECT = "Intervals: jackknife over subjects."
 
 
 @dataclass(frozen=True)
@@ -352,7 +352,7 @@ class EndpointView(View[S]):
     def population(self) -> str:
         """Which records an exhibit rests on. It names the columns that its title and axes put into words."""
         params, endpoint = self.params, self.endpoint
-        text = f"A record is one observation of {params.observation}"
+        text = f"Observed: {params.observation}"
         if endpoint.value is not None:
             text += f" at {params.endpoint} {endpoint.value}"
         if params.where:
@@ -361,29 +361,25 @@ class EndpointView(View[S]):
             "below the quantification limit": int(endpoint.blq.sum()) + endpoint.ignored_blq,
             "above the upper limit": int(endpoint.alq.sum()),
         }
-        if total := sum(beyond.values()):
-            left_out = listed(f"{counted(n, 'record')} {side}" for side, n in beyond.items() if n)
-            text += f"; {left_out} {'is' if total == 1 else 'are'} left out"
+        if left_out := listed(f"{counted(n, 'record')} {side}" for side, n in beyond.items() if n):
+            text += f"; {left_out} left out"
         elif params.blq is False:
             text += "; records flagged as below the quantification limit count as measured"
         if not endpoint.unit:
-            text += ". The unit was not stated"
+            text += ". Unit not stated"
         return f"{text}."
 
     @property
     def sign(self) -> str:
         params = self.params
         over = "positive" if params.sign > 0 else "negative"
-        text = f"Error is {params.error.replace('-', '−')}, so a {over} value is over-prediction."
-        if "afe" in params.metrics:
-            text += " So is an AFE above 1."
-        return text
+        return f"Error is {params.error.replace('-', '−')}: {over} is over-prediction."
 
     @property
     def intervals(self) -> str:
         if self.params.subject:
             return BY_SUBJECT
-        return "No subject column was given, so there are no intervals."
+        return "No subject column, so no intervals."
 
     @property
     def cut_points(self) -> str:
@@ -413,7 +409,6 @@ class EndpointView(View[S]):
         if not (names := [grouping.name for grouping in groupings if self.on_observation(grouping)]):
             return None
         return (
-            f"The groups by {listed(names)} depend on the observation. Low values are low partly by chance, so even "
-            "a true model over-predicts low observations and under-predicts high ones. Grouping by the population "
-            "prediction avoids this."
+            f"The groups by {listed(names)} depend on the observation, so even a true model over-predicts the low "
+            "ones and under-predicts the high ones."
         )

@@ -106,7 +106,7 @@ def screen_figures(view: FitView, prediction: str, named: Sequence[Finding], not
         f"Bias of the prediction{view.of_quantity}, by the variables that the screen names",
         cautions.predictions_named(view, [prediction]),
         view.sign,
-        f"Lines are 95% confidence intervals. An open point has fewer than {FEW_SUBJECTS} subjects.",
+        f"Lines: 95% confidence intervals. An open point has fewer than {FEW_SUBJECTS} subjects.",
         of=prediction if len(cautions.shown_predictions(view)) > 1 else None,
         notes=[metric.definitions(view.params, [name]), note],
     )
@@ -125,7 +125,7 @@ def _forest_text(
     caption = [view.population, cautions.predictions_named(view, predictions), view.sign]
     methods = metric.methods_of(metrics)
     if params.subject:
-        caption.append("Lines are 95% confidence intervals, with the subject as the unit.")
+        caption.append("Lines: 95% confidence intervals, over subjects.")
         methods += metric.interval_methods(metrics)
         few = "subjects, and its line may be cut"
     else:
@@ -214,9 +214,7 @@ def fit_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -> I
                 plot = identity_plot(view, errors, True)
             drawn, lost = np.searchsorted(view.endpoint.rows, plot.rows), errors.n - plot.x.size
             panels = [panel for grouping in shown for panel in _level_panels(plot, grouping.take(drawn))]
-            caption = [
-                f"Each group of {FEWEST_SMOOTHED} records or more has a smooth; one below the diagonal is over-predicted."
-            ]
+            caption = [f"Lines: smooths, of groups of {FEWEST_SMOOTHED} records or more."]
             if plot.x.size > scatter.MOST_POINTS:
                 caption.append("Darker cells hold more records.")
             caption.append(about_log_axes([plot]))
@@ -303,11 +301,9 @@ def etas(results: DiagnosticResults, view: View[Diagnostics]) -> Iterator[Exhibi
         panels.append(plot.panel(*plot.scales()))
     caption = []
     if view.params.variances:
-        caption.append("A dashed curve is the model's normal distribution.")
+        caption.append("Dashed curve: the model's distribution.")
     if pairs:
-        caption.append(
-            f"Over each pair is its correlation, r. {scatter_legend(effects.first.size, 'subject')}"
-        )
+        caption.append(f"r, correlation. {scatter_legend(effects.first.size, 'subject')}")
     if len(pairs) > MOST_PAIRS:
         caption.append(f"Only the strongest {MOST_PAIRS} of {len(pairs)} pairs are shown.")
     for figure, _ in draw_panels(panels, 3, SMALL, width=SQUARE):
@@ -364,7 +360,7 @@ def etas_by_covariate(results: DiagnosticResults, view: View[Diagnostics]) -> It
         )
     ]
     legend = scatter_legend(effects.first.size, "subject", bool(view.options.color))
-    caption = legend, "Covariates are those of the first observation.", left_out
+    caption = legend, "Covariates: at the first observation.", left_out
     text = _effects_text(
         results, view, "etas-against-covariates", "Random effects against covariates", *caption
     )

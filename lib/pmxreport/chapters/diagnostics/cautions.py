@@ -9,11 +9,11 @@ from pmxreport.chapters.diagnostics.results import DiagnosticResults, Fit, effec
 from pmxreport.data.observations import depends_on_observation
 from pmxreport.data.where import columns_in
 from pmxreport.document.numbers import fixed
-from pmxreport.exhibits.view import EndpointView, View, endpoint_name, prediction_phrase
+from pmxreport.exhibits.view import EndpointView, View, endpoint_name
 from pmxreport.params.options import Options
 from pmxreport.results.groups import AnyResult
 from pmxreport.stats.shrinkage import HIGH
-from pmxreport.wording import capitalised, in_sentence, listed, sentences
+from pmxreport.wording import in_sentence, listed, sentences
 
 FitView = EndpointView[Diagnostics]
 FORECAST = "Each sample counts once, as forecast from all the samples before it."
@@ -36,14 +36,7 @@ def shown_predictions(view: FitView) -> list[str]:
 
 def predictions_named(view: FitView, predictions: Sequence[str]) -> str:
     """The sentence that names the columns of an exhibit's predictions, and says so if they are forecasts."""
-    if len(predictions) > 1:
-        named = f"The predictions are {listed(predictions)}."
-    else:
-        phrase = prediction_phrase(view.params, predictions[0])
-        named = (
-            f"{'The prediction' if phrase == predictions[0] else capitalised(phrase)} is {predictions[0]}."
-        )
-    return sentences(named, FORECAST if view.params.forecast else None)
+    return sentences(f"Predicted: {listed(predictions)}.", FORECAST if view.params.forecast else None)
 
 
 def layout(view: FitView, several: bool, grouped: bool) -> dict[str, Any]:

@@ -105,7 +105,7 @@ def _records(view: FitView, found: list[Errors]) -> str:
         with_count.setdefault(errors.n, []).append(errors.prediction)
     shown = "; ".join(f"{counted(n, 'record')} for {listed(names)}" for n, names in with_count.items())
     legend = scatter_legend(max(errors.n for errors in found), coloured=bool(view.options.color))
-    return sentences(view.population, f"Shown: {shown}.", legend)
+    return sentences(view.population, f"{shown}.", legend)
 
 
 def identity_plot(view: FitView, errors: Errors, log: bool) -> Plot:
@@ -133,7 +133,7 @@ def observed_vs_predicted(
         stem, title = "observed-vs-predicted", f"Observed against predicted {view.values}"
         if log:
             stem, title = f"{stem}-log", f"{title}, on log axes"
-        caption = [_records(view, found), "Records below the dashed line of identity are over-predicted."]
+        caption = [_records(view, found), "Dashed line: identity."]
         if view.params.logarithms:
             caption.append("The values are back-transformed.")
         if omitted:
@@ -164,7 +164,7 @@ def _error_trends(view: FitView, found: list[Errors], notes: Sequence[str], stem
             x, x_label = errors.predicted, with_unit("Predicted", view.unit)
             plots.append(Plot(x, errors.error, rows, x_label, label, title, of_logarithms=params.logarithms))
     against = listed(_chosen(view)) or ("time and prediction" if params.time else "prediction")
-    caption = _records(view, found), view.sign, "The errors are not weighted.", view.against_observation
+    caption = _records(view, found), view.sign, view.against_observation
     text = view.text(
         stem, f"Prediction error{view.of_quantity} against {against}", *caption, notes=notes, methods=METHODS
     )
@@ -186,11 +186,10 @@ def _boxes(view: FitView, groupings: Sequence[Grouping], values: Floats, records
 
 
 def errors_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
-    caption, methods = "At the right: evaluated records.", ["errors"]
+    caption, methods = "At the right: records.", ["errors"]
     if chapter.params.subject:
         caption = (
-            "The black line is the mean's 95% confidence interval, with the subject as the unit. "
-            "At the right: evaluated records (subjects)."
+            "Black line: the mean's 95% confidence interval, over subjects. At the right: records (subjects)."
         )
         methods.append("error-intervals")
     for view, _, found, notes in drawable(results, chapter):
@@ -241,8 +240,8 @@ def _sign(residuals: Residuals) -> str | None:
     if abs(residuals.direction) < 0.2:
         return None
     if residuals.direction > 0:
-        return "A positive residual is under-prediction."
-    return "A positive residual is over-prediction."
+        return "Positive is under-prediction."
+    return "Positive is over-prediction."
 
 
 def _trends(
@@ -255,7 +254,7 @@ def _trends(
         plots[0] = replace(plots[0], y=np.abs(residuals.values), y_label=f"|{residuals.column}|", lines=())
     title = f"{{}} against {listed(_chosen(view) or dict.fromkeys(usual.values()))}"
     legend = scatter_legend(residuals.values.size, coloured=bool(view.options.color))
-    caption = legend, "Dotted lines are at ±2.", _sign(residuals), view.against_observation
+    caption = legend, "Dotted lines: ±2.", _sign(residuals), view.against_observation
     text = _about(view, residuals, stem, title, *caption, note=note)
     return scatter_figures(view, text, plots, 2, [residuals.row])
 
@@ -299,7 +298,7 @@ def residual_distribution(results: DiagnosticResults, chapter: View[Diagnostics]
             row, moments = found.row, None
             if found.values.size > 1:
                 moments = f"The mean is {fixed(row.number('mean'), 2)} and the variance {fixed(row.number('variance'), 2)}."
-            reading = "Dashed lines are the standard normal distribution."
+            reading = "Dashed lines: standard normal."
             text = _about(view, found, "residual-distribution", "Distribution of the {}", moments, reading)
             yield text.figure(figure, [row])
 
@@ -307,9 +306,9 @@ def residual_distribution(results: DiagnosticResults, chapter: View[Diagnostics]
 def individual_fits(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
     params = chapter.params
     params.require("individual fits", "subject", "time")
-    lines = "Lines join the predictions at the evaluated records, and are not the model's curve between them."
+    lines = "Lines only join the predictions at the records."
     if params.lloq is not None:
-        lines += " The dotted line is the quantification limit."
+        lines += " Dotted line: quantification limit."
     for view, fit, found, notes in drawable(results, chapter):
         endpoint, subjects = fit.endpoint, np.asarray(fit.endpoint.subjects)
         chosen, selection = _spread(subjects, found[0])

@@ -49,7 +49,7 @@ def record_ledger(results: DiagnosticResults, view: View[Diagnostics]) -> Exhibi
         *opening_steps(results.params, data),
         *(step for fit in results.fits for step in _steps(fit, data)),
     ]
-    caption = "A record is left out at the first step that applies to it."
+    caption = "A record is left out at the first step that applies."
     notes = [*data.remarks, cautions.selected(results)]
     return ledger(view.text("ledger", "Records read, left out and evaluated", caption, notes=notes), steps)
 
@@ -202,7 +202,6 @@ def models(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[E
                 view.population,
                 cautions.predictions_named(view, shown),
                 view.sign,
-                "The limits of acceptability are those stated for this analysis." if given else None,
                 notes=[note, cautions.fitted(results, fit, shown)],
                 methods=methods,
             )
@@ -238,13 +237,10 @@ def shrinkage(results: DiagnosticResults, view: View[Diagnostics]) -> Iterator[E
     if computed := listed(dict.fromkeys(row.prediction for row in rows if not row.detail), most=8):
         caption.append(f"Shrinkage of {computed} is 100 × (1 − SD / SD in the model).")
     if stated := listed((row.prediction for row in rows if row.detail), most=8):
-        caption.append(f"Shrinkage of {stated} is the run's own, and can differ from what the SDs here give.")
+        caption.append(f"Shrinkage of {stated} is the run's own, not computed from these SDs.")
     if params.where:
         caption.append(f"The records are those with {params.where}.")
-    if effects:
-        caption.append("A random effect has a value for each subject.")
-    if residuals:
-        caption.append("A residual has one for each evaluated record.")
+    caption.append("Values: subjects for a random effect, records for a residual.")
     if computed and params.run:
         caption.append(f"For {computed}, a run's own shrinkage may differ, as it is over all that it fitted.")
     text = view.text(

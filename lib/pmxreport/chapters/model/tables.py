@@ -28,11 +28,10 @@ PARTS = {
     "residual": "Residual error",
 }
 RUNS_ACROSS = 4
+MOST_CORRELATIONS = 10
 MOST_DECIMALS = 6
 _CONVERGED: dict[bool | str, str] = {True: "Yes", False: "No"}
-_CONDITION_NUMBER = (
-    "The condition number is the largest over the smallest eigenvalue of the estimates' correlation matrix."
-)
+_CONDITION_NUMBER = "Condition number: largest over smallest eigenvalue of the correlation matrix."
 _KINDS = {"variance": "variances", "covariance": "covariances", "sd": "SDs", "correlation": "correlations"}
 _TRANSFORMED = {
     "log": "Transformed back from the log scale, with its interval. RSE is 100·√(exp(SE²) − 1).",
@@ -253,7 +252,7 @@ def _side_by_side(runs: Sequence[Fitted]) -> Exhibit:
             table.row(title, cells, _transform_note(leader))
     rows = [row for fitted in runs for row in fitted.estimates]
     caption, notes = (
-        ["Parameters are matched across runs by their labels, or else by their names.", _scales(rows)],
+        ["Parameters are matched by label, or else by name.", _scales(rows)],
         [],
     )
     if any(map(_has_rse, runs)):
@@ -303,14 +302,17 @@ def correlations(results: ModelResults) -> Iterator[Exhibit]:
     run, least = results.last.run, results.params.high_correlation
     if high := results.correlations:
         caption = f"Pairs whose estimates have a correlation of {number_text(least)} or more in size."
+        if len(high) > MOST_CORRELATIONS:
+            caption += f" Only the strongest {MOST_CORRELATIONS} of {len(high):,} are shown."
         text = text_of("correlations", f"Highly correlated estimates of {run.name}", run.inputs, caption)
         yield group_table(
             text,
-            high,
+            high[:MOST_CORRELATIONS],
             [Show("correlation", "Correlation", partial(fixed, decimals=3))],
             first="Parameters",
             heading=lambda row: None,
             label=lambda row: " and ".join(named.title for named in row.detail),
+            results=high,
         )
 
 
@@ -334,7 +336,6 @@ def development(results: ModelResults) -> Iterator[Exhibit]:
         "development",
         "Model development",
         [*(file for fitted in results.runs for file in fitted.run.inputs), *results.data_sets],
-        f"Changes are from {results.runs[0].run.name}.",
-        "A lower value is a closer fit. No test is made, since that needs nested models.",
+        f"Changes are from {results.runs[0].run.name}. No test is made.",
     )
     yield table.finish(text, [fitted.record for fitted in results.runs])

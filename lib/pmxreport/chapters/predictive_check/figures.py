@@ -220,13 +220,16 @@ def vpc(view: VisualView) -> Iterator[Exhibit]:
     both = both and not (visual.keys.name or _highest_share(view, strata))
     time = time_scale(view, strata)
     kinds = [False, True] if both else [_suits_log(view, strata, WIDE_RANGE)]
-    yield from _checks(
-        view, strata, [VpcPanel(strata[0], time, value_scale(view, strata, log)) for log in kinds]
-    )
+    panels = [VpcPanel(strata[0], time, value_scale(view, strata, log)) for log in kinds]
+    # The numbers of groups that no figure shows go into the results here.
+    undrawn = [] if visual.keys.by_subgroup else levels_of(visual.strata, *view.strata)
+    yield from _checks(view, strata, panels, undrawn=undrawn)
 
 
 def vpc_by_subgroup(view: VisualView) -> Iterator[Exhibit]:
     """A check for each group. Groups share their axes, except the time axis of those with bins of their own."""
+    if not view.visual.keys.by_subgroup:
+        return
     for grouping in view.strata:
         strata, panels = levels_of(view.visual.strata, grouping), []
         values = value_scale(view, strata, _suits_log(view, strata, WIDE_RANGE))
@@ -284,14 +287,17 @@ def _off_the_axes(view: VisualView, panels: list[VpcPanel]) -> Iterator[str]:
 
 
 def _checks(
-    view: VisualView, strata: list[Stratum], panels: list[VpcPanel], by: Grouping | None = None
+    view: VisualView,
+    strata: list[Stratum],
+    panels: list[VpcPanel],
+    by: Grouping | None = None,
+    undrawn: Sequence[Stratum] = (),
 ) -> Iterator[Exhibit]:
     """The figures of some panels, of which the first carries the numbers of all."""
     share, empty = _highest_share(view, strata), [level.label for level in strata if not level["n"]]
-    lines = "Dots are records, lines" if has_dots(view) else "Lines are"
+    dots = "Dots: records. " if has_dots(view) else ""
     caption = [
-        f"{lines} observed percentiles, and bands the middle 95% of the simulated ones.",
-        "A band above its line is over-prediction.",
+        f"{dots}Lines: observed percentiles. Bands: middle 95% of simulated ones.",
         view.bin_edges(strata),
     ]
     if share:
@@ -300,7 +306,7 @@ def _checks(
     if empty:
         caption.append(f"No records: {listed(empty, most=10)}.")
     text = view.about("vpc", strata, by, *caption)
-    results = with_bins(strata)
+    results = with_bins([*strata, *undrawn])
     for figure in draw_checks(view, panels, share):
         yield text.figure(figure, results)
         results = []
@@ -322,7 +328,7 @@ def npde_plots(view: CheckView) -> Iterator[Exhibit]:
     columns = view.options.against or [view.params.time]
     plots = against_columns(view, columns, values, rows, "NPDE", lines=BANDS)
     if not view.options.against:
-        reading = "Dashed lines are the standard normal distribution, which the model implies."
+        reading = "Dashed lines: standard normal."
         yield from text("distribution", reading).figures(
             draw_panels(against_normal(values, "NPDE"), 2, FULL_HEIGHT)
         )
@@ -330,9 +336,7 @@ def npde_plots(view: CheckView) -> Iterator[Exhibit]:
         plots.append(
             Plot(means, values, rows, label, "NPDE", lines=BANDS, of_logarithms=view.params.logarithms)
         )
-    reading = (
-        "The model implies that about 95% lie between the outer lines; a negative value is over-prediction."
-    )
+    reading = "Dotted lines: ±2. Negative is over-prediction."
     legend = scatter_legend(values.size, coloured=bool(view.options.color))
     yield from scatter_figures(view, text("trends", reading, legend, view.against_observation), plots, 2)
 

@@ -48,6 +48,9 @@ class VpcView(Model, frozen=True, kw_only=True):
     log_axis: LogAxis = None
     log_time: LogTime = None
     original_scale: OriginalScale = None
+    by_subgroup: Annotated[
+        bool, about("Whether it is also drawn for each subgroup, as the main check is.")
+    ] = False
 
     def on(self, main: "VpcView") -> "VpcView":
         """With the main view's keys for those that it lacks. Bins belong to their time axis."""
@@ -142,7 +145,8 @@ class PredictiveCheck(Scored, frozen=True, kw_only=True):
     @property
     def all_views(self) -> list[VpcView]:
         """The visual check of the chapter's own keys, which has no name, and then the further ones."""
-        main = VpcView(**{key: getattr(self, key) for key in VpcView.fields() if key != "name"})
+        keys = {key: getattr(self, key) for key in VpcView.fields() if key in self.fields()}
+        main = VpcView(**keys | {"name": None, "by_subgroup": True})
         return [main, *(view.on(main) for view in self.views)]
 
     @property

@@ -64,7 +64,7 @@ class CheckView(EndpointView[PredictiveCheck]):
             text += f" with {self.params.where}"
         if subjects is not None:
             text += f" from {counted(subjects, 'subject')}"
-        return f"{text}, against {count(len(self.check.sample.simulated))} simulations from the model."
+        return f"{text}, against {count(len(self.check.sample.simulated))} simulations."
 
     def few_replicates(self, what: str = "simulated ranges") -> str | None:
         if len(self.check.sample.simulated) >= ENOUGH_REPLICATES[what]:
@@ -108,18 +108,13 @@ class CheckView(EndpointView[PredictiveCheck]):
 
     def expected_text(self, stem: str, prediction: str, metrics: list[str], reading: str) -> ExhibitText:
         sample, named = self.check.sample, prediction_phrase(self.params, prediction)
-        caption = [self.population]
-        if prediction not in named:
-            caption.append(f"The prediction is {prediction}.")
-        simulations = f"{count(len(sample.simulated))} simulations from the model"
-        ranges = f"the middle 95% of {simulations}, each in place of the observations"
+        caption = [self.population, f"Predicted: {prediction}."]
+        ranges = f"the middle 95% of {count(len(sample.simulated))} simulations, each as the observations"
         if sample.limit is not None:
-            ranges += " and with the same limit"
+            ranges += ", with the same limit"
         caption += [self.sign, f"{reading} {ranges}."]
         if len(self.strata) < len(self.groupings):
-            caption.append(
-                "Groups on the observation are biased by chance, so each simulation forms its own."
-            )
+            caption.append("Each simulation forms its own groups on the observation.")
         return self.text(
             stem,
             f"Error of {named} of {self.quantity}, observed and simulated",
@@ -242,7 +237,7 @@ class VisualView(CheckView):
             return f"Groups have their own bins of {time}, whose edges the upper ticks mark."
         edges = self._edges(strata[0])
         cuts = listed(edges) if len(edges) <= 16 else f"{len(edges)} points from {edges[0]} to {edges[-1]}"
-        return f"Upper ticks mark the bin edges of {time}: {sentences(cuts, self.params.time_unit)}."
+        return f"Upper ticks: bin edges of {time}, at {sentences(cuts, self.params.time_unit)}."
 
     def _rules(self, strata: list[Stratum]) -> Iterator[str]:
         """What was done to the records, and which were left out."""
@@ -278,11 +273,11 @@ class VisualView(CheckView):
         if account := listed(f"{counted(n, 'observation')} {why}" for why, n in left_out.items() if n):
             yield f"Left out: {account}."
         if not self.endpoint.unit:
-            yield "The unit was not stated."
+            yield "Unit not stated."
 
 
 METRICS_ACROSS = 3
-NPDE_READING = "The model implies mean 0 and variance 1; a negative value is over-prediction."
+NPDE_READING = "The model implies mean 0 and variance 1; negative is over-prediction."
 two_decimals = partial(fixed, decimals=2)
 
 
@@ -363,7 +358,7 @@ def vpc(view: VisualView, by: Grouping | None = None) -> Iterator[Exhibit]:
         "vpc-table",
         strata,
         by,
-        f"Bins are of {visual.keys.time}, with n records. Simulated: the middle 95% of the simulations.",
+        f"Bins of {visual.keys.time}. n: records. Simulated: middle 95%.",
         binned=True,
     )
     rows = [row for stratum in strata for row in bins_of(stratum)]
