@@ -146,7 +146,7 @@ class PredictiveCheck(Scored, frozen=True, kw_only=True):
     def all_views(self) -> list[VpcView]:
         """The visual check of the chapter's own keys, which has no name, and then the further ones."""
         keys = {key: getattr(self, key) for key in VpcView.fields() if key in self.fields()}
-        main = VpcView(**keys | {"name": None, "by_subgroup": True})
+        main = msgspec.structs.replace(VpcView(**keys), name=None, by_subgroup=True)
         return [main, *(view.on(main) for view in self.views)]
 
     @property
