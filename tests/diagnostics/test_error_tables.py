@@ -64,7 +64,7 @@ def test_without_subjects_there_are_no_intervals(analyse):
     assert values(analysis.errors(), level="A")["mae_lower"] == "no subject column was given"
     assert values(analysis.contrasts())["contrast"] == 3
     for shown in (said(analysis.errors()), said(analysis.contrasts())):
-        assert "95% CI" not in shown and "Few records" in shown and "negative is over-prediction" in shown
+        assert "95% CI" not in shown and "Few records" in shown and "negative is over-" in shown
 
 
 def test_a_denominator_is_printed_where_it_differs(analyse):

@@ -46,7 +46,7 @@ def test_every_finding_points_to_an_exhibit_that_is_made(analyse):
         "Prediction error of drug concentration (ng/mL) for urine, by subgroup",
         "Prediction error of drug concentration (ng/mL) for compartment 1, by subgroup",
     ]
-    assert "observation of DV at CMT -2" in analysis.errors()[0].caption
+    assert "Observed: DV at CMT -2" in analysis.errors()[0].caption
 
 
 @pytest.mark.parametrize(

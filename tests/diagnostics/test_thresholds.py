@@ -95,7 +95,7 @@ def test_residuals_are_unscaled_if_most_are_within_half_a_percent_of_the_error(
 def test_a_residuals_sign_is_explained_if_60_percent_of_the_records_agree(analyse, agreeing, sentence):
     data = subjects(100, CWRES=[-1.5] * agreeing + [1.5] * (100 - agreeing))
     caption = analyse(data).residuals().caption
-    assert (sentence in caption) if sentence else ("A positive residual" not in caption)
+    assert (sentence in caption) if sentence else ("Positive is" not in caption)
 
 
 @pytest.mark.parametrize(("n", "drawn"), [(9, False), (10, True)])
@@ -134,7 +134,7 @@ def test_concentrations_have_a_log_axis_beyond_a_50_fold_range(analyse, span, lo
 def test_concentrations_have_a_panel_for_each_of_up_to_9_levels(analyse, levels, panels):
     data = subjects(levels, SITE=[f"s{i}" for i in range(levels)])
     analysis = analyse(data, time="TIME", unit="mg/L", subgroups=["SITE"])
-    assert ("Panels are by" in analysis.observations().caption) == panels
+    assert ("Panels:" in analysis.observations().caption) == panels
 
 
 @pytest.mark.parametrize(("n", "title"), [(2, ""), (3, "r = 1.00")])

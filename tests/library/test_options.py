@@ -48,7 +48,7 @@ def test_observed_against_predicted_by_study_and_coloured_by_dose(analyse, sampl
         for line, (_, dosed) in zip(panel.lines, own.groupby("DOSE"), strict=False):
             assert points(line) == pairs(dosed.PRED, dosed.DV)
     assert [text.get_text() for text in plot.figure.legends[0].texts] == ["Dose 50", "Dose 100"]
-    assert "Colour is by dose. Panels are by study" in plot.caption
+    assert "Colour: dose. Panels: study" in plot.caption
 
 
 def test_residuals_and_random_effects_against_a_covariate_with_no_cuts(analyse, samples):
@@ -213,7 +213,7 @@ def test_categories_have_no_smooth_no_limits_and_no_lost_label(analyse, frame):
     with pytest.raises(pmx.Refusal, match="has categories"):
         analysis.residuals(against="S", xlim=[0, 1])
     [plot] = analysis.etas_by_covariate(by="SEX", color="DOSE")
-    assert "Colour is by dose" in plot.caption and len(points(plot.figure.axes[0].lines[0])) == 9
+    assert "Colour: dose" in plot.caption and len(points(plot.figure.axes[0].lines[0])) == 9
 
 
 def test_the_codes_of_a_subgroup_are_categories_and_other_numbers_are_not(analyse):

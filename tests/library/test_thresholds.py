@@ -57,9 +57,7 @@ def test_a_scatter_plots_caption_follows_its_number_of_points(records, sentence,
 
 @pytest.mark.parametrize(("option", "most"), [("color", 8), ("facet", 48)])
 def test_a_scatter_plot_has_so_many_levels(option, most):
-    assert "are by" in fit(G=names(most)).observed_vs_predicted(**{option: "G"}).caption.replace(
-        "is by", "are by"
-    )
+    assert fit(G=names(most)).observed_vs_predicted(**{option: "G"}).caption.endswith(": G.")
     with pytest.raises(pmx.Refusal, match=f"more than {most} values"):
         fit(G=names(most + 1)).observed_vs_predicted(**{option: "G"})
 

@@ -63,7 +63,7 @@ def test_shrinkage_counts_the_subjects_whose_samples_were_all_fitted_as_below_th
 def test_the_sign_of_a_residual_is_taken_from_the_data(analyse, samples, sign, meaning):
     data = samples.assign(IPRED=samples.PRED, IWRES=sign * (samples.DV / samples.PRED - 1) / 0.25)
     [figure] = analyse(data, predictions=["IPRED"]).individual_residuals()
-    assert f"A positive residual is {meaning}-prediction." in figure.block.caption
+    assert f"Positive is {meaning}-prediction." in figure.block.caption
 
 
 def test_drafts_know_the_columns_of_other_tools_and_suggest_no_estimate(tmp_path, save, samples):

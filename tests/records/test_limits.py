@@ -69,8 +69,7 @@ def test_samples_that_the_run_ignored_are_counted_from_the_data_set(analyse, sav
     analysis = analyse(table, join=join)
     assert ledger(analysis)["blq_ignored"] == low.sum()
     assert (
-        f"{low.sum()} records below the quantification limit are left out"
-        in analysis.errors()[0].block.caption
+        f"{low.sum()} records below the quantification limit left out" in analysis.errors()[0].block.caption
     )
     assert "seem to under-predict" in " ".join(repr(analysis.summary()).split())
     assert ledger(analyse(table, join=join, where="ID <= 3"))["blq_ignored"] == low[samples.ID <= 3].sum()

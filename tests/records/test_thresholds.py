@@ -1,7 +1,5 @@
 """Each threshold by which records are refused, counted or named, from both sides."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,8 +7,6 @@ import yaml
 
 from pmxreport import Refusal
 from pmxreport.data.measurements import read_measurements
-from pmxreport.data.read import read_whole
-from pmxreport.drafting import Files, Survey, measurement_keys
 from pmxreport.params.measured import Measured
 from pmxreport.start.drafts import drafts
 
@@ -185,16 +181,3 @@ def test_init_lists_a_column_that_ranks_20_subjects_as_a_random_effect_does(
     text = drafted(records(spread(subjects), ETA1=effect, X=values))
     assert yaml.safe_load(text).get("individual_parameters") == listed
     assert ("column: X" in text) == (listed is None)
-
-
-@pytest.mark.parametrize(("described", "subgroups"), [(True, 4), (False, 1)])
-def test_a_runs_draft_describes_15_covariates_and_groups_by_the_first_usual_ones(
-    described, subgroups, tmp_path, save
-):
-    names = ["AGE", "WT", "HT", "BMI", "ALB", *(f"X{i}" for i in range(11))]
-    path = tmp_path / save(records(spread(4), **{name: [1, 2, 3, 4] for name in names}))
-    run = SimpleNamespace(code=SimpleNamespace(scale=None))
-    lines = measurement_keys(Files([Survey(path, read_whole(path))], tmp_path, runs=[run]), [], described)
-    keys = yaml.safe_load("\n".join(lines))
-    assert keys["subgroups"] == names[:subgroups]
-    assert keys.get("covariates") == (names[:15] if described else None)

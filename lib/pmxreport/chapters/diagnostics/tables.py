@@ -40,6 +40,7 @@ from pmxreport.stats.values import number
 from pmxreport.wording import capitalised, counted, in_sentence, listed, sentences, with_unit
 
 METRICS_ACROSS, INTERVALS_ACROSS = 5, 3  # as many as fit a portrait page
+OTHER_TEST = "The findings rest on another test, of each level against all the others."
 _SPANNERS = {"observation": "Error", "percent": "Relative error", "fold": "Fold error"}
 
 
@@ -350,6 +351,7 @@ def contrasts(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterato
             view.cut_points,
             notes=[
                 metric.note(view, names, names),
+                OTHER_TEST if params.subject else None,
                 view.selection_effect(view.groupings),
                 cautions.fitted(results, fit, shown),
             ],

@@ -11,7 +11,7 @@ _NUMBERING = re.compile(
     re.I,
 )
 _INITIAL_ESTIMATE = re.compile(r"(?:^|(?<=[)\]])\s*[-=:]|\s-(?=\s))\s*-?[\d.]+(?:[eE][-+]?\d+)?$")
-_TYPE_CODE = re.compile(r"\[[PAFE]\]", re.I)  # PDx-Pop's marks for the kind of error
+_NO_LABEL = re.compile(r"\[[PAFE]\]|\(\s*\)", re.I)  # PDx-Pop's marks for the kind of error; an empty unit
 _UNIT = re.compile(r"\s*(?:\[([^\[\]]*)\]|\(([^()]*)\))\s*$")
 _IS_UNIT = re.compile(
     r"(?i)(?:(?:1|[mµunpk]?(?:g|l|mol|m)|dl|h|hr|min|d|day|days|wk|%|kg|iu|m2)(?:[/*. ]|\^?-1|$))+"
@@ -31,7 +31,7 @@ class Reading:
 
 
 def _fields(comment: str) -> list[str]:
-    text = _NUMBERING.sub("", _TYPE_CODE.sub("", comment).strip("; "))
+    text = _NUMBERING.sub("", _NO_LABEL.sub("", comment).strip("; "))
     text = re.sub(r"^\[([^\[\]]*)\]$", r"\1", text)
     fields = (_INITIAL_ESTIMATE.sub("", field.strip()) for field in text.split(";"))
     return [field for field in fields if field]
@@ -42,8 +42,8 @@ def caption_of(comment: str) -> str:
 
     >>> caption_of("3. WT ON CL"), caption_of("[CL~WT]"), caption_of("[P]"), caption_of("1 : LKA ; [1/h] ; log")
     ('WT ON CL', 'CL~WT', '', 'LKA; [1/h]; log')
-    >>> caption_of("24 h effect"), caption_of("--th3- CLWT")
-    ('24 h effect', 'CLWT')
+    >>> caption_of("24 h effect"), caption_of("--th3- CLWT"), caption_of("7 AGE~CL ()")
+    ('24 h effect', 'CLWT', 'AGE~CL')
     >>> caption_of("3 CL (L/hr) - 3.5"), caption_of("lesion 2")
     ('CL (L/hr)', 'lesion 2')
     """
