@@ -1,4 +1,4 @@
-"""Parts of `calibration_coverage.py`: the weighted difference, the scores, the ICI, and the variation between centres.
+"""Parts of `calibration_coverage.py`: the weighted difference, the scores, the fits, and the variation between centres.
 
 The horizon is 1, and hazards are constant unless they cross.
 Each part prints where it falls short, and returns its worst coverage.
@@ -10,12 +10,13 @@ from itertools import product
 
 import numpy as np
 from scipy.optimize import brentq
+from scipy.special import expit, logit
 
 from pmxreport.stats import censoring
 from pmxreport.stats.between_levels import between_levels
 from pmxreport.stats.discrimination import compare
 from pmxreport.stats.incidence import Outcomes
-from pmxreport.stats.recalibration import too_few
+from pmxreport.stats.recalibration import Curve, Recalibration, too_few
 from pmxreport.stats.risk_group import RiskGroup
 from pmxreport.stats.values import Floats, NotEstimable, Statistics, number
 
@@ -48,10 +49,10 @@ class Tally:
     """For each statistic and each scenario, whether each sample's interval held the truth."""
 
     def __init__(self) -> None:
-        self._held: dict[str, dict[object, list[bool]]] = defaultdict(lambda: defaultdict(list))
+        self.lines: dict[str, dict[object, list[float]]] = defaultdict(lambda: defaultdict(list))
 
-    def add(self, line: str, scenario: object, held: bool) -> None:
-        self._held[line][scenario].append(held)
+    def add(self, line: str, scenario: object, held: float) -> None:
+        self.lines[line][scenario].append(held)
 
     def interval(self, scenario: object, row: Statistics, name: str, truth: float, line: str = "") -> None:
         if not isinstance(row[f"{name}_lower"], NotEstimable):
@@ -62,8 +63,13 @@ class Tally:
     def report(self, title: str, judged: Iterable[str] = ()) -> float:
         print(title)
         worst = {}
-        for line, scenarios in self._held.items():
-            shares = sorted((float(np.mean(held)), str(scenario)) for scenario, held in scenarios.items())
+        for line, scenarios in self.lines.items():
+            most = max(
+                map(len, scenarios.values())
+            )  # a scenario with under a quarter of that says too little
+            shares = sorted(
+                (float(np.mean(held)), str(name)) for name, held in scenarios.items() if 4 * len(held) >= most
+            )
             worst[line], short = (
                 shares[0][0],
                 [f"{share:.1%}: {name}" for share, name in shares if share < 0.93],
@@ -145,26 +151,51 @@ def scores(samples: int, rng: np.random.Generator) -> float:
 
 
 def curves(samples: int, rng: np.random.Generator) -> float:
-    """The ICI of a true model and of one whose hazard is 40% too high. Hazards that cross are Weibull's."""
+    """The logistic fits, of a true model and of one whose log odds are 1.5 times too far from their median.
+
+    Hazards that cross are Weibull's. A sample counts if a report would print its fits.
+    """
     tally = Tally()
     courses = {"proportional": (0, 0), "competing": (0.3, 0), "crossing": (0, 0.4)}
-    for (n, risk), spread, course in product((*STUDIES, (5000, 0.3)), (0.7, 1.4, 2.5), courses):
-        competing, crossing = courses[course]
+    dropouts = {"none": (0, 0), "independent": (0.4, 0), "rising": (0.3, 1), "falling": (0.3, -1)}
+    for (n, risk), spread, course, dropout in product((*STUDIES, (5000, 0.3)), (0.5, 1), courses, dropouts):
+        (competing, crossing), (leaving, relation) = courses[course], dropouts[dropout]
         level = level_for(risk, spread, competing)
-        true, high = risk_of(np.outer([1, 1.4], level * np.exp(spread * NODES)), competing)
+        nodes = logit(risk_of(level * np.exp(spread * NODES), competing).clip(max=1 - 1e-9))
         for x in rng.normal(size=(samples, n)):
-            hazard = level * np.exp(spread * x)
-            times = rng.exponential(size=(3, n)) / np.array(
-                np.broadcast_arrays(hazard, competing + 1e-12, 0.4)
-            )
+            rates = level * np.exp(spread * x), competing + 1e-12, leaving * np.exp(relation * x) + 1e-12
+            times = rng.exponential(size=(3, n)) / np.array(np.broadcast_arrays(*rates))
             times[0] **= np.exp(crossing * x)  # which leaves the risk at 1 as it is
             outcomes = Outcomes.at(1, times.min(axis=0), times.argmin(axis=0) == 0, times.argmin(axis=0) == 1)
-            for factor, truth in ((1, 0), (1.4, WEIGHTS @ (high - true))):
-                row = RiskGroup(outcomes, risk_of(factor * hazard, competing)).curve_errors()
-                tally.interval(
-                    f"n {n}, risk {risk}, SD {spread}, {course}, factor {factor}", row, "ici", truth
-                )
-    return tally.report("The ICI")
+            for factor in (1, 1.5):
+                stretched = np.median(nodes) + factor * (nodes - np.median(nodes))
+                group = RiskGroup(outcomes, expit(np.interp(x, NODES, stretched)))
+                kind = "dropout by risk" if relation else "independent or no dropout"
+                scenario = f"n {n}, risk {risk}, SD {spread}, {course}, dropout {dropout}, factor {factor}"
+                if relation:
+                    _add_fits(
+                        tally, scenario, f"{kind}, printed or not", group.recalibration, stretched, nodes
+                    )
+                if not (censoring.matters([(group.difference, group.weighted)]) or group.slope_is_biased(1)):
+                    _add_fits(tally, scenario, kind, group.recalibration, stretched, nodes)
+    return tally.report("The logistic fits", [line for line in tally.lines if "printed or not" not in line])
+
+
+def _add_fits(
+    tally: Tally, scenario: str, kind: str, fit: Recalibration, given: Floats, true: Floats
+) -> None:
+    """`given` and `true` are the log odds at the nodes."""
+    intercept = brentq(lambda a: WEIGHTS @ (expit(given + a) - expit(true)), -5, 5)
+    ici = WEIGHTS @ np.abs(expit(given) - expit(true))
+    for name, truth in (
+        ("recal_intercept", intercept),
+        ("recal_slope", np.ptp(true) / np.ptp(given)),
+        ("ici", ici),
+    ):
+        tally.interval(scenario, fit.statistics, name, truth, f"{name}, {kind}")
+    if isinstance(curve := fit.curve, Curve):
+        risks = expit(np.interp(logit(curve.predicted), given, true))
+        tally.add(f"band, {kind}", scenario, np.mean((curve.lower <= risks) & (risks <= curve.upper)))
 
 
 def centres(samples: int, rng: np.random.Generator) -> float:

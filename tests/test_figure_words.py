@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import pmxreport as pmx
-from support import ROOT, values
+from support import values
 
 
 @pytest.fixture
@@ -157,8 +157,3 @@ def test_an_option_of_a_figure_takes_no_number_out_of_the_results(data, options)
     analysis = diagnostics(data.assign(IPRED=1.1 * data.DV), predictions=["PRED", "IPRED"])
     found = analysis.observed_vs_predicted(**options).value("contrast")
     assert found == pytest.approx((1.1 * data.DV - data.PRED).mean())
-
-
-def test_a_calibration_curve_says_what_its_band_assumes():
-    analysis = pmx.RiskCalibration(pmx.Calibration.from_file(ROOT / "params/calibration.yml"))
-    assert "assume proportional hazards" in analysis.subgroup_curves().caption

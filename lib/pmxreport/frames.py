@@ -131,8 +131,8 @@ def risk_calibration(
     Parameters:
         data: A row for each subject, or for each subject and landmark.
         analysis: `contrasts` sets each level's difference against its reference's, and tests heterogeneity.
-            The others give the intercept and slopes; ICI, E50 and E90; the Brier score, AUC and IPA; the difference
-            under informative censoring; each model against the first; and net benefit at `thresholds`.
+            The others give the intercept, slopes and ICI; ICI, E50 and E90; the Brier score, AUC and IPA; the
+            difference under informative censoring; each model against the first; and net benefit at `thresholds`.
         keys: Those of a calibration parameter file.
 
     Returns:
@@ -150,8 +150,8 @@ def risk_calibration(
     return _chosen(
         analysis,
         calibration=lambda: rows,
-        recalibration=lambda: [replace(row, statistics=results.slopes(row.detail)) for row in rows],
-        curve=lambda: [replace(row, statistics=row.detail.curve_errors()) for row in rows],
+        recalibration=lambda: [replace(row, statistics=results.fits(row.detail)) for row in rows],
+        curve=lambda: [replace(row, statistics=row.detail.recalibration.errors) for row in rows],
         discrimination=lambda: [replace(row, statistics=row.detail.scores()) for row in rows],
         sensitivity=lambda: [replace(row, statistics=row.detail.sensitivity()) for row in rows],
         contrasts=lambda: results.contrasts + results.heterogeneity,

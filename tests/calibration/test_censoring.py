@@ -1,11 +1,14 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit, logit
 from statsmodels.duration.hazard_regression import PHReg
 
 from calibration.report import said
+from pmxreport.stats.calibration import Estimate
 from support import values
 
 
@@ -54,6 +57,34 @@ def test_such_dropout_does_not_hide_a_model_that_is_wrong(analyse):
     analysis = analyse(data.assign(risk=data.risk * 0.83))
     assert values(analysis.calibration())["difference_lower"] < 0
     assert "The risk is under-predicted" in said(analysis)
+
+
+@pytest.mark.parametrize(("relation", "withheld"), [(1.2, True), (0, False)])
+def test_the_logistic_fits_are_not_printed_where_dropout_biases_them(analyse, relation, withheld):
+    analysis = analyse(dropping_out(3000, relation=relation))
+    table = analysis.performance()
+    lines = {row.cells[0]: row.cells[1:] for row in table[0].block.rows}
+    for name in ("Intercept", "Logistic slope", "ICI (points)"):
+        assert (lines[name] == ["NE", "NE"]) == withheld
+    assert "NE" not in lines["Cox slope"] and table.value("recal_slope") > 0
+    assert ("slope is 0" in said(analysis) or "slope is 1" in said(analysis)) != withheld
+    assert ("No curve: censoring" in repr(analysis.curve())) == withheld
+
+
+@pytest.mark.parametrize(
+    ("p", "groups", "shift", "biased"),
+    [(0.024, 1, 0.52, True), (0.026, 1, 0.52, False), (0.024, 2, 0.52, False), (0.024, 1, 0.48, False)],
+)
+def test_a_slope_is_biased_at_a_shared_p_of_0_025_and_half_a_standard_error(
+    group_of, p, groups, shift, biased
+):
+    data = dropping_out(500, relation=0)
+    group = group_of(data.time, data.status, data.risk.clip(upper=0.99))
+    fit = group.recalibration.statistics
+    # Stand-ins that lie on a line have its slope.
+    outcomes = expit((fit["recal_slope"] + shift * fit["recal_slope_se"]) * logit(group.risk))
+    vars(group)["weighted"] = replace(group.weighted, observed=Estimate(0, outcomes, 1), p=p)
+    assert group.slope_is_biased(groups) == biased
 
 
 def test_independent_censoring_leaves_the_report_unweighted(analyse):

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import optimize, stats
+from scipy import optimize, special, stats
 from statsmodels.stats.multitest import multipletests
 
 from support import values
@@ -63,8 +63,8 @@ def test_a_slope_is_called_off_only_if_its_interval_leaves_out_1(analyse, simula
     data = simulate(1000)
     bound = analyse(data).performance().value(f"recal_slope_{end}")
     for target, words in ((1.01, above), (0.99, below)):
-        # Raising the cumulative hazards to a power divides the slope and its limits by that.
-        analysis = analyse(data.assign(risk=-np.expm1(-((-np.log1p(-data.risk)) ** (bound / target)))))
+        # Multiplying the log odds divides the slope and its limits by that.
+        analysis = analyse(data.assign(risk=special.expit(special.logit(data.risk) * bound / target)))
         assert analysis.performance().value(f"recal_slope_{end}") == pytest.approx(target, abs=0.005)
         assert words in analysis.summary()[0].block.paragraphs[1]
 

@@ -2,81 +2,78 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import optimize, stats
 from scipy.interpolate import CubicSpline
+from scipy.special import expit, logit
 from statsmodels.duration.hazard_regression import PHReg
 from statsmodels.genmod import families
 from statsmodels.genmod.generalized_linear_model import GLM
 
 from pmxreport.stats.values import NotEstimable
-
-
-def log_log(risk):
-    return np.log(-np.log(1 - np.asarray(risk)))
+from support import values
 
 
 def spline_basis(risk):
     """Natural cubic splines on three knots, which go on as straight lines, from scipy."""
-    x = log_log(risk)
+    x = logit(np.asarray(risk))
     knots = np.quantile(x, [0.1, 0.5, 0.9])
     spline, inside = CubicSpline(knots, [0, 1, 0], bc_type="natural"), np.clip(x, knots[0], knots[2])
-    return np.column_stack([x, spline(inside) + spline(inside, 1) * (x - inside)])
+    return np.column_stack([np.ones_like(x), x, spline(inside) + spline(inside, 1) * (x - inside)])
 
 
-@pytest.mark.filterwarnings("ignore:The CLogLog link")
-def test_under_complete_follow_up_intercept_and_slope_are_statsmodels(group_of, simulate):
+def test_under_complete_follow_up_the_fits_are_statsmodels_logistic_regressions(group_of, simulate):
     data = simulate(400, censoring=0)
-    event, x = (data.time <= 2).to_numpy(dtype=float), log_log(data.risk)
-    row = group_of(data.time, data.status, data.risk).coefficients
-    family = families.Gaussian(families.links.CLogLog(), check_link=False)
-    for name, design, offset in (("intercept", x[:, None] ** [0], x), ("slope", x[:, None] ** [0, 1], None)):
-        model = GLM(event, design, family, offset=offset)
-        beta = model.fit(start_params=[0, 1][: design.shape[1]], tol=1e-13, tol_criterion="params").params
-        bread = np.linalg.inv(model.hessian(beta, scale=1, observed=False))
-        se = np.linalg.norm((model.score_obs(beta, scale=1) @ bread)[:, -1])
-        assert (row[f"recal_{name}"], row[f"recal_{name}_se"]) == pytest.approx((beta[-1], se), rel=1e-6)
+    event, basis = (data.time <= 2).to_numpy(dtype=float), spline_basis(data.risk)
+    found = group_of(data.time, data.status, data.risk).recalibration
+
+    def fitted(columns, offset=None):
+        return GLM(event, basis[:, :columns], families.Binomial(), offset=offset).fit(
+            cov_type="HC0", tol=1e-13
+        )
+
+    for name, fit in (("recal_intercept", fitted(1, basis[:, 1])), ("recal_slope", fitted(2))):
+        pair = found.statistics[name], found.statistics[f"{name}_se"]
+        assert pair == pytest.approx((fit.params[-1], fit.bse[-1]), rel=1e-6)
+    curve = fitted(3).get_prediction(basis)
+    error, order = np.abs(curve.predicted_mean - data.risk), np.argsort(data.risk.to_numpy())
+    reach = 1.959964 * np.hypot(curve.se_mean.mean(), error.sem())
+    expected = [error.mean(), max(error.mean() - reach, 0), error.mean() + reach, *error.quantile([0.5, 0.9])]
+    assert list(found.errors.values()) == pytest.approx(expected, rel=1e-6)
+    for drawn, own in zip((found.curve.lower, found.curve.upper), curve.conf_int().T, strict=True):
+        assert drawn == pytest.approx(
+            np.interp(found.curve.predicted, data.risk[order], own[order]), abs=2e-3
+        )
 
 
 def test_intercept_and_slope_recover_a_known_distortion_under_censoring(group_of, simulate):
-    data = simulate(30_000)
-    doubled = group_of(data.time, data.status, 1 - (1 - data.risk) ** 2).coefficients
-    extreme = group_of(
-        data.time, data.status, 1 - np.exp(-np.exp(1.5 * log_log(data.risk.clip(upper=0.999))))
-    ).coefficients
-    assert doubled["recal_intercept"] == pytest.approx(-np.log(2), abs=0.04)
+    data = simulate(30_000).query("risk < 0.999")
+    shifted, extreme = (
+        group_of(data.time, data.status, expit(x)).recalibration.statistics
+        for x in (logit(data.risk) + 0.7, 1.5 * logit(data.risk))
+    )
+    assert shifted["recal_intercept"] == pytest.approx(-0.7, abs=0.04)
     assert extreme["recal_slope"] == pytest.approx(1 / 1.5, abs=0.04)
 
 
-def test_the_smooth_curve_is_statsmodels_cox_fit_with_efrons_ties(group_of, simulate):
-    data = simulate(300, grid=0.25)
-    event, basis = ((data.status == 1) & (data.time <= 2)).to_numpy(), spline_basis(data.risk)
-    score = basis @ PHReg(data.time.clip(upper=2).to_numpy(), basis, event, ties="efron").fit().params
-    hazard = 0
-    for time in np.unique(data.time[event]):
-        tied = np.exp(score[event & (data.time == time)])
-        hazard += sum(
-            1 / (np.exp(score[data.time >= time]).sum() - i * tied.mean()) for i in range(tied.size)
-        )
-    error = np.abs(1 - np.exp(-hazard * np.exp(score)) - data.risk)
-    expected = [error.mean(), error.median(), error.quantile(0.9)]
-    found = group_of(data.time, data.status, data.risk).curve_errors()
-    assert [found[name] for name in ("ici", "e50", "e90")] == pytest.approx(expected, rel=1e-6)
+@pytest.mark.parametrize("seed", range(10))
+def test_the_intercept_moves_the_mean_prediction_to_the_observed_risk(group_of, simulate, seed):
+    data = simulate(300, seed, competing=0.1, grid=0.25)
+    x = 2.5 * logit(data.risk.clip(upper=0.99))
+    group = group_of(data.time, data.status, expit(x))
+    assert expit(x + group.recalibration.statistics["recal_intercept"]).mean() == pytest.approx(
+        group.row["observed"]
+    )
 
 
-def test_with_competing_events_the_curve_maximises_the_fine_gray_likelihood(group_of, simulate):
-    data = simulate(150, competing=0.3)
-    time, status, basis = data.time.to_numpy(), data.status.to_numpy(), spline_basis(data.risk)
-    event = (status == 1) & (time <= 2)
-    uncensored = stats.ecdf(stats.CensoredData.right_censored(time, status != 0)).sf.evaluate
-    at = time[event, None]
-    weights = np.where(time >= at, 1, (status == 2) * uncensored(at) / uncensored(np.minimum(time, 2)))
-    best = optimize.minimize(lambda b: np.sum(np.log(weights @ np.exp(basis @ b)) - basis[event] @ b), [1, 0])
-    relative = np.exp(basis @ best.x)
-    expected = 1 - np.exp(-relative * np.sum(1 / (weights @ relative)))
-    curve, order = group_of(time, status, data.risk).curve, np.argsort(data.risk.to_numpy())
-    assert curve.errors["ici"] == pytest.approx(np.abs(expected - data.risk).mean(), abs=1e-5)
-    between = np.interp(curve.predicted, data.risk.to_numpy()[order], expected[order])
-    assert curve.observed == pytest.approx(between, abs=2e-3)
+def test_predictions_of_0_and_1_are_left_out_of_the_fits_and_counted(analyse, simulate):
+    data = simulate(300)
+    with_them = analyse(data.assign(risk=[0, 1, 0, *data.risk[3:]]))
+    found, expected = values(with_them.performance()), values(analyse(data[3:]).performance())
+    for name in ("recal_intercept", "recal_slope", "cox_slope", "ici"):
+        assert found[name] == pytest.approx(expected[name])
+    assert (found["n"], found["recal_left_out"], expected["recal_left_out"]) == (300, 3, 0)
+    for exhibit in (with_them.performance(), with_them.curve(), with_them.recalibration()):
+        assert "3 predictions of exactly 0 or 1" in exhibit.caption
+    assert "exactly" not in analyse(data).performance().caption
 
 
 @pytest.mark.parametrize(
@@ -86,13 +83,17 @@ def test_with_competing_events_the_curve_maximises_the_fine_gray_likelihood(grou
 def test_fits_are_withheld_with_the_reason(group_of, events, others, spread, reason):
     risk = 0.3 + spread * np.sin(np.arange(events + others))
     group = group_of([1] * events + [3] * others, [1] * (events + others), risk)
-    assert all(reason in each.reason for each in (group.coefficients | group.curve_errors()).values())
+    assert all(reason in each.reason for each in (group.recalibration.statistics | group.cox_slope).values())
     assert group.bins == []
 
 
 def test_predictions_that_separate_the_outcomes_give_no_slope_and_no_curve(group_of):
     group = group_of(np.linspace(1, 3, 30), [1] * 30, np.linspace(0.9, 0.1, 30))
-    assert group.coefficients["recal_slope"] == group.curve == NotEstimable("the fit did not converge")
+    assert (
+        group.recalibration.statistics["recal_slope"]
+        == group.recalibration.curve
+        == NotEstimable("the fit did not converge")
+    )
 
 
 def test_bins_are_cut_at_quantiles_and_closed_on_the_right(group_of):

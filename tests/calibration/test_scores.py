@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit, logit
 
 from calibration.report import said
 from pmxreport.stats.between_levels import between_levels
@@ -49,16 +50,12 @@ def test_scores_and_their_contrasts_are_riskregressions(analyse, competing):
     assert ("cox_slope" in found) != competing
 
 
-def test_the_cox_slope_and_the_curves_band_are_survivals(group_of):
-    # survival 3.5-3: coxph on log(-log(1 - risk)); survfit of its rcs spline, with conf.type = "log-log"
+def test_the_cox_slope_is_survivals(group_of):
+    # survival 3.5-3: coxph on log(-log(1 - risk))
     data = spread_evenly(competing=False)
     group = group_of(data.time, data.status, data.risk)
     assert [group.cox_slope["cox_slope"], group.cox_slope["cox_slope_se"]] == pytest.approx(
         [1.0729158783, 0.23690936168]
-    )
-    ends = np.array([group.curve.observed, group.curve.lower, group.curve.upper])[:, [0, -1]]
-    assert ends.ravel() == pytest.approx(
-        [0.09220851, 0.86228945, 0.010333998, 0.67031630, 0.59381172, 0.97105581]
     )
 
 
@@ -66,9 +63,9 @@ def test_the_ici_of_a_true_model_has_zero_in_its_interval_and_that_of_a_wrong_on
     group_of, simulate
 ):
     data = simulate(3000)
-    assert group_of(data.time, data.status, data.risk).curve_errors()["ici_lower"] == 0
+    assert group_of(data.time, data.status, data.risk).recalibration.errors["ici_lower"] == 0
     doubled = 1 - (1 - data.risk) ** 2
-    found = group_of(data.time, data.status, doubled).curve_errors()
+    found = group_of(data.time, data.status, doubled).recalibration.errors
     assert 0.15 < found["ici_lower"] < (doubled - data.risk).mean() < found["ici_upper"] < 0.25
 
 
@@ -78,8 +75,10 @@ def test_hazards_that_cross_do_not_put_a_true_models_ici_above_zero(group_of):
     hazard, shape = 0.25 * np.exp(1.4 * marker), np.exp(-0.4 * marker)
     event = 2 * (rng.exponential(size=8000) / hazard) ** (1 / shape)
     dropout = 2 * rng.exponential(2.5, 8000)
-    found = group_of(np.minimum(event, dropout), (event < dropout) * 1, -np.expm1(-hazard)).curve_errors()
-    assert found["ici_lower"] == 0 and found["ici"] > 0.015  # the Cox curve is bent
+    found = group_of(
+        np.minimum(event, dropout), (event < dropout) * 1, -np.expm1(-hazard)
+    ).recalibration.errors
+    assert found["ici_lower"] == 0 and found["ici"] < 0.01
 
 
 def test_models_are_compared_on_the_subjects_that_both_predict(analyse, simulate):
@@ -147,7 +146,7 @@ def test_the_decision_curve_passes_through_the_tables_numbers(analyse, simulate)
 
 def test_the_summary_does_not_keep_quiet_about_a_slope(analyse, simulate):
     data = simulate(4000)
-    text = said(analyse(data.assign(risk=1 - np.exp(-1.6 * (-np.log(1 - data.risk)) ** 1.6))))
+    text = said(analyse(data.assign(risk=expit(1.6 * logit(data.risk) + 0.2))))
     assert "Its calibration slope is 0.6" in text
 
 

@@ -50,7 +50,7 @@ def test_weights_need_10_censored_subjects(analyse, censored, weighted):
     ],
 )
 def test_censoring_matters_at_a_shared_p_of_0_025_and_half_a_standard_error(p, shift, groups, informative):
-    assert matters([(difference(0), Weighted(0.3, difference(shift), 2, p))] * groups) == informative
+    assert matters([(difference(0), Weighted(None, difference(shift), 2, p))] * groups) == informative
 
 
 @pytest.mark.parametrize(("levels", "tested"), [(1, False), (2, True)])

@@ -1,7 +1,7 @@
 """Observed against predicted risk in one group. The formulas are in the chapter's `methods/`."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Protocol
 
 import numpy as np
@@ -29,6 +29,23 @@ class ObservedRisk(Protocol):
     @property
     def known(self) -> float:
         """The size of the sample for limits at a risk of 0 or 1, where there is no variance."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """An `ObservedRisk` that is not read from one curve."""
+
+    risk: float
+    influence: Floats
+    known: float
+    margins: tuple[float, float] = (0, 0)
+    """What is added below and above the interval of its difference, for outcomes that were not seen."""
+
+    def difference(self, risk: Floats, method: Method) -> "Difference":
+        found = difference(self, risk, method)
+        if isinstance(found.reach, NotEstimable):
+            return found
+        return replace(found, reach=(found.reach[0] + self.margins[0], found.reach[1] + self.margins[1]))
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,18 @@
 """The observed risk where censoring depends on the prediction, or on other covariates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from pmxreport.stats.calibration import Difference, Method, difference
-from pmxreport.stats.hazards import NO_FIT, Hazards, RiskSets
+from pmxreport.stats.calibration import Difference, Estimate, Method
+from pmxreport.stats.hazards import NO_FIT, Hazards, RiskSets, cloglog
 from pmxreport.stats.incidence import Incidence
 from pmxreport.stats.recalibration import FEW_EVENTS
 from pmxreport.stats.values import Floats, NotEstimable, Statistics, estimate_names, number
 
+LEVEL = 0.025
+"""Of the test that censoring depends on the covariates. A family of groups shares it."""
 WEIGHTED = ("observed_weighted", *estimate_names("difference_weighted"), "max_weight", "censoring_p")
 
 
@@ -18,22 +20,20 @@ WEIGHTED = ("observed_weighted", *estimate_names("difference_weighted"), "max_we
 class Weighted:
     """What is found with each known outcome weighted by one over its chance of not being censored."""
 
-    observed: float
+    observed: Estimate
     difference: Difference
     max_weight: float
     p: float
     """Of the likelihood-ratio test that censoring depends on no covariate."""
 
     def statistics(self) -> Statistics:
-        values = self.observed, *self.difference.statistics().values(), self.max_weight, self.p
+        values = self.observed.risk, *self.difference.statistics().values(), self.max_weight, self.p
         return dict(zip(WEIGHTED, values, strict=True))
 
 
-@dataclass(frozen=True)
-class _Risk:
-    risk: float
-    influence: Floats
-    known: float
+def covariates_of(*risks: Floats) -> Floats:
+    """Predictions as covariates of censoring. Those of 0 and 1 need a weight too, so they are clipped."""
+    return cloglog(np.clip(risks, 1e-6, 1 - 1e-6))
 
 
 def weighted(
@@ -42,7 +42,8 @@ def weighted(
     """The chances come from a Cox model of the censorings, whose own uncertainty is in the interval."""
     censored, event = incidence.outcomes.censored, incidence.outcomes.event
     if not censored.any():
-        return Weighted(incidence.risk, difference(incidence, risk, method), 1, 1)
+        plain = Estimate(incidence.risk, incidence.influence, incidence.known)
+        return Weighted(plain, plain.difference(risk, method), 1, 1)
     if np.count_nonzero(censored) < FEW_EVENTS:
         return NotEstimable(f"fewer than {FEW_EVENTS} subjects are censored, too few to model")
     if not np.isfinite(covariates).all():
@@ -58,23 +59,19 @@ def weighted(
     observed = float(weights[event].sum() / (weights[event].sum() + weights[~event].sum()))
     residuals = weights * (event - observed)
     influence = (residuals + model.influence_on(residuals)) * (incidence.n / total)
-    found = difference(_Risk(observed, influence, total / largest), risk, method)
-    if method == "mover" and not isinstance(found.reach, NotEstimable):
-        # Those with the largest weights are seldom seen, so allow for one more, with either outcome.
-        unseen = (largest - 1) / (total + largest)
-        found = replace(
-            found, reach=(found.reach[0] + unseen * observed, found.reach[1] + unseen * (1 - observed))
-        )
-    return Weighted(observed, found, largest, model.p)
+    # Those with the largest weights are seldom seen, so allow for one more, with either outcome.
+    unseen = (largest - 1) / (total + largest) if method == "mover" else 0
+    found = Estimate(observed, influence, total / largest, (unseen * observed, unseen * (1 - observed)))
+    return Weighted(found, found.difference(risk, method), largest, model.p)
 
 
 def matters(groups: Sequence[tuple[Difference | NotEstimable, Weighted | NotEstimable]]) -> bool:
     """Whether, in any of the groups, censoring clearly depends on the covariates and that moves the interval.
 
-    The test is at 2.5%, shared between the groups. A bias of half a standard error takes coverage down to 92%.
+    A bias of half a standard error takes coverage down to 92%.
     """
     for plain, found in groups:
-        if isinstance(plain, Difference) and isinstance(found, Weighted) and found.p < 0.025 / len(groups):
+        if isinstance(plain, Difference) and isinstance(found, Weighted) and found.p < LEVEL / len(groups):
             before, after = plain.statistics(), found.difference.statistics()
             moves = (
                 number(after, end) - number(before, end) for end in ("difference_lower", "difference_upper")

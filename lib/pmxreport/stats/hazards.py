@@ -1,16 +1,30 @@
-"""Proportional hazards models (Cox, Fine-Gray), and the iteration that all the calibration fits use."""
+"""Cox's model, and the iteration that all the calibration fits use."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import chdtrc
 
-from pmxreport.stats.values import Floats, Ints, Mask, NotEstimable
+from pmxreport.stats.incidence import Incidence
+from pmxreport.stats.values import (
+    Floats,
+    Ints,
+    Mask,
+    NotEstimable,
+    Statistics,
+    estimate_names,
+    missing,
+    normal_estimate,
+)
 
 NO_FIT = NotEstimable("the fit did not converge")
 Objective = Callable[[Floats], tuple[float, Floats, Floats]]
 """From coefficients to the loss, minus its gradient, and its curvature."""
+
+
+def cloglog(risk: Floats) -> Floats:
+    return np.log(-np.log1p(-risk))
 
 
 def minimise(objective: Objective, start: Floats) -> Floats | None:
@@ -45,8 +59,6 @@ class RiskSets:
     event: Mask
     efron: bool
     """How tied events are handled: by Efron's method, or else by Breslow's."""
-    carried: tuple[Floats, Floats] | None = None
-    """Fine-Gray: after their step, subjects stay at risk with the product of a weight each and one a step."""
 
 
 class Hazards:
@@ -57,8 +69,8 @@ class Hazards:
 
     def __init__(self, sets: RiskSets, covariates: Floats) -> None:
         self._sets, self._steps = sets, int(sets.step.max()) + 1
-        self._centre, self._rotation = _independent(covariates)
-        self._x = self._rotated(covariates)
+        centre, self._rotation = _independent(covariates)
+        self._x = np.dot(self._rotation, covariates - centre)
         rows = np.flatnonzero(sets.event)
         self._rows = rows[np.argsort(sets.step[rows], kind="stable")]
         self._term = sets.step[self._rows]
@@ -67,13 +79,10 @@ class Hazards:
         """The share of a term's tied events that Efron's method takes out of its risk set."""
 
     @classmethod
-    def fit(cls, sets: RiskSets, covariates: Floats, guess: Sequence[float] = ()) -> "Hazards | None":
-        """The model of covariates with a row each, or None. A `guess` at their coefficients only saves steps."""
+    def fit(cls, sets: RiskSets, covariates: Floats) -> "Hazards | None":
+        """The model of covariates with a row each, or None."""
         model = cls(sets, covariates)
-        starts = [np.zeros(len(model._x))]
-        if guess:
-            starts.insert(0, np.linalg.lstsq(model._rotation.T, np.array(guess))[0])
-        return model if any(minimise(model._objective, start) is not None for start in starts) else None
+        return None if minimise(model._objective, np.zeros(len(model._x))) is None else model
 
     @property
     def coefficients(self) -> tuple[Floats, Floats]:
@@ -92,17 +101,6 @@ class Hazards:
         """Each subject's cumulative hazard over their own time at risk."""
         return self._relative * self._baseline
 
-    def log_hazards(self, covariates: Floats) -> Floats:
-        """The log cumulative hazard after the last event, at some values of the covariates."""
-        return self._beta @ self._rotated(covariates) + np.log(np.sum(1 / self._sums))
-
-    def errors_of_log_hazards(self, covariates: Floats) -> Floats:
-        """Their independent errors, a row each: the baseline's and the coefficients'. The squares add to the variance."""
-        total = np.sum(1 / self._sums)
-        x = self._rotated(covariates) - (self._means @ (1 / self._sums) / total)[:, None]
-        baseline = np.full(x.shape[1], np.sqrt(np.sum(self._sums**-2.0)) / total)
-        return np.vstack([baseline, np.linalg.solve(np.linalg.cholesky(self._information), x)])
-
     def influence_on(self, values: Floats) -> Floats:
         """How each subject moves the sum of `values` × `cumulative`, through the fit. For Breslow's ties."""
         scaled = values * self._relative
@@ -113,32 +111,21 @@ class Hazards:
         moved[self._rows] += of_term + own[self._rows]
         return moved
 
-    def _rotated(self, covariates: Floats) -> Floats:
-        return np.dot(self._rotation, covariates - self._centre)
-
     def _by_step(self, terms: Floats) -> Floats:
         return np.bincount(self._term, terms, self._steps).astype(float, copy=False)
 
     def _over_sets(self, values: Floats) -> Floats:
-        """For each term, the weighted sum of the subjects' values over its risk set."""
-        step = self._sets.step
-        total = np.bincount(step, values)[::-1].cumsum()[::-1]
-        if self._sets.carried:
-            own, shared = self._sets.carried
-            total[1:] += shared[1:] * np.bincount(step, own * values).cumsum()[:-1]
+        """For each term, the sum of the subjects' values over its risk set."""
+        total = np.bincount(self._sets.step, values)[::-1].cumsum()[::-1]
         if self._gone is None:
             return total[self._term]
         return total[self._term] - self._gone * self._by_step(values[self._rows])[self._term]
 
     def _exposure(self, terms: Floats) -> Floats:
-        """The transpose of `_over_sets`: for each subject, the weighted sum over the risk sets that hold them."""
-        step, hazard = self._sets.step, self._by_step(terms)
-        total = hazard.cumsum()[step]
+        """The transpose of `_over_sets`: for each subject, the sum over the risk sets that hold them."""
+        total = self._by_step(terms).cumsum()[self._sets.step]
         if self._gone is not None:
             total[self._rows] -= self._by_step(self._gone * terms)[self._term]
-        if self._sets.carried:
-            own, shared = self._sets.carried
-            total += own * (np.sum(shared * hazard) - np.cumsum(shared * hazard))[step]
         return total
 
     def _objective(self, beta: Floats) -> tuple[float, Floats, Floats]:
@@ -152,6 +139,17 @@ class Hazards:
         self._information = (weighted * self._baseline) @ self._x.T - self._means @ self._means.T
         self._loss = float(np.log(self._sums).sum() - score[self._rows].sum())
         return self._loss, np.sum(self._x[:, self._rows] - self._means, axis=1), self._information
+
+
+def cox_slope(incidence: Incidence | NotEstimable, risk: Floats) -> Statistics:
+    """The coefficient of the predictions in a Cox model of follow-up to the horizon, with Efron's ties."""
+    if isinstance(incidence, NotEstimable):
+        return missing(incidence.reason, *estimate_names("cox_slope"))
+    sets = RiskSets(incidence.step, incidence.outcomes.event, efron=True)
+    if (model := Hazards.fit(sets, cloglog(risk)[None])) is None:
+        return missing(NO_FIT.reason, *estimate_names("cox_slope"))
+    [slope], [se] = model.coefficients
+    return normal_estimate("cox_slope", float(slope), float(se))
 
 
 def _independent(covariates: Floats) -> tuple[Floats, Floats]:

@@ -5,15 +5,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TypeVar
 
-from pmxreport.stats import calibration, censoring, recalibration, sensitivity
+from pmxreport.stats import calibration, censoring, hazards, recalibration, sensitivity
 from pmxreport.stats.calibration import DIFFERENCE, OBSERVED, RATIO, Difference, Method
-from pmxreport.stats.calibration_curve import CURVE_ERRORS, Curve, risk_bins, smooth_curve
 from pmxreport.stats.censoring import WEIGHTED, Weighted
 from pmxreport.stats.discrimination import SCORES, Scores
 from pmxreport.stats.incidence import Incidence, Outcomes
-from pmxreport.stats.recalibration import COX_SLOPE, FEW_EVENTS, INTERCEPT, SLOPE
+from pmxreport.stats.recalibration import FEW_EVENTS, Recalibration
 from pmxreport.stats.sensitivity import BOUNDS, DOMINANCE
-from pmxreport.stats.values import Floats, NotEstimable, Statistics, missing, number
+from pmxreport.stats.values import Floats, Ints, Mask, NotEstimable, Statistics, missing, number
 
 T = TypeVar("T")
 
@@ -31,6 +30,10 @@ class RiskGroup:
     @property
     def incidence(self) -> Incidence | NotEstimable:
         return self.outcomes.incidence
+
+    def take(self, rows: Ints | Mask) -> "RiskGroup":
+        covariates = None if self.covariates is None else self.covariates[:, rows]
+        return RiskGroup(self.outcomes.take(rows), self.risk[rows], self.method, covariates)
 
     def _found(self, estimate: Callable[[Incidence, Floats], T]) -> T | NotEstimable:
         incidence = self.incidence
@@ -63,7 +66,7 @@ class RiskGroup:
 
     @cached_property
     def weighted(self) -> Weighted | NotEstimable:
-        covariates = recalibration.cloglog(self.risk)[None] if self.covariates is None else self.covariates
+        covariates = censoring.covariates_of(self.risk) if self.covariates is None else self.covariates
         return self._found(partial(censoring.weighted, covariates=covariates, method=self.method))
 
     @property
@@ -82,28 +85,37 @@ class RiskGroup:
         least, most = (number(bounds, f"difference_{end}") - plain.estimate for end in ("min", "max"))
         return replace(plain, reach=(plain.reach[0] - least, plain.reach[1] + most))
 
-    @cached_property
-    def curve(self) -> Curve | NotEstimable:
-        return self._found(smooth_curve)
+    @property
+    def certain(self) -> Mask:
+        """Predictions of exactly 0 or 1 have no log odds, and are left out of the fits."""
+        return (self.risk == 0) | (self.risk == 1)
 
-    def curve_errors(self) -> Statistics:
-        if isinstance(self.curve, NotEstimable):
-            return missing(self.curve.reason, *CURVE_ERRORS)
-        return self.curve.errors
-
-    @cached_property
-    def bins(self) -> list[Statistics]:
-        if isinstance(members := self._found(risk_bins), NotEstimable):
-            return []
-        return [RiskGroup(self.outcomes.take(rows), self.risk[rows]).row for rows in members]
+    def _to_fit(self) -> tuple[Incidence | NotEstimable, Floats]:
+        group = self.take(~self.certain) if self.certain.any() else self
+        return recalibration.withheld(group.outcomes, group.risk) or group.incidence, group.risk
 
     @cached_property
-    def coefficients(self) -> Statistics:
-        return self._statistics(recalibration.intercept_and_slope, *INTERCEPT, *SLOPE)
+    def recalibration(self) -> Recalibration:
+        incidence, risk = self._to_fit()
+        return recalibration.recalibrate(recalibration.pseudo_values(incidence), risk)
+
+    def slope_is_biased(self, groups: int) -> bool:
+        """Whether censoring clearly depends on the covariates, and weights move the slope by half a standard error."""
+        if not isinstance(self.weighted, Weighted) or self.weighted.p >= censoring.LEVEL / groups:
+            return False
+        plain, found, fitted = self.recalibration.statistics, self.weighted.observed, ~self.certain
+        if isinstance(plain["recal_slope"], NotEstimable):
+            return False
+        moved = recalibration.recalibrate(found.risk + found.influence[fitted], self.risk[fitted]).statistics
+        return abs(number(moved, "recal_slope") - plain["recal_slope"]) > number(plain, "recal_slope_se") / 2
 
     @cached_property
     def cox_slope(self) -> Statistics:
-        return self._statistics(recalibration.cox_slope, *COX_SLOPE)
+        return hazards.cox_slope(*self._to_fit())
+
+    @cached_property
+    def bins(self) -> list[Statistics]:
+        return [self.take(rows).row for rows in recalibration.risk_bins(self.outcomes, self.risk)]
 
     @cached_property
     def scored(self) -> Scores | NotEstimable:

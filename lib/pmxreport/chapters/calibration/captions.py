@@ -16,10 +16,13 @@ from pmxreport.exhibits.table import Format
 from pmxreport.exhibits.view import ExhibitText, View
 from pmxreport.faults import Refusal, suggestion
 from pmxreport.results.groups import AnyResult, levels_of
-from pmxreport.wording import listed, number_text
+from pmxreport.stats.recalibration import FITTED, Curve, too_few
+from pmxreport.stats.values import NotEstimable, missing
+from pmxreport.wording import counted, listed, number_text
 
 EVERYONE = "All subjects"
 SIGN = "The difference is observed − predicted, in percentage points, so a negative value is over-prediction."
+_NO_FIT = NotEstimable("censoring that depends on risk would bias the fit")
 _INTERVALS = {
     "mover": "Its 95% interval combines those of the two risks.",
     "wald": "Its 95% interval is ±1.96 standard errors (Wald), too narrow where events are few.",
@@ -199,6 +202,25 @@ class RiskView(View[Calibration]):
         if not self.results.informative:
             return None
         return f"Censoring depends on {self.censored_by}, which can bias these estimates."
+
+    def printable(self, row: Risk) -> Risk:
+        """Without the fits that censoring biases, and the scores of a handful of subjects. They stay in `results.csv`."""
+        if self.results.fits_are_biased:
+            row = row.with_statistics(missing(_NO_FIT.reason, *FITTED))
+        if not (lacking := too_few(row.detail.outcomes)):
+            return row
+        scores = (name for name in row.statistics if name.startswith(("auc", "brier", "ipa")))
+        return row.with_statistics(missing(f"too sparse, with {lacking.reason}", *scores))
+
+    def curve(self, row: Risk) -> Curve | NotEstimable:
+        return _NO_FIT if self.results.fits_are_biased else row.detail.recalibration.curve
+
+    @property
+    def certain(self) -> str | None:
+        """A sentence on the predictions that the fits leave out."""
+        if n := sum(rows[0].detail.certain.sum() for rows in self.evaluations):
+            return f"Fits leave out {counted(n, 'prediction')} of exactly 0 or 1."
+        return None
 
     def about(
         self, stem: str, title: str, *caption: str | None, grouped: bool = True, **rest: Any

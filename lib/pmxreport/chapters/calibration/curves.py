@@ -22,10 +22,9 @@ from pmxreport.exhibits.table import limits
 from pmxreport.exhibits.view import pages
 from pmxreport.faults import Refusal
 from pmxreport.results.groups import AnyResult, GroupResult, levels_of
-from pmxreport.stats.calibration_curve import Curve
 from pmxreport.stats.discrimination import net_benefit
 from pmxreport.stats.incidence import Incidence, Outcomes
-from pmxreport.stats.recalibration import too_few
+from pmxreport.stats.recalibration import Curve, too_few
 from pmxreport.stats.values import Floats, NotEstimable, number
 from pmxreport.wording import listed, number_text, sentences, with_unit
 
@@ -137,10 +136,10 @@ def curves(view: RiskView, pooled: bool) -> Iterator[Exhibit]:
     if not (every := _by_period(view, groupings, overlays)):
         return
     rows = [row for overlay in every for row in overlay.rows]
-    drawn = [overlay for overlay in every if any(map(_drawable, overlay.rows))]
-    reasons = "; or ".join(
-        sorted({fit.reason for row in rows if isinstance(fit := row.detail.curve, NotEstimable)})
-    )
+    fits = {row: view.curve(row) for row in rows}
+    drawable = {row: fit for row, fit in fits.items() if isinstance(fit, Curve) or row.detail.bins}
+    drawn = [overlay for overlay in every if drawable.keys() & overlay.rows]
+    reasons = "; or ".join(sorted({fit.reason for fit in fits.values() if isinstance(fit, NotEstimable)}))
     stem, title, scope = "curve", "Calibration curve", ""
     if not pooled:
         stem, title, scope = "subgroup-curves", "Calibration curves", " by subgroup"
@@ -151,16 +150,15 @@ def curves(view: RiskView, pooled: bool) -> Iterator[Exhibit]:
         ((100 * row.detail.risk >= ends[0]) & (100 * row.detail.risk <= ends[1])).any() for row in rows
     ):
         raise Refusal("xlim: no predicted risk lies within these limits. Give them in percent.")
-    ends = ends or (0, min(105 * max(map(_highest, filter(_drawable, rows))), 100))
+    ends = ends or (0, min(105 * max(map(_highest, drawable, drawable.values())), 100))
     alone = pooled and not view.several_models  # the bins of several series would hide their curves
-    binned = [row for row in rows if row.detail.bins and (alone or not isinstance(row.detail.curve, Curve))]
-    caption = [
-        "Lines are spline fits that assume proportional hazards, with pointwise 95% bands, over the histogram of the "
-        "predictions."
-    ]
+    binned = [row for row in rows if row.detail.bins and (alone or not isinstance(fits[row], Curve))]
+    caption = []
+    if any(isinstance(fit, Curve) for fit in fits.values()):
+        caption += ["Lines are logistic spline fits, with pointwise 95% bands.", view.certain]
     if binned:
         caption.append("Points are bins of predictions, with 95% intervals.")
-    caption += ["Below the diagonal the model over-predicts.", view.unweighted or ""]
+    caption += ["Histograms are of the predictions.", view.unweighted]
     if view.options.xlim:
         caption.append("Both axes show only a part of the range of risks.")
     note = f"No curve: {reasons}." if reasons else None
@@ -179,7 +177,7 @@ def curves(view: RiskView, pooled: bool) -> Iterator[Exhibit]:
     y = Scale("Observed risk (%)", (low - 0.12 * (high - low), high))  # with room for the histograms
     panels = [
         Panel(
-            partial(_draw_curves, overlay, binned),
+            partial(_draw_curves, overlay, drawable, binned),
             x,
             y,
             overlay.title,
@@ -200,13 +198,9 @@ def _columns(view: RiskView, panels: Sequence[Panel], pooled: bool) -> int:
     return min(columns_for(len(panels), len(view.periods)), len(panels))
 
 
-def _drawable(row: Risk) -> bool:
-    return isinstance(row.detail.curve, Curve) or bool(row.detail.bins)
-
-
-def _highest(row: Risk) -> float:
+def _highest(row: Risk, curve: Curve | NotEstimable) -> float:
     values = [number(each, name) for each in row.detail.bins for name in _BINNED]
-    if isinstance(curve := row.detail.curve, Curve):
+    if isinstance(curve, Curve):
         values += [curve.predicted[-1], curve.observed.max()]
     return float(np.nanmax([1e-4, *values]))
 
@@ -220,15 +214,17 @@ def _curve_results(overlay: Overlay) -> list[AnyResult]:
     results = []
     for row in overlay.rows:
         results += [each.only(("n", "events", *_BINNED)) for each in _bins(row)]
-        results.append(replace(row, statistics=row.detail.curve_errors()))
+        results.append(replace(row, statistics=row.detail.recalibration.errors))
     return results
 
 
-def _draw_curves(overlay: Overlay, binned: list[Risk], axes: Axes) -> None:
+def _draw_curves(
+    overlay: Overlay, drawable: dict[Risk, Curve | NotEstimable], binned: list[Risk], axes: Axes
+) -> None:
     (low, top), floor, lacking = axes.get_xlim(), axes.get_ylim()[0], []
     for name, style, [row] in overlay.series:
         color = style["color"]
-        if isinstance(curve := row.detail.curve, Curve):
+        if isinstance(curve := drawable.get(row), Curve):
             x = 100 * curve.predicted
             axes.plot(x, 100 * curve.observed, color=color, linestyle=style["linestyle"], zorder=3)
             axes.fill_between(x, 100 * curve.lower, 100 * curve.upper, color=color, alpha=0.16, linewidth=0)
@@ -238,7 +234,7 @@ def _draw_curves(overlay: Overlay, binned: list[Risk], axes: Axes) -> None:
             x, y, lower, upper = (100 * column_of(_bins(row), name) for name in _BINNED)
             axes.vlines(x, lower, upper, color=color, linewidth=0.5)
             axes.plot(x, y, style["marker"], color=color, markersize=3)
-        if _drawable(row):
+        if row in drawable:
             counts, edges = np.histogram(100 * row.detail.risk, 30, (low, top))
             heights = floor + 0.85 * (low - floor) * counts / max(counts.max(), 1)
             axes.stairs(heights, edges, baseline=floor, fill=True, color=color, alpha=0.35, linewidth=0)

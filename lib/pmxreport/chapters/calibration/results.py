@@ -25,7 +25,7 @@ from pmxreport.stats.discrimination import compare, net_benefit
 from pmxreport.stats.incidence import COUNTS, Incidence, Outcomes
 from pmxreport.stats.multiplicity import with_holm
 from pmxreport.stats.ranks import FEWEST_TESTED, TOO_FEW
-from pmxreport.stats.recalibration import FEW_EVENTS, cloglog
+from pmxreport.stats.recalibration import FEW_EVENTS
 from pmxreport.stats.risk_group import RiskGroup
 from pmxreport.stats.self_checks import require
 from pmxreport.stats.values import Ints, Mask, NotEstimable, Statistics, missing
@@ -90,7 +90,7 @@ class RiskResults:
         if data.covariates is not None:
             covariates = data.covariates[:, rows]
         elif jointly and len(period.predictions) > 1:
-            covariates = cloglog(np.array([data.risks[name][rows] for name in period.predictions]))
+            covariates = censoring.covariates_of(*(data.risks[name][rows] for name in period.predictions))
         outcomes = Outcomes.at(period.horizon, data.time[rows], data.event[rows], data.competing[rows])
         return RiskGroup(outcomes, data.risks[prediction][rows], self.params.interval, covariates)
 
@@ -120,12 +120,21 @@ class RiskResults:
     @cached_property
     def informative(self) -> bool:
         """Whether censoring is so related to the predictions that findings must rest on the weighted differences."""
-        pooled = [rows[0] for rows in self._separately]
-        levels = [row for rows in self._separately for row in rows[1:]]
         return any(
-            censoring.matters([(row.detail.difference, row.detail.weighted) for row in family])
-            for family in (pooled, levels)
+            censoring.matters([(g.difference, g.weighted) for g in family]) for family in self._families
         )
+
+    @cached_property
+    def fits_are_biased(self) -> bool:
+        """Whether censoring rules out the logistic fits. It can tilt a slope and yet leave the mean risk alone."""
+        tilted = (group.slope_is_biased(len(family)) for family in self._families for group in family)
+        return self.informative or any(tilted)
+
+    @property
+    def _families(self) -> tuple[list[RiskGroup], list[RiskGroup]]:
+        """The groups that share a test of censoring: those of all subjects, and the levels."""
+        found = self._separately
+        return [rows[0].detail for rows in found], [row.detail for rows in found for row in rows[1:]]
 
     @cached_property
     def weighted_alike(self) -> bool:
@@ -136,9 +145,10 @@ class RiskResults:
         several = any(len(period.predictions) > 1 for period in self.data.periods)
         return several and self.data.covariates is None and self.same_subjects and self.informative
 
-    def slopes(self, group: RiskGroup) -> Statistics:
-        """The intercept and slope at the horizon, and the Cox slope where no event competes."""
-        return group.coefficients | ({} if self.params.competing_codes else group.cox_slope)
+    def fits(self, group: RiskGroup) -> Statistics:
+        """The logistic recalibration, and the Cox slope where no event competes."""
+        found = group.recalibration.statistics | {"recal_left_out": int(group.certain.sum())}
+        return found | ({} if self.params.competing_codes else group.cox_slope)
 
     @cached_property
     def contrasts(self) -> list[AnyResult]:

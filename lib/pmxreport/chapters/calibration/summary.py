@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pmxreport.chapters.calibration.captions import SIGN, RiskView
 from pmxreport.chapters.calibration.results import Risk
-from pmxreport.chapters.calibration.tables import brier_format, printable, three_decimals, two_decimals
+from pmxreport.chapters.calibration.tables import brier_format, three_decimals, two_decimals
 from pmxreport.exhibits.exhibit import Exhibit, findings
 from pmxreport.exhibits.findings import differing, findings_table, quoted
 from pmxreport.exhibits.table import Show, with_interval
@@ -28,9 +28,7 @@ def summary(view: RiskView, prespecified: str) -> list[Exhibit]:
         view.intervals if view.params.interval == "wald" else None,
         None if results.same_subjects else "The models are evaluated on different subjects.",
         view.unweighted,
-        "The observed risks here are weighted for that, but not the slope or the AUC."
-        if results.informative
-        else None,
+        "The observed risks here are weighted for that, but not the AUC." if results.informative else None,
         None if view.groupings else prespecified,
     )
     title = f"Findings on the {view.target}"
@@ -77,13 +75,18 @@ def _scores(view: RiskView, pooled: list[Risk]) -> str | None:
     """A mean difference near zero can hide risks that are too high at one end and too low at the other."""
     if not view.params.shows("performance"):
         return None
-    rows = [printable(row.with_statistics(row.detail.coefficients | row.detail.scores())) for row in pooled]
+    rows = [
+        view.printable(row.with_statistics(row.detail.recalibration.statistics | row.detail.scores()))
+        for row in pooled
+    ]
     said = []
     if sloped := [row for row in rows if row.has("recal_slope")]:
         row = max(sloped, key=lambda row: abs(row.number("recal_slope") - 1))
         slope = quoted(row, "recal_slope", two_decimals) + _worst(view, row)
         reading = _slope_in_words(row.number("recal_slope_lower"), row.number("recal_slope_upper"))
         said.append(f"Its calibration slope is {slope}. {reading}.")
+    elif view.results.fits_are_biased:
+        said.append("No calibration slope is given, as censoring would bias it.")
     if ranked := [row for row in rows if row.has("auc")]:
         row = min(ranked, key=lambda row: row.number("auc"))
         said.append(f"Its AUC is {quoted(row, 'auc', three_decimals)}{_worst(view, row)}; 0.5 is chance.")
@@ -107,7 +110,7 @@ def _comparisons(view: RiskView) -> Iterator[str]:
         and len(view.results.comparisons) == 1
         and not view.results.informative
     ):
-        row = printable(view.results.comparisons[0][0])
+        row = view.printable(view.results.comparisons[0][0])
         yield (
             f"In the same subjects, “{view.model(row)}” less “{view.results.data.models[row.keys['reference']]}” is "
             f"{quoted(row, 'auc_contrast', three_decimals)} in the AUC, where more is better, and "

@@ -13,8 +13,6 @@ from pmxreport.exhibits.table import Cell, Format, Show, Step, TableBuilder, led
 from pmxreport.exhibits.view import ExhibitText, pages
 from pmxreport.glossary import spelled
 from pmxreport.results.groups import AnyResult, levels_of
-from pmxreport.stats.recalibration import too_few
-from pmxreport.stats.values import NotEstimable
 from pmxreport.wording import counted, listed, number_text, sentences
 
 _GUARDED = (
@@ -253,7 +251,7 @@ def brier_format(view: RiskView) -> Format:
 
 def _of_calibration(view: RiskView) -> Measures:
     """The measures of calibration in the large, and the slopes."""
-    labels = {"oe": "O/E", "recal_intercept": "Intercept", "recal_slope": "Slope at the horizon"}
+    labels = {"oe": "O/E", "recal_intercept": "Intercept", "recal_slope": "Logistic slope"}
     if not view.params.competing_codes:
         labels["cox_slope"] = "Cox slope"
     return {name: (label, two_decimals) for name, label in labels.items()}
@@ -275,20 +273,6 @@ def _controls(view: RiskView) -> str | None:
     return "A competing event counts as no event." if view.params.competing_codes else None
 
 
-def _with_measures(view: RiskView, row: Risk) -> Risk:
-    return row.with_statistics(
-        view.results.slopes(row.detail) | row.detail.curve_errors() | row.detail.scores()
-    )
-
-
-def printable(row: Risk) -> Risk:
-    """Without the scores that rest on a handful of subjects. They stay in `results.csv`."""
-    if not (lacking := too_few(row.detail.outcomes)):
-        return row
-    scores = (name for name in row.statistics if name.startswith(("auc", "brier", "ipa")))
-    return row.with_statistics(dict.fromkeys(scores, NotEstimable(f"too sparse, with {lacking.reason}")))
-
-
 def performance(view: RiskView) -> Iterator[Exhibit]:
     """A column for each model, in a block for each period; or for one model, a column for each period."""
     text = view.about(
@@ -300,12 +284,16 @@ def performance(view: RiskView) -> Iterator[Exhibit]:
         _SCORES,
         _IPA,
         _controls(view),
+        view.certain,
         view.unweighted,
         grouped=False,
         notes=[spelled("O/E", "ICI", "AUC", "IPA", "CI")],
         methods=_METHODS,
     )
-    found = [[_with_measures(view, row) for row in rows] for rows in view.evaluations]
+    found = [
+        [row.with_statistics(view.results.fits(row.detail) | row.detail.scores()) for row in rows]
+        for rows in view.evaluations
+    ]
     across = view.model if view.several_models else view.period
     for heads in pages(list(dict.fromkeys(across(rows[0]) for rows in found)), 3):
         shown = [rows for rows in found if across(rows[0]) in heads]
@@ -314,7 +302,7 @@ def performance(view: RiskView) -> Iterator[Exhibit]:
         blocks: dict[str, dict[str, Risk]] = {}
         for first, *_ in shown:
             period = view.period(first) if view.several_models else ""
-            blocks.setdefault(period, {})[across(first)] = printable(first)
+            blocks.setdefault(period, {})[across(first)] = view.printable(first)
         for period, block in blocks.items():
             _add_block(view, table, period, [block.get(head) for head in heads])
         yield table.finish(text, [row for rows in shown for row in rows])
@@ -345,12 +333,15 @@ def recalibration(view: RiskView) -> Exhibit:
         f"Ratio, intercept and slope by group: {view.target}",
         "An O/E below 1 or an intercept below 0 is over-prediction.",
         _SLOPES,
+        view.certain,
         view.unweighted,
         notes=[f"Est., estimate; {spelled('O/E', 'CI')} O/E is unstable at risks near 0."],
         methods=_METHODS[:2],
     )
-    rows = [row.with_statistics(view.results.slopes(row.detail)) for row in view.rows]
-    return lined_table(view, text, rows, _columns(_of_calibration(view)))
+    rows = [row.with_statistics(view.results.fits(row.detail)) for row in view.rows]
+    return lined_table(
+        view, text, list(map(view.printable, rows)), _columns(_of_calibration(view)), results=rows
+    )
 
 
 def discrimination(view: RiskView) -> Exhibit:
@@ -365,7 +356,7 @@ def discrimination(view: RiskView) -> Exhibit:
         methods=["calibration-risk", "calibration-scores"],
     )
     rows = [replace(row, statistics=row.detail.scores()) for row in view.rows]
-    return lined_table(view, text, list(map(printable, rows)), _columns(_scores(view)), results=rows)
+    return lined_table(view, text, list(map(view.printable, rows)), _columns(_scores(view)), results=rows)
 
 
 def comparisons(view: RiskView) -> Iterator[Exhibit]:
@@ -394,7 +385,7 @@ def comparisons(view: RiskView) -> Iterator[Exhibit]:
         methods=["calibration-scores", "calibration-comparisons"],
     )
     yield lined_table(
-        view, text, list(map(printable, rows)), columns, shared=[Show("n", "Subjects")], results=rows
+        view, text, list(map(view.printable, rows)), columns, shared=[Show("n", "Subjects")], results=rows
     )
 
 
