@@ -126,7 +126,7 @@ def risk_calibration(
     ] = "calibration",
     **keys: Any,
 ) -> pd.DataFrame:
-    """Mean predicted and observed risk under censoring, and their difference, pooled and by subgroup.
+    """Mean predicted and observed risk and their difference, pooled and by subgroup.
 
     Parameters:
         data: A row for each subject, or for each subject and landmark.
@@ -153,7 +153,7 @@ def risk_calibration(
         recalibration=lambda: [replace(row, statistics=results.fits(row.detail)) for row in rows],
         curve=lambda: [replace(row, statistics=row.detail.recalibration.errors) for row in rows],
         discrimination=lambda: [replace(row, statistics=row.detail.scores()) for row in rows],
-        sensitivity=lambda: [replace(row, statistics=row.detail.sensitivity()) for row in rows],
+        sensitivity=lambda: [replace(row, statistics=results.sensitivity(row.detail)) for row in rows],
         contrasts=lambda: results.contrasts + results.heterogeneity,
         comparisons=lambda: [row for found in results.comparisons for row in found],
         net_benefit=lambda: [each for row in rows for each in results.net_benefits(row)],

@@ -102,8 +102,8 @@ def test_counts_and_observed_risk_are_printed_once_for_all_models(analyse):
     data = data.assign(risk=0.3 + 0.2 * np.sin(data.id), rough=0.4 + 0.2 * np.cos(data.id))
     analysis = analyse(data, predictions=["risk", "rough"])
     first, second = (row.cells for row in analysis.calibration()[0].block.rows)
-    assert first[:5] == ["All subjects", "60", "20", "0", "33.3"]
-    assert second[1:7] == ["", "", "", "", "", "rough"]
+    assert first[:4] == ["All subjects", "60", "20", "33.3"]
+    assert second[1:6] == ["", "", "", "", "rough"]
     assert len(analysis.curve().figures[0].axes) == len(analysis.forest().figures[0].axes) == 1
 
 

@@ -63,8 +63,8 @@ def at_the_edges(folder):
 
 
 def followed(folder, rows, **keys):
-    keys |= {"subject": "id", "time": "t", "event": "status", "event_codes": [1], "predictions": ["p"]}
-    keys = {"predicts": "risk", "validation": "external", "subgroups": ["arm"]} | keys
+    keys |= {"subject": "id", "event": "status", "event_codes": [1], "predictions": ["p"]}
+    keys = {"time": "t", "predicts": "risk", "validation": "external", "subgroups": ["arm"]} | keys
     analysis = pmx.RiskCalibration(
         chapter(pmx.Calibration, folder, text_of("id s t status arm p", rows), **keys)
     )
@@ -81,6 +81,11 @@ def by_hand(folder):
     }
     rows = [[f"{arm}{i}", 0, *each, arm, 0.5] for arm in outcomes for i, each in enumerate(outcomes[arm])]
     return followed(folder, rows, horizon=6)
+
+
+def binary(folder):
+    rows = [[i, 0, 0, status, "AAAABBC"[i], 0.1 * i] for i, status in enumerate([1, 0, 0, 1, 0, 0, 1])]
+    return followed(folder, rows, time=None)
 
 
 def competing(folder):
@@ -118,6 +123,7 @@ def books(tmp_path_factory):
         "competing": competing(folder),
         "skewed": skewed(folder),
         "edges": at_the_edges(folder),
+        "binary": binary(folder),
     }
 
     def misreport(reported):

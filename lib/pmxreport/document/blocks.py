@@ -221,7 +221,8 @@ class FollowUps(Records, kw_only=True):
     landmark: float
     horizon: float
     predicts: str
-    time_column: str
+    time_column: str | None
+    """None for a binary outcome, whose landmark, horizon and times mean nothing."""
     event_column: str
     times: list[float]
     codes: list[str]

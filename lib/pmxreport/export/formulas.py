@@ -80,6 +80,12 @@ _RISK_FORMULAS = {
     "oe_lower": "{observed_lower}/{predicted}",
     "oe_upper": "{observed_upper}/{predicted}",
 }
+_BINARY_FORMULAS = {
+    name: formula for name, formula in _RISK_FORMULAS.items() if name not in ("competing_events", "censored")
+} | {
+    "observed": "{events}/{n}",
+    "observed_se": 'IF(OR({events}=0,{at_risk}=0),"NE",SQRT({observed}*(1-{observed})/{n}))',
+}
 EXACT = ("observed_lower", "observed_upper", "oe_lower", "oe_upper")
 """At a risk of 0 or 1 these follow another rule, which is not recomputed."""
 
@@ -404,22 +410,23 @@ class _Subjects(Sheet):
 
 def risk_recipes(book: Any, number: int, title: str, data: FollowUps) -> Iterator[Recipe]:
     records = RecordSheet(book, number, title, data, _risk_columns(data))
-    steps = _Steps(book, number, title, data, records)
+    steps = _Steps(book, number, title, data, records) if data.time_column else None
     for i, variable in enumerate(data.variables):
         for code, runs in enumerate(runs_by_level(data.times, variable)):
-            if variable.levels[code].covered:
+            if not variable.levels[code].covered:
+                continue
+            formulas, places = _BINARY_FORMULAS, level_places(records, i, code)
+            if steps:
                 runs = [run for run in runs if data.times[run.start] <= data.horizon]
-                places = level_places(records, i, code)
-                yield Recipe(
-                    variable, code, _RISK_FORMULAS, places | steps.block(i, code, runs, places["where"])
-                )
+                formulas, places = _RISK_FORMULAS, places | steps.block(i, code, runs, places["where"])
+            yield Recipe(variable, code, formulas, places)
 
 
 def _risk_columns(data: FollowUps) -> dict[str, SheetColumn]:
     horizon = number_text(data.horizon)
     free = f'OR({{time}}>{horizon},AND({{time}}={horizon},{{status}}="censored"))'
     share = "{given}/100" if data.percent else "{given}"
-    return {
+    columns = {
         "time": SheetColumn(f"Time ({data.time_column})", data.times),
         "code": SheetColumn(f"Status code ({data.event_column})", data.codes),
         "status": SheetColumn("Its meaning", data.statuses),
@@ -427,6 +434,12 @@ def _risk_columns(data: FollowUps) -> dict[str, SheetColumn]:
         "given": SheetColumn(f"Predicted {data.predicts} ({data.prediction})", data.predicted),
         "risk": SheetColumn("Predicted risk", f"=1-{share}" if data.predicts == "survival" else f"={share}"),
     }
+    if not data.time_column:
+        del columns["time"], columns["status"]
+        columns["outcome"] = SheetColumn(
+            "Its meaning", [each.replace("censored", "event-free") for each in data.statuses]
+        )
+    return columns
 
 
 class _Steps(Sheet):

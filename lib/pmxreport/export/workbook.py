@@ -90,6 +90,8 @@ def _add(
 
 
 def _describe(chapter: str, data: Observations | FollowUps) -> str:
+    if isinstance(data, FollowUps) and not data.time_column:
+        return f"{chapter}: {data.prediction}"
     if isinstance(data, FollowUps):
         return (
             f"{chapter}: {data.prediction} from {number_text(data.landmark)} to {number_text(data.horizon)}"
@@ -103,6 +105,8 @@ def _key(chapter: str, data: Observations | FollowUps, variable: Variable, level
     """A row's columns in results.csv, up to the statistic."""
     if isinstance(data, Observations):
         columns = {"analysis": "errors", "endpoint": data.endpoint or ""}
+    elif not data.time_column:
+        columns = {"analysis": "calibration"}
     else:
         period = {"landmark": number_text(data.landmark), "horizon": number_text(data.horizon)}
         columns = {"analysis": "calibration", **period}

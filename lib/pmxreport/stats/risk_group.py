@@ -39,10 +39,6 @@ class RiskGroup:
         incidence = self.incidence
         return incidence if isinstance(incidence, NotEstimable) else estimate(incidence, self.risk)
 
-    def _statistics(self, estimate: Callable[[Incidence, Floats], Statistics], *names: str) -> Statistics:
-        found = self._found(estimate)
-        return missing(found.reason, *names) if isinstance(found, NotEstimable) else found
-
     @cached_property
     def difference(self) -> Difference | NotEstimable:
         return self._found(lambda incidence, risk: calibration.difference(incidence, risk, self.method))
@@ -131,7 +127,10 @@ class RiskGroup:
             if self.risk.size
             else missing("no subjects", *BOUNDS)
         )
+        return bounds | self.weighted_row | self.dominance()
+
+    def dominance(self) -> Statistics:
         if isinstance(difference := self.difference, NotEstimable):
-            return bounds | self.weighted_row | missing(difference.reason, *DOMINANCE)
-        dominance = self._statistics(partial(sensitivity.dominance, difference=difference))
-        return bounds | self.weighted_row | dominance
+            return missing(difference.reason, *DOMINANCE)
+        assert isinstance(self.incidence, Incidence)
+        return sensitivity.dominance(self.incidence, self.risk, difference)

@@ -35,10 +35,11 @@ class RiskCalibration(Analysis):
     """
 
     params: Calibration
-    _CHOICES = "subgroups, cut points and horizon"
 
     def __init__(self, params: Calibration) -> None:
         self.params, self._results = params, RiskResults(params)
+        if params.time:
+            self._CHOICES = "subgroups, cut points and horizon"
         self._dataset = self._results.data.table
 
     def _selections(self) -> list[Selection]:
@@ -164,8 +165,8 @@ class RiskCalibration(Analysis):
 
     @shipped_exhibit("by")
     def follow_up(self, view: RiskView) -> Made:
-        """A figure of incidence and censoring over time, with the numbers at risk."""
-        return curves.follow_up(view)
+        """A figure of incidence and any censoring over time, with the numbers at risk."""
+        return curves.follow_up(view) if self.params.time else ()
 
     @shipped_exhibit("by", "predictions")
     def sensitivity(self, view: RiskView) -> Made:

@@ -1,6 +1,6 @@
 """The words that define the calibration chapter's exhibits, made from its parameters and data."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import groupby
@@ -141,6 +141,8 @@ class RiskView(View[Calibration]):
     def target(self) -> str:
         """What is predicted, for titles."""
         risk, windows = f"risk of {self.params.outcome or 'the event'}", np.ravel(np.diff(self.periods))
+        if not self.params.time:
+            return risk
         landmark, horizon = self.periods[-1]
         if len(self.periods) == 1:
             return (
@@ -175,12 +177,19 @@ class RiskView(View[Calibration]):
         return _INTERVALS[self.params.interval]
 
     @property
+    def basis(self) -> list[str]:
+        """The methods of the observed risk."""
+        return (
+            ["calibration-risk", "calibration-censoring"] if self.results.censored else ["calibration-risk"]
+        )
+
+    @property
     def methods(self) -> list[str]:
         """Those of the differences."""
         interval = {"mover": "calibration-difference", "wald": "calibration-wald"}[self.params.interval]
         if self.results.informative:
-            return ["calibration-risk", interval, "calibration-sensitivity"]
-        return ["calibration-risk", interval]
+            return [interval, "calibration-sensitivity"]
+        return [interval]
 
     def supported(self, statistic: str) -> str:
         """The name of a statistic in the form that findings may rest on."""
@@ -223,13 +232,27 @@ class RiskView(View[Calibration]):
         return None
 
     def about(
-        self, stem: str, title: str, *caption: str | None, grouped: bool = True, **rest: Any
+        self,
+        stem: str,
+        title: str,
+        *caption: str | None,
+        grouped: bool = True,
+        methods: Sequence[str] = (),
+        **rest: Any,
     ) -> ExhibitText:
         """An exhibit's own sentences, between those on subjects and estimator and those on the groups."""
         groups = [grouping.definition for grouping in self.groupings if grouped]
         opening = f"Predictions: {listed(map(self._with_columns, self.models))}{self._for_whom()}."
         return self.text(
-            stem, title, opening, *self._definitions(), *caption, *groups, self.validation, **rest
+            stem,
+            title,
+            opening,
+            *self._definitions(),
+            *caption,
+            *groups,
+            self.validation,
+            methods=[*self.basis, *methods],
+            **rest,
         )
 
     def _with_columns(self, model: str) -> str:
@@ -250,6 +273,8 @@ class RiskView(View[Calibration]):
 
     @property
     def estimator(self) -> str:
+        if not self.results.censored:
+            return "the share of subjects"
         return "Aalen-Johansen" if self.params.competing_codes else "Kaplan-Meier"
 
     def _definitions(self) -> Iterator[str]:
@@ -259,7 +284,7 @@ class RiskView(View[Calibration]):
             yield f"Follow-up ({params.time}) is counted from the landmark."
         if params.entry_date:
             yield f"Follow-up runs from {params.entry_date} to {params.time}."
-        if params.time_unit is None:
+        if params.time and params.time_unit is None:
             yield "The unit of time was not stated."
         if params.predicts == "survival":
             yield "Predicted risk is 1 − predicted survival."
@@ -271,4 +296,4 @@ class RiskView(View[Calibration]):
             observed += f", with {params.competing_outcome} ({competing}) competing"
         elif params.competing_codes:
             observed += f", with {competing} competing"
-        yield f"{observed}, assuming independent censoring."
+        yield f"{observed}."

@@ -170,7 +170,7 @@ def curves(view: RiskView, pooled: bool) -> Iterator[Exhibit]:
         *caption,
         grouped=not pooled,
         notes=[sentences(note, left_out)],
-        methods=["calibration-risk", "calibration-curves"],
+        methods=["calibration-curves"],
     )
     low, high = ends
     x = Scale("Predicted risk (%)", (low, high))
@@ -322,7 +322,10 @@ def follow_up(view: RiskView) -> Iterator[Exhibit]:
     steps = {row: _steps(row) for overlay in drawn for row in overlay.rows if row["n"]}
     counts = {row: _counts(row) for overlay in drawn for row in overlay.rows}
     tops = [1.05 * max([1, *(both[i][1][-1] for both in steps.values())]) for i in (0, 1)]
-    risk, censored = Scale("Risk (%)", (0, tops[0])), Scale("Cens. (%)", (0, tops[1]))
+    risk, censored, title, caption = Scale("Risk (%)", (0, tops[0])), None, "Incidence", None
+    if view.results.censored:
+        censored, title = Scale("Cens. (%)", (0, tops[1])), "Incidence and censoring"
+        caption = "Cens., chance of having been censored."
     panels = [
         Panel(
             partial(_draw_follow_up, overlay, steps, counts),
@@ -338,11 +341,10 @@ def follow_up(view: RiskView) -> Iterator[Exhibit]:
     ]
     text = view.about(
         "follow-up",
-        f"Incidence and censoring: {view.target}",
-        "Lower panels show the chance of having been censored (Cens.). Under the times are the numbers at risk, "
-        "in the order of the key.",
+        f"{title}: {view.target}",
+        caption,
+        "Numbers at risk follow the key's order.",
         notes=[left_out],
-        methods=["calibration-risk"],
     )
     yield from text.figures(draw_panels(panels, columns_for(len(panels), len(view.periods)), 0.7))
 
@@ -371,17 +373,18 @@ def _counts(row: Risk) -> list[AnyResult]:
 
 
 def _draw_follow_up(
-    overlay: Overlay, steps: dict[Risk, Steps], at_risk: dict[Risk, list[AnyResult]], upper: Axes, lower: Axes
+    overlay: Overlay, steps: dict[Risk, Steps], at_risk: dict[Risk, list[AnyResult]], *both: Axes
 ) -> None:
+    lower = both[-1]
     widest = width_of(count(max(row.number("n") for row in overlay.rows)))
     sides = {0: "left", 2: "center", 4: "right"}
     if _width(lower) > max(2, 7 * widest):
         sides |= {1: "center", 3: "center"}
     times = _times(overlay.rows[0])[sorted(sides)]
-    for axes in (upper, lower):
+    for axes in both:
         mark_times(axes, times)
     for line, (_, style, [row]) in enumerate(overlay.series):
-        for axes, (x, y) in zip((upper, lower), steps.get(row, []), strict=False):
+        for axes, (x, y) in zip(both, steps.get(row, []), strict=False):
             axes.step(x, y, where="post", **style, linewidth=0.9, markersize=3, markevery=[-1], clip_on=False)
         place = offset_copy(lower.transAxes, lower.get_figure(root=True), y=-TICKS - line * LINE)
         for i, side in sides.items():

@@ -35,12 +35,14 @@ def keys(files: Files) -> Iterator[str]:
         "",
     )
     yield subject_key(surveys, subject)
+    if not time:
+        yield "# For an outcome that is only yes or no, remove time, time_unit, landmark and horizon."
     yield column_key("time", time, main)
     yield f"time_unit: {FILL_IN}  # such as years"
     yield "# time_from: landmark  # if follow-up is not counted from the study's origin"
     yield column_key("event", status, main)
     yield f"event_codes: [{FILL_IN}]  # the codes of the event{codes}"
-    yield f"censored_codes: [{FILL_IN}]  # the codes that mean censored"
+    yield f"censored_codes: [{FILL_IN}]  # the codes that mean censored, or no event"
     yield "# competing_codes: [2]  # the codes of events that rule the event out"
     yield f"outcome: {FILL_IN}  # the event in words, such as death"
     if len(predictions) > 1:  # some may be for another event or time, which no check could tell

@@ -31,7 +31,10 @@ class Period:
 
 @dataclass(frozen=True)
 class FollowUp:
-    """The `kept` rows of `table`: those that pass `where`, once each. The arrays have an entry for each."""
+    """The `kept` rows of `table`: those that pass `where`, once each. The arrays have an entry for each.
+
+    A binary outcome is held as follow-up from 0 that ends, for everyone, at a horizon of 1.
+    """
 
     table: Dataset
     kept: Mask
@@ -85,7 +88,7 @@ def read_follow_up(params: Calibration) -> FollowUp:
         from_origin |= _check_subjects(
             table, params, kept, np.array([landmark, horizon, time]), event | competing
         )
-    if not from_origin:
+    if params.time and not from_origin:
         table.refuse(
             params.time,
             kept & (time < landmark) & ~np.isnan(list(given.values())).all(axis=0),
@@ -117,7 +120,7 @@ def read_follow_up(params: Calibration) -> FollowUp:
         raise Refusal(
             f"{table.name}: no subject can be evaluated. Of {counted(len(table), 'row')}, {passed.sum():,} pass where, "
             "and none of those has a prediction and follow-up beyond the landmark.",
-            "Check where, landmark and the unit of time.",
+            "Check where, predictions, landmark and the unit of time.",
         )
     for period in periods:
         if len({models[name] for name in period.predictions}) < len(period.predictions):
@@ -129,11 +132,14 @@ def read_follow_up(params: Calibration) -> FollowUp:
 
 
 def _load(params: Calibration) -> Dataset:
-    optional = (params.landmark, params.horizon, params.window, params.entry_date, *params.stacking)
-    named = [*(given for given in optional if isinstance(given, str)), *params.censoring_covariates]
-    table = load(params, [params.time, params.event, *named])
+    optional = (params.time, params.event, params.landmark, params.horizon, params.window, params.entry_date)
+    named = [
+        *(given for given in (*optional, *params.stacking) if isinstance(given, str)),
+        *params.censoring_covariates,
+    ]
+    table = load(params, named)
     require_shared(table, params)
-    table.require(params.time, params.event, *params.subject_columns, *named)
+    table.require(*named, *params.subject_columns)
     return table
 
 
@@ -161,6 +167,8 @@ def _times_in(table: Dataset, source: float | str, kept: Mask, what: str) -> Flo
 
 
 def _follow_up_times(table: Dataset, params: Calibration, kept: Mask) -> Floats:
+    if not params.time:
+        return np.ones(len(table))
     if params.entry_date is None:
         if holds_dates(table.column(params.time)):
             table.refuse(
@@ -195,6 +203,8 @@ def _dates(table: Dataset, name: str, kept: Mask) -> list[Dates]:
 
 def _horizons(table: Dataset, params: Calibration, prediction: str, kept: Mask, landmark: Floats) -> Floats:
     """The time that each row's prediction is for. A column with a horizon of its own needs it only where it has values."""
+    if not params.time:
+        return np.ones(len(table))
     target, needed = params.targets[prediction], kept
     if params.own_horizons:
         needed = kept & ~np.isnan(table.numbers(prediction, kept))
@@ -301,7 +311,9 @@ def _codes(table: Dataset, column: str | None, kept: Mask) -> tuple[Ints, list[s
 
 def _of_outcome(table: Dataset, params: Calibration, columns: Iterable[str]) -> list[str]:
     """Those of some columns, or of the columns that they are derived from, which hold the time or the status."""
-    outcome = {table.resolve(name) for key in (params.time, params.event) for name in params.carriers(key)}
+    outcome = {
+        table.resolve(name) for key in (params.time, params.event) if key for name in params.carriers(key)
+    }
     return [name for name in params.sources(*columns) if table.resolve(name) in outcome]
 
 
@@ -333,8 +345,8 @@ def _check_subjects(table: Dataset, params: Calibration, kept: Mask, times: Floa
     table.refuse(
         column,
         again & (landmark == landmark[before]) & (horizon == horizon[before]),
-        "subject {} has more than one row for one landmark and horizon",
-        "Keep one. If the rows are predictions made at different times, name that column as landmark; "
+        "subject {} has more than one row" + (" for one landmark and horizon" if params.time else ""),
+        "Keep one. If the rows are predictions made at different times, name that column as landmark, and give time; "
         "if they are of several models or repeats of cross-validation, as model_column or repeat_column.",
     )
     # Follow-up may be cut off at the horizon, and a later row may be about a later event. But it cannot shrink.
@@ -345,7 +357,7 @@ def _check_subjects(table: Dataset, params: Calibration, kept: Mask, times: Floa
         "If follow-up is counted from the landmark, write `time_from: landmark`.",
     )
     same = again & (time == time[before]) & (landmark != landmark[before])
-    if params.time_from == "landmark":
+    if params.time and params.time_from == "landmark":
         typed = table.numbers(params.time, kept)
         table.refuse(
             column,

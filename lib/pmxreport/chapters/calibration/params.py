@@ -12,6 +12,15 @@ from pmxreport.params.records import Parameters
 from pmxreport.wording import listed, number_text
 
 MOST_MODELS, MOST_THRESHOLDS = 12, 20
+_OF_TIME = (
+    "horizon",
+    "window",
+    "landmark",
+    "entry_date",
+    "time_from",
+    "competing_codes",
+    "censoring_covariates",
+)
 _DAYS = {"y|yrs?|years?": 365.25, "m|mos?|months?": 30.4375, "w|wks?|weeks?": 7, "d|days?": 1}
 _TIME_IN_NAME = re.compile(rf"(?<![\d.])(\d+(?:\.\d+)?)[_ ]?({'|'.join(_DAYS)})(?![a-z\d])", re.IGNORECASE)
 
@@ -60,7 +69,12 @@ class Calibration(Parameters, frozen=True, kw_only=True):
         str | None, about("The column that numbers the repeats of cross-validation, which are averaged.")
     ] = None
     percent: Annotated[bool | None, about("Whether the predictions are in percent.")] = None
-    time: Annotated[str, about("The column of follow-up times, or with entry_date of the last dates.")]
+    time: Annotated[
+        str | None,
+        about(
+            "The column of follow-up times, or with entry_date of the last dates. None for a binary outcome."
+        ),
+    ] = None
     entry_date: Annotated[str | None, about("The column of the dates from which follow-up is counted.")] = (
         None
     )
@@ -75,7 +89,9 @@ class Calibration(Parameters, frozen=True, kw_only=True):
     competing_codes: Annotated[
         tuple[str, ...], about("The status codes of events after which the event can no longer happen.")
     ] = ()
-    censored_codes: Annotated[tuple[str, ...], about("The status codes that mean censored.")] = ("0",)
+    censored_codes: Annotated[
+        tuple[str, ...], about("The status codes that mean censored or, without time, no event.")
+    ] = ("0",)
     predicts: Annotated[Literal["risk", "survival"], about("Whether the predictions are risk or survival.")]
     validation: Annotated[
         Literal["external", "split", "cross-validation", "apparent"],
@@ -156,7 +172,7 @@ class Calibration(Parameters, frozen=True, kw_only=True):
     def faults(self) -> Faults:
         yield from super().faults()
         yield from self._needs_predictions()
-        yield from dict.fromkeys(self._time_faults())
+        yield from dict.fromkeys(self._time_faults() if self.time else self._binary_faults())
         yield from self._layout_faults()
         if not all(0 < threshold < 1 for threshold in self.thresholds):
             yield "thresholds", "give each as a fraction between 0 and 1, as in 0.2 for 20%."
@@ -170,6 +186,16 @@ class Calibration(Parameters, frozen=True, kw_only=True):
                 yield key, f"the code {code} is also in {other}{default}. Give each code one meaning."
         if self.competing_outcome and not self.competing_codes:
             yield "competing_outcome", "list its status codes as competing_codes."
+
+    def _binary_faults(self) -> Faults:
+        given = [key for key in _OF_TIME if getattr(self, key) != self.fields()[key].default]
+        if self.own_horizons:
+            given.append("each prediction's horizon")
+        if given:
+            yield (
+                "time",
+                f"name the column of follow-up times. If the outcome is only yes or no, remove {listed(given)}.",
+            )
 
     def _time_faults(self) -> Faults:
         if not isinstance(self.landmark, str) and self.landmark < 0:

@@ -30,7 +30,9 @@ from pmxreport.stats.risk_group import RiskGroup
 from pmxreport.stats.self_checks import require
 from pmxreport.stats.values import Ints, Mask, NotEstimable, Statistics, missing
 
-SPARSE = f"Sparse: fewer than {FEW_EVENTS} events, or fewer than {FEW_EVENTS} at risk at the horizon."
+SPARSE = (
+    f"Sparse: fewer than {FEW_EVENTS} events, or fewer than {FEW_EVENTS} subjects known to be event-free."
+)
 REST = "All others"
 MOST_PAIRED = 8
 """With more levels than this, none serves as a reference unless it is named."""
@@ -54,7 +56,8 @@ def has_many_levels(grouping: Grouping) -> bool:
 
 
 def span_of(row: AnyResult) -> tuple[float, float]:
-    return row.keys["landmark"], row.keys["horizon"]
+    """Its landmark and horizon, with 0 for one that it lacks."""
+    return row.keys["landmark"] or 0, row.keys["horizon"] or 0
 
 
 class RiskResults:
@@ -81,8 +84,14 @@ class RiskResults:
             return GroupResult(group.row, _flags(group), group)
 
         groupings = [grouping.take(rows) for grouping in (self.data.pooled, *self.data.groupings)]
-        keys = {"prediction": prediction, "landmark": period.landmark, "horizon": period.horizon}
-        return _checked(by_group(groupings, summarise, analysis="calibration", **keys))
+        return _checked(
+            by_group(groupings, summarise, analysis="calibration", **self.keys(prediction, period))
+        )
+
+    def keys(self, prediction: str, period: Period) -> dict[str, Any]:
+        if not self.params.time:
+            return {"prediction": prediction, "landmark": None, "horizon": None}
+        return {"prediction": prediction, "landmark": period.landmark, "horizon": period.horizon}
 
     def _group(self, prediction: str, period: Period, rows: Ints, jointly: bool) -> RiskGroup:
         """Censoring is modelled on the named covariates, or else on the prediction, or `jointly` on all the period's."""
@@ -118,6 +127,11 @@ class RiskResults:
         )
 
     @cached_property
+    def censored(self) -> bool:
+        """Whether anyone who is evaluated is censored before the horizon."""
+        return any(rows[0]["censored"] for rows in self._separately)
+
+    @cached_property
     def informative(self) -> bool:
         """Whether censoring is so related to the predictions that findings must rest on the weighted differences."""
         return any(
@@ -145,10 +159,18 @@ class RiskResults:
         several = any(len(period.predictions) > 1 for period in self.data.periods)
         return several and self.data.covariates is None and self.same_subjects and self.informative
 
+    @property
+    def has_cox_slope(self) -> bool:
+        return bool(self.params.time) and not self.params.competing_codes
+
+    def sensitivity(self, group: RiskGroup) -> Statistics:
+        """The influence of single subjects and, unless the outcome is binary, of censoring."""
+        return group.sensitivity() if self.params.time else group.dominance()
+
     def fits(self, group: RiskGroup) -> Statistics:
-        """The logistic recalibration, and the Cox slope where no event competes."""
+        """The logistic recalibration, and any Cox slope."""
         found = group.recalibration.statistics | {"recal_left_out": int(group.certain.sum())}
-        return found | ({} if self.params.competing_codes else group.cox_slope)
+        return found | (group.cox_slope if self.has_cox_slope else {})
 
     @cached_property
     def contrasts(self) -> list[AnyResult]:
@@ -347,4 +369,4 @@ def qc_records(results: RiskResults, prediction: str, period: Period) -> Evaluat
         )
 
     groupings = [grouping.take(chosen) for grouping in (data.pooled, *data.groupings)]
-    return Evaluated(params, data.table, rows, groupings, params.time, finish)
+    return Evaluated(params, data.table, rows, groupings, params.time or params.event, finish)

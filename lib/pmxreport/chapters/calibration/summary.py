@@ -27,12 +27,15 @@ def summary(view: RiskView, prespecified: str) -> list[Exhibit]:
         view.selection,
         view.intervals if view.params.interval == "wald" else None,
         None if results.same_subjects else "The models are evaluated on different subjects.",
+        "Censoring is taken to be independent of the outcome."
+        if results.censored and not results.informative
+        else None,
         view.unweighted,
         "The observed risks here are weighted for that, but not the AUC." if results.informative else None,
         None if view.groupings else prespecified,
     )
     title = f"Findings on the {view.target}"
-    text = view.text("findings", title, SIGN, notes=[prespecified], methods=view.methods)
+    text = view.text("findings", title, SIGN, notes=[prespecified], methods=[*view.basis, *view.methods])
     columns = [Show("n", "Subjects"), Show("events", "Events")]
     columns += with_interval(results.rule.estimate, "Difference", view.percent, "")
 

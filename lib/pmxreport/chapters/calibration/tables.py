@@ -33,15 +33,20 @@ def record_ledger(view: RiskView) -> Exhibit:
             rows, n = period.rows.size, evaluated[period.rows].sum()
             ended = (data.time[period.rows] <= period.landmark).sum()
             counts = {"rows": rows, "not_at_risk": ended, "unusable": rows - ended - n, "evaluated": n}
-            keys = {"prediction": prediction, "landmark": period.landmark, "horizon": period.horizon}
-            start = f"{data.models[prediction]}," if view.several_models else "From"
-            steps.append(Step(f"{start} {view.span(period.landmark, period.horizon)}", counts, keys))
-    caption = "A row is one subject at one landmark and horizon."
+            label = f"{data.models[prediction]}," if view.several_models else "From"
+            label += f" {view.span(period.landmark, period.horizon)}"
+            if not params.time:
+                label = data.models[prediction]
+                del counts["not_at_risk"]
+            steps.append(Step(label, counts, view.results.keys(prediction, period)))
+    caption, reasons = "A row is one subject.", ["No prediction"]
+    if params.time:
+        caption, reasons = "A row is one subject in one period.", ["Ended by the landmark", *reasons]
     if not params.subject:
-        caption += " No subject column was named, so a subject with two rows would count twice."
+        caption += " Without a subject column, a repeated row counts twice."
     notes = [*data.table.remarks, view.selection]
     text = view.text("ledger", "Rows read, left out and evaluated", caption, notes=notes)
-    left_out = [Column(header, spanner="Left out") for header in ("Ended by the landmark", "No prediction")]
+    left_out = [Column(header, spanner="Left out") for header in reasons]
     return ledger(text, steps, [Column("Rows"), *left_out, Column("Evaluated")])
 
 
@@ -52,11 +57,9 @@ def calibration(view: RiskView) -> Exhibit:
     if view.params.competing_codes:
         counts["competing_events"] = "Comp."
         note += "Comp., competing event; "
-    counts["censored"] = "Cens."
-    note += "Cens., censored before the horizon; "
-    if not (weighted or view.several_models):
-        counts["at_risk"] = "At risk"
-        note += "At risk, known to be event-free at it; "
+    if view.results.censored:
+        counts |= {"censored": "Cens.", "at_risk": "At risk"}
+        note += "Cens., censored before the horizon; At risk, event-free at it; "
     note += f"Pred., mean predicted; Est., estimate; {spelled('CI')}"
     shared = [Show(name, header, spanner="Subjects") for name, header in counts.items()]
     shared += with_interval("observed", "Est.", view.risk, "Observed (%)")
@@ -153,28 +156,28 @@ def _between_levels(view: RiskView, rows: list[AnyResult]) -> Iterator[Exhibit]:
 def sensitivity(view: RiskView) -> Exhibit:
     points = partial(Show, format=view.percent, spanner="Difference (points)")
     largest = partial(Show, spanner="Largest of one subject")
-    columns = [
-        points("difference_weighted", "Weighted"),
-        points(limits("difference_weighted"), "95% CI"),
-        points(("difference_min", "difference_max"), "Bounds"),
-        largest("max_weight", "Weight", partial(fixed, decimals=1)),
+    columns, caption, methods = [points("difference", "Estimate")], [SIGN], view.methods
+    if view.results.censored:
+        columns = [
+            points("difference_weighted", "Weighted"),
+            points(limits("difference_weighted"), "95% CI"),
+            points(("difference_min", "difference_max"), "Bounds"),
+            largest("max_weight", "Weight", partial(fixed, decimals=1)),
+        ]
+        caption += [view.weighting, "Bounds: none, or all, of the censored have the event."]
+        methods = [*methods, "calibration-sensitivity"]
+    columns += [
         largest("top_share", "Share (%)", fraction_as_share),
         largest("top_shift", "Shift", view.percent),
     ]
-    note = (
-        "Weight, censoring weight; Share, of the variance of the difference; Shift, change in the difference when "
-        f"the subject is left out; {spelled('CI')}"
-    )
     text = view.about(
         "sensitivity",
         f"Sensitivity of the differences: {view.target}",
-        SIGN,
-        view.weighting,
-        "Bounds give the event to none and to all of those censored.",
-        notes=[note],
-        methods=[*view.methods[:2], "calibration-sensitivity"],
+        *caption,
+        notes=["Share, of the difference's variance; Shift, on leaving the subject out."],
+        methods=methods,
     )
-    rows = [row.with_statistics(row.detail.sensitivity()) for row in view.rows]
+    rows = [row.with_statistics(view.results.sensitivity(row.detail)) for row in view.rows]
     return lined_table(view, text, rows, columns)
 
 
@@ -240,7 +243,6 @@ two_decimals, three_decimals = partial(fixed, decimals=2), partial(fixed, decima
 _SLOPES = "Slopes below 1 mean that predictions are too extreme."
 _SCORES = "The AUC measures ranking (0.5 is chance), not calibration; the Brier score (0 is best) mixes both."
 _IPA = "IPA is its reduction from that of one risk for all."
-_METHODS = ["calibration-risk", "calibration-curves", "calibration-scores"]
 Measures = dict[str, tuple[str, Format]]
 
 
@@ -252,9 +254,13 @@ def brier_format(view: RiskView) -> Format:
 def _of_calibration(view: RiskView) -> Measures:
     """The measures of calibration in the large, and the slopes."""
     labels = {"oe": "O/E", "recal_intercept": "Intercept", "recal_slope": "Logistic slope"}
-    if not view.params.competing_codes:
+    if view.results.has_cox_slope:
         labels["cox_slope"] = "Cox slope"
     return {name: (label, two_decimals) for name, label in labels.items()}
+
+
+def _fit_methods(view: RiskView) -> list[str]:
+    return ["calibration-curves", "calibration-cox"] if view.results.has_cox_slope else ["calibration-curves"]
 
 
 def _scores(view: RiskView) -> Measures:
@@ -288,7 +294,7 @@ def performance(view: RiskView) -> Iterator[Exhibit]:
         view.unweighted,
         grouped=False,
         notes=[spelled("O/E", "ICI", "AUC", "IPA", "CI")],
-        methods=_METHODS,
+        methods=[*_fit_methods(view), "calibration-scores"],
     )
     found = [
         [row.with_statistics(view.results.fits(row.detail) | row.detail.scores()) for row in rows]
@@ -336,7 +342,7 @@ def recalibration(view: RiskView) -> Exhibit:
         view.certain,
         view.unweighted,
         notes=[f"Est., estimate; {spelled('O/E', 'CI')} O/E is unstable at risks near 0."],
-        methods=_METHODS[:2],
+        methods=_fit_methods(view),
     )
     rows = [row.with_statistics(view.results.fits(row.detail)) for row in view.rows]
     return lined_table(
@@ -353,7 +359,7 @@ def discrimination(view: RiskView) -> Exhibit:
         _controls(view),
         view.unweighted,
         notes=[f"Est., estimate; {spelled('AUC', 'CI')}"],
-        methods=["calibration-risk", "calibration-scores"],
+        methods=["calibration-scores"],
     )
     rows = [replace(row, statistics=row.detail.scores()) for row in view.rows]
     return lined_table(view, text, list(map(view.printable, rows)), _columns(_scores(view)), results=rows)
