@@ -155,6 +155,15 @@ def test_a_run_that_ignored_samples_below_the_limit_gets_a_check_that_has_them(i
     assert "Read by the run" not in repr(check.ledger())  # which read one record fewer
 
 
+def test_an_ignored_sample_in_the_doses_compartment_does_not_stop_the_screen(ignoring):
+    header, *lines = (ignoring.path / "pk.csv").read_text().splitlines()[1:]
+    rows = [line + (",1" if ",100," in line or line.startswith(".,7,4,") else ",2") for line in lines]
+    write(ignoring.path, "pk.csv", "\n".join([f"{header},CMT", *rows, ""]))
+    ignoring.change("pk.csv", ".,9,0,", ".,7,10,.,.,61,0,1,Oslo,2\n.,9,0,")
+    [screen] = ignoring.errors(covariates=["SITE"]).screen()
+    assert screen.value("n", variable="SITE", level="Oslo") == 3
+
+
 def test_simulations_that_lack_the_ignored_samples_are_refused_with_a_remedy(ignoring):
     write(ignoring.path, "sim.tab", simulated(RECORDS))
     keys = {"run": "run/1.lst", "simulations": "sim.tab", "simulated": "DV", "blq": "BLQ", "lloq": 1.5}

@@ -29,9 +29,9 @@ def ignored_below_limit(table: Dataset, unjoined: Dataset, params: Measured, rec
 def with_ignored_samples(table: Dataset, ignored: Dataset, params: Measured) -> Dataset:
     """A run's records with the samples below the limit that it ignored, each in its place in the data set.
 
-    A predictive check needs them. They have no value in the columns that the run computed.
+    A predictive check and the screen need them. They have no value in the columns that the run computed.
     """
-    below, _ = _below_limit(table, ignored, params, np.ones(len(table), dtype=bool), None)
+    below, _ = _below_limit(table, ignored, params, ~doses(table), None)
     if not (rows := np.flatnonzero(below)).size:
         return table
     lines = [part.column(params.observation).lines for part in (table, ignored)]
