@@ -77,6 +77,20 @@ class Survey:
             return np.zeros(len(self.table), dtype=bool)
         return self.observed & (self.table.column(vocabulary.LIKELIHOOD).numbers > 0)
 
+    @property
+    def only_likelihoods(self) -> bool:
+        """Whether a run has no observation with a prediction, as for events and categories."""
+        return not (self.observed & ~self.likelihoods).any()
+
+    @property
+    def repeats_subjects(self) -> bool:
+        """Whether its subjects all come again, as in simulated events, whose rows differ between replicates."""
+        if not (subject := self.first(vocabulary.SUBJECT)):
+            return False
+        return bool(
+            np.count_nonzero(np.diff(self.values[subject].codes)) > 2 * len(self.values[subject].values)
+        )
+
     def varies_among_observations(self, name: str) -> bool:
         predicted = self.observed & ~self.likelihoods
         return len(outcomes(self.table, name, predicted).take(predicted).present()) > 1
@@ -352,7 +366,7 @@ def measurement_keys(files: Files, keys: list[str], described: bool = False) -> 
     if estimated := [name for survey in surveys for name in survey.individual_parameters]:
         yield f"individual_parameters: {_as_list(estimated)}  # each ranks the subjects as a random effect does"
     used = {subject, time, observation, flag, *endpoints}
-    yield from _covariate_keys(files, used | main.computed, described)
+    yield from covariate_keys(files, used | main.computed, described)
 
 
 def _where_keys(files: Files, endpoint: list[str], flag: str | None) -> Iterator[str]:
@@ -379,7 +393,7 @@ def _scale_key(runs: list[Run]) -> str:
     return "# scale: log  # if the observation and the predictions are logarithms"
 
 
-def _covariate_keys(files: Files, used: set[str | None], described: bool) -> Iterator[str]:
+def covariate_keys(files: Files, used: set[str | None], described: bool) -> Iterator[str]:
     """Every plausible covariate, the model's own first. In force as subgroups are the study, the dose and those."""
     in_code = files.runs[-1].code.tested if files.runs else set()
     found = {

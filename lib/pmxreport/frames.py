@@ -13,7 +13,7 @@ from pmxreport.chapters.calibration.results import RiskResults
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.results import DiagnosticResults
 from pmxreport.chapters.predictive_check.params import PredictiveCheck
-from pmxreport.chapters.predictive_check.results import CheckResults, bins_of
+from pmxreport.chapters.predictive_check.results import CheckResults
 from pmxreport.data.load import whole_frame, with_run
 from pmxreport.faults import Refusal, suggestion
 from pmxreport.glossary import METRIC_LABELS
@@ -162,12 +162,12 @@ def risk_calibration(
 
 @_takes_keys_of(PredictiveCheck)
 def vpc(data: Data | None = None, simulations: Data | None = None, **keys: Any) -> pd.DataFrame:
-    """The numbers of a visual predictive check: observed percentiles, and their ranges in the simulations.
+    """The numbers of a visual predictive check: observed percentiles, shares or survival, and their simulated ranges.
 
     Parameters:
         data: All the records that were simulated. Choose among them with `where`.
         simulations: Simulated replicates of them. The key `run` may stand for both.
-        keys: Those of a predictive check's parameter file. `subject`, `time` and `observation` are required.
+        keys: Those of a predictive check's parameter file. `subject`, `time`, and `observation` or `event` are required.
 
     Returns:
         A row for each view, group and bin, a column for each statistic, and the bin's `time_from` and `time_to`.
@@ -179,10 +179,7 @@ def vpc(data: Data | None = None, simulations: Data | None = None, **keys: Any) 
     params = PredictiveCheck.within(
         Context("vpc", traced=False), {"data": data, "simulations": simulations, **keys}
     )
-    visuals = [visual for check in CheckResults(with_run(params)).checks for visual in check.visuals]
-    return to_frame(
-        [row for own in visuals for stratum in (own.pooled, *own.strata) for row in bins_of(stratum)]
-    )
+    return to_frame(CheckResults(with_run(params)).bins)
 
 
 @_takes_keys_of(PredictiveCheck)
@@ -203,6 +200,8 @@ def npde(data: Data | None = None, simulations: Data | None = None, **keys: Any)
     params = PredictiveCheck.within(
         Context("npde", traced=False), {"data": data, "simulations": simulations, **keys}
     )
+    if params.discrete:
+        raise Refusal("npde: events and categories have no NPDE. Check them with vpc.")
     return to_frame([row for check in CheckResults(with_run(params)).checks for row in check.npde_rows])
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import linalg, stats
 
-from pmxreport.stats.npde import npde
+from pmxreport.stats.vpc import npde
 from support import values
 
 

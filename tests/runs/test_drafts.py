@@ -105,8 +105,37 @@ def test_a_run_without_time_has_its_errors(run):
 def test_a_likelihood_model_has_estimates_and_no_prediction_errors(run, option):
     run.change("run/1.lst", "METHOD=1 INTER", f"METHOD=1 {option}")
     assert drafted(run.path, "run")[1]["study"]["chapters"] == ["model.yml"]
-    with pytest.raises(pmx.Refusal, match="PRED is no prediction"):
+    with pytest.raises(pmx.Refusal, match=r"PRED is no prediction(?s:.*)event or categorical"):
         run.errors()
+
+
+def test_a_likelihood_run_that_simulated_its_own_rows_is_asked_what_its_outcome_is(run):
+    problem = "$PROB again\n$SIM (1) ONLY NSUB=2\n$TABLE ID TIME DV NOAPPEND FILE=simtab\nLicense"
+    run.change("run/1.lst", "METHOD=1 INTER", "METHOD=1 LAPLACE LIKE", "License", problem)
+    run.change("pk.csv", "61,2,1", "61,2,0")
+    write(
+        run.path,
+        "run/simtab",
+        "".join(table("ID TIME DV", [(i, t, y) for i, t, *_ in RECORDS]) for y in (2, 4)),
+    )
+    files = drafted(run.path, "run/1.lst")[1]
+    keys = files["predictive_check"]
+    assert files["study"]["chapters"] == ["model.yml", "predictive_check.yml"]
+    assert [key for key, value in keys.items() if value == "FILL_IN"] == ["categorical", "time_unit"]
+    shares = pmx.SimulationChecks(
+        filled(run, pmx.PredictiveCheck, keys, categorical=True, bins=1)
+    ).vpc_table()
+    assert shares.value("observed_share", variable="10") == 1 / 5
+
+
+def test_a_likelihood_run_with_simulations_on_other_rows_is_drafted_as_events(run):
+    run.change("run/1.lst", "METHOD=1 INTER", "METHOD=1 LAPLACE LIKE")
+    rows = "".join(f"{i},{k + i},4\n" for k in (1, 0, 2) for i in (7, 9, 3))
+    write(run.path, "events.csv", f"ID,TIME,DV\n{rows}")
+    keys = drafted(run.path, "run", "events.csv")[1]["predictive_check"]
+    assert (keys["event"], keys["event_codes"], keys["censored_codes"]) == ("DV", ["FILL_IN"], ["FILL_IN"])
+    params = filled(run, pmx.PredictiveCheck, keys, event_codes=[4, 5], censored_codes=[2, 8, 10], bins=1)
+    assert pmx.SimulationChecks(params).vpc_table().value("observed_survival", bin=2) == pytest.approx(1 / 3)
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,9 @@ FEWEST_NEGATIVE = 0.02
 _SCALES = (
     "If the columns hold logarithms, write `scale: log` or `scale: log10`. If not, write `scale: linear`."
 )
+DISCRETE = (
+    "Events and categories are checked against simulations, in a predictive_check with event or categorical."
+)
 _OR_EVALUATE = "or `blq: false` to evaluate them as measured."
 
 
@@ -237,6 +240,7 @@ def _refuse_flagged_likelihoods(table: Dataset, params: Measured, measured: Mask
         "the model's Y is a likelihood here, so the record has no prediction",
         f"If such records are samples below the limit, write `blq: {name}`. "
         f"If they are of another outcome, write `where: {name} == 0`.",
+        DISCRETE,
     )
     if not (params.where or params.blq or params.lloq is not None):
         table.refuse(

@@ -126,12 +126,13 @@ class Censoring:
         self.flags = {name: flags_of(table, name) for name in self._flag_columns()}
         if isinstance(params.blq, str):
             self._add_flags(params.blq, self.flags[params.blq], self._candidates, stated=True)
-        if params.blq is not False:
+        sought = params.blq is not False and not params.discrete
+        if sought:
             self._add_words()
         self.values = table.column(params.observation).numbers
         self._add_limit(self.below, params.lloq, 1)
         self._add_limit(self.above, params.uloq, -1)
-        if params.blq is not False:
+        if sought:
             self._add_unnamed_flags()
         self.below.records &= ~self.above.records
 
@@ -141,6 +142,8 @@ class Censoring:
 
     def _flag_columns(self) -> list[str]:
         table, params = self.table, self.params
+        if params.discrete:
+            return []
         upper = table.present(vocabulary.UPPER_LIMIT_FLAG)
         if isinstance(params.blq, str):
             return [params.blq, *upper]

@@ -128,7 +128,8 @@ def read_measurements(
     if params.subject:
         time = table.column(params.time).numbers if params.time else None
         subjects = subjects_of(table, params, kept, time)
-    guards.refuse_doubtful_censoring(censoring, passing)
+    if not params.discrete:
+        guards.refuse_doubtful_censoring(censoring, passing)
 
     # In which endpoint and groups each of them is.
     endpoints = []
@@ -136,8 +137,9 @@ def read_measurements(
         guards.refuse_pooling(table, params, records, value)
         groupings = [group(table, variable, records, params) for variable in params.variables]
         guards.refuse_copies(table, params, records, subjects, groupings)
-        guards.refuse_other_scale(table, params, records & ~censoring.censored, unit)
-        guards.refuse_piles(censoring, records, unit, subjects)
+        if not params.discrete:
+            guards.refuse_other_scale(table, params, records & ~censoring.censored, unit)
+            guards.refuse_piles(censoring, records, unit, subjects)
         rows = np.flatnonzero(records)
         ignored = (ignored_below_limit(table, rest, params, records) for rest in unjoined)
         endpoints.append(

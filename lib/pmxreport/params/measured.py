@@ -90,6 +90,11 @@ class Measured(Parameters, frozen=True, kw_only=True):
         return self.stated_scale != "linear"
 
     @property
+    def discrete(self) -> bool:
+        """Whether the observed values are codes of events or categories, which have no limits and no predictions."""
+        return False
+
+    @property
     def outcome_columns(self) -> list[str]:
         """The columns that the parameters declare to be the observation, or made from it."""
         names = (self.observation, self.blq, *(self.individual_parameters or ()))

@@ -113,7 +113,11 @@ def _chapters_of_runs(
         return chapters, tables, [cause, str(refusal)]
     main = Survey(Path(last.path), records.table, computed=frozenset(records.own))
     advice += [remark for remark in main.table.remarks if "$INPUT" in remark]
-    simulations = [table for table in tables if table.has_replicates or table.simulates(main)]
+    simulations = [
+        table
+        for table in tables
+        if table.has_replicates or table.simulates(main) or (main.only_likelihoods and table.repeats_subjects)
+    ]
     others = [table for table in tables if table not in simulations]
     joined = [table for table in others if not (table.predictions or table.probabilities())]
     surveys = [main, *(table.joined_to(main) for table in joined)]
@@ -122,7 +126,7 @@ def _chapters_of_runs(
         advice.append(
             "No chapter of prediction errors was drafted, since the run's tables have neither PRED nor IPRED."
         )
-    elif not (main.observed & ~main.likelihoods).any():
+    elif main.only_likelihoods:
         advice.append(
             "No chapter of prediction errors was drafted, since the run's Y is a likelihood in every record."
         )
@@ -137,6 +141,10 @@ def _chapters_of_runs(
             )
         else:
             chapters.append(("predictive_check", files))
+    elif not simulations and main.only_likelihoods:
+        advice.append(
+            "For a predictive check of events or categories, give --from a table of simulations too."
+        )
     return chapters, [table for table in others if table not in joined], advice
 
 

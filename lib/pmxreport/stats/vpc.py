@@ -1,14 +1,20 @@
-"""The numbers of a visual predictive check. The formulas are in `chapters/predictive_check/methods/vpc.md`."""
+"""The numbers of visual predictive checks, and the NPDE. The formulas are in `chapters/predictive_check/methods/`."""
 
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import ndtri
 
+from pmxreport.stats.incidence import Incidence, Outcomes
+from pmxreport.stats.jackknife import FEWEST, Jackknife
 from pmxreport.stats.quantiles import quantiles, simulated_range
+from pmxreport.stats.shrinkage import moments
 from pmxreport.stats.values import Floats, Ints, Mask, NotEstimable, Statistics, missing
 from pmxreport.wording import number_text
 
 EMPTY = "no records in the bin"
+SINGULAR = 1e-12
+"""The share of a record's variance that its subject's earlier records must leave. Less is rounding noise."""
 
 
 def equal_count_edges(time: Floats, bins: int) -> Floats:
@@ -64,12 +70,84 @@ def percentiles(observed: Floats, simulated: Floats, percents: Sequence[float]) 
     return row
 
 
-def shares_below(observed: Mask, simulated: Mask | None) -> Statistics:
-    """The fraction of a bin's records below the limit, and its range over the replicates, a row for each."""
-    names = "simulated_blq", "simulated_blq_lower", "simulated_blq_upper"
+def shares(name: str, observed: Mask, simulated: Mask | None) -> Statistics:
+    """The fraction of a bin's records that are marked, and its range over the replicates, a row for each."""
+    names = f"simulated_{name}", f"simulated_{name}_lower", f"simulated_{name}_upper"
     if observed.size == 0:
-        return missing(EMPTY, "observed_blq", *names)
-    row: Statistics = {"observed_blq": float(observed.mean())}
+        return missing(EMPTY, f"observed_{name}", *names)
+    row: Statistics = {f"observed_{name}": float(observed.mean())}
     if simulated is None:
         return row | missing("the limit was not given as lloq", *names)
     return row | simulated_range(names[0], simulated.mean(axis=1), EMPTY)
+
+
+def kaplan_meier(time: Floats, event: Mask, at: Floats) -> Floats:
+    """The chance of no event up to and including each of some times. After the last subject it is NaN, unless 0."""
+    if time.size == 0:
+        return np.full(at.size, np.nan)
+    curve = Incidence(Outcomes(time, event, np.zeros_like(event), ~event))
+    # Rounded, so that equal fractions are equal whatever the order of their factors.
+    survival = curve.survival[np.searchsorted(curve.times, at, side="right")].round(12)
+    return np.where((at > curve.times[-1]) & (survival > 0), np.nan, survival)
+
+
+def survival(observed: float, simulated: Floats) -> Statistics:
+    """The observed Kaplan-Meier estimate at one time, and the range of those of the replicates that have one."""
+    replicates = int(np.count_nonzero(~np.isnan(simulated)))
+    row: Statistics = {"observed_survival": float(observed), "replicates": replicates}
+    ranges = simulated_range("simulated_survival", simulated, "")
+    if np.isnan(observed):
+        return row | missing("the observed follow-up has ended", "observed_survival", *ranges)
+    if replicates < simulated.size / 2:
+        return row | missing("follow-up has ended in most simulations", *ranges)
+    return row | ranges
+
+
+def npde(observed: Floats, simulated: Floats, subjects: Ints, usable: Mask) -> Floats:
+    """The NPDE of each `usable` record, NaN where it has none. `simulated` has a row for each replicate.
+
+    Records are decorrelated within a subject in the order given, by the Cholesky factor.
+    """
+    replicates = len(simulated)
+    records = np.flatnonzero(usable & (simulated.min(axis=0) < simulated.max(axis=0)))
+    records = records[np.argsort(subjects[records], kind="stable")]
+    values = np.full(observed.size, np.nan)
+    for own in np.split(records, np.flatnonzero(np.diff(subjects[records])) + 1):
+        if 0 < own.size < replicates and (below := _below(observed[own], simulated[:, own])) is not None:
+            values[own] = ndtri(below.clip(0.5, replicates - 0.5) / replicates)
+    return values
+
+
+def _below(observed: Floats, simulated: Floats) -> Ints | None:
+    """How many decorrelated replicates lie strictly below each of one subject's decorrelated observations."""
+    centred = simulated - simulated.mean(axis=0)
+    spread = np.linalg.norm(centred, axis=0)
+    centred /= spread  # a record's scale does not change its rank, and the correlations are safer to factor
+    try:
+        factor = np.linalg.cholesky(centred.T @ centred)
+    except np.linalg.LinAlgError:
+        return None
+    if factor.diagonal().min() ** 2 < SINGULAR:
+        return None
+    # The mean cancels in the difference, and a tie stays exactly 0.
+    differences = (simulated - observed) / spread @ np.tril(np.linalg.inv(factor)).T
+    return np.count_nonzero(differences < 0, axis=0)
+
+
+def npde_summary(values: Floats, subjects: Ints) -> Statistics:
+    """Counts, and the mean and variance (n − 1) with 95% intervals that leave out one subject at a time."""
+    known = ~np.isnan(values)
+    values, (codes, own) = values[known], np.unique(subjects[known], return_inverse=True)
+    n = values.size
+    row: Statistics = {"n": n, "subjects": codes.size, "left_out": known.size - n}
+    bounds = "mean_lower", "mean_upper", "variance_lower", "variance_upper"
+    if n == 0:
+        return row | missing("no record has an NPDE", "mean", "variance", *bounds)
+    row |= {"mean": float(values.mean()), "variance": moments(values)["variance"]}
+    if codes.size < FEWEST:
+        return row | missing(f"an interval needs {FEWEST} subjects", *bounds)
+    centred = values - values.mean()
+    rest, sums, squares = ((each := np.bincount(own, centred**power)).sum() - each for power in (0, 1, 2))
+    mean = Jackknife.of(values.mean(), codes, values.mean() + sums / rest)
+    variance = Jackknife.of(values.var(ddof=1), codes, (squares - sums**2 / rest) / (rest - 1))
+    return row | dict(zip(bounds, (*mean.symmetric(), *variance.logarithmic()), strict=True))

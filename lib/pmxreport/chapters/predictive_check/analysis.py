@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from pmxreport.chapters.predictive_check import summary, tables
+from pmxreport.chapters.predictive_check import discrete, summary, tables
 from pmxreport.chapters.predictive_check.params import PredictiveCheck
 from pmxreport.chapters.predictive_check.results import CheckResults
 from pmxreport.chapters.predictive_check.tables import CheckView, VisualView, endpoints, visuals
@@ -57,20 +57,26 @@ class SimulationChecks(Analysis):
     @shipped_exhibit(titled=False)
     def summary(self, view: Chosen) -> Made:
         """The findings: the pooled checks in a few sentences, and a table of the NPDE by subgroup."""
+        if self.params.discrete:
+            return discrete.summary(self._results, view, self._prespecified)
         return summary.summary(self._results, view, self._prespecified)
 
     @shipped_exhibit()
     def ledger(self, view: Chosen) -> Made:
         """The account of every record, and of how the simulations match them."""
+        for each in discrete.events(self._results, view):
+            return discrete.event_ledger(self._results, each)
         return tables.record_ledger(self._results, view)
 
     @shipped_exhibit("log", "xlim", "ylim", "size")
     def vpc(self, view: Chosen) -> Made:
-        """Observed percentiles over time against their simulated ranges, for all records, in each view.
+        """Observed percentiles, shares or survival over time against their simulated ranges, for all records, in each view.
 
         >>> analysis.vpc(log=True, xlim=[0, 12]).title
         'Visual predictive check of concentration (mg/L)'
         """
+        if self.params.discrete:
+            return [made for each in discrete.views(self._results, view) for made in figures.of_codes(each)]
         return [made for each in visuals(self._results, view) for made in figures.vpc(each)]
 
     @shipped_exhibit()
@@ -80,6 +86,8 @@ class SimulationChecks(Analysis):
         >>> analysis.vpc_table().value("n", bin=1)
         120.0
         """
+        if self.params.discrete:
+            return [each.table() for each in discrete.views(self._results, view)]
         return self._by_view(view, tables.vpc)
 
     @shipped_exhibit("log", "xlim", "ylim", "size", "by")
@@ -89,11 +97,16 @@ class SimulationChecks(Analysis):
         >>> analysis.vpc_by_subgroup(by="CRCL").title
         'Visual predictive check of concentration (mg/L), by renal function'
         """
+        if self.params.discrete:
+            views = discrete.views(self._results, view)
+            return [made for each in views for by in each.strata for made in figures.of_codes(each, by)]
         return self._by_view(view, figures.vpc_by_subgroup)
 
     @shipped_exhibit("by", on_request=True)
     def vpc_tables_by_subgroup(self, view: Chosen) -> Made:
         """The numbers of those figures. Shown only on request."""
+        if self.params.discrete:
+            return [each.table(by) for each in discrete.views(self._results, view) for by in each.strata]
         return self._by_view(
             view, lambda each: [table for by in each.strata for table in tables.vpc(each, by)]
         )

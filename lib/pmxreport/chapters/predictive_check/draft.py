@@ -9,11 +9,13 @@ from pmxreport.drafting import (
     Survey,
     as_yaml,
     column_key,
+    covariate_keys,
     find,
     measurement_keys,
     observation_in,
     path_of,
 )
+from pmxreport.params.model import FILL_IN
 
 
 def match(survey: Survey, simulated: bool) -> Match:
@@ -26,6 +28,8 @@ def keys(files: Files) -> Iterator[str]:
     lines = (
         list(_simulation_keys(files, simulations, time)) if simulations else []
     )  # or else the run has them
+    if files.runs and surveys[0].only_likelihoods:
+        return iter([*lines, *_discrete_keys(files, time)])
     if population := find([*surveys, *filter(None, [simulations])], vocabulary.POPULATION_PREDICTION):
         lines += [
             f"predictions: [{as_yaml(population)}]",
@@ -35,6 +39,27 @@ def keys(files: Files) -> Iterator[str]:
         lines.append(column_key("time", None, surveys[0]))
     lines.append("# bins: [0, 1, 2, 4, 8, 24]  # their edges; by default they are chosen from the times")
     return measurement_keys(files, lines)
+
+
+def _discrete_keys(files: Files, time: str | None) -> Iterator[str]:
+    """Only events can be simulated on other rows than the data's. Else the user says which the outcome is."""
+    main, status = files.surveys[0], observation_in(files.surveys)
+    codes = f"; {status} has {main.describe(status)}" if status in main.values else ""
+    of_events = [
+        column_key("event", status, main),
+        f"event_codes: [{FILL_IN}]  # the codes of the event{codes}",
+        f"censored_codes: [{FILL_IN}]  # the codes that mean no event",
+    ]
+    if files.simulations and not files.simulations.simulates(main):
+        yield from of_events
+    else:
+        yield f"categorical: {FILL_IN}  # true for categories; for time to an event, false and the next three keys"
+        yield from (f"# {line}" for line in of_events)
+    if not time:
+        yield column_key("time", None, main)
+    yield f"time_unit: {FILL_IN}  # such as days"
+    yield "# bins: [0, 7, 14, 28]  # their edges; by default they are chosen from the times"
+    yield from covariate_keys(files, {find([main], vocabulary.SUBJECT), time, status, *main.computed}, False)
 
 
 def _simulation_keys(files: Files, simulations: Survey, time: str | None) -> Iterator[str]:

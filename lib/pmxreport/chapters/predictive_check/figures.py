@@ -7,8 +7,10 @@ from functools import partial
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.transforms import offset_copy
 
-from pmxreport.chapters.predictive_check.results import Stratum, bin_side, edges_of, side, times_of
+from pmxreport.chapters.predictive_check.discrete import CategoryView, EventView
+from pmxreport.chapters.predictive_check.results import Curve, Stratum, bin_side, edges_of, side, times_of
 from pmxreport.chapters.predictive_check.tables import (
     METRICS_ACROSS,
     CheckView,
@@ -18,10 +20,13 @@ from pmxreport.chapters.predictive_check.tables import (
     with_ranges,
 )
 from pmxreport.data.groups import Grouping
-from pmxreport.exhibits.drawing import BLUE, GREY, RED, REFERENCE, Scale
+from pmxreport.document.numbers import count
+from pmxreport.exhibits.drawing import BLUE, GREY, LINE, RED, REFERENCE, Scale, width_of
 from pmxreport.exhibits.exhibit import Exhibit, paragraph
 from pmxreport.exhibits.panels import (
     FULL_HEIGHT,
+    PAD,
+    TICKS,
     Key,
     Panel,
     RowPanel,
@@ -46,7 +51,7 @@ from pmxreport.glossary import METRIC_LABELS, spelled
 from pmxreport.results.errors import FEW_SUBJECTS
 from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.stats.values import Floats
-from pmxreport.wording import counted, in_sentence, listed, with_unit
+from pmxreport.wording import counted, in_sentence, listed, number_text, with_unit
 
 ALONE, ABOVE_STRIP = 4.2, 1.9
 """In inches: the height of a panel that has a figure to itself, and of one of several that have strips."""
@@ -61,6 +66,7 @@ _OUTER_LINE: Style = _MEDIAN_LINE | {"linewidth": 1, "linestyle": (0, (4, 2))}
 # The two bands differ in grey too.
 _MEDIAN_BAND: Style = {"color": RED, "alpha": 0.42, "zorder": 2}
 _OUTER_BAND: Style = {"color": BLUE, "alpha": 0.24, "zorder": 2}
+_SIMULATED_LINE: Style = {"color": RED, "linewidth": 1, "linestyle": (0, (4, 2)), "zorder": 3}
 _BAR: Style = {"linewidth": 7, "solid_capstyle": "butt"}
 
 
@@ -154,10 +160,14 @@ def _draw_check(
         _draw_statistic(axes, panel, name, place)
     if limit is not None:
         axes.axhline(limit, **_LIMIT)
-    edges = edges_of(panel.stratum)
-    axes.plot(edges, np.ones_like(edges), transform=axes.get_xaxis_transform(), **_EDGE)
+    _draw_edges(axes, panel.stratum)
     if strip:
         _draw_statistic(strip, panel, "blq", lambda share: 100 * share)
+
+
+def _draw_edges(axes: Axes, stratum: Stratum) -> None:
+    edges = edges_of(stratum)
+    axes.plot(edges, np.ones_like(edges), transform=axes.get_xaxis_transform(), **_EDGE)
 
 
 def _draw_statistic(axes: Axes, panel: VpcPanel, name: str, place: Callable[[Floats], Floats]) -> None:
@@ -166,7 +176,7 @@ def _draw_statistic(axes: Axes, panel: VpcPanel, name: str, place: Callable[[Flo
     filled = [row for row in panel.stratum.detail if row["n"] and np.median(row.detail.all_times) > floor]
     if not filled:
         return
-    line, band = (_MEDIAN_LINE, _MEDIAN_BAND) if name == "p50" else (_OUTER_LINE, _OUTER_BAND)
+    line, band = (_MEDIAN_LINE, _MEDIAN_BAND) if name in ("p50", "share") else (_OUTER_LINE, _OUTER_BAND)
     middles = np.array([np.median(row.detail.all_times) for row in filled])
     keys = ("observed_{}", "simulated_{}_lower", "simulated_{}_upper")
     observed, lower, upper = (place(column_of(filled, key.format(name))) for key in keys)
@@ -240,7 +250,7 @@ def vpc_by_subgroup(view: VisualView) -> Iterator[Exhibit]:
         yield from _checks(view, strata, panels, grouping)
 
 
-def _title(level: Stratum) -> str:
+def _title(level: AnyResult) -> str:
     name, subjects = level.label, counted(level.number("subjects"), "subject")
     if not name[0].isalpha():
         name = f"{level.heading} {name}"
@@ -310,6 +320,92 @@ def _checks(
     for figure in draw_checks(view, panels, share):
         yield text.figure(figure, results)
         results = []
+
+
+def of_codes(view: CategoryView | EventView, by: Grouping | None = None) -> Iterator[Exhibit]:
+    """The check of categories or of events: of all records, or within each level of a variable."""
+    if view.options.log:
+        raise Refusal("log: the checks of events and categories have linear axes. Remove it.")
+    key = [("Observed", _MEDIAN_LINE), ("Simulated range", _MEDIAN_BAND | _BAR)]
+    cut = "Only a part of the axes is shown." if view.options.xlim or view.options.ylim else None
+    empty = dict.fromkeys(level.label for level in view.levels(by) if not level["subjects"])
+    remarks = [cut, f"No records: {listed(empty, most=10)}." if empty else None]
+    if isinstance(view, EventView):
+        reading = "Band: middle 95% of simulated curves. Under the times: observed subjects at risk."
+        text, results = view.about("vpc", by, reading, *remarks), view.results(by)
+        panels = list(_curve_panels(view, by, [*key, ("Simulated median", _SIMULATED_LINE)]))
+        columns, height = 2, FULL_HEIGHT if by else ALONE
+    else:
+        reading = "Lines: observed shares. Bands: middle 95% of simulated ones."
+        text = view.of_shares("vpc", by, reading, view.bin_edges(view.levels(by)), *remarks)
+        panels, results = list(_share_panels(view, by, key)), with_bins(view.levels(by))
+        categories = len(view.check.shares)
+        columns, height = (
+            (categories if categories <= 5 else 4, 0.95) if by else (2 if categories in (2, 4) else 3, 1.7)
+        )
+    if any(
+        bin_side(row, name)
+        for row in results
+        for name in ("share", "survival")
+        if row.has(f"observed_{name}")
+    ):
+        panels = [replace(panel, key=[*panel.key, ("Outside band", OUTSIDE)]) for panel in panels]
+    size = view.options.size
+    drawn = draw_panels(panels, None, size[1], size[0]) if size else draw_panels(panels, columns, height)
+    for figure, _ in drawn:
+        yield text.figure(figure, results)
+        results = []
+
+
+def _share_panels(view: CategoryView, by: Grouping | None, key: Key) -> Iterator[Panel]:
+    strata = [stratum for stratum in view.levels(by) if stratum["n"]]
+    highest = values_of(view, strata, "observed_{}", "simulated_{}_upper").max(initial=0)
+    y = Scale.around("Share (%)", np.array([0, 100 * highest])).limited("ylim", view.options.ylim)
+    x = time_scale(view, strata)
+    for stratum in strata:
+        title = f"{_title(stratum)}\n{view.category(stratum)}" if by else view.category(stratum)
+        yield Panel(partial(_draw_share, VpcPanel(stratum, x, y)), x, y, title, key)
+
+
+def _draw_share(panel: VpcPanel, axes: Axes) -> None:
+    _draw_statistic(axes, panel, "share", lambda share: 100 * share)
+    _draw_edges(axes, panel.stratum)
+
+
+def _curve_panels(view: EventView, by: Grouping | None, key: Key) -> Iterator[Panel]:
+    levels = [level for level in view.levels(by) if level["subjects"]]
+    names = "observed_survival", "simulated_survival_lower"
+    values = [100 * column_of(level.detail.drawn, name) for level in levels for name in names]
+    y = Scale.around("Event-free (%)", np.array([100.0]), *values).limited("ylim", view.options.ylim)
+    x = Scale.around(view.time_label, view.check.edges).limited("xlim", view.options.xlim)
+    for level in levels:
+        yield Panel(partial(_draw_curve, level.detail, x), x, y, _title(level) if by else "", key, foot=LINE)
+
+
+def _draw_curve(curve: Curve, x: Scale, axes: Axes) -> None:
+    names = "observed_survival", "simulated_survival", *limits("simulated_survival")
+    time = column_of(curve.drawn, "time")
+    observed, median, lower, upper = (100 * column_of(curve.drawn, name) for name in names)
+    axes.fill_between(time, lower, upper, step="post", linewidth=0, **_MEDIAN_BAND)
+    axes.step(time, median, where="post", **_SIMULATED_LINE)
+    axes.step(time, observed, where="post", **_MEDIAN_LINE)
+    beyond = [row for row in curve.edges if bin_side(row, "survival")]
+    axes.plot(column_of(beyond, "time"), 100 * column_of(beyond, "observed_survival"), **OUTSIDE)
+
+    # The ticks are at the edges, as far as their times and numbers at risk have room.
+    figure = axes.get_figure(root=True)
+    assert figure
+    inches = axes.get_position().width * figure.get_figwidth() / (x.ends[1] - x.ends[0])
+    beneath = offset_copy(axes.get_xaxis_transform(), figure, y=-TICKS)
+    ticks, taken = {}, -np.inf
+    for row in curve.edges:
+        at, at_risk = row.number("time"), count(row.number("at_risk"))
+        label = number_text(float(f"{at:.4g}"))
+        half = (max(width_of(label), width_of(count(curve.edges[0].number("at_risk")))) + PAD) / 2
+        if x.ends[0] <= at <= x.ends[1] and at * inches - half >= taken:
+            ticks[at], taken = label, at * inches + half
+            axes.text(at, 0, at_risk, transform=beneath, ha="center", va="top", color=GREY, style="italic")
+    axes.set_xticks([*ticks], [*ticks.values()])
 
 
 def npde_plots(view: CheckView) -> Iterator[Exhibit]:

@@ -1,7 +1,8 @@
 """The parameters of the predictive check."""
 
+from collections.abc import Mapping
 from itertools import pairwise
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 import msgspec
 
@@ -13,6 +14,11 @@ from pmxreport.params.records import SUBJECT
 from pmxreport.vocabulary import FITTED
 
 MOST_BINS, MOST_PERCENTILES, MOST_VIEWS = 100, 5, 12
+_OF_MEASUREMENTS = (
+    *("predictions", "prediction_correction", "percentiles", "views"),
+    *("lloq", "uloq", "blq", "scale", "log_axis", "original_scale"),
+)
+_OF_RECORDS = ("categorical", "endpoint", "subgroup_bins", "log_time")
 
 Bins = Annotated[
     int | tuple[float, ...] | None, about("All the bin edges, or a number of bins of about equal counts.")
@@ -141,6 +147,26 @@ class PredictiveCheck(Scored, frozen=True, kw_only=True):
         tuple[VpcView, ...],
         about("Further visual checks, each a map of the keys that differ, as in [{time: TAD}]."),
     ] = ()
+    categorical: Annotated[
+        bool, about("Whether the observed values are categories, whose shares are checked.")
+    ] = False
+    event: Annotated[
+        str | None, about("The status column, in place of observation, for a Kaplan-Meier check.")
+    ] = None
+    event_codes: Annotated[tuple[float, ...], about("The status codes of the event, such as [1].")] = ()
+    censored_codes: Annotated[tuple[float, ...], about("The status codes that mean no event.")] = (0,)
+
+    @classmethod
+    def convert(cls, values: Mapping[str, Any], origin: str) -> Self:
+        """`event` is the observation, by which the records are read."""
+        given = {str(key).lower(): value for key, value in values.items() if value is not None}
+        if "event" in given and "observation" not in given:
+            values = {**values, "observation": given["event"]}
+        return super().convert(values, origin)
+
+    @property
+    def discrete(self) -> bool:
+        return self.categorical or bool(self.event)
 
     @property
     def all_views(self) -> list[VpcView]:
@@ -175,8 +201,26 @@ class PredictiveCheck(Scored, frozen=True, kw_only=True):
                 if name not in titles:
                     yield "subgroup_bins", f"{name} is not among the subgroups. {suggestion(name, titles)}"
 
+    def _event_faults(self) -> Faults:
+        if self.event != self.observation:
+            yield "event", "it takes the place of observation. Keep one."
+        if not self.event_codes:
+            yield "event_codes", "list the status codes of the event, as in [1]."
+        for code in sorted({*self.event_codes} & {*self.censored_codes}):
+            yield "event_codes", f"{code:g} is also in censored_codes, which is [0] unless given."
+        for key in (key for key in _OF_RECORDS if getattr(self, key)):
+            yield key, "it does not go with event. Remove it."
+
     def faults(self) -> Faults:
         yield from super().faults()
+        if self.event:
+            yield from self._event_faults()
+        elif self.event_codes:
+            yield "event_codes", "name the status column as event, in place of observation."
+        for key in (
+            key for key in _OF_MEASUREMENTS if self.discrete and getattr(self, key) not in (None, ())
+        ):
+            yield key, "it is for measurements, and not for events or categorical data. Remove it."
         if self.subject == ():
             yield "subject", "name at least one column."
         yield from self._view_faults()

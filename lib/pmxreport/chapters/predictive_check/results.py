@@ -1,21 +1,23 @@
-"""The chapter's numbers: each endpoint's visual predictive checks, NPDE, and errors beside the simulations'."""
+"""The chapter's numbers: visual checks of measurements, categories and events; NPDE; errors beside the simulations'."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from pmxreport.chapters.predictive_check.events import Events, read_events
 from pmxreport.chapters.predictive_check.params import PredictiveCheck, VpcView
+from pmxreport.chapters.predictive_check.replicates import TIME_TOLERANCE
 from pmxreport.chapters.predictive_check.simulations import SimulatedEndpoint, read_simulations
 from pmxreport.data.groups import Grouping, intervals_of
 from pmxreport.faults import Refusal
 from pmxreport.params.subgroup import Subgroup
 from pmxreport.results.errors import Errors, few_flags
 from pmxreport.results.findings import Finding, Rule, with_comparisons
-from pmxreport.results.groups import FEWEST_SHOWN, WITHHELD, AnyResult, GroupResult, by_group, levels_of
-from pmxreport.stats import npde, vpc
+from pmxreport.results.groups import FEWEST_SHOWN, WITHHELD, AnyResult, GroupResult, R, by_group, levels_of
+from pmxreport.stats import vpc
 from pmxreport.stats.metrics import Deviations, point_metrics
 from pmxreport.stats.quantiles import simulated_range
 from pmxreport.stats.ranks import RankedErrors
@@ -38,11 +40,15 @@ Stratum = GroupResult[list[Bin]]
 """A level's counts, with its bins."""
 
 
-def bins_of(stratum: Stratum) -> list[Bin]:
+def numbered(level: AnyResult, rows: list[R]) -> list[R]:
+    """A level's bins or edges, each with the level's keys and its own number."""
     return [
-        replace(row, keys=stratum.keys | {"bin": i}, grouping=stratum.grouping)
-        for i, row in enumerate(stratum.detail, 1)
+        replace(row, keys=level.keys | {"bin": i}, grouping=level.grouping) for i, row in enumerate(rows, 1)
     ]
+
+
+def bins_of(stratum: Stratum) -> list[Bin]:
+    return numbered(stratum, stratum.detail)
 
 
 def edges_of(stratum: Stratum) -> Floats:
@@ -65,8 +71,14 @@ def side(value: float, ranges: AnyResult, name: str) -> int | None:
     return 1 if value > upper else 0
 
 
-def bin_side(row: Bin, name: str) -> int | None:
+def bin_side(row: AnyResult, name: str) -> int | None:
     return side(row.number(f"observed_{name}"), row, f"simulated_{name}")
+
+
+def outside(rows: Sequence[AnyResult], *names: str) -> tuple[int, int]:
+    """How many observed values lie outside their range, and of how many that is known."""
+    sides = [bin_side(row, name) for row in rows for name in names]
+    return sides.count(1) + sides.count(-1), len(sides) - sides.count(None)
 
 
 class Visual:
@@ -140,9 +152,13 @@ class Visual:
             edges[code] = self._edges(members[code], bins)
         return edges
 
+    @property
+    def _named(self) -> dict[str, str]:
+        """What tells its rows from others in `results.csv`."""
+        return {"analysis": f"vpc, {self.keys.name}" if self.keys.name else "vpc"}
+
     def _levels(self, grouping: Grouping, edges: list[Floats]) -> list[Stratum]:
-        analysis = f"vpc, {self.keys.name}" if self.keys.name else "vpc"
-        keys = {"analysis": analysis, "endpoint": self.sample.endpoint.value, "subgroup": grouping.name}
+        keys = self._named | {"endpoint": self.sample.endpoint.value, "subgroup": grouping.name}
         return [
             self._stratum(members, its_edges, grouping).with_keys(**keys, level=level)
             for level, members, its_edges in zip(grouping.levels, grouping.members(), edges, strict=True)
@@ -185,7 +201,7 @@ class Visual:
             observed[blq], observed[alq], simulated = -np.inf, np.inf, self.on_scale(simulated)
         row = {"n": records.size, **vpc.percentiles(observed, simulated, self.keys.percents)}
         if self.has_limit:
-            row |= vpc.shares_below(blq, simulated_blq)
+            row |= vpc.shares("blq", blq, simulated_blq)
         time, ranked, shown = self.time[records], ~np.isnan(observed), ~(blq | alq)
         if 0 < np.unique(sample.subjects[records[ranked]]).size < FEWEST_SHOWN:
             row |= missing(WITHHELD, *(f"observed_{name}" for name in self.names))
@@ -193,6 +209,40 @@ class Visual:
         few = f"Fewer than {self.few_values} values, so the outer percentiles are imprecise."
         points = Points(time[shown], observed[shown], time)
         return GroupResult(row, [few] if 0 < ranked.sum() < self.few_values else [], points)
+
+
+class Share(Visual):
+    """The share of one category in the same bins."""
+
+    def __init__(self, params: PredictiveCheck, sample: SimulatedEndpoint, category: float) -> None:
+        super().__init__(params, params.all_views[0], sample)
+        self.category, self.names = category, ["share"]
+
+    @property
+    def _named(self) -> dict[str, str]:
+        return {"analysis": "vpc_categories", "variable": number_text(self.category)}
+
+    def _bin(self, records: Ints) -> Bin:
+        observed, simulated = self.sample.observed[records], self.sample.simulated.take(records, axis=1)
+        row = {
+            "n": records.size,
+            **vpc.shares("share", observed == self.category, simulated == self.category),
+        }
+        return GroupResult(row, detail=Points(np.empty(0), np.empty(0), self.time[records]))
+
+
+MOST_CATEGORIES = 20
+
+
+def _categories(params: PredictiveCheck, sample: SimulatedEndpoint) -> list[float]:
+    found = np.union1d(sample.observed[sample.checked], np.unique(sample.simulated[:, sample.checked]))
+    if found.size > MOST_CATEGORIES:
+        raise Refusal(
+            f"{params.origin}, categorical: {params.observation} has {found.size:,} values in the data and the "
+            f"simulations, and there may be {MOST_CATEGORIES} categories.",
+            "Join some in both tables, or remove categorical to check percentiles.",
+        )
+    return [float(value) for value in found]
 
 
 def refuse_empty_bins(visuals: list[Visual]) -> None:
@@ -309,12 +359,15 @@ class Check:
     def __init__(self, params: PredictiveCheck, sample: SimulatedEndpoint) -> None:
         self.params, self.sample, self.endpoint = params, sample, sample.endpoint
         self.visuals = [Visual(params, keys, sample) for keys in params.all_views]
+        self.shares = []
+        if params.categorical:
+            self.shares = [Share(params, sample, category) for category in _categories(params, sample)]
         self.expected = {name: Expected(params, sample, name) for name in params.predictions}
 
     @cached_property
     def npde(self) -> Floats:
         """The NPDE of each record; NaN where it has none."""
-        return npde.npde(self.sample.observed, self.sample.simulated, self.sample.subjects, self._measured)
+        return vpc.npde(self.sample.observed, self.sample.simulated, self.sample.subjects, self._measured)
 
     @property
     def _measured(self) -> np.ndarray:
@@ -330,7 +383,7 @@ class Check:
         keys = {"analysis": "npde", "endpoint": self.endpoint.value}
         rows = by_group(
             groupings,
-            lambda members: GroupResult[None](npde.summary(values[members], subjects[members])),
+            lambda members: GroupResult[None](vpc.npde_summary(values[members], subjects[members])),
             **keys,
         )
         return [replace(row, flags=few_flags(self.params, row.statistics)) for row in rows]
@@ -350,6 +403,68 @@ class Check:
         return NPDE_RULE.findings([compared(grouping) for grouping in self.sample.strata])
 
 
+@dataclass(frozen=True)
+class Curve:
+    """A group's Kaplan-Meier check at the edges, and at the many times that a figure needs."""
+
+    edges: list[AnyResult]
+    drawn: list[AnyResult]
+
+
+EVENT_BINS, DRAWN_STEPS = 8, 200
+
+
+class EventCheck:
+    """The Kaplan-Meier curves of the data against those of the replicates."""
+
+    def __init__(self, params: PredictiveCheck, events: Events) -> None:
+        self.events, last = events, events.time.max()
+        if isinstance(params.bins, tuple):
+            self.edges = np.array(params.bins, dtype=float)
+        else:
+            self.edges = _steps(0, last, params.bins or EVENT_BINS)
+        if not (self.edges[self.edges > 0] <= last).any():
+            raise Refusal(
+                f"{params.origin}, bins: follow-up ends at {params.time} {number_text(last)}, and no edge above 0 "
+                f"is within it. Give the edges in the unit of {params.time}."
+            )
+
+    @cached_property
+    def rows(self) -> list[GroupResult[Curve]]:
+        """All subjects pooled, and then each level."""
+        levels = by_group(self.events.groupings, self._level, analysis="vpc_events")
+        return [
+            replace(row, detail=replace(row.detail, edges=numbered(row, row.detail.edges))) for row in levels
+        ]
+
+    def _level(self, members: Ints) -> GroupResult[Curve]:
+        events, edges = self.events, self.edges
+        time, event = events.time[members], events.event[members]
+        times = np.union1d(edges, _steps(edges[0], edges[-1], DRAWN_STEPS))
+        replicates = zip(events.simulated_time[:, members], events.simulated_event[:, members], strict=True)
+        simulated = np.array([vpc.kaplan_meier(*replicate, times) for replicate in replicates])
+        drawn: list[AnyResult] = [
+            GroupResult({"time": float(at), "at_risk": int((time >= at).sum()), **vpc.survival(seen, others)})
+            for at, seen, others in zip(times, vpc.kaplan_meier(time, event, times), simulated.T, strict=True)
+        ]
+        counts: Statistics = {"subjects": members.size, "events": int(event.sum())}
+        return GroupResult(counts, detail=Curve([drawn[i] for i in np.searchsorted(times, edges)], drawn))
+
+    @property
+    def lacks_dropout(self) -> bool:
+        """Whether the data censor subjects before the end of the check, and no replicate does."""
+        events = self.events
+        end = min(self.edges[-1], events.time.max()) * (1 - TIME_TOLERANCE)
+        observed = (events.time < end) & ~events.event
+        return bool(observed.any() and not ((events.simulated_time < end) & ~events.simulated_event).any())
+
+
+def _steps(first: float, last: float, steps: int) -> Floats:
+    """Equal steps. Those between the ends are rounded, so that 3 steps of 0.1 reach an event at 0.3."""
+    between = [float(f"{time:.12g}") for time in np.linspace(first, last, steps + 1)[1:-1]]
+    return np.array([first, *between, last])
+
+
 class CheckResults:
     """All the numbers of a predictive check.
 
@@ -357,7 +472,20 @@ class CheckResults:
     """
 
     def __init__(self, params: PredictiveCheck) -> None:
-        self.params, self.simulations = params, read_simulations(params)
+        self.params, self.events = params, None
+        if params.event:
+            self.simulations, events = read_events(params)
+            self.events = EventCheck(params, events)
+        else:
+            self.simulations = read_simulations(params)
         self.checks = [Check(params, sample) for sample in self.simulations.samples]
         for visuals in zip(*(check.visuals for check in self.checks), strict=True):
             refuse_empty_bins([*visuals])
+
+    @property
+    def bins(self) -> list[AnyResult]:
+        """Every bin or edge of every visual check, pooled and in each level."""
+        if self.events:
+            return [row for level in self.events.rows for row in level.detail.edges]
+        visuals = [visual for check in self.checks for visual in check.shares or check.visuals]
+        return [row for own in visuals for stratum in (own.pooled, *own.strata) for row in bins_of(stratum)]

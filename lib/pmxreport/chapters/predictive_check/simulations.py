@@ -91,7 +91,7 @@ def read_simulations(params: PredictiveCheck) -> Simulations:
     table = read_file(
         params, params.simulations, [params.simulated or params.observation, *names], "simulations"
     )
-    simulated = _simulated_column(params, table)
+    simulated = simulated_column(params, table)
     design = _design(params, data.table, table)
     restored = data.table.restored
     if restored and len(table) % len(data.table) and len(table) % data.samples.sum():
@@ -140,7 +140,7 @@ def _read_data(params: PredictiveCheck) -> Measurements:
     )
 
 
-def _simulated_column(params: PredictiveCheck, table: Dataset) -> str:
+def simulated_column(params: PredictiveCheck, table: Dataset) -> str:
     table.require(params.simulated_time)
     try:
         return table.resolve(params.simulated or params.observation)

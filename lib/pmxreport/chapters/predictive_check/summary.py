@@ -1,7 +1,7 @@
 """The chapter's part of the first page: the pooled checks in fixed sentences, and then the table of findings."""
 
 from pmxreport.chapters.predictive_check.params import PredictiveCheck
-from pmxreport.chapters.predictive_check.results import NPDE_RULE, CheckResults, bin_side
+from pmxreport.chapters.predictive_check.results import NPDE_RULE, CheckResults, outside
 from pmxreport.chapters.predictive_check.tables import CheckView, VisualView, endpoints, two_decimals, visuals
 from pmxreport.document.layout import slug
 from pmxreport.document.numbers import count, fixed
@@ -44,13 +44,7 @@ def summary(results: CheckResults, chapter: View[PredictiveCheck], prespecified:
 
 def _visual(view: VisualView) -> str:
     visual, replicates = view.visual, len(view.check.sample.simulated)
-
-    def outside(names: list[str]) -> tuple[int, int]:
-        """How many of these observed statistics lie outside their range, and of how many that is known."""
-        sides = [bin_side(row, name) for row in visual.pooled.detail for name in names]
-        return sides.count(1) + sides.count(-1), len(sides) - sides.count(None)
-
-    beyond, known = outside(visual.names)
+    beyond, known = outside(visual.pooled.detail, *visual.names)
     sentence = (
         f"In the {view.kind} of {view.observed}{view.suffix}{view.distinction}, the 95% range of {count(replicates)} "
         f"simulations misses {beyond} of {counted(known, 'observed percentile')}, where chance gives "
@@ -58,7 +52,7 @@ def _visual(view: VisualView) -> str:
     )
     if not visual.has_limit:
         return sentence
-    beyond, known = outside(["blq"])
+    beyond, known = outside(visual.pooled.detail, "blq")
     return f"{sentence} It misses the share below the limit in {beyond} of {counted(known, 'bin')}."
 
 

@@ -40,8 +40,16 @@ from pmxreport.wording import capitalised, counted, in_sentence, listed, number_
 ENOUGH_REPLICATES = {"simulated ranges": 200, "NPDE": 1000}
 
 
+def few_replicates(replicates: int, what: str = "simulated ranges") -> str | None:
+    if replicates >= ENOUGH_REPLICATES[what]:
+        return None
+    return f"With fewer than {count(ENOUGH_REPLICATES[what])} simulations, {what} are imprecise."
+
+
 def endpoints(results: CheckResults, view: View[PredictiveCheck]) -> Iterator["CheckView"]:
-    return (CheckView(**vars(view), endpoint=check.endpoint, check=check) for check in results.checks)
+    """Each endpoint of measurements. Categories have no NPDE, no errors and no percentiles."""
+    checks = [] if results.params.categorical else results.checks
+    return (CheckView(**vars(view), endpoint=check.endpoint, check=check) for check in checks)
 
 
 @dataclass(frozen=True)
@@ -67,9 +75,7 @@ class CheckView(EndpointView[PredictiveCheck]):
         return f"{text}, against {count(len(self.check.sample.simulated))} simulations."
 
     def few_replicates(self, what: str = "simulated ranges") -> str | None:
-        if len(self.check.sample.simulated) >= ENOUGH_REPLICATES[what]:
-            return None
-        return f"With fewer than {count(ENOUGH_REPLICATES[what])} simulations, {what} are imprecise."
+        return few_replicates(len(self.check.sample.simulated), what)
 
     @property
     def limit(self) -> str:
@@ -202,7 +208,7 @@ class VisualView(CheckView):
             splits.append("bin")
         if splits:
             title += f", by {listed(splits)}"
-        methods = ["vpc"]
+        methods = ["vpc-categories" if self.params.categorical else "vpc"]
         if visual.keys.correction:
             methods.append("vpc-correction")
         if visual.has_limit or self.endpoint.alq.any():
@@ -272,7 +278,7 @@ class VisualView(CheckView):
         left_out = {f"without a {usable}": visual.uncorrectable.sum(), "in no bin": outside}
         if account := listed(f"{counted(n, 'observation')} {why}" for why, n in left_out.items() if n):
             yield f"Left out: {account}."
-        if not self.endpoint.unit:
+        if not (self.endpoint.unit or params.categorical):
             yield "Unit not stated."
 
 

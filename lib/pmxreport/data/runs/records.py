@@ -12,6 +12,7 @@ import numpy as np
 
 from pmxreport import vocabulary
 from pmxreport.data.dataset import Dataset, Floats
+from pmxreport.data.guards import DISCRETE
 from pmxreport.data.observations import flagged_as_other
 from pmxreport.data.read import without_codes
 from pmxreport.data.runs.comments import caption_of
@@ -151,6 +152,12 @@ def records_of_runs(params: Measured, names: Iterable[str | None]) -> tuple[Data
     Under a map of runs, what each of them computed has its label in front, as in `base.PRED`.
     """
     runs: list[Run] = params.context.runs
+    for run in runs:
+        if isinstance(run, NonmemRun) and run.listing.problem.fits_likelihoods and not params.discrete:
+            raise Refusal(
+                f"{run.path}: its Y is a likelihood (LIKELIHOOD or -2LL), so PRED is no prediction of DV.",
+                f"{DISCRETE} The chapter model reports the run's estimates.",
+            )
     wanted = [*filter(None, names), *vocabulary.MISSING_FLAG]
     found = [records_of(run, params, [_unlabelled(name, run) for name in wanted]) for run in runs]
     table = found[0].table

@@ -46,11 +46,6 @@ _OF_EACH_RECORD = (
 def nonmem_records(run: NonmemRun, params: Measured, names: Collection[str]) -> Records:
     """The run's records, with the columns of these `names` and those that the checks need."""
     listing, files = run.listing, RunFiles(params.folder, f"{params.origin}, run")
-    if listing.problem.fits_likelihoods:
-        raise Refusal(
-            f"{run.path}: its Y is a likelihood (LIKELIHOOD or -2LL), so PRED is no prediction of DV.",
-            "Remove this chapter. The chapter model reports the run's estimates.",
-        )
     tables = list(_read_tables(run, files, [*names, *listing.problem.items]))
     if params.data_set is False:
         data = _from_tables(listing, tables)
@@ -349,10 +344,13 @@ def _refuse_overwritten(run: NonmemRun, entry: Table, table: Dataset, files: Run
 
 
 def _with_likelihood_flags(table: Dataset, run: NonmemRun) -> Dataset:
-    """The table with F_FLAG, if the code sets it."""
-    if not run.code.has_likelihoods:
+    """The table with F_FLAG, if the code sets it or $ESTIMATION says that every Y is a likelihood."""
+    if run.listing.problem.fits_likelihoods:
+        flags = 1
+    elif run.code.has_likelihoods:
+        flags = run.code.likelihood_flags(item_values(table, run.listing.problem))
+    else:
         return table
-    flags = run.code.likelihood_flags(item_values(table, run.listing.problem))
     column = Cells(
         np.broadcast_to(flags, len(table)).astype(float), table.column("MDV").lines, table.column("MDV").where
     )
