@@ -5,7 +5,7 @@ follow-up does not reach the horizon have no estimate and are left out. A sample
 Wald interval (its standard error is 0) counts as a miss.
 
 Run `python benchmarks/calibration_coverage.py [SAMPLES [PART...]]`. The parts are differences, weighted, scores,
-curves and centres. It exits with 1 if a scenario covers under 93%.
+curves, landmarks and centres. It exits with 1 if a scenario covers under 93%.
 """
 
 import sys
@@ -162,9 +162,9 @@ def differences(samples: int, rng: np.random.Generator) -> float:
 
 
 if __name__ == "__main__":
-    from model_coverage import centres, curves, scores, weighted
+    from model_coverage import centres, curves, landmarks, scores, weighted
 
-    parts = {part.__name__: part for part in (differences, weighted, scores, curves, centres)}
+    parts = {part.__name__: part for part in (differences, weighted, scores, curves, landmarks, centres)}
     samples = int(sys.argv[1]) if sys.argv[1:] else 2000
     found = [parts[name](samples, np.random.default_rng(SEED)) for name in sys.argv[2:] or parts]
     sys.exit(int(min(found) < LEAST))

@@ -1,4 +1,4 @@
-"""Parts of `calibration_coverage.py`: the weighted difference, the scores, the fits, and the variation between centres.
+"""Parts of `calibration_coverage.py`: the weighted difference, the scores, the fits, landmarks together, and centres.
 
 The horizon is 1, and hazards are constant unless they cross.
 Each part prints where it falls short, and returns its worst coverage.
@@ -10,18 +10,21 @@ from itertools import product
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import expit, logit
+from scipy.special import expit, logit, ndtr
 
 from pmxreport.stats import censoring
 from pmxreport.stats.between_levels import between_levels
+from pmxreport.stats.calibration_contrasts import contrast
 from pmxreport.stats.discrimination import compare
 from pmxreport.stats.incidence import Outcomes
 from pmxreport.stats.recalibration import Curve, Recalibration, too_few
-from pmxreport.stats.risk_group import RiskGroup
+from pmxreport.stats.risk_group import RiskGroup, Together
 from pmxreport.stats.values import Floats, NotEstimable, Statistics, number
 
 STUDIES = ((100, 0.3), (100, 0.5), (300, 0.1), (1000, 0.03), (1000, 0.3))
 """Subjects and risks. With half of them censored, the first, third and fourth have a little over 20 events."""
+DROPOUTS = {"none": (0, 0), "independent": (0.4, 0), "rising": (0.3, 1), "falling": (0.3, -1)}
+"""The median hazard of dropout, and how its logarithm follows the marker."""
 NODES, WEIGHTS = np.linspace(-6, 6, 241), np.exp(-(np.linspace(-6, 6, 241) ** 2) / 2)
 WEIGHTS /= WEIGHTS.sum()
 
@@ -157,9 +160,8 @@ def curves(samples: int, rng: np.random.Generator) -> float:
     """
     tally = Tally()
     courses = {"proportional": (0, 0), "competing": (0.3, 0), "crossing": (0, 0.4)}
-    dropouts = {"none": (0, 0), "independent": (0.4, 0), "rising": (0.3, 1), "falling": (0.3, -1)}
-    for (n, risk), spread, course, dropout in product((*STUDIES, (5000, 0.3)), (0.5, 1), courses, dropouts):
-        (competing, crossing), (leaving, relation) = courses[course], dropouts[dropout]
+    for (n, risk), spread, course, dropout in product((*STUDIES, (5000, 0.3)), (0.5, 1), courses, DROPOUTS):
+        (competing, crossing), (leaving, relation) = courses[course], DROPOUTS[dropout]
         level = level_for(risk, spread, competing)
         nodes = logit(risk_of(level * np.exp(spread * NODES), competing).clip(max=1 - 1e-9))
         for x in rng.normal(size=(samples, n)):
@@ -196,6 +198,50 @@ def _add_fits(
     if isinstance(curve := fit.curve, Curve):
         risks = expit(np.interp(logit(curve.predicted), given, true))
         tally.add(f"band, {kind}", scenario, np.mean((curve.lower <= risks) & (risks <= curve.upper)))
+
+
+def landmarks(samples: int, rng: np.random.Generator) -> float:
+    """Landmarks half a window apart, in two levels between which subjects move. The model's risk is true, or 30% too low."""
+    tally = Tally()
+    studies = ((40, 0.3), (100, 0.1), (100, 0.3), (400, 0.1), (400, 0.3))
+    for (n, risk), (count, competing), dropout, factor in product(
+        studies, ((3, 0.3), (5, 0)), DROPOUTS, (1, 0.7)
+    ):
+        (leaving, relation), level, times = (
+            DROPOUTS[dropout],
+            level_for(risk, 1, competing),
+            np.arange(count) / 2,
+        )
+        scenario = f"n {n}, risk {risk}, {count} landmarks, dropout {dropout}, factor {factor}"
+        ending = level * np.exp(NODES) + competing + leaving * np.exp(relation * NODES)
+        mix = WEIGHTS * np.exp(-np.outer(times, ending)).sum(axis=0) * ndtr([NODES / 2, -NODES / 2])
+        truths = (1 - factor) * mix @ risk_of(level * np.exp(NODES), competing) / mix.sum(axis=1)
+        for x in rng.normal(size=(samples, n)):
+            rates = level * np.exp(x), competing + 1e-12, leaving * np.exp(relation * x) + 1e-12
+            ends = rng.exponential(size=(3, n)) / np.array(np.broadcast_arrays(*rates))
+            time, cause, predicted = (
+                ends.min(axis=0),
+                ends.argmin(axis=0),
+                factor * risk_of(rates[0], competing),
+            )
+            high = x / 2 + rng.normal(0, 0.8, n) + rng.normal(0, 0.6, (count, n)) > 0
+            groups: list[list[RiskGroup]] = [[], []]
+            for (i, landmark), side in product(enumerate(times), (0, 1)):
+                rows = np.flatnonzero((time > landmark) & (high[i] != side))
+                outcomes = Outcomes.at(landmark + 1, time[rows], cause[rows] == 0, cause[rows] == 1)
+                groups[side].append(RiskGroup(outcomes, predicted[rows], subjects=rows))
+            weighted = censoring.matters(
+                [(group.difference, group.weighted) for some in groups for group in some]
+            )
+            found = [each.guarded if weighted else each.difference for each in map(Together, groups)]
+            kind = "dropout by risk" if relation else "independent or no dropout"
+            for name, each, truth in zip(("high", "low"), found, truths, strict=True):
+                if not isinstance(each, NotEstimable):
+                    tally.interval(
+                        f"{scenario}, {name}", each.statistics(), "difference", truth, f"difference, {kind}"
+                    )
+            tally.interval(scenario, contrast(*found), "contrast", truths[0] - truths[1], f"contrast, {kind}")
+    return tally.report("Landmarks together, as the findings choose")
 
 
 def centres(samples: int, rng: np.random.Generator) -> float:

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar
 import pandas as pd
 
 from pmxreport.chapters.calibration.params import Calibration
-from pmxreport.chapters.calibration.results import RiskResults
+from pmxreport.chapters.calibration.results import RiskResults, is_together
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.results import DiagnosticResults
 from pmxreport.chapters.predictive_check.params import PredictiveCheck
@@ -117,6 +117,8 @@ def risk_calibration(
     analysis: Literal[
         "calibration",
         "contrasts",
+        "calibration_pooled",
+        "contrasts_pooled",
         "recalibration",
         "curve",
         "discrimination",
@@ -131,6 +133,7 @@ def risk_calibration(
     Parameters:
         data: A row for each subject, or for each subject and landmark.
         analysis: `contrasts` sets each level's difference against its reference's, and tests heterogeneity.
+            With `_pooled`, both are over all landmarks that share a window, which needs `subject`.
             The others give the intercept, slopes and ICI; ICI, E50 and E90; the Brier score, AUC and IPA; the
             difference under informative censoring; each model against the first; and net benefit at `thresholds`.
         keys: Those of a calibration parameter file.
@@ -155,6 +158,8 @@ def risk_calibration(
         discrimination=lambda: [replace(row, statistics=row.detail.scores()) for row in rows],
         sensitivity=lambda: [replace(row, statistics=results.sensitivity(row.detail)) for row in rows],
         contrasts=lambda: results.contrasts + results.heterogeneity,
+        calibration_pooled=lambda: [row for rows in results.together for row in rows if is_together(row)],
+        contrasts_pooled=lambda: results.contrasts_together,
         comparisons=lambda: [row for found in results.comparisons for row in found],
         net_benefit=lambda: [each for row in rows for each in results.net_benefits(row)],
     )

@@ -136,6 +136,9 @@ def test_figures_draw_the_tables_numbers(analyse, simulate):
     assert points == pytest.approx(100 * table.query("landmark == 1").value.to_numpy())
     line = analysis.landmarks().figures[0].axes[0].lines[0].get_xydata()
     assert line == pytest.approx(table.query("level == 'All'")[["landmark", "value"]].to_numpy() * [1, 100])
+    for panel, name in zip(analysis.landmarks().figures[0].axes[1:], ("auc", "brier"), strict=False):
+        scores = [analysis.performance().value(name, landmark=time) for time in (0, 0.5, 1)]
+        assert panel.lines[0].get_ydata() == pytest.approx(scores)
     follow_up, row = analysis.follow_up(), values(analysis.calibration(), landmark=0, level="A")
     assert follow_up.figures[0].axes[0].lines[0].get_ydata()[-1] == pytest.approx(100 * row["observed"])
     last = values(follow_up, landmark=0, level="A", bin=5)
@@ -163,7 +166,8 @@ def test_counts_over_time_by_hand(analyse):
 def test_a_line_across_time_has_one_point_at_each_time(analyse, simulate, periods, axis, panels):
     data = pd.concat([simulate(50).assign(visit=visit, end=end) for visit, end in periods])
     (figure,) = analyse(data, landmark="visit", horizon="end").landmarks().figures
-    assert [panel.get_xlabel() for panel in figure.axes] == [f"{axis} (years)"] * panels
+    assert figure.axes[-1].get_xlabel() == f"{axis} (years)"
+    assert [panel.get_ylabel() for panel in figure.axes].count("Difference (points)") == panels
     assert all((np.diff(panel.lines[0].get_xdata()) > 0).all() for panel in figure.axes)
 
 

@@ -93,9 +93,10 @@ def test_a_time_in_a_columns_name_may_be_off_by_a_tenth(analyse, columns, unit):
 
 
 @pytest.mark.parametrize(
-    ("periods", "plotted", "by_period"), [(3, False, True), (4, True, True), (5, True, False)]
+    ("periods", "plotted", "by_period"),
+    [(2, False, True), (3, True, True), (4, True, True), (5, True, False)],
 )
-def test_4_periods_get_a_figure_and_5_stand_together_in_tables(
+def test_3_periods_get_a_figure_and_5_stand_together_in_tables(
     analyse, simulate, periods, plotted, by_period
 ):
     data = pd.concat(simulate(40).assign(end=1 + i / 10) for i in range(periods))

@@ -1,7 +1,7 @@
 """Observed against predicted risk in one group. The formulas are in the chapter's `methods/`."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol
 
 import numpy as np
@@ -41,8 +41,12 @@ class Estimate:
     margins: tuple[float, float] = (0, 0)
     """What is added below and above the interval of its difference, for outcomes that were not seen."""
 
-    def difference(self, risk: Floats, method: Method) -> "Difference":
-        found = difference(self, risk, method)
+    @classmethod
+    def of(cls, incidence: Incidence) -> "Estimate":
+        return cls(incidence.risk, incidence.influence, incidence.known)
+
+    def difference(self, risk: Floats, method: Method, most: float = math.inf) -> "Difference":
+        found = difference(self, risk, method, most)
         if isinstance(found.reach, NotEstimable):
             return found
         return replace(found, reach=(found.reach[0] + self.margins[0], found.reach[1] + self.margins[1]))
@@ -56,6 +60,8 @@ class Difference:
     se: Value
     reach: tuple[float, float] | NotEstimable
     """How far the 95% interval goes below and above the estimate."""
+    influence: Floats | None = field(default=None, compare=False)
+    """By the number of each subject, where groups can share subjects."""
 
     def statistics(self) -> Statistics:
         limits: tuple[Value, Value]
@@ -85,8 +91,11 @@ def ratio(row: Statistics) -> Statistics:
     return {name: number(row, name.replace("oe", "observed")) / number(row, "predicted") for name in RATIO}
 
 
-def difference(incidence: ObservedRisk, risk: Floats, method: Method) -> Difference:
-    """With few events ±1.96 SE (`wald`) is far too narrow, so `mover` combines the limits of the two risks."""
+def difference(incidence: ObservedRisk, risk: Floats, method: Method, most: float = math.inf) -> Difference:
+    """With few events ±1.96 SE (`wald`) is far too narrow, so `mover` combines the limits of the two risks.
+
+    The observed risk counts as no more precise than that of `most` subjects.
+    """
     n, influence, predicted = risk.size, incidence.influence, float(risk.mean())
     estimate, centred = incidence.risk - predicted, risk - predicted
     if n == 1:
@@ -99,7 +108,7 @@ def difference(incidence: ObservedRisk, risk: Floats, method: Method) -> Differe
     half, norms = Z * math.sqrt(squares / (n * (n - 1))), math.sqrt(np.sum(influence**2) * squares)
     # Shrunk, so that a chance correlation near 1 cannot collapse a small group's interval.
     correlation = n / (n + 5) * float(np.sum(influence * centred)) / norms if norms else 0.0
-    lower, upper = _exact_limits(incidence)
+    lower, upper = _exact_limits(incidence, most)
 
     def reach(gap: float, unseen: float) -> float:
         """`unseen` is what one more subject could add to the mean prediction, or take from it."""
@@ -115,11 +124,11 @@ def _standard_error(incidence: ObservedRisk) -> float:
     return math.sqrt(np.sum(incidence.influence**2)) / incidence.influence.size
 
 
-def _exact_limits(incidence: ObservedRisk) -> tuple[float, float]:
+def _exact_limits(incidence: ObservedRisk, most: float = math.inf) -> tuple[float, float]:
     """Clopper-Pearson limits, for the uncensored sample that would have the same variance."""
     risk, size = incidence.risk, incidence.known
     if 0 < risk < 1:
-        size = risk * (1 - risk) / _standard_error(incidence) ** 2
+        size = risk * (1 - risk) / max(_standard_error(incidence) ** 2, risk * (1 - risk) / most)
     events = size * risk
     lower = betaincinv(events, size - events + 1, TAIL) if risk > 0 else 0
     upper = betaincinv(events + 1, size - events, 1 - TAIL) if risk < 1 else 1

@@ -1,8 +1,9 @@
-"""Whether observed minus predicted risk differs between groups that share no subject."""
+"""Whether observed minus predicted risk differs between groups."""
 
 import math
 from collections.abc import Sequence
 
+import numpy as np
 from scipy.special import chdtrc
 
 from pmxreport.stats.calibration import Difference
@@ -20,18 +21,31 @@ def contrast(level: Difference | NotEstimable, reference: Difference | NotEstima
     if isinstance(reference, NotEstimable) or isinstance(reference.reach, NotEstimable):
         return missing("the reference group's difference has no interval", *CONTRAST)
     estimate = level.estimate - reference.estimate
-    below = math.hypot(level.reach[0], reference.reach[1])
-    above = math.hypot(level.reach[1], reference.reach[0])
+    correlation = _correlation(level, reference)
+
+    def combined(x: float, y: float) -> float:
+        return math.sqrt(max(x**2 + y**2 - 2 * correlation * x * y, 0))
+
+    below, above = combined(level.reach[0], reference.reach[1]), combined(level.reach[1], reference.reach[0])
     score = Z * abs(estimate) / max(below if estimate > 0 else above, NARROWEST)
     return {
         "contrast": estimate,
         "contrast_se": NotEstimable("a group's difference has no standard error")
         if isinstance(level.se, NotEstimable) or isinstance(reference.se, NotEstimable)
-        else math.hypot(level.se, reference.se),
+        else combined(level.se, reference.se),
         "contrast_lower": max(estimate - below, -2),
         "contrast_upper": min(estimate + above, 2),
         "p": math.erfc(score / math.sqrt(2)),
     }
+
+
+def _correlation(one: Difference, other: Difference) -> float:
+    """That of two differences, through the subjects who are in one group at one landmark and in the other at another."""
+    if one.influence is None or other.influence is None:
+        return 0
+    shared = min(one.influence.size, other.influence.size)
+    norms = float(np.linalg.norm(one.influence) * np.linalg.norm(other.influence))
+    return float(one.influence[:shared] @ other.influence[:shared]) / norms if norms else 0
 
 
 def heterogeneity(levels: Sequence[Difference | NotEstimable]) -> Statistics:

@@ -42,7 +42,7 @@ def weighted(
     """The chances come from a Cox model of the censorings, whose own uncertainty is in the interval."""
     censored, event = incidence.outcomes.censored, incidence.outcomes.event
     if not censored.any():
-        plain = Estimate(incidence.risk, incidence.influence, incidence.known)
+        plain = Estimate.of(incidence)
         return Weighted(plain, plain.difference(risk, method), 1, 1)
     if np.count_nonzero(censored) < FEW_EVENTS:
         return NotEstimable(f"fewer than {FEW_EVENTS} subjects are censored, too few to model")

@@ -1,12 +1,14 @@
-"""One group of subjects with their predicted risks: all that is reported of it, computed when asked for."""
+"""A group with its predicted risks, at one landmark or at several: all that is reported of it, computed when asked for."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TypeVar
 
+import numpy as np
+
 from pmxreport.stats import calibration, censoring, hazards, recalibration, sensitivity
-from pmxreport.stats.calibration import DIFFERENCE, OBSERVED, RATIO, Difference, Method
+from pmxreport.stats.calibration import DIFFERENCE, OBSERVED, RATIO, Difference, Estimate, Method
 from pmxreport.stats.censoring import WEIGHTED, Weighted
 from pmxreport.stats.discrimination import SCORES, Scores
 from pmxreport.stats.incidence import Incidence, Outcomes
@@ -15,6 +17,7 @@ from pmxreport.stats.sensitivity import BOUNDS, DOMINANCE
 from pmxreport.stats.values import Floats, Ints, Mask, NotEstimable, Statistics, missing, number
 
 T = TypeVar("T")
+_NO_LANDMARK = NotEstimable("no landmark has an observed risk")
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class RiskGroup:
     method: Method = "mover"
     covariates: Floats | None = None
     """What censoring is modelled on, with a column for each subject. Without them, it is the prediction."""
+    subjects: Ints | None = None
+    """Their numbers, where they may recur at other landmarks."""
 
     @property
     def incidence(self) -> Incidence | NotEstimable:
@@ -55,9 +60,13 @@ class RiskGroup:
         return row | calibration.ratio(row)
 
     @property
+    def sizes(self) -> Statistics:
+        return {"n": self.risk.size, "subjects": self.risk.size, "events": int(self.outcomes.event.sum())}
+
+    @property
     def sparse(self) -> bool:
-        return (
-            self.risk.size > 0 and min(number(self.row, "events"), number(self.row, "at_risk")) < FEW_EVENTS
+        return self.risk.size > 0 and bool(
+            min(self.outcomes.event.sum(), self.outcomes.at_risk.sum()) < FEW_EVENTS
         )
 
     @cached_property
@@ -70,16 +79,27 @@ class RiskGroup:
         found = self.weighted
         return missing(found.reason, *WEIGHTED) if isinstance(found, NotEstimable) else found.statistics()
 
-    @property
-    def guarded(self) -> Difference | NotEstimable:
-        """The weighted difference; or else the plain one, with its interval widened to any outcome of the censored."""
-        if isinstance(self.weighted, Weighted):
-            return self.weighted.difference
-        if isinstance(plain := self.difference, NotEstimable) or isinstance(plain.reach, NotEstimable):
+    def estimate(self, weighted: bool) -> Estimate:
+        """An observed risk that is estimable. One that cannot be `weighted` allows for any outcome of the censored."""
+        assert isinstance(self.incidence, Incidence)
+        if weighted and isinstance(self.weighted, Weighted):
+            return self.weighted.observed
+        plain = Estimate.of(self.incidence)
+        if not weighted:
             return plain
         bounds = sensitivity.bounds(self.outcomes, self.risk)
-        least, most = (number(bounds, f"difference_{end}") - plain.estimate for end in ("min", "max"))
-        return replace(plain, reach=(plain.reach[0] - least, plain.reach[1] + most))
+        return replace(
+            plain,
+            margins=(
+                plain.risk - number(bounds, "observed_min"),
+                number(bounds, "observed_max") - plain.risk,
+            ),
+        )
+
+    @cached_property
+    def guarded(self) -> Difference | NotEstimable:
+        """The difference that allows for censoring that depends on the covariates."""
+        return self._found(lambda _, risk: self.estimate(weighted=True).difference(risk, self.method))
 
     @property
     def certain(self) -> Mask:
@@ -134,3 +154,78 @@ class RiskGroup:
             return missing(difference.reason, *DOMINANCE)
         assert isinstance(self.incidence, Incidence)
         return sensitivity.dominance(self.incidence, self.risk, difference)
+
+
+@dataclass(frozen=True)
+class Together:
+    """One level at several landmarks. Those where its risk is estimable are averaged, each weighted by its subjects."""
+
+    groups: list[RiskGroup]
+
+    @cached_property
+    def used(self) -> list[RiskGroup]:
+        return [group for group in self.groups if isinstance(group.incidence, Incidence)]
+
+    @cached_property
+    def _counts(self) -> dict[str, int]:
+        """Those of the landmarks that are used, or else of all. Only `n` counts a subject more than once."""
+        groups = self.used or self.groups
+        subjects = np.concatenate([np.asarray(group.subjects) for group in groups])
+        events = np.concatenate([group.outcomes.event for group in groups])
+        at_risk = np.concatenate([group.outcomes.at_risk for group in groups])
+        kinds = {"subjects": subjects, "events": subjects[events], "at_risk": subjects[at_risk]}
+        return {"n": subjects.size} | {
+            name: int(np.count_nonzero(np.bincount(some))) for name, some in kinds.items()
+        }
+
+    @property
+    def sizes(self) -> Statistics:
+        return {name: self._counts[name] for name in ("n", "subjects", "events")}
+
+    @property
+    def sparse(self) -> bool:
+        return bool(self.used) and min(self._counts["events"], self._counts["at_risk"]) < FEW_EVENTS
+
+    def _averaged(self, weighted: bool) -> tuple[float, float, Difference]:
+        """The predicted risk, the observed one and their difference. A subject's influences are summed."""
+        estimates, sizes = (
+            [group.estimate(weighted) for group in self.used],
+            [group.risk.size for group in self.used],
+        )
+        subjects = np.concatenate([np.asarray(group.subjects) for group in self.used])
+        risk = np.concatenate([group.risk for group in self.used])
+        predicted, observed = (
+            float(risk.mean()),
+            float(np.average([each.risk for each in estimates], weights=sizes)),
+        )
+        present = np.flatnonzero(np.bincount(subjects))
+        on_observed, on_predicted = (
+            np.bincount(subjects, values) * present.size / risk.size
+            for values in (
+                np.concatenate([each.influence + (each.risk - observed) for each in estimates]),
+                risk - predicted,
+            )
+        )
+        below, above = np.average([each.margins for each in estimates], axis=0, weights=sizes)
+        whole = Estimate(
+            observed, on_observed[present], max(each.known for each in estimates), (below, above)
+        )
+        found = whole.difference(predicted + on_predicted[present], self.used[0].method, most=risk.size)
+        return predicted, observed, replace(found, influence=on_observed - on_predicted)
+
+    @cached_property
+    def difference(self) -> Difference | NotEstimable:
+        return self._averaged(weighted=False)[2] if self.used else _NO_LANDMARK
+
+    @cached_property
+    def guarded(self) -> Difference | NotEstimable:
+        return self._averaged(weighted=True)[2] if self.used else _NO_LANDMARK
+
+    @property
+    def row(self) -> Statistics:
+        if not self.used:
+            counts: Statistics = dict.fromkeys(("landmarks", *self.sizes), 0)
+            return counts | missing(_NO_LANDMARK.reason, "predicted", "observed", *DIFFERENCE)
+        predicted, observed, found = self._averaged(weighted=False)
+        risks: Statistics = {"predicted": predicted, "observed": observed}
+        return {"landmarks": len(self.used), **self.sizes, **risks, **found.statistics()}

@@ -118,6 +118,15 @@ class RiskCalibration(Analysis):
         return tables.contrasts(view)
 
     @shipped_exhibit("by", "predictions")
+    def landmarks_together(self, view: RiskView) -> Made:
+        """Tables of each group's difference and of their contrasts, over all the landmarks that share a window.
+
+        >>> analysis.landmarks_together().value("landmarks")
+        3.0
+        """
+        return tables.landmarks_together(view)
+
+    @shipped_exhibit("by", "predictions")
     def comparisons(self, view: RiskView) -> Made:
         """A table of each later model against the first, on the subjects that both predict."""
         return tables.comparisons(view)
@@ -136,7 +145,7 @@ class RiskCalibration(Analysis):
 
     @shipped_exhibit("ylim", "by", "predictions")
     def landmarks(self, view: RiskView) -> Made:
-        """A figure of the differences from one landmark or horizon to the next, where there are several."""
+        """A figure of the differences, AUC and Brier score over the landmarks or horizons, where there are several."""
         return forest.landmarks(view)
 
     @shipped_exhibit("predictions", "xlim")
@@ -177,18 +186,18 @@ class RiskCalibration(Analysis):
         """An exhibit that often repeats others. Call its own method to show it always.
 
         Parameters:
-            name: `landmarks` is needed where the forest plot has no room for all periods, `discrimination` where
+            name: `landmarks` is needed with three periods or more, `discrimination` where
                 there are subgroups, and `recalibration` where there are subgroups and only one period.
 
         Returns:
             The exhibit, if the key `exhibits` names it or if it is needed. Otherwise none.
 
         >>> len(analysis.if_needed("landmarks")), len(analysis.if_needed("discrimination"))
-        (0, 1)
+        (1, 1)
         """
         periods, grouped = len(self._results.data.periods), bool(self.params.subgroups)
         needed = {
-            "landmarks": periods > 3,
+            "landmarks": periods > 2,
             "discrimination": grouped,
             "recalibration": grouped and periods == 1,
         }

@@ -1,7 +1,7 @@
 """The words that define the calibration chapter's exhibits, made from its parameters and data."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import groupby
 from typing import Any
@@ -9,7 +9,14 @@ from typing import Any
 import numpy as np
 
 from pmxreport.chapters.calibration.params import Calibration
-from pmxreport.chapters.calibration.results import Evaluation, Risk, RiskResults, span_of, weighted_name
+from pmxreport.chapters.calibration.results import (
+    Evaluation,
+    Risk,
+    RiskResults,
+    is_together,
+    span_of,
+    weighted_name,
+)
 from pmxreport.data.groups import Grouping
 from pmxreport.document.numbers import decimals_for, fraction_as_share, percent
 from pmxreport.exhibits.table import Format
@@ -24,8 +31,8 @@ EVERYONE = "All subjects"
 SIGN = "The difference is observed − predicted, in percentage points, so a negative value is over-prediction."
 _NO_FIT = NotEstimable("censoring that depends on risk would bias the fit")
 _INTERVALS = {
-    "mover": "Its 95% interval combines those of the two risks.",
-    "wald": "Its 95% interval is ±1.96 standard errors (Wald), too narrow where events are few.",
+    "mover": "Its CI is built on exact binomial limits of the observed risk, not on the printed log-log ones.",
+    "wald": "Intervals of differences are Wald's, too narrow where events are few.",
 }
 _VALIDATION = {
     "external": "Validation is external.",
@@ -45,6 +52,8 @@ class RiskView(View[Calibration]):
     """A call's options applied to the chapter's results, with the sentences that define its exhibits."""
 
     results: RiskResults
+    together: bool = False
+    """Whether landmarks that share a window are one evaluation, as for the findings."""
 
     @property
     def groupings(self) -> list[Grouping]:
@@ -80,7 +89,7 @@ class RiskView(View[Calibration]):
 
     @cached_property
     def evaluations(self) -> list[Evaluation]:
-        return self.chosen(self.results.evaluations)
+        return self.chosen(self.results.together if self.together else self.results.evaluations)
 
     @property
     def rows(self) -> list[Risk]:
@@ -135,16 +144,22 @@ class RiskView(View[Calibration]):
 
     def period(self, row: AnyResult) -> str:
         """A result's period, where there are several to tell apart."""
-        return self.span(*span_of(row)) if len(self.periods) > 1 else ""
+        if len(self.periods) == 1:
+            return ""
+        return (
+            f"each landmark, for {self.when(row.keys['horizon'])}"
+            if is_together(row)
+            else self.span(*span_of(row))
+        )
 
     @property
     def target(self) -> str:
         """What is predicted, for titles."""
-        risk, windows = f"risk of {self.params.outcome or 'the event'}", np.ravel(np.diff(self.periods))
+        risk, periods = f"risk of {self.params.outcome or 'the event'}", replace(self, together=False).periods
+        windows, (landmark, horizon) = np.ravel(np.diff(periods)), periods[-1]
         if not self.params.time:
             return risk
-        landmark, horizon = self.periods[-1]
-        if len(self.periods) == 1:
+        if len(periods) == 1:
             return (
                 f"{risk} from {self.span(landmark, horizon)}"
                 if landmark
@@ -177,6 +192,12 @@ class RiskView(View[Calibration]):
         return _INTERVALS[self.params.interval]
 
     @property
+    def bars(self) -> str:
+        return {"mover": "Bars: 95% CI.", "wald": "Bars: 95% CI, Wald's for differences."}[
+            self.params.interval
+        ]
+
+    @property
     def basis(self) -> list[str]:
         """The methods of the observed risk."""
         return (
@@ -187,9 +208,17 @@ class RiskView(View[Calibration]):
     def methods(self) -> list[str]:
         """Those of the differences."""
         interval = {"mover": "calibration-difference", "wald": "calibration-wald"}[self.params.interval]
-        if self.results.informative:
-            return [interval, "calibration-sensitivity"]
-        return [interval]
+        used = {
+            "calibration-sensitivity": self.results.informative,
+            "calibration-together": bool(self.averaging),
+        }
+        return [interval, *(name for name in used if used[name])]
+
+    @property
+    def averaging(self) -> str | None:
+        if any(is_together(rows[0]) for rows in self.evaluations):
+            return "Each group weighs the landmarks by its own subjects there, so groups may weigh them differently."
+        return None
 
     def supported(self, statistic: str) -> str:
         """The name of a statistic in the form that findings may rest on."""
@@ -204,6 +233,16 @@ class RiskView(View[Calibration]):
     @property
     def weighting(self) -> str:
         return f"Weighted estimates let censoring depend on {self.censored_by}, by a Cox model in each group."
+
+    @property
+    def weighted(self) -> str | None:
+        return self.weighting if self.results.informative else None
+
+    @property
+    def guarded(self) -> str | None:
+        if not self.results.informative:
+            return None
+        return "A group without weights has its interval widened to any outcome of the censored."
 
     @property
     def unweighted(self) -> str | None:
@@ -262,7 +301,7 @@ class RiskView(View[Calibration]):
         return f"{model} ({', '.join(columns)})"
 
     def _for_whom(self) -> str:
-        landmarks, conditions = {landmark for landmark, _ in self.periods}, []
+        landmarks, conditions = {landmark for landmark, _ in replace(self, together=False).periods}, []
         if len(landmarks) > 1:
             conditions.append("still followed after each landmark")
         elif any(landmarks):

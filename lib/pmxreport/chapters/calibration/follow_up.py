@@ -53,6 +53,8 @@ class FollowUp:
     repeats: int
     covariates: Floats | None
     """The censoring covariates, with a row for each number and each category; NaN where missing."""
+    subjects: Ints | None
+    """Their numbers, if `subject` is given."""
     periods: list[Period]
     pooled: Grouping
     groupings: list[Grouping]
@@ -84,7 +86,9 @@ def read_follow_up(params: Calibration) -> FollowUp:
             horizons, models = dict.fromkeys(given, horizon), {name: params.label_of(name) for name in given}
     periods = _periods(landmark[kept], {name: ends[kept] for name, ends in horizons.items()}, params.origin)
     from_origin = params.time_from is not None or params.entry_date is not None
+    subjects = None
     if params.subject:
+        subjects = subjects_of(table, params, kept)[kept]
         from_origin |= _check_subjects(
             table, params, kept, np.array([landmark, horizon, time]), event | competing
         )
@@ -109,6 +113,7 @@ def read_follow_up(params: Calibration) -> FollowUp:
         models=models,
         repeats=repeats,
         covariates=_covariates(table, params, kept),
+        subjects=subjects,
         periods=periods,
         pooled=Grouping.pooled(int(kept.sum())),
         groupings=[group(table, variable, kept, params) for variable in params.variables],

@@ -1,4 +1,4 @@
-"""The figures of observed minus predicted risk: by group, and from one landmark to the next."""
+"""The figures of observed minus predicted risk: by group, and from one landmark to the next with the scores."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from pmxreport.chapters.calibration.captions import EVERYONE, SIGN, RiskView
-from pmxreport.chapters.calibration.curves import columns_for, mark_times, overlays, series_style
+from pmxreport.chapters.calibration.curves import Overlay, mark_times, overlays, series_style
 from pmxreport.chapters.calibration.results import SPARSE, Evaluation, Risk, span_of
 from pmxreport.exhibits.drawing import GREY, REFERENCE, Limits, Scale
 from pmxreport.exhibits.exhibit import Exhibit
@@ -18,17 +18,19 @@ from pmxreport.exhibits.table import limits
 from pmxreport.exhibits.view import pages
 from pmxreport.faults import Refusal
 from pmxreport.results.groups import AnyResult
+from pmxreport.stats.recalibration import too_few
 from pmxreport.stats.values import Floats, Mask, estimate_names
 from pmxreport.wording import capitalised, listed, sentences, with_unit
 
 _PLAIN, _WEIGHTED = "difference", "difference_weighted"
+_SCORES = {"auc": "AUC", "brier": "Brier score"}
 STEP = 0.08
 """Between the series on one row of a forest plot, in inches."""
 
 
 @dataclass(frozen=True)
 class _Series:
-    """One kind of difference of one model, for some groups or some periods."""
+    """One kind of difference, or one score, of one model, for some groups or some periods."""
 
     rows: Sequence[Risk]
     statistic: str
@@ -39,15 +41,18 @@ class _Series:
         rows = self.rows
         if self.statistic == _WEIGHTED:
             rows = [row.with_statistics(row.detail.weighted_row) for row in rows]
+        elif self.statistic in _SCORES:
+            rows = [row.with_statistics(row.detail.scores()) for row in rows]
         return [row.only(estimate_names(self.statistic)) for row in rows]
 
     @property
     def points(self) -> Floats:
-        """The differences in points, their lower limits and their upper limits."""
+        """The estimates, their lower limits and their upper limits. Differences are in points."""
         results = self.results
-        return 100 * np.array(
-            [column_of(results, name) for name in (self.statistic, *limits(self.statistic))]
-        )
+        found = np.array([column_of(results, name) for name in (self.statistic, *limits(self.statistic))])
+        if self.statistic not in _SCORES:
+            return 100 * found
+        return np.where([bool(too_few(row.detail.outcomes)) for row in self.rows], np.nan, found)
 
     @property
     def sparse(self) -> Mask:
@@ -116,11 +121,8 @@ def forest(view: RiskView) -> Iterator[Exhibit]:
         for evaluations in view.by_period
     ]
     ends, notes = _axis([each for series in periods for each in series], view.options.xlim)
-    caption = [SIGN, view.intervals]
-    if weighted:
-        caption.append(view.weighting)
     title = f"Observed minus predicted {view.target}"
-    text = view.about("forest", title, *caption, notes=notes, methods=view.methods)
+    text = view.about("forest", title, SIGN, view.bars, view.weighted, notes=notes, methods=view.methods)
     key = list(zip(labels, styles.values(), strict=True)) if len(styles) > 1 else []
     label = f"Difference (points)\n{both_ways('Over', 'Under')}"
     if len(periods) == 1:
@@ -156,34 +158,41 @@ def landmarks(view: RiskView) -> Iterator[Exhibit]:
     if len(view.periods) == 1:
         return
     axis, shared, runs = _runs(view)
-    statistic, weighting = _PLAIN, None
-    if view.results.informative:
-        statistic, weighting = _WEIGHTED, f"The differences are weighted. {view.weighting}"
     found = [
-        (
-            overlay.titled(run).title,
-            {name: _Series(rows, statistic, style) for name, style, rows in overlay.series},
-        )
+        overlay.titled(run)
         for grouping in (view.results.data.pooled, *view.groupings)
         for run, evaluations in runs.items()
         for overlay in overlays(view, evaluations, grouping)
     ]
-    ends, notes = _axis([each for _, series in found for each in series.values()], view.options.ylim)
-    label, y = with_unit(axis.capitalize(), view.params.time_unit), Scale("Difference (points)", ends)
-    panels = [_trend_panel(title, series, axis, label, y) for title, series in found]
+    difference = view.supported(_PLAIN)
+    ends, notes = _axis(
+        [each for overlay in found for each in _series(overlay, difference)], view.options.ylim
+    )
+    label, panels = with_unit(axis.capitalize(), view.params.time_unit), []
+    for overlay in found:
+        scales = {difference: Scale("Difference (points)", ends)}
+        for score in _SCORES if overlay.rows[0].pooled else ():
+            points = np.hstack([each.points for each in _series(overlay, score)])
+            if np.isfinite(points).any():
+                scales[score] = Scale.around(_SCORES[score], points)
+        panels += [_trend_panel(overlay, statistic, axis, label, y) for statistic, y in scales.items()]
     spans = listed((view.span(*period) for period in view.periods), most=8)
     text = view.about(
         "landmarks",
-        f"Differences across {axis}s: {view.target}",
-        f"The {shared.replace(' ', ' is ', 1)} throughout." if shared else f"The periods are {spans}.",
+        f"Performance across {axis}s: {view.target}",
+        f"The {shared.replace(' ', ' is ', 1)}." if shared else f"The periods are {spans}.",
         SIGN,
-        view.intervals,
-        weighting,
-        "Subjects recur from one point to the next, so the points are not independent.",
+        view.bars,
+        view.weighted and f"Only the differences are weighted. {view.weighted}",
+        "Points share subjects.",
         notes=notes,
-        methods=view.methods,
+        methods=[*view.methods, "calibration-scores"],
     )
-    yield from text.figures(draw_panels(panels, columns_for(len(panels)), 1.5))
+    yield from text.figures(draw_panels(panels, 3, 1.4))
+
+
+def _series(overlay: Overlay, statistic: str) -> list[_Series]:
+    return [_Series(rows, statistic, style) for _, style, rows in overlay.series]
 
 
 def _runs(view: RiskView) -> tuple[str, str, dict[str, list[Evaluation]]]:
@@ -206,9 +215,9 @@ def _runs(view: RiskView) -> tuple[str, str, dict[str, list[Evaluation]]]:
     return axis, "", runs
 
 
-def _trend_panel(title: str, named: dict[str, _Series], axis: str, label: str, y: Scale) -> Panel:
-    """A panel of differences against the `axis`, which is the landmark or the horizon."""
-    series = list(named.values())
+def _trend_panel(overlay: Overlay, statistic: str, axis: str, label: str, y: Scale) -> Panel:
+    """A panel of a statistic against the `axis`, which is the landmark or the horizon."""
+    series = _series(overlay, statistic)
     times = np.unique([row.keys[axis] for each in series for row in each.rows])
     spread = float(np.ptp(times)) or 1.0
 
@@ -218,10 +227,12 @@ def _trend_panel(title: str, named: dict[str, _Series], axis: str, label: str, y
             color, dashes = each.style["color"], each.style["linestyle"]
             axes.plot(x, each.points[0], color=color, linestyle=dashes, linewidth=0.8)
             each.draw(axes, x, y.ends, upright=True)
-        axes.axhline(0, **REFERENCE)
+        if statistic not in _SCORES:
+            axes.axhline(0, **REFERENCE)
         if times.size <= 5:
             mark_times(axes, times)
 
     x = Scale(label, (times.min() - 0.15 * spread, times.max() + 0.15 * spread))
-    key = [(name, each.style) for name, each in named.items() if name]
-    return Panel(draw, x, y, title, key, results=[row for each in series for row in each.results])
+    return Panel(
+        draw, x, y, overlay.title, overlay.key, results=[row for each in series for row in each.results]
+    )

@@ -167,7 +167,9 @@ class Calibration(Parameters, frozen=True, kw_only=True):
         return {key: getattr(self, key) for key in ("event_codes", "competing_codes", "censored_codes")}
 
     def shows(self, exhibit: str) -> bool:
-        return super().shows(exhibit) or (exhibit == "contrasts" and self.shows("calibration"))
+        return super().shows(exhibit) or (
+            exhibit in ("contrasts", "landmarks_together") and self.shows("calibration")
+        )
 
     def faults(self) -> Faults:
         yield from super().faults()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,13 +26,15 @@ from pmxreport.stats.incidence import COUNTS, Incidence, Outcomes
 from pmxreport.stats.multiplicity import with_holm
 from pmxreport.stats.ranks import FEWEST_TESTED, TOO_FEW
 from pmxreport.stats.recalibration import FEW_EVENTS
-from pmxreport.stats.risk_group import RiskGroup
+from pmxreport.stats.risk_group import RiskGroup, Together
 from pmxreport.stats.self_checks import require
-from pmxreport.stats.values import Ints, Mask, NotEstimable, Statistics, missing
+from pmxreport.stats.values import Ints, Mask, NotEstimable, Statistics, missing, number
+from pmxreport.wording import listed, number_text
 
 SPARSE = (
     f"Sparse: fewer than {FEW_EVENTS} events, or fewer than {FEW_EVENTS} subjects known to be event-free."
 )
+LEFT_OUT = "Landmarks left out, as not estimable"
 REST = "All others"
 MOST_PAIRED = 8
 """With more levels than this, none serves as a reference unless it is named."""
@@ -40,6 +42,22 @@ Risk = GroupResult[RiskGroup]
 """One group's counts, risks and their difference. Its only flag is that it is sparse."""
 Evaluation = list[Risk]
 """One prediction from one landmark to one horizon: all subjects pooled, and then each level."""
+Group = RiskGroup | Together
+
+
+class _Target(NamedTuple):
+    """A prediction in one period, with the rows that are evaluated."""
+
+    prediction: str
+    period: Period
+    rows: Ints
+
+
+class _Unit(NamedTuple):
+    """The results of one target, or of several landmarks together."""
+
+    rows: list[AnyResult]
+    targets: list[_Target]
 
 
 def weighted_name(statistic: str) -> str:
@@ -60,6 +78,11 @@ def span_of(row: AnyResult) -> tuple[float, float]:
     return row.keys["landmark"] or 0, row.keys["horizon"] or 0
 
 
+def is_together(row: AnyResult) -> bool:
+    """Whether a result is of several landmarks. Its horizon is then their window."""
+    return row.keys["landmark"] is None and row.keys["horizon"] is not None
+
+
 class RiskResults:
     """All the numbers of a calibration chapter.
 
@@ -68,7 +91,14 @@ class RiskResults:
 
     def __init__(self, params: Calibration) -> None:
         self.params, self.data = params, read_follow_up(params)
-        self._targets = [(name, period) for period in self.data.periods for name in period.predictions]
+
+    @cached_property
+    def _targets(self) -> list[_Target]:
+        return [
+            _Target(name, period, self.evaluated(period, name))
+            for period in self.data.periods
+            for name in period.predictions
+        ]
 
     def evaluated(self, period: Period, *predictions: str) -> Ints:
         """The rows of a period that have all these predictions, in the order of their times."""
@@ -101,21 +131,59 @@ class RiskResults:
         elif jointly and len(period.predictions) > 1:
             covariates = censoring.covariates_of(*(data.risks[name][rows] for name in period.predictions))
         outcomes = Outcomes.at(period.horizon, data.time[rows], data.event[rows], data.competing[rows])
-        return RiskGroup(outcomes, data.risks[prediction][rows], self.params.interval, covariates)
+        subjects = None if data.subjects is None else data.subjects[rows]
+        return RiskGroup(outcomes, data.risks[prediction][rows], self.params.interval, covariates, subjects)
 
     @cached_property
     def _separately(self) -> list[Evaluation]:
-        return [self._evaluate(name, period, self.evaluated(period, name)) for name, period in self._targets]
+        return [self._evaluate(*target) for target in self._targets]
 
     @cached_property
     def evaluations(self) -> list[Evaluation]:
         """Each prediction of each period. `weighted_alike` changes only their weighted estimates."""
         if not self.weighted_alike:
             return self._separately
-        return [
-            self._evaluate(name, period, self.evaluated(period, name), jointly=True)
-            for name, period in self._targets
+        return [self._evaluate(*target, jointly=True) for target in self._targets]
+
+    @cached_property
+    def _units(self) -> list[_Unit]:
+        """What findings rest on: a prediction's landmarks together where they share a window, and any other alone."""
+        alike: dict[object, list[tuple[Evaluation, _Target]]] = {}
+        for rows, target in zip(self.evaluations, self._targets, strict=True):
+            key = _window(target.period) if self.params.subject else span_of(rows[0])
+            alike.setdefault((target.prediction, key), []).append((rows, target))
+        return [self._joined(some) for some in alike.values()]
+
+    def _joined(self, some: list[tuple[Evaluation, _Target]]) -> _Unit:
+        evaluations, targets = [rows for rows, _ in some], [target for _, target in some]
+        if len(some) == 1:
+            return _Unit(evaluations[0], targets)
+        keys, rows = (
+            {"analysis": "calibration_pooled", "landmark": None, "horizon": _window(targets[0].period)},
+            [],
+        )
+        for levels in zip(*evaluations, strict=True):
+            group = Together([row.detail for row in levels])
+            lacking = [
+                number_text(row.keys["landmark"]) for row in levels if row["n"] and not row.has("observed")
+            ]
+            flags = _flags(group)
+            if lacking and group.used:
+                flags.append(f"{LEFT_OUT}: {listed(lacking)}.")
+            rows.append(GroupResult(group.row, flags, group, levels[0].keys | keys, levels[0].grouping))
+        return _Unit(rows, targets)
+
+    @property
+    def together(self) -> list[Evaluation]:
+        return [unit.rows for unit in self._units]
+
+    def _among(self, unit: _Unit, chosen: Mask) -> Group:
+        """The group of those of a unit's rows that are chosen."""
+        groups = [
+            self._group(name, period, rows[chosen[rows]], self.weighted_alike)
+            for name, period, rows in unit.targets
         ]
+        return Together(groups) if groups[1:] else groups[0]
 
     @cached_property
     def same_subjects(self) -> bool:
@@ -123,7 +191,7 @@ class RiskResults:
         evaluated = self.data.evaluated
         return all(
             np.array_equal(evaluated(name)[period.rows], evaluated(period.predictions[0])[period.rows])
-            for name, period in self._targets
+            for name, period, _ in self._targets
         )
 
     @cached_property
@@ -175,11 +243,25 @@ class RiskResults:
     @cached_property
     def contrasts(self) -> list[AnyResult]:
         """Each level against its reference, with a Holm family for each model, across its periods."""
+        units = zip(self.evaluations, self._targets, strict=True)
+        return self._contrasts([_Unit(rows, [target]) for rows, target in units], "contrasts")
+
+    @cached_property
+    def contrasts_together(self) -> list[AnyResult]:
+        return self._contrasts([unit for unit in self._units if unit.targets[1:]], "contrasts_pooled")
+
+    def _contrasts(self, units: list[_Unit], analysis: str) -> list[AnyResult]:
         pairs = [
-            pair
-            for evaluation, (_, period) in zip(self.evaluations, self._targets, strict=True)
+            GroupResult(
+                {},
+                _flags(level.detail, other),
+                (level.detail, other),
+                level.keys | {"analysis": analysis, "reference": name},
+                grouping,
+            )
+            for unit in units
             for grouping in self.data.groupings
-            for pair in self._pairs(levels_of(evaluation, grouping), period, grouping)
+            for level, other, name in self._pairs(unit, grouping)
         ]
         for weighted, model in product(self._weightings, set(self.data.models.values())):
             family = [row for row in pairs if self.data.models[row.prediction] == model]
@@ -193,19 +275,17 @@ class RiskResults:
         """Differences are found without censoring weights, and also with them where censoring is informative."""
         return [False, True] if self.informative else [False]
 
-    def _pairs(self, levels: list[Risk], period: Period, grouping: Grouping) -> Iterator[AnyResult]:
-        """Each level with its reference. Among many levels of which none is named, that is all the others."""
+    def _pairs(self, unit: _Unit, grouping: Grouping) -> Iterator[tuple[AnyResult, Group, str]]:
+        """Each level with its reference and that one's name. Among many of which none is named, it is all the others."""
+        levels = levels_of(unit.rows, grouping)
         if not has_many_levels(grouping) or (grouping.variable and grouping.variable.reference):
             for i in grouping.compared():
-                yield _pair(levels[i], levels[grouping.reference].detail, grouping.levels[grouping.reference])
+                yield levels[i], levels[grouping.reference].detail, grouping.levels[grouping.reference]
             return
-        prediction = levels[0].prediction
         named = [i for i, level in enumerate(grouping.levels) if level != MISSING]
-        rows = self.evaluated(period, prediction)
-        rows = rows[np.isin(grouping.codes[rows], named)]
+        known = np.isin(grouping.codes, named)
         for i in named:
-            others = self._group(prediction, period, rows[grouping.codes[rows] != i], self.weighted_alike)
-            yield _pair(levels[i], others, REST)
+            yield levels[i], self._among(unit, known & (grouping.codes != i)), REST
 
     @cached_property
     def rule(self) -> Rule:
@@ -213,48 +293,42 @@ class RiskResults:
         return Rule(weighted_name("difference") if self.informative else "difference", operator.neg)
 
     def findings(self, model: str) -> list[Finding]:
-        """A finding on each subgroup variable, from the comparisons of each of its levels in each period."""
-        of_model = [
-            (evaluation, period)
-            for evaluation, (name, period) in zip(self.evaluations, self._targets, strict=True)
-            if self.data.models[name] == model
-        ]
+        """A finding on each subgroup variable, from the comparisons of each of its levels with the others."""
+        units = [unit for unit in self._units if self.data.models[unit.rows[0].prediction] == model]
         variables = [
-            [level for rows, period in of_model for level in self._against_others(rows, period, grouping)]
+            [level for unit in units for level in self._against_others(unit, grouping)]
             for grouping in self.data.groupings
         ]
         return self.rule.findings(variables)
 
-    def _against_others(self, evaluation: Evaluation, period: Period, grouping: Grouping) -> list[AnyResult]:
-        levels, prediction = levels_of(evaluation, grouping), evaluation[0].prediction
-        rows = self.evaluated(period, prediction)
+    def _against_others(self, unit: _Unit, grouping: Grouping) -> list[AnyResult]:
+        levels = levels_of(unit.rows, grouping)
 
         def compare(i: int) -> Statistics:
-            others = rows[grouping.codes[rows] != i]
-            if min(others.size, rows.size - others.size) < FEWEST_TESTED:
+            groups = levels[i].detail, self._among(unit, grouping.codes != i)
+            if min(number(group.sizes, "subjects") for group in groups) < FEWEST_TESTED:
                 return missing(TOO_FEW, *CONTRAST)
-            groups = levels[i].detail, self._group(prediction, period, others, self.weighted_alike)
             return contrast(*(_difference(group, self.informative) for group in groups))
 
         return with_comparisons(
             [self.supported(row).with_keys(analysis="findings") for row in levels], compare
         )
 
-    def supported(self, row: Risk) -> Risk:
+    def supported(self, row: AnyResult) -> AnyResult:
         """A group's counts and predicted risk, with the difference that findings may rest on."""
         found = _difference(row.detail, self.informative)
         difference = (
             found.statistics() if isinstance(found, Difference) else missing(found.reason, *DIFFERENCE)
         )
-        return row.only(["n", "events", "predicted"]).with_statistics(_named(difference, self.informative))
+        return row.only(["predicted"]).with_statistics(
+            row.detail.sizes | _named(difference, self.informative)
+        )
 
-    def family(self, model: str) -> list[AnyResult]:
-        """The contrasts that are adjusted together."""
-        return [
-            row
-            for row in self.contrasts
-            if self.data.models[row.prediction] == model and not isinstance(row["p"], NotEstimable)
-        ]
+    def with_weighted(self, row: AnyResult) -> AnyResult:
+        """A result with its weighted difference too."""
+        if not is_together(row):
+            return row.with_statistics(row.detail.weighted_row)
+        return replace(row, statistics=self.supported(row).statistics | row.statistics)
 
     @cached_property
     def heterogeneity(self) -> list[AnyResult]:
@@ -302,17 +376,15 @@ class RiskResults:
         ]
 
 
-def _flags(*groups: RiskGroup) -> list[str]:
+def _window(period: Period) -> float:
+    return float(f"{period.horizon - period.landmark:.9g}")
+
+
+def _flags(*groups: Group) -> list[str]:
     return [SPARSE] if any(group.sparse for group in groups) else []
 
 
-def _pair(level: Risk, reference: RiskGroup, name: str) -> AnyResult:
-    """A contrast without statistics yet. Its detail is the two groups."""
-    keys = level.keys | {"analysis": "contrasts", "reference": name}
-    return GroupResult({}, _flags(level.detail, reference), (level.detail, reference), keys, level.grouping)
-
-
-def _difference(group: RiskGroup, weighted: bool) -> Difference | NotEstimable:
+def _difference(group: Group, weighted: bool) -> Difference | NotEstimable:
     return group.guarded if weighted else group.difference
 
 

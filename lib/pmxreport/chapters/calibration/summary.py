@@ -1,9 +1,10 @@
 """The chapter's part of the first page: each model's pooled results in fixed sentences, and then the table of findings."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from pmxreport.chapters.calibration.captions import SIGN, RiskView
-from pmxreport.chapters.calibration.results import Risk
+from pmxreport.chapters.calibration.captions import SIGN, RiskView, group_name
+from pmxreport.chapters.calibration.results import LEFT_OUT, Risk, is_together
 from pmxreport.chapters.calibration.tables import brier_format, three_decimals, two_decimals
 from pmxreport.exhibits.exhibit import Exhibit, findings
 from pmxreport.exhibits.findings import differing, findings_table, quoted
@@ -13,12 +14,16 @@ from pmxreport.wording import counted, listed, sentences
 
 
 def summary(view: RiskView, prespecified: str) -> list[Exhibit]:
-    results, sections = view.results, []
+    results, sections, whole = view.results, [], replace(view, together=True)
     said: list[tuple[str | None, str]] = []
     for model in view.models:
-        pooled = [rows[0] for rows in view.evaluations if view.model(rows[0]) == model]
+        pooled, joined = (
+            [rows[0] for rows in each.evaluations if view.model(rows[0]) == model] for each in (view, whole)
+        )
         name, found = f"“{model}”" if view.several_models else "The model", results.findings(model)
-        said.append((_pooled(view, name, pooled), "calibration"))
+        said.append(
+            (_pooled(whole, name, joined), "landmarks-together" if whole.averaging else "calibration")
+        )
         said += [(differing("Its calibration", found), "findings"), (_scores(view, pooled), "performance")]
         sections.append((model if view.several_models else "", found))
     said += [(text, "comparisons") for text in _comparisons(view)]
@@ -34,13 +39,18 @@ def summary(view: RiskView, prespecified: str) -> list[Exhibit]:
         "The observed risks here are weighted for that, but not the AUC." if results.informative else None,
         None if view.groupings else prespecified,
     )
+    notes = [prespecified]
+    if partial := [group_name(row) for row in whole.rows if LEFT_OUT in sentences(*row.flags)]:
+        notes.append(f"Not estimable at every landmark: {listed(dict.fromkeys(partial), most=6)}.")
     title = f"Findings on the {view.target}"
-    text = view.text("findings", title, SIGN, notes=[prespecified], methods=[*view.basis, *view.methods])
-    columns = [Show("n", "Subjects"), Show("events", "Events")]
+    text = view.text(
+        "findings", title, SIGN, whole.averaging, notes=notes, methods=[*view.basis, *whole.methods]
+    )
+    columns = [Show("subjects", "Subjects"), Show("events", "Events")]
     columns += with_interval(results.rule.estimate, "Difference", view.percent, "")
 
     def label(row: AnyResult) -> str:
-        return f"{row.label}, {view.period(row)}" if view.period(row) else row.label
+        return f"{row.label}, {whole.period(row)}" if whole.period(row) else row.label
 
     return findings([*said, (cautions, "")], findings_table(text, sections, results.rule, columns, label))
 
@@ -62,15 +72,23 @@ def _pooled(view: RiskView, name: str, pooled: list[Risk]) -> str:
         f"{side} in {sides.count(side)} of {len(rows)} periods" if rows[1:] else side
         for side in dict.fromkeys(filter(None, sides))
     ]
+    scope, apart = "all subjects", None
+    if is_together(row):
+        scope = f"all subjects and {counted(len(row.detail.used), 'landmark')}"
+        alone = [
+            group.estimate(view.results.informative).risk - group.risk.mean() for group in row.detail.used
+        ]
+        apart = f"Single landmarks give {view.percent(min(alone))} to {view.percent(max(alone))}."
     return sentences(
-        f"{name} predicts the {view.target}. Over all subjects, observed less predicted risk is "
+        f"{name} predicts the {view.target}. Over {scope}, observed less predicted risk is "
         f"{quoted(row, rule.estimate, view.percent, '{} percentage points'.format)}{_worst(view, row)}: "
         f"{view.risk(observed)}% observed against {view.risk(predicted)}% predicted, "
-        f"in {counted(row.number('n'), 'subject')} with {counted(row.number('events'), 'event')}.",
+        f"in {counted(row.number('subjects'), 'subject')} with {counted(row.number('events'), 'event')}.",
         *row.flags,
         f"The risk is {listed(shown)}."
         if shown
         else "That is inconclusive: a bias within the interval is not ruled out.",
+        apart,
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from pmxreport.chapters.calibration.captions import EVERYONE, SIGN, RiskView
-from pmxreport.chapters.calibration.results import REST, Risk, has_many_levels, span_of
+from pmxreport.chapters.calibration.results import REST, Risk, has_many_levels, is_together, span_of
 from pmxreport.document.blocks import Column
 from pmxreport.document.numbers import fixed, fraction_as_share, p_value, percent
 from pmxreport.exhibits.exhibit import Exhibit
@@ -13,11 +13,7 @@ from pmxreport.exhibits.table import Cell, Format, Show, Step, TableBuilder, led
 from pmxreport.exhibits.view import ExhibitText, pages
 from pmxreport.glossary import spelled
 from pmxreport.results.groups import AnyResult, levels_of
-from pmxreport.wording import counted, listed, number_text, sentences
-
-_GUARDED = (
-    "A group without a weighted difference enters with its interval widened to any outcome of the censored."
-)
+from pmxreport.wording import counted, listed, number_text
 
 
 def record_ledger(view: RiskView) -> Exhibit:
@@ -51,29 +47,47 @@ def record_ledger(view: RiskView) -> Exhibit:
 
 
 def calibration(view: RiskView) -> Exhibit:
-    """Where it has the weighted differences, it makes room for them."""
-    weighted = view.results.informative
     counts, note = {"n": "All", "events": "Event"}, ""
     if view.params.competing_codes:
         counts["competing_events"] = "Comp."
         note += "Comp., competing event; "
     if view.results.censored:
         counts |= {"censored": "Cens.", "at_risk": "At risk"}
-        note += "Cens., censored before the horizon; At risk, event-free at it; "
-    note += f"Pred., mean predicted; Est., estimate; {spelled('CI')}"
+        note += "Cens., censored; At risk, event-free at the horizon."
     shared = [Show(name, header, spanner="Subjects") for name, header in counts.items()]
     shared += with_interval("observed", "Est.", view.risk, "Observed (%)")
+    if view.results.informative:
+        shared.pop()  # the interval of the observed risk makes room for the weighted difference
+    title = f"Observed and predicted {view.target}"
+    text = view.about(
+        "calibration", title, SIGN, view.intervals, view.weighted, notes=[note], methods=view.methods
+    )
+    return _differences(view, text, view.rows, shared)
+
+
+def _differences(view: RiskView, text: ExhibitText, rows: list[Risk], shared: list[Show]) -> Exhibit:
     columns = [Show("predicted", "Pred. (%)", view.risk)]
     columns += with_interval("difference", "Est.", view.percent, "Difference (points)")
-    rows, caption = view.rows, [SIGN, view.intervals]
-    if weighted:
-        shared.pop()  # the interval of the observed risk
+    if view.results.informative:
         columns += with_interval("difference_weighted", "Est.", view.percent, "Weighted difference")
-        rows = [row.with_statistics(row.detail.weighted_row) for row in rows]
-        caption.append(view.weighting)
-    title = f"Observed and predicted {view.target}"
-    text = view.about("calibration", title, *caption, notes=[note], methods=view.methods)
+        rows = list(map(view.results.with_weighted, rows))
     return lined_table(view, text, rows, columns, shared=shared)
+
+
+def landmarks_together(view: RiskView) -> Iterator[Exhibit]:
+    view = replace(view, together=True)
+    if not (rows := list(filter(is_together, view.rows))):
+        return
+    shared = [Show("subjects", "All", spanner="Subjects"), Show("events", "Event", spanner="Subjects")]
+    shared.append(Show("observed", "Observed (%)", view.risk))
+    caption = SIGN, view.averaging, "Subjects count once.", view.weighted, view.guarded
+    text = view.about(
+        "landmarks-together", f"Landmarks together: {view.target}", *caption, methods=view.methods
+    )
+    yield _differences(view, text, rows, shared)
+    yield from _contrasts(
+        view, view.results.contrasts_together, [], "contrasts-together", "Contrasts, landmarks together"
+    )
 
 
 def _chosen(view: RiskView, rows: list[AnyResult]) -> list[AnyResult]:
@@ -83,15 +97,21 @@ def _chosen(view: RiskView, rows: list[AnyResult]) -> list[AnyResult]:
 
 
 def contrasts(view: RiskView) -> Iterator[Exhibit]:
-    found = view.results
-    pairs, tests = _chosen(view, found.contrasts), _chosen(view, found.heterogeneity)
-    if not pairs:
+    tests = _chosen(view, view.results.heterogeneity)
+    yield from _contrasts(view, view.results.contrasts, tests, "contrasts", "Contrasts between groups")
+    yield from _between_levels(view, [row for row in tests if "between_sd" in row.statistics])
+
+
+def _contrasts(
+    view: RiskView, family: list[AnyResult], tests: list[AnyResult], stem: str, title: str
+) -> Iterator[Exhibit]:
+    if not (pairs := _chosen(view, family)):
         return
-    named, spanner, weighting = view.supported, "p", None
+    named, spanner = view.supported, "p"
     columns = with_interval("contrast", "Estimate", view.percent, "Contrast (points)")
-    if found.informative:
+    if view.results.informative:
         columns += with_interval(named("contrast"), "Estimate", view.percent, "Weighted contrast")
-        spanner, weighting = "Weighted p", sentences(view.weighting, _GUARDED)
+        spanner = "Weighted p"
     columns += [Show(named("p"), "Raw", p_value, spanner), Show(named("p_holm"), "Holm", p_value, spanner)]
     # With two levels the test of heterogeneity is the contrast's own, and is not printed again.
     test = named("heterogeneity_p")
@@ -100,23 +120,20 @@ def contrasts(view: RiskView) -> Iterator[Exhibit]:
         for row in tests
         if row.grouping and len(row.grouping.compared()) > 1 and not has_many_levels(row.grouping)
     ]
-    *others, last = dict.fromkeys(len(found.family(model)) for model in view.models)
-    family = listed([*(f"{size:,}" for size in others), counted(last, "comparison")], "or")
+    adjusted = [view.model(row) for row in family if row.has(named("p"))]
+    *others, last = dict.fromkeys(map(adjusted.count, view.models))
+    size = listed([*(f"{size:,}" for size in others), counted(last, "comparison")], "or")
     if view.several_models:
-        family += " of each model"
+        size += " of each model"
     intervals = {"mover": "intervals", "wald": "Wald intervals"}[view.params.interval]
-    note = spelled("CI")
-    if tested:
-        note = f"Any difference: Cochran's test across all levels. {note}"
     text = view.about(
-        "contrasts",
-        f"Contrasts between groups: {view.target}",
-        "A vs B is observed − predicted risk in A less that in B, in percentage points, so a negative "
-        "value is a shift towards over-prediction in A.",
-        f"Its 95% interval and p come from the two groups' {intervals}.",
-        f"Only Holm's p is adjusted, for {family}.",
-        weighting,
-        notes=[note],
+        stem,
+        f"{title}: {view.target}",
+        "A vs B: observed − predicted in A less that in B; negative is towards over-prediction in A.",
+        f"CI and p are from the groups' {intervals}; Holm's p is for {size}.",
+        view.weighted,
+        view.guarded,
+        notes=["Any difference: Cochran's test across all levels."] if tested else [],
         methods=[*view.methods, "calibration-contrasts"],
     )
 
@@ -126,7 +143,6 @@ def contrasts(view: RiskView) -> Iterator[Exhibit]:
         return f"{row.label} vs {row.reference_label.replace(REST, REST.lower())}"
 
     yield lined_table(view, text, pairs + tested, columns, results=pairs + tests, name=name)
-    yield from _between_levels(view, [row for row in tests if "between_sd" in row.statistics])
 
 
 def _between_levels(view: RiskView, rows: list[AnyResult]) -> Iterator[Exhibit]:
@@ -146,7 +162,7 @@ def _between_levels(view: RiskView, rows: list[AnyResult]) -> Iterator[Exhibit]:
         SIGN,
         "Its SD between the levels that have an estimate, and its prediction interval for a new level, are from a "
         "normal random-effects model. p is Cochran's test of no variation.",
-        view.weighting if view.results.informative else None,
+        view.weighted,
         notes=[spelled("SD", "CI")],
         methods=[*view.methods, "calibration-contrasts", "calibration-levels"],
     )
