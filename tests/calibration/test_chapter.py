@@ -99,7 +99,7 @@ def test_captions_follow_the_definitions(analyse, simulate):
     of_risks = [name for name in pmx.Calibration.EXHIBITS if name not in ("summary", "ledger", "population")]
     for block in (each.block for each in everything(analysis, of_risks)):
         assert "risk of death from 1 to 3 years" in block.title
-        for words in ("Aalen-Johansen", "transplant (status = 2)", "landmark (1 year)", "id > 3", "external"):
+        for words in ("Aalen-Johansen", "transplant (status = 2)", "at the landmark", "id > 3", "external"):
             assert words in block.caption
     for exhibit in everything(analysis, ("calibration", "forest", "contrasts")):
         assert all(words in repr(exhibit).replace("\n", " ") for words in ("Wald", "over-prediction"))

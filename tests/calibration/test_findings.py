@@ -6,6 +6,8 @@ import pytest
 from scipy import optimize, special, stats
 from statsmodels.stats.multitest import multipletests
 
+import pmxreport as pmx
+from calibration.report import said
 from support import values
 
 
@@ -99,3 +101,49 @@ def test_a_direction_is_given_only_if_the_interval_leaves_out_0(analyse, simulat
     bound = analyse(data, interval="wald").calibration().value(f"difference_{end}")
     summary = analyse(data.assign(risk=0.4 + bound - target), interval="wald").summary()
     assert words in summary[0].block.paragraphs[0]
+
+
+@pytest.mark.parametrize(("end", "step"), [(0, 1), (1, -1)])
+def test_a_variable_is_within_the_limits_only_if_every_interval_is(analyse, simulate, end, step):
+    data = simulate(3000)
+    row = values(analyse(data, subgroups=["arm"]).summary(), level="All")
+    limits = [100 * row["span_lower"] - 0.01, 100 * row["span_upper"] + 0.01]
+    inside = analyse(data, subgroups=["arm"], acceptable={"difference": limits}).summary()
+    assert inside[1].block.rows[0].cells[-1] == "Within the limits"
+    limits[end] += 0.02 * step
+    outside = analyse(data, subgroups=["arm"], acceptable={"difference": limits}).summary()
+    assert outside[1].block.rows[0].cells[-1] == "Inconclusive"
+
+
+@pytest.mark.parametrize(("limit", "words"), [(4.9, "beyond"), (5.1, "inconclusive against"), (9, "within")])
+def test_all_subjects_are_set_against_limits_in_points(analyse, limit, words):
+    data = pd.DataFrame({"id": range(1000), "time": [1, 3, 3, 3] * 250, "status": 1, "risk": 0.2})
+    analysis = analyse(data, acceptable={"difference": limit})
+    assert f"That is {words} the stated limits, −{limit} to {limit} points." in said(analysis)
+    assert "Shading" in analysis.forest().caption and analysis.forest().figures[0].axes[0].patches
+
+
+def test_the_limits_must_hold_in_each_period(analyse):
+    data = pd.DataFrame({"id": range(1000), "time": [1, 3, 3, 3] * 250, "status": 1, "risk": 0.24, "end": 2})
+    both = pd.concat([data, data[:20].assign(end=1.5, risk=0.25)])
+    text = said(analyse(both, horizon="end", acceptable={"difference": 5}))
+    assert "from 0 to 1.5 years is inconclusive against" in text and "is within" not in text
+
+
+@pytest.mark.parametrize(
+    "given", [{"auc": 0.7}, *({"difference": d} for d in (0, -5, 100, [5, -5], [1, 2, 3], []))]
+)
+def test_limits_that_mean_nothing_are_refused(analyse, simulate, given):
+    with pytest.raises(pmx.Refusal, match="acceptable"):
+        analyse(simulate(10), acceptable=given)
+
+
+def test_each_model_may_have_its_own_validation(analyse, simulate):
+    data, models = simulate(100).assign(new=0.3), {"risk": "Published", "new": "Refitted"}
+    analysis = analyse(data, predictions=models, validation={"Published": "external", "new": "apparent"})
+    for text in (said(analysis), analysis.comparisons().caption):
+        assert "Published (risk), external validation; Refitted (new), only apparent" in text
+    assert "apparent" not in analysis.calibration(predictions="risk").caption
+    for faulty in ({"risk": "split"}, {"risk": "split", "Published": "external", "new": "split"}):
+        with pytest.raises(pmx.Refusal, match="once for each of Published and Refitted"):
+            analyse(data, predictions=models, validation=faulty)

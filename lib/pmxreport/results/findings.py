@@ -46,6 +46,8 @@ class Rule:
     limits: Mapping[str, Acceptable] = field(default_factory=dict)
     is_large: Callable[[AnyResult], bool] = lambda level: True
     """Whether a significant comparison counts."""
+    limits_in_words: str = ""
+    """For limits that are printed in another unit than that of the statistic."""
 
     def findings(self, variables: Sequence[Sequence[AnyResult]]) -> list[Finding]:
         """A finding for each variable, from its levels `with_comparisons`. Holm's family is all of those."""
@@ -82,16 +84,18 @@ class Rule:
     def stated(self) -> str:
         """The limits in words."""
         headers = {name: label.header for name, label in METRIC_LABELS.items()}
-        return listed(f"{headers.get(name, name)} {ends}" for name, ends in self.limits.items())
+        return self.limits_in_words or listed(
+            f"{headers.get(name, name)} {ends}" for name, ends in self.limits.items()
+        )
 
-    def against_limits(self, row: AnyResult) -> str | None:
+    def against_limits(self, row: AnyResult, subject: str = "That") -> str | None:
         """A sentence on a pooled row, if there are limits."""
         if not self.limits:
             return None
         if self.is_beyond(row):
-            return f"That is beyond the stated limits, {self.stated}."
+            return f"{subject} is beyond the stated limits, {self.stated}."
         word = "within" if self.is_within(row) else "inconclusive against"
-        return f"That is {word} the stated limits, {self.stated}."
+        return f"{subject} is {word} the stated limits, {self.stated}."
 
     def furthest(self, rows: Sequence[AnyResult]) -> AnyResult:
         """The row whose estimate is furthest off. One that is too small to be tested is the last resort."""

@@ -28,17 +28,13 @@ from pmxreport.stats.values import NotEstimable, missing
 from pmxreport.wording import counted, listed, number_text
 
 EVERYONE = "All subjects"
-SIGN = "The difference is observed − predicted, in percentage points, so a negative value is over-prediction."
+SIGN = "Difference: observed − predicted percentage points; negative is over-prediction."
 _NO_FIT = NotEstimable("censoring that depends on risk would bias the fit")
-_INTERVALS = {
-    "mover": "Its CI is built on exact binomial limits of the observed risk, not on the printed log-log ones.",
-    "wald": "Intervals of differences are Wald's, too narrow where events are few.",
-}
 _VALIDATION = {
-    "external": "Validation is external.",
-    "split": "Validation is on a held-out part of the data.",
-    "cross-validation": "Validation is by cross-validation.",
-    "apparent": "Validation is only apparent: the model was fitted to these subjects, so agreement is optimistic.",
+    "external": "external validation",
+    "split": "validation on a held-out part",
+    "cross-validation": "cross-validation",
+    "apparent": "only apparent validation, which is optimistic",
 }
 
 
@@ -171,14 +167,19 @@ class RiskView(View[Calibration]):
             return f"{risk} from each landmark to its horizon"
         return f"{risk} by each horizon"
 
+    def validation(self, model: str) -> str:
+        kind, repeats = self.results.data.validations[model], self.results.data.repeats
+        if kind == "cross-validation" and repeats > 1:
+            return f"cross-validation averaged over {repeats:,} repeats, which can flatter"
+        return _VALIDATION[kind]
+
     @property
-    def validation(self) -> str:
-        if (repeats := self.results.data.repeats) > 1:
-            return (
-                f"Validation is by cross-validation, with each subject's prediction averaged over {repeats:,} "
-                "repeats, which can score slightly better than a single fit."
-            )
-        return _VALIDATION[self.params.validation]
+    def predicted(self) -> str:
+        """The models with their columns, and how these subjects relate to each one's fit."""
+        kinds: dict[str, list[str]] = {}
+        for model in self.models:
+            kinds.setdefault(self.validation(model), []).append(self._with_columns(model))
+        return "; ".join(f"{listed(models)}, {kind}" for kind, models in kinds.items())
 
     @property
     def selection(self) -> str | None:
@@ -188,14 +189,10 @@ class RiskView(View[Calibration]):
         return None
 
     @property
-    def intervals(self) -> str:
-        return _INTERVALS[self.params.interval]
-
-    @property
-    def bars(self) -> str:
-        return {"mover": "Bars: 95% CI.", "wald": "Bars: 95% CI, Wald's for differences."}[
-            self.params.interval
-        ]
+    def wald(self) -> str | None:
+        if self.params.interval == "wald":
+            return "CIs of differences are Wald's, too narrow where events are few."
+        return None
 
     @property
     def basis(self) -> list[str]:
@@ -217,7 +214,7 @@ class RiskView(View[Calibration]):
     @property
     def averaging(self) -> str | None:
         if any(is_together(rows[0]) for rows in self.evaluations):
-            return "Each group weighs the landmarks by its own subjects there, so groups may weigh them differently."
+            return "Each group weighs the landmarks by its own numbers at risk."
         return None
 
     def supported(self, statistic: str) -> str:
@@ -232,7 +229,7 @@ class RiskView(View[Calibration]):
 
     @property
     def weighting(self) -> str:
-        return f"Weighted estimates let censoring depend on {self.censored_by}, by a Cox model in each group."
+        return f"Weights: a Cox model of censoring on {self.censored_by}."
 
     @property
     def weighted(self) -> str | None:
@@ -281,18 +278,8 @@ class RiskView(View[Calibration]):
     ) -> ExhibitText:
         """An exhibit's own sentences, between those on subjects and estimator and those on the groups."""
         groups = [grouping.definition for grouping in self.groupings if grouped]
-        opening = f"Predictions: {listed(map(self._with_columns, self.models))}{self._for_whom()}."
-        return self.text(
-            stem,
-            title,
-            opening,
-            *self._definitions(),
-            *caption,
-            *groups,
-            self.validation,
-            methods=[*self.basis, *methods],
-            **rest,
-        )
+        said = *self._definitions(), *caption, *groups
+        return self.text(stem, title, *said, methods=[*self.basis, *methods], **rest)
 
     def _with_columns(self, model: str) -> str:
         columns = [name for name in self.predictions if self.results.data.models[name] == model]
@@ -300,39 +287,32 @@ class RiskView(View[Calibration]):
             return model
         return f"{model} ({', '.join(columns)})"
 
-    def _for_whom(self) -> str:
-        landmarks, conditions = {landmark for landmark, _ in replace(self, together=False).periods}, []
-        if len(landmarks) > 1:
-            conditions.append("still followed after each landmark")
-        elif any(landmarks):
-            conditions.append(f"still followed after the landmark ({self.when(*landmarks)})")
-        if self.params.where:
-            conditions.append(f"with {self.params.where}")
-        return f", for subjects {' '.join(conditions)}" if conditions else ""
-
     @property
     def estimator(self) -> str:
-        if not self.results.censored:
-            return "the share of subjects"
         return "Aalen-Johansen" if self.params.competing_codes else "Kaplan-Meier"
 
     def _definitions(self) -> Iterator[str]:
-        """The sentences on how follow-up, predicted risk and observed risk are defined."""
+        """The sentences on whose risk is predicted and observed, and how."""
         params = self.params
-        if params.time_from == "landmark":
-            yield f"Follow-up ({params.time}) is counted from the landmark."
-        if params.entry_date:
-            yield f"Follow-up runs from {params.entry_date} to {params.time}."
-        if params.time and params.time_unit is None:
-            yield "The unit of time was not stated."
+        yield f"Predicted: {self.predicted}."
         if params.predicts == "survival":
-            yield "Predicted risk is 1 − predicted survival."
-        observed = (
-            f"Observed risk ({params.event} = {listed(params.event_codes, 'or')}) is by {self.estimator}"
-        )
+            yield "Risk is 1 − survival."
+        observed = f"Observed: {params.event} = {listed(params.event_codes, 'or')}"
+        if self.results.censored:
+            observed += f", {self.estimator}"
         competing = f"{params.event} = {listed(params.competing_codes, 'or')}"
         if params.competing_outcome:
-            observed += f", with {params.competing_outcome} ({competing}) competing"
+            observed += f"; {params.competing_outcome} ({competing}) competes"
         elif params.competing_codes:
-            observed += f", with {competing} competing"
+            observed += f"; {competing} competes"
         yield f"{observed}."
+        if params.landmark:
+            yield "Subjects: those at risk at the landmark."
+        if params.where:
+            yield f"Filter: {params.where}."
+        if params.time_from == "landmark":
+            yield f"Follow-up ({params.time}) is from the landmark."
+        if params.entry_date:
+            yield f"Follow-up: {params.entry_date} to {params.time}."
+        if params.time and params.time_unit is None:
+            yield "Time unit not stated."

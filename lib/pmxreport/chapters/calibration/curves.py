@@ -155,10 +155,10 @@ def curves(view: RiskView, pooled: bool) -> Iterator[Exhibit]:
     binned = [row for row in rows if row.detail.bins and (alone or not isinstance(fits[row], Curve))]
     caption = []
     if any(isinstance(fit, Curve) for fit in fits.values()):
-        caption += ["Lines are logistic spline fits, with pointwise 95% bands.", view.certain]
+        caption += ["Lines: logistic splines, pointwise 95% CI.", view.certain]
     if binned:
-        caption.append("Points are bins of predictions, with 95% intervals.")
-    caption += ["Histograms are of the predictions.", view.unweighted]
+        caption.append("Points: bins, 95% CI.")
+    caption += ["Histograms: predictions.", view.unweighted]
     if view.options.xlim:
         caption.append("Both axes show only a part of the range of risks.")
     note = f"No curve: {reasons}." if reasons else None
@@ -268,7 +268,7 @@ def decision_curves(view: RiskView, pooled: bool) -> Iterator[Exhibit]:
     stem, title = "decision-curve", "Decision curve"
     if not pooled:
         stem, title = "decision-curves", "Decision curves by subgroup"
-    caption = [NET_BENEFIT, "Symbols mark the chosen thresholds."]
+    caption = [NET_BENEFIT, "Symbols: the chosen thresholds."]
     if not view.results.same_subjects:
         caption.append(f"{TREAT_ALL} is for the subjects of the first model.")
     if len(drawn) < len(every):
@@ -325,7 +325,7 @@ def follow_up(view: RiskView) -> Iterator[Exhibit]:
     risk, censored, title, caption = Scale("Risk (%)", (0, tops[0])), None, "Incidence", None
     if view.results.censored:
         censored, title = Scale("Cens. (%)", (0, tops[1])), "Incidence and censoring"
-        caption = "Cens., chance of having been censored."
+        caption = "Cens., chance of censoring."
     panels = [
         Panel(
             partial(_draw_follow_up, overlay, steps, counts),
@@ -343,7 +343,7 @@ def follow_up(view: RiskView) -> Iterator[Exhibit]:
         "follow-up",
         f"{title}: {view.target}",
         caption,
-        "Numbers at risk follow the key's order.",
+        "Numbers: at risk, in the key's order.",
         notes=[left_out],
     )
     yield from text.figures(draw_panels(panels, columns_for(len(panels), len(view.periods)), 0.7))

@@ -50,6 +50,8 @@ class FollowUp:
     """The same as risks from 0 to 1."""
     models: dict[str, str]
     """The label of each prediction. A model has several predictions if it has a column for each horizon."""
+    validations: dict[str, str]
+    """By the model's label."""
     repeats: int
     covariates: Floats | None
     """The censoring covariates, with a row for each number and each category; NaN where missing."""
@@ -111,6 +113,7 @@ def read_follow_up(params: Calibration) -> FollowUp:
         given={name: values[kept] for name, values in given.items()},
         risks={name: _as_risk(values[kept], params) for name, values in given.items()},
         models=models,
+        validations=_validations(params, models),
         repeats=repeats,
         covariates=_covariates(table, params, kept),
         subjects=subjects,
@@ -146,6 +149,18 @@ def _load(params: Calibration) -> Dataset:
     require_shared(table, params)
     table.require(*named, *params.subject_columns)
     return table
+
+
+def _validations(params: Calibration, models: dict[str, str]) -> dict[str, str]:
+    """The key may name each model, by its label or by its prediction."""
+    if isinstance(params.validation, str):
+        return dict.fromkeys(models.values(), params.validation)
+    found = {models.get(name, name): str(kind) for name, kind in params.validation.items()}
+    if len(found) < len(params.validation) or not found.keys() >= set(models.values()):
+        raise Refusal(
+            f"{params.origin}, validation: give it once for each of {listed(dict.fromkeys(models.values()))}."
+        )
+    return found
 
 
 def _as_risk(predicted: Floats, params: Calibration) -> Floats:

@@ -24,6 +24,7 @@ from pmxreport.wording import capitalised, listed, sentences, with_unit
 
 _PLAIN, _WEIGHTED = "difference", "difference_weighted"
 _SCORES = {"auc": "AUC", "brier": "Brier score"}
+_BARS = "Bars: 95% CI."
 STEP = 0.08
 """Between the series on one row of a forest plot, in inches."""
 
@@ -122,7 +123,10 @@ def forest(view: RiskView) -> Iterator[Exhibit]:
     ]
     ends, notes = _axis([each for series in periods for each in series], view.options.xlim)
     title = f"Observed minus predicted {view.target}"
-    text = view.about("forest", title, SIGN, view.bars, view.weighted, notes=notes, methods=view.methods)
+    shading = view.params.limits and f"Shading: the stated limits, {view.params.limits}."
+    text = view.about(
+        "forest", title, SIGN, _BARS, view.wald, shading, view.weighted, notes=notes, methods=view.methods
+    )
     key = list(zip(labels, styles.values(), strict=True)) if len(styles) > 1 else []
     label = f"Difference (points)\n{both_ways('Over', 'Under')}"
     if len(periods) == 1:
@@ -132,7 +136,12 @@ def forest(view: RiskView) -> Iterator[Exhibit]:
     x = Scale(label, ends)
     for some in pages(periods, math.ceil(len(periods) / math.ceil(len(periods) / 3))):
         panels = [
-            RowPanel(series[0].rows, partial(_draw_forest, series, ends), x, view.period(series[0].rows[0]))
+            RowPanel(
+                series[0].rows,
+                partial(_draw_forest, series, ends, view.params.limits),
+                x,
+                view.period(series[0].rows[0]),
+            )
             for series in some
         ]
         for figure, drawn in row_figures(panels, EVERYONE, max(0.21, STEP * (len(styles) + 1)), key):
@@ -142,7 +151,12 @@ def forest(view: RiskView) -> Iterator[Exhibit]:
 
 
 def _draw_forest(
-    series: Sequence[_Series], ends: Limits, panel: Axes, y: Floats, rows: Sequence[AnyResult]
+    series: Sequence[_Series],
+    ends: Limits,
+    accepted: Limits | None,
+    panel: Axes,
+    y: Floats,
+    rows: Sequence[AnyResult],
 ) -> None:
     start, drawn = series[0].rows.index(rows[0]), np.zeros(y.size, dtype=bool)
     for i, whole in enumerate(series):
@@ -151,6 +165,8 @@ def _draw_forest(
         drawn |= np.isfinite(each.points[0])
     for at in y[~drawn]:
         panel.text(0.01, at, "not estimable", transform=panel.get_yaxis_transform(), va="center", color=GREY)
+    if accepted:
+        panel.axvspan(*np.clip(accepted, *ends), color="#e6e6e6", linewidth=0, zorder=0)
     panel.axvline(0, **REFERENCE)
 
 
@@ -182,7 +198,8 @@ def landmarks(view: RiskView) -> Iterator[Exhibit]:
         f"Performance across {axis}s: {view.target}",
         f"The {shared.replace(' ', ' is ', 1)}." if shared else f"The periods are {spans}.",
         SIGN,
-        view.bars,
+        _BARS,
+        view.wald,
         view.weighted and f"Only the differences are weighted. {view.weighted}",
         "Points share subjects.",
         notes=notes,

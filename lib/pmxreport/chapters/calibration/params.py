@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
 from msgspec.structs import replace
 
+from pmxreport.params.acceptable import Acceptable
 from pmxreport.params.model import Faults, Model, about
 from pmxreport.params.options import Options, declared_beside
 from pmxreport.params.records import Parameters
@@ -21,6 +22,7 @@ _OF_TIME = (
     "competing_codes",
     "censoring_covariates",
 )
+Validation = Literal["external", "split", "cross-validation", "apparent"]
 _DAYS = {"y|yrs?|years?": 365.25, "m|mos?|months?": 30.4375, "w|wks?|weeks?": 7, "d|days?": 1}
 _TIME_IN_NAME = re.compile(rf"(?<![\d.])(\d+(?:\.\d+)?)[_ ]?({'|'.join(_DAYS)})(?![a-z\d])", re.IGNORECASE)
 
@@ -94,8 +96,10 @@ class Calibration(Parameters, frozen=True, kw_only=True):
     ] = ("0",)
     predicts: Annotated[Literal["risk", "survival"], about("Whether the predictions are risk or survival.")]
     validation: Annotated[
-        Literal["external", "split", "cross-validation", "apparent"],
-        about("How these subjects relate to the fit: external, split, cross-validation or apparent."),
+        Validation | dict[str, Validation],
+        about(
+            "How these subjects relate to the fit: external, split, cross-validation or apparent; or that for each model."
+        ),
     ]
     outcome: Annotated[str | None, about("The event in words, for captions.")] = None
     competing_outcome: Annotated[str | None, about("The competing event in words, for captions.")] = None
@@ -118,6 +122,21 @@ class Calibration(Parameters, frozen=True, kw_only=True):
     thresholds: Annotated[
         tuple[float, ...], about("The risks at which to give net benefit, as fractions, such as [0.1, 0.2].")
     ] = ()
+
+    acceptable: Annotated[
+        dict[Literal["difference"], tuple[float, ...]] | None,
+        about(
+            "Your own limits for observed − predicted risk, in percentage points, as in {difference: [-5, 5]}."
+        ),
+    ] = None
+
+    @property
+    def limits(self) -> Acceptable | None:
+        """Those of the difference, in percentage points. One number reaches both ways."""
+        given = (self.acceptable or {}).get("difference", ())
+        if len(given) == 1:
+            return Acceptable(-given[0], given[0])
+        return Acceptable(*given) if len(given) == 2 else None
 
     @property
     def _columns(self) -> dict[str, RiskColumn]:
@@ -180,6 +199,11 @@ class Calibration(Parameters, frozen=True, kw_only=True):
             yield "thresholds", "give each as a fraction between 0 and 1, as in 0.2 for 20%."
         if len(self.thresholds) > MOST_THRESHOLDS:
             yield "thresholds", f"give at most {MOST_THRESHOLDS}. The curves are drawn between them."
+        if self.acceptable and not (self.limits and -100 < self.limits.low < self.limits.high < 100):
+            yield (
+                "acceptable",
+                "give difference one limit above 0, or two in ascending order, in percentage points under 100.",
+            )
         if not self.event_codes:
             yield "event_codes", "list at least one status code."
         for (key, codes), (other, others) in combinations(self.codes.items(), 2):
@@ -254,7 +278,8 @@ class Calibration(Parameters, frozen=True, kw_only=True):
                 yield key, "name the column of subjects too, so that their rows can be matched."
         if self.model_column and (len(self.predictions) > 1 or self.own_horizons):
             yield "model_column", "stacked models share one column of predictions. List only that."
-        if self.repeat_column and self.validation != "cross-validation":
+        kinds = self.validation.values() if isinstance(self.validation, dict) else [self.validation]
+        if self.repeat_column and "cross-validation" not in kinds:
             yield (
                 "repeat_column",
                 "it is for repeated cross-validation. Write `validation: cross-validation`.",

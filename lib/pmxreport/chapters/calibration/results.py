@@ -14,6 +14,7 @@ from pmxreport.chapters.calibration.follow_up import Period, read_follow_up
 from pmxreport.chapters.calibration.params import Calibration
 from pmxreport.data.groups import ALL, MISSING, Grouping
 from pmxreport.document.blocks import FollowUps
+from pmxreport.params.acceptable import Acceptable
 from pmxreport.results.findings import Finding, Rule, with_comparisons
 from pmxreport.results.groups import AnyResult, GroupResult, by_group, by_variable, levels_of
 from pmxreport.results.qc import Evaluated
@@ -290,7 +291,11 @@ class RiskResults:
     @cached_property
     def rule(self) -> Rule:
         """The findings rest on the weighted differences, where censoring calls for those."""
-        return Rule(weighted_name("difference") if self.informative else "difference", operator.neg)
+        name = weighted_name("difference") if self.informative else "difference"
+        if not (points := self.params.limits):
+            return Rule(name, operator.neg)
+        limits = {name: Acceptable(points.low / 100, points.high / 100)}
+        return Rule(name, operator.neg, limits, limits_in_words=f"{points} points")
 
     def findings(self, model: str) -> list[Finding]:
         """A finding on each subgroup variable, from the comparisons of each of its levels with the others."""

@@ -28,9 +28,9 @@ def summary(view: RiskView, prespecified: str) -> list[Exhibit]:
         sections.append((model if view.several_models else "", found))
     said += [(text, "comparisons") for text in _comparisons(view)]
     cautions = sentences(
-        view.validation,
+        f"Evaluated: {view.predicted}.",
         view.selection,
-        view.intervals if view.params.interval == "wald" else None,
+        view.wald,
         None if results.same_subjects else "The models are evaluated on different subjects.",
         "Censoring is taken to be independent of the outcome."
         if results.censored and not results.informative
@@ -72,6 +72,14 @@ def _pooled(view: RiskView, name: str, pooled: list[Risk]) -> str:
         f"{side} in {sides.count(side)} of {len(rows)} periods" if rows[1:] else side
         for side in dict.fromkeys(filter(None, sides))
     ]
+    verdict = None if rule.limits else "That is inconclusive: a bias within the interval is not ruled out."
+    if shown:
+        verdict = f"The risk is {listed(shown)}."
+    # With several periods, the limits must hold in each.
+    judged = min([row, *rows], key=lambda each: (not rule.is_beyond(each), rule.is_within(each)))
+    against = rule.against_limits(row)
+    if judged is not row:
+        against = rule.against_limits(judged, f"The difference from {view.period(judged)}")
     scope, apart = "all subjects", None
     if is_together(row):
         scope = f"all subjects and {counted(len(row.detail.used), 'landmark')}"
@@ -85,9 +93,8 @@ def _pooled(view: RiskView, name: str, pooled: list[Risk]) -> str:
         f"{view.risk(observed)}% observed against {view.risk(predicted)}% predicted, "
         f"in {counted(row.number('subjects'), 'subject')} with {counted(row.number('events'), 'event')}.",
         *row.flags,
-        f"The risk is {listed(shown)}."
-        if shown
-        else "That is inconclusive: a bias within the interval is not ruled out.",
+        verdict,
+        against,
         apart,
     )
 

@@ -15,6 +15,8 @@ from pmxreport.glossary import spelled
 from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.wording import counted, listed, number_text
 
+_MOVER = "Its CI rests on exact binomial limits of the observed risk, not the printed ones."
+
 
 def record_ledger(view: RiskView) -> Exhibit:
     params, data = view.params, view.results.data
@@ -37,7 +39,10 @@ def record_ledger(view: RiskView) -> Exhibit:
             steps.append(Step(label, counts, view.results.keys(prediction, period)))
     caption, reasons = "A row is one subject.", ["No prediction"]
     if params.time:
-        caption, reasons = "A row is one subject in one period.", ["Ended by the landmark", *reasons]
+        caption, reasons = (
+            "A row is one subject in one period.",
+            ["Ended by the landmark", *reasons],
+        )
     if not params.subject:
         caption += " Without a subject column, a repeated row counts twice."
     notes = [*data.table.remarks, view.selection]
@@ -50,7 +55,7 @@ def calibration(view: RiskView) -> Exhibit:
     counts, note = {"n": "All", "events": "Event"}, ""
     if view.params.competing_codes:
         counts["competing_events"] = "Comp."
-        note += "Comp., competing event; "
+        note = "Comp., competing event. "
     if view.results.censored:
         counts |= {"censored": "Cens.", "at_risk": "At risk"}
         note += "Cens., censored; At risk, event-free at the horizon."
@@ -60,7 +65,7 @@ def calibration(view: RiskView) -> Exhibit:
         shared.pop()  # the interval of the observed risk makes room for the weighted difference
     title = f"Observed and predicted {view.target}"
     text = view.about(
-        "calibration", title, SIGN, view.intervals, view.weighted, notes=[note], methods=view.methods
+        "calibration", title, SIGN, view.wald or _MOVER, view.weighted, notes=[note], methods=view.methods
     )
     return _differences(view, text, view.rows, shared)
 
@@ -80,7 +85,7 @@ def landmarks_together(view: RiskView) -> Iterator[Exhibit]:
         return
     shared = [Show("subjects", "All", spanner="Subjects"), Show("events", "Event", spanner="Subjects")]
     shared.append(Show("observed", "Observed (%)", view.risk))
-    caption = SIGN, view.averaging, "Subjects count once.", view.weighted, view.guarded
+    caption = SIGN, view.averaging, view.wald, view.weighted, view.guarded
     text = view.about(
         "landmarks-together", f"Landmarks together: {view.target}", *caption, methods=view.methods
     )
@@ -125,12 +130,12 @@ def _contrasts(
     size = listed([*(f"{size:,}" for size in others), counted(last, "comparison")], "or")
     if view.several_models:
         size += " of each model"
-    intervals = {"mover": "intervals", "wald": "Wald intervals"}[view.params.interval]
     text = view.about(
         stem,
         f"{title}: {view.target}",
         "A vs B: observed − predicted in A less that in B; negative is towards over-prediction in A.",
-        f"CI and p are from the groups' {intervals}; Holm's p is for {size}.",
+        f"Holm: {size}.",
+        view.wald,
         view.weighted,
         view.guarded,
         notes=["Any difference: Cochran's test across all levels."] if tested else [],
@@ -160,10 +165,9 @@ def _between_levels(view: RiskView, rows: list[AnyResult]) -> Iterator[Exhibit]:
         "between-levels",
         f"Variation in calibration between levels: {view.target}",
         SIGN,
-        "Its SD between the levels that have an estimate, and its prediction interval for a new level, are from a "
-        "normal random-effects model. p is Cochran's test of no variation.",
+        "SD and range: a normal random-effects model. p: Cochran's test.",
         view.weighted,
-        notes=[spelled("SD", "CI")],
+        notes=[spelled("SD")],
         methods=[*view.methods, "calibration-contrasts", "calibration-levels"],
     )
     yield lined_table(view, replace(text, variant="variation"), rows, columns, name=lambda _: "all levels")
@@ -256,9 +260,7 @@ def _place(view: RiskView, row: AnyResult, name: Callable[[AnyResult], str]) -> 
 
 
 two_decimals, three_decimals = partial(fixed, decimals=2), partial(fixed, decimals=3)
-_SLOPES = "Slopes below 1 mean that predictions are too extreme."
-_SCORES = "The AUC measures ranking (0.5 is chance), not calibration; the Brier score (0 is best) mixes both."
-_IPA = "IPA is its reduction from that of one risk for all."
+_FITS = "O/E under 1 and intercept (log odds) under 0 are over-prediction; slope under 1, too extreme."
 Measures = dict[str, tuple[str, Format]]
 
 
@@ -287,7 +289,7 @@ def _columns(measures: Measures) -> list[Show]:
     return [
         show
         for name, (label, format) in measures.items()
-        for show in with_interval(name, "Est.", format, label)
+        for show in with_interval(name, "Estimate", format, label)
     ]
 
 
@@ -300,16 +302,13 @@ def performance(view: RiskView) -> Iterator[Exhibit]:
     text = view.about(
         "performance",
         f"Performance in all subjects: {view.target}",
-        "An O/E below 1 or an intercept below 0 is over-prediction.",
-        _SLOPES,
-        "ICI is the mean distance of the calibration curve from the diagonal.",
-        _SCORES,
-        _IPA,
+        _FITS,
+        "ICI: mean calibration error. IPA: gain in Brier score over one risk for all.",
         _controls(view),
         view.certain,
         view.unweighted,
         grouped=False,
-        notes=[spelled("O/E", "ICI", "AUC", "IPA", "CI")],
+        notes=[spelled("O/E", "ICI", "AUC", "IPA")],
         methods=[*_fit_methods(view), "calibration-scores"],
     )
     found = [
@@ -353,11 +352,10 @@ def recalibration(view: RiskView) -> Exhibit:
     text = view.about(
         "recalibration",
         f"Ratio, intercept and slope by group: {view.target}",
-        "An O/E below 1 or an intercept below 0 is over-prediction.",
-        _SLOPES,
+        _FITS,
         view.certain,
         view.unweighted,
-        notes=[f"Est., estimate; {spelled('O/E', 'CI')} O/E is unstable at risks near 0."],
+        notes=[f"{spelled('O/E')} It is unstable at risks near 0."],
         methods=_fit_methods(view),
     )
     rows = [row.with_statistics(view.results.fits(row.detail)) for row in view.rows]
@@ -370,11 +368,10 @@ def discrimination(view: RiskView) -> Exhibit:
     text = view.about(
         "discrimination",
         f"Scores by group: {view.target}",
-        _SCORES,
-        "Both depend on the group's mix of risks.",
+        "The AUC is ranking, not calibration. Both scores depend on the group's mix of risks.",
         _controls(view),
         view.unweighted,
-        notes=[f"Est., estimate; {spelled('AUC', 'CI')}"],
+        notes=[spelled("AUC")],
         methods=["calibration-scores"],
     )
     rows = [replace(row, statistics=row.detail.scores()) for row in view.rows]
@@ -399,11 +396,9 @@ def comparisons(view: RiskView) -> Iterator[Exhibit]:
         f"Model against model: {view.target}",
         f"Each entry is {'the model named' if more else later} less {'the first of its period' if others else first}, "
         "on the subjects that both predict.",
-        "A higher AUC and a lower Brier score are better.",
-        "The difference is observed − predicted risk, so a positive entry means lower predictions.",
-        "Intervals are paired, and not adjusted for multiplicity.",
+        "Higher AUC and lower Brier score are better. Difference: observed − predicted risk. CIs are paired and unadjusted.",
         view.unweighted,
-        notes=[f"Est., estimate; {spelled('AUC', 'CI')}"],
+        notes=[spelled("AUC")],
         methods=["calibration-scores", "calibration-comparisons"],
     )
     yield lined_table(
@@ -411,10 +406,7 @@ def comparisons(view: RiskView) -> Iterator[Exhibit]:
     )
 
 
-NET_BENEFIT = (
-    "Net benefit is true positives less false positives weighted by the odds of the threshold, per 100 subjects, "
-    "when those with a predicted risk at or above it are treated. Treating none gives 0."
-)
+NET_BENEFIT = "Net benefit of treating from the threshold up: true positives − false positives × its odds, per 100 subjects."
 TREAT_ALL = "Treat all"
 
 
@@ -447,7 +439,7 @@ def net_benefit(view: RiskView) -> Exhibit:
         "net-benefit",
         f"Net benefit: {view.target}",
         NET_BENEFIT,
-        "These estimates have no intervals, and small differences may be chance.",
+        "Small differences may be chance.",
         view.unweighted,
         methods=["calibration-benefit"],
     )
