@@ -132,6 +132,8 @@ OWN_ROWS = replicates([5, -3, -8, -2, 3], [-5, 3, 8, 2, -3])
         (SIMULATED.assign(ID=SIMULATED.ID + 10), {}, "replicate 1 lacks subject 1"),
         (OWN_ROWS, {}, "beyond the observed event(?s:.*)planned follow-up"),
         (BY_TIME, {}, "order of time"),
+        (pd.concat([BY_TIME] * 2), {}, "order of time"),
+        (SIMULATED.assign(ID=SIMULATED.ID.mask(SIMULATED.index == 7)), {}, "subject is missing"),
         (SIMULATED[:5], {}, "one replicate"),
         (SIMULATED.assign(DV=2), {}, "code 2 is not declared"),
         (SIMULATED.assign(TIME=-1), {}, "missing or negative"),

@@ -16,7 +16,7 @@ from pmxreport.chapters.predictive_check.tables import VisualView, few_replicate
 from pmxreport.data.groups import Grouping
 from pmxreport.document.blocks import Column
 from pmxreport.document.layout import slug
-from pmxreport.document.numbers import count, fraction_as_share
+from pmxreport.document.numbers import count, fraction_as_share, significant
 from pmxreport.exhibits.exhibit import Exhibit, findings
 from pmxreport.exhibits.table import Show, Step, group_table, ledger, limits, opening_steps
 from pmxreport.exhibits.view import ExhibitText, View
@@ -24,6 +24,17 @@ from pmxreport.results.groups import AnyResult, GroupResult, levels_of
 from pmxreport.wording import counted, in_sentence, listed, number_text, with_unit
 
 NO_DROPOUT = "The data have dropout and the simulations have none, so the range is too narrow."
+
+
+def named(level: AnyResult) -> str:
+    """A level on its own. A code or an interval says nothing without its variable."""
+    return level.label if level.label[0].isalpha() else f"{level.heading} {level.label}"
+
+
+def time_of(edge: AnyResult) -> str:
+    """To at most five digits."""
+    whole, _, decimals = significant(edge.number("time"), 5).partition(".")
+    return f"{whole}.{decimals.rstrip('0')}".removesuffix(".")
 
 
 def _against_range(name: str, spanner: str) -> list[Show]:
@@ -65,7 +76,7 @@ class CategoryView(VisualView):
             [row for stratum in strata for row in bins_of(stratum)],
             [Show("n", "n"), *_against_range("share", "Share (%)")],
             first=self.time_label,
-            heading=lambda row: f"{row.label}: {self.category(row)}" if by else self.category(row),
+            heading=lambda row: f"{named(row)}: {self.category(row)}" if by else self.category(row),
             label=lambda row: labels[row.level][row.keys["bin"] - 1],
             results=with_bins(strata),
         )
@@ -148,8 +159,8 @@ class EventView(View[PredictiveCheck]):
             [row for level in self.levels(by) for row in level.detail.edges],
             [*columns, Show("replicates", "Simulations")],
             first=self.time_label,
-            heading=lambda row: row.label if by else None,
-            label=lambda row: number_text(float(f"{row.number('time'):.6g}")),
+            heading=lambda row: named(row) if by else None,
+            label=time_of,
             results=self.results(by),
         )
 

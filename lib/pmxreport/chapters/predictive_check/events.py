@@ -122,9 +122,10 @@ def _subjects(params: PredictiveCheck, data: Dataset, firsts: Ints, table: Datas
     ours, theirs = np.zeros(firsts.size, dtype=np.int64), np.zeros(len(table), dtype=np.int64)
     for name in params.subject_columns:
         labels = table.labels(name)
+        table.refuse(name, labels.codes < 0, "the subject is missing", "Fill it in.")
         codes = map(labels.code_of, data.labels(name).texts(firsts))
-        size = len(labels.values) + 2  # with -1 for a row without a value, and -2 for a value without a row
-        ours = ours * size + np.array([-2 if code is None else code for code in codes], dtype=np.int64)
+        size = len(labels.values) + 1  # with -1 for a value that the simulations lack
+        ours = ours * size + np.array([-1 if code is None else code for code in codes], dtype=np.int64)
         theirs = theirs * size + labels.codes
     order = np.argsort(ours)
     found = order[np.searchsorted(ours[order], theirs).clip(max=ours.size - 1)]
@@ -133,10 +134,8 @@ def _subjects(params: PredictiveCheck, data: Dataset, firsts: Ints, table: Datas
 
 def _counted(params: PredictiveCheck, data: Measurements, table: Dataset, status: str, rows: Mask) -> Mask:
     """Which of some simulated rows count, by the rules for the data."""
-    subjects, kept = (
-        subject_codes(data.table, params, data.table.mask(data.endpoints[0].rows)),
-        data.endpoints[0].rows,
-    )
+    kept = data.endpoints[0].rows
+    subjects = subject_codes(data.table, params, data.table.mask(kept))
     splits_subjects = np.isin(subjects[data.samples], subjects[kept]).sum() > kept.size
     if splits_subjects or all(map(table.find, columns_in(params.where))):
         table.require(*columns_in(params.where))
@@ -170,12 +169,10 @@ def _replicates(table: Dataset, rows: Ints, subject: Ints, subjects: int) -> Int
 def _judged(events: Events, table: Dataset, status: str) -> list[str]:
     """Refuse replicates that are no fair match, and tell of copies."""
     time, simulated = events.time, events.simulated_time
-    observed, replicates = (
-        np.where(events.event, time, -time),
-        np.where(events.simulated_event, simulated, -simulated),
-    )
+    observed = np.where(events.event, time, -time)
+    replicates = np.where(events.simulated_event, simulated, -simulated)
     cautions = list(repeated(observed, replicates, time >= 0, f"{table.name}, column {status}"))
-    if (np.diff(simulated, axis=0) > 0).all():
+    if (np.diff(simulated, axis=0) > 0).all(axis=1).mean() > 0.5:  # most are later than the last for everyone
         raise Refusal(
             f"{table.name}: its rows are in the order of time, and not of replicates.", _NUMBER_THEM
         )

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import offset_copy
 
-from pmxreport.chapters.predictive_check.discrete import CategoryView, EventView
+from pmxreport.chapters.predictive_check.discrete import CategoryView, EventView, named, time_of
 from pmxreport.chapters.predictive_check.results import Curve, Stratum, bin_side, edges_of, side, times_of
 from pmxreport.chapters.predictive_check.tables import (
     METRICS_ACROSS,
@@ -51,7 +51,7 @@ from pmxreport.glossary import METRIC_LABELS, spelled
 from pmxreport.results.errors import FEW_SUBJECTS
 from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.stats.values import Floats
-from pmxreport.wording import counted, in_sentence, listed, number_text, with_unit
+from pmxreport.wording import counted, in_sentence, listed, with_unit
 
 ALONE, ABOVE_STRIP = 4.2, 1.9
 """In inches: the height of a panel that has a figure to itself, and of one of several that have strips."""
@@ -251,9 +251,7 @@ def vpc_by_subgroup(view: VisualView) -> Iterator[Exhibit]:
 
 
 def _title(level: AnyResult) -> str:
-    name, subjects = level.label, counted(level.number("subjects"), "subject")
-    if not name[0].isalpha():
-        name = f"{level.heading} {name}"
+    name, subjects = named(level), counted(level.number("subjects"), "subject")
     if level.number("subjects") < FEW_SUBJECTS:
         return f"{name}, only {subjects}"
     return f"{name}, {subjects}"
@@ -340,9 +338,9 @@ def of_codes(view: CategoryView | EventView, by: Grouping | None = None) -> Iter
         text = view.of_shares("vpc", by, reading, view.bin_edges(view.levels(by)), *remarks)
         panels, results = list(_share_panels(view, by, key)), with_bins(view.levels(by))
         categories = len(view.check.shares)
-        columns, height = (
-            (categories if categories <= 5 else 4, 0.95) if by else (2 if categories in (2, 4) else 3, 1.7)
-        )
+        columns, height = 2 if categories == 4 else 3, 1.7
+        if by:  # so that each level starts a row
+            columns, height = next((n for n in (4, 3, 5, 2) if categories % n == 0), 4), 0.95
     if any(
         bin_side(row, name)
         for row in results
@@ -400,7 +398,7 @@ def _draw_curve(curve: Curve, x: Scale, axes: Axes) -> None:
     ticks, taken = {}, -np.inf
     for row in curve.edges:
         at, at_risk = row.number("time"), count(row.number("at_risk"))
-        label = number_text(float(f"{at:.4g}"))
+        label = time_of(row)
         half = (max(width_of(label), width_of(count(curve.edges[0].number("at_risk")))) + PAD) / 2
         if x.ends[0] <= at <= x.ends[1] and at * inches - half >= taken:
             ticks[at], taken = label, at * inches + half
