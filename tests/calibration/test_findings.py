@@ -51,7 +51,7 @@ def test_each_model_has_its_own_finding(analyse, simulate):
     data = simulate(1500).assign(off=lambda d: d.risk.where(d.arm == "A", d.risk / 2))
     summary = analyse(data, predictions=["risk", "off"], subgroups=["arm"]).summary()
     assert [summary.value("differs", prediction=name) for name in ("risk", "off")] == [0, 1]
-    assert summary[1].block.rows[-1].cells[0].endswith("B, under-predicted")
+    assert summary[1].block.rows[-1].cells[0].endswith("B, under-predicted relative to the rest")
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,12 @@ def test_a_bias_that_no_landmark_shows_alone_is_found(analyse):
     data = pd.DataFrame(rows, columns=["visit", "time", "status", "arm"]).assign(risk=0.2, id=range(300))
     assert analyse(data, **DYNAMIC, subject=None).summary().value("differs") == 0
     analysis = analyse(data, **DYNAMIC)
-    assert analysis.summary()[1].block.rows[0].cells[:4] == ["arm: A, under-predicted", "150", "60", "20.0"]
+    assert analysis.summary()[1].block.rows[0].cells[:4] == [
+        "arm: A, under-predicted relative to the rest",
+        "150",
+        "60",
+        "20.0",
+    ]
     assert "Over all subjects and 3 landmarks" in said(analysis) and "differs by arm" in said(analysis)
 
 

@@ -87,7 +87,10 @@ def test_a_level_needs_five_subjects_and_is_named_if_it_has_fewer(analyse, subje
 @pytest.mark.parametrize(("low", "named"), [(0.55, "A, under-predicted"), (0.72, "C, over-predicted")])
 def test_half_is_as_far_off_as_twice_under_either_sign(analyse, low, named, metric, error):
     data = studies(noise=0.05, A=(20, low), B=(20, 1), C=(20, 1.6))
-    assert row_of(analyse(data, **KEYS | {"metrics": [metric]}, error=error))[0][0] == f"Study: {named}"
+    assert (
+        row_of(analyse(data, **KEYS | {"metrics": [metric]}, error=error))[0][0]
+        == f"Study: {named} relative to the rest"
+    )
 
 
 def test_the_row_has_the_levels_estimate_and_the_span_of_all_intervals(analyse):
@@ -111,7 +114,20 @@ def test_a_level_that_may_be_off_by_chance_does_not_stand_for_a_variable_that_di
     data.loc[data.STUDY == "A", "PRED"] *= np.array([0.3, 0.5, 2, 3, 4])[data.ID[data.STUDY == "A"]]
     analysis = analyse(data, **KEYS)
     assert analysis.errors().value("mdpe", level="A") > analysis.errors().value("mdpe", level="B")
-    assert row_of(analysis)[0][0] == "Study: B, over-predicted"
+    assert row_of(analysis)[0][0] == "Study: B, over-predicted relative to the rest"
+
+
+@pytest.mark.parametrize("error", ["prediction - observation", "observation - prediction"])
+@pytest.mark.parametrize("metric", ["mdpe", "mean_error"])
+@pytest.mark.parametrize(
+    ("factors", "named"),
+    [((1.4, 1.4, 1), "C, under"), ((0.7, 0.7, 1), "C, over"), ((1, 1.4), "B, over"), ((1, 0.7), "B, under")],
+)
+def test_a_level_that_differs_has_a_direction_even_if_it_has_no_bias(analyse, factors, named, metric, error):
+    sizes = (4, 4, 40) if len(factors) == 3 else (20, 20)
+    data = studies(noise=0.05, **dict(zip("ABC", zip(sizes, factors, strict=True), strict=False)))
+    cells, _ = row_of(analyse(data, **KEYS | {"metrics": [metric]}, error=error))
+    assert cells[0] == f"Study: {named}-predicted relative to the rest"
 
 
 @pytest.mark.parametrize(("metric", "end"), [("mdpe", "lower"), ("mdpe", "upper"), ("mdape", "upper")])

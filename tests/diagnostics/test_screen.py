@@ -103,7 +103,7 @@ def test_time_after_dose_is_screened_and_drawn_and_reaches_the_first_page(analys
     assert named(analysis) == ["TAD"] and figure.figure.axes[0].lines[0].get_xdata() == pytest.approx(medians)
     first_cells = [row.cells[0] for row in analysis.summary()[1].block.rows]
     assert first_cells[::2] == ["Subgroups", "Exploratory screen"]
-    assert first_cells[3] == "Time after dose: 24 h, under-predicted"
+    assert first_cells[3] == "Time after dose: 24 h, under-predicted relative to the rest"
     assert "screen" not in repr(analyse(data, **KEYS, exhibits=["summary"]).summary())
 
 

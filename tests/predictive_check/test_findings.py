@@ -14,7 +14,7 @@ def test_a_group_differs_by_its_npde(check, study, factor, word, label):
     data, simulated = study(subjects=60)
     data["DV"] *= np.where(data.ARM == "b", factor, 1)
     [row] = check(data, simulated, subgroups=["ARM"]).summary()[1].block.rows
-    assert row.cells[-1] == word and row.cells[0].endswith(label)
+    assert row.cells[-1] == word and label in row.cells[0]
 
 
 def test_samples_below_the_limit_make_no_difference_of_a_true_model(check, study):

@@ -13,8 +13,8 @@ from pmxreport.stats.ranks import FEWEST_TESTED
 from pmxreport.wording import in_sentence, listed, sentences
 
 RULE = (
-    "A variable differs if one of its levels differs from all the others (p < 0.05 after Holm's adjustment). "
-    "Inconclusive is not agreement: the span of its levels' intervals is not ruled out."
+    "A variable differs if one of its levels differs from all the others (p < 0.05 after Holm's adjustment), and its "
+    "row is then of such a level. Inconclusive is not agreement: the span of its levels' intervals is not ruled out."
 )
 
 
@@ -52,14 +52,13 @@ def findings_table(
         if heading and findings:
             table.heading(heading)
         for finding in findings:
-            level = rule.shown(finding)
+            level, direction = rule.shown(finding)
             cells = [table.show(column, level) for column in columns]
             cells += [table.show(span, finding), _word(finding)]
-            flags = [*level.flags, *_notes(rule, finding, level, label)]
-            direction = rule.direction(level) if finding["differs"] else None
-            table.row(
-                f"{finding.heading}: {', '.join(filter(None, [label(level), direction]))}", cells, flags
-            )
+            name = f"{finding.heading}: {label(level)}"
+            if direction:
+                name += f", {direction} relative to the rest"
+            table.row(name, cells, [*level.flags, *_notes(rule, finding, level, label)])
             results += [*finding.detail, finding]
     if results:
         within = f"Within the limits: all those intervals lie inside {rule.stated}." if rule.limits else None

@@ -9,10 +9,11 @@ from pmxreport.params.acceptable import Acceptable
 from pmxreport.results.groups import AnyResult, GroupResult
 from pmxreport.stats.multiplicity import with_holm
 from pmxreport.stats.ranks import COMPARISON, FEWEST_TESTED
-from pmxreport.stats.values import Statistics, missing
+from pmxreport.stats.values import NotEstimable, Statistics, missing
 from pmxreport.wording import listed
 
 SIGNIFICANT = 0.05
+_SAME = NotEstimable("two levels are one comparison")
 Finding = GroupResult[list[AnyResult]]
 """One variable's `differs`, `within_limits` and the `span` of its intervals. Its detail is its levels."""
 
@@ -23,11 +24,11 @@ def with_comparisons(levels: Sequence[AnyResult], compare: Callable[[int], Stati
     `compare` gets a level's position. Two levels are one comparison, which goes with the first.
     """
     filled = [i for i, row in enumerate(levels) if row["n"]]
-    if len(filled) != 2:
-        return [levels[i].with_statistics(compare(i)) for i in filled]
-    first, second = filled
-    same = missing("two levels are one comparison", *COMPARISON)
-    return [levels[first].with_statistics(compare(first)), levels[second].with_statistics(same)]
+    if len(filled) == 2:
+        found = [compare(filled[0]), missing(_SAME.reason, *COMPARISON)]
+    else:
+        found = [compare(i) for i in filled]
+    return [levels[i].with_statistics(comparison) for i, comparison in zip(filled, found, strict=True)]
 
 
 def is_small(level: AnyResult) -> bool:
@@ -48,6 +49,8 @@ class Rule:
     """Whether a significant comparison counts."""
     limits_in_words: str = ""
     """For limits that are printed in another unit than that of the statistic."""
+    contrast_sign: int = -1
+    """That of a comparison whose level is over-predicted relative to the others."""
 
     def findings(self, variables: Sequence[Sequence[AnyResult]]) -> list[Finding]:
         """A finding for each variable, from its levels `with_comparisons`. Holm's family is all of those."""
@@ -103,14 +106,18 @@ class Rule:
         candidates = [row for row in estimated if not is_small(row)] or estimated
         return max(candidates, key=lambda row: abs(self.excess(row.number(self.estimate))), default=rows[0])
 
-    def shown(self, finding: Finding) -> AnyResult:
-        """The level that stands for a variable. Where that differs, a level that may be off by chance does not."""
-        levels = finding.detail
-        if not finding["differs"]:
-            return self.furthest(levels)
-        biased = [level for level in levels if self.direction(level) and not is_small(level)]
-        apart = [level for level in levels if self.differs(level)]
-        return self.furthest(biased or (apart if levels[2:] else levels))
+    def shown(self, finding: Finding) -> tuple[AnyResult, str | None]:
+        """The level that stands for a variable. Where that differs, it is a level that does, with its direction."""
+        levels, contrasts = finding.detail, {}
+        for i, level in enumerate(levels):
+            if self.differs(level):
+                contrasts[level] = level.number("contrast")
+            elif level["p"] == _SAME and levels[i - 1] in contrasts:
+                contrasts[level] = -contrasts[levels[i - 1]]
+        if not contrasts:
+            return self.furthest(levels), None
+        level = self.furthest(list(contrasts))
+        return level, "over-predicted" if self.contrast_sign * contrasts[level] > 0 else "under-predicted"
 
     def direction(self, row: AnyResult) -> str | None:
         """Which way a row is off, if its whole interval says so."""

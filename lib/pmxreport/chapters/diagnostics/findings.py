@@ -48,7 +48,7 @@ def bias_metric(metrics: Sequence[str]) -> str:
 
 def rule_of(params: Diagnostics) -> Rule:
     metric = bias_metric(params.metrics)
-    return Rule(metric, partial(_excess, metric, params.sign), params.limits)
+    return Rule(metric, partial(_excess, metric, params.sign), params.limits, contrast_sign=1)
 
 
 def _excess(metric: str, sign: int, value: float) -> float:
