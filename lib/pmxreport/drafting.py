@@ -4,9 +4,8 @@ import json
 import os
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field, replace
-from enum import IntEnum
-from functools import cached_property, partial
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -34,15 +33,12 @@ class Survey:
 
     path: Path
     table: Dataset
-    take: tuple[str, ...] = ()
-    """The only columns that a join brings, if not all."""
     computed: frozenset[str] = frozenset()
     """Of a run's records, the columns that are not of its data set."""
 
     @cached_property
     def values(self) -> dict[str, Labels]:
-        names = [name for name in self.table.columns if not self.take or name in self.take]
-        return {name: self.table.columns[name].labels for name in names}
+        return {name: column.labels for name, column in self.table.columns.items()}
 
     def all(self, *roles: Role) -> list[str]:
         """The columns that have one of the roles, the preferred first."""
@@ -87,57 +83,19 @@ class Survey:
         """Whether its subjects all come again, as in simulated events, whose rows differ between replicates."""
         if not (subject := self.first(vocabulary.SUBJECT)):
             return False
-        return bool(
-            np.count_nonzero(np.diff(self.values[subject].codes)) > 2 * len(self.values[subject].values)
-        )
-
-    def varies_among_observations(self, name: str) -> bool:
-        predicted = self.observed & ~self.likelihoods
-        return len(outcomes(self.table, name, predicted).take(predicted).present()) > 1
+        subjects = self.values[subject]
+        return bool(np.count_nonzero(np.diff(subjects.codes)) > 2 * len(subjects.values))
 
     @property
     def limit_flags(self) -> list[str]:
         """The flags of the limits, and the laboratory's results if they have such words among them."""
+        table, observation = self.table, self.observation
         flags = self.all(vocabulary.LIMIT_FLAG)
-        if observation := self.observation:
-            flags = [
-                name for name in flags if not holds_lower_limit(self.table, name, observation, self.observed)
-            ]
+        if observation:
+            flags = [name for name in flags if not holds_lower_limit(table, name, observation, self.observed)]
         return flags + [
-            name for name in self.all(vocabulary.RESULT_TEXT) if flags_of(self.table, name).beyond.any()
+            name for name in self.all(vocabulary.RESULT_TEXT) if flags_of(table, name).beyond.any()
         ]
-
-    def study_of(self, subject: str) -> str | None:
-        """The study column, if studies share values of this subject column."""
-        study = self.first(vocabulary.STUDY)
-        if not study or subject not in self.values or vocabulary.UNIQUE_SUBJECT.matches(subject):
-            return None
-        subjects = self.values[subject].codes
-        return study if shared_by_studies(subjects, self.values[study].codes, subjects >= 0).any() else None
-
-    def joined_to(self, main: "Survey") -> "Survey":
-        """Monolix's predictions are of one endpoint and have no row number, so they take subjects' constants.
-
-        A flag of censoring is kept, so that the build asks for a finer key rather than ignore it.
-        """
-        subject = self.first(vocabulary.SUBJECT)
-        if (
-            not (subject and main.table.find("popPred"))
-            or self.is_key(subject)
-            or len(self.table) == len(main.table)
-        ):
-            return self
-        constant = [name for name in self.values if self.is_constant_within(subject, name)]
-        take = [
-            name
-            for name in dict.fromkeys(constant + self.all(vocabulary.LIMIT_FLAG))
-            if not main.table.find(name)
-        ]
-        return replace(self, take=tuple(take))
-
-    def is_constant_within(self, subject: str, name: str) -> bool:
-        _, first, whose = np.unique(self.values[subject].codes, return_index=True, return_inverse=True)
-        return bool((self.values[name].codes == self.values[name].codes[first][whose]).all())
 
     def is_key(self, name: str) -> bool:
         return len(self.values[name].values) == len(self.table)
@@ -215,19 +173,19 @@ class Survey:
             return False
         if in_model or vocabulary.COVARIATE.matches(name) or vocabulary.CATEGORY.matches(name):
             return True
-        subject = self.first(vocabulary.SUBJECT)
-        return subject is not None and self.is_constant_within(subject, name)
+        if not (subject := self.first(vocabulary.SUBJECT)):
+            return False
+        _, first, whose = np.unique(self.values[subject].codes, return_index=True, return_inverse=True)
+        return bool((self.values[name].codes == self.values[name].codes[first][whose]).all())
 
     def splits(self, name: str) -> bool:
         """Whether a subjects' constant has two groups or more among the observations, a number at its median."""
         subject = self.first(vocabulary.SUBJECT) or name
         rows = np.flatnonzero(self.observed & (self.values[name].codes >= 0))
-        codes = self.values[name].codes[
-            rows[np.unique(self.values[subject].codes[rows], return_index=True)[1]]
-        ]
-        return bool(
-            codes.size and (codes.max() if self.is_category(name) else np.median(codes)) > codes.min()
-        )
+        firsts = np.unique(self.values[subject].codes[rows], return_index=True)[1]
+        codes = self.values[name].codes[rows[firsts]]
+        upper = np.max if self.is_category(name) else np.median
+        return bool(codes.size and upper(codes) > codes.min())
 
     def is_category(self, name: str) -> bool:
         return len(self.values[name].values) <= MOST_CATEGORIES
@@ -248,12 +206,6 @@ def _rank_alike(values: Floats, effect: Floats) -> bool:
     return bool(abs(np.corrcoef(*pairs.argsort().argsort())[0, 1]) > SAME_RANKS)
 
 
-class Match(IntEnum):
-    """How well a file suits a chapter. One that suits none for `SURE` is joined to its neighbour, if it has one."""
-
-    NO, LAST_RESORT, PARTLY, SURE = range(4)
-
-
 @dataclass(frozen=True)
 class Files:
     """What a chapter is drafted from."""
@@ -270,22 +222,12 @@ class Files:
     ignored: Dataset | None = None
     """The records of the run's data set that it did not read."""
 
-    def censored(self, flag: str) -> bool:
-        """Whether a column flags any sample as beyond a limit, be it one that the run ignored."""
-        tables = filter(None, [self.ignored, *(survey.table for survey in self.surveys)])
-        return any(_flags_a_sample(table, flag) for table in tables)
 
-    @property
-    def ignored_below_limit(self) -> bool:
-        """Whether the run ignored a sample that is flagged as beyond a limit."""
-        ignored = self.ignored
-        return ignored is not None and any(
-            _flags_a_sample(ignored, flag) for flag in self.surveys[0].limit_flags
-        )
-
-
-def _flags_a_sample(table: Dataset, flag: str) -> bool:
-    return flag in table.columns and bool((flags_of(table, flag).beyond & ~doses(table)).any())
+def flags_a_sample(table: Dataset | None, flag: str) -> bool:
+    """Whether a table has a sample that this column flags as beyond a limit."""
+    if table is None or flag not in table.columns:
+        return False
+    return bool((flags_of(table, flag).beyond & ~doses(table)).any())
 
 
 def path_of(source: Survey | Run, folder: Path) -> str:
@@ -294,11 +236,10 @@ def path_of(source: Survey | Run, folder: Path) -> str:
 
 
 def source_keys(files: Files) -> Iterator[str]:
-    path = partial(path_of, folder=files.folder)
     if not files.surveys:
         return
     main, *others = files.surveys
-    yield f"run: {path(files.runs[-1])}" if files.runs else f"data: {path(main)}"
+    yield f"{'run' if files.runs else 'data'}: {path_of(main, files.folder)}"
     yield from files.run_keys
     if main.table.blocks > 1:
         yield f"block: {FILL_IN}  # which of the table's {main.table.blocks} blocks to evaluate"
@@ -306,7 +247,7 @@ def source_keys(files: Files) -> Iterator[str]:
         yield "join:"
     for other in others:
         by, why = _joined_by(main, other)
-        yield f"  - {{file: {path(other)}{by}}}{why}"
+        yield f"  - {{file: {path_of(other, files.folder)}{by}}}{why}"
 
 
 def _joined_by(main: Survey, other: Survey) -> tuple[str, str]:
@@ -315,13 +256,11 @@ def _joined_by(main: Survey, other: Survey) -> tuple[str, str]:
         return "", "  # as many rows as data, so joined row for row"
     if (subject := other.first(vocabulary.SUBJECT)) and main.table.find(subject) and other.is_key(subject):
         return f", by: [{as_yaml(subject)}]", "  # one row a subject"
-    if other.take and (subject := main.first(vocabulary.SUBJECT)):
-        return f", by: [{as_yaml(subject)}], take: {_as_list(other.take)}", ""
     for name in other.all(vocabulary.ROW_NUMBER):
         if main.table.find(name) and other.is_key(name):
             return f", by: [{as_yaml(name)}]", "  # by row number"
     shared = listed(filter(other.table.find, main.values), most=8) or "no column"
-    return f", by: [{FILL_IN}]", f"  # the key; both have {shared}"
+    return f", by: [{FILL_IN}]", f"  # both have {shared}; for covariates alone, add take: [their names]"
 
 
 def observation_in(surveys: list[Survey]) -> str | None:
@@ -337,7 +276,7 @@ def measurement_keys(files: Files, keys: list[str], described: bool = False) -> 
     if not files.runs:  # which supplies these
         yield subject_key(surveys, subject)
         yield column_key("observation", observation, main)
-    endpoints = [name for name, _ in _varying(surveys, vocabulary.ENDPOINT, vocabulary.SPECIMEN)]
+    endpoints = list(_varying(surveys, vocabulary.ENDPOINT, vocabulary.SPECIMEN))
     if endpoints:
         yield f"endpoint: {as_yaml(endpoints[0])}  # its values are outcomes, which are never pooled"
     elif endpoints := main.table.switches:
@@ -357,7 +296,8 @@ def measurement_keys(files: Files, keys: list[str], described: bool = False) -> 
     elif files.runs and main.likelihoods.any() and files.runs[-1].code.censors:
         yield f"blq: {vocabulary.LIKELIHOOD}  # the records that the model fits as below the quantification limit"
     limit = find(surveys, vocabulary.LOWER_LIMIT)
-    if flag and not described and files.censored(flag):
+    tables = [files.ignored, *(survey.table for survey in surveys)]
+    if flag and not described and any(flags_a_sample(table, flag) for table in tables):
         yield f"lloq: {FILL_IN}  # the quantification limit, on the observation's scale: a number or a column"
     elif limit:
         yield f"# lloq: {as_yaml(limit)}  # the quantification limit, if it is on the observation's scale"
@@ -371,11 +311,9 @@ def measurement_keys(files: Files, keys: list[str], described: bool = False) -> 
 
 def _where_keys(files: Files, endpoint: list[str], flag: str | None) -> Iterator[str]:
     roles = vocabulary.SPECIMEN, vocabulary.SCENARIO, vocabulary.REPLICATE, vocabulary.DERIVED
-    mixed = [(name, survey) for name, survey in _varying(files.surveys, *roles) if name not in endpoint]
-    main = files.surveys[0]
-    if mixed:
-        choices = listed(f"{name} ({survey.describe(name)})" for name, survey in mixed)
-        yield f"where: {FILL_IN}  # which records count, by {' '.join(choices.split())}"
+    main, varying = files.surveys[0], _varying(files.surveys, *roles)
+    if mixed := [f"{name} ({values})" for name, values in varying.items() if name not in endpoint]:
+        yield f"where: {FILL_IN}  # which records count, by {listed(mixed)}"
         return
     others = main.likelihoods
     if flag and flag in main.values:
@@ -430,19 +368,26 @@ def find(surveys: list[Survey], *roles: Role) -> str | None:
     return next((name for survey in surveys if (name := survey.first(*roles))), None)
 
 
-def _varying(surveys: list[Survey], *roles: Role) -> list[tuple[str, Survey]]:
-    """The columns of these roles that have several values among the observations."""
-    return [
-        (name, survey)
-        for survey in surveys
-        for name in survey.all(*roles)
-        if survey.varies_among_observations(name)
-    ]
+def _varying(surveys: list[Survey], *roles: Role) -> dict[str, str]:
+    """The columns of these roles that have several values among the observations, each with its values."""
+    found = {}
+    for survey in surveys:
+        predicted = survey.observed & ~survey.likelihoods
+        for name in survey.all(*roles):
+            if len(outcomes(survey.table, name, predicted).take(predicted).present()) > 1:
+                found[name] = survey.describe(name)
+    return found
 
 
 def subject_key(surveys: list[Survey], subject: str | None) -> str:
-    if subject and (study := next(filter(None, (survey.study_of(subject) for survey in surveys)), None)):
-        return f"subject: [{as_yaml(study)}, {as_yaml(subject)}]  # the studies share values of {as_yaml(subject)}"
+    for survey in surveys:
+        study = survey.first(vocabulary.STUDY)
+        if study and subject in survey.values and not vocabulary.UNIQUE_SUBJECT.matches(subject):
+            subjects = survey.values[subject].codes
+            if shared_by_studies(subjects, survey.values[study].codes, subjects >= 0).any():
+                return (
+                    f"subject: {_as_list([study, subject])}  # the studies share values of {as_yaml(subject)}"
+                )
     return column_key("subject", subject, surveys[0])
 
 

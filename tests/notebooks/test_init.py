@@ -131,13 +131,10 @@ def test_monolix_observation_is_found_under_any_name(tmp_path):
     assert (found["diagnostics"]["observation"], found["diagnostics"]["predictions"]) == ("PCA", ["popPred"])
 
 
-def test_monolix_predictions_take_covariates_from_a_data_set_of_several_endpoints(tmp_path):
-    data = "id,time,dvid,sex\n1,1,1,F\n1,1,2,F\n2,1,1,M\n2,1,2,M\n"
-    drafted(tmp_path, predictions="id,time,y1,popPred\n2,1,5,7\n1,1,5,4\n", data=data)
-    params = pmx.Diagnostics.from_file(
-        fill(tmp_path / "study/params/diagnostics.yml", unit="g", time_unit="h")
-    )
-    assert values(pmx.PredictionErrors(params).errors(), analysis="errors", level="M")["mean_error"] == 2
+def test_a_join_that_no_row_number_or_subject_settles_is_left_to_fill_in(tmp_path):
+    data = "id,time,sex\n1,1,F\n1,2,F\n2,1,M\n"
+    found = drafted(tmp_path, predictions="id,time,y1,popPred\n2,1,5,7\n1,1,5,4\n", data=data)
+    assert found["diagnostics"]["join"][0]["by"] == ["FILL_IN"]
 
 
 def test_a_data_set_with_ignored_rows_is_joined_by_its_row_number(tmp_path):

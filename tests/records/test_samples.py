@@ -133,7 +133,7 @@ def test_follow_up_may_be_counted_from_the_landmark():
     table = calibration(times, time_from="landmark")
     assert table.value("observed") == pytest.approx(1 - 3 / 4 * 1 / 2)
     assert table.numbers.equals(calibration(times + 2).numbers)
-    assert "counted from the landmark" in table[0].block.caption
+    assert "is from the landmark" in table[0].block.caption
     assert calibration(times, time_from="origin").value("n") == 2
 
 

@@ -281,3 +281,10 @@ def test_each_of_several_runs_has_its_own_shrinkage(run):
         run={"base": "other", "final": "run"}, predictions=["base.PRED", "final.PRED"]
     ).shrinkage()
     assert [table.value("shrinkage", prediction=f"{label}.IWRES") for label in ("base", "final")] == [9, 8]
+
+
+def test_a_flag_that_leaves_no_record_is_named_with_the_column_that_the_run_read_for_it(run):
+    run.change("run/1.lst", "CONC=DV WT", "CONC=DV BLQ")
+    cause = r"(?s)5 are taken as beyond a quantification limit \(BLQ not 0\).*headed WT as BLQ"
+    with pytest.raises(pmx.Refusal, match=cause):
+        run.errors(blq="BLQ")

@@ -237,15 +237,17 @@ def _refuse_nothing_left(records: Measurements, observation: str, predictions: l
     if blq and not predictions:
         return
     lacking = " or of ".join(filter(None, [observation, listed(predictions)]))
+    limits = listed(filter(None, [records.blq_rule, records.alq_rule]), "or")
     reasons = {
         f"left out as doses or other events ({records.observation_rule})": records.non_observation,
         "left out by where": records.filtered,
-        "below the limit, or above it": blq,
+        f"taken as beyond a quantification limit ({limits})": blq,
         f"without a value of {lacking}": sum(endpoint.rows.size for endpoint in records.endpoints) - blq,
     }
     account = listed(f"{counted(n, 'is', 'are')} {reason}" for reason, n in reasons.items() if n)
     raise Refusal(
         f"{records.table.name}: no record can be evaluated. Of {counted(len(records.table), 'record')}, "
         f"{account}.",
+        *records.table.remarks,
         "Check the file, the columns and the filters.",
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from pmxreport import vocabulary
 from pmxreport.chapters import CHAPTERS
 from pmxreport.data.load import with_run
 from pmxreport.data.read import read_whole
@@ -13,7 +14,7 @@ from pmxreport.data.runs.listing import LAST
 from pmxreport.data.runs.nonmem import NonmemRun
 from pmxreport.data.runs.records import records_of, simulation_table
 from pmxreport.data.runs.run import Run, RunFiles
-from pmxreport.drafting import Files, Match, Survey, as_yaml, source_keys
+from pmxreport.drafting import Files, Survey, as_yaml, flags_a_sample, source_keys
 from pmxreport.faults import Refusal
 from pmxreport.params.chapter import Context
 from pmxreport.params.measured import Measured
@@ -22,6 +23,7 @@ from pmxreport.wording import listed
 
 _HEAD = "# Drafted from the names, values and comments in your files. Check every line.\n"
 _PLACE = "--from"
+_NO_ERRORS = "No chapter of prediction errors was drafted"
 
 
 def drafts(paths: list[Path], folder: Path) -> tuple[dict[str, str], list[str]]:
@@ -41,11 +43,7 @@ def drafts(paths: list[Path], folder: Path) -> tuple[dict[str, str], list[str]]:
     kinds = [kind for kind, _ in chapters]
     texts = {}
     for i, (kind, files) in enumerate(chapters):
-        lines = [
-            f"notebook: {kind}",
-            *source_keys(files),
-            *CHAPTERS[kind].load("draft", "keys")(files),
-        ]
+        lines = [f"notebook: {kind}", *source_keys(files), *CHAPTERS[kind].load("draft", "keys")(files)]
         if kinds.count(kind) > 1:
             lines.insert(1, f"title: {FILL_IN}  # what tells this chapter from the others of its kind")
         if files.surveys:
@@ -62,10 +60,7 @@ def _psn_vpc(path: Path, has_run: bool = False) -> list[Path]:
     """The tables of a folder of PsN's vpc: its simulations, after its observations unless a run gives those."""
     if not (path.is_dir() and ((path / "vpc_results.csv").exists() or any(path.glob("m1/vpc_simulation.*")))):
         return []
-    observed, simulated = (
-        path / "m1/vpc_original.npctab.dta",
-        sorted(path.glob("m1/vpc_simulation.*.npctab.dta*")),
-    )
+    simulated = sorted(path.glob("m1/vpc_simulation.*.npctab.dta*"))
     if not simulated:
         raise Refusal(
             f"{path}: PsN's table m1/vpc_simulation.1.npctab.dta is not in it. Unpack m1.zip, if it has one."
@@ -75,7 +70,7 @@ def _psn_vpc(path: Path, has_run: bool = False) -> list[Path]:
             f"{path}: PsN split its simulations into {len(simulated)} tables.",
             "Put them into one file, and name that.",
         )
-    return simulated if has_run else [observed, *simulated]
+    return simulated if has_run else [path / "m1/vpc_original.npctab.dta", *simulated]
 
 
 def _chapters_of_runs(
@@ -83,17 +78,12 @@ def _chapters_of_runs(
 ) -> tuple[list[tuple[str, Files]], list[Survey], list[str]]:
     """The chapters of some runs, the `tables` that they leave for others, and what to tell the user."""
     runs = _opened(paths)
-    last, keys, advice = runs[-1], dict[str, object](), []
-    model = Files([], folder, runs=runs)
-    problems = [
-        run.listing.index + 1 for run in runs if isinstance(run, NonmemRun) and run.listing.estimating > 1
-    ]
-    if problems:
-        keys["problem"] = problems[-1]
-        model = replace(
-            model, run_keys=(f"problem: {problems[-1]}  # the last of those that have estimates",)
-        )
-    chapters, run_keys = [("model", model)], model.run_keys
+    last, keys, advice, run_keys = runs[-1], dict[str, object](), [], tuple[str, ...]()
+    for run in runs:
+        if isinstance(run, NonmemRun) and run.listing.estimating > 1:
+            keys["problem"] = run.listing.index + 1
+            run_keys = (f"problem: {keys['problem']}  # the last of those that have estimates",)
+    chapters = [("model", Files([], folder, runs=runs, run_keys=run_keys))]
     if not last.program:
         return chapters, tables, []
     try:
@@ -105,9 +95,8 @@ def _chapters_of_runs(
         run_keys += (f"data_set: false  # the tables alone are read: {cause}",)
         advice.append(f"The run's records are taken from its tables alone: {cause}")
     try:
-        records = records_of(
-            last, with_run(Measured.within(Context(_PLACE), {"run": last.path, "blq": False, **keys})), ["*"]
-        )
+        params = Measured.within(Context(_PLACE), {"run": last.path, "blq": False, **keys})
+        records = records_of(last, with_run(params), ["*"])
     except Refusal as refusal:
         cause = "Only the run's estimates were drafted, since its records cannot be read:"
         return chapters, tables, [cause, str(refusal)]
@@ -120,21 +109,17 @@ def _chapters_of_runs(
     ]
     others = [table for table in tables if table not in simulations]
     joined = [table for table in others if not (table.predictions or table.probabilities())]
-    surveys = [main, *(table.joined_to(main) for table in joined)]
-    files = Files(surveys, folder, None, runs, run_keys, records.ignored)
+    files = Files([main, *joined], folder, None, runs, run_keys, records.ignored)
     if not main.predictions:
-        advice.append(
-            "No chapter of prediction errors was drafted, since the run's tables have neither PRED nor IPRED."
-        )
+        advice.append(f"{_NO_ERRORS}, since the run's tables have neither PRED nor IPRED.")
     elif main.only_likelihoods:
-        advice.append(
-            "No chapter of prediction errors was drafted, since the run's Y is a likelihood in every record."
-        )
+        advice.append(f"{_NO_ERRORS}, since the run's Y is a likelihood in every record.")
     else:
         chapters.append(("diagnostics", files))
     chapters += [("predictive_check", replace(files, simulations=table)) for table in simulations]
     if not simulations and (simulated := simulation_table(last, RunFiles(Path(), _PLACE))):
-        if files.ignored_below_limit and len(read_whole(Path(simulated))) % len(main.table) == 0:
+        ignored = any(flags_a_sample(records.ignored, flag) for flag in main.limit_flags)
+        if ignored and len(read_whole(Path(simulated))) % len(main.table) == 0:
             advice.append(
                 "No predictive check was drafted, since the run's simulation lacks the samples below the limit. "
                 "Simulate with them as observations: not ignored, and with MDV 0. Give --from that table too."
@@ -159,39 +144,31 @@ def _opened(paths: list[Path]) -> list[Run]:
     return open_runs(tuple(names), Path(), _PLACE, LAST)
 
 
-def _best(survey: Survey, simulated: bool = False) -> tuple[str, Match]:
-    """The chapter that suits a file best, or the first of those that suit it equally. `simulated` is for replicates."""
-    matches = {name: entry.load("draft", "match")(survey, simulated) for name, entry in CHAPTERS.items()}
-    return max(matches.items(), key=lambda pair: pair[1])
-
-
 def _recognised(survey: Survey) -> bool:
-    return _best(survey)[1] == Match.SURE
+    """Whether a file has predictions, of measurements or of an event."""
+    return bool(survey.predictions or (survey.first(vocabulary.STATUS) and survey.probabilities()))
 
 
 def _chapters(surveys: list[Survey], folder: Path) -> Iterator[tuple[str, Files]]:
-    """Each chapter's name and files. A file that no chapter recognises is joined to the one before."""
+    """Each chapter's name and files. A file without predictions is joined to the one before, or else to the first."""
     simulated: dict[Survey, Survey] = {}
     for i, survey in enumerate(surveys):
         nearest_first = [*reversed(surveys[:i]), *surveys[i + 1 :]]
         fitting = [data for data in nearest_first if survey.simulates(data) and data not in simulated]
         if fitting:
             simulated[survey] = next(filter(_recognised, fitting), fitting[0])
-    groups: list[list[Survey]] = []
-    loose: list[Survey] = []
-    for survey in (survey for survey in surveys if survey not in simulated):
-        if _recognised(survey) or survey in simulated.values():
-            groups.append([survey, *loose])
-            loose = []
-        elif groups:
-            groups[-1].append(survey)
+    tables = [survey for survey in surveys if survey not in simulated]
+    # Where no file has predictions, those of the first are left to fill in.
+    mains = [survey for survey in tables if _recognised(survey) or survey in simulated.values()] or tables[:1]
+    groups, main = {main: [main] for main in mains}, mains[0]
+    for survey in tables:
+        if survey in groups:
+            main = survey
         else:
-            loose.append(survey)
-    if not groups:  # the predictions are then left to fill in
-        yield _best(loose[0])[0], Files(loose, folder)
-    for main, *others in groups:
-        group = [main, *(other.joined_to(main) for other in others)]
-        if _recognised(main):
-            yield _best(main)[0], Files(group, folder)
+            groups[main].append(survey)
+    for main, group in groups.items():
+        if _recognised(main) or not simulated:
+            of_events = main.first(vocabulary.STATUS) and not main.predictions
+            yield "calibration" if of_events else "diagnostics", Files(group, folder)
         for simulations in (survey for survey, data in simulated.items() if data is main):
-            yield _best(simulations, simulated=True)[0], Files(group, folder, simulations)
+            yield "predictive_check", Files(group, folder, simulations)

@@ -3,25 +3,9 @@
 from collections.abc import Iterator
 
 from pmxreport import vocabulary
-from pmxreport.drafting import (
-    Files,
-    Match,
-    Survey,
-    as_yaml,
-    column_key,
-    find,
-    list_key,
-    subgroup_keys,
-    subject_key,
-)
+from pmxreport.drafting import Files, as_yaml, column_key, find, list_key, subgroup_keys, subject_key
 from pmxreport.params.model import FILL_IN
 from pmxreport.wording import listed
-
-
-def match(survey: Survey, simulated: bool) -> Match:
-    if simulated or not survey.first(vocabulary.STATUS):
-        return Match.NO
-    return Match.SURE if survey.probabilities() else Match.PARTLY
 
 
 def keys(files: Files) -> Iterator[str]:

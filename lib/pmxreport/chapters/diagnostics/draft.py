@@ -4,13 +4,7 @@ from collections.abc import Iterator
 
 from pmxreport.chapters.diagnostics.headline import IN_THE_UNIT, SCALE_FREE, is_positive
 from pmxreport.data.limits import flags_of
-from pmxreport.drafting import Files, Match, Survey, list_key, measurement_keys
-
-
-def match(survey: Survey, simulated: bool) -> Match:
-    if simulated:
-        return Match.NO
-    return Match.SURE if survey.predictions else Match.LAST_RESORT
+from pmxreport.drafting import Files, Survey, list_key, measurement_keys
 
 
 def keys(files: Files) -> Iterator[str]:

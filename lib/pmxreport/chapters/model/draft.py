@@ -7,13 +7,8 @@ from pathlib import Path
 from pmxreport.chapters.model.results import on_other_scales, transform_in_code
 from pmxreport.data.runs.comments import caption_of, part_of, reading_of
 from pmxreport.data.runs.run import Parameter, Run
-from pmxreport.drafting import Files, Match, Survey, as_yaml, path_of
+from pmxreport.drafting import Files, as_yaml, path_of
 from pmxreport.params.model import FILL_IN
-
-
-def match(survey: Survey, simulated: bool) -> Match:
-    """It is drafted from runs, and from no table of records."""
-    return Match.NO
 
 
 def keys(files: Files) -> Iterator[str]:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pmxreport import vocabulary
 from pmxreport.drafting import (
     Files,
-    Match,
     Survey,
     as_yaml,
     column_key,
@@ -16,10 +15,6 @@ from pmxreport.drafting import (
     path_of,
 )
 from pmxreport.params.model import FILL_IN
-
-
-def match(survey: Survey, simulated: bool) -> Match:
-    return Match.SURE if simulated else Match.NO
 
 
 def keys(files: Files) -> Iterator[str]:
