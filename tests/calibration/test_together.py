@@ -68,7 +68,7 @@ def test_a_bias_that_no_landmark_shows_alone_is_found(analyse):
         "60",
         "20.0",
     ]
-    assert "Over all subjects and 3 landmarks" in said(analysis) and "differs by arm" in said(analysis)
+    assert "means over 3 landmarks" in said(analysis) and "differs by arm" in said(analysis)
 
 
 def test_a_landmark_that_is_not_estimable_is_left_out_and_named(analyse, simulate):

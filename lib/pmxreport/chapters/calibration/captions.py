@@ -214,7 +214,10 @@ class RiskView(View[Calibration]):
     @property
     def averaging(self) -> str | None:
         if any(is_together(rows[0]) for rows in self.evaluations):
-            return "Each group weighs the landmarks by its own numbers at risk."
+            return (
+                "Risks are means over the landmarks, weighted by each group's own numbers at risk. "
+                "Counts are of subjects at any landmark, so their ratio is no risk."
+            )
         return None
 
     def supported(self, statistic: str) -> str:

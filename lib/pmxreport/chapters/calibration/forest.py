@@ -91,7 +91,7 @@ def _axis(series: Sequence[_Series], given: Sequence[float] | None) -> tuple[Lim
     low, high = given or (-reach, reach)
     notes = []
     if sparse.any():
-        notes.append(f"Open symbols. {SPARSE}")
+        notes.append(f"Open symbols are {SPARSE.lower()}")
     if ((points < low) | (points > high)).any():
         notes.append("Arrows point beyond the axis.")
     return (low, high), [sentences(*notes)]

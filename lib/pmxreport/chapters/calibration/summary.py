@@ -80,15 +80,17 @@ def _pooled(view: RiskView, name: str, pooled: list[Risk]) -> str:
     against = rule.against_limits(row)
     if judged is not row:
         against = rule.against_limits(judged, f"The difference from {view.period(judged)}")
-    scope, apart = "all subjects", None
+    apart = None
     if is_together(row):
-        scope = f"all subjects and {counted(len(row.detail.used), 'landmark')}"
         alone = [
             group.estimate(view.results.informative).risk - group.risk.mean() for group in row.detail.used
         ]
-        apart = f"Single landmarks give {view.percent(min(alone))} to {view.percent(max(alone))}."
+        apart = (
+            f"The risks are means over {counted(len(alone), 'landmark')}, whose differences run from "
+            f"{view.percent(min(alone))} to {view.percent(max(alone))}; the counts are of all together."
+        )
     return sentences(
-        f"{name} predicts the {view.target}. Over {scope}, observed less predicted risk is "
+        f"{name} predicts the {view.target}. Over all subjects, observed less predicted risk is "
         f"{quoted(row, rule.estimate, view.percent, '{} percentage points'.format)}{_worst(view, row)}: "
         f"{view.risk(observed)}% observed against {view.risk(predicted)}% predicted, "
         f"in {counted(row.number('subjects'), 'subject')} with {counted(row.number('events'), 'event')}.",

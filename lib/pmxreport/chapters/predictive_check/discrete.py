@@ -23,7 +23,7 @@ from pmxreport.exhibits.view import ExhibitText, View
 from pmxreport.results.groups import AnyResult, GroupResult, levels_of
 from pmxreport.wording import counted, in_sentence, listed, number_text, with_unit
 
-NO_DROPOUT = "The data have dropout and the simulations have none, so the range is too narrow."
+NO_DROPOUT = "The data have more dropout than any simulation, so the range may be too narrow."
 
 
 def named(level: AnyResult) -> str:
@@ -174,7 +174,7 @@ class EventView(View[PredictiveCheck]):
         pooled = (
             f"In the Kaplan-Meier check of {self.outcome}, the 95% range of "
             f"{count(len(self.check.events.simulated_time))} simulations misses the observed curve at {beyond} of "
-            f"{counted(known, 'time')}."
+            f"{counted(known, 'tabled time')}."
         )
         return [(pooled, "vpc"), _in_groups(self), (NO_DROPOUT if self.check.lacks_dropout else None, "")]
 

@@ -452,11 +452,12 @@ class EventCheck:
 
     @property
     def lacks_dropout(self) -> bool:
-        """Whether the data censor subjects before the end of the check, and no replicate does."""
+        """Whether the data censor more subjects before the end of the check than any replicate does."""
         events = self.events
         end = min(self.edges[-1], events.time.max()) * (1 - TIME_TOLERANCE)
         observed = (events.time < end) & ~events.event
-        return bool(observed.any() and not ((events.simulated_time < end) & ~events.simulated_event).any())
+        simulated = (events.simulated_time < end) & ~events.simulated_event
+        return bool(observed.sum() > simulated.sum(axis=1).max())
 
 
 def _steps(first: float, last: float, steps: int) -> Floats:
