@@ -222,7 +222,7 @@ def test_a_filter_on_the_observed_value_is_pointed_out(analyse, study, where, wa
 
 def test_the_size_of_holms_family_is_stated(analyse, study):
     [table] = analyse(study, subject="ID", subgroups=["SEX", "OCC"]).contrasts()
-    assert "allows for the 2 tests;" in table.block.caption
+    assert "allows for the 2 tests of" in table.block.caption
 
 
 @pytest.mark.parametrize(("metric", "warned"), [("rmse", False), ("nrmse", False), ("rrmse", True)])

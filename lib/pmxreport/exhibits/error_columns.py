@@ -8,7 +8,7 @@ from typing import Any
 from pmxreport.document.numbers import decimals_for, fixed, share
 from pmxreport.exhibits.table import ByRow, Format
 from pmxreport.exhibits.view import EndpointView
-from pmxreport.glossary import METRIC_LABELS, spelled
+from pmxreport.glossary import METRIC_LABELS, UNBIASED, spelled
 from pmxreport.params.measured import Scored
 from pmxreport.results.groups import AnyResult
 from pmxreport.stats.metrics import METRICS
@@ -33,14 +33,14 @@ def unit_of(metric: str, view: EndpointView[Any]) -> str | None:
     return {"observation": view.unit, "percent": "%", "fold": None}[METRIC_LABELS[metric].unit]
 
 
-def in_prose(value: str, unit: str | None) -> str:
-    """A number with its unit, as in `1.5 mg/L` and `20%`."""
-    return f"{value}%" if unit == "%" else sentences(value, unit)
+def headline(metrics: Sequence[str]) -> list[str]:
+    """The first measure of bias and the first of precision, as far as there are any.
 
-
-def relative(metrics: Iterable[str]) -> bool:
-    """Whether one of the metrics is a percentage or a ratio."""
-    return any(METRIC_LABELS[name].unit != "observation" for name in metrics)
+    >>> headline(["rmse", "mape", "mpe"]), headline(["f30"])
+    (['mpe', 'rmse'], ['f30'])
+    """
+    bias, precision = ([name for name in metrics if (name in UNBIASED) == kind] for kind in (True, False))
+    return bias[:1] + precision[:1]
 
 
 def formatter(metric: str, sizes: Iterable[float], size: float = math.nan) -> Format:
@@ -51,7 +51,7 @@ def formatter(metric: str, sizes: Iterable[float], size: float = math.nan) -> Fo
     """
     if metric in ("f20", "f30"):
         return share
-    if metric in METRIC_LABELS and relative([metric]):
+    if metric in METRIC_LABELS and METRIC_LABELS[metric].unit != "observation":
         return partial(fixed, decimals={"percent": 1, "fold": 2}[METRIC_LABELS[metric].unit])
     known = [value for value in sizes if value > 0] or [1.0]
     usual = decimals_for(known[0])
@@ -75,11 +75,7 @@ def sizes_of(rows: Iterable[AnyResult]) -> list[float]:
 def other_denominators(metrics: Iterable[str], rows: Sequence[AnyResult]) -> list[str]:
     """The counts that these metrics divide by, where they differ from `n` in some row."""
     used = {METRICS[name].count for name in metrics}
-    return [
-        name
-        for name in ("n_relative", "n_fold")
-        if name in used and any(row[name] != row["n"] for row in rows)
-    ]
+    return [name for name in DENOMINATORS if name in used and any(row[name] != row["n"] for row in rows)]
 
 
 def definitions(params: Scored, metrics: Sequence[str], *more: str) -> str:
@@ -92,9 +88,10 @@ def definitions(params: Scored, metrics: Sequence[str], *more: str) -> str:
         said.append("A record on the boundary is within.")
     if "n_fold" in counts:
         said.append(_FOLD_ERRORS)
-    if relative(metrics) and not (params.scale or params.unit):
+    relative = any(METRIC_LABELS[name].unit != "observation" for name in metrics)
+    if relative and not (params.scale or params.unit):
         said.append("The data are taken as untransformed.")
-    elif relative(metrics) and params.logarithms:
+    elif relative and params.logarithms:
         said.append("Percentages and fold errors are of the back-transformed values.")
     return sentences(*said)
 

@@ -260,10 +260,6 @@ def paragraph(*parts: str | None) -> Exhibit:
     return Exhibit(blocks.Text([sentences(*parts)]))
 
 
-def bullets(items: Iterable[str | None]) -> Exhibit:
-    return Exhibit(blocks.Text([*filter(None, items)], bullets=True))
-
-
 def findings(items: Iterable[tuple[str | None, str]], tables: Iterable[Exhibit] = ()) -> Exhibits:
     """A chapter's part of the first page: sentences, each with the name of any exhibit that bears it out, and tables."""
     said = [(text, name) for text, name in items if text]

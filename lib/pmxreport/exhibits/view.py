@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
@@ -86,19 +86,15 @@ class View(Generic[P]):
         if isinstance(entry, Subgroup):
             return variables_of([*self.defined, entry])[-1]
         named = [known for known in self.defined if known.title == entry]
-        uncut = [
-            known
-            for known in self.defined
-            if known.column.casefold() == entry.casefold() and not known.is_cut
-        ]
+        uncut = [known for known in self._variables_on(entry) if not known.is_cut]
         return [*named, *uncut, Subgroup(column=entry)][0]
+
+    def _variables_on(self, column: str) -> list[Subgroup]:
+        return [entry for entry in self.defined if entry.column.casefold() == column.casefold()]
 
     def unit_of(self, column: str) -> str | None:
         """The unit of a column, where the parameters give one."""
-        for entry in self.defined:
-            if entry.column.casefold() == column.casefold() and entry.unit:
-                return entry.unit
-        return None
+        return next((entry.unit for entry in self._variables_on(column) if entry.unit), None)
 
     def name_of(self, column: str) -> str:
         return self.params.name_of(column)
@@ -131,7 +127,7 @@ class View(Generic[P]):
         said = sentences(*caption, *notes)
         derived = (sentence for sentence in self._derivations(f"{title} {said}") if sentence not in said)
         endpoint, in_words = self._endpoint_names
-        text = ExhibitText(
+        return ExhibitText(
             name=slug(stem, endpoint, of),
             title=title,
             caption=sentences(*caption, *derived),
@@ -140,10 +136,8 @@ class View(Generic[P]):
             methods=methods,
             variant=", ".join(filter(None, [in_words, of])),
             in_series=endpoint is not None or (bool(of) and of not in self._chosen_alone),
+            former_name=slug(stem, endpoint, formerly_of) if formerly_of else "",
         )
-        if formerly_of:
-            return replace(text, former_name=slug(stem, endpoint, formerly_of))
-        return text
 
     @property
     def _endpoint_names(self) -> tuple[str | None, str]:
@@ -236,14 +230,10 @@ class Selection:
 def selections(params: Scored, data: Measurements) -> list[Selection]:
     """Each endpoint's records. Those count as evaluated that are so for some prediction."""
     found = []
-    for endpoint in data.endpoints:
+    for each in data.endpoints:
         columns = list(params.predictions) or [params.observation]
-        evaluated = np.any([endpoint.evaluated(params.observation, name) for name in columns], axis=0)
-        found.append(
-            Selection(
-                endpoint.rows, endpoint.groupings, evaluated, endpoint.subjects, endpoint.value, endpoint
-            )
-        )
+        evaluated = np.any([each.evaluated(params.observation, name) for name in columns], axis=0)
+        found.append(Selection(each.rows, each.groupings, evaluated, each.subjects, each.value, each))
     return found
 
 
@@ -349,6 +339,15 @@ class EndpointView(View[S]):
         return with_unit(self.name_of(str(self.params.time)), self.params.time_unit)
 
     @property
+    def beyond(self) -> dict[str, int]:
+        """How many samples are beyond each limit."""
+        below = int(self.endpoint.blq.sum()) + self.endpoint.ignored_blq
+        return {
+            "below the quantification limit": below,
+            "above the upper limit": int(self.endpoint.alq.sum()),
+        }
+
+    @property
     def population(self) -> str:
         """Which records an exhibit rests on. It names the columns that its title and axes put into words."""
         params, endpoint = self.params, self.endpoint
@@ -357,11 +356,7 @@ class EndpointView(View[S]):
             text += f" at {params.endpoint} {endpoint.value}"
         if params.where:
             text += f" with {params.where}"
-        beyond = {
-            "below the quantification limit": int(endpoint.blq.sum()) + endpoint.ignored_blq,
-            "above the upper limit": int(endpoint.alq.sum()),
-        }
-        if left_out := listed(f"{counted(n, 'record')} {side}" for side, n in beyond.items() if n):
+        if left_out := listed(f"{counted(n, 'record')} {side}" for side, n in self.beyond.items() if n):
             text += f"; {left_out} left out"
         elif params.blq is False:
             text += "; records flagged as below the quantification limit count as measured"

@@ -1,16 +1,17 @@
 """What the diagnostics notebook calls."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pmxreport import vocabulary
-from pmxreport.chapters.diagnostics import cautions, findings, screen, summary, tables
+from pmxreport.chapters.diagnostics import findings, summary, tables
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.results import DiagnosticResults, RandomEffects
+from pmxreport.chapters.diagnostics.view import endpoints, left_out
 from pmxreport.data.load import with_run
 from pmxreport.exhibits.analysis import Analysis, Lazy, Made, shipped_exhibit
-from pmxreport.exhibits.exhibit import Exhibits, paragraph
+from pmxreport.exhibits.exhibit import Exhibit, Exhibits, paragraph
 from pmxreport.exhibits.population import population_tables
 from pmxreport.exhibits.view import Selection, View, selections
 from pmxreport.faults import Refusal
@@ -52,6 +53,9 @@ class PredictionErrors(Analysis):
             for errors in fit.errors.values()
         ]
 
+    def _of_endpoints(self, make: Callable[..., Iterable[Exhibit]], view: Chosen, **arguments: Any) -> Made:
+        return [exhibit for each in endpoints(self._results, view) for exhibit in make(each, **arguments)]
+
     def _with_effects(self) -> DiagnosticResults:
         """The random effects are read with the data only if the key `exhibits` shows them."""
         results = self._results
@@ -64,7 +68,7 @@ class PredictionErrors(Analysis):
     def summary(self, view: Chosen) -> Made:
         """The findings: the pooled errors in a few sentences, and a table of the variables."""
         screens = self._screens if self.params.shows("screen") else {}
-        return summary.summary(self._results, view, screens, self._prespecified)
+        return summary.summary(endpoints(self._results, view), screens, self._prespecified)
 
     @cached_property
     def _screens(self) -> findings.Screens:
@@ -77,7 +81,7 @@ class PredictionErrors(Analysis):
         >>> analysis.screen().value("differs", variable="CRCL")
         1.0
         """
-        return screen.screen(self._results, view, self._screens)
+        return self._of_endpoints(summary.screen, view, screens=self._screens)
 
     @shipped_exhibit("metrics", "by", "predictions")
     def forest(self, view: Chosen) -> Made:
@@ -86,7 +90,7 @@ class PredictionErrors(Analysis):
         >>> analysis.forest().title
         'Bias and imprecision of the prediction of concentration (mg/L), by subgroup'
         """
-        return by_subgroup.forest(self._results, view)
+        return self._of_endpoints(by_subgroup.forest, view)
 
     @shipped_exhibit("metrics", "predictions")
     def models(self, view: Chosen) -> Made:
@@ -95,7 +99,7 @@ class PredictionErrors(Analysis):
         >>> analysis.models(metrics="f30").title
         'Prediction error of concentration (mg/L), by model'
         """
-        return tables.models(self._results, view)
+        return self._of_endpoints(tables.models, view)
 
     @shipped_exhibit()
     def ledger(self, view: Chosen) -> Made:
@@ -123,7 +127,7 @@ class PredictionErrors(Analysis):
         >>> analysis.observations(facet="Sex").title
         'Observed concentration (mg/L) against time'
         """
-        return figures.observations(self._results, view)
+        return self._of_endpoints(figures.observations, view)
 
     @shipped_exhibit("metrics", "by", "predictions")
     def errors(self, view: Chosen, own: Metric | Sequence[Metric] = ()) -> Made:
@@ -134,10 +138,8 @@ class PredictionErrors(Analysis):
         """
         metrics = [own] if isinstance(own, Metric) else own
         if not all(isinstance(metric, Metric) for metric in metrics):
-            raise Refusal(
-                "errors(): own takes a Metric, or a list of them. Name other arguments, as in by=..."
-            )
-        return tables.errors(self._results, view, metrics)
+            raise Refusal("errors(): own takes a Metric, or a list of them. Name options, as in by=...")
+        return self._of_endpoints(tables.errors, view, own=metrics)
 
     @shipped_exhibit("metrics", "by", "predictions", on_request=True)
     def error_intervals(self, view: Chosen) -> Made:
@@ -146,7 +148,7 @@ class PredictionErrors(Analysis):
         >>> analysis.error_intervals(by=[], metrics="f30").title
         'Prediction error of concentration (mg/L), with intervals'
         """
-        return tables.error_intervals(self._results, view)
+        return self._of_endpoints(tables.error_intervals, view)
 
     @shipped_exhibit("metrics", "by", "predictions")
     def contrasts(self, view: Chosen) -> Made:
@@ -155,7 +157,7 @@ class PredictionErrors(Analysis):
         >>> analysis.contrasts(by="Sex").numbers.level.unique().tolist()
         ['Female']
         """
-        return tables.contrasts(self._results, view)
+        return self._of_endpoints(tables.contrasts, view)
 
     @shipped_exhibit("metrics", "by", "predictions")
     def comparisons(self, view: Chosen) -> Made:
@@ -164,7 +166,7 @@ class PredictionErrors(Analysis):
         >>> pmx.PredictionErrors(params.replace(fitted=[])).comparisons(by=[]).value("mae_contrast") < 0
         True
         """
-        return tables.comparisons(self._results, view)
+        return self._of_endpoints(tables.comparisons, view)
 
     @shipped_exhibit("by", "predictions", on_request=True)
     def errors_by_subgroup(self, view: Chosen) -> Made:
@@ -173,7 +175,7 @@ class PredictionErrors(Analysis):
         >>> len(analysis.errors_by_subgroup(predictions="PRED").figures[0].axes)
         1
         """
-        return figures.errors_by_subgroup(self._results, view)
+        return self._of_endpoints(figures.errors_by_subgroup, view)
 
     @shipped_exhibit("predictions", "facet", "color", "log", "xlim", "ylim", "size")
     def observed_vs_predicted(self, view: Chosen) -> Made:
@@ -182,12 +184,12 @@ class PredictionErrors(Analysis):
         >>> analysis.observed_vs_predicted(predictions="PRED", facet="Sex", color="WT", log=True).title
         'Observed against predicted concentration (mg/L), on log axes'
         """
-        return figures.observed_vs_predicted(self._results, view, log=bool(view.options.log))
+        return self._of_endpoints(figures.observed_vs_predicted, view, log=bool(view.options.log))
 
     @shipped_exhibit("predictions", "facet", "color", "xlim", "ylim", "size")
     def observed_vs_predicted_log(self, view: Chosen) -> Made:
         """The same as `observed_vs_predicted(log=True)`, under a name of its own in the key `exhibits`."""
-        return figures.observed_vs_predicted(self._results, view, log=True)
+        return self._of_endpoints(figures.observed_vs_predicted, view, log=True)
 
     @shipped_exhibit("log", "by", "predictions")
     def fit_by_subgroup(self, view: Chosen) -> Made:
@@ -196,7 +198,7 @@ class PredictionErrors(Analysis):
         >>> len(analysis.fit_by_subgroup(by="Sex", log=False).figures[0].axes)
         1
         """
-        return by_subgroup.fit_by_subgroup(self._results, view)
+        return self._of_endpoints(by_subgroup.fit_by_subgroup, view)
 
     @shipped_exhibit("against", "facet", "color", "log", "xlim", "ylim", "size")
     def residuals(self, view: Chosen) -> Made:
@@ -205,7 +207,7 @@ class PredictionErrors(Analysis):
         >>> analysis.residuals(against=["TIME", "CRCL"]).title
         'Conditional weighted residuals of concentration against time and creatinine clearance'
         """
-        return figures.residuals(self._results, view)
+        return self._of_endpoints(figures.residuals, view)
 
     @shipped_exhibit(
         "against", "predictions", "facet", "color", "log", "xlim", "ylim", "size", on_request=True
@@ -216,22 +218,22 @@ class PredictionErrors(Analysis):
         >>> analysis.error_trends(against="WT", predictions="PRED").title
         'Prediction error of concentration (mg/L) against body weight'
         """
-        return figures.error_trends(self._results, view)
+        return self._of_endpoints(figures.error_trends, view)
 
     @shipped_exhibit()
     def residual_distribution(self, view: Chosen) -> Made:
         """A histogram and a Q-Q plot of the weighted residuals, against the standard normal distribution."""
-        return figures.residual_distribution(self._results, view)
+        return self._of_endpoints(figures.residual_distribution, view)
 
     @shipped_exhibit("by")
     def residuals_by_subgroup(self, view: Chosen) -> Made:
         """Box plots of the weighted residuals."""
-        return figures.residuals_by_subgroup(self._results, view)
+        return self._of_endpoints(figures.residuals_by_subgroup, view)
 
     @shipped_exhibit("against", "facet", "color", "log", "xlim", "ylim", "size")
     def individual_residuals(self, view: Chosen) -> Made:
         """Individual weighted residuals: by default their size against the individual prediction, and them against time."""
-        return figures.individual_residuals(self._results, view)
+        return self._of_endpoints(figures.individual_residuals, view)
 
     @shipped_exhibit()
     def shrinkage(self, view: Chosen) -> Made:
@@ -255,8 +257,8 @@ class PredictionErrors(Analysis):
     @shipped_exhibit("predictions", on_request=True)
     def individual_fits(self, view: Chosen) -> Made:
         """Single subjects' observations and predictions against time. Shown only on request."""
-        return figures.individual_fits(self._results, view)
+        return self._of_endpoints(figures.individual_fits, view)
 
     def left_out(self) -> Exhibits:
         """A sentence that names the wanted plots whose columns the data lack, if there are any."""
-        return Exhibits(paragraph(text) for text in [cautions.left_out(self._results)] if text)
+        return Exhibits(paragraph(text) for text in [left_out(self._results)] if text)

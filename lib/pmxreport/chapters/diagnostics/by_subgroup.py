@@ -10,13 +10,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from pmxreport.chapters.diagnostics import cautions
-from pmxreport.chapters.diagnostics.cautions import FitView
-from pmxreport.chapters.diagnostics.figures import METHODS, drawable, identity_plot
+from pmxreport.chapters.diagnostics.figures import METHODS, identity_plot
 from pmxreport.chapters.diagnostics.findings import rule_of
-from pmxreport.chapters.diagnostics.headline import headline
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.results import DiagnosticResults, effect_name
+from pmxreport.chapters.diagnostics.view import FitView, high_shrinkage
 from pmxreport.data.groups import Grouping, group
 from pmxreport.data.observations import depends_on_observation
 from pmxreport.document.numbers import fixed
@@ -37,15 +35,7 @@ from pmxreport.exhibits.panels import (
     draw_panels,
     row_figures,
 )
-from pmxreport.exhibits.scatter import (
-    SMALL,
-    Plot,
-    about_log_axes,
-    against_columns,
-    histogram,
-    scatter_figures,
-    scatter_legend,
-)
+from pmxreport.exhibits.scatter import SMALL, Plot, against_columns, scatter_figures, scatter_legend
 from pmxreport.exhibits.table import POOLED, limits
 from pmxreport.exhibits.view import ExhibitText, View, pages
 from pmxreport.glossary import METRIC_LABELS, UNBIASED
@@ -57,10 +47,6 @@ from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.stats.values import Floats, Ints
 from pmxreport.wording import counted, in_sentence, listed, with_unit
 
-_MANY_BLQ = (
-    "In one or more rows, over 10% of the records are below the quantification limit. Leaving them out makes even "
-    "a true model seem to under-predict."
-)
 FEWEST_SMOOTHED, MOST_PAIRS = 20, 9
 MOST_LEVELS = 12
 """A variable with more is left out of the plot of fit, unless `by` names it."""
@@ -69,32 +55,27 @@ WIDE_RANGE, FAR_ABOVE = 20, 5
 an observation is above them by the second. Either would crowd the points into a corner."""
 
 
-def forest(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
+def forest(view: FitView) -> Iterator[Exhibit]:
     """Bias and precision of one prediction, or the bias of several. Without subgroups, a row for each prediction."""
-    for view, fit in cautions.endpoints(results, chapter):
-        params, names = view.params, headline(view.params.metrics)
-        shown = [name for name in cautions.shown_predictions(view) if fit.errors[name].n]
-        found = [levels_of(fit.errors[name].rows, fit.endpoint.pooled, *view.groupings) for name in shown]
-        if view.groupings and len(shown) > 1:
-            names = names[:1]
-            panels = [_panel(view, rows, names[0], view.name_of(rows[0].prediction), found) for rows in found]
-        elif view.groupings and shown:
-            panels = [_panel(view, found[0], name) for name in names]
-        elif len(shown) > 1 or (shown and params.acceptable):
-            rows = [
-                replace(row, grouping=None).with_keys(
-                    subgroup="Prediction", level=view.name_of(row.prediction)
-                )
-                for [row] in found
-            ]
-            panels = [_panel(view, rows, name) for name in names]
-        else:
-            continue
-        everything = [row for rows in found for row in rows]
-        text = _forest_text(view, names, shown, everything, cautions.fitted(results, fit, shown))
-        for some in pages(panels, 2 if len(panels) == 4 else 3):
-            for figure, _ in row_figures(some, POOLED):
-                yield text.figure(figure, everything)
+    params, names = view.params, metric.headline(view.params.metrics)
+    shown = [name for name in view.predictions if view.fit.errors[name].n]
+    found = [levels_of(view.fit.errors[name].rows, view.endpoint.pooled, *view.groupings) for name in shown]
+    if view.groupings and len(shown) > 1:
+        names = names[:1]
+        panels = [_panel(view, rows, names[0], view.name_of(rows[0].prediction), found) for rows in found]
+    elif view.groupings and shown:
+        panels = [_panel(view, found[0], name) for name in names]
+    elif len(shown) > 1 or (shown and params.acceptable):
+        pooled = [replace(row, grouping=None) for [row] in found]
+        rows = [row.with_keys(subgroup="Prediction", level=view.name_of(row.prediction)) for row in pooled]
+        panels = [_panel(view, rows, name) for name in names]
+    else:
+        return
+    everything = [row for rows in found for row in rows]
+    text = _forest_text(view, names, shown, everything)
+    for some in pages(panels, 2 if len(panels) == 4 else 3):
+        for figure, _ in row_figures(some, POOLED):
+            yield text.figure(figure, everything)
 
 
 def screen_figures(view: FitView, prediction: str, named: Sequence[Finding], note: str) -> Iterator[Exhibit]:
@@ -104,10 +85,10 @@ def screen_figures(view: FitView, prediction: str, named: Sequence[Finding], not
     text = view.text(
         "screen-levels",
         f"Bias of the prediction{view.of_quantity}, by the variables that the screen names",
-        cautions.predictions_named(view, [prediction]),
+        view.predicted([prediction]),
         view.sign,
         f"Lines: 95% confidence intervals. An open point has fewer than {FEW_SUBJECTS} subjects.",
-        of=prediction if len(cautions.shown_predictions(view)) > 1 else None,
+        of=prediction if len(view.predictions) > 1 else None,
         notes=[metric.definitions(view.params, [name]), note],
     )
     for figure, _ in row_figures([_panel(view, rows, name)]):
@@ -115,15 +96,14 @@ def screen_figures(view: FitView, prediction: str, named: Sequence[Finding], not
 
 
 def _forest_text(
-    view: FitView, metrics: list[str], predictions: list[str], rows: list[AnyResult], fitted: str | None
+    view: FitView, metrics: list[str], predictions: list[str], rows: list[AnyResult]
 ) -> ExhibitText:
     params = view.params
     kinds = listed(_kind(name).lower() for name in metrics).capitalize()
     title = f"{kinds} of the {'predictions' if len(predictions) > 1 else 'prediction'}{view.of_quantity}"
     if view.groupings:
         title += ", by subgroup"
-    caption = [view.population, cautions.predictions_named(view, predictions), view.sign]
-    methods = metric.methods_of(metrics)
+    caption, methods = [view.sign], metric.methods_of(metrics)
     if params.subject:
         caption.append("Lines: 95% confidence intervals, over subjects.")
         methods += metric.interval_methods(metrics)
@@ -135,11 +115,10 @@ def _forest_text(
         caption.append(f"An open point has fewer than {FEW_SUBJECTS} {few}.")
     if params.limits.keys() & set(metrics):
         caption.append("Shading spans the limits of acceptability.")
-    notes: list[str | None] = [metric.definitions(params, metrics)]
+    notes = [metric.definitions(params, metrics), view.selection_effect(view.groupings)]
     if any(MANY_BLQ in row.flags for row in rows):
-        notes.append(_MANY_BLQ)
-    notes += [view.selection_effect(view.groupings), fitted]
-    return view.text("forest", title, *caption, view.cut_points, notes=notes, methods=methods)
+        notes.append(f"In one or more rows, {in_sentence(MANY_BLQ)}")
+    return view.about(predictions, "forest", title, *caption, view.cut_points, notes=notes, methods=methods)
 
 
 def _kind(name: str) -> str:
@@ -192,47 +171,36 @@ def _draw_intervals(
         panel.axvspan(*np.clip(acceptable, *ends), color="#e6e6e6", linewidth=0, zorder=0)
 
 
-def fit_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
+def fit_by_subgroup(view: FitView) -> Iterator[Exhibit]:
     """The fit in each group. Groups that are cut on the observation are skipped: a true model looks biased in them."""
-    for view, fit, found, _ in drawable(results, chapter):
-        fair = [
-            grouping
-            for grouping in view.groupings
-            if grouping.levels[1:] and not view.on_observation(grouping)
-        ]
-        shown = [grouping for grouping in fair if len(grouping.levels) <= MOST_LEVELS or view.options.by]
-        names = listed(in_sentence(grouping.heading) for grouping in fair if grouping not in shown)
-        left_out = f"Left out, with over {MOST_LEVELS} levels: {names}." if names else None
-        chosen = [errors for errors in found if errors.prediction in cautions.shown_predictions(view)]
-        if not shown:
-            if left_out:
-                yield paragraph("There is no plot of fit by subgroup.", left_out)
-            continue
-        for errors in chosen if view.options.predictions else chosen[:1]:
-            plot = identity_plot(view, errors, False)
-            if view.options.log or (view.options.log is None and fit.positive and _is_crowded(plot)):
-                plot = identity_plot(view, errors, True)
-            drawn, lost = np.searchsorted(view.endpoint.rows, plot.rows), errors.n - plot.x.size
-            panels = [panel for grouping in shown for panel in _level_panels(plot, grouping.take(drawn))]
-            caption = [f"Lines: smooths, of groups of {FEWEST_SMOOTHED} records or more."]
-            if plot.x.size > scatter.MOST_POINTS:
-                caption.append("Darker cells hold more records.")
-            caption.append(about_log_axes([plot]))
-            if lost:
-                caption.append(f"The log axes omit {counted(lost, 'record')} with a value of 0 or less.")
-            text = view.text(
-                "fit-by-subgroup",
-                f"Observed against predicted {view.values}, by subgroup",
-                view.population,
-                cautions.predictions_named(view, [errors.prediction]),
-                *caption,
-                view.cut_points,
-                left_out,
-                of=errors.prediction if view.options.predictions else None,
-                notes=[cautions.fitted(results, fit, [errors.prediction])],
-                methods=METHODS,
-            )
-            yield from text.figures(draw_panels(panels, 2, SQUARE, SQUARE))
+    fair = [each for each in view.groupings if each.levels[1:] and not view.on_observation(each)]
+    shown = [grouping for grouping in fair if len(grouping.levels) <= MOST_LEVELS or view.options.by]
+    names = listed(in_sentence(grouping.heading) for grouping in fair if grouping not in shown)
+    left_out = f"Left out, with over {MOST_LEVELS} levels: {names}." if names else None
+    if not shown:
+        if left_out:
+            yield paragraph("There is no plot of fit by subgroup.", left_out)
+        return
+    chosen = [name for name in view.drawable if name in view.predictions]
+    for name in chosen if view.options.predictions else chosen[:1]:
+        errors = view.fit.errors[name]
+        plot = identity_plot(view, errors, False)
+        if view.options.log or (view.options.log is None and view.fit.positive and _is_crowded(plot)):
+            plot = identity_plot(view, errors, True)
+        drawn, lost = np.searchsorted(view.endpoint.rows, plot.rows), errors.n - plot.x.size
+        panels = [panel for grouping in shown for panel in _level_panels(plot, grouping.take(drawn))]
+        caption = [f"Lines: smooths, of groups of {FEWEST_SMOOTHED} records or more."]
+        if plot.x.size > scatter.MOST_POINTS:
+            caption.append("Darker cells hold more records.")
+        caption.append(scatter.about_log_axes([plot]))
+        if lost:
+            caption.append(f"The log axes omit {counted(lost, 'record')} with a value of 0 or less.")
+        title = f"Observed against predicted {view.values}, by subgroup"
+        of = name if view.options.predictions else None
+        text = view.about(
+            [name], "fit-by-subgroup", title, *caption, view.cut_points, left_out, of=of, methods=METHODS
+        )
+        yield from text.figures(draw_panels(panels, 2, SQUARE, SQUARE))
 
 
 def _is_crowded(plot: Plot) -> bool:
@@ -255,11 +223,9 @@ def _draw_levels(plot: Plot, grouping: Grouping, levels: Ints, axes: Axes) -> No
         scatter.density(axes, shown.x, shown.y, scatter.GREYS)
     alpha = 0.35 if shown.x.size > 300 else 0.7
     for code, style in zip(levels, SERIES, strict=False):
-        level, color = plot.take(grouping.codes == code), style["color"]
+        level, color, marker = plot.take(grouping.codes == code), style["color"], style["marker"]
         if not dense:
-            scatter.points(
-                axes, level.x, level.y, shown.x.size, color=color, marker=style["marker"], alpha=alpha
-            )
+            scatter.points(axes, level.x, level.y, shown.x.size, color=color, marker=marker, alpha=alpha)
         if level.x.size >= FEWEST_SMOOTHED:
             scatter.trend_line(axes, level.x, level.y, color, style["linestyle"], zorder=3)
     axes.plot(axes.get_xlim(), axes.get_xlim(), **REFERENCE)
@@ -280,7 +246,7 @@ def _effects_text(
         values = listed(f"{fixed(row.number('shrinkage'), 1)}% for {row.prediction}" for row in known)
         shrinkage = f"Shrinkage is {values}."
     estimates = f"Estimates of {listed(effects.values, most=8)} for {subjects}."
-    notes = [cautions.high_shrinkage(results)]
+    notes = [high_shrinkage(results)]
     return view.text(stem, title, estimates, *caption, shrinkage, notes=notes, methods=METHODS)
 
 
@@ -290,10 +256,8 @@ def etas(results: DiagnosticResults, view: View[Diagnostics]) -> Iterator[Exhibi
     names = {column: effect_name(view.params, column) for column in values}
     panels = []
     for row in effects.rows:
-        estimates = values[row.prediction]
-        panels.append(
-            histogram(estimates[np.isfinite(estimates)], row.number("model_sd"), names[row.prediction])
-        )
+        known = values[row.prediction][np.isfinite(values[row.prediction])]
+        panels.append(scatter.histogram(known, row.number("model_sd"), names[row.prediction]))
     pairs = [(_correlation(values[a], values[b]), a, b) for a, b in combinations(values, 2)]
     for r, a, b in sorted(pairs, key=lambda pair: -abs(np.nan_to_num(pair[0])))[:MOST_PAIRS]:
         title = "" if np.isnan(r) else f"r = {fixed(r, 2)}"
@@ -306,10 +270,8 @@ def etas(results: DiagnosticResults, view: View[Diagnostics]) -> Iterator[Exhibi
         caption.append(f"r, correlation. {scatter_legend(effects.first.size, 'subject')}")
     if len(pairs) > MOST_PAIRS:
         caption.append(f"Only the strongest {MOST_PAIRS} of {len(pairs)} pairs are shown.")
-    for figure, _ in draw_panels(panels, 3, SMALL, width=SQUARE):
-        yield _effects_text(results, view, "etas", "Distribution of the random effects", *caption).figure(
-            figure
-        )
+    text = _effects_text(results, view, "etas", "Distribution of the random effects", *caption)
+    yield from text.figures(draw_panels(panels, 3, SMALL, width=SQUARE))
 
 
 def _correlation(a: Floats, b: Floats) -> float:
@@ -330,15 +292,16 @@ def etas_by_covariate(results: DiagnosticResults, view: View[Diagnostics]) -> It
     coded: list[str] = []
     kept = table.mask(np.concatenate([endpoint.rows for endpoint in results.data.endpoints]))
     no_covariates = {table.find(name) for name in (params.time, *params.predictions) if name}
+
+    def is_covariate(name: str) -> bool:
+        return table.find(name) not in no_covariates and not depends_on_observation(table, params, name)
+
     variables = params.variables
     if view.options.against and view.options.by is None:
         variables = []
     for variable in variables:
         columns = variable.columns
-        if any(
-            table.find(name) in no_covariates or depends_on_observation(table, params, name)
-            for name in columns
-        ):
+        if not all(map(is_covariate, columns)):
             continue
         if variable.is_cut:
             if variable.column not in continuous:
@@ -349,30 +312,20 @@ def etas_by_covariate(results: DiagnosticResults, view: View[Diagnostics]) -> It
             coded.append(variable.title)
         else:
             categories.append(group(table, variable, kept, params).take((np.cumsum(kept) - 1)[effects.first]))
-    left_out = None
-    if changing:
-        left_out = f"Left out, as it changes within subjects: {listed(changing)}."
-    plots = [
-        plot
-        for name, y in effects.values.items()
-        for plot in against_columns(
-            view, continuous + coded, y, effects.first, effect_name(params, name), coded
-        )
-    ]
+    left_out = f"Left out, as it changes within subjects: {listed(changing)}." if changing else None
+    plots, panels = [], []
+    for name, y in effects.values.items():
+        label, known = effect_name(params, name), np.isfinite(y)
+        plots += against_columns(view, continuous + coded, y, effects.first, label, coded)
+        panels.append(box_panel(boxes([grouping.take(known) for grouping in categories], y[known]), label))
     legend = scatter_legend(effects.first.size, "subject", bool(view.options.color))
     caption = legend, "Covariates: at the first observation.", left_out
-    text = _effects_text(
-        results, view, "etas-against-covariates", "Random effects against covariates", *caption
-    )
+    title = "Random effects against covariates"
+    text = _effects_text(results, view, "etas-against-covariates", title, *caption)
     across = 3 if len(continuous + coded) % 2 and len(plots) > 2 else 2
     yield from scatter_figures(view, text, plots, across, height=SMALL)
     if not (continuous or coded or categories):
         yield paragraph("No subgroup variable is a covariate to plot the random effects against.", left_out)
-    panels = []
-    for name, y in effects.values.items():
-        known = np.isfinite(y)
-        rows = boxes([grouping.take(known) for grouping in categories], y[known])
-        panels.append(box_panel(rows, effect_name(params, name)))
     caption = BOX_LEGEND, "At the right: subjects.", left_out
     text = _effects_text(results, view, "etas-by-subgroup", "Random effects by subgroup", *caption)
     yield from box_figures(text, panels, across=3)

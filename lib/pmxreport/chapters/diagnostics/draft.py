@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pmxreport.chapters.diagnostics.headline import IN_THE_UNIT, SCALE_FREE, is_positive
+from pmxreport.chapters.diagnostics.results import IN_THE_UNIT, SCALE_FREE, is_positive
 from pmxreport.data.limits import flags_of
 from pmxreport.drafting import Files, Survey, list_key, measurement_keys
 

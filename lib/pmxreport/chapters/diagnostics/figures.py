@@ -3,17 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import cycle
-from typing import Any
 
 import msgspec
 import numpy as np
 from matplotlib.axes import Axes
 
 from pmxreport import vocabulary
-from pmxreport.chapters.diagnostics import cautions
-from pmxreport.chapters.diagnostics.cautions import FitView
-from pmxreport.chapters.diagnostics.params import Diagnostics
-from pmxreport.chapters.diagnostics.results import DiagnosticResults, Fit, Residuals
+from pmxreport.chapters.diagnostics.results import Residuals
+from pmxreport.chapters.diagnostics.view import FitView, high_shrinkage
 from pmxreport.data.groups import Grouping
 from pmxreport.data.subjects import rows_of_subjects, subject_names
 from pmxreport.document.numbers import fixed
@@ -38,7 +35,7 @@ from pmxreport.exhibits.scatter import (
     scatter_legend,
 )
 from pmxreport.exhibits.table import limits
-from pmxreport.exhibits.view import ExhibitText, View
+from pmxreport.exhibits.view import ExhibitText
 from pmxreport.faults import Refusal
 from pmxreport.glossary import ABBREVIATIONS, spelled
 from pmxreport.results.errors import Errors
@@ -60,32 +57,22 @@ _PREDICTED: list[Style] = [
 ]
 
 
-def drawable(
-    results: DiagnosticResults, chapter: View[Diagnostics]
-) -> Iterator[tuple[FitView, Fit, list[Errors], list[Any]]]:
-    """Each endpoint with the chosen predictions that have an evaluated record, and the notes on those."""
-    for view, fit in cautions.endpoints(results, chapter):
-        if names := [name for name in view.params.predictions if fit.errors[name].n]:
-            yield view, fit, [fit.errors[name] for name in names], [cautions.fitted(results, fit, names)]
-
-
-def observations(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
+def observations(view: FitView) -> Iterator[Exhibit]:
     """The observations against time. Unless the figure is asked for, it is drawn only for concentrations."""
-    for view, fit in cautions.endpoints(results, chapter):
-        params, unit = view.params, fit.endpoint.unit
-        asked = view.options.given() or params.entries_of("observations")
-        times = view.options.against or [*filter(None, [fit.column("time_after_dose") or params.time])]
-        measured = fit.endpoint.evaluated(params.observation)
-        if not (times and measured.any() and (asked or (unit and vocabulary.is_concentration(unit)))):
-            continue
-        values = fit.endpoint.numbers(params.observation)[measured]
-        view = replace(view, options=msgspec.structs.replace(view.options, **_defaults(view, values)))
-        rows, label = fit.endpoint.rows[measured], with_unit(view.observed_name, view.unit)
-        plots = against_columns(view, times, values, rows, label, lines=())
-        against = listed(in_sentence(view.name_of(name)) for name in times)
-        legend = scatter_legend(values.size, coloured=bool(view.options.color))
-        text = view.text("observations", f"Observed {view.values} against {against}", view.population, legend)
-        yield from scatter_figures(view, text, plots, 2, height=2)
+    params, unit = view.params, view.endpoint.unit
+    asked = view.is_asked("observations")
+    times = view.options.against or [*filter(None, [view.fit.column("time_after_dose") or params.time])]
+    measured = view.endpoint.evaluated(params.observation)
+    if not (times and measured.any() and (asked or (unit and vocabulary.is_concentration(unit)))):
+        return
+    values = view.endpoint.numbers(params.observation)[measured]
+    view = replace(view, options=msgspec.structs.replace(view.options, **_defaults(view, values)))
+    rows, label = view.endpoint.rows[measured], with_unit(view.observed_name, view.unit)
+    plots = against_columns(view, times, values, rows, label, lines=())
+    against = listed(in_sentence(view.name_of(name)) for name in times)
+    legend = scatter_legend(values.size, coloured=bool(view.options.color))
+    text = view.text("observations", f"Observed {view.values} against {against}", view.population, legend)
+    yield from scatter_figures(view, text, plots, 2, height=2)
 
 
 def _defaults(view: FitView, values: Floats) -> dict[str, object]:
@@ -99,7 +86,8 @@ def _defaults(view: FitView, values: Floats) -> dict[str, object]:
     return chosen
 
 
-def _records(view: FitView, found: list[Errors]) -> str:
+def _records(view: FitView) -> str:
+    found = [view.fit.errors[name] for name in view.drawable]
     with_count: dict[int, list[str]] = {}
     for errors in found:
         with_count.setdefault(errors.n, []).append(errors.prediction)
@@ -118,45 +106,44 @@ def identity_plot(view: FitView, errors: Errors, log: bool) -> Plot:
     return Plot(x, y, rows, x_label, y_label, title, identity=True, log="xy" if log else "").drawable()
 
 
-def observed_vs_predicted(
-    results: DiagnosticResults, chapter: View[Diagnostics], log: bool
-) -> Iterator[Exhibit]:
-    if chapter.options.log in ("x", "y"):
+def observed_vs_predicted(view: FitView, log: bool) -> Iterator[Exhibit]:
+    if view.options.log in ("x", "y"):
         raise Refusal("log: the identity line needs two axes of one kind. Give true or false.")
-    for view, fit, found, notes in drawable(results, chapter):
-        plots = [identity_plot(view, errors, log) for errors in found]
-        omitted = [
-            f"{counted(errors.n - plot.x.size, 'record')} of {errors.prediction}"
-            for errors, plot in zip(found, plots, strict=True)
-            if plot.x.size < errors.n
-        ]
-        stem, title = "observed-vs-predicted", f"Observed against predicted {view.values}"
-        if log:
-            stem, title = f"{stem}-log", f"{title}, on log axes"
-        caption = [_records(view, found), "Dashed line: identity."]
-        if view.params.logarithms:
-            caption.append("The values are back-transformed.")
-        if omitted:
-            caption.append(f"Log axes omit values of 0 or less: {'; '.join(omitted)}.")
-        text = view.text(stem, title, *caption, notes=notes, methods=METHODS)
-        # No table prints a fitted prediction against another kind, so those differences go into the results here.
-        first, *others = results.params.predictions
-        unprinted = [name for name in others if (name, first) not in results.params.compared_pairs]
-        rows = [row for name in unprinted for row in fit.comparison(name, first)]
-        yield from scatter_figures(view, text, plots, 2, rows)
+    if not (found := [view.fit.errors[name] for name in view.drawable]):
+        return
+    plots = [identity_plot(view, errors, log) for errors in found]
+    omitted = [
+        f"{counted(errors.n - plot.x.size, 'record')} of {errors.prediction}"
+        for errors, plot in zip(found, plots, strict=True)
+        if plot.x.size < errors.n
+    ]
+    stem, title = "observed-vs-predicted", f"Observed against predicted {view.values}"
+    if log:
+        stem, title = f"{stem}-log", f"{title}, on log axes"
+    caption = [_records(view), "Dashed line: identity."]
+    if view.params.logarithms:
+        caption.append("The values are back-transformed.")
+    if omitted:
+        caption.append(f"Log axes omit values of 0 or less: {'; '.join(omitted)}.")
+    text = view.text(stem, title, *caption, notes=[view.fitted(view.drawable)], methods=METHODS)
+    # No table prints a fitted prediction against another kind, so those differences go into the results here.
+    first, *others = view.results.params.predictions
+    unprinted = [name for name in others if (name, first) not in view.results.params.compared_pairs]
+    rows = [row for name in unprinted for row in view.fit.comparison(name, first)]
+    yield from scatter_figures(view, text, plots, 2, rows)
 
 
 def _chosen(view: FitView) -> list[str]:
     """The columns that the call puts on the x axis, as a title names them."""
-    return [
-        in_sentence(view.name_of(name)) if view.name_of(name) != name else name
-        for name in view.options.against or ()
-    ]
+    names = view.options.against or ()
+    return [in_sentence(view.name_of(name)) if view.name_of(name) != name else name for name in names]
 
 
-def _error_trends(view: FitView, found: list[Errors], notes: Sequence[str], stem: str) -> Iterator[Exhibit]:
+def _error_trends(view: FitView, stem: str) -> Iterator[Exhibit]:
+    if not view.drawable:
+        return
     params, label, plots = view.params, with_unit("Error", view.unit), []
-    for errors in found:
+    for errors in (view.fit.errors[name] for name in view.drawable):
         rows, title = view.endpoint.rows[errors.evaluated], view.name_of(errors.prediction)
         columns = view.options.against or [*filter(None, [params.time])]
         plots += against_columns(view, columns, errors.error, rows, label, title=title)
@@ -164,17 +151,15 @@ def _error_trends(view: FitView, found: list[Errors], notes: Sequence[str], stem
             x, x_label = errors.predicted, with_unit("Predicted", view.unit)
             plots.append(Plot(x, errors.error, rows, x_label, label, title, of_logarithms=params.logarithms))
     against = listed(_chosen(view)) or ("time and prediction" if params.time else "prediction")
-    caption = _records(view, found), view.sign, view.against_observation
-    text = view.text(
-        stem, f"Prediction error{view.of_quantity} against {against}", *caption, notes=notes, methods=METHODS
-    )
-    return scatter_figures(view, text, plots, 2)
+    title = f"Prediction error{view.of_quantity} against {against}"
+    caption = _records(view), view.sign, view.against_observation
+    text = view.text(stem, title, *caption, notes=[view.fitted(view.drawable)], methods=METHODS)
+    yield from scatter_figures(view, text, plots, 2)
 
 
-def error_trends(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
-    for view, fit, found, notes in drawable(results, chapter):
-        if fit.weighted or not view.params.shows("residuals") or view.options.given():
-            yield from _error_trends(view, found, notes, "error-trends")
+def error_trends(view: FitView) -> Iterator[Exhibit]:
+    if view.fit.weighted or not view.params.shows("residuals") or view.options.given():
+        yield from _error_trends(view, "error-trends")
 
 
 def _boxes(view: FitView, groupings: Sequence[Grouping], values: Floats, records: Mask) -> list[AnyResult]:
@@ -185,32 +170,25 @@ def _boxes(view: FitView, groupings: Sequence[Grouping], values: Floats, records
     return boxes([grouping.take(records) for grouping in groupings], values, subjects)
 
 
-def errors_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
-    caption, methods = "At the right: records.", ["errors"]
-    if chapter.params.subject:
-        caption = (
-            "Black line: the mean's 95% confidence interval, over subjects. At the right: records (subjects)."
-        )
+def _box_legend(view: FitView) -> str:
+    counts = "records (subjects)" if view.params.subject else "records"
+    return sentences(BOX_LEGEND, f"At the right: {counts}.", view.cut_points)
+
+
+def errors_by_subgroup(view: FitView) -> Iterator[Exhibit]:
+    caption, methods, panels = [view.sign, _box_legend(view)], ["errors"], []
+    if view.params.subject:
+        caption.append("Black line: the mean's 95% confidence interval, over subjects.")
         methods.append("error-intervals")
-    for view, _, found, notes in drawable(results, chapter):
-        panels = []
-        for errors in found:
-            drawn = _boxes(view, view.groupings, errors.error, errors.evaluated)
-            means = [row.only(limits("mean_error")) for row in levels_of(errors.rows, *view.groupings)]
-            rows = [box.with_statistics(mean.statistics) for box, mean in zip(drawn, means, strict=True)]
-            panels.append(box_panel(rows, with_unit("Error", view.unit), view.name_of(errors.prediction)))
-        text = view.text(
-            "errors-by-subgroup",
-            f"Distribution of the prediction error{view.of_quantity}, by subgroup",
-            view.population,
-            view.sign,
-            BOX_LEGEND,
-            caption,
-            view.cut_points,
-            notes=[view.selection_effect(view.groupings), *notes],
-            methods=methods,
-        )
-        yield from box_figures(text, panels)
+    for errors in (view.fit.errors[name] for name in view.drawable):
+        drawn = _boxes(view, view.groupings, errors.error, errors.evaluated)
+        means = [row.only(limits("mean_error")) for row in levels_of(errors.rows, *view.groupings)]
+        rows = [box.with_statistics(mean.statistics) for box, mean in zip(drawn, means, strict=True)]
+        panels.append(box_panel(rows, with_unit("Error", view.unit), view.name_of(errors.prediction)))
+    title = f"Distribution of the prediction error{view.of_quantity}, by subgroup"
+    notes = [view.selection_effect(view.groupings)]
+    text = view.about(view.drawable, "errors-by-subgroup", title, *caption, notes=notes, methods=methods)
+    return box_figures(text, panels)
 
 
 def _in_words(view: FitView, column: str) -> str:
@@ -239,96 +217,79 @@ def _sign(residuals: Residuals) -> str | None:
     """What a positive residual means, where the data show it."""
     if abs(residuals.direction) < 0.2:
         return None
-    if residuals.direction > 0:
-        return "Positive is under-prediction."
-    return "Positive is over-prediction."
+    return "Positive is under-prediction." if residuals.direction > 0 else "Positive is over-prediction."
 
 
 def _trends(
-    view: FitView, residuals: Residuals, stem: str, usual: dict[str, str], note: str | None = None
+    view: FitView, residuals: Residuals, stem: str, usual: dict[str | None, str], note: str | None = None
 ) -> Iterator[Exhibit]:
     """Residuals against the columns that the view chooses, or else the `usual` ones, each with its word for the title."""
-    names, rows = view.options.against or list(usual), view.endpoint.rows[residuals.records]
+    words = {name: word for name, word in usual.items() if name}
+    names, rows = view.options.against or list(words), view.endpoint.rows[residuals.records]
     plots = against_columns(view, names, residuals.values, rows, residuals.column, lines=BANDS)
-    if usual.get(next(iter(names), "")) == "individual prediction" and not view.options.against:
+    if stem == "individual-residuals" and residuals.prediction and not view.options.against:
         plots[0] = replace(plots[0], y=np.abs(residuals.values), y_label=f"|{residuals.column}|", lines=())
-    title = f"{{}} against {listed(_chosen(view) or dict.fromkeys(usual.values()))}"
+    title = f"{{}} against {listed(_chosen(view) or dict.fromkeys(words.values()))}"
     legend = scatter_legend(residuals.values.size, coloured=bool(view.options.color))
     caption = legend, "Dotted lines: ±2.", _sign(residuals), view.against_observation
     text = _about(view, residuals, stem, title, *caption, note=note)
     return scatter_figures(view, text, plots, 2, [residuals.row])
 
 
-def residuals(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
-    for view, fit, found, notes in drawable(results, chapter):
-        times = filter(None, (view.params.time, fit.column("time_after_dose")))
-        usual = dict.fromkeys(map(fit.endpoint.table.resolve, times), "time")
-        for column in fit.weighted:
-            prediction = dict.fromkeys(filter(None, [column.prediction]), "prediction")
-            yield from _trends(view, column, "residuals", usual | prediction)
-        if not fit.weighted:
-            yield from _error_trends(view, found, notes, "residuals")
+def residuals(view: FitView) -> Iterator[Exhibit]:
+    named = filter(None, (view.params.time, view.fit.column("time_after_dose")))
+    times: dict[str | None, str] = dict.fromkeys(map(view.endpoint.table.resolve, named), "time")
+    for found in view.fit.weighted:
+        yield from _trends(view, found, "residuals", times | {found.prediction: "prediction"})
+    if not view.fit.weighted:
+        yield from _error_trends(view, "residuals")
 
 
-def individual_residuals(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
-    for view, fit in cautions.endpoints(results, chapter):
-        for column in fit.individual:
-            words = {column.prediction: "individual prediction", view.params.time: "time"}
-            usual = {name: word for name, word in words.items() if name}
-            note = cautions.high_shrinkage(results, fit)
-            yield from _trends(view, column, "individual-residuals", usual, note)
+def individual_residuals(view: FitView) -> Iterator[Exhibit]:
+    for found in view.fit.individual:
+        usual = {found.prediction: "individual prediction", view.params.time: "time"}
+        yield from _trends(view, found, "individual-residuals", usual, high_shrinkage(view.results, view.fit))
 
 
-def residuals_by_subgroup(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
+def residuals_by_subgroup(view: FitView) -> Iterator[Exhibit]:
     """Boxes of the residuals. Groups that are cut on the observation are skipped: a true model shows a trend in them."""
-    counts = "At the right: records (subjects)." if chapter.params.subject else "At the right: records."
-    for view, fit in cautions.endpoints(results, chapter):
-        groupings = [grouping for grouping in view.groupings if not view.on_observation(grouping)]
-        for found in fit.weighted:
-            caption = _sign(found), BOX_LEGEND, counts, view.cut_points
-            text = _about(view, found, "residuals-by-subgroup", "{}, by subgroup", *caption)
-            panel = box_panel(_boxes(view, groupings, found.values, found.records), found.column)
-            yield from box_figures(text, [panel], results=[found.row])
-
-
-def residual_distribution(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
-    for view, fit in cautions.endpoints(results, chapter):
-        for found in fit.weighted:
-            [(figure, _)] = draw_panels(against_normal(found.values, found.column), 2, FULL_HEIGHT)
-            row, moments = found.row, None
-            if found.values.size > 1:
-                moments = f"The mean is {fixed(row.number('mean'), 2)} and the variance {fixed(row.number('variance'), 2)}."
-            reading = "Dashed lines: standard normal."
-            text = _about(view, found, "residual-distribution", "Distribution of the {}", moments, reading)
-            yield text.figure(figure, [row])
-
-
-def individual_fits(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
-    params = chapter.params
-    params.require("individual fits", "subject", "time")
-    lines = "Lines only join the predictions at the records."
-    if params.lloq is not None:
-        lines += " Dotted line: quantification limit."
-    for view, fit, found, notes in drawable(results, chapter):
-        endpoint, subjects = fit.endpoint, np.asarray(fit.endpoint.subjects)
-        chosen, selection = _spread(subjects, found[0])
-        if params.individuals:
-            named = rows_of_subjects(endpoint.table, params, endpoint.rows, params.individuals)
-            chosen = list(
-                dict.fromkeys(code for rows in named.values() for code in np.unique(subjects[rows]))
-            )
-            selection = "The subjects are those that the parameters list."
-        text = view.text(
-            "individual-fits",
-            f"Individual fits{view.of_quantity}",
-            view.population,
-            cautions.predictions_named(view, [errors.prediction for errors in found]),
-            selection,
-            lines,
-            notes=notes,
+    groupings = [grouping for grouping in view.groupings if not view.on_observation(grouping)]
+    for found in view.fit.weighted:
+        text = _about(
+            view, found, "residuals-by-subgroup", "{}, by subgroup", _sign(found), _box_legend(view)
         )
-        panels = [_subject_panel(view, found, np.flatnonzero(subjects == subject)) for subject in chosen]
-        yield from text.figures(draw_panels(panels, 3, 1.1))
+        panel = box_panel(_boxes(view, groupings, found.values, found.records), found.column)
+        yield from box_figures(text, [panel], results=[found.row])
+
+
+def residual_distribution(view: FitView) -> Iterator[Exhibit]:
+    for found in view.fit.weighted:
+        [(figure, _)] = draw_panels(against_normal(found.values, found.column), 2, FULL_HEIGHT)
+        row, moments = found.row, None
+        if found.values.size > 1:
+            moments = f"The mean is {fixed(row.number('mean'), 2)} and the variance {fixed(row.number('variance'), 2)}."
+        reading = "Dashed lines: standard normal."
+        text = _about(view, found, "residual-distribution", "Distribution of the {}", moments, reading)
+        yield text.figure(figure, [row])
+
+
+def individual_fits(view: FitView) -> Iterator[Exhibit]:
+    params, endpoint = view.params, view.endpoint
+    params.require("individual fits", "subject", "time")
+    if not (found := [view.fit.errors[name] for name in view.drawable]):
+        return
+    subjects = np.asarray(endpoint.subjects)
+    chosen, selection = _spread(subjects, found[0])
+    if params.individuals:
+        named = rows_of_subjects(endpoint.table, params, endpoint.rows, params.individuals)
+        chosen = list(dict.fromkeys(code for rows in named.values() for code in np.unique(subjects[rows])))
+        selection = "The subjects are those that the parameters list."
+    caption = [selection, "Lines only join the predictions at the records."]
+    if params.lloq is not None:
+        caption.append("Dotted line: quantification limit.")
+    text = view.about(view.drawable, "individual-fits", f"Individual fits{view.of_quantity}", *caption)
+    panels = [_subject_panel(view, found, np.flatnonzero(subjects == subject)) for subject in chosen]
+    yield from text.figures(draw_panels(panels, 3, 1.1))
 
 
 def _spread(subjects: Ints, errors: Errors) -> tuple[list[int], str]:

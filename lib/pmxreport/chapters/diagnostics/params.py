@@ -68,9 +68,8 @@ class Diagnostics(Scored, frozen=True, kw_only=True):
     @property
     def unfitted_predictions(self) -> list[str]:
         """A fitted prediction hides differences, so it is among these only if there is no other."""
-        return [name for name in self.predictions if name not in self.fitted_predictions] or [
-            *self.predictions
-        ]
+        unfitted = [name for name in self.predictions if name not in self.fitted_predictions]
+        return unfitted or list(self.predictions)
 
     @property
     def compared_pairs(self) -> list[tuple[str, str]]:
@@ -118,26 +117,17 @@ class Diagnostics(Scored, frozen=True, kw_only=True):
         if self.forecast and not self.subject:
             yield "forecast", "a forecast rests on its subject's earlier samples. Name the subject column."
         if self.forecast and self.observed_when:
-            yield (
-                "forecast",
-                "it says itself which records count. Remove observed_when, and filter with where.",
-            )
+            yield "forecast", "it says which records count. Remove observed_when, and filter with where."
         for name in self.fitted or ():
             if name not in self.predictions:
                 yield "fitted", f"{name} is not among the predictions. {suggestion(name, self.predictions)}"
         for name, variance in self.variances.items():
             if variance <= 0:
-                yield (
-                    "etas",
-                    f"the variance of {name} is not above 0. Leave out an effect that is fixed to 0.",
-                )
+                yield "etas", f"the variance of {name} is not above 0. Leave out an effect fixed to 0."
         for key, most in (("etas", MOST_ETAS), ("individuals", MOST_INDIVIDUALS)):
             if len(given := getattr(self, key) or ()) > most:
                 yield key, f"it has {len(given):,} entries, and may have {most}. List fewer."
         if self.etas and not self.subject:
-            yield (
-                "etas",
-                "a random effect has one value for each subject. Name the subject column as subject.",
-            )
+            yield "etas", "a random effect has one value for each subject. Name the subject column."
         if self.shows("individual_fits") and not (self.subject and self.time):
             yield "", "individual fits need both subject and time. Name those columns."

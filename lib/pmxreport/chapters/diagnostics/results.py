@@ -1,6 +1,7 @@
 """The chapter's numbers: each endpoint's errors and residuals, and the subjects' random effects."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -8,7 +9,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pmxreport import vocabulary
-from pmxreport.chapters.diagnostics.headline import IN_THE_UNIT, SCALE_FREE, is_positive
 from pmxreport.chapters.diagnostics.params import MOST_ETAS, Diagnostics
 from pmxreport.data.cells import has_fractions
 from pmxreport.data.dataset import Dataset
@@ -24,8 +24,20 @@ from pmxreport.wording import capitalised, listed
 if TYPE_CHECKING:
     from pmxreport.data.runs.run import Parameter, Run
 
+SCALE_FREE, IN_THE_UNIT = ("mdpe", "mdape"), ("mean_error", "mae", "rmse")
+LEAST_POSITIVE = 0.95
 Shrinkage = GroupResult[bool]
 """Its detail says whether the shrinkage is the one that the run states."""
+
+
+def is_positive(observed: Floats, predictions: Sequence[Floats]) -> bool:
+    """Whether so nearly all observations are above 0 that ratios to them describe the endpoint.
+
+    A sample before the first dose, observed and predicted as 0, counts for neither side.
+    """
+    predicted = np.any([np.nan_to_num(values) != 0 for values in predictions], axis=0)
+    telling = observed[np.isfinite(observed) & (predicted | (observed != 0))]
+    return bool(telling.size and np.mean(telling > 0) >= LEAST_POSITIVE)
 
 
 def _run_of(params: Diagnostics, column: str) -> "Run | None":
@@ -125,11 +137,8 @@ class RandomEffects:
             known = values[np.isfinite(values)]
             row = shrinkage(known, self.params.variances.get(name))
             stated = self._stated_shrinkage(name, known.size)
-            rows.append(
-                GroupResult(
-                    row | stated, detail=bool(stated), keys={"analysis": "shrinkage", "prediction": name}
-                )
-            )
+            keys = {"analysis": "shrinkage", "prediction": name}
+            rows.append(GroupResult(row | stated, detail=bool(stated), keys=keys))
         return rows
 
     def _stated_shrinkage(self, column: str, subjects: int) -> Statistics:
@@ -258,9 +267,8 @@ class Fit:
     def _residuals(self, column: str, fitted: bool) -> Residuals | None:
         endpoint, run = self.endpoint, self.params.of_run(column)[0]
         prediction = self.params.prediction_for(run, fitted)
-        errors = self.errors[
-            prediction or min(self.errors, key=lambda name: self.params.of_run(name)[0] != run)
-        ]
+        of_run = min(self.errors, key=lambda name: self.params.of_run(name)[0] != run)
+        errors = self.errors[prediction or of_run]
         values = endpoint.numbers(column)
         records = errors.evaluated & np.isfinite(values)
         if endpoint.subjects is not None:

@@ -1,72 +1,102 @@
-"""The chapter's part of the first page: the pooled errors in fixed sentences, and then the table of findings."""
+"""The findings on the first page, in fixed sentences and a table; and the screen's table of every variable."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from pmxreport.chapters.diagnostics import cautions, screen
-from pmxreport.chapters.diagnostics.cautions import FitView
-from pmxreport.chapters.diagnostics.findings import ErrorFindings, Screens, rule_of
-from pmxreport.chapters.diagnostics.headline import headline
-from pmxreport.chapters.diagnostics.params import Diagnostics
-from pmxreport.chapters.diagnostics.results import DiagnosticResults, Fit
+from pmxreport.chapters.diagnostics.findings import LEAST_FOLD, ErrorFindings, Screens, rule_of
 from pmxreport.chapters.diagnostics.tables import compared_metrics
+from pmxreport.chapters.diagnostics.view import FitView, high_shrinkage, selected
 from pmxreport.document.layout import slug
-from pmxreport.exhibits.error_columns import formatter, in_prose, sizes_of, unit_of
+from pmxreport.exhibits.error_columns import formatter, header_of, headline, methods_of, unit_of
 from pmxreport.exhibits.exhibit import Exhibit, findings
-from pmxreport.exhibits.findings import differing, quoted
-from pmxreport.exhibits.view import View, prediction_phrase
-from pmxreport.glossary import METRIC_LABELS
+from pmxreport.exhibits.findings import differing, findings_table, quoted
+from pmxreport.exhibits.table import Show, with_interval
+from pmxreport.exhibits.view import prediction_phrase
+from pmxreport.glossary import METRIC_LABELS, spelled
 from pmxreport.results.findings import Finding
 from pmxreport.results.groups import AnyResult
 from pmxreport.stats.errors import CONTRASTS
-from pmxreport.wording import counted, listed, sentences
+from pmxreport.wording import counted, listed, sentences, with_unit
 
 MOST_SCREENED = 4
 """Rows of the screen on the first page."""
+PATTERN = "The screen is exploratory, and shows a pattern and no cause: correlated variables appear together."
+Sections = Sequence[tuple[str, Sequence[Finding]]]
 
 
-def summary(
-    results: DiagnosticResults, chapter: View[Diagnostics], screens: Screens, prespecified: str
-) -> list[Exhibit]:
+def summary(views: Iterable[FitView], screens: Screens, prespecified: str) -> list[Exhibit]:
     said: list[tuple[str | None, str]] = []
     tables: list[Exhibit] = []
-    for view, fit in cautions.endpoints(results, chapter):
-        names, endpoint, sections = cautions.shown_predictions(view), fit.endpoint.value, []
-        for name in names:
-            errors, screened = fit.errors[name], screens.get((endpoint, name), [])
+    for view in views:
+        endpoint, sections = view.endpoint.value, []
+        for name in view.predictions:
+            errors, screened = view.fit.errors[name], screens.get((endpoint, name), [])
             found = ErrorFindings(view.params, errors).of_subgroups()
             said += [
-                (_pooled(view, fit, errors.pooled), slug("errors", endpoint)),
+                (_pooled(view, errors.pooled), slug("errors", endpoint)),
                 (differing("Its error", found), slug("findings", endpoint)),
                 (_screened(screened), slug("screen", endpoint)),
             ]
-            whose = f", {view.name_of(name)}" if names[1:] else ""
+            whose = f", {view.name_of(name)}" if view.predictions[1:] else ""
             told = [finding.grouping.column for finding in found if finding.grouping and finding["differs"]]
             named = [row for row in screened if row["differs"] and row.keys["variable"] not in told]
             sections += [(f"Subgroups{whose}", found), (f"Exploratory screen{whose}", named[:MOST_SCREENED])]
-        said += [(text, slug("comparisons", endpoint)) for text in _comparisons(view, fit, names)]
-        said += [(_unpredicted(view, fit, names[0]), ""), (_left_out(view, fit, names), "ledger")]
-        notes = [prespecified if view.groupings else None, cautions.fitted(results, fit, names)]
-        tables += screen.table(view, fit, "findings", "Findings on the prediction error", sections, notes)
-    said += [(cautions.selected(results), ""), (cautions.high_shrinkage(results), "shrinkage")]
+        said.append((_comparison(view), slug("comparisons", endpoint)))
+        said += [(_unpredicted(view), ""), (_left_out(view), "ledger")]
+        notes = [prespecified] if view.groupings else []
+        tables += _table(view, "findings", "Findings on the prediction error", sections, notes)
+    said += [(selected(view.results), ""), (high_shrinkage(view.results), "shrinkage")]
     return findings(said, tables)
 
 
-def _pooled(view: FitView, fit: Fit, row: AnyResult) -> str:
+def screen(view: FitView, screens: Screens) -> Iterator[Exhibit]:
+    """A table of every variable, and the error against each that it names."""
+    from pmxreport.chapters.diagnostics.by_subgroup import screen_figures
+
+    found = {name: screens.get((view.endpoint.value, name), []) for name in view.predictions}
+    sections = [(view.name_of(name) if len(found) > 1 else "", found[name]) for name in found]
+    size = f"the median ratio of prediction to observation differs {LEAST_FOLD}-fold"
+    if rule_of(view.params).estimate == "mean_error":
+        size = f"the median error differs by {LEAST_FOLD - 1:.0%} of the observations' mean size"
+    notes = [f"The adjustment is over the whole screen, and a comparison counts only if {size} too.", PATTERN]
+    yield from _table(view, "screen", "Screen of the prediction error", sections, notes)
+    for name in found:
+        if named := [finding for finding in found[name] if finding["differs"]]:
+            yield from screen_figures(view, name, named, PATTERN)
+
+
+def _table(view: FitView, stem: str, title: str, sections: Sections, notes: list[str]) -> Iterator[Exhibit]:
+    rule = rule_of(view.params)
+    name, format = rule.estimate, formatter(rule.estimate, view.sizes(view.predictions[0]))
+    header = with_unit(header_of(name), unit_of(name, view))
+    columns = [Show("n", "Records"), *with_interval(name, header, format, "")]
+    if view.params.subject:
+        columns.insert(0, Show("subjects", "Subjects"))
+    text = view.text(
+        stem,
+        title + view.of_quantity,
+        view.predicted(view.predictions),
+        view.sign,
+        None if view.params.subject else view.intervals,
+        notes=[spelled(header_of(name), "CI"), *notes, view.fitted(view.predictions)],
+        methods=[*methods_of([name]), "error-intervals", *(["screen"] if stem == "screen" else [])],
+    )
+    return findings_table(text, sections, rule, columns)
+
+
+def _pooled(view: FitView, row: AnyResult) -> str:
     params, rule = view.params, rule_of(view.params)
     records = counted(row.number("n"), "forecast sample" if params.forecast else "observation")
     subjects = f" from {counted(row.number('subjects'), 'subject')}" if params.subject else ""
     where = f" with {params.where}" if params.where else ""
     metrics = dict.fromkeys([rule.estimate, *headline(params.metrics)])
     values = listed(
-        f"the {METRIC_LABELS[name].meaning} is {_quoted(view, fit, row, name, name)}" for name in metrics
+        f"the {METRIC_LABELS[name].meaning} is {_quoted(view, row, name, name)}" for name in metrics
     )
-    over = (
-        "A fold error above 1"
-        if rule.estimate == "afe"
-        else {1: "A positive error", -1: "A negative error"}[params.sign]
-    )
+    over = "A positive error" if params.sign > 0 else "A negative error"
+    if rule.estimate == "afe":
+        over = "A fold error above 1"
     return sentences(
         f"For {prediction_phrase(params, row.prediction)}{view.suffix}, over {records}{subjects}{where}, {values}.",
         f"{over} is over-prediction.",
@@ -86,54 +116,48 @@ def _screened(found: list[Finding]) -> str | None:
     )
 
 
-def _quoted(view: FitView, fit: Fit, row: AnyResult, statistic: str, metric: str) -> str:
+def _quoted(view: FitView, row: AnyResult, statistic: str, metric: str) -> str:
     """A metric, or a difference in it, as the tables round it."""
-    unit = unit_of(metric, view)
-    if unit == "%" and statistic != metric:
-        unit = "percentage points"
-    format = formatter(metric, sizes_of(fit.errors[row.prediction].rows))
-    return quoted(row, statistic, format, lambda number: in_prose(number, unit))
+    unit = f" {unit_of(metric, view) or ''}".rstrip()
+    if unit == " %":
+        unit = "%" if statistic == metric else " percentage points"
+    return quoted(row, statistic, formatter(metric, view.sizes(row.prediction)), lambda number: number + unit)
 
 
-def _comparisons(view: FitView, fit: Fit, names: list[str]) -> Iterator[str]:
+def _comparison(view: FitView) -> str | None:
     """Two predictions are set against each other here, and more only in their table."""
-    pairs = [pair for pair in view.params.compared_pairs if set(pair) <= set(names)]
-    if len(pairs) == 1:
-        row, metric = fit.comparison(*pairs[0])[0], compared_metrics(view, fit)[-1]
-        later, first = (prediction_phrase(view.params, name) for name in pairs[0])
-        label = METRIC_LABELS[metric]
-        yield (
-            f"On the {counted(row.number('n'), 'record')}{view.suffix} that both predict, the {label.meaning} of "
-            f"{later} {'over' if label.unit == 'fold' else 'less'} that of {first} is "
-            f"{_quoted(view, fit, row, CONTRASTS[metric], metric)}."
-        )
+    pairs = [pair for pair in view.params.compared_pairs if set(pair) <= set(view.predictions)]
+    if len(pairs) != 1:
+        return None
+    row, metric = view.fit.comparison(*pairs[0])[0], compared_metrics(view)[-1]
+    later, first = (prediction_phrase(view.params, name) for name in pairs[0])
+    label = METRIC_LABELS[metric]
+    return (
+        f"On the {counted(row.number('n'), 'record')}{view.suffix} that both predict, the {label.meaning} of "
+        f"{later} {'over' if label.unit == 'fold' else 'less'} that of {first} is "
+        f"{_quoted(view, row, CONTRASTS[metric], metric)}."
+    )
 
 
-def _unpredicted(view: FitView, fit: Fit, name: str) -> str | None:
+def _unpredicted(view: FitView) -> str | None:
     """Subjects with several observations above 0 and no prediction above it, which is a fault of the data as a rule."""
-    errors, subjects = fit.errors[name], fit.endpoint.subjects
+    errors, subjects = view.fit.errors[view.predictions[0]], view.endpoint.subjects
     if subjects is None or view.params.logarithms:
         return None
-    observed, predicted = (
-        np.bincount(subjects[errors.evaluated], flags)
-        for flags in (errors.observed > 0, errors.predicted != 0)
-    )
+    observed = np.bincount(subjects[errors.evaluated], errors.observed > 0)
+    predicted = np.bincount(subjects[errors.evaluated], errors.predicted != 0)
     if not (n := int(np.count_nonzero((observed > 1) & (predicted == 0)))):
         return None
     return (
-        f"For {counted(n, 'subject')} with observations{view.suffix} above 0, {name} is 0 throughout, as happens "
-        "where the data set lacks a dose."
+        f"For {counted(n, 'subject')} with observations{view.suffix} above 0, {errors.prediction} is 0 throughout, "
+        "as happens where the data set lacks a dose."
     )
 
 
-def _left_out(view: FitView, fit: Fit, names: list[str]) -> str | None:
-    endpoint = fit.endpoint
-    evaluated = endpoint.evaluated(view.params.observation, *names)
-    reasons = {
-        "below the quantification limit": int(endpoint.blq.sum()) + endpoint.ignored_blq,
-        "above the upper limit": int(endpoint.alq.sum()),
-        "without a value or a prediction": int((~evaluated & ~endpoint.censored).sum()),
-    }
+def _left_out(view: FitView) -> str | None:
+    endpoint = view.endpoint
+    lacking = ~endpoint.evaluated(view.params.observation, *view.predictions) & ~endpoint.censored
+    reasons = view.beyond | {"without a value or a prediction": int(lacking.sum())}
     parts = listed(f"{n:,} {reason}" for reason, n in reasons.items() if n)
     total = counted(endpoint.rows.size + endpoint.ignored_blq, "observation")
     return f"Of {total}{view.suffix}, the analysis leaves out {parts}." if parts else None

@@ -4,16 +4,16 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
-from pmxreport.chapters.diagnostics import cautions
-from pmxreport.chapters.diagnostics.cautions import FitView
-from pmxreport.chapters.diagnostics.headline import headline
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.results import DiagnosticResults, Fit
+from pmxreport.chapters.diagnostics.view import FitView, high_shrinkage, selected, shrinkage_label
 from pmxreport.data.measurements import Measurements
 from pmxreport.document.blocks import Column
 from pmxreport.document.numbers import fixed, p_value
 from pmxreport.exhibits import error_columns as metric
+from pmxreport.exhibits.error_columns import headline
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.table import (
     ByRow,
@@ -37,7 +37,7 @@ from pmxreport.stats.errors import CONTRASTS, TESTS
 from pmxreport.stats.multiplicity import tested
 from pmxreport.stats.self_checks import require
 from pmxreport.stats.values import number
-from pmxreport.wording import capitalised, counted, in_sentence, listed, sentences, with_unit
+from pmxreport.wording import capitalised, in_sentence, listed, sentences, with_unit
 
 METRICS_ACROSS, INTERVALS_ACROSS = 5, 3  # as many as fit a portrait page
 OTHER_TEST = "The findings rest on another test, of each level against all the others."
@@ -46,12 +46,10 @@ _SPANNERS = {"observation": "Error", "percent": "Relative error", "fold": "Fold 
 
 def record_ledger(results: DiagnosticResults, view: View[Diagnostics]) -> Exhibit:
     data = results.data
-    steps = [
-        *opening_steps(results.params, data),
-        *(step for fit in results.fits for step in _steps(fit, data)),
-    ]
+    steps: list[Step | str] = [*opening_steps(results.params, data)]
+    steps += [step for fit in results.fits for step in _steps(fit, data)]
     caption = "A record is left out at the first step that applies."
-    notes = [*data.remarks, cautions.selected(results)]
+    notes = [*data.remarks, selected(results)]
     return ledger(view.text("ledger", "Records read, left out and evaluated", caption, notes=notes), steps)
 
 
@@ -65,9 +63,8 @@ def _steps(fit: Fit, data: Measurements) -> Iterator[Step | str]:
         below = f"Left out: below the quantification limit ({data.blq_rule or 'among the records read'})"
     beyond = [Step(below, {"blq": int(endpoint.blq.sum())})]
     if data.alq_rule:
-        beyond.append(
-            Step(f"Left out: above the upper limit ({data.alq_rule})", {"alq": int(endpoint.alq.sum())})
-        )
+        above = f"Left out: above the upper limit ({data.alq_rule})"
+        beyond.append(Step(above, {"alq": int(endpoint.alq.sum())}))
     alike: dict[bytes, list[Errors]] = {}
     for errors in fit.errors.values():
         alike.setdefault(errors.evaluated.tobytes(), []).append(errors)
@@ -78,18 +75,17 @@ def _steps(fit: Fit, data: Measurements) -> Iterator[Step | str]:
         require(left_out + n == endpoint.rows.size, f"the ledger of {names[0]} does not add up")
         lacking = f"Left out: {listed([params.observation, *names], 'or')} missing or not finite"
         steps = [
-            *(replace(step, label=None if i else step.label) for step in beyond),
-            Step(lacking if unusable else None, {"unusable": unusable}),
+            *(replace(step, shown=i == 0) for step in beyond),
+            Step(lacking, {"unusable": unusable}, shown=unusable > 0),
             Step(f"Evaluated for {listed(names)}", {"evaluated": n}, total=True),
         ]
         if endpoint.ignored_blq:
             label = "Also below the limit: in the joined data set, but ignored by the run"
-            steps.append(Step(label if i == len(alike) - 1 else None, {"blq_ignored": endpoint.ignored_blq}))
+            steps.append(Step(label, {"blq_ignored": endpoint.ignored_blq}, shown=i == len(alike) - 1))
         for name in names:
             keys = {"endpoint": endpoint.value, "prediction": name}
-            yield from (
-                replace(step, label=step.label if name == names[0] else None, keys=keys) for step in steps
-            )
+            for step in steps:
+                yield replace(step, keys=keys, shown=step.shown and name == names[0])
 
 
 def _error_columns(
@@ -124,97 +120,72 @@ def _error_columns(
     return columns, sentences(*notes, metric.note(view, names, bounded)), methods
 
 
-def _of_groups(
-    results: DiagnosticResults,
-    view: FitView,
-    fit: Fit,
-    stem: str,
-    title: str,
-    own: Sequence[Metric],
-    most: int,
-) -> Iterator[Exhibit]:
+def _layout(view: FitView, several: bool, grouped: bool) -> dict[str, Any]:
+    """The headings and labels of a table of one or `several` predictions, each pooled and then perhaps `grouped`."""
+    if not grouped:
+        return {"first": "Prediction", "label": lambda row: view.name_of(row.prediction)}
+
+    def heading(row: AnyResult) -> str:
+        name = view.name_of(row.prediction)
+        return name if row.pooled else f"{name}, by {in_sentence(row.heading)}"
+
+    return {"heading": heading} if several else {}
+
+
+def _of_groups(view: FitView, stem: str, title: str, own: Sequence[Metric], most: int) -> Iterator[Exhibit]:
     """A table of all predictions and subgroups, or several of even width where the metrics are many."""
-    params, groupings = view.params, view.groupings
-    found = [with_own(fit.errors[name], own) for name in params.predictions]
-    rows = [row for each in found for row in levels_of(each, fit.endpoint.pooled, *groupings)]
+    params, groupings, names = view.params, view.groupings, list(view.params.predictions)
+    found = [with_own(view.fit.errors[name], own) for name in names]
+    rows = [row for each in found for row in levels_of(each, view.endpoint.pooled, *groupings)]
     only = groupings[0].name if len(groupings) == 1 else None
+    of = only if view.options.by else None
+    caption = view.sign, *(grouping.definition for grouping in groupings), view.selection_effect(groupings)
     parts = pages(params.metrics, math.ceil(len(params.metrics) / math.ceil(len(params.metrics) / most)))
     for metrics in parts:
         added = own if metrics is parts[-1] else ()
         columns, note, methods = _error_columns(view, rows, metrics, metric.sizes_of(rows), added)
-        text = view.text(
-            stem,
-            title,
-            view.population,
-            cautions.predictions_named(view, list(params.predictions)),
-            view.sign,
-            *(grouping.definition for grouping in groupings),
-            view.selection_effect(groupings),
-            of=only if view.options.by else None,
-            formerly_of=only,
-            notes=[note, cautions.fitted(results, fit, params.predictions)],
-            methods=methods,
+        text = view.about(
+            names, stem, title, *caption, of=of, formerly_of=only, notes=[note], methods=methods
         )
-        yield group_table(text, rows, columns, **cautions.layout(view, len(found) > 1, bool(groupings)))
+        yield group_table(text, rows, columns, **_layout(view, len(names) > 1, bool(groupings)))
 
 
-def errors(
-    results: DiagnosticResults, chapter: View[Diagnostics], own: Sequence[Metric]
-) -> Iterator[Exhibit]:
-    for view, fit in cautions.endpoints(results, chapter):
-        by = [in_sentence(grouping.heading) for grouping in view.groupings]
-        title = f"Prediction error{view.of_quantity}"
-        if len(by) == 1:
-            title += f", by {by[0]}"
-        elif by:
-            title += ", by subgroup"
-        yield from _of_groups(results, view, fit, "errors", title, own, METRICS_ACROSS)
+def errors(view: FitView, own: Sequence[Metric]) -> Iterator[Exhibit]:
+    title = f"Prediction error{view.of_quantity}"
+    if len(view.groupings) == 1:
+        title += f", by {in_sentence(view.groupings[0].heading)}"
+    elif view.groupings:
+        title += ", by subgroup"
+    return _of_groups(view, "errors", title, own, METRICS_ACROSS)
 
 
-def error_intervals(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
-    if not chapter.params.subject:
-        return
-    for view, fit in cautions.endpoints(results, chapter):
+def error_intervals(view: FitView) -> Iterator[Exhibit]:
+    if view.params.subject:
         title = f"Prediction error{view.of_quantity}, with intervals"
-        yield from _of_groups(results, view, fit, "error-intervals", title, (), INTERVALS_ACROSS)
+        yield from _of_groups(view, "error-intervals", title, (), INTERVALS_ACROSS)
 
 
-def models(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
+def models(view: FitView) -> Iterator[Exhibit]:
     """A row for each prediction, above the user's limits. It is left out where `errors` is that table already."""
-    for view, fit in cautions.endpoints(results, chapter):
-        params, shown = view.params, cautions.shown_predictions(view)
-        if not (
-            params.limits
-            or view.options.given()
-            or params.entries_of("models")
-            or (len(shown) > 2 and view.groupings)
-        ):
-            continue
-        rows = [fit.errors[name].pooled for name in shown]
-        sizes = metric.sizes_of(row for name in shown for row in fit.errors[name].rows)
-        for names in pages(
-            view.options.metrics or list(params.limits) or headline(params.metrics), INTERVALS_ACROSS
-        ):
-            columns, note, methods = _error_columns(view, rows, names, sizes)
-            given = {name: params.limits[name] for name in names if name in params.limits}
-            text = view.text(
-                "models",
-                f"Prediction error{view.of_quantity}, by model",
-                view.population,
-                cautions.predictions_named(view, shown),
-                view.sign,
-                notes=[note, cautions.fitted(results, fit, shown)],
-                methods=methods,
-            )
-            headers = [Column(column.header, spanner=column.spanner) for column in columns]
-            table = TableBuilder([Column("Prediction", numeric=False), *headers])
-            for row in rows:
-                cells = [table.show(column, row) for column in columns]
-                table.row(view.name_of(row.prediction), cells, [*row.flags, *_beyond(row, given)])
-            if given:
-                ends = [str(given.get(column.names[0], "")) for column in columns]
-                table.row("Acceptable", ends, kind="total")
-            yield table.finish(text, rows)
+    params, shown = view.params, view.predictions
+    if not (params.limits or view.is_asked("models") or (len(shown) > 2 and view.groupings)):
+        return
+    rows = [view.fit.errors[name].pooled for name in shown]
+    title = f"Prediction error{view.of_quantity}, by model"
+    metrics = view.options.metrics or list(params.limits) or headline(params.metrics)
+    for names in pages(metrics, INTERVALS_ACROSS):
+        columns, note, methods = _error_columns(view, rows, names, view.sizes(*shown))
+        given = {name: params.limits[name] for name in names if name in params.limits}
+        text = view.about(shown, "models", title, view.sign, notes=[note], methods=methods)
+        headers = [Column(column.header, spanner=column.spanner) for column in columns]
+        table = TableBuilder([Column("Prediction", numeric=False), *headers])
+        for row in rows:
+            cells = [table.show(column, row) for column in columns]
+            table.row(view.name_of(row.prediction), cells, [*row.flags, *_beyond(row, given)])
+        if given:
+            ends = [str(given.get(column.names[0], "")) for column in columns]
+            table.row("Acceptable", ends, kind="total")
+        yield table.finish(text, rows)
 
 
 def _beyond(row: AnyResult, given: dict[str, Acceptable]) -> Iterator[str]:
@@ -244,32 +215,23 @@ def shrinkage(results: DiagnosticResults, view: View[Diagnostics]) -> Iterator[E
     caption.append("Values: subjects for a random effect, records for a residual.")
     if computed and params.run:
         caption.append(f"For {computed}, a run's own shrinkage may differ, as it is over all that it fitted.")
-    text = view.text(
-        "shrinkage",
-        "Shrinkage",
-        *caption,
-        notes=[
-            spelled("SD", *{row.prediction for row in residuals} & {"IWRES"}),
-            cautions.high_shrinkage(results),
-        ],
-        methods=["goodness-of-fit"],
-    )
-    label = partial(cautions.shrinkage_label, params)
+    notes = [spelled("SD", *{row.prediction for row in residuals} & {"IWRES"}), high_shrinkage(results)]
+    text = view.text("shrinkage", "Shrinkage", *caption, notes=notes, methods=["goodness-of-fit"])
+    label = partial(shrinkage_label, params)
     yield group_table(text, rows, columns, first="Estimate", heading=lambda row: None, label=label)
 
 
-def compared_metrics(view: FitView, fit: Fit) -> list[str]:
+def compared_metrics(view: FitView) -> list[str]:
     """A measure of bias and one of precision, of the view's metrics that have a difference."""
     asked = view.options.metrics or ()
     if len(headline(asked)) < len(asked) or not set(asked) <= CONTRASTS.keys():
-        bias, precision = (
-            [name for name in CONTRASTS if (name in UNBIASED) == kind] for kind in (True, False)
-        )
+        bias = [name for name in CONTRASTS if name in UNBIASED]
+        precision = [name for name in CONTRASTS if name not in UNBIASED]
         raise Refusal(
             f"metrics: a table of differences has one of {listed(bias, 'or')}, and one of {listed(precision, 'or')}. "
             "Choose one of each, or only one."
         )
-    return headline([name for name in view.params.metrics if name in CONTRASTS] or fit.usual_metrics)
+    return headline([name for name in view.params.metrics if name in CONTRASTS] or view.fit.usual_metrics)
 
 
 def _format(name: str, sizes: list[float], row: AnyResult) -> Format:
@@ -300,26 +262,17 @@ def _subtraction(names: Sequence[str], first: str, second: str) -> Iterator[str]
         yield f"A ratio is {first} over {second}."
 
 
-def _holm(view: FitView, fit: Fit, predictions: list[str], bias: str) -> str | None:
+def _holm(view: FitView, bias: str) -> str | None:
     """The sentence on Holm's adjustment of the tests of a measure of bias, if there is more than one test."""
     if not (view.params.subject and bias in UNBIASED):
         return None
-    sizes = {
-        len(tested((row.statistics for row in fit.errors[name].contrasts), TESTS[bias]))
-        for name in predictions
-    }
-    if max(sizes) <= 1:
+    families = ([row.statistics for row in view.fit.errors[name].contrasts] for name in view.predictions)
+    sizes = sorted({len(tested(family, TESTS[bias])) for family in families})
+    if sizes[-1] <= 1:
         return None
-    tests = counted(max(sizes), "test") if len(sizes) == 1 else "tests"
-    if len(predictions) > 1:
-        tests += " of each prediction"
-    return f"Holm p allows for the {tests}; the intervals do not."
-
-
-def _heading(view: FitView, several: bool, row: AnyResult) -> str:
-    if several:
-        return f"{view.name_of(row.prediction)}, by {in_sentence(row.heading)}, against {row.reference_label}"
-    return f"{row.heading}, against {row.reference_label}"
+    return (
+        f"Holm p allows for the {listed(map(str, sizes), 'or')} tests of a prediction; the intervals do not."
+    )
 
 
 def _methods(view: FitView, names: list[str]) -> list[str]:
@@ -331,77 +284,62 @@ def _methods(view: FitView, names: list[str]) -> list[str]:
     return methods
 
 
-def contrasts(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
+def contrasts(view: FitView) -> Iterator[Exhibit]:
     """A fitted prediction hides such differences, so it is printed only if it is asked for or there is no other."""
-    for view, fit in cautions.endpoints(results, chapter):
-        params, shown, names = view.params, cautions.shown_predictions(view), compared_metrics(view, fit)
-        found = {name: levels_of(fit.errors[name].contrasts, *view.groupings) for name in params.predictions}
-        if not (rows := [row for name in shown for row in found[name]]):
-            continue
-        sizes = metric.sizes_of(row for name in shown for row in fit.errors[name].rows)
-        holm, heading = _holm(view, fit, shown, names[0]), partial(_heading, view, len(shown) > 1)
-        text = view.text(
-            "contrasts",
-            f"Differences between subgroups in the prediction error{view.of_quantity}",
-            view.population,
-            cautions.predictions_named(view, shown),
-            view.sign,
-            *_subtraction(names, "the group's metric", "its reference's"),
-            holm,
-            view.cut_points,
-            notes=[
-                metric.note(view, names, names),
-                OTHER_TEST if params.subject else None,
-                view.selection_effect(view.groupings),
-                cautions.fitted(results, fit, shown),
-            ],
-            methods=_methods(view, names),
-        )
-        everything = [row for each in found.values() for row in each]
-        yield group_table(
-            text, rows, _columns(view, names, sizes, bool(holm)), heading=heading, results=everything
-        )
+    params, shown, names = view.params, view.predictions, compared_metrics(view)
+    found = [view.fit.errors[name].contrasts for name in params.predictions]
+    results = [row for rows in found for row in levels_of(rows, *view.groupings)]
+    if not (rows := [row for row in results if row.prediction in shown]):
+        return
+
+    def heading(row: AnyResult) -> str:
+        name = f"{view.name_of(row.prediction)}, by {in_sentence(row.heading)}" if shown[1:] else row.heading
+        return f"{name}, against {row.reference_label}"
+
+    title = f"Differences between subgroups in the prediction error{view.of_quantity}"
+    holm, other_test = _holm(view, names[0]), OTHER_TEST if params.subject else None
+    caption = view.sign, *_subtraction(names, "the group's metric", "its reference's"), holm, view.cut_points
+    notes = [metric.note(view, names, names), other_test, view.selection_effect(view.groupings)]
+    text = view.about(shown, "contrasts", title, *caption, notes=notes, methods=_methods(view, names))
+    columns = _columns(view, names, view.sizes(*shown), bool(holm))
+    yield group_table(text, rows, columns, heading=heading, results=results)
 
 
-def comparisons(results: DiagnosticResults, chapter: View[Diagnostics]) -> Iterator[Exhibit]:
-    """A table for each prediction that others are set against. Several are printed pooled, unless `by` is given."""
-    pairs = [pair for pair in results.params.compared_pairs if pair[0] in chapter.params.predictions]
-    counts = [Show("n", "n")]
-    if chapter.params.subject:
-        counts.append(Show("subjects", "Subjects"))
-    for view, fit in cautions.endpoints(results, chapter):
-        for first in dict.fromkeys(first for _, first in pairs):
-            others, names = [later for later, other in pairs if other == first], compared_metrics(view, fit)
-            groupings = [fit.endpoint.pooled, *view.groupings]
-            rows = [row for later in others for row in levels_of(fit.comparison(later, first), *groupings)]
-            sizes = metric.sizes_of(row for name in (first, *others) for row in fit.errors[name].rows)
-            laters, only = "each prediction", None
-            if len(others) == 1:
-                laters, only = prediction_phrase(results.params, others[0]), others[0]
-            subtraction = _subtraction(names, f"the metric of {listed(others, 'or')}", f"that of {first}")
-            caption = [view.population, view.sign, *subtraction, "n: records evaluated for both."]
-            if view.params.subject and names[0] in UNBIASED:
-                caption.append("p is paired, and not adjusted.")
-            printed, selection = [row for row in rows if row.pooled], None
-            if len(others) == 1 or view.options.by:
-                printed, selection = rows, view.selection_effect(view.groupings)
-                caption.append(view.cut_points)
-            title = f"Prediction error{view.of_quantity}: {laters} against {prediction_phrase(results.params, first)}"
-            notes = [
-                metric.note(view, names, names),
-                selection,
-                cautions.fitted(results, fit, [first, *others]),
-            ]
-            text = view.text(
-                "comparisons",
-                title,
-                *caption,
-                of=f"against {first}",
-                formerly_of=only,
-                notes=notes,
-                methods=_methods(view, names),
-            )
-            layout = cautions.layout(view, len(others) > 1, not all(row.pooled for row in printed))
-            yield group_table(
-                text, printed, counts + _columns(view, names, sizes, False), results=rows, **layout
-            )
+def comparisons(view: FitView) -> Iterator[Exhibit]:
+    """A table for each prediction that others are set against."""
+    pairs = [pair for pair in view.results.params.compared_pairs if pair[0] in view.params.predictions]
+    for first in dict.fromkeys(first for _, first in pairs):
+        yield _against(view, first, [later for later, other in pairs if other == first])
+
+
+def _against(view: FitView, first: str, others: list[str]) -> Exhibit:
+    """Several predictions are printed pooled, unless `by` is given."""
+    params, names = view.results.params, compared_metrics(view)
+    found = [view.fit.comparison(later, first) for later in others]
+    results = [row for rows in found for row in levels_of(rows, view.endpoint.pooled, *view.groupings)]
+    laters, only = "each prediction", None
+    if len(others) == 1:
+        laters, only = prediction_phrase(params, others[0]), others[0]
+    subtraction = _subtraction(names, f"the metric of {listed(others, 'or')}", f"that of {first}")
+    caption = [view.population, view.sign, *subtraction, "n: records evaluated for both."]
+    columns = [Show("n", "n")]
+    if params.subject:
+        columns.append(Show("subjects", "Subjects"))
+    if params.subject and names[0] in UNBIASED:
+        caption.append("p is paired, and not adjusted.")
+    rows, selection = [row for row in results if row.pooled], None
+    if only or view.options.by:
+        rows, selection = results, view.selection_effect(view.groupings)
+        caption.append(view.cut_points)
+    text = view.text(
+        "comparisons",
+        f"Prediction error{view.of_quantity}: {laters} against {prediction_phrase(params, first)}",
+        *caption,
+        of=f"against {first}",
+        formerly_of=only,
+        notes=[metric.note(view, names, names), selection, view.fitted([first, *others])],
+        methods=_methods(view, names),
+    )
+    columns += _columns(view, names, view.sizes(first, *others), adjusted=False)
+    layout = _layout(view, len(others) > 1, not all(row.pooled for row in rows))
+    return group_table(text, rows, columns, results=results, **layout)
