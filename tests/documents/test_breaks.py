@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from documents.reading import figure, fills, lettering, pages, pdf_tables, rendered, squeezed, table
 from pmxreport.document.blocks import Column, Note, Row, Table
 from pmxreport.exhibits.exhibit import Exhibit, findings
-from pmxreport.export.pages import NEVER, Piece, paged
+from pmxreport.export.pdf import NEVER, Piece, paged
 
 SENTENCE = "These words stand for what an author says about the model and its fit. "
 

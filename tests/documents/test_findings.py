@@ -12,8 +12,8 @@ from pmxreport.document.blocks import InputFile
 from pmxreport.document.layout import ems, source_line
 from pmxreport.exhibits.exhibit import Exhibits, findings, finished
 from pmxreport.export.compose import compose
+from pmxreport.export.pandoc import text_of
 from pmxreport.export.parts import ChapterSource, Heading, StudyFacts
-from pmxreport.export.prose import text_of
 from pmxreport.params.chapter import Context
 from pmxreport.params.options import Options
 from support import document_of, executed

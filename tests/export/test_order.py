@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from pmxreport.document.blocks import Column, ListEntry, Table
 from pmxreport.exhibits.exhibit import Exhibit
+from pmxreport.export.pandoc import text_of
 from pmxreport.export.parts import Heading, Placed, Prose
-from pmxreport.export.prose import text_of
 from pmxreport.export.results import key_of, read_results
 from support import ROOT, document_of
 

@@ -16,8 +16,8 @@ from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.export.cells import is_shipped
 from pmxreport.export.compose import compose
 from pmxreport.export.html import HTMLReport
+from pmxreport.export.pandoc import text_of
 from pmxreport.export.parts import ChapterSource, Heading, Picture, StudyFacts
-from pmxreport.export.prose import text_of
 from pmxreport.faults import Fault
 from support import ROOT, command, document_of, executed, own_notebook
 

@@ -8,7 +8,7 @@ import pytest
 
 import pmxreport as pmx
 from fill.writing import body, fill, find, lines, written
-from pmxreport.export.prose import nodes
+from pmxreport.export.pandoc import nodes
 from support import command, document_of, write
 
 SEX, BOTH = ["SEX"], ["SEX", "ARM"]

@@ -8,7 +8,7 @@ import pytest
 import pmxreport as pmx
 from pmxreport.chapters import CHAPTERS
 from pmxreport.document.blocks import block_of
-from pmxreport.export.prose import nodes
+from pmxreport.export.pandoc import nodes
 from pmxreport.faults import Fault
 from support import ROOT, document_of
 

@@ -7,7 +7,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import pmxreport as pmx
-from pmxreport.export.prose import text_of
+from pmxreport.export.pandoc import text_of
 from support import chapter, document_of, write
 
 

@@ -26,9 +26,8 @@ from pmxreport.build.plan import Notebook, read_notebook
 from pmxreport.compare.stored import visible_html
 from pmxreport.document import blocks
 from pmxreport.document.blocks import InputFile
-from pmxreport.export.cells import NotebookCell, cells_of, own_cells
+from pmxreport.export.cells import NotebookCell, cells_of, own_cells, shown_kind
 from pmxreport.export.parts import ChapterSource
-from pmxreport.export.prose import shown_kind
 
 # It would warn of each parameter that it cannot see in the cell, and keys are checked before it runs.
 logging.getLogger("papermill").setLevel(logging.CRITICAL)

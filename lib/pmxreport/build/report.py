@@ -24,13 +24,12 @@ from pmxreport.compare.stored import notebook_path
 from pmxreport.document.blocks import InputFile, RecordSets, Table
 from pmxreport.export import pandoc, results
 from pmxreport.export.appendices import METHODS, method_parts
-from pmxreport.export.cells import cells_of
+from pmxreport.export.cells import Cleaner, cells_of
 from pmxreport.export.compose import compose
 from pmxreport.export.exporter import ReportExporter, refuse_boxes_in_plots
 from pmxreport.export.html import HTMLReport, table_page
 from pmxreport.export.parts import ChapterSource, Document, Prose, StudyFacts
 from pmxreport.export.pdf import PDFReport
-from pmxreport.export.prose import Cleaner
 from pmxreport.faults import Fault, Refusal
 from pmxreport.folder import manifest
 from pmxreport.folder.staging import make_ready, publish

@@ -19,9 +19,8 @@ import msgspec
 
 from pmxreport.document import blocks
 from pmxreport.export import results
-from pmxreport.export.cells import cells_of
+from pmxreport.export.cells import PROSE_TYPES, cells_of, shown_kind
 from pmxreport.export.parts import ChapterSource
-from pmxreport.export.prose import PROSE_TYPES, shown_kind
 from pmxreport.faults import Refusal
 from pmxreport.folder import manifest
 from pmxreport.folder.manifest import ChapterRecord

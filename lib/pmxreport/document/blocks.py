@@ -143,15 +143,6 @@ def block_of(bundle: dict[str, Any]) -> Block:
     return block
 
 
-class _Sourced(Struct):
-    inputs: list[InputFile] = []
-
-
-def inputs_of(bundle: dict[str, Any]) -> list[InputFile]:
-    """The files that the block in a cell's output was made from. The rest of it is not read."""
-    return json.decode(bundle[MIME_TYPE], type=_Sourced).inputs
-
-
 # What a kernel hands over for `qc.xlsx`. It is subject-level, so it is never part of a notebook.
 
 MOST_RECORDS = 50_000

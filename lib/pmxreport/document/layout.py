@@ -19,6 +19,8 @@ FAMILY = "Liberation Sans"
 FONT_FOLDER = Path(__file__).parent / "fonts"
 """Also holds DejaVu Sans, for the symbols and scripts that the family lacks."""
 FONT_FILES = sorted(FONT_FOLDER.glob("Liberation*.ttf"))
+PAPERS = {"letter": (612, 792), "a4": (595.28, 841.89)}  # points
+MARGIN = 72
 TEXT_WIDTH = 6.5  # inches: fits both Letter and A4
 SIZE = 9  # points: of tables, captions and notes, and the smallest in a report
 # All lengths are in points.

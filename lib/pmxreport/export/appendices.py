@@ -9,8 +9,9 @@ from pmxreport.document import layout
 from pmxreport.document.blocks import Column, Figure, Row, Table, Text
 from pmxreport.document.numbers import ROUNDING_RULE
 from pmxreport.export import pandoc
+from pmxreport.export.cells import with_listings
+from pmxreport.export.pandoc import plain, text_of, words
 from pmxreport.export.parts import ChapterSource, Heading, Listing, Part, Placed, Prose, StudyFacts
-from pmxreport.export.prose import plain, text_of, with_listings, words
 from pmxreport.faults import Fault
 from pmxreport.glossary import ABBREVIATIONS, AMBIGUOUS
 from pmxreport.wording import listed
@@ -67,17 +68,30 @@ def method_parts(names: list[str]) -> Iterator[Prose]:
 
 
 def _abbreviations(parts: list[Part]) -> Iterator[Part]:
-    if used := printed_in(parts):
+    """The glossary's abbreviations that a report prints, in the order of the alphabet.
+
+    The level SE of a column of countries is no standard error. So a word that is also a level
+    counts only where the report spells it out, as does one that the field uses in two senses.
+    """
+    text = "\n".join(words for part in parts for words in _words(part))
+    results = (result for part in parts if isinstance(part, Placed) for result in part.exhibit.results)
+    doubtful = {*AMBIGUOUS, *(result.level for result in results)}
+    rows = [
+        Row([short, ABBREVIATIONS[short]])
+        for short in sorted(ABBREVIATIONS, key=str.casefold)
+        if short in text
+        and re.search(rf"(?<!\w){re.escape(short)}s?(?!\w)", text)
+        and (short not in doubtful or ABBREVIATIONS[short].casefold() in text.casefold())
+    ]
+    if rows:
         yield _heading("Abbreviations")
-        yield _listing(["Abbreviation", "Meaning"], [Row([short, ABBREVIATIONS[short]]) for short in used])
+        yield _listing(["Abbreviation", "Meaning"], rows)
 
 
 def _provenance(chapters: list[ChapterSource], study: StudyFacts) -> Iterator[Part]:
     yield _heading("Provenance")
     software = [f"{name} {study.versions[key]}" for key, name in _SOFTWARE.items() if key in study.versions]
-    made_with = f"The report was made with {listed(software)}"
-    if len(study.versions) > len(software):
-        made_with += "; manifest.json names all other software"
+    yield Text([f"The report was made with {listed(software)}."])
     groups = {
         "Data": [file for chapter in chapters for file in chapter.inputs],
         "Parameters": study.parameter_files,
@@ -90,29 +104,8 @@ def _provenance(chapters: list[ChapterSource], study: StudyFacts) -> Iterator[Pa
     for role, files in groups.items():
         if named := dict.fromkeys((layout.file_name(entry.path), entry.sha256) for entry in files):
             rows += [Row([role], "heading"), *(Row(list(entry)) for entry in named)]
-    if not rows:
-        yield Text([f"{made_with}."])
-        return
-    yield Text([f"{made_with}. These are its files. A source line gives the start of a file's hash."])
-    yield _listing(["File", "SHA-256 hash"], rows)
-
-
-def printed_in(parts: list[Part]) -> list[str]:
-    """The glossary's abbreviations that a report prints, in the order of the alphabet.
-
-    The level SE of a column of countries is no standard error. So a word that is also a level
-    counts only where the report spells it out, as does one that the field uses in two senses.
-    """
-    text = "\n".join(words for part in parts for words in _words(part))
-    results = (result for part in parts if isinstance(part, Placed) for result in part.exhibit.results)
-    doubtful = {*AMBIGUOUS, *(result.level for result in results)}
-    return [
-        short
-        for short in sorted(ABBREVIATIONS, key=str.casefold)
-        if short in text
-        and re.search(rf"(?<!\w){re.escape(short)}s?(?!\w)", text)
-        and (short not in doubtful or ABBREVIATIONS[short].casefold() in text.casefold())
-    ]
+    if rows:
+        yield _listing(["File", "SHA-256 hash"], rows)
 
 
 def _words(part: Part) -> Iterator[str]:

@@ -6,18 +6,18 @@ The findings open it, and each chapter's exhibits follow the key `exhibits` with
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from itertools import groupby
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
+from typing import Any, TypeGuard
 
 from pmxreport.document import blocks
-from pmxreport.document.blocks import Table, Text
+from pmxreport.document.blocks import Omitted, Table, Text
 from pmxreport.document.layout import letters, slug
 from pmxreport.export import pandoc
 from pmxreport.export.appendices import generated
-from pmxreport.export.cells import NotebookCell, cells_of, is_shipped_title
-from pmxreport.export.pandoc import Node
+from pmxreport.export.cells import VACANT, NotebookCell, cells_of, is_shipped_title, with_listings
+from pmxreport.export.pandoc import Node, link, nodes, paragraph, plain, text_of, words
 from pmxreport.export.parts import (
     ChapterSource,
     Contents,
@@ -30,13 +30,10 @@ from pmxreport.export.parts import (
     Prose,
     StudyFacts,
 )
-from pmxreport.export.prose import link, nodes, plain, text_of, with_listings, words
 from pmxreport.faults import Fault, Refusal, suggestion
 
 APPENDIX = "appendix"
 """The tag of the cell from which on a notebook goes to the back of the report."""
-_MOVED = blocks.Omitted()
-"""Stands where a part was that now opens the report."""
 FINDINGS_TITLE, FINDINGS_ANCHOR = "Summary of findings", "findings"
 
 
@@ -46,54 +43,39 @@ class _Chapter:
 
     source: ChapterSource
     heading: Heading
+    findings: list[Part]
     body: list[Part]
     appendix: list[Part]
-    shipped: set[str]
-    """The origins of the cells whose prose came with pmxreport."""
 
     @property
     def parts(self) -> list[Part]:
-        return self.body + self.appendix
-
-    def without(self, moved: list[Part]) -> "_Chapter":
-        """The chapter without these parts, and without a section that had nothing else."""
-        gone = dict.fromkeys(map(id, moved), _MOVED)
-        body = _without_empty_sections([gone.get(id(p), p) for p in self.body], self.shipped, titled=True)
-        appendix = _without_empty_sections(
-            [gone.get(id(p), p) for p in self.appendix], self.shipped, titled=False
-        )
-        if len(body) == 1 < len(self.body):  # only its title is left
-            body = []
-        return replace(self, body=body, appendix=appendix)
+        return self.findings + self.body + self.appendix
 
 
 def compose(notebooks: list[tuple[ChapterSource, Any]], title: str | None, study: StudyFacts) -> Document:
     """The document of executed notebooks. A chapter's title takes the place of its first heading."""
     sources = [(source, cells_of(source, notebook)) for source, notebook in notebooks]
     messages = [text for _, cells in sources for cell in cells for text in cell.printed()]
-    parsed = iter(
-        pandoc.read_each([text for _, cells in sources for cell in cells for text in cell.markdown()])
-    )
+    texts = [text for _, cells in sources for cell in cells for text in cell.markdown()]
+    parsed = iter(pandoc.read_each(texts))
     chapters = [_chapter(source, cells, parsed, messages) for source, cells in sources]
-    written = [part for chapter in chapters for part in chapter.parts]
+    findings = [part for chapter in chapters for part in chapter.findings]
+    body = [part for chapter in chapters for part in chapter.body]
+    appendices = [part for chapter in chapters for part in chapter.appendix]
+    written = findings + body + appendices
     study.images[:] = dict.fromkeys(p.file for p in written if isinstance(p, Picture) and p.file)
-    findings = [part for part in written if is_finding(part)]
-    rest = [chapter.without(findings) for chapter in chapters]
-    body = [part for chapter in rest for part in chapter.body]
-    appendices = [part for chapter in rest for part in chapter.appendix]
-    exhibits = [part for part in [*findings, *body, *appendices] if isinstance(part, Placed)]
+    exhibits = [part for part in written if isinstance(part, Placed)]
     _number_exhibits(exhibits)
-    closing = generated([*findings, *body, *appendices], [source for source, _ in sources], study)
+    closing = generated(written, [chapter.source for chapter in chapters], study)
     _number_headings(body, appendix=False)
     _number_headings(appendices + closing, appendix=True)
     for chapter in chapters:
-        _resolve_references(chapter.parts + closing, chapter.source, exhibits)
-    opening = summary([(chapter.heading, chapter.parts) for chapter in chapters])
+        _resolve_references(chapter, exhibits, _sections(chapter, chapters, closing))
     return Document(
         title or next((text_of(chapter.heading.blocks) for chapter in chapters), "") or "Report",
         study,
-        [source for source, _ in sources],
-        list(map(_as_prose, [*opening, Contents(), *body, *appendices, *closing])),
+        [chapter.source for chapter in chapters],
+        list(map(_as_prose, [*_summary(chapters), Contents(), *body, *appendices, *closing])),
         messages,
     )
 
@@ -109,23 +91,22 @@ def _as_prose(part: Part) -> Part:
 
 
 def _chapter(
-    source: ChapterSource, cells: list[NotebookCell], parsed: Iterator[list[pandoc.Node]], messages: list[str]
+    source: ChapterSource, cells: list[NotebookCell], parsed: Iterator[list[Node]], messages: list[str]
 ) -> _Chapter:
     split = next((i for i, cell in enumerate(cells) if APPENDIX in cell.tags), len(cells))
-    shipped = {cell.origin for cell in cells if cell.shipped}
     front = [part for cell in cells[:split] for part in cell.parts(parsed, messages)]
     back = [part for cell in cells[split:] for part in cell.parts(parsed, messages)]
-    body = _without_empty_sections(front, shipped, titled=True)
-    appendix = _without_empty_sections(back, shipped, titled=False)
-    body, appendix = map(with_listings, in_listed_order(body, appendix))
-    heading = _entitle(body, source)
+    heading = _entitle(front, source)
+    shipped = {cell.origin for cell in cells if cell.shipped}
+    body, appendix = _without_empty_sections(front, shipped), _without_empty_sections(back, shipped)
     if appendix and not _opens_chapter(appendix):
         appendix.insert(0, Heading(plain([*words("Supporting exhibits: "), *heading.blocks[0]["c"]]), "", 1))
-    _join_continued(body + appendix)
-    found = (bundle for cell in cells for bundle in cell.bundles() if blocks.MIME_TYPE in bundle)
-    inputs = (file for bundle in found for file in blocks.inputs_of(bundle))
-    source.inputs[:] = dict.fromkeys(inputs)
-    return _Chapter(source, heading, body, appendix, shipped)
+    findings = [part for part in front + back if _is_finding(part)]
+    chapter = _Chapter(source, heading, findings, *map(with_listings, _in_listed_order(body, appendix)))
+    _join_continued(chapter.parts)
+    made = [blocks.block_of(each) for cell in cells for each in cell.bundles() if blocks.MIME_TYPE in each]
+    source.inputs[:] = dict.fromkeys(file for block in made for file in getattr(block, "inputs", ()))
+    return chapter
 
 
 def _number_headings(parts: list[Part], appendix: bool) -> None:
@@ -138,38 +119,37 @@ def _number_headings(parts: list[Part], appendix: bool) -> None:
         heading.anchor = slug("section", heading.number)
 
 
-def _without_empty_sections(
-    parts: list[Part | blocks.Omitted], shipped: set[str], titled: bool
-) -> list[Part]:
-    """The parts without the `shipped` prose of each section whose exhibits are all omitted.
+def _without_empty_sections(written: list[Part | Omitted], shipped: set[str]) -> list[Part]:
+    """The parts without the findings, and without the `shipped` prose of each section that has no exhibit left.
 
-    A user's own words stay, under the heading that they have in the notebook. So does the title, if `titled`.
+    A user's own words stay, under the heading that they have in the notebook.
     """
-    gone = {i for i, part in enumerate(parts) if isinstance(part, blocks.Omitted)}
+    parts = [VACANT if _is_finding(part) else part for part in written]
+    gone = {i for i, part in enumerate(parts) if isinstance(part, Omitted)}
     for start, heading in enumerate(parts):
-        if not isinstance(heading, Heading) or (titled and start == 0 and heading.level == 1):
+        if not isinstance(heading, Heading):
             continue
         end = start + 1
         while end < len(parts) and getattr(parts[end], "level", math.inf) > heading.level:
             end += 1
         section = range(start, end)
-        if {type(parts[i]) for i in section} - {Prose, Heading, Picture} != {blocks.Omitted}:
+        if {type(parts[i]) for i in section} - {Prose, Heading, Picture} != {Omitted}:
             continue
         came_with_it = {i for i in section if getattr(parts[i], "origin", "") in shipped}
         has_own = not (gone | came_with_it).issuperset(section)
         gone |= came_with_it
-        if all(parts[i] is _MOVED or isinstance(parts[i], Heading) for i in section):
+        if all(parts[i] is VACANT or isinstance(parts[i], Heading) for i in section):
             gone.add(start)
         elif has_own:
             gone.discard(start)
-    return [part for i, part in enumerate(parts) if i not in gone and not isinstance(part, blocks.Omitted)]
+    return [part for i, part in enumerate(parts) if i not in gone and not isinstance(part, Omitted)]
 
 
-def _opens_chapter(parts: list[Part]) -> bool:
+def _opens_chapter(parts: Sequence[Part | Omitted]) -> bool:
     return bool(parts) and isinstance(parts[0], Heading) and parts[0].level == 1
 
 
-def _entitle(parts: list[Part], chapter: ChapterSource) -> Heading:
+def _entitle(parts: list[Part | Omitted], chapter: ChapterSource) -> Heading:
     """Give a chapter its title. A first heading in the user's own words stays, as a line under it."""
     if not _opens_chapter(parts):
         parts.insert(0, Heading(plain(words(chapter.title or chapter.name)), chapter.notebook, level=1))
@@ -178,7 +158,7 @@ def _entitle(parts: list[Part], chapter: ChapterSource) -> Heading:
     if chapter.title:
         if (text := text_of(heading.blocks)) != chapter.title and not is_shipped_title(text):
             line = [{"t": "Strong", "c": heading.blocks[0]["c"]}]
-            parts.insert(1, Prose([{"t": "Para", "c": line}], heading.origin))
+            parts.insert(1, Prose(paragraph(line), heading.origin))
         heading.blocks = plain(words(chapter.title))
     return heading
 
@@ -194,10 +174,10 @@ def _number_exhibits(exhibits: list[Placed]) -> None:
     counts: Counter[str] = Counter()
     for placed in exhibits:
         if placed.continues:
-            placed.label = placed.continues.label
+            placed.number = placed.continues.number
         else:
             counts[placed.kind] += 1
-            placed.label = f"{placed.kind} {counts[placed.kind]}"
+            placed.number = str(counts[placed.kind])
     # A chapter's usual exhibit keeps its name wherever others of that name are put, and continuations come last.
     ordered = sorted(exhibits, key=lambda placed: bool(placed.exhibit.key))
     anchors: set[str] = set()
@@ -219,27 +199,39 @@ def _new_anchor(placed: Placed, name: str, taken: set[str]) -> str:
     return anchor
 
 
-def _resolve_references(parts: list[Part], chapter: ChapterSource, exhibits: list[Placed]) -> None:
+def _sections(chapter: _Chapter, chapters: list[_Chapter], closing: list[Part]) -> dict[str, tuple[str, str]]:
+    """The anchor and label of each section, by its words. Those of another chapter follow that one's name."""
+    targets: dict[str, tuple[str, str]] = {}
+    for name, parts in [
+        ("", chapter.parts + closing),
+        *((each.source.name, each.parts) for each in chapters),
+    ]:
+        for heading in (part for part in parts if isinstance(part, Heading)):
+            kind = "Appendix" if heading.number[0].isalpha() else "Section"
+            targets.setdefault(
+                slug(name, text_of(heading.blocks)), (heading.anchor, f"{kind} {heading.number}")
+            )
+    if chapter.findings:
+        targets.setdefault("summary", (FINDINGS_ANCHOR, FINDINGS_TITLE))
+    return targets
+
+
+def _resolve_references(
+    chapter: _Chapter, exhibits: list[Placed], sections: dict[str, tuple[str, str]]
+) -> None:
     """Point each `[Table](#name)` at its exhibit or section, and give it that one's number."""
-    targets = {placed.anchor: (placed.anchor, placed.label) for placed in exhibits}
-    for heading in (part for part in parts if isinstance(part, Heading)):
-        kind = "Appendix" if heading.number[:1].isalpha() else "Section"
-        target = heading.anchor, f"{kind} {heading.number}"
-        if not heading.number:  # the section is gone, since all that it held opens the report
-            target = FINDINGS_ANCHOR, FINDINGS_TITLE
-        targets.setdefault(slug(text_of(heading.blocks)), target)
-    for placed in exhibits:
-        targets.setdefault(placed.former_anchor, (placed.anchor, placed.label))
-    in_chapter = [placed for placed in exhibits if placed.chapter is chapter]
-    prefix = f"{slug(chapter.name)}-"
+    targets = {placed.former_anchor: (placed.anchor, placed.label) for placed in exhibits}
+    targets |= {placed.anchor: (placed.anchor, placed.label) for placed in exhibits}
+    in_chapter = [placed for placed in exhibits if placed.chapter is chapter.source]
+    prefix = f"{slug(chapter.source.name)}-"
     targets |= {
         anchor.removeprefix(prefix): target for anchor, target in targets.items() if anchor.startswith(prefix)
     }
-    for prose in (part for part in parts if isinstance(part, Prose)):
+    for prose in (part for part in chapter.parts if isinstance(part, Prose)):
         for node in (node for node in nodes(prose.blocks) if node["t"] == "Link"):
             _, text, (address, title) = node["c"]
             if address.startswith("#"):
-                anchor, label = _target(slug(address), title, in_chapter, targets, prose.origin)
+                anchor, label = _target(slug(address), title, in_chapter, sections | targets, prose.origin)
                 if text_of(text) in ("", "Table", "Figure", "Section", "Appendix"):
                     text = words(label)
                 node["c"][1:] = text, [f"#{anchor}", ""]
@@ -269,37 +261,50 @@ def _target(
     return targets[name]
 
 
-@dataclass(eq=False)
-class _Section:
-    """A heading, and all up to the next one."""
-
-    lead: list[Part] = field(default_factory=list)
-    """Its heading, and all else above its first listed exhibit."""
-    runs: list[tuple[int, list[Part]]] = field(default_factory=list)
-    """Each listed exhibit's position, and the exhibit with all that follows it up to the next."""
-
-
-def in_listed_order(body: list[Part], appendix: list[Part]) -> tuple[list[Part], list[Part]]:
+def _in_listed_order(body: list[Part], appendix: list[Part]) -> tuple[list[Part], list[Part]]:
     """A chapter's parts in the order of `exhibits`. An exhibit leaves the appendix if listed before one of the body."""
     positions = _positions(body + appendix)
     if list(positions.values()) == sorted(positions.values()):
         return body, appendix
-    (front, in_body), (back, in_appendix) = _sections(body, positions), _sections(appendix, positions)
-    end_of_body = max((position for section in in_body for position, _ in section.runs), default=-1) + 0.5
-    pieces = [*_pieces(in_body, -1, end_of_body), *_pieces(in_appendix, end_of_body + 0.1, math.inf)]
-    title, begun, previous = len(back), set(), None
-    for place, section, parts in sorted(pieces, key=lambda piece: piece[0]):
-        target = back if place > end_of_body else front
-        if section not in begun:
-            target += section.lead
-        elif previous != (section, target is back):
-            target += [_continued(part) for part in section.lead[:1] if isinstance(part, Heading)]
-        target += parts
-        begun.add(section)
-        previous = section, target is back
-    if len(back) == title == 1:  # only its title is left
+    end = max((positions.get(id(part), -1) for part in body), default=-1) + 0.5
+    places = [*_places(body, positions, -1, end), *_places(appendix, positions, end + 0.1, math.inf)]
+    front: list[Part] = []
+    back: list[Part] = []
+    above = None
+    for place, heading, part in sorted(places, key=lambda entry: entry[0]):
+        target = back if place > end else front
+        if heading and heading is not part and heading is not above:
+            target.append(replace(heading, blocks=plain([*heading.blocks[0]["c"], *words(blocks.CONTINUED)])))
+        target.append(part)
+        above = heading
+    if len(back) == 1:  # only its title is left
         return front, []
     return front, back
+
+
+def _places(
+    parts: list[Part], positions: dict[int, int], first: float, last: float
+) -> Iterator[tuple[float, Heading | None, Part]]:
+    """Each part with its place in the order, and the heading that it stands under.
+
+    The title and its prose stay `first`. A heading goes with the earliest of its exhibits, and all else with the
+    exhibit above it. A section without any stays after the one above it, or `last` if no listed exhibit follows.
+    """
+    title = next((i for i, part in enumerate(parts) if i and type(part) is not Prose), len(parts))
+    yield from ((first, None, part) for part in parts[:title])
+    starts = [i for i in range(title, len(parts)) if i == title or isinstance(parts[i], Heading)]
+    place = first
+    for start, end in pairwise([*starts, len(parts)]):
+        opening, section = parts[start], parts[start:end]
+        listed = [positions[id(part)] for part in section if id(part) in positions]
+        if not any(id(part) in positions for part in parts[start:]):
+            place = last
+        place = min(listed, default=place)
+        for part in section:
+            place = positions.get(id(part), place)
+            yield place, opening if isinstance(opening, Heading) else None, part
+        if listed:
+            place = max(listed) + 0.5
 
 
 def _positions(parts: list[Part]) -> dict[int, int]:
@@ -326,49 +331,14 @@ def _positions(parts: list[Part]) -> dict[int, int]:
     return positions
 
 
-def _sections(parts: list[Part], positions: dict[int, int]) -> tuple[list[Part], list[_Section]]:
-    """The title with its prose, which stay in front, and the sections under it."""
-    start = 0
-    if _opens_chapter(parts):
-        start = next((i for i, part in enumerate(parts) if i and type(part) is not Prose), len(parts))
-    sections = [_Section()]
-    for part in parts[start:]:
-        if isinstance(part, Heading):
-            sections.append(_Section())
-        if (position := positions.get(id(part))) is not None:
-            sections[-1].runs.append((position, []))
-        if sections[-1].runs:
-            sections[-1].runs[-1][1].append(part)
-        else:
-            sections[-1].lead.append(part)
-    return parts[:start], sections
-
-
-def _pieces(sections: list[_Section], first: float, last: float) -> list[tuple[float, _Section, list[Part]]]:
-    """Each run at its position. A section without any stays after the one above it, or else `first` or `last`."""
-    pieces: list[tuple[float, _Section, list[Part]]] = []
-    place = first
-    for i, section in enumerate(sections):
-        if section.runs:
-            pieces += [(position, section, parts) for position, parts in section.runs]
-            place = max(position for position, _ in section.runs) + 0.5
-        elif section.lead:
-            pieces.append((place if any(later.runs for later in sections[i:]) else last, section, []))
-    return pieces
-
-
-def _continued(heading: Heading) -> Heading:
-    return replace(heading, blocks=plain([*heading.blocks[0]["c"], {"t": "Space"}, *words("(continued)")]))
-
-
-def is_finding(part: Part) -> bool:
+def _is_finding(part: Part | Omitted) -> TypeGuard[Part]:
     """Whether a part leaves its chapter for the page that opens the report."""
     if isinstance(part, Placed):
         return isinstance(part.exhibit, Table) and part.exhibit.leads
     return isinstance(part, Finding) or (isinstance(part, Text) and bool(part.see))
 
 
-def findings_of(parts: list[Part]) -> Prose:
+def _findings_of(parts: list[Part]) -> Prose:
     """A chapter's findings as one list. Its exhibits must have their numbers."""
     exhibits = [part for part in parts if isinstance(part, Placed)]
     items: list[list[Node]] = []
@@ -385,19 +355,17 @@ def findings_of(parts: list[Part]) -> Prose:
     return Prose([{"t": "BulletList", "c": items}], origin)
 
 
-def summary(chapters: list[tuple[Heading, list[Part]]]) -> list[Part]:
+def _summary(chapters: list[_Chapter]) -> list[Part]:
     """The page that opens a report: the findings, each chapter's under its title if there are several."""
-    with_findings = [(heading, parts) for heading, parts in chapters if any(map(is_finding, parts))]
+    with_findings = [chapter for chapter in chapters if chapter.findings]
     if not with_findings:
         return []
     page: list[Part] = [Heading(plain(words(FINDINGS_TITLE)), "the findings", 1, anchor=FINDINGS_ANCHOR)]
-    for n, (heading, parts) in enumerate(with_findings, 1):
-        if len(chapters) > 1:
-            page.append(replace(heading, level=2, number="", listed=False, anchor=f"{FINDINGS_ANCHOR}-{n}"))
-        page += [
-            findings_of(parts),
-            *(part for part in parts if isinstance(part, Placed) and is_finding(part)),
-        ]
+    for n, chapter in enumerate(with_findings, 1):
+        if any(other.parts for other in chapters if other is not chapter):
+            anchor = f"{FINDINGS_ANCHOR}-{n}"
+            page.append(replace(chapter.heading, level=2, number="", listed=False, anchor=anchor))
+        page += [_findings_of(chapter.parts), *(p for p in chapter.findings if isinstance(p, Placed))]
     return page
 
 

@@ -11,8 +11,7 @@ from pmxreport import __version__
 from pmxreport.document.layout import TEXT_WIDTH
 from pmxreport.document.render import exhibit_html, image_html, listing_html, style
 from pmxreport.export.exporter import ReportExporter
-from pmxreport.export.pages import sheets
-from pmxreport.export.parts import Document, Heading, Listing, Part, Picture, Placed, Prose
+from pmxreport.export.parts import Document, Heading, Listing, Part, Picture, Placed, Prose, sheets
 
 
 class HTMLReport(ReportExporter):

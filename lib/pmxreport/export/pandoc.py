@@ -1,11 +1,11 @@
-"""Pandoc, the one parser of prose and formulas for every format. A call takes all the text at once."""
+"""Pandoc, the one parser of prose and formulas for every format, and its syntax tree. A call takes all the text at once."""
 
 import importlib.util
 import json
 import re
 import subprocess
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,52 @@ from pmxreport.faults import Fault
 Node = dict[str, Any]
 """An element of pandoc's syntax tree: its type under "t" and its content under "c"."""
 
+NO_ATTRIBUTES: list[Any] = ["", [], []]
 MARKDOWN = "commonmark+tex_math_dollars+pipe_tables+strikeout"
 _API_VERSION = [1, 23, 1]
 _SEPARATOR = "pmxreport6f1c0dseparator"
 _CONVERTED: defaultdict[str, dict[str, str]] = defaultdict(dict)
 BETWEEN: Node = {"t": "Para", "c": [{"t": "Str", "c": _SEPARATOR}]}
+
+
+def words(text: str) -> list[Node]:
+    """Plain text as inline elements."""
+    return [{"t": "Str", "c": text, "as typed": True}]
+
+
+def link(text: str, anchor: str) -> Node:
+    return {"t": "Link", "c": [NO_ATTRIBUTES, words(text), [f"#{anchor}", ""]]}
+
+
+def paragraph(inlines: list[Node]) -> list[Node]:
+    return [{"t": "Para", "c": inlines}]
+
+
+def plain(inlines: list[Node]) -> list[Node]:
+    return [{"t": "Plain", "c": inlines}]
+
+
+def nodes(tree: Any) -> Iterator[Node]:
+    """Every element in a tree, in reading order."""
+    waiting = [tree]
+    while waiting:
+        if isinstance(branch := waiting.pop(), dict):
+            yield branch
+            branch = branch.get("c")
+        if isinstance(branch, list):
+            waiting += reversed(branch)
+
+
+def text_of(tree: Any) -> str:
+    texts = []
+    for node in nodes(tree):
+        if node["t"] == "Str":
+            texts.append(node["c"])
+        elif node["t"] in ("Code", "Math"):
+            texts.append(node["c"][1])
+        elif node["t"] in ("Space", "SoftBreak"):
+            texts.append(" ")
+    return "".join(texts)
 
 
 def call(text: str, *arguments: str) -> bytes:
@@ -60,16 +101,6 @@ def _read_all(texts: list[str]) -> list[str]:
 def convert(blocks: Sequence[Node], *arguments: str) -> bytes:
     tree = {"pandoc-api-version": _API_VERSION, "meta": {}, "blocks": blocks}
     return call(json.dumps(tree), "--from=json", "--wrap=none", "--syntax-highlighting=none", *arguments)
-
-
-def write_each(pieces: Sequence[tuple[str, list[Node]]], syntax: str) -> list[str]:
-    """Each piece of (origin, blocks) in a text format. A faulty formula is reported with its origin."""
-    try:
-        return write_all([blocks for _, blocks in pieces], syntax)
-    except Fault as fault:
-        if len(pieces) == 1:
-            raise Fault(f"{pieces[0][0]}: this cannot be typeset.", str(fault)) from None
-        return [write_each([piece], syntax)[0] for piece in pieces]
 
 
 def write_all(pieces: Sequence[list[Node]], syntax: str) -> list[str]:

@@ -1,8 +1,9 @@
-"""A report as the writers get it: a flat list of parts, already numbered."""
+"""A report as the writers get it: a flat list of parts, already numbered, on upright and landscape pages."""
 
 import textwrap
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 
 from msgspec import structs
@@ -11,12 +12,14 @@ from pmxreport import __version__
 from pmxreport.document import layout
 from pmxreport.document.blocks import Figure, InputFile, Table, Text
 from pmxreport.export import pandoc
-from pmxreport.export.pandoc import Node
+from pmxreport.export.pandoc import Node, text_of
+from pmxreport.faults import Fault
 from pmxreport.hashes import sha256
 from pmxreport.params.study import FrontMatter
 from pmxreport.wording import listed
 
 LONGEST_RUNNING_TITLE = 70  # characters
+_SHORT, _LINE = 800, 90  # characters
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,12 @@ class Prose:
     origin: str
     """The notebook and cell, for messages."""
 
+    def written(self, syntax: str) -> str:
+        try:
+            return pandoc.write_all([self.blocks], syntax)[0]
+        except Fault as fault:
+            raise Fault(f"{self.origin}: this cannot be typeset.", str(fault)) from None
+
 
 @dataclass
 class Finding(Prose):
@@ -113,8 +122,7 @@ class Placed:
 
     exhibit: Table | Figure
     chapter: ChapterSource
-    label: str = ""
-    """Its kind and number, such as `Table 3`."""
+    number: str = ""
     anchor: str = ""
     """The target of links, and the stem of the exhibit's own file."""
     former_anchor: str = ""
@@ -125,6 +133,10 @@ class Placed:
     @property
     def kind(self) -> str:
         return type(self.exhibit).__name__
+
+    @property
+    def label(self) -> str:
+        return f"{self.kind} {self.number}"
 
     @property
     def title(self) -> str:
@@ -165,8 +177,11 @@ class Document:
         return [part for part in self.parts if isinstance(part, Prose)]
 
     def written(self, syntax: str) -> dict[int, str]:
-        """Each heading and paragraph in a text format, by its part's `id`."""
-        texts = pandoc.write_each([(prose.origin, prose.blocks) for prose in self.prose], syntax)
+        """Each heading and paragraph in a text format, by its part's `id`. A faulty formula is traced to its cell."""
+        try:
+            texts = pandoc.write_all([prose.blocks for prose in self.prose], syntax)
+        except Fault:
+            texts = [prose.written(syntax) for prose in self.prose]
         return dict(zip(map(id, self.prose), texts, strict=True))
 
     @property
@@ -215,3 +230,45 @@ class Document:
         if front.version:
             title += f", version {front.version}"
         return ", ".join(filter(None, [front.study, title]))
+
+
+def leads_in(parts: list[Part]) -> list[bool]:
+    """Whether each part stays on the page of the next: a heading, or a short introduction to an exhibit."""
+    leads = [False] * len(parts)
+    before_exhibit, length = False, 0
+    for i, part in reversed(list(enumerate(parts))):
+        if isinstance(part, Heading):
+            leads[i], before_exhibit = True, before_exhibit and part.level > 1
+        elif isinstance(part, Prose):
+            if before_exhibit:
+                length += _LINE + len(text_of(part.blocks))
+                leads[i] = before_exhibit = length < _SHORT
+        else:
+            before_exhibit, length = not isinstance(part, Contents), 0
+    return leads
+
+
+def sheets(parts: list[Part], room: float) -> list[tuple[bool, list[tuple[Part, bool]]]]:
+    """Runs of parts, each part with whether it leads in to the next, and whether the run is turned.
+
+    A wide table takes its introduction along. Tables between two wide ones of a chapter are turned too,
+    since every turn leaves a page unfilled.
+    """
+    leads = leads_in(parts)
+    turned = [False] * len(parts)
+    start: int | None = None
+    for i, part in enumerate(parts):
+        table = getattr(part, "exhibit", None)
+        if isinstance(table, Table) and not layout.fits(table, room):
+            if start is None:
+                start = i
+            while start and leads[start - 1] and not turned[start - 1]:
+                start -= 1
+            turned[start : i + 1] = [True] * (i + 1 - start)
+            start = i
+        elif not (isinstance(table, Table) or leads[i]) or (isinstance(part, Heading) and part.level == 1):
+            start = None
+    return [
+        (is_turned, [(parts[i], leads[i]) for i in run])
+        for is_turned, run in groupby(range(len(parts)), turned.__getitem__)
+    ]

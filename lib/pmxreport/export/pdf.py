@@ -2,25 +2,26 @@
 
 Its parts become the pieces that pages are filled with, whose content is what the template draws. A table's rows are
 pieces of their own, and those that share a page are drawn together.
+
+All breaks are chosen together, as Knuth and Plass choose those of a paragraph: each page and each break has a cost,
+and the cheapest sequence wins. A figure that does not fit may wait for the next page, while what follows moves up.
 """
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from pmxreport import __version__
 from pmxreport.document import layout
 from pmxreport.document.blocks import CONTINUED, Figure, Table
+from pmxreport.document.layout import MARGIN, PAPERS
 from pmxreport.export.exporter import ReportExporter
-from pmxreport.export.pages import MARGIN, NEVER, PAPERS, Piece, gap, paged, sheets
-from pmxreport.export.parts import Contents, Document, Heading, Listing, Picture, Placed, Prose
-from pmxreport.export.typesetter import typesetter
+from pmxreport.export.parts import Contents, Document, Heading, Listing, Picture, Placed, Prose, sheets
+from pmxreport.export.typesetter import Typesetter, typesetter
 
-_Measure = Callable[[list[tuple[dict[str, Any], float]]], list[list[float]]]
-"""For each content at its width, the heights of its words and of its picture."""
 _LEAST_SHRINK = 0.6
 _ESCAPE_CODE_OR_FORMULA = re.compile(r"\\.|(`+).*?\1|(?P<formula>\$(?:\\.|[^$\\])*\$)", re.DOTALL)
 APART = 16
@@ -30,8 +31,42 @@ ROW = {"edge": 6.3, "leading": 4.5, "pad": 3.4, "heading": 2, "again": 15}
 line that continues a table. Rows are too many to have Typst measure each."""
 UPRIGHT_MARGIN = 60
 """Points above and below the text of an upright page. Its head and foot stay 3/8 in from the edge."""
+LENGTHS = {"margin": MARGIN, "upright": UPRIGHT_MARGIN, "size": layout.SIZE, "inset": layout.INSET, **ROW}
 _MOST_BOOKMARK_LEVELS = 4
 _PARAGRAPHS_APART, _SPARE = 11.4, 2  # points
+NEVER = 10_000
+"""The cost of a break that is made only if there is no other. A page that is a third empty costs about 10."""
+_HOPELESS = 250
+"""A place is given up if one further on was reached for so much less."""
+_WAITING, _POINTING = 14, 50
+"""The costs of a figure's waiting for a page, and of its leaving a section with only a line that points to it."""
+_MOST_WAITING = 3
+_LEAST_START, _LOST = 60, 50
+"""Points: the room that a piece needs to run over a page's end, and what it may lose there."""
+
+
+@dataclass(eq=False)
+class Piece:
+    """A heading, a paragraph, a table's row or a whole figure. Lengths are in points."""
+
+    content: dict[str, Any] = field(repr=False)
+    above: float = 0
+    below: float = 0
+    height: float = 0
+    hold: float = 0
+    """The cost of ending a page after it."""
+    opens: float | None = None
+    """Of a chapter's heading, which no figure may pass: the cost of not starting a page with it."""
+    passing: float = 0
+    """Of a section's heading: the cost of its standing before a figure that belongs above it."""
+    joined: bool = False
+    """Whether it belongs to the table of the piece before it."""
+    again: float = 0
+    """The height of that table's number and header, which stand above it if it starts a page."""
+    flows: bool = False
+    """Whether it is so tall that it may run over pages by itself."""
+    pointer: "Piece | None" = None
+    """Of a figure that may wait: the line that says where it went, if its heading would be left with nothing."""
 
 
 @dataclass
@@ -62,37 +97,24 @@ class PDFReport(ReportExporter):
             "running_title": document.running_title,
             "version": __version__,
             "paper": PAPERS[front.paper],
-            "lengths": {
-                "margin": MARGIN,
-                "upright": UPRIGHT_MARGIN,
-                "size": layout.SIZE,
-                "inset": layout.INSET,
-                **ROW,
-            },
+            "lengths": LENGTHS,
         }
         markups = {key: _with_formulas_mended(markup) for key, markup in document.written("typst").items()}
         sheets = list(sheets_of(document, markups))
         with typesetter("report.typ", document.study) as setter:
-
-            def measure(items: list[tuple[dict[str, Any], float]]) -> Any:
-                return setter.ask(settings | {"measure": items})
-
+            filled = []
             for sheet in sheets:
-                _set_heights(sheet, measure)
-            filled = [
-                {
-                    "turned": sheet.turned,
-                    "pages": list(map(drawn, paged(sheet.pieces, sheet.height, sheet is sheets[-1]))),
-                }
-                for sheet in sheets
-            ]
+                _set_heights(sheet, setter, settings)
+                pages = paged(sheet.pieces, sheet.height, ends_report=sheet is sheets[-1])
+                filled.append({"turned": sheet.turned, "pages": list(map(drawn, pages))})
             return setter.pdf(settings | {"sheets": filled}, front.issued)
 
 
-def _set_heights(sheet: Sheet, measure: _Measure) -> None:
+def _set_heights(sheet: Sheet, setter: Typesetter, settings: dict[str, Any]) -> None:
+    """Ask Typst how high the words and the picture of each piece are."""
     asked = [piece for piece in sheet.pieces if "row" not in piece.content]
     asked += [piece.pointer for piece in asked if piece.pointer]
-    heights = measure([(piece.content, sheet.width) for piece in asked])
+    heights = setter.ask(settings | {"measure": [(piece.content, sheet.width) for piece in asked]})
     for piece, (words, picture) in zip(asked, heights, strict=True):
         if picture and words + picture > sheet.height:
             piece.content["shrink"] = max((sheet.height - words - 1) / picture, _LEAST_SHRINK if words else 0)
@@ -219,9 +241,8 @@ def drawn(page: list[Piece]) -> list[dict[str, Any]]:
         if before is not grid.header:
             items.append(grid.header.content | {"gap": 0, "again": grid.label})
             if group := pieces[0].content["group"]:
-                rows.insert(
-                    0, group.content["row"] | {"cells": [group.content["row"]["cells"][0] + CONTINUED]}
-                )
+                heading = group.content["row"]
+                rows.insert(0, heading | {"cells": [heading["cells"][0] + CONTINUED]})
         items[-1] |= {"rows": rows, "flows": True}
         if pieces[-1] is not grid.rows[-1]:
             items[-1]["more"] = grid.label
@@ -245,10 +266,8 @@ def sheets_of(document: Document, markups: dict[int, str]) -> Iterator[Sheet]:
             elif isinstance(part, Contents):
                 sheet.pieces += _contents(document, markups)
             elif isinstance(part, Prose):
-                hold = NEVER if leads else 0
-                sheet.pieces.append(
-                    Piece({"kind": "prose", "markup": markups[id(part)]}, below=_PARAGRAPHS_APART, hold=hold)
-                )
+                content = {"kind": "prose", "markup": markups[id(part)]}
+                sheet.pieces.append(Piece(content, below=_PARAGRAPHS_APART, hold=NEVER if leads else 0))
             elif isinstance(part, Placed | Listing | Picture):
                 _add_exhibit(sheet, part, min(level + 1, _MOST_BOOKMARK_LEVELS))
         yield sheet
@@ -276,12 +295,7 @@ def _contents(document: Document, markups: dict[int, str]) -> Iterator[Piece]:
         lists["Contents"].append(entry | {"bold": part.level == 1})
     for kind, exhibits in document.lists.items():
         lists[f"{kind}s"] = [
-            {
-                "anchor": each.anchor,
-                "number": each.label.split()[1],
-                "title": each.exhibit.title,
-                "bold": False,
-            }
+            {"anchor": each.anchor, "number": each.number, "title": each.exhibit.title, "bold": False}
             for each in exhibits
         ]
     for title, entries in lists.items():
@@ -310,10 +324,8 @@ def _add_exhibit(sheet: Sheet, part: Placed | Listing | Picture, level: int) -> 
         words |= {"level": level, "bookmarked": not part.continues}
     if isinstance(part.exhibit, Figure):
         content = {"kind": "figure", **words, "svg": part.exhibit.svg, "width": part.exhibit.width}
-        pointer = {"kind": "pointer", "label": words["label"], "anchor": words["anchor"]}
-        sheet.pieces.append(
-            Piece(content, APART, APART, pointer=Piece(pointer, below=_PARAGRAPHS_APART, hold=40))
-        )
+        pointer = Piece({"kind": "pointer", **words}, below=_PARAGRAPHS_APART, hold=40)
+        sheet.pieces.append(Piece(content, APART, APART, pointer=pointer))
         return
     panels = layout.panels(part.exhibit, sheet.width)
     grids = [Grid(panel, words.get("label", ""), first=panel is panels[0]) for panel in panels]
@@ -325,3 +337,90 @@ def _add_exhibit(sheet: Sheet, part: Placed | Listing | Picture, level: int) -> 
     pieces[-1].below = APART
     sheet.pieces += pieces
     sheet.grids += grids
+
+
+class _Place(NamedTuple):
+    """How far the pages have got: the next piece, and the figures before it that still wait."""
+
+    next: int
+    waiting: tuple[int, ...] = ()
+
+
+def gap(before: Piece, piece: Piece) -> float:
+    return max(before.below, piece.above)
+
+
+def paged(pieces: list[Piece], height: float, ends_report: bool) -> list[list[Piece]]:
+    """The pieces on each page, whose text is so high."""
+    end = _Place(len(pieces))
+    best: dict[_Place, tuple[float, _Place, list[Piece], int]] = {_Place(0): (0, end, [], 0)}
+    reached = {_Place(0)}
+    while (start := min(reached, key=lambda place: (place.next, -len(place.waiting)))) != end:
+        reached.remove(start)
+        if any(best[further][0] + _HOPELESS < best[start][0] for further in reached):
+            continue
+        page: list[Piece] = []
+        for place, used, cost in _endings(pieces, start, height, page):
+            empty = max(1 - used / height, 0)
+            cost += best[start][0] + _cost_of_emptiness(empty, last=ends_report and place == end)
+            if place.next < len(pieces) and pieces[place.next].joined:
+                cost += 60 * empty  # a table that goes on had better reach the foot of the page
+            if place not in best or cost < best[place][0]:
+                best[place] = cost, start, page, len(page)
+                reached.add(place)
+    pages = []
+    while end != _Place(0):
+        _, end, page, count = best[end]
+        pages.append(page[:count])
+    return pages[::-1]
+
+
+def _cost_of_emptiness(empty: float, last: bool) -> float:
+    """The cost of leaving this share of a page empty. The report's last page has only to hold more than a few lines."""
+    if last:
+        return 25 if empty > 0.7 else 0
+    cost = 100 * empty**2 + 500 * max(empty - 0.38, 0)
+    if empty > 0.48:
+        cost += 200
+    return cost
+
+
+def _endings(
+    pieces: list[Piece], start: _Place, height: float, page: list[Piece]
+) -> Iterator[tuple[_Place, float, float]]:
+    """Fill `page`. After each piece, give the place, the height used, and the cost of ending the page there."""
+    (i, waiting), used, cost = start, 0.0, 0.0
+
+    def height_with(piece: Piece) -> float:
+        return used + piece.height + (gap(page[-1], piece) if page else piece.again)
+
+    def fits(piece: Piece) -> bool:
+        return not page or height_with(piece) <= height
+
+    while True:
+        if waiting and not (i < len(pieces) and pieces[i].joined) and fits(pieces[waiting[0]]):
+            piece, waiting = pieces[waiting[0]], waiting[1:]
+        elif i == len(pieces) or (waiting and pieces[i].opens is not None):
+            return
+        else:
+            piece, i = pieces[i], i + 1
+            if piece.pointer and (waiting or not fits(piece)):
+                waiting += (i - 1,)
+                if len(waiting) > _MOST_WAITING:
+                    return
+                if pieces[i - 2].hold < NEVER:
+                    continue
+                piece, cost = piece.pointer, cost + _POINTING
+        if not fits(piece) and not (
+            piece.flows and height_with(piece) - piece.height < height - _LEAST_START
+        ):
+            return
+        used = height_with(piece)
+        if page and piece.opens:
+            cost += piece.opens
+        if waiting:
+            cost += piece.passing
+        while piece.flows and used > height:
+            used, cost = used - height + _LOST, cost + 5
+        page.append(piece)
+        yield _Place(i, waiting), used, cost + piece.hold + _WAITING * len(waiting)

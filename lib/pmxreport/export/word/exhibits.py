@@ -57,9 +57,8 @@ class Setting:
 
 def captioned_xml(placed: Placed, setting: Setting) -> str:
     """A whole exhibit. Its number is a field, which a continuation refers to."""
-    kind, number = placed.label.split()
     start, end = markup.bookmark(placed.anchor)
-    label = run(f"{kind} ") + field(rf"SEQ {kind} \* ARABIC", number)
+    label = run(f"{placed.kind} ") + field(rf"SEQ {placed.kind} \* ARABIC", placed.number)
     if placed.continues:
         label = field(rf"REF {markup.bookmark_name(placed.continues.anchor)} \h", placed.label)
     caption = paragraph("Caption", start + label + end + run(f". {placed.exhibit.title}"), KEEP)

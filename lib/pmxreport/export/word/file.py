@@ -17,8 +17,7 @@ from docx.parts.numbering import NumberingPart
 from docx.shared import Pt
 from lxml.etree import XMLSyntaxError
 
-from pmxreport.document import layout
-from pmxreport.export.pages import MARGIN, PAPERS
+from pmxreport.document.layout import MARGIN, PAPERS, TEXT_WIDTH
 from pmxreport.export.parts import StudyFacts
 from pmxreport.export.word import markup
 from pmxreport.export.word.markup import Element, Styles
@@ -81,9 +80,6 @@ class WordFile:
         page.page_width, page.page_height = page.page_height, page.page_width
         page.orientation = WD_ORIENTATION.LANDSCAPE if turned else WD_ORIENTATION.PORTRAIT
 
-    def link(self, address: str) -> str:
-        return self.document.part.relate_to(address, RELATIONSHIP_TYPE.HYPERLINK, is_external=True)
-
     def add_lists(self, numbering: Element) -> int:
         """Add the lists of a numbering part. Returns the number that has been added to their ids."""
         part = self.document.part
@@ -133,7 +129,7 @@ class WordFile:
         if "word_template" not in self.study.attached or None in (page.page_width, page.left_margin):
             width, height = PAPERS[self.study.front.paper]
             page.page_width, page.page_height = Pt(width), Pt(height)
-            page.left_margin = page.right_margin = Pt((width - 72 * layout.TEXT_WIDTH) / 2)
+            page.left_margin = page.right_margin = Pt((width - 72 * TEXT_WIDTH) / 2)
             page.top_margin, page.bottom_margin = Pt(MARGIN + 10), Pt(MARGIN - 10)
             # A turned page is bound at the top, where 3/4 in stays clear of the header too.
             page.header_distance, page.footer_distance = Pt(54), Pt(36)

@@ -168,6 +168,9 @@ class Styles:
             reference.set(qn("w:val"), self.ids.get(name, name))
         return element
 
+    def parsed(self, xml: str) -> Element:
+        return self.applied(*elements(xml))
+
     def __getitem__(self, ours: str) -> Element:
         self.add(ours)
         return self._own[self.ids[ours]]

@@ -8,6 +8,7 @@ import io
 import zipfile
 from dataclasses import replace
 from typing import Any
+from urllib.parse import quote
 
 from docx.enum.text import WD_TAB_ALIGNMENT, WD_TAB_LEADER
 from docx.oxml import OxmlElement, parse_xml
@@ -18,34 +19,12 @@ from pmxreport import __version__
 from pmxreport.document.blocks import Table
 from pmxreport.export import pandoc
 from pmxreport.export.exporter import ReportExporter
-from pmxreport.export.pages import sheets
-from pmxreport.export.pandoc import Node
-from pmxreport.export.parts import Contents, Document, Heading, Listing, Picture, Placed
-from pmxreport.export.prose import nodes, text_of
-from pmxreport.export.word import markup
-from pmxreport.export.word.exhibits import (
-    SPACER,
-    Drawn,
-    Setting,
-    captioned_xml,
-    drawn,
-    picture_xml,
-    signature_table,
-    tables,
-)
+from pmxreport.export.pandoc import Node, nodes, text_of
+from pmxreport.export.parts import Contents, Document, Heading, Listing, Picture, Placed, sheets
+from pmxreport.export.word import exhibits, markup
+from pmxreport.export.word.exhibits import SPACER, Drawn, Setting, drawn
 from pmxreport.export.word.file import WordFile
-from pmxreport.export.word.markup import (
-    BOLD,
-    KEEP,
-    NEW_PAGE,
-    TAB,
-    Element,
-    aligned,
-    field,
-    find,
-    paragraph,
-    run,
-)
+from pmxreport.export.word.markup import BOLD, KEEP, NEW_PAGE, TAB, Element, field, find, paragraph, run
 from pmxreport.faults import Fault
 
 _LEVELS = 6
@@ -91,13 +70,13 @@ def _report(document: Document, pngs: Drawn) -> bytes:
         setting = Setting(file.room, file.styles.scale, pngs, file.embed)
         for part, leads in sheet:
             if isinstance(part, Placed):
-                file.add(captioned_xml(part.in_report, setting))
+                file.add(exhibits.captioned_xml(part.in_report, setting))
             elif isinstance(part, Contents):
                 add_contents(document, file)
             elif isinstance(part, Listing):
-                file.add(tables(part.exhibit, "", setting, has_notes=False) + SPACER)
+                file.add(exhibits.tables(part.exhibit, "", setting, has_notes=False) + SPACER)
             elif isinstance(part, Picture):
-                file.add(picture_xml(part, setting))
+                file.add(exhibits.picture_xml(part, setting))
             elif isinstance(part, Heading):
                 _add_heading(file, part, next(prose), appendices if part.number[:1].isalpha() else chapters)
             else:
@@ -110,18 +89,15 @@ def _alone(placed: Placed, document: Document, pngs: Drawn) -> bytes:
     [(turned, _)] = sheets([placed], file.room[0] / file.styles.scale)
     file.turn(turned)
     add_header_and_footer(document, file)
-    file.add(
-        captioned_xml(
-            replace(placed, continues=None), Setting(file.room, file.styles.scale, pngs, file.embed)
-        )
-    )
+    setting = Setting(file.room, file.styles.scale, pngs, file.embed)
+    file.add(exhibits.captioned_xml(replace(placed, continues=None), setting))
     return file.saved(placed.title)
 
 
 def _add_prose(file: WordFile, elements: list[Element], leads: bool) -> None:
     for element in file.add(elements):
         if element.tag.endswith("}tbl"):
-            element.addnext(file.styles.applied(*markup.elements(SPACER)))
+            element.addnext(file.styles.parsed(SPACER))
         elif leads:
             element.get_or_add_pPr().keepNext_val = True
 
@@ -163,9 +139,8 @@ def add_front(document: Document, file: WordFile) -> None:
     for name, text in document.facts:
         file.add(paragraph("TitleFact", run(name, BOLD) + TAB + run(text)))
     if front.signers:
-        file.add(
-            paragraph("TitleFact", "", '<w:spacing w:before="1800"/>') + signature_table(front.signers, width)
-        )
+        file.add(paragraph("TitleFact", "", '<w:spacing w:before="1800"/>'))
+        file.add(exhibits.signature_table(front.signers, width))
 
 
 def add_contents(document: Document, file: WordFile) -> None:
@@ -180,11 +155,10 @@ def add_contents(document: Document, file: WordFile) -> None:
             text = run(part.number) + TAB + text
         headings.append((f"TOC{part.level}", part.anchor, text))
     file.add(_list(r'TOC \o "1-2" \h \z', headings, _UNTIL_UPDATED))
-    for kind, exhibits in document.lists.items():
-        entries = [("TableofFigures", each.anchor, run(each.title)) for each in exhibits]
-        file.add(
-            paragraph("TOCHeading", run(f"{kind}s"), UNNUMBERED) + _list(rf'TOC \h \z \c "{kind}"', entries)
-        )
+    for kind, listed in document.lists.items():
+        entries = [("TableofFigures", each.anchor, run(each.title)) for each in listed]
+        file.add(paragraph("TOCHeading", run(f"{kind}s"), UNNUMBERED))
+        file.add(_list(rf'TOC \h \z \c "{kind}"', entries))
     for name in ("TOC1", "TOC2", "TableofFigures"):
         if not find(style := file.styles[name], "w:pPr/w:tabs/w:tab[@w:val='right']"):
             tabs = style.get_or_add_pPr().get_or_add_tabs()
@@ -200,14 +174,11 @@ def add_contents(document: Document, file: WordFile) -> None:
 def add_header_and_footer(document: Document, file: WordFile) -> None:
     """Give the pages a header and a footer. A template's own stay as they are, but for the draft mark."""
     section, draft = file.section, document.study.front.draft
+    right = markup.aligned(right=True)
     if _is_empty(section.footer):
-        pages = (
-            run(f"pmxreport {__version__} · Page ")
-            + field("PAGE", "1")
-            + run(" of ")
-            + field("NUMPAGES", "1")
-        )
-        section.footer.part.element[:] = _line(file, "Footer", pages, aligned(right=True))
+        pages = run(f"pmxreport {__version__} · Page ") + field("PAGE", "1")
+        pages += run(" of ") + field("NUMPAGES", "1")
+        section.footer.part.element[:] = [file.styles.parsed(paragraph("Footer", pages, right))]
     headers = [
         (section.first_page_header, section.different_first_page_header_footer),
         (section.even_page_header, file.document.settings.odd_and_even_pages_header_footer),
@@ -215,20 +186,16 @@ def add_header_and_footer(document: Document, file: WordFile) -> None:
     ]
     if _is_empty(section.header):
         mark = run("DRAFT · ", BOLD) if draft else ""
-        section.header.part.element[:] = _line(file, "Header", mark + run(document.running_title))
+        section.header.part.element[:] = [
+            file.styles.parsed(paragraph("Header", mark + run(document.running_title)))
+        ]
     for header, is_the_templates in headers:
         if draft and is_the_templates:
-            header.part.element[:0] = _line(file, "Header", run("DRAFT", BOLD), aligned(right=True))
+            header.part.element.insert(0, file.styles.parsed(paragraph("Header", run("DRAFT", BOLD), right)))
 
 
 def _is_empty(story: Any) -> bool:
     return not story.part.element.xpath(".//w:r")
-
-
-def _line(file: WordFile, style: str, content: str, properties: str = "") -> list[Element]:
-    return [
-        file.styles.applied(element) for element in markup.elements(paragraph(style, content, properties))
-    ]
 
 
 def _list(instruction: str, entries: list[tuple[str, str, str]], remark: str = "") -> str:
@@ -255,12 +222,10 @@ def _list(instruction: str, entries: list[tuple[str, str, str]], remark: str = "
 def converted(document: Document, file: WordFile) -> list[list[Element]]:
     """The paragraphs and tables of each part that is prose or a heading, in turn."""
     labels = {placed.anchor: placed.label for placed in document.exhibits}
-    labels |= {
-        prose.anchor: f"Section {prose.number}" for prose in document.prose if isinstance(prose, Heading)
-    }
+    labels |= {part.anchor: f"Section {part.number}" for part in document.parts if isinstance(part, Heading)}
     blocks = [node for prose in document.prose for node in (*copy.deepcopy(prose.blocks), pandoc.BETWEEN)]
     for link in [node for node in nodes(blocks) if node["t"] == "Link"]:
-        link.update(t="Span", c=[["", [], []], _linked(link["c"][1], link["c"][2][0], labels, file)])
+        link.update(t="Span", c=[pandoc.NO_ATTRIBUTES, _linked(link["c"][1], link["c"][2][0], labels)])
     try:
         package = zipfile.ZipFile(io.BytesIO(pandoc.convert(blocks, "--to=docx", "--output=-")))
     except Fault:
@@ -281,10 +246,11 @@ def converted(document: Document, file: WordFile) -> list[list[Element]]:
     return pieces[:-1]
 
 
-def _linked(inlines: list[Node], target: str, labels: dict[str, str], file: WordFile) -> list[Node]:
+def _linked(inlines: list[Node], target: str, labels: dict[str, str]) -> list[Node]:
     """A link that reads "Table 3" or "Section 1.2" becomes a cross-reference, which follows a renumbering."""
     if not target.startswith("#"):
-        return [_raw(f'<w:hyperlink r:id="{file.link(target)}">'), _blue(inlines), _raw("</w:hyperlink>")]
+        address = markup.quoted(quote(target, safe=":/?#[]@!$&'()*+,;=%"))
+        return [_raw(markup.field_start(f'HYPERLINK "{address}"')), _blue(inlines), _raw(markup.FIELD_END)]
     name, label = markup.bookmark_name(target[1:]), labels[target[1:]]
     if text_of(inlines) != label:
         return [_raw(f'<w:hyperlink w:anchor="{name}">'), _blue(inlines), _raw("</w:hyperlink>")]
