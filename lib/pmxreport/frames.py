@@ -6,15 +6,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
+import numpy as np
 import pandas as pd
 
+from pmxreport import vocabulary
 from pmxreport.chapters.calibration.params import Calibration
 from pmxreport.chapters.calibration.results import RiskResults, is_together
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.results import DiagnosticResults
 from pmxreport.chapters.predictive_check.params import PredictiveCheck
 from pmxreport.chapters.predictive_check.results import CheckResults
-from pmxreport.data.load import whole_frame, with_run
+from pmxreport.data.dataset import Dataset
+from pmxreport.data.load import P, load, with_run
+from pmxreport.data.read import read_file
 from pmxreport.faults import Refusal, suggestion
 from pmxreport.glossary import METRIC_LABELS
 from pmxreport.params.chapter import Chapter, Context
@@ -62,7 +66,42 @@ def read_table(path: str | Path, **keys: Any) -> pd.DataFrame:
     """
     if unknown := [key for key in keys if key not in _READING]:
         raise Refusal(f"read_table: {unknown[0]} is no key of reading. {suggestion(unknown[0], _READING)}")
-    return whole_frame(Parameters.within(Context("read_table"), {"data": path, **keys}))
+    params = Parameters.within(Context("read_table"), {"data": path, **keys})
+    table = None
+    if params.part.block is None and not (params.join or params.columns or params.sheet):
+        table = read_file(params, params.data, ["*"], "data")
+    if table is None or not _blocks_repeat(table):
+        table = load(params, ["*"])
+    table, rows = replace(table, missing=()), np.arange(len(table))
+    frame = pd.DataFrame({name: _series(table, name) for name in table.header if name in table.columns})
+    block = rows // max(len(table) // table.blocks, 1)
+    if table.blocks > 1 and "IREP" not in frame:
+        frame["IREP"] = block + 1
+    if table.nonmem and (name := table.find("ID")):
+        runs = (frame[name] != frame[name].shift()).cumsum()
+        if (repeat := runs.groupby([block, frame[name]]).rank(method="dense")).max() > 1:
+            frame[vocabulary.ID_REPEAT] = repeat.astype("Int64")
+    frame.attrs["nonmem"] = table.nonmem
+    return frame
+
+
+def _blocks_repeat(table: Dataset) -> bool:
+    """Only blocks that repeat the same records are stacked. Of others, one must be chosen."""
+    if table.blocks == 1:
+        return True
+    codes = table.column(table.find("ID") or table.header[0]).labels.codes
+    return np.array_equal(codes, np.tile(codes[: len(table) // table.blocks], table.blocks))
+
+
+def _series(table: Dataset, name: str) -> pd.Series:
+    cells, rows = table.column(name), np.arange(len(table))
+    # 1.1 and 1.10 are two subjects of site 1.
+    may_be_spelt = cells.written and vocabulary.SUBJECT.matches(name)
+    if may_be_spelt and len(cells.spellings.values) > len(cells.labels.values):
+        return pd.Series(table.as_written(name, rows)).replace("", None)
+    series = table.series(name, rows)
+    whole = series.dtype == float and bool(((series % 1 == 0) & (series.abs() < 2**53)).all())
+    return series.astype("int64") if whole else series
 
 
 @_takes_keys_of(Diagnostics)
@@ -88,22 +127,21 @@ def prediction_errors(
     >>> errors[["level", "n", "mpe"]].round(1).values.tolist()
     [['All', 3, 6.7], ['F', 2, 15.0], ['M', 1, -10.0]]
     """
-    params = Diagnostics.within(
-        Context("prediction_errors", traced=False), {"data": data, "exhibits": [], **keys}
-    )
-    fits = DiagnosticResults(with_run(params)).fits
+    params = _parameters(Diagnostics, "prediction_errors", {"data": data, "exhibits": [], **keys})
+    fits = DiagnosticResults(params).fits
     errors = [errors for fit in fits for errors in fit.errors.values()]
-    return _chosen(
+    chosen = params.metrics if keys.get("metrics") else None
+    rows = _chosen(
         analysis,
-        errors=lambda: [
-            row
-            for found in errors
-            for row in (found.rows_of(params.metrics) if keys.get("metrics") else found.rows)
-        ],
+        errors=lambda: [row for found in errors for row in (found.rows_of(chosen) if chosen else found.rows)],
         contrasts=lambda: [row for found in errors for row in found.contrasts],
         comparisons=lambda: [row for fit in fits for rows in fit.comparisons.values() for row in rows],
-        keep=lambda name: not keys.get("metrics") or _metric_of(name) in (None, *params.metrics),
     )
+    if chosen:
+        rows = [
+            row.only(name for name in row.statistics if _metric_of(name) in (None, *chosen)) for row in rows
+        ]
+    return to_frame(rows)
 
 
 def _metric_of(statistic: str) -> str | None:
@@ -146,11 +184,9 @@ def risk_calibration(
     >>> pmx.risk_calibration(frame, predictions="risk", horizon=4, **keys)[["predicted", "observed"]].values.tolist()
     [[0.3, 0.25]]
     """
-    results = RiskResults(
-        Calibration.within(Context("risk_calibration", traced=False), {"data": data, **keys})
-    )
+    results = RiskResults(_parameters(Calibration, "risk_calibration", {"data": data, **keys}))
     rows = [row for evaluation in results.evaluations for row in evaluation]
-    return _chosen(
+    found = _chosen(
         analysis,
         calibration=lambda: rows,
         recalibration=lambda: [replace(row, statistics=results.fits(row.detail)) for row in rows],
@@ -163,6 +199,7 @@ def risk_calibration(
         comparisons=lambda: [row for found in results.comparisons for row in found],
         net_benefit=lambda: [each for row in rows for each in results.net_benefits(row)],
     )
+    return to_frame(found)
 
 
 @_takes_keys_of(PredictiveCheck)
@@ -181,10 +218,8 @@ def vpc(data: Data | None = None, simulations: Data | None = None, **keys: Any) 
     >>> pmx.vpc(*map(pmx.read_table, files), subject="ID", time="TIME", observation="DV", bins=3).bin.tolist()
     [1, 2, 3]
     """
-    params = PredictiveCheck.within(
-        Context("vpc", traced=False), {"data": data, "simulations": simulations, **keys}
-    )
-    return to_frame(CheckResults(with_run(params)).bins)
+    params = _parameters(PredictiveCheck, "vpc", {"data": data, "simulations": simulations, **keys})
+    return to_frame(CheckResults(params).bins)
 
 
 @_takes_keys_of(PredictiveCheck)
@@ -202,18 +237,17 @@ def npde(data: Data | None = None, simulations: Data | None = None, **keys: Any)
     >>> pmx.npde(*files, subject="ID", time="TIME", observation="DV", subgroups="SEX").level.tolist()
     ['All', '0', '1']
     """
-    params = PredictiveCheck.within(
-        Context("npde", traced=False), {"data": data, "simulations": simulations, **keys}
-    )
+    params = _parameters(PredictiveCheck, "npde", {"data": data, "simulations": simulations, **keys})
     if params.discrete:
         raise Refusal("npde: events and categories have no NPDE. Check them with vpc.")
-    return to_frame([row for check in CheckResults(with_run(params)).checks for row in check.npde_rows])
+    return to_frame([row for check in CheckResults(params).checks for row in check.npde_rows])
 
 
-def _chosen(
-    analysis: str, keep: Callable[[str], bool] = bool, **analyses: Callable[[], list[AnyResult]]
-) -> pd.DataFrame:
-    """The frame of one of the analyses, with the statistics that `keep` accepts."""
+def _parameters(model: type[P], function: str, keys: dict[str, Any]) -> P:
+    return with_run(model.within(Context(function, traced=False), keys))
+
+
+def _chosen(analysis: str, **analyses: Callable[[], list[AnyResult]]) -> list[AnyResult]:
     if analysis not in analyses:
         raise Refusal(f"There is no analysis called {analysis}. {suggestion(analysis, analyses)}")
-    return to_frame([row.only(filter(keep, row.statistics)) for row in analyses[analysis]()])
+    return analyses[analysis]()

@@ -72,7 +72,7 @@ def test_tables_agree_to_the_digits_that_were_printed(join, sdtab):
     other = "ID,TIME,MDV,DV\n1,0,1,.\n1,1234.5678,0,0.000123456\n"
     assert join(main, other).endpoints[0].numbers("DV").tolist() == [0.00012346]
     for wrong in (other.replace("1234.5678", "1234.54"), other.replace("0.000123456", "0.000123454")):
-        with pytest.raises(Refusal, match="1 record disagrees"):
+        with pytest.raises(Refusal, match=r"the value is .* in .*line 3 \(1 such record\)"):
             join(main, wrong)
     fixed = "TABLE NO.  1\n ID TIME DV PRED\n 1.00 0.00 0.00 0.00\n 1.00 1234.57 0.00 1.00\n"
     assert join(fixed, other).non_observation == 1

@@ -104,7 +104,8 @@ def test_missing_code_is_no_low_value(read):
 
 def test_chapter_with_nothing_to_evaluate_is_refused_with_its_ledger(read):
     with pytest.raises(
-        Refusal, match=r"Of 3 records, 1 is left out as doses .* 1 is left out by where and 1 is below"
+        Refusal,
+        match=r"Of 3 records, 1 is left out as doses .* 1 is left out by where and 1 is .*limit \(DV below 1",
     ):
         read("ID,MDV,DV,PRED\n1,1,0,0\n2,0,5,5\n1,0,0.1,1\n", where="ID == 1", lloq=1)
 

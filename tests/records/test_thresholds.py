@@ -137,10 +137,6 @@ def grouping(values, **keys):
     return read(frame, subgroups=[{"column": "X", **keys}]).endpoints[0].groupings[0]
 
 
-def test_a_level_of_up_to_three_letters_is_named_with_its_variable():
-    assert list(map(grouping(["Fed", "Fast"]).level_name, ["Fed", "Fast"])) == ["X Fed", "Fast"]
-
-
 def test_halves_go_by_their_intervals_and_thirds_by_their_numbers_too_with_three_digits():
     values = [10, 20, 23.456, 30, 40, 43.456, 50]
     assert grouping(values, quantiles=2).labels == ["<30", "≥30"]

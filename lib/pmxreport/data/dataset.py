@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -83,6 +83,9 @@ class Dataset:
         """The columns that were read under one of the names, such as a role's, as the table spells them."""
         return [found for name in names if (found := self.find(name)) and found in self.columns]
 
+    def has(self, *names: str) -> bool:
+        return all(self.find(name) in self.columns for name in names)
+
     def resolve(self, name: str) -> str:
         if (found := self.find(name)) is not None:
             return found
@@ -109,6 +112,32 @@ class Dataset:
         if (found := self.resolve(name)) not in self.columns:
             raise LookupError(f"{found} was not among the columns to be read from {self.name}")
         return self.columns[found]
+
+    def take(self, rows: Ints) -> "Dataset":
+        """Some of the records, without the remarks on them all. The row -1 is an empty one."""
+        columns = {name: column.take(rows) for name, column in self.columns.items()}
+        return replace(self, columns=columns, records=rows.size, remarks=[])
+
+    def only(self, names: list[str]) -> "Dataset":
+        columns = {name: self.columns[name] for name in names if name in self.columns}
+        return replace(self, header=list(names), columns=columns)
+
+    def without(self, names: Iterable[str]) -> "Dataset":
+        dropped = set(names)
+        return self.only([name for name in self.header if name not in dropped])
+
+    def beside(self, other: "Dataset") -> "Dataset":
+        """With the further columns of a table that has the same records."""
+        inputs = list(dict.fromkeys(self.inputs + other.inputs))
+        return replace(
+            self, header=self.header + other.header, columns=self.columns | other.columns, inputs=inputs
+        )
+
+    def with_numbers(self, name: str, values: Floats) -> "Dataset":
+        """With a column that was worked out. A refusal places its values at the lines of the first column."""
+        first = next(iter(self.columns.values()))
+        column = Cells(values, first.lines, first.where)
+        return replace(self, header=[*self.header, name], columns=self.columns | {name: column})
 
     def place(self, name: str, row: int) -> str:
         """Where a value stands, for a refusal: the file, line and column."""

@@ -87,24 +87,15 @@ class Grouping:
         order = np.argsort(self.codes, kind="stable")  # a radix sort
         return np.split(order, np.cumsum(np.bincount(self.codes, minlength=len(self.levels)))[:-1])
 
-    def level_name(self, level: str) -> str:
-        return level_name(self.name, level)
-
     def compared(self) -> list[int]:
         """The levels that are set against the reference."""
         return [i for i, level in enumerate(self.levels) if i != self.reference and level != MISSING]
 
 
-def level_name(subgroup: str, level: str) -> str:
-    """A level on its own. A code or an interval says nothing without its variable."""
-    return level if level[0].isalpha() and len(level) > 3 and level != MISSING else f"{subgroup} {level}"
-
-
 def intervals_of(variable: Subgroup, values: Floats) -> Ints:
     """The interval between the variable's cuts that each value is in, from 0; -1 for NaN."""
-    return np.where(
-        np.isnan(values), -1, np.digitize(values, variable.cuts, right=variable.closed == "right")
-    )
+    intervals = np.digitize(values, variable.cuts, right=variable.closed == "right")
+    return np.where(np.isnan(values), -1, intervals)
 
 
 def require_shared(table: Dataset, params: Parameters) -> None:

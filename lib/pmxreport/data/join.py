@@ -51,26 +51,35 @@ def joined(main: Dataset, other: Dataset, join: Join, roles: Roles) -> tuple[Dat
     brought = [name for name in new if name in other.columns]
     if keys:
         rows, unused = _by_key(main, other, keys, [*brought, *shared.values()])
+    elif len(main) == len(other):
+        rows, unused = np.arange(len(main)), np.arange(0)
     else:
-        rows, unused = _row_for_row(main, other)
-    columns = main.columns | {name: other.column(name).take(rows) for name in brought}
+        raise Refusal(
+            f"{other.name}: it has {counted(len(other), 'record')} and {main.name} has {len(main):,}, "
+            "so they cannot be joined row for row.",
+            "Join by key: `by: [ID]` for covariates, or by a row number that both have if the run ignored records.",
+        )
+    table = main.beside(other.only(new).take(rows))
+    table = replace(table, remarks=main.remarks + other.remarks)
     for ours, theirs in shared.items():
         column = other.column(theirs).take(rows)
-        _refuse_disagreement(main, ours, column, rows >= 0, bool(keys))
+        _refuse_disagreement(main, ours, column, rows >= 0)
         if ours in map(main.find, roles.subject) and main.column(ours).merged().any() and rows.min() >= 0:
-            columns[ours] = column  # it has the digits that the main table lost
-    table = replace(
-        main,
-        header=main.header + new,
-        columns=columns,
-        inputs=main.inputs + [file for file in other.inputs if file not in main.inputs],
-        remarks=main.remarks + other.remarks,
-    )
-    if (rows < 0).any():
-        vital = [name for name in roles.vital(table) if name in brought]
-        _account_for_unmatched(table, other, keys, rows < 0, vital)
-    rest = {name: column.take(unused) for name, column in other.columns.items()}
-    return table, replace(other, columns=rest, records=unused.size, remarks=[])
+            table.columns[ours] = column  # it has the digits that the main table lost
+    if (lost := rows < 0).any():
+        if vital := [name for name in roles.vital(table) if name in brought]:
+            fault = f"{other.name} has no row with {_key_at(table, keys, int(lost.argmax()))}"
+            table.refuse(
+                next(iter(keys)),
+                lost,
+                f"{fault}, and no record can do without {listed(vital)}",
+                "Join the file that the run was made from, by a key that was not rounded, such as a row number.",
+            )
+        table.remark(
+            f"{other.inputs[0].name}: {counted(lost.sum(), 'record finds', 'records find')} no row by "
+            f"{listed(keys)}. Such records stay, with no value in the columns from that file."
+        )
+    return table, other.take(unused)
 
 
 def refuse_rounded(table: Dataset, name: str, needed: Mask, purpose: str, alternative: str) -> None:
@@ -85,16 +94,6 @@ def refuse_rounded(table: Dataset, name: str, needed: Mask, purpose: str, altern
             fault,
             "A spreadsheet saves long numbers so. Export the data again, with this column as text.",
         )
-
-
-def _row_for_row(main: Dataset, other: Dataset) -> tuple[Ints, Ints]:
-    if len(main) != len(other):
-        raise Refusal(
-            f"{other.name}: it has {counted(len(other), 'record')} and {main.name} has {len(main):,}, "
-            "so they cannot be joined row for row.",
-            "Join by key: `by: [ID]` for covariates, or by a row number that both have if the run ignored records.",
-        )
-    return np.arange(len(main)), np.arange(0)
 
 
 def _by_key(main: Dataset, other: Dataset, keys: dict[str, str], taken: list[str]) -> tuple[Ints, Ints]:
@@ -142,16 +141,15 @@ def common_codes(ours: Cells, theirs: Cells) -> Ints:
         return np.where(np.isnan(values), -1, np.unique(values, return_inverse=True)[1])
     a, b = ours.labels, theirs.labels
     codes = np.unique(np.concatenate([a.values, b.values]), return_inverse=True)[1]
-    return np.concatenate(
-        [np.append(codes[: len(a.values)], -1)[a.codes], np.append(codes[len(a.values) :], -1)[b.codes]]
-    )
+    own, others = np.split(codes, [len(a.values)])
+    return np.concatenate([np.append(own, -1)[a.codes], np.append(others, -1)[b.codes]])
 
 
 def _key_at(table: Dataset, names: Collection[str], row: int) -> str:
     return listed(f"{name} {table.column(name).text(row)}" for name in names)
 
 
-def _refuse_disagreement(main: Dataset, name: str, theirs: Cells, matched: Mask, by_key: bool) -> None:
+def _refuse_disagreement(main: Dataset, name: str, theirs: Cells, matched: Mask) -> None:
     """Numbers agree if one could have been rounded from the other. NONMEM writes a missing value as 0."""
     ours = main.column(name)
     a, b = (np.nan_to_num(column.numbers) for column in (ours, theirs))
@@ -162,27 +160,11 @@ def _refuse_disagreement(main: Dataset, name: str, theirs: Cells, matched: Mask,
         own, others = np.split(common_codes(ours, theirs), 2)
         both_numbers = ~np.isnan(ours.numbers) & ~np.isnan(theirs.numbers) & (np.abs(a) < 1e15)
         differs = np.where(both_numbers, differs, own != others)
-    if (rows := np.flatnonzero(differs & matched)).size:
-        row = rows[0]
-        raise Refusal(
-            f"{main.place(name, row)}: the value is {ours.text(row)}, but {theirs.text(row)} in "
-            f"{theirs.where} {theirs.lines[row]} ({counted(rows.size, 'record disagrees', 'records disagree')}).",
-            f"Check that the files belong together{', and that the key tells the records apart' if by_key else ''}. "
-            f"If {name} means something else there, list the columns that you need under take.",
-        )
-
-
-def _account_for_unmatched(
-    table: Dataset, other: Dataset, keys: dict[str, str], lost: Mask, vital: list[str]
-) -> None:
-    if vital:
-        row = int(lost.argmax())
-        raise Refusal(
-            f"{table.place(next(iter(keys)), row)}: {other.name} has no row with {_key_at(table, keys, row)} "
-            f"({counted(lost.sum(), 'such record')}), and no record can do without {listed(vital)}.",
-            "Join the file that the run was made from, by a key that was not rounded, such as a row number.",
-        )
-    table.remark(
-        f"{other.inputs[0].name}: {counted(lost.sum(), 'record finds', 'records find')} no row by "
-        f"{listed(keys)}. Such records stay, with no value in the columns from that file."
+    row = int((differs & matched).argmax())
+    main.refuse(
+        name,
+        differs & matched,
+        f"the value is {{}}, but {theirs.text(row)} in {theirs.where} {theirs.lines[row]}",
+        "Check that the files belong together, and that any key tells the records apart. "
+        f"If {name} means something else there, list the columns that you need under take.",
     )

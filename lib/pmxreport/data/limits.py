@@ -1,19 +1,18 @@
 """Which samples lie beyond a quantification limit. Such a sample is counted, but its value is no measurement."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 
 from pmxreport import vocabulary
-from pmxreport.data.dataset import Dataset, Floats, Mask
-from pmxreport.data.observations import (
-    RecordKinds,
-    nonmem_residuals,
-    without_residuals,
-)
+from pmxreport.data.dataset import Dataset, Floats, Ints, Mask
+from pmxreport.data.join import common_codes
+from pmxreport.data.observations import RecordKinds, doses, nonmem_residuals, without_residuals
+from pmxreport.data.where import columns_in, filtered
 from pmxreport.params.measured import Measured
-from pmxreport.wording import listed, number_text
+from pmxreport.wording import counted, listed, number_text
 
 SAME = 1e-4  # relative: NONMEM's tables round a limit to five digits
 FEWEST_IN_A_PILE, NEIGHBOURS = 5, 5
@@ -58,7 +57,7 @@ def flags_of(table: Dataset, name: str) -> Flags:
     """
     if vocabulary.RESULT_TEXT.matches(name):
         return words_in_results(table, name)
-    meanings = _meanings(table, name, [_IN_A_RESULT, _IN_A_FLAG])
+    meanings = _meanings(table, name, _IN_A_RESULT, _IN_A_FLAG)
     numbers = np.nan_to_num(table.column(name).numbers)
     unclear = (numbers != np.round(numbers)) | (numbers < -1)
     below, above = (meanings == _BELOW) | (numbers > 0), (meanings == _ABOVE) | (numbers == -1)
@@ -76,11 +75,11 @@ def holds_lower_limit(table: Dataset, name: str, observation: str, observed: Mas
 def words_in_results(table: Dataset, name: str) -> Flags:
     """A column of results. Its numbers are measurements, and words that name no limit are left alone."""
     dictionary = _IN_A_CATEGORY if vocabulary.RESULT_CATEGORY.matches(name) else _IN_A_RESULT
-    meanings = _meanings(table, name, [dictionary])
+    meanings = _meanings(table, name, dictionary)
     return Flags(meanings == _BELOW, meanings == _ABOVE, np.zeros(len(table), dtype=bool))
 
 
-def _meanings(table: Dataset, name: str, dictionaries: list[dict[int, str]]) -> np.ndarray:
+def _meanings(table: Dataset, name: str, *dictionaries: dict[int, str]) -> np.ndarray:
     """What each cell that holds text says. Other cells count as measured."""
 
     def meaning(word: str) -> int:
@@ -133,7 +132,11 @@ class Censoring:
         self._add_limit(self.below, params.lloq, 1)
         self._add_limit(self.above, params.uloq, -1)
         if sought:
-            self._add_unnamed_flags()
+            # A flag that nobody named is followed where no value would be evaluated in any case.
+            valueless = kinds.unfitted | (kinds.observed & np.isnan(self.values))
+            for name, flags in self.flags.items():
+                followed = self._candidates if vocabulary.UPPER_LIMIT_FLAG.matches(name) else valueless
+                self._add_flags(name, flags, followed)
         self.below.records &= ~self.above.records
 
     @property
@@ -164,13 +167,6 @@ class Censoring:
             low = high = f"{name} not 0"
         self.below.add(flags.below & among, low, stated)
         self.above.add(flags.above & among, high)
-
-    def _add_unnamed_flags(self) -> None:
-        """A flag that nobody named is followed where no value would be evaluated in any case."""
-        valueless = self.kinds.unfitted | (self.kinds.observed & np.isnan(self.values))
-        for name, flags in self.flags.items():
-            followed = self._candidates if vocabulary.UPPER_LIMIT_FLAG.matches(name) else valueless
-            self._add_flags(name, flags, followed)
 
     def _add_words(self) -> None:
         name = self.table.resolve(self.params.observation)
@@ -216,3 +212,60 @@ def is_pile(records: int, beyond: Floats, fewest: int = FEWEST_IN_A_PILE) -> boo
     if records < fewest or not beyond.size:
         return False
     return bool(records >= TIMES_AS_MANY * np.unique(beyond, return_counts=True)[1][:NEIGHBOURS].max())
+
+
+def ignored_below_limit(
+    table: Dataset, unjoined: Dataset, params: Measured, records: Mask, where: str | None
+) -> tuple[Ints, Ints]:
+    """The `unjoined` rows of a data set that are samples below the limit, which a run ignored.
+
+    They count if they are of the table's subjects and of the endpoint of its `records`, and pass `where`. Where
+    the data set lacks a column of that filter, they must be of a subject who has one of the `records`.
+    With them comes, for each, the position among those records of one that is of its subject, or −1.
+    """
+    limits = [name for name in (params.lloq, params.uloq, params.blq) if isinstance(name, str)]
+    if not unjoined.has(params.observation, *params.subject_columns, *limits):
+        return np.arange(0), np.arange(0)
+    samples = ~doses(unjoined)
+    kinds = RecordKinds(np.zeros_like(samples), "", samples, doses_known=not samples.all())
+    below = Censoring(unjoined, params, kinds).below.records
+    if can_filter := unjoined.has(*columns_in(where)):
+        below &= filtered(unjoined, where, params.origin, below)
+    alike = dict.fromkeys(params.subject_columns, np.ones_like(records) if can_filter else records)
+    outcomes = [params.endpoint, *table.present([*vocabulary.ENDPOINT, *vocabulary.SPECIMEN])]
+    alike |= {name: records for name in outcomes if name and unjoined.has(name)}
+    subjects = np.zeros(len(table) + len(unjoined), dtype=np.intp)
+    for name, among in alike.items():
+        codes = common_codes(table.column(name), unjoined.column(name))
+        below &= np.isin(codes[len(table) :], codes[: len(table)][among])
+        if name in params.subject_columns:
+            subjects = np.unique(subjects * (codes.max() + 2) + codes + 1, return_inverse=True)[1]
+    position = np.full(subjects.max() + 1, -1)
+    position[subjects[: len(table)][records]] = np.arange(records.sum())
+    return np.flatnonzero(below), position[subjects[len(table) :][below]]
+
+
+def with_ignored_samples(table: Dataset, ignored: Dataset, params: Measured) -> Dataset:
+    """A run's records with the samples below the limit that it ignored, each in its place in the data set.
+
+    A predictive check and the screen need them. They have no value in the columns that the run computed.
+    """
+    rows, _ = ignored_below_limit(table, ignored, params, ~doses(table), None)
+    if not rows.size:
+        return table
+    lines = [part.column(params.observation).lines for part in (table, ignored)]
+    order = np.argsort(np.concatenate([lines[0], lines[1][rows]]))
+    columns = {}
+    for name, column in table.columns.items():
+        other = ignored.columns.get(name)
+        if other and other.where == column.where and column.written:
+            other = other.take(rows)
+            both = pa.concat_arrays([column.cells, other.cells]), np.concatenate([column.lines, other.lines])
+            columns[name] = replace(column, cells=both[0], lines=both[1]).take(order)
+        else:
+            columns[name] = column.take(np.where(order < len(table), order, -1))
+    left_out = {"other filters": sum((table.left_out or {}).values()) - rows.size}
+    table.remark(
+        f"The records read include {counted(rows.size, 'sample')} below the limit that the run ignored."
+    )
+    return replace(table, columns=columns, records=order.size, left_out=left_out, restored=rows.size)

@@ -11,10 +11,9 @@ import numpy as np
 
 from pmxreport import vocabulary
 from pmxreport.data import guards
-from pmxreport.data.dataset import Dataset, Floats, Ints, Labels, Mask
+from pmxreport.data.dataset import Dataset, Floats, Ints, Mask
 from pmxreport.data.groups import Grouping, group, require_shared
-from pmxreport.data.ignored import ignored_below_limit, with_ignored_samples
-from pmxreport.data.limits import Censoring
+from pmxreport.data.limits import Censoring, ignored_below_limit, with_ignored_samples
 from pmxreport.data.load import load_with_unjoined
 from pmxreport.data.observations import SAMPLES_USED, marks, next_samples, outcomes, record_kinds
 from pmxreport.data.subjects import subjects_of
@@ -141,7 +140,7 @@ def read_measurements(
             guards.refuse_other_scale(table, params, records & ~censoring.censored, unit)
             guards.refuse_piles(censoring, records, unit, subjects)
         rows = np.flatnonzero(records)
-        ignored = (ignored_below_limit(table, rest, params, records) for rest in unjoined)
+        ignored = (ignored_below_limit(table, rest, params, records, params.where)[1] for rest in unjoined)
         endpoints.append(
             Endpoint(
                 table=table,
@@ -179,9 +178,8 @@ def _load(
     params: Measured, also: Iterable[str], predictions: list[str], restore: bool
 ) -> tuple[Dataset, list[Dataset]]:
     """The table, which has every column that the parameters name; and the rows of other tables that joined none."""
-    named = [
-        name for name in (params.endpoint, params.lloq, params.uloq, params.blq) if isinstance(name, str)
-    ]
+    keys = params.endpoint, params.lloq, params.uloq, params.blq
+    named = [name for name in keys if isinstance(name, str)]
     named += params.individual_parameters or ()
     table, unjoined = load_with_unjoined(params, [*named, *vocabulary.OF_RECORDS, *also], marks(params))
     if restore and params.run and unjoined:
@@ -203,30 +201,24 @@ def _split_by_endpoint(
     if params.endpoint is None:
         return [(None, params.unit if isinstance(params.unit, str) else None, kept)]
     labels = outcomes(table, params.endpoint, kept)
-    table.refuse(
-        params.endpoint, kept & (labels.codes < 0), "the endpoint is missing", "Fill it in, or use where."
-    )
+    missing = kept & (labels.codes < 0)
+    table.refuse(params.endpoint, missing, "the endpoint is missing", "Fill it in, or use where.")
     codes = labels.take(kept).present()
     if len(codes) > MOST_ENDPOINTS:
         raise Refusal(
             f"{params.origin}, endpoint: {params.endpoint} has {len(codes):,} values, and a chapter may have "
             f"{MOST_ENDPOINTS} endpoints. Name the column that tells the outcomes apart."
         )
-    units = _units(params, labels, codes)
-    return [(labels.text(code), units.get(code), kept & (labels.codes == code)) for code in codes]
-
-
-def _units(params: Measured, labels: Labels, codes: list[int]) -> dict[int | None, str | None]:
     if not isinstance(params.unit, dict):
-        return dict.fromkeys(codes, params.unit)
-    units: dict[int | None, str | None] = {labels.code_of(value): unit for value, unit in params.unit.items()}
+        return [(labels.text(code), params.unit, kept & (labels.codes == code)) for code in codes]
+    units = {labels.code_of(value): unit for value, unit in params.unit.items()}
     bare = [labels.text(code) for code in codes if code not in units]
     if bare and not set(units) <= set(codes):
         raise Refusal(
             f"{params.origin}, unit: the units are for {listed(params.unit)}, but {params.endpoint} "
             f"has {listed(bare)}. Write each entry as `value in the data: unit`."
         )
-    return units
+    return [(labels.text(code), units.get(code), kept & (labels.codes == code)) for code in codes]
 
 
 def _refuse_nothing_left(records: Measurements, observation: str, predictions: list[str]) -> None:

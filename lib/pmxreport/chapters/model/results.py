@@ -13,7 +13,7 @@ from pmxreport.chapters.model.params import Declaration, Runs
 from pmxreport.data.dataset import Input
 from pmxreport.data.runs.comments import caption_of, key_of, part_of
 from pmxreport.data.runs.find import open_runs
-from pmxreport.data.runs.fitted import FittedValues
+from pmxreport.data.runs.records import FittedValues
 from pmxreport.data.runs.run import Parameter, Part, Run
 from pmxreport.faults import Refusal, suggestion
 from pmxreport.results.groups import AnyResult, GroupResult

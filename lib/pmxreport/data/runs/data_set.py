@@ -36,6 +36,8 @@ _OF_NUMBERS: dict[str, Callable[[Any, Any], Any]] = {
     **{"EQN": operator.eq, "NEN": operator.ne},
     **{"GT": operator.gt, "GE": operator.ge, "LT": operator.lt, "LE": operator.le},
 }
+_LIMITED = re.compile(r"(?i)\bN?REC\w*\s*=")  # the option RECORDS
+_QUOTED = re.compile('"[^"]*"')
 _QUOTED_COMMA = "\x1f"  # stands in for a comma between quotes while a line is split
 
 
@@ -66,61 +68,62 @@ class Condition:
         """EQ and NE compare text, so that 1.0 is not 1. The others take a missing value as 0."""
         cells = table.column(self.column)
         if self.comparison in _OF_NUMBERS:
-            return np.asarray(
-                _OF_NUMBERS[self.comparison](np.nan_to_num(cells.parsed[0]), number(self.value))
-            )
+            compare = _OF_NUMBERS[self.comparison]
+            return np.asarray(compare(np.nan_to_num(cells.numbers), number(self.value)))
         equal = as_array(pc.equal(cells.cells, self.value))
         return equal if self.comparison == "EQ" else ~equal
 
 
-@dataclass(frozen=True)
 class Filters:
     """The options of `$DATA` that say which lines are comments, and which records to ignore or to accept."""
 
-    comment: str
-    ignore: list[Condition]
-    accept: list[Condition]
+    def __init__(self, listing: Listing) -> None:
+        self.comment, self.ignore, self.accept = "#", list[Condition](), list[Condition]()
+        for kind, conditions, quoted, bare in _OPTION.findall(listing.problem.data_options):
+            self.comment = quoted or bare or self.comment
+            entries = self.ignore if kind.upper() == "IGN" else self.accept
+            for text in filter(None, map(clean, re.split(r"(?i),|\.OR\.", conditions))):
+                entries.append(_condition(text, listing))
+        self.columns = {condition.column.casefold() for condition in self.ignore + self.accept}
+        self.comment_pattern = r"^[ \t]*[A-Za-z@#]" if self.comment == "@" else f"^{re.escape(self.comment)}"
 
-    @property
-    def comment_pattern(self) -> str:
-        if self.comment == "@":
-            return r"^[ \t]*[A-Za-z@#]"
-        return f"^{re.escape(self.comment)}"
+    def rules(self, table: Dataset, commented: Mask) -> dict[str, Mask]:
+        """The records that each rule leaves out, by its text."""
+        rules = {f"IGNORE={self.comment}": commented}
+        rules |= {f"IGNORE {condition.text}": condition.holds(table) for condition in self.ignore}
+        if self.accept:
+            accepted = np.any([condition.holds(table) for condition in self.accept], axis=0)
+            rules[f"ACCEPT {', '.join(condition.text for condition in self.accept)}"] = ~accepted
+        return rules
+
+    def may_be_below_limit(self, rules: dict[str, Mask], left_out: Mask) -> Mask:
+        """Where filters test the limit's flag or DV, only the records that no other would have left out as well."""
+        roles = vocabulary.LIMIT_FLAG, vocabulary.OBSERVATION
+        of_limit = {f"IGNORE {c.text}" for c in self.ignore if any(role.matches(c.column) for role in roles)}
+        if not of_limit:
+            return left_out
+        return left_out & ~np.any([rules[rule] for rule in rules.keys() - of_limit], axis=0)
 
 
-def filters_of(listing: Listing) -> Filters:
-    comment, lists = "#", dict[str, list[Condition]](IGN=[], ACC=[])
+def _condition(text: str, listing: Listing) -> Condition:
     names = {name.upper() for names in listing.problem.inputs for name in names}
-    for kind, conditions, quoted, bare in _OPTION.findall(listing.problem.data_options):
-        comment = quoted or bare or comment
-        for text in filter(None, map(clean, re.split(r"(?i),|\.OR\.", conditions))):
-            found = _CONDITION.fullmatch(text)
-            comparison = found and _SYMBOLS.get(found[2].strip(), found[2].strip(".").upper())
-            known = comparison in ("EQ", "NE", *_OF_NUMBERS) and ".AND." not in text.upper()
-            if not (found and known and found[1].upper() in names):
-                raise Refusal(
-                    f'{listing.path}: the condition "{text}" of $DATA is not understood.', TABLES_ALONE
-                )
-            lists[kind.upper()].append(Condition(text, found[1], str(comparison), found[3].strip("\"'")))
-    return Filters(comment, lists["IGN"], lists["ACC"])
+    if (found := _CONDITION.fullmatch(text)) and found[1].upper() in names and ".AND." not in text.upper():
+        comparison = _SYMBOLS.get(found[2].strip(), found[2].strip(".").upper())
+        if comparison in ("EQ", "NE", *_OF_NUMBERS):
+            return Condition(text, found[1], comparison, found[3].strip("\"'"))
+    raise Refusal(f'{listing.path}: the condition "{text}" of $DATA is not understood.', TABLES_ALONE)
 
 
 def _refuse_unfollowed(listing: Listing) -> None:
     problem = listing.problem
     options, code = problem.data_options.upper(), " ".join(record.code for record in problem.records).upper()
-    rewound = (
-        listing.index == 0
-        or re.search(r"\bREW", options)
-        or not any(
-            re.search(r"(?i)\bN?REC\w*\s*=", earlier.data_options)
-            for earlier in listing.control[: listing.index]
-        )
-    )
+    stopped = any(_LIMITED.search(earlier.data_options) for earlier in listing.control[: listing.index])
+    reads_on = stopped and not re.search(r"\bREW", options)
     ways = {
         "drops records in its code (PRED_IGNORE_DATA)": "PRED_IGNORE_DATA" in code,
         "repeats its subjects (REPL)": re.search(r"\bREPL\s*=", options) or "REPL_" in problem.items,
         "reads its data by a Fortran format": re.match(r"[\s,]*\(", options),
-        "reads on from where the problem before it stopped (NOREWIND)": not rewound,
+        "reads on from where the problem before it stopped (NOREWIND)": reads_on,
         "simulates the observations that it fits": problem.all("SIMULATION"),
     }
     for way in filter(ways.get, ways):
@@ -133,7 +136,7 @@ def find_data_set(listing: Listing, files: RunFiles, given: str | None = None) -
     It is refused if the run read its data in a way that is not followed here.
     """
     _refuse_unfollowed(listing)
-    filters_of(listing)
+    Filters(listing)
     if given:
         return given.replace("\\", "/")
     named = listing.problem.data_file
@@ -154,25 +157,23 @@ def read_data_set(
     listing: Listing, files: RunFiles, path: str | None, wanted: Iterable[str], encoding: str | None = None
 ) -> DataSet:
     """The `wanted` columns, which may be patterns. It is refused unless it has the records that the listing counts."""
-    problem, filters, path = listing.problem, filters_of(listing), find_data_set(listing, files, path)
-    conditions = [condition.column for condition in filters.ignore + filters.accept]
-    names = frozenset(name.casefold() for name in (*wanted, *RESERVED, *conditions))
+    problem, filters, path = listing.problem, Filters(listing), find_data_set(listing, files, path)
+    names = frozenset(name.casefold() for name in (*wanted, *RESERVED, *filters.columns))
     reader = _Reader(Request(path, names, FilePart(encoding=encoding)), problem, filters)
     (table, commented), file = read_hashed(files.folder / path, path, files.place, reader.read)
     table = replace(table, inputs=[file], nonmem=True, missing=())
-    kept, left_out = _filtered(table, commented, filters)
-    records = listing.count("record")
-    if re.search(r"(?i)\bN?REC\w*\s*=", problem.data_options):
-        beyond = kept & (np.cumsum(kept) > records)
+    rules, kept, left_out = filters.rules(table, commented), np.ones(len(table), dtype=bool), {}
+    for rule, leaves in rules.items():  # a record counts under the first that leaves it out
+        left_out[rule], kept = int((kept & leaves).sum()), kept & ~leaves
+    if _LIMITED.search(problem.data_options):
+        beyond = kept & (np.cumsum(kept) > listing.count("record"))
         kept, left_out["RECORDS"] = kept & ~beyond, int(beyond.sum())
     refuse_other_count(path, int(kept.sum()), "record", listing)
-    read = replace(rows_of(table, kept), left_out=left_out, remarks=reader.remarks())
-    read = _as_numbers(read, problem)
+    read = table if kept.all() else table.take(np.flatnonzero(kept))
+    read = _as_numbers(replace(read, left_out=left_out, remarks=reader.remarks()), problem)
     # A column of such a name that the run dropped must not decide which records are observations.
-    read = without(
-        read, [n for n in read.header if n.upper() in ("MDV", "EVID") and n.upper() not in problem.items]
-    )
-    ignored = rows_of(table, _ignored_samples(table, kept, commented, filters))
+    read = read.without(name for name in read.header if name.upper() in {"MDV", "EVID"} - set(problem.items))
+    ignored = table.take(np.flatnonzero(filters.may_be_below_limit(rules, ~kept)))
     return checked_records(read, ignored, listing, _observations(read, problem))
 
 
@@ -193,9 +194,7 @@ def checked_records(
         individuals = np.cumsum(np.diff(ids, prepend=ids[:1]) != 0)
         refuse_other_count(read.name, int(individuals[-1]) + 1, "individual", listing)
     if not read.find("MDV"):
-        some = next(iter(read.columns.values()))
-        derived = Cells((~observed).astype(float), some.lines, some.where)
-        read = replace(read, header=[*read.header, "MDV"], columns=read.columns | {"MDV": derived})
+        read = read.with_numbers("MDV", (~observed).astype(float))
     return DataSet(read, ignored, items, observed, individuals)
 
 
@@ -207,26 +206,10 @@ def refuse_other_count(path: str, found: int, noun: str, listing: Listing) -> No
         )
 
 
-def without(table: Dataset, names: list[str]) -> Dataset:
-    return replace(
-        table,
-        header=[name for name in table.header if name not in names],
-        columns={name: column for name, column in table.columns.items() if name not in names},
-    )
-
-
-def rows_of(table: Dataset, chosen: Mask) -> Dataset:
-    if chosen.all():
-        return replace(table, columns=dict(table.columns), remarks=[])
-    rows = np.flatnonzero(chosen)
-    columns = {name: column.take(rows) for name, column in table.columns.items()}
-    return replace(table, columns=columns, records=rows.size, remarks=[])
-
-
 def item_values(table: Dataset, problem: Problem) -> dict[str, Floats]:
     """The data items that were read, as the model's code has them: by their names in capitals, and 0 for no value."""
     found = ((name, table.columns.get(spelt)) for name, spelt in problem.items.items())
-    return {name: np.nan_to_num(column.parsed[0]) for name, column in found if column}
+    return {name: np.nan_to_num(column.numbers) for name, column in found if column}
 
 
 def _as_numbers(table: Dataset, problem: Problem) -> Dataset:
@@ -249,31 +232,6 @@ def _as_numbers(table: Dataset, problem: Problem) -> Dataset:
     return replace(table, columns=columns)
 
 
-def _filtered(table: Dataset, commented: Mask, filters: Filters) -> tuple[Mask, dict[str, int]]:
-    """The records that are kept, and how many each rule is the first to leave out."""
-    rules = {f"IGNORE={filters.comment}": commented}
-    rules |= {f"IGNORE {condition.text}": condition.holds(table) for condition in filters.ignore}
-    if filters.accept:
-        accepted = np.any([condition.holds(table) for condition in filters.accept], axis=0)
-        rules[f"ACCEPT {', '.join(condition.text for condition in filters.accept)}"] = ~accepted
-    kept, counts = np.ones(len(table), dtype=bool), {}
-    for rule, leaves in rules.items():
-        counts[rule], kept = int((kept & leaves).sum()), kept & ~leaves
-    return kept, counts
-
-
-def _ignored_samples(table: Dataset, kept: Mask, commented: Mask, filters: Filters) -> Mask:
-    """The records that may have been left out for being below the limit.
-
-    Where filters test the limit's flag or DV, they are those that no other filter would have left out as well.
-    """
-    roles = vocabulary.LIMIT_FLAG, vocabulary.OBSERVATION
-    others = [c for c in filters.ignore if not any(role.matches(c.column) for role in roles)]
-    if others == filters.ignore:
-        return ~kept
-    return ~kept & _filtered(table, commented, replace(filters, ignore=others))[0]
-
-
 def _observations(table: Dataset, problem: Problem) -> Iterator[Mask]:
     """The rules by which NONMEM may have told observations."""
     values = {name: np.zeros(len(table)) for name in RESERVED} | item_values(table, problem)
@@ -290,7 +248,7 @@ def _observations(table: Dataset, problem: Problem) -> Iterator[Mask]:
         no_event = np.all([values[name] == 0 for name in _DOSING], axis=0)
     yield no_event
     if "DV" in problem.items:
-        yield no_event & ~np.isnan(table.column(problem.items["DV"]).parsed[0])
+        yield no_event & ~np.isnan(table.column(problem.items["DV"]).numbers)
 
 
 class _Reader:
@@ -321,7 +279,8 @@ class _Reader:
             filled = as_array(pc.match_substring_regex(lines, r"[^\s\x1a]"))
             if first == 1:
                 self._begin(lines, filled & ~commented)
-                columns = {i: [] for i in self._positions()}
+                named = self._named()
+                columns = {named[k][0]: [] for k in self.request.positions([name for _, name in named])}
             fields = self._split(lines)
             keys = _field(fields, np.arange(len(lines)), self.key)
             numbered, worded = matches(keys, r"[C#]?\d+\.?\d*"), matches(keys, r"[#@]?[A-Z].*")
@@ -332,11 +291,11 @@ class _Reader:
             numbers.append((rows + first).astype(np.int32))
             comments.append(commented[rows])
             self.request.limit(first := first + len(lines))
-        named = self._named()
         if len(widths) > 1 and max(widths) > (len(self.header) or len(self.names)):
             # Text that holds the separator shifts what follows it, and NONMEM never looked that far.
-            tested = {c.column.casefold() for c in self.filters.ignore + self.filters.accept}
-            named = [(i, name) for i, name in named if i < self.items or name.casefold() in tested]
+            named = [
+                (i, name) for i, name in named if i < self.items or name.casefold() in self.filters.columns
+            ]
         lines_read, where = np.concatenate([np.zeros(0, np.int32), *numbers]), f"{self.request.name}, line"
         cells = {i: Cells(pa.concat_arrays(parts), lines_read, where) for i, parts in columns.items()}
         table = self.request.table([name for _, name in named], {}, lines_read.size)
@@ -381,10 +340,6 @@ class _Reader:
         unnamed = (i for i in range(len(self.header)) if not any(self.names[i : i + 1]))
         return named + [(i, self.header[i]) for i in unnamed if self.header[i].casefold() not in taken]
 
-    def _positions(self) -> list[int]:
-        named = self._named()
-        return sorted({named[k][0] for k in self.request.positions([name for _, name in named])})
-
     def _split(self, lines: Texts) -> Texts:
         if self.separator != ",":
             separator = self.separator or r" *[,\t] *| +"
@@ -392,9 +347,7 @@ class _Reader:
         quoting = as_array(pc.match_substring_regex(lines, r'(^|,) *"[^",]*,[^"]*" *(,|$)'))
         if quoting.any():
             texts = lines.filter(quoting).to_pylist()
-            whole = [
-                re.sub('"[^"]*"', lambda found: found[0].replace(",", _QUOTED_COMMA), text) for text in texts
-            ]
+            whole = [_QUOTED.sub(lambda found: found[0].replace(",", _QUOTED_COMMA), text) for text in texts]
             lines = pc.replace_with_mask(lines, quoting, pa.array(whole, TEXT))
         return pc.split_pattern(lines, ",")
 

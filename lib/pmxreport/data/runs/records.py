@@ -1,8 +1,9 @@
-"""What the key `run` gives a chapter: the runs' records as one table, and the keys that then need no value."""
+"""The records of runs: as one table, with the keys that then need no value, and whether two runs have the same."""
 
 import posixpath
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,12 +12,12 @@ import msgspec
 import numpy as np
 
 from pmxreport import vocabulary
-from pmxreport.data.dataset import Dataset, Floats
+from pmxreport.data.dataset import Dataset, Floats, Input
 from pmxreport.data.guards import DISCRETE
 from pmxreport.data.observations import flagged_as_other
-from pmxreport.data.read import without_codes
+from pmxreport.data.read import read_whole, without_codes
 from pmxreport.data.runs.comments import caption_of
-from pmxreport.data.runs.data_set import without
+from pmxreport.data.runs.data_set import read_data_set
 from pmxreport.data.runs.find import open_runs
 from pmxreport.data.runs.monolix import ENDPOINT, INDIVIDUAL, OBSERVATION, MonolixRun, monolix_records
 from pmxreport.data.runs.nonmem import NonmemRun
@@ -28,6 +29,7 @@ from pmxreport.wording import counted
 
 P = TypeVar("P", bound=Measured)
 MOST_EFFECTS = 30
+_OTHER = "it was fitted to other observations than the first run"
 
 
 def supplied_by_run(params: P) -> P:
@@ -43,23 +45,18 @@ def supplied_by_run(params: P) -> P:
     given, last = msgspec.structs.asdict(params), runs[-1]
     prefix = f"{last.label}." if isinstance(params.run, dict) else ""
     effects = {prefix + name: found for name, found in _effects(last, files).items()}
-    offered: dict[str, Any] = {
-        key: None for key, value in given.items() if value == FROM_RUN and key != "data"
-    }
+    offered: dict[str, Any] = {key: None for key in given if given[key] == FROM_RUN and key != "data"}
     offered |= _columns(last, files, params)
     offered["etas"] = {name: variance for name, (variance, _) in effects.items()} or None
     if given.get("simulations") == FROM_RUN:
         offered["simulations"] = _simulations(last, files, len(runs))
-    supplied = {
-        key: value for key, value in offered.items() if key in given and given[key] in (None, FROM_RUN)
-    }
+    supplied = {key: offered[key] for key in offered if key in given and given[key] in (None, FROM_RUN)}
     if isinstance(listed := given.get("etas"), tuple) and listed and set(listed) <= set(effects):
         supplied["etas"] = {name: effects[name][0] for name in listed}
-    labels = {name: label for name, (_, label) in effects.items() if label}
-    own = set(map(str.casefold, params.names or ()))
-    supplied["names"] = {n: label for n, label in labels.items() if n.casefold() not in own} | (
-        params.names or {}
-    )
+    names = params.names or {}
+    own = set(map(str.casefold, names))
+    labels = {name: label for name, (_, label) in effects.items() if label and name.casefold() not in own}
+    supplied["names"] = labels | names
     checked = params.within(replace(params.context, runs=runs, given=params), given | supplied)
     lacking = [key for key in supplied if getattr(checked, key) == FROM_RUN]
     for key in (key for key in lacking if params.fields()[key].required):
@@ -83,14 +80,10 @@ def _columns(run: Run, files: RunFiles, params: Measured) -> dict[str, Any]:
     if not run.predictions:
         return {"subject": "id", "observation": OBSERVATION}
     first = run.predictions[0]
-    keys = {
-        "subject": first.keys[0],
-        "time": next(reversed(first.keys[1:]), None),
-        "observation": first.observation,
-    }
+    keys = {"subject": first.keys[0], "time": next(reversed(first.keys[1:]), None)}
     if len(run.predictions) > 1:
-        keys |= {"observation": OBSERVATION, "endpoint": ENDPOINT}
-    return keys
+        return keys | {"observation": OBSERVATION, "endpoint": ENDPOINT}
+    return keys | {"observation": first.observation}
 
 
 def _effects(run: Run, files: RunFiles) -> dict[str, tuple[float, str]]:
@@ -129,10 +122,8 @@ def simulation_table(run: Run, files: RunFiles) -> str | None:
     if not isinstance(run, NonmemRun):
         return None
     later = (problem for problem in run.listing.control[run.listing.index + 1 :] if problem.all("SIMULATION"))
-    tables = (
-        table for problem in later for table in problem.tables if "DV" in table.items and table.rows == "all"
-    )
-    return files.first(*(beside(run.path, table.file) for table in tables))
+    tables = [table for problem in later for table in problem.tables if table.rows == "all"]
+    return files.first(*(beside(run.path, table.file) for table in tables if "DV" in table.items))
 
 
 def _simulations(run: Run, files: RunFiles, runs: int) -> str:
@@ -158,13 +149,15 @@ def records_of_runs(params: Measured, names: Iterable[str | None]) -> tuple[Data
                 f"{run.path}: its Y is a likelihood (LIKELIHOOD or -2LL), so PRED is no prediction of DV.",
                 f"{DISCRETE} The chapter model reports the run's estimates.",
             )
-    wanted = [*filter(None, names), *vocabulary.MISSING_FLAG]
-    found = [records_of(run, params, [_unlabelled(name, run) for name in wanted]) for run in runs]
+    wanted, found = [name.casefold() for name in (*names, *vocabulary.MISSING_FLAG) if name], []
+    for run in runs:
+        unlabelled = [name.removeprefix(f"{run.label.casefold()}.") for name in wanted]
+        found.append(records_of(run, params, unlabelled))
     table = found[0].table
     if isinstance(params.run, dict):
-        table = without(table, list(found[0].own))
+        _refuse_shared_tables(runs, params)
+        table = table.without(found[0].own)
         for run, records in zip(runs, found, strict=True):
-            _refuse_shared_tables(run, runs, params)
             _refuse_other_records(found[0].table, records.table, params)
             table = _beside(table, records, run.label)
     ignored = [without_codes(rest, params.missing) for rest in [found[0].ignored] if rest]
@@ -178,10 +171,6 @@ def records_of(run: Run, params: Measured, names: list[str]) -> Records:
     return monolix_records(run, params, names)
 
 
-def _unlabelled(name: str, run: Run) -> str:
-    return name.casefold().removeprefix(f"{run.label.casefold()}.")
-
-
 def _beside(table: Dataset, records: Records, label: str) -> Dataset:
     """With one more run's own columns, and those of its data set that are new."""
     other = records.table
@@ -190,30 +179,21 @@ def _beside(table: Dataset, records: Records, label: str) -> Dataset:
         for name in other.header
         if name in records.own or not table.alike(name)
     }
-    return replace(
-        table,
-        header=[*table.header, *names.values()],
-        columns=table.columns
-        | {new: other.columns[old] for old, new in names.items() if old in other.columns},
-        switches=table.switches + other.switches,
-        inputs=list(dict.fromkeys(table.inputs + other.inputs)),
-        remarks=list(dict.fromkeys(table.remarks + other.remarks)),
-    )
+    columns = {new: other.columns[old] for old, new in names.items() if old in other.columns}
+    table = table.beside(replace(other, header=list(names.values()), columns=columns))
+    remarks = list(dict.fromkeys(table.remarks + other.remarks))
+    return replace(table, switches=table.switches + other.switches, remarks=remarks)
 
 
-def _refuse_shared_tables(run: Run, runs: list[Run], params: Measured) -> None:
-    def tables(run: Run) -> dict[Path, str]:
-        if not isinstance(run, NonmemRun):
-            return {}
-        found = found_tables(run.listing, RunFiles(params.folder, ""))
-        return {(params.folder / file).resolve(): file for _, file in found}
-
-    for other in (other for other in runs if other.path != run.path):
-        for path in sorted(tables(run).keys() & tables(other).keys()):
-            raise Refusal(
-                f"{tables(run)[path]}: both {run.path} and {other.path} write this table, so it is of one alone.",
-                "Give each run's $TABLE a file of its own, and run them again.",
-            )
+def _refuse_shared_tables(runs: list[Run], params: Measured) -> None:
+    writers: dict[Path, str] = {}
+    for run in (run for run in runs if isinstance(run, NonmemRun)):
+        for _, file in found_tables(run.listing, RunFiles(params.folder, "")):
+            if (first := writers.setdefault((params.folder / file).resolve(), run.path)) != run.path:
+                raise Refusal(
+                    f"{file}: both {first} and {run.path} write this table, so it is of one alone.",
+                    "Give each run's $TABLE a file of its own, and run them again.",
+                )
 
 
 def _refuse_other_records(first: Dataset, other: Dataset, params: Measured) -> None:
@@ -225,7 +205,7 @@ def _refuse_other_records(first: Dataset, other: Dataset, params: Measured) -> N
         )
     differing = {"which records are observations": flagged_as_other(first) != flagged_as_other(other)}
     for name in filter(None, (*params.subject_columns, params.time, params.observation)):
-        if first.find(name) in first.columns:
+        if first.has(name):
             differing[name] = ~np.isclose(_values(first, name), _values(other, name), rtol=1e-4, atol=0)
     for what, differs in differing.items():
         if differs.any():
@@ -237,6 +217,46 @@ def _refuse_other_records(first: Dataset, other: Dataset, params: Measured) -> N
 
 def _values(table: Dataset, name: str) -> Floats:
     column = table.column(name)
-    if column.numeric:
-        return np.nan_to_num(column.parsed[0])
-    return column.labels.codes.astype(float)
+    return np.nan_to_num(column.numbers) if column.numeric else column.labels.codes.astype(float)
+
+
+class FittedValues:
+    """Tells whether runs fitted the same observations, as they must have for their objective values to be compared.
+
+    It reads each run's observed values once, and only where the counts leave a doubt.
+    """
+
+    def __init__(self, folder: Path, place: str) -> None:
+        self.files = RunFiles(folder, place)
+        self.inputs: list[Input] = []
+        self._values: dict[str, Floats | None] = {}
+
+    def difference(self, run: Run, first: Run) -> str | None:
+        """Why the runs cannot be taken to have the same observations, or None if they can."""
+        if (run.observations, run.subjects) != (first.observations, first.subjects):
+            return _OTHER
+        ours, theirs = self._of(run), self._of(first)
+        if ours is not None and theirs is not None:
+            same = ours.shape == theirs.shape and np.allclose(ours, theirs, rtol=1e-5, atol=0)
+            return None if same else _OTHER
+        if not (isinstance(run, NonmemRun) and isinstance(first, NonmemRun)):
+            return "without both runs' predictions, it is not known whether they have the same observations"
+        if run.listing.problem.data_in_short != first.listing.problem.data_in_short:
+            return "its $DATA or DV is not the first run's, and the data sets are not at hand to compare"
+        return None
+
+    def _of(self, run: Run) -> Floats | None:
+        if run.label not in self._values:
+            self._values[run.label] = None
+            with suppress(Refusal):  # the estimates stand, whatever has become of the data
+                if parts := self._read(run):
+                    self._values[run.label] = np.sort(np.nan_to_num(np.concatenate(parts)))
+        return self._values[run.label]
+
+    def _read(self, run: Run) -> list[Floats]:
+        if isinstance(run, NonmemRun):
+            data = read_data_set(run.listing, self.files, None, ())
+            self.inputs += data.kept.inputs
+            return [data.kept.column("DV").numbers[data.observed]]
+        files = run.predictions if isinstance(run, MonolixRun) else []
+        return [read_whole(self.files.folder / file.path).column(file.observation).numbers for file in files]

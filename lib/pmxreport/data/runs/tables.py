@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from pmxreport import vocabulary
-from pmxreport.data.cells import Cells, Mask, has_fractions
+from pmxreport.data.cells import has_fractions
 from pmxreport.data.dataset import Dataset, Ints
 from pmxreport.data.formats.files import Request
 from pmxreport.data.observations import doses, flagged_as_other, without_residuals
@@ -24,7 +24,6 @@ from pmxreport.data.runs.data_set import (
     item_values,
     read_data_set,
     refuse_other_count,
-    without,
 )
 from pmxreport.data.runs.listing import BANNER, LISTINGS, Listing, start_of
 from pmxreport.data.runs.nonmem import NonmemRun
@@ -67,33 +66,32 @@ def nonmem_records(run: NonmemRun, params: Measured, names: Collection[str]) -> 
         new = [name for name in table.header if name.casefold() not in taken]
         if entry.rows != "all" and data.individuals is not None:
             new = [name for name in new if not _is_of_each_record(name, params)]
-            table = replace(table, columns={n: c.take(data.individuals) for n, c in table.columns.items()})
-        whole = _with_columns(whole, table, new)
+            table = table.only(new).take(data.individuals)
+        whole = whole.without(alike for name in new for alike in whole.alike(name)).beside(table.only(new))
         own.update(new)
-    whole = replace(whole, inputs=list(dict.fromkeys(run.inputs + whole.inputs)), fitted=run.observations)
+    inputs = list(dict.fromkeys(run.inputs + whole.inputs))
+    whole = replace(whole, name=run.path, inputs=inputs, fitted=run.observations)
     if params.data_set is not False:
         agreement = f", and agrees with its tables in {listed(compared)}" if compared else ""
         whole.remark(f"The data set has as many records as {posixpath.basename(run.path)} counts{agreement}.")
     for entry in listing.problem.tables:
         if entry.file not in [read.file for read, _ in tables]:
-            whole.remark(
-                f"The run's table {posixpath.basename(entry.file)} {_why_unread(entry)}, and was not read."
-            )
-    whole = _with_likelihood_flags(replace(whole, name=run.path), run)
+            why = "has only some of the records" if entry.rows == "some" else "is not beside the listing"
+            whole.remark(f"The run's table {posixpath.basename(entry.file)} {why}, and was not read.")
+    if listing.problem.fits_likelihoods or run.code.has_likelihoods:
+        flags = np.ones(len(whole))
+        if not listing.problem.fits_likelihoods:
+            flags *= run.code.likelihood_flags(item_values(whole, listing.problem))
+        whole = whole.without(whole.alike(LIKELIHOOD)).with_numbers(LIKELIHOOD, flags)
     own -= set(listing.problem.items.values())
     return Records(replace(whole, switches=_switches(whole, run, data)), own | {LIKELIHOOD}, data.ignored)
-
-
-def _why_unread(entry: Table) -> str:
-    return "has only some of the records" if entry.rows == "some" else "is not beside the listing"
 
 
 def found_tables(listing: Listing, files: RunFiles) -> Iterator[tuple[Table, str]]:
     """Each table that can be joined, with its path. Those with a row for each record come first."""
     for entry in sorted(listing.problem.tables, key=lambda entry: entry.rows != "all"):
-        file = files.first(
-            *(beside(listing.path, name) for name in (entry.file, posixpath.basename(entry.file)))
-        )
+        names = entry.file, posixpath.basename(entry.file)
+        file = files.first(*(beside(listing.path, name) for name in names))
         if file and entry.rows != "some":
             yield entry, file
 
@@ -102,28 +100,26 @@ def _read_tables(run: NonmemRun, files: RunFiles, names: list[str]) -> Iterator[
     """Each table, with a column under every name that the control stream gives it."""
     problem = run.listing.problem
     found = list(found_tables(run.listing, files))
-    if not found and problem.tables:
+    if not problem.tables:
+        raise Refusal(
+            f"{run.path}: it writes no table.", "Add a $TABLE with PRED and IPRED, and run it again."
+        )
+    if not found:
         absent = listed((entry.file for entry in problem.tables), most=5)
         raise Refusal(
             f"{run.path}: its tables ({absent}) are not beside it.", "Copy them from the run's folder."
         )
-    if not found:
-        raise Refusal(
-            f"{run.path}: it writes no table.", "Add a $TABLE with PRED and IPRED, and run it again."
-        )
     synonyms = _synonyms(problem)
     effects = [name for parameter in run.parameters for name in parameter.columns]
-    wanted = frozenset(
-        map(str.casefold, (*names, *effects, *synonyms, *RESERVED, *vocabulary.NONMEM_RESIDUAL))
-    )
+    names = [*names, *effects, *synonyms, *RESERVED, *vocabulary.NONMEM_RESIDUAL]
+    wanted = frozenset(map(str.casefold, names))
     for entry, file in found:
         part = FilePart(columns=() if entry.labelled else tuple(columns_of(entry, run)))
         table = read_table(files.folder / file, Request(file, wanted, part), files.place)
         columns = dict(table.columns)
         for name in table.columns:
-            columns |= {
-                other: columns[name] for other in synonyms.get(name.upper(), ()) if not table.find(other)
-            }
+            others = [other for other in synonyms.get(name.upper(), ()) if not table.find(other)]
+            columns |= dict.fromkeys(others, columns[name])
         table = replace(table, header=list(dict.fromkeys([*table.header, *columns])), columns=columns)
         if lacking := _lacking(entry, table):
             raise Refusal(
@@ -175,18 +171,6 @@ def columns_of(entry: Table, run: NonmemRun) -> Iterator[str]:
             yield from (run.listing.problem.eta_names(number)[-1] for number in numbers)
 
 
-def _with_columns(table: Dataset, other: Dataset, names: list[str]) -> Dataset:
-    """The table with some columns of another that has the same records, in place of any of their names."""
-    table = without(table, [alike for name in names for alike in table.alike(name)])
-    columns = {name: other.columns[name] for name in names if name in other.columns}
-    return replace(
-        table,
-        header=table.header + names,
-        columns=table.columns | columns,
-        inputs=table.inputs + other.inputs,
-    )
-
-
 def _from_tables(listing: Listing, tables: list[tuple[Table, Dataset]]) -> DataSet:
     """The data items as the tables have them, for a run whose data set is not at hand."""
     whole = [table for entry, table in tables if entry.rows == "all"]
@@ -195,13 +179,17 @@ def _from_tables(listing: Listing, tables: list[tuple[Table, Dataset]]) -> DataS
             f"{listing.path}: none of its tables has DV in every record, so its data set is needed.",
             "Say where it is, as in `data_set: ../data/pk.csv`.",
         )
-    records = replace(whole[0], header=[], columns={}, inputs=[], remarks=[], missing=())
+    records = replace(whole[0].only([]), remarks=[], missing=())
     for table in whole:
         refuse_other_count(table.name, len(table), "record", listing)
         items = [*listing.problem.items.values(), "MDV", "EVID", *vocabulary.NONMEM_RESIDUAL]
         spelt = {name: table.column(name) for name in items if table.find(name) and not records.find(name)}
-        records = _with_columns(records, replace(table, columns=spelt), list(spelt))
-    marked = [mask for mask in _marked_observations(records, listing) if mask.sum() == listing.observations]
+        records = records.beside(replace(table, header=list(spelt), columns=spelt))
+    # The ways in which a table may mark its observations, the surest first.
+    unflagged, residuals = ~flagged_as_other(records), records.present(vocabulary.NONMEM_RESIDUAL)
+    sampled = unflagged & ~doses(records)
+    ways = unflagged, sampled, sampled & ~without_residuals(records, residuals)
+    marked = [mask for mask in ways if mask.sum() == listing.observations]
     if not marked:
         raise Refusal(
             f"{records.name}: nothing in the run's tables marks the {counted(listing.observations, 'observation')} "
@@ -209,15 +197,7 @@ def _from_tables(listing: Listing, tables: list[tuple[Table, Dataset]]) -> DataS
             f"{NAME_IT} Or add MDV to $TABLE, and run it again.",
         )
     records.remark("The run's data set was not read, so any records that the run ignored are not counted.")
-    return checked_records(without(records, [*vocabulary.NONMEM_RESIDUAL]), None, listing, marked)
-
-
-def _marked_observations(table: Dataset, listing: Listing) -> Iterator[Mask]:
-    """The ways in which a table may mark its observations, the surest first."""
-    sampled = ~flagged_as_other(table) & ~doses(table)
-    yield ~flagged_as_other(table)
-    yield sampled
-    yield sampled & ~without_residuals(table, table.present(vocabulary.NONMEM_RESIDUAL))
+    return checked_records(records.without(vocabulary.NONMEM_RESIDUAL), None, listing, marked)
 
 
 def _without_converted_times(listing: Listing, data: DataSet) -> DataSet:
@@ -233,7 +213,7 @@ def _without_converted_times(listing: Listing, data: DataSet) -> DataSet:
         if translated or (name in data.kept.columns and data.kept.column(name).parsed[1].any())
     ]
     items = [name for name in data.items if name not in converted]
-    return replace(data, kept=without(data.kept, converted), items=items)
+    return replace(data, kept=data.kept.without(converted), items=items)
 
 
 def _is_of_each_record(name: str, params: Measured) -> bool:
@@ -262,7 +242,7 @@ def _records_of(entry: Table, table: Dataset, data: DataSet, listing: Listing) -
 def _refuse_disagreement(data: DataSet, rows: Ints, table: Dataset, name: str) -> None:
     """Compare a data item to the digits that the table prints. The table has 0 where the data have no value."""
     printed, given = table.column(name), data.kept.column(name)
-    ours, theirs = np.nan_to_num(given.parsed[0][rows]), printed.parsed[0]
+    ours, theirs = np.nan_to_num(given.numbers[rows]), printed.numbers
     rounding = printed.rounding()
     if given.printed:  # it is itself a table's
         rounding = rounding + given.rounding()[rows]
@@ -297,15 +277,13 @@ def _has_own_effects(run: NonmemRun, table: Dataset, data: DataSet, rows: Ints) 
         return False
     firsts = np.unique(data.individuals[rows], return_index=True)[1]
     leeway = 1e-4  # real tables agree to a few millionths of the SD
-    if (
-        "MCETA" in run.listing.problem.code("ESTIMATION").upper()
-    ):  # a mode may then move when the table is made
+    if "MCETA" in run.listing.problem.code("ESTIMATION").upper():  # a mode may then move when tabled
         leeway = max(0.01, 1 / firsts.size)
     subjects, compared = dict(enumerate(next(iter(counts), []))), False
     for parameter in (parameter for parameter in run.parameters if parameter.columns):
         name, i = next(filter(table.find, parameter.columns), None), int(parameter.columns[0][3:]) - 1
         if name and i < len(means[0]) and parameter.estimate > 1e-4:
-            mean = table.column(name).parsed[0][firsts].sum() / (subjects.get(i) or firsts.size)
+            mean = table.column(name).numbers[firsts].sum() / (subjects.get(i) or firsts.size)
             if abs(mean - means[0][i]) > parameter.estimate**0.5 * leeway:
                 raise Refusal(
                     f"{table.name}: the mean of {name} is {mean:.5g}, but the listing's ETABAR is "
@@ -343,26 +321,12 @@ def _refuse_overwritten(run: NonmemRun, entry: Table, table: Dataset, files: Run
             )
 
 
-def _with_likelihood_flags(table: Dataset, run: NonmemRun) -> Dataset:
-    """The table with F_FLAG, if the code sets it or $ESTIMATION says that every Y is a likelihood."""
-    if run.listing.problem.fits_likelihoods:
-        flags = 1
-    elif run.code.has_likelihoods:
-        flags = run.code.likelihood_flags(item_values(table, run.listing.problem))
-    else:
-        return table
-    column = Cells(
-        np.broadcast_to(flags, len(table)).astype(float), table.column("MDV").lines, table.column("MDV").where
-    )
-    return _with_columns(table, replace(table, columns={LIKELIHOOD: column}, inputs=[]), [LIKELIHOOD])
-
-
 def _switches(table: Dataset, run: NonmemRun, data: DataSet) -> list[str]:
     """The data items whose values, among the observations, make the code predict different things."""
     items = item_values(table, run.listing.problem)
     predicted = data.observed
     if LIKELIHOOD in table.columns:
-        predicted = predicted & ~(table.column(LIKELIHOOD).parsed[0] > 0)
+        predicted = predicted & ~(table.column(LIKELIHOOD).numbers > 0)
     record = {name: values[predicted.argmax()] for name, values in items.items()}
     record = dict.fromkeys(run.listing.problem.items, 0.0) | record
     switches = []
