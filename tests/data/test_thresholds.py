@@ -35,7 +35,7 @@ def test_a_spreadsheet_rounds_ids_from_twelve_digits(read):
 
 def test_joined_values_agree_within_half_of_the_last_digit(read, save):
     assert read(table("1,2.3,3"), join=[save("set", table("1,2.349,3")).name]).endpoints
-    with pytest.raises(Refusal, match="the value is 2.3, but 2.351"):
+    with pytest.raises(Refusal, match=r"the value is 2\.3, but 2\.351"):
         read(table("1,2.3,3"), join=[save("set", table("1,2.351,3")).name])
 
 
