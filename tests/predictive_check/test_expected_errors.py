@@ -53,7 +53,7 @@ def test_groups_on_the_observation_are_no_strata(check, study):
     analysis = check(*study(), subgroups=["ARM", {"column": "dv", "cuts": [8]}])
     assert set(analysis.npde().numbers.subgroup) == {"ARM", "Overall"}
     assert len(analysis.vpc_by_subgroup().figures) == 1
-    assert "groups by dv rest on the observation" in repr(analysis.ledger())
+    assert "Groups by dv rest on the observation" in repr(analysis.ledger())
 
 
 def test_the_range_keeps_its_digits_where_the_observed_errors_are_0(check):

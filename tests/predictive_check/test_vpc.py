@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pmxreport import Refusal
-from pmxreport.chapters.predictive_check.results import bin_side
+from pmxreport.chapters.predictive_check.results import outside
 from pmxreport.stats.quantiles import quantiles
 from pmxreport.stats.vpc import bins_of, equal_count_edges
 from support import values
@@ -140,8 +140,8 @@ def test_a_right_model_leaves_about_one_percentile_in_twenty_outside(check, stud
         for seed in range(25)
         for row in check(*study(24, 200, seed))._results.checks[0].visuals[0].pooled.detail
     ]
-    outside = [bool(bin_side(row, name)) for row in bins for name in ("p5", "p50", "p95")]
-    assert len(outside) == 300 and 0.02 < np.mean(outside) < 0.10
+    missed = np.ravel([outside(bins, name) for name in ("p5", "p50", "p95")])
+    assert len(missed) == 300 and 0.02 < np.mean(missed) < 0.10
 
 
 @pytest.mark.parametrize(

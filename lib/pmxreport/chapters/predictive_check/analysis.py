@@ -1,16 +1,14 @@
 """What the predictive-check notebook calls."""
 
-from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from pmxreport.chapters.predictive_check import discrete, summary, tables
+from pmxreport.chapters.predictive_check import tables
 from pmxreport.chapters.predictive_check.params import PredictiveCheck
 from pmxreport.chapters.predictive_check.results import CheckResults
-from pmxreport.chapters.predictive_check.tables import CheckView, VisualView, endpoints, visuals
+from pmxreport.chapters.predictive_check.views import endpoints, visuals
 from pmxreport.data.load import with_run
 from pmxreport.document.blocks import InputFile
 from pmxreport.exhibits.analysis import Analysis, Lazy, Made, inputs_of, shipped_exhibit
-from pmxreport.exhibits.exhibit import Exhibit, Exhibits
 from pmxreport.exhibits.view import Selection, View, selections
 
 if TYPE_CHECKING:
@@ -46,26 +44,14 @@ class SimulationChecks(Analysis):
     def _inputs(self) -> list[InputFile]:
         return inputs_of(self._dataset, self._results.simulations.table)
 
-    def _by_endpoint(self, view: Chosen, make: Callable[[CheckView], Iterable[Exhibit]]) -> Exhibits:
-        return Exhibits(made for each in endpoints(self._results, view) for made in make(each))
-
-    def _by_view(self, view: Chosen, make: Callable[[VisualView], Iterable[Exhibit]]) -> Exhibits:
-        """Of each view of each endpoint that has a record in a bin."""
-        binned = (each for each in visuals(self._results, view) if each.visual.binned.any())
-        return Exhibits(made for each in binned for made in make(each))
-
     @shipped_exhibit(titled=False)
     def summary(self, view: Chosen) -> Made:
         """The findings: the pooled checks in a few sentences, and a table of the NPDE by subgroup."""
-        if self.params.discrete:
-            return discrete.summary(self._results, view, self._prespecified)
-        return summary.summary(self._results, view, self._prespecified)
+        return tables.summary(self._results, view, self._prespecified)
 
     @shipped_exhibit()
     def ledger(self, view: Chosen) -> Made:
         """The account of every record, and of how the simulations match them."""
-        for each in discrete.events(self._results, view):
-            return discrete.event_ledger(self._results, each)
         return tables.record_ledger(self._results, view)
 
     @shipped_exhibit("log", "xlim", "ylim", "size")
@@ -75,8 +61,6 @@ class SimulationChecks(Analysis):
         >>> analysis.vpc(log=True, xlim=[0, 12]).title
         'Visual predictive check of concentration (mg/L)'
         """
-        if self.params.discrete:
-            return [made for each in discrete.views(self._results, view) for made in figures.of_codes(each)]
         return [made for each in visuals(self._results, view) for made in figures.vpc(each)]
 
     @shipped_exhibit()
@@ -86,9 +70,7 @@ class SimulationChecks(Analysis):
         >>> analysis.vpc_table().value("n", bin=1)
         120.0
         """
-        if self.params.discrete:
-            return [each.table() for each in discrete.views(self._results, view)]
-        return self._by_view(view, tables.vpc)
+        return [made for each in visuals(self._results, view) for made in tables.vpc(each)]
 
     @shipped_exhibit("log", "xlim", "ylim", "size", "by")
     def vpc_by_subgroup(self, view: Chosen) -> Made:
@@ -97,19 +79,13 @@ class SimulationChecks(Analysis):
         >>> analysis.vpc_by_subgroup(by="CRCL").title
         'Visual predictive check of concentration (mg/L), by renal function'
         """
-        if self.params.discrete:
-            views = discrete.views(self._results, view)
-            return [made for each in views for by in each.strata for made in figures.of_codes(each, by)]
-        return self._by_view(view, figures.vpc_by_subgroup)
+        return [made for each in visuals(self._results, view) for made in figures.vpc_by_subgroup(each)]
 
     @shipped_exhibit("by", on_request=True)
     def vpc_tables_by_subgroup(self, view: Chosen) -> Made:
         """The numbers of those figures. Shown only on request."""
-        if self.params.discrete:
-            return [each.table(by) for each in discrete.views(self._results, view) for by in each.strata]
-        return self._by_view(
-            view, lambda each: [table for by in each.strata for table in tables.vpc(each, by)]
-        )
+        checks = visuals(self._results, view)
+        return [table for each in checks for by in each.strata for table in tables.vpc(each, by)]
 
     @shipped_exhibit("by")
     def npde(self, view: Chosen) -> Made:
@@ -118,7 +94,7 @@ class SimulationChecks(Analysis):
         >>> analysis.npde(by=[]).title
         'NPDE of concentration'
         """
-        return self._by_endpoint(view, lambda each: [tables.npde(each)])
+        return map(tables.npde, endpoints(self._results, view))
 
     @shipped_exhibit("against", "facet", "color", "log", "xlim", "ylim", "size")
     def npde_plots(self, view: Chosen) -> Made:
@@ -127,14 +103,14 @@ class SimulationChecks(Analysis):
         >>> analysis.npde_plots(against=["WT", "CRCL"]).title
         'Trends of the NPDE of concentration'
         """
-        return self._by_endpoint(view, figures.npde_plots)
+        return [made for each in endpoints(self._results, view) for made in figures.npde_plots(each)]
 
     @shipped_exhibit("metrics", "by", "predictions")
     def expected_errors(self, view: Chosen) -> Made:
         """A table of the errors of each prediction by subgroup, beside their range in simulations from the model."""
-        return tables.expected_errors(self._results, view)
+        return [made for each in endpoints(self._results, view) for made in tables.expected_errors(each)]
 
     @shipped_exhibit("metrics", "by", "predictions", on_request=True)
     def expected_errors_plot(self, view: Chosen) -> Made:
         """The same for the first three metrics, as points on bars. Shown only on request."""
-        return self._by_endpoint(view, figures.expected_errors)
+        return [made for each in endpoints(self._results, view) for made in figures.expected_errors(each)]

@@ -67,7 +67,11 @@ def read_events(params: PredictiveCheck) -> tuple[Simulations, Events]:
     events = Events(time, event, simulated_time.reshape(shape), simulated_event.reshape(shape), groupings)
     cautions = _judged(events, table, status)
     bare, replicates = replace(table, columns={}), len(events.simulated_time)
-    return Simulations(data, bare, replicates, False, [], False, [], cautions), events
+    matching = (
+        "A subject's outcome is the first event, or else censoring at the last time. "
+        f"Each of the {replicates:,} simulations has all these subjects."
+    )
+    return Simulations(data, bare, replicates, matching, [], cautions), events
 
 
 def _refuse_choice_by_outcome(params: PredictiveCheck, data: Measurements, firsts: Ints) -> None:

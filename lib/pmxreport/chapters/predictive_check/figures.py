@@ -1,23 +1,29 @@
 """The chapter's figures, with their captions: visual checks, NPDE, and errors beside the simulations'."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.transforms import offset_copy
 
-from pmxreport.chapters.predictive_check.discrete import CategoryView, EventView, named, time_of
-from pmxreport.chapters.predictive_check.results import Curve, Stratum, bin_side, edges_of, side, times_of
-from pmxreport.chapters.predictive_check.tables import (
-    METRICS_ACROSS,
+from pmxreport.chapters.predictive_check.results import (
+    OBSERVED_AND_RANGE,
+    Stratum,
+    edges_of,
+    outside,
+    times_of,
+)
+from pmxreport.chapters.predictive_check.tables import METRICS_ACROSS, with_bins, with_ranges
+from pmxreport.chapters.predictive_check.views import (
+    AnyView,
+    CategoryView,
     CheckView,
+    EventView,
     VisualView,
+    named,
     ordinal,
-    with_bins,
-    with_ranges,
 )
 from pmxreport.data.groups import Grouping
 from pmxreport.document.numbers import count
@@ -58,6 +64,7 @@ ALONE, ABOVE_STRIP = 4.2, 1.9
 _MARK: Style = {"linestyle": "none", "markeredgecolor": "black", "markeredgewidth": 0.7, "zorder": 6}
 OUTSIDE: Style = _MARK | {"marker": "D", "color": RED, "markersize": 5.5}
 _FEW: Style = _MARK | {"marker": "o", "color": "white", "markersize": 4}
+_FEW_OUTSIDE: Style = OUTSIDE | {"color": "white"}
 _DOTS: Style = {"color": GREY, "markersize": 2.4, "markeredgewidth": 0, "alpha": 0.6, "zorder": 1}
 _EDGE: Style = {"marker": "|", "markersize": 9, "color": GREY, "linestyle": "none"}
 _LIMIT: Style = {"color": "black", "linewidth": 0.8, "linestyle": ":", "zorder": 4}
@@ -68,118 +75,208 @@ _MEDIAN_BAND: Style = {"color": RED, "alpha": 0.42, "zorder": 2}
 _OUTER_BAND: Style = {"color": BLUE, "alpha": 0.24, "zorder": 2}
 _SIMULATED_LINE: Style = {"color": RED, "linewidth": 1, "linestyle": (0, (4, 2)), "zorder": 3}
 _BAR: Style = {"linewidth": 7, "solid_capstyle": "butt"}
+WIDE_RANGE = 30
+"""The ratio of the highest observed percentile to the lowest, from which a logarithmic axis reads better."""
+_OBSERVED_AND_SIMULATED = [("Observed", _MEDIAN_LINE), ("Simulated range", _MEDIAN_BAND | _BAR)]
 
 
-@dataclass(frozen=True)
-class VpcPanel:
-    """One panel of a visual predictive check: a group on two axes."""
+def vpc(view: AnyView, by: Grouping | None = None) -> Iterator[Exhibit]:
+    """The check of all records, or within each level of a variable."""
+    strata = [level for level in view.levels(by) if level["subjects"]]
+    if view.params.discrete and view.options.log:
+        raise Refusal("log: the checks of events and categories have linear axes. Remove it.")
+    if not strata:
+        yield paragraph(f"No observation{view.suffix} is in a bin.")
+    elif isinstance(view, EventView):
+        yield from _curves(view, by, strata)
+    elif isinstance(view, CategoryView):
+        yield from _shares(view, by, strata)
+    else:
+        yield from _percentiles(view, by, strata)
 
-    stratum: Stratum
-    x: Scale
-    y: Scale
-    title: str = ""
+
+def vpc_by_subgroup(view: AnyView) -> Iterator[Exhibit]:
+    if isinstance(view, EventView) or (view.visual.keys.by_subgroup and view.visual.binned.any()):
+        for by in view.strata:
+            yield from vpc(view, by)
 
 
-def value_scale(view: VisualView, strata: list[Stratum], log: bool) -> Scale:
+def _figures(
+    view: AnyView, by: Grouping | None, caption: list[str], panels: list[Panel], columns: int, height: float
+) -> Iterator[Exhibit]:
+    """The figures of a check's panels, of which the first carries the numbers of all."""
+    strata = view.levels(by)
+    if view.options.xlim or view.options.ylim:
+        caption.append("Only a part of the axes is shown.")
+    if empty := dict.fromkeys(level.label for level in strata if not level["subjects"]):
+        caption.append(f"No records: {listed(empty, most=10)}.")
+    text, results = view.about("vpc", by, *caption), with_bins(strata)
+    if isinstance(view, VisualView) and not view.visual.keys.by_subgroup:  # whose groups no figure shows
+        results += with_bins(levels_of(view.visual.strata, *view.strata))
+    size = view.options.size
+    drawn = draw_panels(panels, None, size[1], size[0]) if size else draw_panels(panels, columns, height)
+    for figure, _ in drawn:
+        yield text.figure(figure, results)
+        results = []
+
+
+def _title(level: AnyResult) -> str:
+    if level.pooled:
+        return ""
+    name, subjects = named(level), counted(level.number("subjects"), "subject")
+    if level.number("subjects") < FEW_SUBJECTS:
+        return f"{name}, only {subjects}"
+    return f"{name}, {subjects}"
+
+
+def _outside_key(strata: list[Stratum], *names: str) -> Key:
+    missed = any(outside(level.detail, name).any() for level in strata for name in names)
+    return [("Outside band", OUTSIDE)] if missed else []
+
+
+def _values(strata: list[Stratum], names: Sequence[str], *patterns: str) -> Floats:
+    """The numbers of all bins, for each of some statistics in each of some patterns."""
+    keys = [pattern.format(name) for name in names for pattern in patterns]
+    values = np.concatenate([column_of(level.detail, key) for level in strata for key in keys])
+    return values[~np.isnan(values)]
+
+
+def _percentiles(view: VisualView, by: Grouping | None, strata: list[Stratum]) -> Iterator[Exhibit]:
+    """Groups share their axes, except the time axis of those with bins of their own."""
+    visual, limit, strip = view.visual, None, None
+    caption = ["Dots: records."] if _has_dots(view) else []
+    caption += [
+        "Lines: observed percentiles. Bands: middle 95% of simulated ones.",
+        view.bin_edges(view.levels(by)),
+    ]
+    if highest := _values(strata, ["blq"], *OBSERVED_AND_RANGE).max(initial=0):
+        strip = Scale("BLQ (%)", (-12 * highest, 115 * highest))
+        caption.append("BLQ: the share below the limit.")
+    if isinstance(view.params.lloq, int | float) and not visual.keys.correction:
+        limit = float(visual.on_scale(np.array(float(view.params.lloq))))
+    scales = [
+        _value_scale(view, strata, log) for log in _logs(view, strata, not (by or strip or visual.keys.name))
+    ]
+    key, panels, hidden = _key(view, strata, limit), [], 0
+    for level, x in zip(strata, _time_scales(view, strata), strict=True):
+        times, values = _dots(view, [level])
+        hidden += max(int(np.sum(~(x.holds(times) & y.holds(values)))) for y in scales)
+        for y in scales:
+            panels.append(
+                Panel(partial(_draw_percentiles, view, level, limit), x, y, _title(level), key, strip)
+            )
+    if hidden:
+        caption.append(f"{counted(hidden, 'dot is', 'dots are')} off the axes.")
+    if panels[0].x.log and (times_of(*strata) <= 0).any():
+        caption.append("Times of 0 or less, and bins with such a median, have no place on the log axis.")
+    height = ABOVE_STRIP if strip else FULL_HEIGHT
+    return _figures(view, by, caption, panels, 2 if panels[2:] else 1, height if panels[1:] else ALONE)
+
+
+def _logs(view: VisualView, strata: list[Stratum], room_for_both: bool) -> list[bool]:
+    """Whether the value axis is logarithmic, for each panel of a group."""
+    observed, asked = _values(strata, view.names, "observed_{}"), view.visual.keys.log_axis
+    if view.options.log not in (None, "x"):
+        asked = bool(view.options.log)
+    if view.visual.logarithms or not (observed > 0).any():
+        return [False]
+    if asked is not None:
+        return [asked]
+    if room_for_both and 0 < observed.min() < observed.max():
+        return [False, True]
+    return [bool(0 < WIDE_RANGE * observed.min() < observed.max())]
+
+
+def _value_scale(view: VisualView, strata: list[Stratum], log: bool) -> Scale:
     """An axis that holds the lines, and the bands and dots as far as they leave the lines readable."""
-    lines = values_of(view, strata, "observed_{}")
-    bands = values_of(view, strata, "simulated_{}_lower", "simulated_{}_upper")
-    low, high = Scale.around("", lines, bands).ends
+    lines, drawn = (
+        _values(strata, view.names, "observed_{}"),
+        _values(strata, view.names, *OBSERVED_AND_RANGE),
+    )
+    low, high = Scale.around("", drawn).ends
     reach = Scale("", (2 * low - high, 2 * high - low))
     if log:
         reach = Scale("", (lines[lines > 0].min() / 30, 10 * high))
-    values = np.concatenate([lines, bands, dots_of(view, strata)[1]])
-    name = view.observed_name
+    values, name = np.concatenate([drawn, _dots(view, strata)[1]]), view.observed_name
     if view.visual.keys.correction:
         name = f"Corrected {in_sentence(name)}"
     scale = Scale.around(with_unit(name, view.unit), values[reach.holds(values)], log=log)
     return scale.limited("ylim", view.options.ylim)
 
 
-def time_scale(view: VisualView, strata: list[Stratum]) -> Scale:
-    log = has_log_time(view)
+def _time_scales(view: VisualView, strata: list[Stratum]) -> Iterator[Scale]:
+    """That of each level."""
+    log = view.options.log == "x" or bool(view.visual.keys.log_time)
     if log and not (times_of(view.visual.pooled) > 0).any():
         raise Refusal(f"No {view.visual.keys.time} is above 0, so the time axis cannot be logarithmic.")
-    return Scale.around(view.time_label, times_of(*strata), log=log).limited("xlim", view.options.xlim)
+    shared, times = view.share_bins(strata), times_of(*strata)
+    for level in strata:
+        scale = Scale.around(view.time_label, times if shared else times_of(level), log=log)
+        yield scale.limited("xlim", view.options.xlim)
 
 
-def has_log_time(view: VisualView) -> bool:
-    return view.options.log == "x" or bool(view.visual.keys.log_time)
-
-
-def has_dots(view: VisualView) -> bool:
+def _has_dots(view: VisualView) -> bool:
     return view.visual.pooled.number("n") <= MOST_POINTS
 
 
-def dots_of(view: VisualView, strata: Sequence[Stratum]) -> tuple[Floats, Floats]:
+def _dots(view: VisualView, strata: Sequence[Stratum]) -> tuple[Floats, Floats]:
     """The times and values of the records that are drawn."""
-    if not has_dots(view):
+    if not _has_dots(view):
         return np.empty(0), np.empty(0)
     bins = [row.detail for stratum in strata for row in stratum.detail]
     return np.concatenate([each.times for each in bins]), np.concatenate([each.values for each in bins])
 
 
-def values_of(view: VisualView, strata: list[Stratum], *patterns: str) -> Floats:
-    """All the percentiles whose names the patterns give."""
-    names = [pattern.format(name) for name in view.visual.names for pattern in patterns]
-    values = np.concatenate([column_of(level.detail, name) for level in strata for name in names])
-    return values[~np.isnan(values)]
+def _key(view: VisualView, strata: list[Stratum], limit: float | None) -> Key:
+    """A pair of entries for the median, a pair for the other percentiles, and the marks that occur."""
+    visual, key = view.visual, []
+    if 50 in visual.keys.percents:
+        key += [("Observed median", _MEDIAN_LINE), ("Simulated median", _MEDIAN_BAND | _BAR)]
+    if others := ", ".join(ordinal(percent) for percent in visual.keys.percents if percent != 50):
+        key += [(f"Observed {others}", _OUTER_LINE), (f"Simulated {others}", _OUTER_BAND | _BAR)]
+    key += _outside_key(strata, *view.names, "blq")
+    if others and any(row.flags for level in strata for row in level.detail):
+        key.append((f"Open: <{visual.few_values} values", _FEW))
+    if limit is not None:
+        key.append(("Limit", _LIMIT))
+    return key
 
 
-def draw_checks(view: VisualView, checks: Sequence[VpcPanel], highest_share: float) -> Iterator[Figure]:
-    """The figures of some panels. These have strips for the share below the limit, if the highest is above 0."""
-    limit, strip, height = None, None, FULL_HEIGHT
-    if isinstance(view.params.lloq, int | float) and not view.visual.keys.correction:
-        limit = float(view.visual.on_scale(np.array(float(view.params.lloq))))
-    if highest_share:
-        strip, height = Scale("BLQ (%)", (-12 * highest_share, 115 * highest_share)), ABOVE_STRIP
-    key = _key(view, checks, limit is not None)
-    panels = [
-        Panel(partial(_draw_check, view, check, limit), check.x, check.y, check.title, key, strip)
-        for check in checks
-    ]
-    if size := view.options.size:
-        figures = draw_panels(panels, None, width=size[0], height=size[1])
-    elif len(panels) == 1:
-        figures = draw_panels(panels, 1, ALONE)
-    else:
-        figures = draw_panels(panels, 1 if len(panels) == 2 else 2, height)
-    return (figure for figure, _ in figures)
-
-
-def _draw_check(
-    view: VisualView, panel: VpcPanel, limit: float | None, axes: Axes, strip: Axes | None = None
+def _draw_percentiles(
+    view: VisualView, level: Stratum, limit: float | None, axes: Axes, strip: Axes | None = None
 ) -> None:
-    def place(values: Floats) -> Floats:
-        """On a log axis, a line to 0 or less leaves by the foot at a slope that can be seen."""
-        return np.maximum(values, panel.y.ends[0] / 1000) if panel.y.log else values
-
-    if has_dots(view):
-        axes.plot(*dots_of(view, [panel.stratum]), "o", rasterized=True, **_DOTS)
-    for name in view.visual.names:
-        _draw_statistic(axes, panel, name, place)
+    if _has_dots(view):
+        axes.plot(*_dots(view, [level]), "o", rasterized=True, **_DOTS)
     if limit is not None:
         axes.axhline(limit, **_LIMIT)
-    _draw_edges(axes, panel.stratum)
+    _draw_bins(level, view.names, axes)
     if strip:
-        _draw_statistic(strip, panel, "blq", lambda share: 100 * share)
+        _draw_statistic(level, "blq", strip)
 
 
-def _draw_edges(axes: Axes, stratum: Stratum) -> None:
-    edges = edges_of(stratum)
+def _draw_bins(level: Stratum, names: Sequence[str], axes: Axes) -> None:
+    for name in names:
+        _draw_statistic(level, name, axes)
+    edges = edges_of(level)
     axes.plot(edges, np.ones_like(edges), transform=axes.get_xaxis_transform(), **_EDGE)
 
 
-def _draw_statistic(axes: Axes, panel: VpcPanel, name: str, place: Callable[[Floats], Floats]) -> None:
+def _draw_statistic(level: Stratum, name: str, axes: Axes) -> None:
     """Draw an observed statistic at each bin's median time, over the band of its simulated range."""
-    floor = 0 if panel.x.log else -np.inf
-    filled = [row for row in panel.stratum.detail if row["n"] and np.median(row.detail.all_times) > floor]
+    floor = 0 if axes.get_xscale() == "log" else -np.inf
+    filled = [row for row in level.detail if row["n"] and np.median(row.detail.all_times) > floor]
     if not filled:
         return
     line, band = (_MEDIAN_LINE, _MEDIAN_BAND) if name in ("p50", "share") else (_OUTER_LINE, _OUTER_BAND)
     middles = np.array([np.median(row.detail.all_times) for row in filled])
-    keys = ("observed_{}", "simulated_{}_lower", "simulated_{}_upper")
-    observed, lower, upper = (place(column_of(filled, key.format(name))) for key in keys)
+    values = np.array([column_of(filled, key.format(name)) for key in OBSERVED_AND_RANGE])
+    if name in ("share", "blq"):
+        values *= 100
+    if (
+        axes.get_yscale() == "log"
+    ):  # where a line to 0 or less leaves by the foot, at a slope that can be seen
+        values = np.maximum(values, axes.get_ylim()[0] / 1000)
+    observed, lower, upper = values
     axes.fill_between(middles, lower, upper, linewidth=0, **band)
     # The band of a bin that has no neighbour with one would have no width.
     known = np.r_[False, ~np.isnan(lower), False]
@@ -188,219 +285,62 @@ def _draw_statistic(axes: Axes, panel: VpcPanel, name: str, place: Callable[[Flo
         axes.vlines(middles[alone], lower[alone], upper[alone], linewidth=_BAR["linewidth"], **band)
     axes.plot(middles, observed, **line, marker="o", markersize=3)
     few = np.array([name not in ("p50", "blq") and bool(row.flags) for row in filled])
-    beyond = np.array([bool(bin_side(row, name)) for row in filled])
-    for chosen, style in (
-        (few & ~beyond, _FEW),
-        (beyond & ~few, OUTSIDE),
-        (beyond & few, OUTSIDE | {"color": "white"}),
-    ):
+    beyond = outside(filled, name)
+    for chosen, style in ((few & ~beyond, _FEW), (beyond & ~few, OUTSIDE), (beyond & few, _FEW_OUTSIDE)):
         if chosen.any():
             axes.plot(middles[chosen], observed[chosen], **style)
 
 
-def _key(view: VisualView, panels: Sequence[VpcPanel], has_limit: bool) -> Key:
-    """A pair of entries for the median, a pair for the other percentiles, and the marks that occur."""
-    visual, key = view.visual, []
-    if 50 in visual.keys.percents:
-        key += [("Observed median", _MEDIAN_LINE), ("Simulated median", _MEDIAN_BAND | _BAR)]
-    if others := ", ".join(ordinal(percent) for percent in visual.keys.percents if percent != 50):
-        key += [(f"Observed {others}", _OUTER_LINE), (f"Simulated {others}", _OUTER_BAND | _BAR)]
-    bins = [row for panel in panels for row in panel.stratum.detail]
-    names = [*visual.names, "blq"] if visual.has_limit else visual.names
-    if any(bin_side(row, name) for row in bins for name in names):
-        key.append(("Outside band", OUTSIDE))
-    if others and any(row.flags for row in bins):
-        key.append((f"Open: <{visual.few_values} values", _FEW))
-    if has_limit:
-        key.append(("Limit", _LIMIT))
-    return key
-
-
-WIDE_RANGE = 30
-"""The ratio of the highest observed percentile to the lowest, from which a logarithmic axis reads better."""
-
-
-def vpc(view: VisualView) -> Iterator[Exhibit]:
-    """The check of all records. The main view has a linear and a log axis where both suit, unless one is chosen."""
-    visual, strata = view.visual, [view.visual.pooled]
-    if not visual.binned.any():
-        yield paragraph(f"No observation{view.suffix} is in a bin.")
-        return
-    both = _asked_log(view) is None and _suits_log(view, strata, 1)
-    both = both and not (visual.keys.name or _highest_share(view, strata))
-    time = time_scale(view, strata)
-    kinds = [False, True] if both else [_suits_log(view, strata, WIDE_RANGE)]
-    panels = [VpcPanel(strata[0], time, value_scale(view, strata, log)) for log in kinds]
-    # The numbers of groups that no figure shows go into the results here.
-    undrawn = [] if visual.keys.by_subgroup else levels_of(visual.strata, *view.strata)
-    yield from _checks(view, strata, panels, undrawn=undrawn)
-
-
-def vpc_by_subgroup(view: VisualView) -> Iterator[Exhibit]:
-    """A check for each group. Groups share their axes, except the time axis of those with bins of their own."""
-    if not view.visual.keys.by_subgroup:
-        return
-    for grouping in view.strata:
-        strata, panels = levels_of(view.visual.strata, grouping), []
-        values = value_scale(view, strata, _suits_log(view, strata, WIDE_RANGE))
-        shared = all(np.array_equal(edges_of(level), view.visual.edges) for level in strata)
-        for level in (level for level in strata if level["n"]):
-            time = time_scale(view, strata if shared else [level])
-            panels.append(VpcPanel(level, time, values, _title(level)))
-        yield from _checks(view, strata, panels, grouping)
-
-
-def _title(level: AnyResult) -> str:
-    name, subjects = named(level), counted(level.number("subjects"), "subject")
-    if level.number("subjects") < FEW_SUBJECTS:
-        return f"{name}, only {subjects}"
-    return f"{name}, {subjects}"
-
-
-def _asked_log(view: VisualView) -> bool | None:
-    if view.options.log in (None, "x"):
-        return view.visual.keys.log_axis
-    return bool(view.options.log)
-
-
-def _suits_log(view: VisualView, strata: list[Stratum], ratio: float) -> bool:
-    observed, asked = values_of(view, strata, "observed_{}"), _asked_log(view)
-    if view.visual.logarithms or not (observed > 0).any():
-        return False
-    if asked is not None:
-        return asked
-    return bool(0 < ratio * observed.min() < observed.max())
-
-
-def _highest_share(view: VisualView, strata: list[Stratum]) -> float:
-    if not view.visual.has_limit:
-        return 0
-    names = ("observed_blq", "simulated_blq_upper")
-    shares = (np.nanmax(column_of(level.detail, name), initial=0) for level in strata for name in names)
-    return float(max(shares, default=0))
-
-
-def _off_the_axes(view: VisualView, panels: list[VpcPanel]) -> Iterator[str]:
-    hidden: dict[str, int] = {}  # by level, since one may have two panels
-    for panel in panels:
-        times, values = dots_of(view, [panel.stratum])
-        shown = panel.x.holds(times) & panel.y.holds(values)
-        hidden[panel.stratum.level] = max(hidden.get(panel.stratum.level, 0), int((~shown).sum()))
-    if total := sum(hidden.values()):
-        yield f"{counted(total, 'dot is', 'dots are')} off the axes."
-    if view.options.xlim:
-        yield "Only a part of the time axis is shown."
-    if has_log_time(view) and any((times_of(panel.stratum) <= 0).any() for panel in panels):
-        yield "Times of 0 or less, and bins with such a median, have no place on the log axis."
-
-
-def _checks(
-    view: VisualView,
-    strata: list[Stratum],
-    panels: list[VpcPanel],
-    by: Grouping | None = None,
-    undrawn: Sequence[Stratum] = (),
-) -> Iterator[Exhibit]:
-    """The figures of some panels, of which the first carries the numbers of all."""
-    share, empty = _highest_share(view, strata), [level.label for level in strata if not level["n"]]
-    dots = "Dots: records. " if has_dots(view) else ""
-    caption = [
-        f"{dots}Lines: observed percentiles. Bands: middle 95% of simulated ones.",
-        view.bin_edges(strata),
-    ]
-    if share:
-        caption.append("BLQ: the share below the limit.")
-    caption += _off_the_axes(view, panels)
-    if empty:
-        caption.append(f"No records: {listed(empty, most=10)}.")
-    text = view.about("vpc", strata, by, *caption)
-    results = with_bins([*strata, *undrawn])
-    for figure in draw_checks(view, panels, share):
-        yield text.figure(figure, results)
-        results = []
-
-
-def of_codes(view: CategoryView | EventView, by: Grouping | None = None) -> Iterator[Exhibit]:
-    """The check of categories or of events: of all records, or within each level of a variable."""
-    if view.options.log:
-        raise Refusal("log: the checks of events and categories have linear axes. Remove it.")
-    key = [("Observed", _MEDIAN_LINE), ("Simulated range", _MEDIAN_BAND | _BAR)]
-    cut = "Only a part of the axes is shown." if view.options.xlim or view.options.ylim else None
-    empty = dict.fromkeys(level.label for level in view.levels(by) if not level["subjects"])
-    remarks = [cut, f"No records: {listed(empty, most=10)}." if empty else None]
-    if isinstance(view, EventView):
-        reading = "Band: middle 95% of simulated curves. Under the times: observed subjects at risk."
-        text, results = view.about("vpc", by, reading, *remarks), view.results(by)
-        panels = list(_curve_panels(view, by, [*key, ("Simulated median", _SIMULATED_LINE)]))
-        columns, height = 2, FULL_HEIGHT if by else ALONE
-    else:
-        reading = "Lines: observed shares. Bands: middle 95% of simulated ones."
-        text = view.of_shares("vpc", by, reading, view.bin_edges(view.levels(by)), *remarks)
-        panels, results = list(_share_panels(view, by, key)), with_bins(view.levels(by))
-        categories = len(view.check.shares)
-        columns, height = 2 if categories == 4 else 3, 1.7
-        if by:  # so that each level starts a row
-            columns, height = next((n for n in (4, 3, 5, 2) if categories % n == 0), 4), 0.95
-    if any(
-        bin_side(row, name)
-        for row in results
-        for name in ("share", "survival")
-        if row.has(f"observed_{name}")
-    ):
-        panels = [replace(panel, key=[*panel.key, ("Outside band", OUTSIDE)]) for panel in panels]
-    size = view.options.size
-    drawn = draw_panels(panels, None, size[1], size[0]) if size else draw_panels(panels, columns, height)
-    for figure, _ in drawn:
-        yield text.figure(figure, results)
-        results = []
-
-
-def _share_panels(view: CategoryView, by: Grouping | None, key: Key) -> Iterator[Panel]:
-    strata = [stratum for stratum in view.levels(by) if stratum["n"]]
-    highest = values_of(view, strata, "observed_{}", "simulated_{}_upper").max(initial=0)
+def _shares(view: CategoryView, by: Grouping | None, strata: list[Stratum]) -> Iterator[Exhibit]:
+    highest = _values(strata, view.names, *OBSERVED_AND_RANGE).max(initial=0)
     y = Scale.around("Share (%)", np.array([0, 100 * highest])).limited("ylim", view.options.ylim)
-    x = time_scale(view, strata)
-    for stratum in strata:
-        title = f"{_title(stratum)}\n{view.category(stratum)}" if by else view.category(stratum)
-        yield Panel(partial(_draw_share, VpcPanel(stratum, x, y)), x, y, title, key)
+    key, panels = [*_OBSERVED_AND_SIMULATED, *_outside_key(strata, "share")], []
+    for level, x in zip(strata, _time_scales(view, strata), strict=True):
+        title = f"{_title(level)}\n{view.category(level)}".strip()
+        panels.append(Panel(partial(_draw_bins, level, view.names), x, y, title, key))
+    categories = len(view.check.shares)
+    columns, height = 2 if categories == 4 else 3, 1.7
+    if by:  # so that each level starts a row
+        columns, height = next((n for n in (4, 3, 5, 2) if categories % n == 0), 4), 0.95
+    caption = [
+        "Lines: observed shares. Bands: middle 95% of simulated ones.",
+        view.bin_edges(view.levels(by)),
+    ]
+    return _figures(view, by, caption, panels, columns, height)
 
 
-def _draw_share(panel: VpcPanel, axes: Axes) -> None:
-    _draw_statistic(axes, panel, "share", lambda share: 100 * share)
-    _draw_edges(axes, panel.stratum)
-
-
-def _curve_panels(view: EventView, by: Grouping | None, key: Key) -> Iterator[Panel]:
-    levels = [level for level in view.levels(by) if level["subjects"]]
-    names = "observed_survival", "simulated_survival_lower"
-    values = [100 * column_of(level.detail.drawn, name) for level in levels for name in names]
+def _curves(view: EventView, by: Grouping | None, strata: list[Stratum]) -> Iterator[Exhibit]:
+    steps = [step for level in strata for edge in level.detail for step in edge.detail]
+    values = [100 * column_of(steps, key.format("survival")) for key in OBSERVED_AND_RANGE]
     y = Scale.around("Event-free (%)", np.array([100.0]), *values).limited("ylim", view.options.ylim)
     x = Scale.around(view.time_label, view.check.edges).limited("xlim", view.options.xlim)
-    for level in levels:
-        yield Panel(partial(_draw_curve, level.detail, x), x, y, _title(level) if by else "", key, foot=LINE)
+    key = [*_OBSERVED_AND_SIMULATED, ("Simulated median", _SIMULATED_LINE), *_outside_key(strata, "survival")]
+    panels = [
+        Panel(partial(_draw_curve, view, level), x, y, _title(level), key, foot=LINE) for level in strata
+    ]
+    caption = ["Band: middle 95% of simulated curves. Under the times: observed subjects at risk."]
+    return _figures(view, by, caption, panels, 2, FULL_HEIGHT if by else ALONE)
 
 
-def _draw_curve(curve: Curve, x: Scale, axes: Axes) -> None:
-    names = "observed_survival", "simulated_survival", *limits("simulated_survival")
-    time = column_of(curve.drawn, "time")
-    observed, median, lower, upper = (100 * column_of(curve.drawn, name) for name in names)
+def _draw_curve(view: EventView, level: Stratum, axes: Axes) -> None:
+    edges, steps = level.detail, [step for edge in level.detail for step in edge.detail]
+    time, median = column_of(steps, "time"), 100 * column_of(steps, "simulated_survival")
+    observed, lower, upper = (100 * column_of(steps, key.format("survival")) for key in OBSERVED_AND_RANGE)
     axes.fill_between(time, lower, upper, step="post", linewidth=0, **_MEDIAN_BAND)
     axes.step(time, median, where="post", **_SIMULATED_LINE)
     axes.step(time, observed, where="post", **_MEDIAN_LINE)
-    beyond = [row for row in curve.edges if bin_side(row, "survival")]
-    axes.plot(column_of(beyond, "time"), 100 * column_of(beyond, "observed_survival"), **OUTSIDE)
+    beyond = outside(edges, "survival")
+    axes.plot(view.check.edges[beyond], 100 * column_of(edges, "observed_survival")[beyond], **OUTSIDE)
 
     # The ticks are at the edges, as far as their times and numbers at risk have room.
-    figure = axes.get_figure(root=True)
-    assert figure
-    inches = axes.get_position().width * figure.get_figwidth() / (x.ends[1] - x.ends[0])
-    beneath = offset_copy(axes.get_xaxis_transform(), figure, y=-TICKS)
+    first, last = axes.get_xlim()
+    inches = axes.bbox.width / axes.figure.dpi / (last - first)
+    beneath = offset_copy(axes.get_xaxis_transform(), axes.get_figure(root=True), y=-TICKS)
     ticks, taken = {}, -np.inf
-    for row in curve.edges:
+    for row, label in zip(edges, view.bin_labels(level), strict=True):
         at, at_risk = row.number("time"), count(row.number("at_risk"))
-        label = time_of(row)
-        half = (max(width_of(label), width_of(count(curve.edges[0].number("at_risk")))) + PAD) / 2
-        if x.ends[0] <= at <= x.ends[1] and at * inches - half >= taken:
+        half = (max(width_of(label), width_of(count(edges[0].number("at_risk")))) + PAD) / 2
+        if first <= at <= last and at * inches - half >= taken:
             ticks[at], taken = label, at * inches + half
             axes.text(at, 0, at_risk, transform=beneath, ha="center", va="top", color=GREY, style="italic")
     axes.set_xticks([*ticks], [*ticks.values()])
@@ -460,8 +400,8 @@ def _range_panel(rows: Sequence[AnyResult], metric: str, label: str) -> RowPanel
 
 def _draw_ranges(metric: str, panel: Axes, y: Floats, rows: Sequence[AnyResult]) -> None:
     observed = column_of(rows, metric)
-    marked = np.array([bool(side(row.number(metric), row.detail, metric)) and not row.flags for row in rows])
     lower, upper = (column_of([row.detail for row in rows], end) for end in limits(metric))
+    marked = ((observed < lower) | (observed > upper)) & np.array([not row.flags for row in rows])
     panel.hlines(y, lower, upper, color=BLUE, alpha=0.35, linewidth=8)
     panel.plot(observed[~marked], y[~marked], "o", color="black", markersize=3.5)
     panel.plot(observed[marked], y[marked], **OUTSIDE)

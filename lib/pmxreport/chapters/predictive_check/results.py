@@ -4,6 +4,7 @@ import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from pmxreport.faults import Refusal
 from pmxreport.params.subgroup import Subgroup
 from pmxreport.results.errors import Errors, few_flags
 from pmxreport.results.findings import Finding, Rule, with_comparisons
-from pmxreport.results.groups import FEWEST_SHOWN, WITHHELD, AnyResult, GroupResult, R, by_group, levels_of
+from pmxreport.results.groups import FEWEST_SHOWN, WITHHELD, AnyResult, GroupResult, by_group, levels_of
 from pmxreport.stats import vpc
 from pmxreport.stats.metrics import Deviations, point_metrics
 from pmxreport.stats.quantiles import simulated_range
@@ -24,6 +25,8 @@ from pmxreport.stats.ranks import RankedErrors
 from pmxreport.stats.self_checks import require
 from pmxreport.stats.values import Floats, Ints, Mask, Statistics, missing
 from pmxreport.wording import counted, number_text
+
+OBSERVED_AND_RANGE = "observed_{}", "simulated_{}_lower", "simulated_{}_upper"
 
 
 @dataclass(frozen=True)
@@ -35,20 +38,16 @@ class Points:
     all_times: Floats
 
 
-Bin = GroupResult[Points]
-Stratum = GroupResult[list[Bin]]
-"""A level's counts, with its bins."""
+Stratum = GroupResult[list[AnyResult]]
+"""A level's counts, with its bins or, in a check of events, the edges of these."""
 
 
-def numbered(level: AnyResult, rows: list[R]) -> list[R]:
-    """A level's bins or edges, each with the level's keys and its own number."""
+def bins_of(stratum: Stratum) -> list[AnyResult]:
+    """A level's bins, each with the level's keys and its own number."""
     return [
-        replace(row, keys=level.keys | {"bin": i}, grouping=level.grouping) for i, row in enumerate(rows, 1)
+        replace(row, keys=stratum.keys | {"bin": i}, grouping=stratum.grouping)
+        for i, row in enumerate(stratum.detail, 1)
     ]
-
-
-def bins_of(stratum: Stratum) -> list[Bin]:
-    return numbered(stratum, stratum.detail)
 
 
 def edges_of(stratum: Stratum) -> Floats:
@@ -61,24 +60,14 @@ def times_of(*strata: Stratum) -> Floats:
     return np.concatenate([row.detail.all_times for stratum in strata for row in stratum.detail])
 
 
-def side(value: float, ranges: AnyResult, name: str) -> int | None:
-    """-1, 0 or 1 for a value below, within or above the simulated range of a statistic; None if either is lacking."""
-    lower, upper = ranges.number(f"{name}_lower"), ranges.number(f"{name}_upper")
-    if np.isnan([value, lower]).any():
-        return None
-    if value < lower:
-        return -1
-    return 1 if value > upper else 0
-
-
-def bin_side(row: AnyResult, name: str) -> int | None:
-    return side(row.number(f"observed_{name}"), row, f"simulated_{name}")
-
-
-def outside(rows: Sequence[AnyResult], *names: str) -> tuple[int, int]:
-    """How many observed values lie outside their range, and of how many that is known."""
-    sides = [bin_side(row, name) for row in rows for name in names]
-    return sides.count(1) + sides.count(-1), len(sides) - sides.count(None)
+def outside(rows: Sequence[AnyResult], name: str) -> Mask:
+    """In which bins an observed statistic lies outside its simulated range."""
+    if not any(row.has(f"observed_{name}") for row in rows):
+        return np.zeros(len(rows), dtype=bool)
+    observed, lower, upper = (
+        np.array([row.number(key.format(name)) for row in rows]) for key in OBSERVED_AND_RANGE
+    )
+    return (observed < lower) | (observed > upper)
 
 
 class Visual:
@@ -99,7 +88,6 @@ class Visual:
         self.binned = self.candidates & (vpc.bins_of(self.time, self.edges) >= 0)
         self.outside_bins = self.candidates & ~self.binned
         self.has_limit = params.lloq is not None or bool(endpoint.blq.any())
-        self.names = [vpc.name_of(percent) for percent in keys.percents]
         self.few_values = int(np.ceil(100 / min(keys.percents[0], 100 - keys.percents[-1]) - 1e-9))
         """With fewer in a bin, an outer percentile rests on the most extreme one."""
         self._group_edges = [self._own_edges(grouping) for grouping in sample.strata]
@@ -184,7 +172,7 @@ class Visual:
         counts["subjects"] = np.unique(self.sample.subjects[candidates[codes >= 0]]).size
         return GroupResult(counts, detail=bins, grouping=grouping)
 
-    def _bin(self, records: Ints) -> Bin:
+    def _bin(self, records: Ints) -> GroupResult[Points]:
         sample, correction = self.sample, self.keys.correction
         simulated = sample.simulated.take(records, axis=1)
         blq, alq = sample.endpoint.blq[records], sample.endpoint.alq[records]
@@ -204,7 +192,7 @@ class Visual:
             row |= vpc.shares("blq", blq, simulated_blq)
         time, ranked, shown = self.time[records], ~np.isnan(observed), ~(blq | alq)
         if 0 < np.unique(sample.subjects[records[ranked]]).size < FEWEST_SHOWN:
-            row |= missing(WITHHELD, *(f"observed_{name}" for name in self.names))
+            row |= missing(WITHHELD, *(f"observed_{vpc.name_of(p)}" for p in self.keys.percents))
             shown[:] = False
         few = f"Fewer than {self.few_values} values, so the outer percentiles are imprecise."
         points = Points(time[shown], observed[shown], time)
@@ -216,13 +204,13 @@ class Share(Visual):
 
     def __init__(self, params: PredictiveCheck, sample: SimulatedEndpoint, category: float) -> None:
         super().__init__(params, params.all_views[0], sample)
-        self.category, self.names = category, ["share"]
+        self.category = category
 
     @property
     def _named(self) -> dict[str, str]:
         return {"analysis": "vpc_categories", "variable": number_text(self.category)}
 
-    def _bin(self, records: Ints) -> Bin:
+    def _bin(self, records: Ints) -> GroupResult[Points]:
         observed, simulated = self.sample.observed[records], self.sample.simulated.take(records, axis=1)
         row = {
             "n": records.size,
@@ -403,14 +391,6 @@ class Check:
         return NPDE_RULE.findings([compared(grouping) for grouping in self.sample.strata])
 
 
-@dataclass(frozen=True)
-class Curve:
-    """A group's Kaplan-Meier check at the edges, and at the many times that a figure needs."""
-
-    edges: list[AnyResult]
-    drawn: list[AnyResult]
-
-
 EVENT_BINS, DRAWN_STEPS = 8, 200
 
 
@@ -430,14 +410,12 @@ class EventCheck:
             )
 
     @cached_property
-    def rows(self) -> list[GroupResult[Curve]]:
+    def rows(self) -> list[Stratum]:
         """All subjects pooled, and then each level."""
-        levels = by_group(self.events.groupings, self._level, analysis="vpc_events")
-        return [
-            replace(row, detail=replace(row.detail, edges=numbered(row, row.detail.edges))) for row in levels
-        ]
+        return by_group(self.events.groupings, self._level, analysis="vpc_events")
 
-    def _level(self, members: Ints) -> GroupResult[Curve]:
+    def _level(self, members: Ints) -> Stratum:
+        """The detail of each edge is the check at the many times that a figure needs, from there to the next edge."""
         events, edges = self.events, self.edges
         time, event = events.time[members], events.event[members]
         times = np.union1d(edges, _steps(edges[0], edges[-1], DRAWN_STEPS))
@@ -448,7 +426,8 @@ class EventCheck:
             for at, seen, others in zip(times, vpc.kaplan_meier(time, event, times), simulated.T, strict=True)
         ]
         counts: Statistics = {"subjects": members.size, "events": int(event.sum())}
-        return GroupResult(counts, detail=Curve([drawn[i] for i in np.searchsorted(times, edges)], drawn))
+        spans = pairwise([*np.searchsorted(times, edges), times.size])
+        return GroupResult(counts, detail=[replace(drawn[i], detail=drawn[i:j]) for i, j in spans])
 
     @property
     def lacks_dropout(self) -> bool:
@@ -487,6 +466,6 @@ class CheckResults:
     def bins(self) -> list[AnyResult]:
         """Every bin or edge of every visual check, pooled and in each level."""
         if self.events:
-            return [row for level in self.events.rows for row in level.detail.edges]
+            return [row for level in self.events.rows for row in bins_of(level)]
         visuals = [visual for check in self.checks for visual in check.shares or check.visuals]
         return [row for own in visuals for stratum in (own.pooled, *own.strata) for row in bins_of(stratum)]

@@ -24,7 +24,7 @@ from pmxreport.data.measurements import Endpoint, Measurements, read_measurement
 from pmxreport.data.read import read_file
 from pmxreport.data.where import compute
 from pmxreport.faults import Refusal
-from pmxreport.wording import counted
+from pmxreport.wording import counted, listed
 
 _PLACING = (*vocabulary.ROW_NUMBER, *vocabulary.REPLICATE, *vocabulary.EVENT)
 _SIMULATE_THEM = (
@@ -73,12 +73,8 @@ class Simulations:
     table: Dataset
     """The simulation table, without its columns."""
     replicates: int
-    with_events: bool
-    """Whether the replicates repeat doses and other events too."""
-    compared: list[str]
-    """The data's columns with which every replicate agrees."""
-    timed: bool
-    """Whether a time is among them."""
+    matching: str
+    """How the replicates were matched with the data, in words."""
     samples: list[SimulatedEndpoint]
     cautions: list[str]
     """Signs that the simulations may not be comparable with the data."""
@@ -113,16 +109,17 @@ def read_simulations(params: PredictiveCheck) -> Simulations:
     if vocabulary.FITTED.matches(simulated):
         cautions.append(f"The simulated column is {simulated}, which as a rule lacks the residual error.")
     cautions += selected(params, data)
-    return Simulations(
-        replace(data, endpoints=[sample.endpoint for sample in samples]),
-        replace(table, columns={}),
-        stack.replicates,
-        stack.rows.size > data.samples.sum(),
-        [ours for ours, _ in design.labels + design.times],
-        bool(design.times),
-        samples,
-        list(dict.fromkeys(cautions)),
+    size = counted(stack.rows.size, "record" if stack.rows.size > data.samples.sum() else "observation")
+    agreeing = listed(ours for ours, _ in design.labels + design.times)
+    matching = (
+        f"The {stack.replicates:,} simulations each repeat {size}, and agree with the data in {agreeing}."
     )
+    if not design.times:
+        matching += f" They have no column {params.time}, so times could not be compared."
+    if data.filtered or not all(sample.checked.all() for sample in samples):
+        matching += " A record that is left out leaves every simulation."
+    data, table = replace(data, endpoints=[each.endpoint for each in samples]), replace(table, columns={})
+    return Simulations(data, table, stack.replicates, matching, samples, list(dict.fromkeys(cautions)))
 
 
 def _read_data(params: PredictiveCheck) -> Measurements:
@@ -142,10 +139,15 @@ def _read_data(params: PredictiveCheck) -> Measurements:
 
 def simulated_column(params: PredictiveCheck, table: Dataset) -> str:
     table.require(params.simulated_time)
+    name = params.simulated or params.observation
+    return _require(table, name, "Name the column of simulated values with the key simulated.")
+
+
+def _require(table: Dataset, column: str, remedy: str) -> str:
     try:
-        return table.resolve(params.simulated or params.observation)
+        return table.resolve(column)
     except Refusal as refusal:
-        raise Refusal(str(refusal), "Name the column of simulated values with the key simulated.") from None
+        raise Refusal(str(refusal), remedy) from None
 
 
 def _labels(params: PredictiveCheck) -> list[str]:
@@ -163,12 +165,11 @@ def _design(params: PredictiveCheck, data: Dataset, table: Dataset) -> Design:
     labels, numbers = shared(_labels(params)), shared(vocabulary.ROW_NUMBER)[:1]
     if not any(map(table.find, params.subject_columns[-1:])):
         if not numbers:
-            try:
-                table.require(*params.subject_columns)
-            except Refusal as refusal:
-                raise Refusal(
-                    str(refusal), "It needs the subject, or a row number that the data have too."
-                ) from None
+            _require(
+                table,
+                params.subject_columns[-1],
+                "It needs the subject, or a row number that the data have too.",
+            )
         labels = numbers + labels
     times = [(params.time, params.simulated_time or params.time), ("TIME", "TIME")]
     times = [(ours, theirs) for ours, theirs in times if data.find(ours) and table.find(theirs)]
