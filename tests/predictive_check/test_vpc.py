@@ -127,6 +127,45 @@ def test_logarithms_are_corrected_by_a_shift(check):
     assert (row["n"], row["observed_p50"]) == pytest.approx((3, np.log(2)))
 
 
+DOSED = FIVE | {"DOSE": [10, 2, 0, 20, None]}
+
+
+def test_each_value_is_divided_by_its_dose_and_placebo_is_left_out(check):
+    analysis = check(DOSED, SHIFTED, dose_normalisation="DOSE", unit="mg/L")
+    row = values(analysis.vpc_table(), bin=1)
+    # The observations become 3, 5 and 1. The replicates' medians are 30.5 / 10, 26 / 10 and 40 / 10.
+    assert [row[name] for name in ("n", "observed_p5", "observed_p50")] == pytest.approx([3, 1.2, 3])
+    assert (row["simulated_p50"], row["simulated_p50_upper"]) == pytest.approx((3.05, 3.05 + 0.95 * 0.95))
+    assert (
+        analysis.vpc().title
+        == "Dose-normalised visual predictive check of concentration (mg/L per unit dose)"
+    )
+    assert "Left out: 2 observations without a DOSE above 0." in analysis.vpc().caption
+    assert values(analysis.ledger())["uncorrectable"] == 2
+
+
+def test_a_limit_applies_before_the_dose_divides(check):
+    analysis = check(FIVE | {"DOSE": [10, 1, 10, 20, 20]}, SHIFTED, dose_normalisation="DOSE", lloq=15)
+    row = values(analysis.vpc_table(), bin=1)
+    # The second record is below the limit. The others become 3, 5, 1 and 2, and are not.
+    assert (row["n"], row["observed_p50"], row["observed_blq"]) == (5, 2.5, 0.2)
+    # The replicates' medians are 2.5375, 2.2 and, with the second record above the limit, 4.
+    assert (row["simulated_p50"], row["simulated_blq"]) == pytest.approx((2.5375, 0.2))
+    assert not any(line.get_linestyle() == ":" for line in analysis.vpc().figures[0].axes[0].lines)
+
+
+@pytest.mark.parametrize(("scale", "log"), [("log", np.log), ("log10", np.log10)])
+def test_a_view_normalises_logarithms_by_a_derived_dose(check, scale, log):
+    views = [
+        {"dose_normalisation": "MG"},
+        {"dose_normalisation": "MG", "original_scale": True, "name": "back"},
+    ]
+    keys = {"scale": scale, "derive": {"MG": "DOSE * 2"}, "views": views}
+    table = check(DOSED | {"DV": log(FIVE["DV"])}, log(SHIFTED), **keys).vpc_table()
+    assert table.value("observed_p50", analysis="vpc, dose-normalised") == pytest.approx(log(1.5))
+    assert table.value("observed_p50", analysis="vpc, back") == pytest.approx(1.5)
+
+
 def test_levels_and_endpoints_equal_the_same_records_on_their_own(check, study):
     data, simulated = study()
     alone = values(check(data, simulated, where="ARM == 'b'").vpc_table(), bin=2)
@@ -152,6 +191,11 @@ def test_a_right_model_leaves_about_one_percentile_in_twenty_outside(check, stud
         ({"bins": 0}, "from 1 to 100 bins"),
         ({"prediction_correction": "PRED"}, "no observation has a PRED above 0"),
         ({"prediction_correction": "PRED", "blq": "BLQ"}, "Give lloq too"),
+        ({"dose_normalisation": "PRED"}, "dose_normalisation: no observation has a PRED above 0"),
+        ({"dose_normalisation": "ID", "blq": "BLQ"}, "Give lloq too"),
+        ({"dose_normalisation": "DOSE"}, "no column DOSE"),
+        ({"dose_normalisation": "DV"}, "DV is the observation"),
+        ({"prediction_correction": "PRED", "views": [{"dose_normalisation": "ID"}]}, "Use one"),
         ({"subgroups": ["DV"]}, "need cuts"),
         ({"subgroups": [{"column": "ETA1", "cuts": [0]}]}, "depends on the observations"),
     ],

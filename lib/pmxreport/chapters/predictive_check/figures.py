@@ -152,7 +152,7 @@ def _percentiles(view: VisualView, by: Grouping | None, strata: list[Stratum]) -
     if highest := _values(strata, ["blq"], *OBSERVED_AND_RANGE).max(initial=0):
         strip = Scale("BLQ (%)", (-12 * highest, 115 * highest))
         caption.append("BLQ: the share below the limit.")
-    if isinstance(view.params.lloq, int | float) and not visual.keys.correction:
+    if isinstance(view.params.lloq, int | float) and not visual.keys.divisor:
         limit = float(visual.on_scale(np.array(float(view.params.lloq))))
     scales = [
         _value_scale(view, strata, log) for log in _logs(view, strata, not (by or strip or visual.keys.name))

@@ -15,7 +15,7 @@ from pmxreport.vocabulary import FITTED
 
 MOST_BINS, MOST_PERCENTILES, MOST_VIEWS = 100, 5, 12
 _OF_MEASUREMENTS = (
-    *("predictions", "prediction_correction", "percentiles", "views"),
+    *("predictions", "prediction_correction", "dose_normalisation", "percentiles", "views"),
     *("lloq", "uloq", "blq", "scale", "log_axis", "original_scale"),
 )
 _OF_RECORDS = ("categorical", "endpoint", "subgroup_bins", "log_time")
@@ -48,6 +48,9 @@ class VpcView(Model, frozen=True, kw_only=True):
     prediction_correction: Annotated[
         str | bool | None, about("The column of population predictions to correct by, or false.")
     ] = None
+    dose_normalisation: Annotated[str | bool | None, about("The column of doses to divide by, or false.")] = (
+        None
+    )
     bins: Bins = None
     subgroup_bins: SubgroupBins = None
     percentiles: Percentiles = None
@@ -70,11 +73,22 @@ class VpcView(Model, frozen=True, kw_only=True):
         view = msgspec.structs.replace(main, **given)
         if view.correction != main.correction:
             changes.append("corrected" if view.correction else "uncorrected")
+        if view.dose != main.dose:
+            changes.append("dose-normalised" if view.dose else "not normalised")
         return msgspec.structs.replace(view, name=self.name or " ".join(changes))
 
     @property
     def correction(self) -> str | None:
         return self.prediction_correction if isinstance(self.prediction_correction, str) else None
+
+    @property
+    def dose(self) -> str | None:
+        return self.dose_normalisation if isinstance(self.dose_normalisation, str) else None
+
+    @property
+    def divisor(self) -> str | None:
+        """The column by which each record's values are rescaled."""
+        return self.correction or self.dose
 
     @property
     def percents(self) -> tuple[float, ...]:
@@ -103,6 +117,13 @@ class VpcView(Model, frozen=True, kw_only=True):
             )
         if self.prediction_correction is True:
             yield "prediction_correction", "name the column of population predictions, such as PRED."
+        if self.dose_normalisation is True:
+            yield "dose_normalisation", "name the column of doses, such as DOSE."
+        if self.correction and self.dose:
+            yield (
+                "dose_normalisation",
+                "prediction_correction allows for the dose already. Use one; a view can set the other to false.",
+            )
 
 
 def _bin_faults(key: str, bins: int | tuple[float, ...] | None) -> Faults:
@@ -139,6 +160,9 @@ class PredictiveCheck(Scored, frozen=True, kw_only=True):
     percentiles: Percentiles = None
     prediction_correction: Annotated[
         str | None, about("The column of population predictions, for a prediction-corrected check.")
+    ] = None
+    dose_normalisation: Annotated[
+        str | None, about("The column with the dose on each observation's row, for a dose-normalised check.")
     ] = None
     log_axis: LogAxis = None
     log_time: LogTime = None
@@ -183,8 +207,10 @@ class PredictiveCheck(Scored, frozen=True, kw_only=True):
 
     def _view_faults(self) -> Faults:
         main, *further = self.all_views
-        yield from main.faults()
-        yield from (("views", f"{key}: {message}") for view in self.views for key, message in view.faults())
+        if faults := list(main.faults()):  # which the further views would repeat
+            yield from faults
+            return
+        yield from (("views", f"{key}: {message}") for view in further for key, message in view.faults())
         names = [str(view.name).casefold() for view in further]
         if not all(names) or len(set(names)) < len(names):
             yield (
@@ -224,11 +250,10 @@ class PredictiveCheck(Scored, frozen=True, kw_only=True):
         if self.subject == ():
             yield "subject", "name at least one column."
         yield from self._view_faults()
-        if self.observation in (view.correction for view in self.all_views):
-            yield (
-                "prediction_correction",
-                f"{self.observation} is the observation. Name the population prediction.",
-            )
+        for view in self.all_views:
+            if view.divisor and self.observation in self.sources(view.divisor):
+                key = "prediction_correction" if view.correction else "dose_normalisation"
+                yield key, f"{view.divisor} is the observation, or is derived from it. Name another column."
         if self.formula_of(self.observation):
             yield (
                 "observation",

@@ -259,8 +259,9 @@ def refuse_unfair(params: PredictiveCheck, data: Measurements) -> None:
         "lloq": [endpoint.blq for endpoint in data.endpoints],
         "uloq": [endpoint.alq for endpoint in data.endpoints],
     }
+    leaves_out = params.predictions or any(view.divisor for view in params.all_views)
     for key, censored in sides.items():
-        if params.population_predictions and getattr(params, key) is None and np.concatenate(censored).any():
+        if leaves_out and getattr(params, key) is None and np.concatenate(censored).any():
             raise Refusal(
                 f"{params.origin}: some observations are beyond a quantification limit, and simulated values must "
                 f"be left out by the same limit. Give {key} too."

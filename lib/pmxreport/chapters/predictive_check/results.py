@@ -79,9 +79,11 @@ class Visual:
         self.logarithms = params.logarithms and not keys.original_scale
         """Whether its values are logarithms."""
         self.uncorrectable = np.zeros_like(sample.checked)
-        if keys.correction:
-            predicted = sample.predicted[keys.correction]
-            usable = np.isfinite(predicted) & ((predicted > 0) | params.logarithms)
+        if keys.divisor:
+            self._divisor = endpoint.table.numbers_at(keys.divisor, endpoint.rows)
+            usable = np.isfinite(self._divisor)
+            if keys.dose or not params.logarithms:
+                usable &= self._divisor > 0
             self.uncorrectable = sample.checked & ~usable
         self.candidates = sample.checked & ~self.uncorrectable
         self.edges = self._edges(np.arange(self.time.size), keys.bins)
@@ -97,6 +99,15 @@ class Visual:
         if self.logarithms == self.params.logarithms:
             return values
         return np.exp(values) if self.params.scale == "log" else 10.0**values
+
+    def _rescaled(self, values: Floats, records: Ints) -> Floats:
+        """One bin's values, prediction-corrected or dose-normalised."""
+        divisor = self._divisor[records]
+        if self.keys.correction:
+            return vpc.corrected(values, self.on_scale(divisor), self.logarithms)
+        if not self.logarithms:
+            return values / divisor
+        return values - (np.log(divisor) if self.params.scale == "log" else np.log10(divisor))
 
     def _edges(self, members: Ints, bins: int | tuple[float, ...] | None) -> Floats:
         if isinstance(bins, tuple):
@@ -156,7 +167,7 @@ class Visual:
         candidates = members[self.candidates[members]]
         codes = vpc.bins_of(self.time[candidates], edges)
         counts: Statistics = {"outside_bins": int((codes < 0).sum())}
-        if self.keys.correction:
+        if self.keys.divisor:
             counts["uncorrectable"] = int(self.uncorrectable[members].sum())
         bins = [
             self._bin(candidates[codes == i]).with_statistics(
@@ -173,18 +184,15 @@ class Visual:
         return GroupResult(counts, detail=bins, grouping=grouping)
 
     def _bin(self, records: Ints) -> GroupResult[Points]:
-        sample, correction = self.sample, self.keys.correction
+        sample = self.sample
         simulated = sample.simulated.take(records, axis=1)
         blq, alq = sample.endpoint.blq[records], sample.endpoint.alq[records]
         simulated_blq = None if sample.limit is None else simulated < sample.limit[records]
         observed = self.on_scale(np.where(blq | alq, np.nan, sample.observed[records]))
-        if correction:
-            # A corrected value beyond a limit has no known rank, so both sides do without such values.
+        if self.keys.divisor:
+            # A rescaled value beyond a limit has no known rank, so both sides do without such values.
             simulated[sample.beyond_limits(simulated, records)] = np.nan
-            predicted = self.on_scale(sample.predicted[correction][records])
-            observed, simulated = (
-                vpc.corrected(y, predicted, self.logarithms) for y in (observed, self.on_scale(simulated))
-            )
+            observed, simulated = (self._rescaled(y, records) for y in (observed, self.on_scale(simulated)))
         else:
             observed[blq], observed[alq], simulated = -np.inf, np.inf, self.on_scale(simulated)
         row = {"n": records.size, **vpc.percentiles(observed, simulated, self.keys.percents)}
@@ -241,6 +249,11 @@ def refuse_empty_bins(visuals: list[Visual]) -> None:
     if keys.name:
         origin += ", views"
     times = np.concatenate([visual.time[visual.outside_bins] for visual in visuals])
+    if times.size == 0 and keys.dose:
+        raise Refusal(
+            f"{origin}, dose_normalisation: no observation has a {keys.dose} above 0.",
+            "Name a column that has the dose on the rows of the observations.",
+        )
     if times.size == 0:
         raise Refusal(
             f"{origin}, prediction_correction: no observation has a {keys.correction} above 0.",

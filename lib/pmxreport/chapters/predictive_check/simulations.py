@@ -126,12 +126,12 @@ def _read_data(params: PredictiveCheck) -> Measurements:
     """Subgroups on a prediction wait, since that column may yet come from the simulations."""
     predictions = params.population_predictions
     known = tuple(variable for variable in params.variables if not {*variable.columns} & {*predictions})
-    times = [view.time for view in params.views if view.time]
+    of_views = [name for view in params.all_views for name in (view.time, view.dose) if name]
     first = msgspec.structs.replace(params, subgroups=known)
     first.__dict__.update(params.__dict__)
     return read_measurements(
         first,
-        also=[*vocabulary.ROW_NUMBER, *predictions, *params.subgroup_columns, *times],
+        also=[*vocabulary.ROW_NUMBER, *predictions, *params.subgroup_columns, *of_views],
         predictions=[],
         restore=True,
     )

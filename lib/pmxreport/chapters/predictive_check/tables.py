@@ -166,7 +166,7 @@ def _steps(check: Check, data: Measurements) -> Iterator[Step | str]:
     if data.alq_rule:
         yield step("alq", endpoint.alq, f"Of these, above the upper limit ({data.alq_rule})")
     not_in_vpc = "Of these, not in the visual check"
-    yield step("uncorrectable", visual.uncorrectable, f"{not_in_vpc}: no prediction to correct by")
+    yield step("uncorrectable", visual.uncorrectable, f"{not_in_vpc}: no usable {visual.keys.divisor}")
     yield step("outside_bins", visual.outside_bins, f"{not_in_vpc}: {params.time} in no bin")
     for name in params.predictions:
         lacking = checked & ~endpoint.censored & ~np.isfinite(check.sample.predicted[name])

@@ -136,7 +136,10 @@ class VisualView(CheckView):
 
     @property
     def unit(self) -> str | None:
-        return super().unit if self.visual.logarithms else self.endpoint.unit
+        unit = super().unit if self.visual.logarithms else self.endpoint.unit
+        if dose := self.visual.keys.dose:
+            return sentences(unit, "per", self.unit_of(dose) or "unit dose")
+        return unit
 
     @property
     def time_label(self) -> str:
@@ -149,6 +152,8 @@ class VisualView(CheckView):
         words = f"visual predictive check of {self.quantity}"
         if keys.correction:
             words = f"prediction-corrected {words}"
+        if keys.dose:
+            words = f"dose-normalised {words}"
         if keys.time != self.params.time:
             words += f" against {in_sentence(self.name_of(str(keys.time)))}"
         if keys.name and keys.name in [view.name for view in self.params.views]:
@@ -213,6 +218,7 @@ class VisualView(CheckView):
     def _rules(self, strata: list[Stratum]) -> Iterator[str]:
         """What was done to the records, and which were left out."""
         params, visual, correction = self.params, self.visual, self.visual.keys.correction
+        dose, divisor = visual.keys.dose, visual.keys.divisor
         below, above = (
             int((mask & visual.candidates).sum()) for mask in (self.endpoint.blq, self.endpoint.alq)
         )
@@ -223,22 +229,24 @@ class VisualView(CheckView):
             yield f"Each value is shifted by its bin's median {correction} {MINUS} its own {correction}."
         elif correction:
             yield f"Each value is multiplied by its bin's median {correction} / its own {correction}."
+        elif dose:
+            yield f"Values on the original scale are divided by their record's {dose}."
         if visual.has_limit:
             text = f"{counted(below, 'observation is', 'observations are')} below {self.limit}"
-            if correction:
+            if divisor:
                 text += "; observed and simulated values below it are left out of the percentiles"
             elif below:
                 text += "; they rank lowest, and a percentile that rests on one has no value"
             yield f"{text}."
         if above:
-            how = "such values are left out on both sides" if correction else "they rank highest"
+            how = "such values are left out on both sides" if divisor else "they rank highest"
             yield f"{counted(above, 'observation is', 'observations are')} above the upper limit; {how}."
         limits = visual.sample.limit
-        if below and not correction and limits is not None and np.unique(limits[visual.candidates]).size > 1:
+        if below and not divisor and limits is not None and np.unique(limits[visual.candidates]).size > 1:
             yield "The limits differ, so an observed percentile under the highest one is approximate."
         if params.blq is False:
             yield "Records flagged as below the quantification limit count as measured."
-        usable = correction if params.logarithms else f"{correction} above 0"
+        usable = correction if correction and params.logarithms else f"{divisor} above 0"
         outside = sum(stratum.number("outside_bins") for stratum in strata)
         left_out = {f"without a {usable}": visual.uncorrectable.sum(), "in no bin": outside}
         if account := listed(f"{counted(n, 'observation')} {why}" for why, n in left_out.items() if n):
