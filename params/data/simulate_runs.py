@@ -218,6 +218,13 @@ def write_replicates(study: Study, estimates: Floats, rng: np.random.Generator, 
         file.write(table.to_csv(index=False, float_format="%.3g", lineterminator="\n").encode("ascii"))
 
 
+def write_samples(estimates: Floats, covariance: Floats, rng: np.random.Generator, path: Path) -> None:
+    """Parameter vectors in place of a bootstrap's. They are drawn from the estimates' covariance, on the log scale."""
+    spread = np.linalg.cholesky(covariance / np.outer(estimates, estimates))
+    vectors = estimates * np.exp(rng.standard_normal((REPLICATES, estimates.size)) @ spread.T)
+    pd.DataFrame(vectors, columns=NAMES).to_csv(path, index=False, float_format="%.3g", lineterminator="\n")
+
+
 def write_data_set(study: Study, path: Path) -> None:
     data = study.records(DV=np.exp(study.observed)).astype(float).assign(AMT=lambda table: DOSE * table.EVID)
     data.to_csv(path, index=False, float_format="%.5g", lineterminator="\n")
@@ -229,6 +236,7 @@ def main(folder: Path) -> None:
     write_run(study, *fit(study, [0, 1, 2, 5, 6, 7]), folder / "simulated-base")
     final, covariance = fit(study, list(range(TRUTH.size)))
     write_run(study, final, covariance, folder / "simulated-final", TABLE_AND_SIMULATION)
+    write_samples(final, covariance, np.random.default_rng([SEED, 4]), folder / "simulated-samples.csv")
     write_table(run_table(study, final), folder / "simulated-sdtab")
     write_replicates(study, final, np.random.default_rng([SEED, 3]), folder / "simulated-replicates.csv.gz")
 

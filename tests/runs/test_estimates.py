@@ -34,9 +34,10 @@ def test_the_parameter_table_by_hand(run):
     assert table.value("cv", parameter="SIGMA(1,1)") == pytest.approx(20)
     assert "cv" not in values(table, parameter="OMEGA(2,2)")  # nothing declared it
     assert values(table, parameter="THETA3")["estimate_se"] == "the parameter is fixed"
-    assert [row.cells[0] for row in table[0].block.rows] == [
+    assert [row.cells[0].strip() for row in table[0].block.rows] == [
         *("Structural model", "Clearance (L/h)", "logit F", "Covariate effects", "WT on CL", "Variability"),
-        *("IIV CL", "Covariance of ETA1 and ETA2", "IIV F", "Residual error", "Prop err"),
+        *("IIV CL", "as CV (%)", "Covariance of ETA1 and ETA2", "as correlation", "IIV F", "as SD"),
+        *("Residual error", "Prop err", "as CV (%)"),
     ]
 
 

@@ -24,9 +24,9 @@ def estimates(tmp_path):
 
 
 def printed(exhibits, header):
-    """The cell of the table's last row under a header."""
+    """The cell of the table's first parameter under a header."""
     table = exhibits[0].block
-    return table.rows[-1].cells[[column.header for column in table.columns].index(header)]
+    return table.rows[1].cells[[column.header for column in table.columns].index(header)]
 
 
 @pytest.mark.parametrize(
@@ -63,20 +63,25 @@ def test_limits_have_at_most_six_decimals(estimates, se, interval):
 @pytest.mark.parametrize(
     ("kind", "transform", "statistic", "below", "reason"),
     [
-        ("", "log", "estimate", math.exp(699.5), "it is too large to be a logarithm"),
-        ("variance", "lognormal", "cv", 100 * math.exp(699.5 / 2), "the variance is extreme"),
+        ("", "log", "estimate", math.exp(699.5), "it is too large to be transformed"),
+        ("variance", "lognormal", "cv", 100 * math.exp(699.5 / 2), "a variance is 0, negative or extreme"),
     ],
 )
-def test_a_logarithm_of_700_is_not_transformed_back(estimates, kind, transform, statistic, below, reason):
+def test_a_logarithm_that_overflows_is_not_transformed_back(
+    estimates, kind, transform, statistic, below, reason
+):
     declared = {name: {"transform": transform} for name in "ab"}
-    table = estimates(f"a,699.5,,{kind}", f"b,700,,{kind}", parameters=declared).parameters()
+    table = estimates(f"a,699.5,,{kind}", f"b,710,,{kind}", parameters=declared).parameters()
     assert values(table, parameter="a")[statistic] == pytest.approx(below)
     assert values(table, parameter="b")[statistic] == reason
 
 
 def test_only_a_negative_variance_has_no_sd(estimates):
     table = estimates("a,0,,variance", "b,-0.001,,variance").parameters()
-    assert [values(table, parameter=name)["sd"] for name in "ab"] == [0, "the variance is negative"]
+    assert [values(table, parameter=name)["sd"] for name in "ab"] == [
+        0,
+        "a variance is 0, negative or extreme",
+    ]
 
 
 @pytest.mark.parametrize(("correlation", "listed"), [(0.9, 2), (-0.9, 2), (0.899, 1)])

@@ -241,6 +241,11 @@ class _Evaluation:
                 result = _ARITHMETIC[type(op)](a, b)
                 self.undefined |= np.isfinite(a) & np.isfinite(b) & ~np.isfinite(result)
                 return result
+            case ast.Call(ast.Name(function), [argument]):
+                a = self.number(argument)
+                result = getattr(np, function)(a)  # one of FUNCTIONS, as Filter has checked
+                self.undefined |= np.isfinite(a) & ~np.isfinite(result)
+                return result
             case ast.Compare() | ast.BoolOp() | ast.UnaryOp():
                 return np.asarray(self.truth(node), dtype=float)
         raise Refusal(

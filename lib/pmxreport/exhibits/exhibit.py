@@ -139,6 +139,18 @@ class Exhibit(_Shown):
         return bundle
 
 
+class Verbatim(Exhibit):
+    """Text that keeps its lines and spaces, such as a model's code."""
+
+    __slots__ = ()
+
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, Any]:
+        assert isinstance(self.block, blocks.Text)
+        text = "\n".join(self.block.paragraphs)
+        fence = "`" * (3 + text.count("`"))
+        return {"text/plain": text, "text/markdown": f"{fence}\n{text}\n{fence}"}
+
+
 class Exhibits(_Shown, list[Exhibit]):
     """The list of exhibits that one call makes, such as a table for each endpoint.
 

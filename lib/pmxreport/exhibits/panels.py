@@ -381,7 +381,12 @@ def _draw_boxes(axes: Axes, y: Floats, rows: Sequence[AnyResult]) -> None:
     axes.hlines(y, lower, upper, color="black", linewidth=1.3)
     axes.plot(mean, y, "D", color="black", markersize=3)
     axes.axvline(0, **REFERENCE)
-    widest = max(width_of(row.detail) for row in rows)
-    aside = offset_copy(axes.get_yaxis_transform(), axes.get_figure(root=True), x=widest + PAD / 2)
-    for height, row in zip(y, rows, strict=True):
-        axes.text(1, height, row.detail, transform=aside, ha="right", va="center")
+    write_aside(axes, y, [row.detail for row in rows])
+
+
+def write_aside(axes: Axes, y: Floats, texts: Sequence[str]) -> None:
+    """Write a column of texts at the right of a `RowPanel`."""
+    right = max(map(width_of, texts)) + PAD / 2
+    aside = offset_copy(axes.get_yaxis_transform(), axes.get_figure(root=True), x=right)
+    for height, text in zip(y, texts, strict=True):
+        axes.text(1, height, text, transform=aside, ha="right", va="center")

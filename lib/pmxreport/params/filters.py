@@ -16,8 +16,9 @@ _ALLOWED = (
     *(ast.BinOp, ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow),
     *(ast.Name, ast.Load, ast.Constant, ast.List, ast.Tuple, ast.Set),
 )
+FUNCTIONS = ("exp", "log", "sqrt")
 _TOKEN = re.compile(
-    r"""  "[^"]*" | '[^']*' | `[^`]+` | &&? | \|\|? | [#\s≥≤≠⩾⩽−–] | \b[^\W\d]\w*
+    r"""  "[^"]*" | '[^']*' | `[^`]+` | \b(?i:exp|log|sqrt)\s*\( | &&? | \|\|? | [#\s≥≤≠⩾⩽−–] | \b[^\W\d]\w*
         | [‘’‚] (?P<single>.*?) [‘’'] (?!\w) | [“”„] (?P<double>.*?) [“”"]  # as a word processor sets quotes
         | (?<![\w.]) (?P<date> (19|20)\d\d ([-/]\d\d?){2} | (\d\d?[-/]){2} (19|20)\d\d ) (?![\w.])
     """,
@@ -56,7 +57,7 @@ class Filter:
             return " "
         if token[0] in "\"'":
             return token
-        if token in _WORDS:
+        if token in _WORDS or token.endswith("("):
             return token.lower()
         if token.lower() in ("true", "false"):
             return token.capitalize()
@@ -66,9 +67,13 @@ class Filter:
     def _check(self, node: ast.AST, depth: int) -> None:
         if depth > MOST_DEPTH:
             raise SyntaxError(f"it is nested more than {MOST_DEPTH} deep")
+        match node:
+            case ast.Call(ast.Name(function), [argument], []) if function in FUNCTIONS:
+                self._check(argument, depth + 1)
+                return
         if not isinstance(node, _ALLOWED):
             raise SyntaxError(
-                "it may hold only columns, values, comparisons, arithmetic, in, and, or and not"
+                "it may hold only columns, values, comparisons, arithmetic, exp, log, sqrt, in, and, or and not"
             )
         if isinstance(node, ast.Name):
             if not re.fullmatch(r"_\d+", node.id):

@@ -1,15 +1,18 @@
-"""The chapter's numbers: each run's record and its change from the first, and its estimates under their labels."""
+"""The chapter's numbers: each run's record and its change from its parent, and its estimates under their labels."""
 
 import math
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
+from typing import Any
 
 import numpy as np
 
 from pmxreport.chapters.model.params import Declaration, Runs
+from pmxreport.chapters.model.samples import Samples, read_samples
 from pmxreport.data.dataset import Input
 from pmxreport.data.runs.comments import caption_of, key_of, part_of
 from pmxreport.data.runs.find import open_runs
@@ -17,12 +20,15 @@ from pmxreport.data.runs.records import FittedValues
 from pmxreport.data.runs.run import Parameter, Part, Run
 from pmxreport.faults import Refusal, suggestion
 from pmxreport.results.groups import AnyResult, GroupResult
-from pmxreport.stats.values import NotEstimable, Statistics, Value, Z, missing
+from pmxreport.stats.values import Floats, NotEstimable, Statistics, Value, Z, missing
 from pmxreport.wording import with_unit
 
 Place = tuple[str, str]
 """A run's label, and the name of one of its parameters."""
 Leaders = dict[Place, tuple[Place, str]]
+Vectors = Mapping[str, Floats]
+"""Some parameter vectors, as an array for each parameter."""
+Formula = Callable[[Vectors], Floats]
 _KINDS_TRANSFORMED = {
     "log": ["effect"],
     "logit": ["effect"],
@@ -31,9 +37,15 @@ _KINDS_TRANSFORMED = {
 }
 _OTHER_SCALES = {"variance": r"(?i)\b(SD|STD|CV|standard dev)", "covariance": r"(?i)\bcor(r|\b)"}
 """Labels that promise another number than the estimate, as the comments of `$OMEGA SD CORRELATION` do."""
-_LARGEST_EXPONENT = 700
+_BACK: dict[str | None, Callable[[Any], Any]] = {
+    "log": np.exp,
+    "logit": lambda x: np.exp(-np.logaddexp(0, -x)),
+}
+STEP = 1e-4
+"""Of the delta method's differences, in standard errors."""
 _RANGES = {"variance": (0, math.inf), "sd": (0, math.inf), "correlation": (-1, 1)}
 _LIMITS = ("estimate_lower", "estimate_upper")
+SAMPLED = ("sample_median", "sample_lower", "sample_upper")
 
 
 @dataclass(frozen=True)
@@ -197,8 +209,14 @@ class Fitted:
     """One run with its numbers."""
 
     run: Run
+    parent: Run | None
     record: AnyResult
     estimates: list[Estimate]
+    samples: Samples | None
+
+    @property
+    def vector(self) -> Vectors:
+        return _vector(self.run)
 
 
 class ModelResults:
@@ -208,9 +226,14 @@ class ModelResults:
         place = f"{params.origin}, runs"
         self.params, runs = params, open_runs(params.runs, params.folder, place, params.problem)
         named, values = named_parameters(runs, params), FittedValues(params.folder, place)
-        self.runs = [
-            Fitted(run, _record(run, runs[0], values), _estimates(run, named[run.label])) for run in runs
-        ]
+        self.samples = None
+        if params.samples:
+            self.samples = read_samples(params.samples, runs[-1], params.folder, f"{params.origin}, samples")
+        self.runs: list[Fitted] = []
+        for run, parent in zip(runs, _parents(runs, params), strict=True):
+            samples = self.samples if run is runs[-1] else None
+            estimates = [_estimate(entry, run, samples) for entry in named[run.label]]
+            self.runs.append(Fitted(run, parent, _record(run, parent, values), estimates, samples))
         self.last = self.runs[-1]
         self.data_sets: list[Input] = values.inputs
         """Those that were read to see whether two runs fitted the same observations."""
@@ -239,7 +262,18 @@ def _known(value: float | str | None, reason: str) -> Value:
     return float(value)
 
 
-def _record(run: Run, first: Run, values: FittedValues) -> AnyResult:
+def _parents(runs: list[Run], params: Runs) -> list[Run | None]:
+    """Each run's parent: as the key says, or else the first run."""
+    labelled, given = {run.label: run for run in runs}, params.parents or {}
+    for key, labels in (("parents", [*given, *given.values()]), ("descriptions", params.descriptions or {})):
+        if unknown := [label for label in labels if label not in labelled]:
+            hint = suggestion(unknown[0], labelled)
+            raise Refusal(f"{params.origin}, {key}: {unknown[0]} is not among the runs. {hint}")
+    parents = [labelled[given.get(run.label, runs[0].label)] for run in runs]
+    return [None if parent is run else parent for run, parent in zip(runs, parents, strict=True)]
+
+
+def _record(run: Run, parent: Run | None, values: FittedValues) -> AnyResult:
     unsaid = "the run's files do not give it"
     statistics: Statistics = {
         "observations": _known(run.observations, unsaid),
@@ -251,110 +285,149 @@ def _record(run: Run, first: Run, values: FittedValues) -> AnyResult:
         "ofv": _known(run.ofv, unsaid),
         "condition_number": _known(run.condition_number, unsaid),
     }
-    if run is not first:
-        statistics["delta_ofv"] = _delta_ofv(run, first, values)
-        if run.estimated is None or first.estimated is None:
+    if parent:
+        statistics["delta_ofv"] = _delta_ofv(run, parent, values)
+        if run.estimated is None or parent.estimated is None:
             statistics |= missing("the number of parameters is not known for both runs", "delta_parameters")
         else:
-            statistics["delta_parameters"] = run.estimated - first.estimated
+            statistics["delta_parameters"] = run.estimated - parent.estimated
     return GroupResult(statistics, keys={"analysis": "run", "run": run.label})
 
 
-def _delta_ofv(run: Run, first: Run, values: FittedValues) -> Value:
+def _delta_ofv(run: Run, parent: Run, values: FittedValues) -> Value:
     if isinstance(run.ofv, str):
         return NotEstimable(run.ofv)
-    if isinstance(first.ofv, str):
-        return NotEstimable("the first run has no objective function value")
-    if run.ofv_method != first.ofv_method:
-        return NotEstimable("its objective function is by another method than the first run's")
-    if (doubt := values.difference(run, first)) is not None:
+    if isinstance(parent.ofv, str):
+        return NotEstimable(f"{parent.name} has no objective function value")
+    if run.ofv_method != parent.ofv_method:
+        return NotEstimable(f"its objective function is by another method than that of {parent.name}")
+    if (doubt := values.difference(run, parent)) is not None:
         return NotEstimable(doubt)
-    return run.ofv - first.ofv
+    return run.ofv - parent.ofv
 
 
-def _estimates(run: Run, named: list[Named]) -> list[Estimate]:
-    variances = {entry.parameter.name: entry.parameter.estimate for entry in named}
-    keys = {"analysis": "parameters", "run": run.label}
-    return [
-        GroupResult(
-            _estimate(entry) | _spread(entry, variances),
-            detail=entry,
-            keys=keys | {"parameter": entry.parameter.name, "variable": entry.label or None},
-        )
-        for entry in named
-    ]
+def _vector(run: Run) -> Vectors:
+    return {parameter.name: np.array([parameter.estimate]) for parameter in run.parameters}
 
 
-def _estimate(named: Named) -> Statistics:
-    """The estimate with its SE, RSE and interval, transformed back where that is declared."""
-    parameter = named.parameter
+def _finite(value: float, reason: str = "it is too large to be transformed") -> Value:
+    return float(value) if np.isfinite(value) else NotEstimable(reason)
+
+
+@np.errstate(all="ignore")
+def _estimate(named: Named, run: Run, samples: Samples | None) -> Estimate:
+    """The estimate with its SE, RSE and interval, transformed back where that is declared, and what follows from it."""
+    parameter, back = named.parameter, _BACK.get(named.transform, np.asarray)
     value, se = parameter.estimate, parameter.se
     none = NotEstimable("the parameter is fixed" if parameter.fixed else "the run gives no standard error")
-    row: Statistics = {"estimate": value} | dict.fromkeys(("estimate_se", *_LIMITS, "rse"), none)
+    row: Statistics = {"estimate": _finite(back(value))} | dict.fromkeys(
+        ("estimate_se", *_LIMITS, "rse"), none
+    )
     if se:
         row["estimate_se"] = se
-        row |= dict(zip(_LIMITS, _interval(parameter, se), strict=True))
-        row["rse"] = 100 * se / abs(value) if value else NotEstimable("the estimate is 0")
-    if back := {"log": _exponential, "logit": _inverse_logit}.get(named.transform or ""):
-        ends = {name: row[name] for name in ("estimate", *_LIMITS)}
-        row |= {name: back(end) for name, end in ends.items() if not isinstance(end, NotEstimable)}
+        row |= _interval("estimate", back(_limits(parameter)), parameter.kind)
+        row["rse"] = _finite(np.divide(100 * se, abs(value)), "the estimate is 0")
+    if named.transform in _BACK:
         row |= missing(f"it was estimated on the {named.transform} scale", "estimate_se")
         row |= {"raw_estimate": value, "raw_estimate_se": se or none}
         if se and named.transform == "log":
-            row["rse"] = _lognormal_cv(se * se)
+            row["rse"] = _finite(100 * np.sqrt(np.expm1(se * se)))
         elif se:
-            row["rse"] = 100 * _inverse_logit(-value) * se
-    return row | {"fixed": _known(parameter.fixed, "the run's files do not tell")}
-
-
-def _interval(parameter: Parameter, se: float) -> list[Value]:
-    """The program's own interval, or else ± 1.96 SE. There is none where that reaches a value that cannot be."""
-    lower, upper = parameter.interval or (parameter.estimate - Z * se, parameter.estimate + Z * se)
-    least, most = _RANGES.get(parameter.kind, (-math.inf, math.inf))
-    if lower < least or upper > most:
-        return [NotEstimable("± 1.96 SE reaches beyond the values that the parameter can have")] * 2
-    return [lower, upper]
-
-
-def _lognormal_cv(variance: float) -> Value:
-    if not 0 <= variance < _LARGEST_EXPONENT:
-        return NotEstimable("the variance is extreme")
-    return 100 * math.sqrt(math.expm1(variance))
-
-
-def _exponential(value: float) -> Value:
-    if value >= _LARGEST_EXPONENT:
-        return NotEstimable("it is too large to be a logarithm")
-    return math.exp(value)
-
-
-def _inverse_logit(value: float) -> float:
-    return float(np.exp(-np.logaddexp(0, -value)))
-
-
-def _spread(named: Named, variances: dict[str, float]) -> Statistics:
-    """What follows from a variance, an SD or a covariance."""
-    parameter: Parameter = named.parameter
-    if parameter.kind == "correlation":
-        return {"correlation": parameter.estimate}
-    if parameter.between:
-        product = math.prod(math.sqrt(max(variances.get(name, 0), 0)) for name in parameter.between)
-        if product == 0:
-            return missing("a variance is 0", "correlation")
-        return {"correlation": parameter.estimate / product}
-    if parameter.kind == "effect" and named.transform == "proportional":
-        return {"cv": 100 * abs(parameter.estimate)}  # an SD that is a THETA, or Monolix's b
-    if parameter.kind not in ("variance", "sd"):
-        return {}
-    variance = parameter.variance
-    sd = math.sqrt(variance) if variance >= 0 else NotEstimable("the variance is negative")
-    row: Statistics = {"sd": sd}
-    if named.transform == "lognormal":
-        row["cv"] = _lognormal_cv(variance)
-    elif named.transform == "proportional":
-        row["cv"] = sd if isinstance(sd, NotEstimable) else 100 * sd
+            row["rse"] = 100 * back(-value) * se
+    row["fixed"] = _known(parameter.fixed, "the run's files do not tell")
+    if samples and not parameter.fixed:
+        row |= samples.percentiles(back(samples.values[parameter.name]), *SAMPLED)
+    for name, formula in _rescaled(named).items():
+        row |= _on_its_scale(name, formula, parameter, run)
+        if samples and not parameter.fixed:
+            row |= samples.percentiles(formula(samples.values), *(f"{name}_{end}" for end in SAMPLED))
     if len(parameter.shrinkage) == 1:
         row["shrinkage"] = parameter.shrinkage[0]
     elif parameter.shrinkage:
         row |= {"shrinkage_min": min(parameter.shrinkage), "shrinkage_max": max(parameter.shrinkage)}
-    return row
+    keys = {"analysis": "parameters", "run": run.label, "parameter": parameter.name}
+    return GroupResult(row, detail=named, keys=keys | {"variable": named.label or None})
+
+
+def _limits(parameter: Parameter) -> Floats:
+    """The program's own interval, or else ± 1.96 SE."""
+    return np.array(parameter.interval or parameter.estimate + np.array([-Z, Z]) * (parameter.se or np.nan))
+
+
+def _interval(name: str, ends: Floats, kind: str) -> Statistics:
+    """The limits of a statistic. There are none where they reach a value that cannot be."""
+    least, most = _RANGES.get(kind, (-math.inf, math.inf))
+    if not least <= ends[0] <= ends[1] <= most:
+        reason = "± 1.96 SE reaches beyond the values that the parameter can have"
+        return missing(reason, f"{name}_lower", f"{name}_upper")
+    return {f"{name}_lower": _finite(ends[0]), f"{name}_upper": _finite(ends[1])}
+
+
+def _rescaled(named: Named) -> dict[str, Formula]:
+    """The formulas of the correlation, SD or CV that follow from a parameter."""
+    parameter, own = named.parameter, named.parameter.name
+    if parameter.kind == "correlation":
+        return {"correlation": lambda vectors: vectors[own]}
+
+    def correlation(vectors: Vectors) -> Floats:
+        return vectors[own] / np.sqrt(
+            math.prod(vectors.get(name, np.nan) for name in parameter.between or ())
+        )
+
+    def sd(vectors: Vectors) -> Floats:
+        """An effect is an SD here: a residual one that is a THETA, or Monolix's b."""
+        return np.sqrt(vectors[own]) if parameter.kind == "variance" else np.abs(vectors[own])
+
+    formulas: dict[str, Formula] = {}
+    if parameter.between:
+        formulas["correlation"] = correlation
+    if parameter.kind in ("variance", "sd"):
+        formulas["sd"] = sd
+    if named.transform == "lognormal":
+        formulas["cv"] = lambda vectors: 100 * np.sqrt(np.expm1(sd(vectors) ** 2))
+    elif named.transform == "proportional":
+        formulas["cv"] = lambda vectors: 100 * sd(vectors)
+    return formulas
+
+
+def _on_its_scale(name: str, formula: Formula, parameter: Parameter, run: Run) -> Statistics:
+    """A correlation, SD or CV with its RSE and limits. Those of an SD or CV are the parameter's own, transformed."""
+    [value] = formula(_vector(run))
+    row: Statistics = {name: _finite(value, "a variance is 0, negative or extreme")}
+    if parameter.fixed or name == parameter.kind or not np.isfinite(value):
+        return row
+    se = standard_error(formula, run)
+    if isinstance(se, NotEstimable):
+        return row | missing(se.reason, f"{name}_rse", f"{name}_lower", f"{name}_upper")
+    row[f"{name}_rse"] = _finite(100 * se / abs(value), "the estimate is 0")
+    if name == "correlation":
+        return row | _interval(name, value + np.array([-Z, Z]) * se, "correlation")
+    ends = _limits(parameter)
+    if ends[0] < 0 < ends[1]:
+        return row | _interval(name, ends, "sd")
+    return row | _interval(name, np.sort(formula({parameter.name: ends})), "sd")
+
+
+@np.errstate(all="ignore")
+def standard_error(formula: Formula, run: Run) -> Value:
+    """That of a function of the estimates, by the delta method. It is 0 if no estimated parameter moves the function."""
+    free = [parameter for parameter in run.parameters if not parameter.fixed]
+    vectors = {name: np.repeat(value, 2 * len(free) + 1) for name, value in _vector(run).items()}
+    for i, parameter in enumerate(free):
+        vectors[parameter.name][2 * i : 2 * i + 2] += np.array([-STEP, STEP]) * (parameter.se or 1)
+    *moved, value = formula(vectors)
+    changes = (np.array(moved[1::2]) - moved[::2]) / (2 * STEP)  # for a change of one standard error
+    terms = {
+        p: change for p, change in zip(free, changes, strict=True) if not abs(change) <= 1e-9 * abs(value)
+    }
+    if not all(parameter.se for parameter in terms):
+        return NotEstimable("the run gives no standard error")
+    variance, known = sum(change**2 for change in terms.values()), run.correlations or {}
+    for one, other in combinations(terms, 2):
+        correlation = known.get((one.name, other.name), known.get((other.name, one.name)))
+        if correlation is None:
+            return NotEstimable(
+                "it depends on several estimates, whose covariance the run's files do not give"
+            )
+        variance += 2 * correlation * terms[one] * terms[other]
+    return _finite(np.sqrt(variance), "the delta method fails at these estimates")

@@ -1,11 +1,14 @@
-"""The chapter's tables: parameters, a run's record, correlated estimates, and the model's development."""
+"""The chapter's tables: parameters, covariate effects, a run's record, correlated estimates, and the run log."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from pmxreport.chapters.model.results import Estimate, Fitted, ModelResults
+from pmxreport.chapters.model.effects import FIXED, Effects, value_text
+from pmxreport.chapters.model.params import Runs
+from pmxreport.chapters.model.results import SAMPLED, Estimate, Fitted, ModelResults
+from pmxreport.chapters.model.samples import Samples
 from pmxreport.data.dataset import Input
 from pmxreport.data.runs.run import Run
 from pmxreport.document.blocks import Column, InputFile
@@ -17,7 +20,7 @@ from pmxreport.exhibits.view import ExhibitText, pages
 from pmxreport.glossary import spelled
 from pmxreport.results.groups import AnyResult
 from pmxreport.stats.values import NotEstimable
-from pmxreport.wording import listed, number_text, sentences
+from pmxreport.wording import listed, number_text, sentences, with_unit
 
 one_decimal, two_decimals = partial(fixed, decimals=1), partial(fixed, decimals=2)
 PARTS = {
@@ -39,8 +42,16 @@ _TRANSFORMED = {
 }
 _ESTIMATE, _RSE = Show("estimate", "Estimate", significant), Show("rse", "RSE (%)", one_decimal)
 _INTERVAL = Show(limits("estimate"), "95% CI", ByRow(lambda row: _limit_format(row)))
-_SD, _CV = Show("sd", "SD", significant), Show("cv", "CV (%)", one_decimal)
-_CORRELATION = Show("correlation", "Corr.", two_decimals)
+_RESCALED: dict[str, tuple[str, Format]] = {
+    "cv": ("as CV (%)", one_decimal),
+    "sd": ("as SD", significant),
+    "correlation": ("as correlation", two_decimals),
+}
+"""What a line under a parameter's own may show, in the order of preference."""
+_DEFINED = {
+    "lognormal": "CV is 100·√(exp(ω²) − 1) for a log-normal effect.",
+    "proportional": "CV is 100·σ for a proportional error.",
+}
 _SHRINKAGE = Show("shrinkage", "Shrinkage (%)", one_decimal)
 
 
@@ -79,17 +90,24 @@ def in_plain_case(words: str) -> str:
 
 
 def parameters(fitted: Fitted, last: bool) -> Exhibit:
-    run, rows = fitted.run, fitted.estimates
-    interval = replace(_INTERVAL, header="95% interval") if run.bayesian else _INTERVAL
-    columns = [_ESTIMATE, _RSE, interval, _SD, _CV, _CORRELATION, _SHRINKAGE]
-    columns = [column for column in columns if any(_applies(column, row) for row in rows)]
-    if not any(row.detail.parameter.se for row in rows):
-        columns = [column for column in columns if column not in (_RSE, interval)]
+    run, samples = fitted.run, fitted.samples
+    absent = [row for row in fitted.estimates if row.detail.parameter.fixed and row["estimate"] == 0]
+    rows = [row for row in fitted.estimates if row not in absent]
+    columns = [_ESTIMATE]
+    if any(row.detail.parameter.se for row in rows):
+        columns.append(_RSE)
+        if not samples:  # whose interval takes its place, so that the table fits an upright page
+            columns.append(replace(_INTERVAL, header="95% interval") if run.bayesian else _INTERVAL)
+    if samples:
+        columns.append(Show(SAMPLED[0], "Median", significant, samples.source))
+        columns.append(Show(SAMPLED[1:], "95% interval", significant, samples.source))
+    if any("shrinkage" in row.statistics for row in rows):
+        columns.append(_SHRINKAGE)
     labelled = any(row.detail.title != row.detail.parameter.name or _transformed(row) for row in rows)
     heads = [Column("Parameter", numeric=False)]
     if labelled:
         heads.append(Column("In the run", numeric=False))
-    table = TableBuilder(heads + [Column(column.header) for column in columns])
+    table = TableBuilder(heads + [Column(column.header, spanner=column.spanner) for column in columns])
     for heading, part in _by_part(rows):
         table.heading(heading)
         for row in part:
@@ -97,18 +115,51 @@ def parameters(fitted: Fitted, last: bool) -> Exhibit:
             if labelled:
                 cells.insert(0, _in_the_run(table, row))
             table.row(row.detail.title, cells, _flags(row))
-    abbreviations = {"CI": _INTERVAL, "CV": _CV, "RSE": _RSE, "SD": _SD}
-    shown = [short for short, column in abbreviations.items() if column in columns]
+            if scale := _other_scale(row):
+                cells = [table.show(_rescaled(column, scale), row) for column in columns]
+                table.row(f"\N{EM SPACE}{_RESCALED[scale][0]}", [""] * (len(heads) - 1) + cells)
+    printed = " ".join(
+        [*(column.header for column in columns), *(str(_other_scale(row)).upper() for row in rows)]
+    )
+    notes = [spelled(*(short for short in ("CI", "CV", "RSE", "SD") if short in printed))]
+    if absent:
+        notes.append(f"Fixed to 0, and not listed: {listed(row.detail.title for row in absent)}.")
     text = text_of(
         slug("parameters", None if last else run.label),
         f"Parameter estimates of {run.name}{standing(run)}",
-        run.inputs,
+        _inputs(fitted),
         doubts(run),
         run.digits,
-        *_definitions(fitted, columns),
-        notes=[spelled(*shown)],
+        *_definitions(fitted, rows),
+        notes=notes,
     )
-    return table.finish(text, rows)
+    return table.finish(text, fitted.estimates)
+
+
+def _inputs(fitted: Fitted) -> list[Input]:
+    return [*fitted.run.inputs, *(fitted.samples.inputs if fitted.samples else ())]
+
+
+def _percentiles(samples: Samples) -> str:
+    interval = (
+        f"{samples.source}: the interval is from the 2.5th to the 97.5th percentile (type {samples.rule})"
+    )
+    return f"{interval}. {samples.account}"
+
+
+def _other_scale(row: Estimate) -> str | None:
+    """The CV, SD or correlation to print under a parameter. The SD of a variance that is fixed to 1 says nothing."""
+    parameter = row.detail.parameter
+    if parameter.fixed and row["estimate"] == 1 and "cv" not in row.statistics:
+        return None
+    return next((name for name in _RESCALED if name in row.statistics and name != parameter.kind), None)
+
+
+def _rescaled(column: Show, scale: str) -> Show:
+    """A column of the parameter table, as it is in the line of a CV, SD or correlation."""
+    names = [f"{scale}_{name}".replace("_estimate", "") for name in column.names]
+    format = one_decimal if column is _RSE else _RESCALED[scale][1]
+    return Show((names[0], names[1]) if names[1:] else names[0], column.header, format)
 
 
 def _transformed(row: Estimate) -> bool:
@@ -139,25 +190,13 @@ def _limit_format(row: AnyResult) -> Format:
     return partial(fixed, decimals=decimals)
 
 
-def _applies(column: Show, row: Estimate) -> bool:
-    """A CV stands in place of the SD. A column that repeats the estimate, or that a fixed value lacks, is blank."""
-    named = row.detail
-    if column.names[0] not in row.statistics or column.names[0] == named.parameter.kind:
-        return False
-    if column is _SD:
-        return "cv" not in row.statistics and not (named.parameter.fixed and row["estimate"] in (0, 1))
-    return not (column.names in (_RSE.names, _INTERVAL.names) and named.parameter.fixed)
-
-
 def _parameter_cell(table: TableBuilder, column: Show, row: Estimate) -> Cell:
-    if not _applies(column, row):
+    if not row.detail.parameter.fixed or column is _SHRINKAGE:
+        return table.show(column, row)
+    if column is not _ESTIMATE:
         return ""
-    if column is _ESTIMATE and row.detail.parameter.fixed:
-        value = row["estimate"]
-        if not isinstance(value, NotEstimable):
-            typed = number_text(float(f"{value:.4g}")).replace("-", "−")
-            return f"{table.cell_of(row, column.names, typed)} fixed"
-    return table.show(column, row)
+    typed = number_text(float(f"{row.number('estimate'):.4g}")).replace("-", "−")
+    return f"{table.cell_of(row, column.names, typed)} fixed"
 
 
 def _transform_note(row: Estimate) -> Iterator[str]:
@@ -193,31 +232,96 @@ def _scales(rows: Iterable[Estimate]) -> str | None:
     return sentences(*(f"Estimates of {listed(names, most=6)} are {kind}." for kind, names in stems.items()))
 
 
-def _definitions(fitted: Fitted, columns: list[Show]) -> Iterator[str | None]:
-    run, rows = fitted.run, fitted.estimates
-    if run.bayesian:
+def _definitions(fitted: Fitted, rows: Sequence[Estimate]) -> Iterator[str | None]:
+    if fitted.run.bayesian:
         yield "Estimates are posterior means, and SE stands for the posterior SD."
     yield _scales(rows)
-    if any(row.detail.parameter.se for row in rows):
-        own = any(row.detail.parameter.interval for row in rows)
-        interval = "the program's own" if own else "the estimate ± 1.96 SE"
-        yield f"RSE is 100·SE/|estimate|, and the interval is {interval}."
-    else:
-        yield "The run gives no standard errors."
-    formulas = {
-        "lognormal": "100·√(exp(ω²) − 1) for a log-normal effect",
-        "proportional": "100·σ for a proportional error",
-    }
-    if used := [
-        text for transform, text in formulas.items() if any(r.detail.transform == transform for r in rows)
-    ]:
-        yield f"CV is {listed(used)}."
-    if _SD in columns:
-        yield "SD is the root of the variance."
-    if _CORRELATION in columns:
-        yield "Corr. is the covariance over both SDs."
-    if _SHRINKAGE in columns:
+    has_errors = any(row.detail.parameter.se for row in rows)
+    yield "RSE is 100·SE/|estimate|." if has_errors else "The run gives no standard errors."
+    if fitted.samples:
+        yield _percentiles(fitted.samples)
+    elif any(row.detail.parameter.interval for row in rows):
+        yield "The interval is the program's own."
+    elif has_errors:
+        yield "The interval is the estimate ± 1.96 SE."
+    if has_errors and any(map(_other_scale, rows)):
+        yield "The SE of a CV, SD or correlation is by the delta method."
+        if not fitted.samples:
+            yield "The limits of a CV or SD are those of the line above, transformed."
+    yield from (
+        text for transform, text in _DEFINED.items() if any(row.detail.transform == transform for row in rows)
+    )
+    if any("shrinkage" in row.statistics for row in rows):
         yield "Shrinkage is the run's own, on the scale of the SD."
+
+
+def effects_text(results: ModelResults, name: str, title: str, *caption: str) -> ExhibitText:
+    """What the figure and the table of covariate effects share."""
+    ratio = "A ratio is the typical value with one covariate moved, over that of the reference subject, at the estimates."
+    return _about_effects(
+        results, name, title, ratio, *caption, "It does not show the variability between subjects."
+    )
+
+
+def _about_effects(results: ModelResults, name: str, title: str, *caption: str) -> ExhibitText:
+    interval = "Intervals: ± 1.96 SE on the log scale, by the delta method."
+    if results.samples:
+        interval = _percentiles(results.samples)
+    run = results.last.run
+    return text_of(name, f"{title} in {run.name}{standing(run)}", _inputs(results.last), *caption, interval)
+
+
+def effect_heading(params: Runs, row: AnyResult) -> str:
+    name, covariate = row.keys["parameter"], row.keys["variable"]
+    reference = value_text((params.effects or {})[name].reference[covariate])
+    return (
+        f"{name}: {params.name_of(covariate)}, against {effect_label(params, row.with_keys(level=reference))}"
+    )
+
+
+def effect_label(params: Runs, row: AnyResult) -> str:
+    """A covariate's value, or the words that `names` has for it, as under `SEX 1`."""
+    return (params.names or {}).get(f"{row.keys['variable']} {row.level}", row.level)
+
+
+def with_its_interval(row: AnyResult, statistic: str) -> str:
+    value = significant(row.number(statistic))
+    if not row.has(f"{statistic}_lower"):
+        return f"{value} ({'fixed' if row[f'{statistic}_lower'] == FIXED else 'no interval'})"
+    return f"{value} ({' to '.join(significant(row.number(end)) for end in limits(statistic))})"
+
+
+def equations(results: ModelResults, effects: Sequence[Effects]) -> Exhibit:
+    columns = [
+        Show("typical", "Value", significant, "Reference subject"),
+        Show(limits("typical"), "95% interval", significant, "Reference subject"),
+    ]
+    heads = [Column("Parameter", numeric=False), Column("Typical value", numeric=False)]
+    heads.append(Column("Covariates", numeric=False, spanner="Reference subject"))
+    table = TableBuilder(heads + [Column(column.header, spanner=column.spanner) for column in columns])
+    for each in effects:
+        formula = (
+            " ".join(each.effect.formula.split()).replace(" ** ", "^").replace("**", "^").replace("*", "·")
+        )
+        subject = ", ".join(f"{name} {value_text(value)}" for name, value in each.effect.reference.items())
+        cells = [formula, subject, *(table.show(column, each.typical) for column in columns)]
+        flags = [] if each.checked else ["As the analyst gave it: it was not compared with the model's code."]
+        table.row(with_unit(each.name, each.effect.unit), cells, flags)
+    caption = "Formulas take the run's own values of its parameters, with all random effects at 0."
+    text = _about_effects(results, "equations", "Covariate model", caption)
+    return table.finish(text, [each.typical for each in effects])
+
+
+def effects_table(results: ModelResults, effects: Sequence[Effects]) -> Iterator[Exhibit]:
+    if rows := [row for each in effects for row in each.ratios]:
+        yield group_table(
+            effects_text(results, "effects-table", "Ratios of the covariate effects"),
+            rows,
+            [Show("ratio", "Ratio", significant), Show(limits("ratio"), "95% interval", significant)],
+            first="Covariate",
+            heading=partial(effect_heading, results.params),
+            label=partial(effect_label, results.params),
+        )
 
 
 def side_by_side(results: ModelResults) -> Iterator[Exhibit]:
@@ -326,16 +430,22 @@ def development(results: ModelResults) -> Iterator[Exhibit]:
         Show("ofv", "Value", two_decimals, "Objective function"),
         Show("delta_ofv", "Change", two_decimals, "Objective function"),
     ]
-    heads = [Column("Run", numeric=False), Column("Converged", numeric=False)]
+    params = results.params
+    words = {"Converged": {f.run.label: _CONVERGED.get(f.run.converged, "Not shown") for f in results.runs}}
+    if params.descriptions:
+        words = {"Description": params.descriptions} | words
+    if params.parents:
+        words = {"Parent": {f.run.label: f.parent.label for f in results.runs if f.parent}} | words
+    heads = [Column(header, numeric=False) for header in ("Run", *words)]
     table = TableBuilder(heads + [Column(column.header, spanner=column.spanner) for column in columns])
     for fitted in results.runs:
-        converged = _CONVERGED.get(fitted.run.converged, "Not shown")
-        cells = [converged, *(table.show(column, fitted.record) for column in columns)]
+        cells: list[Cell] = [texts.get(fitted.run.label, "") for texts in words.values()]
+        cells += [table.show(column, fitted.record) for column in columns]
         table.row(fitted.run.label, cells, filter(None, [doubts(fitted.run)]))
     text = text_of(
         "development",
         "Model development",
         [*(file for fitted in results.runs for file in fitted.run.inputs), *results.data_sets],
-        f"Changes are from {results.runs[0].run.name}. No test is made.",
+        f"Changes are from {'the parent' if params.parents else results.runs[0].run.name}. No test is made.",
     )
     yield table.finish(text, [fitted.record for fitted in results.runs])

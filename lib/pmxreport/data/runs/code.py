@@ -191,6 +191,52 @@ class Code:
         texts = (text for line in self._lines for text in (line.text, *line.conditions))
         return _names_in(" ".join(texts)).intersection(self._items)
 
+    def typical(self, variable: str, thetas: Values, items: Mapping[str, float | str]) -> float:
+        """A variable's value with every random effect at 0. It is NaN where more than these data items decides."""
+        if self._reports_other_thetas:
+            return np.nan
+        known = {name.upper(): float(value) for name, value in items.items() if not isinstance(value, str)}
+        known |= {name: 0 for line in self._lines for name in line.names if name.startswith("ETA_")}
+        return float(
+            _carried_out(self._lines, known | {**thetas}, lambda name: np.nan).get(variable.upper(), np.nan)
+        )
+
+    def typical_formulas(self) -> dict[str, list[str]]:
+        """Each parameter's formula, made from its own lines with the random effects at 0.
+
+        A parameter is a variable whose line has a THETA or ETA, and which no such line uses. A variable that is
+        set under a condition stays in the formula by name, and its lines follow.
+        """
+        formulas: dict[str, str] = {}
+        branches: dict[str, list[str]] = {}
+        parameters: set[str] = set()
+
+        def expanded(text: str) -> str:
+            text = re.sub(r"\b[A-Z]\w*\b", lambda found: formulas.get(found[0], found[0]), text)
+            return re.sub(r"\*EXP\(ETA_\w+\)|\+ETA_\w+\b(?![*/])", "", text)[:LONGEST_LINE]
+
+        for line in (line for line in self._lines if line.record != "ERROR"):
+            if isinstance(line.tree, ast.Name) and line.text.startswith("ETA_"):  # as for each occasion
+                formulas[line.name] = line.text
+            elif line.conditions:
+                earlier = [f"{line.name} = {formulas.pop(line.name)}"] if line.name in formulas else []
+                condition = expanded(" and ".join(part for part in line.conditions if part != "1"))
+                branches.setdefault(line.name, earlier).append(
+                    f"if {condition}: {line.name} = {expanded(line.text)}"
+                )
+            else:
+                formulas[line.name] = f"({expanded(line.text)})"
+            if any("ETA_" in name for name in line.names):
+                parameters = parameters - line.names | {line.name}
+        found = {}
+        for name in dict.fromkeys(line.name for line in self._lines if line.name in parameters):
+            formula = ast.unparse(_parsed(re.sub(r"\bETA_\w+", "0", formulas.get(name, name))))
+            found[name] = [
+                formula,
+                *(text for used in sorted(_names_in(formula)) for text in branches.get(used, ())),
+            ]
+        return found
+
     def separates(self, item: str, values: np.ndarray, record: Values) -> bool:
         """Whether a record's prediction depends on which of these values a data item has."""
         found = _carried_out(self._of_observations, {**record, item.upper(): values}, _made_up)

@@ -171,12 +171,16 @@ def eta_label(number: int) -> str:
     return f"ET{number}" if number > 9 else f"ETA{number}"
 
 
+def control_stream(head: str) -> str:
+    """The control stream in the head of a listing, from its first record on."""
+    if not (start := _RECORD.search(head)):
+        return ""
+    return _END.split(head[start.start() :], maxsplit=1)[0]
+
+
 def problems_of(head: str) -> list[Problem]:
     """The problems of the control stream that stands in the head of a listing."""
-    start = _RECORD.search(head)
-    if not start:
-        return []
-    _, *parts = _RECORD.split(_END.split(head[start.start() :], maxsplit=1)[0])
+    _, *parts = _RECORD.split(control_stream(head))
     problems: list[Problem] = []
     for typed, text in zip(map(str.upper, parts[::2]), parts[1::2], strict=True):
         known = (name for name in _NAMES if len(typed) > 2 and name.startswith(typed))

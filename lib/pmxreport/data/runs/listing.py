@@ -136,6 +136,8 @@ class Listing:
 
     path: str
     version: str
+    head: str
+    """What stands before NONMEM's own output: a date, the control stream, and NM-TRAN's messages."""
     control: list[Problem]
     index: int
     """That problem's position, from 0."""
@@ -227,7 +229,7 @@ def read_listing(text: str, path: str, chosen: int | None) -> Listing:
             f"{path}: problem {n} is estimated several times, on subproblems or in a loop.",
             "Name a run that estimates once.",
         )
-    listing = Listing(path, version, control, n - 1, output, start_of(head), len(numbers))
+    listing = Listing(path, version, head, control, n - 1, output, start_of(head), len(numbers))
     if not (last := listing.steps[-1]).finished:
         raise Refusal(
             f"{path}: the run did not finish, and printed no final estimates.{last.last_words}",

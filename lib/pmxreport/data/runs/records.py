@@ -29,7 +29,6 @@ from pmxreport.wording import counted
 
 P = TypeVar("P", bound=Measured)
 MOST_EFFECTS = 30
-_OTHER = "it was fitted to other observations than the first run"
 
 
 def supplied_by_run(params: P) -> P:
@@ -231,18 +230,21 @@ class FittedValues:
         self.inputs: list[Input] = []
         self._values: dict[str, Floats | None] = {}
 
-    def difference(self, run: Run, first: Run) -> str | None:
+    def difference(self, run: Run, parent: Run) -> str | None:
         """Why the runs cannot be taken to have the same observations, or None if they can."""
-        if (run.observations, run.subjects) != (first.observations, first.subjects):
-            return _OTHER
-        ours, theirs = self._of(run), self._of(first)
+        other = f"it was fitted to other observations than {parent.name}"
+        if (run.observations, run.subjects) != (parent.observations, parent.subjects):
+            return other
+        ours, theirs = self._of(run), self._of(parent)
         if ours is not None and theirs is not None:
             same = ours.shape == theirs.shape and np.allclose(ours, theirs, rtol=1e-5, atol=0)
-            return None if same else _OTHER
-        if not (isinstance(run, NonmemRun) and isinstance(first, NonmemRun)):
+            return None if same else other
+        if not (isinstance(run, NonmemRun) and isinstance(parent, NonmemRun)):
             return "without both runs' predictions, it is not known whether they have the same observations"
-        if run.listing.problem.data_in_short != first.listing.problem.data_in_short:
-            return "its $DATA or DV is not the first run's, and the data sets are not at hand to compare"
+        if run.listing.problem.data_in_short != parent.listing.problem.data_in_short:
+            return (
+                f"its $DATA or DV is not that of {parent.name}, and the data sets are not at hand to compare"
+            )
         return None
 
     def _of(self, run: Run) -> Floats | None:

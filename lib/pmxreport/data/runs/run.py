@@ -95,6 +95,11 @@ class Run:
     code: Code = field(default_factory=lambda: Code(Problem()))
 
     @property
+    def thetas(self) -> dict[str, float]:
+        """The fixed effects, by what the model's code calls them."""
+        return {p.symbol: p.estimate for p in self.parameters if p.kind == "effect"}
+
+    @property
     def name(self) -> str:
         """The run's name as a sentence has it."""
         if self.label.lower() == "run":
