@@ -211,6 +211,7 @@ def test_a_formula_must_agree_with_the_models_code(run, factor, agrees):
         ({"formula": "THETA1 * log(WT - 35)"}, "not above 0 at WT 35"),
         ({"formula": "THETA1 * WT ^ 2"}, "Write it like"),
         ({"formula": "THETA1 * open(WT)"}, "Write it like"),
+        ({"formula": "4 * WT"}, "has no parameter"),
         ({"formula": "THETA1"}, "WT is under at"),
         ({"at": {"WT": [50, 50]}}, "stands twice"),
         ({"variable": "VC"}, "gives no VC"),

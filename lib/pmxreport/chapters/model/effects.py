@@ -10,9 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from pmxreport.chapters.model.params import Effect, in_formula_syntax
-from pmxreport.chapters.model.results import Formula, ModelResults, Vectors, standard_error
+from pmxreport.chapters.model.results import Formula, ModelResults, Vectors, standard_error, vector_of
 from pmxreport.data.cells import TEXT, Cells
 from pmxreport.data.dataset import Dataset
+from pmxreport.data.runs.run import Parameter
 from pmxreport.data.where import columns_in, computed
 from pmxreport.faults import Refusal, suggestion
 from pmxreport.results.groups import AnyResult, GroupResult
@@ -45,13 +46,16 @@ def value_text(value: float | str) -> str:
 def effects_of(results: ModelResults, name: str, effect: Effect) -> Effects:
     run, place = results.last.run, f"{results.params.origin}, effects, {name}"
     formula = in_formula_syntax(effect.formula)
-    _refuse_unknown_names(formula, effect, list(results.last.vector), place)
+    _refuse_unknown_names(formula, effect, [parameter.name for parameter in run.parameters], place)
+    used = [parameter for parameter in run.parameters if parameter.name in columns_in(formula)]
+    if not used:
+        raise Refusal(f"{place}: the formula has no parameter of the run. Write them by name, as in THETA1.")
     value_at = partial(_value, formula, place)
     moved = [(covariate, value) for covariate, values in effect.at.items() for value in values]
     subjects = [effect.reference, *({**effect.reference, covariate: value} for covariate, value in moved)]
     checked = True
     for subject in subjects:
-        [value] = value_at(subject, results.last.vector)
+        [value] = value_at(subject, vector_of(used))
         described = listed(f"{covariate} {value_text(at)}" for covariate, at in subject.items())
         if not value > 0:
             raise Refusal(f"{place}: the formula is not above 0 at {described}, so it has no ratio.")
@@ -72,10 +76,10 @@ def effects_of(results: ModelResults, name: str, effect: Effect) -> Effects:
         return value_at(subject, vectors) / value_at(effect.reference, vectors)
 
     keys = {"analysis": "effects", "run": run.label, "parameter": name}
-    typical = _with_limits("typical", partial(value_at, effect.reference), results)
+    typical = _with_limits("typical", partial(value_at, effect.reference), used, results)
     ratios: list[AnyResult] = [
         GroupResult(
-            _with_limits("ratio", partial(ratio, subject), results),
+            _with_limits("ratio", partial(ratio, subject), used, results),
             keys=keys | {"variable": covariate, "level": value_text(value)},
         )
         for (covariate, value), subject in zip(moved, subjects[1:], strict=True)
@@ -106,10 +110,10 @@ def _value(formula: str, place: str, subject: Subject, vectors: Vectors) -> Floa
     return computed(Dataset(place, list(cells), cells, size, missing=()), formula, place)
 
 
-def _with_limits(name: str, formula: Formula, results: ModelResults) -> Statistics:
+def _with_limits(name: str, formula: Formula, used: list[Parameter], results: ModelResults) -> Statistics:
     """The value at the estimates, with percentiles of the samples, or else the delta method's limits on the log scale."""
-    [value], ends = formula(results.last.vector), (f"{name}_lower", f"{name}_upper")
-    se = standard_error(formula, results.last.run)
+    [value], ends = formula(vector_of(used)), (f"{name}_lower", f"{name}_upper")
+    se = standard_error(formula, used, results.last.run)
     if se == 0:
         return {name: value} | dict.fromkeys(ends, FIXED)
     if samples := results.samples:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -214,10 +214,6 @@ class Fitted:
     estimates: list[Estimate]
     samples: Samples | None
 
-    @property
-    def vector(self) -> Vectors:
-        return _vector(self.run)
-
 
 class ModelResults:
     """All the numbers of a model chapter. Making it reads the runs."""
@@ -306,8 +302,8 @@ def _delta_ofv(run: Run, parent: Run, values: FittedValues) -> Value:
     return run.ofv - parent.ofv
 
 
-def _vector(run: Run) -> Vectors:
-    return {parameter.name: np.array([parameter.estimate]) for parameter in run.parameters}
+def vector_of(parameters: Sequence[Parameter], copies: int = 1) -> Vectors:
+    return {parameter.name: np.full(copies, float(parameter.estimate)) for parameter in parameters}
 
 
 def _finite(value: float, reason: str = "it is too large to be transformed") -> Value:
@@ -392,11 +388,12 @@ def _rescaled(named: Named) -> dict[str, Formula]:
 
 def _on_its_scale(name: str, formula: Formula, parameter: Parameter, run: Run) -> Statistics:
     """A correlation, SD or CV with its RSE and limits. Those of an SD or CV are the parameter's own, transformed."""
-    [value] = formula(_vector(run))
+    used = [other for other in run.parameters if other.name in (parameter.name, *(parameter.between or ()))]
+    [value] = formula(vector_of(used))
     row: Statistics = {name: _finite(value, "a variance is 0, negative or extreme")}
     if parameter.fixed or name == parameter.kind or not np.isfinite(value):
         return row
-    se = standard_error(formula, run)
+    se = standard_error(formula, used, run)
     if isinstance(se, NotEstimable):
         return row | missing(se.reason, f"{name}_rse", f"{name}_lower", f"{name}_upper")
     row[f"{name}_rse"] = _finite(100 * se / abs(value), "the estimate is 0")
@@ -409,10 +406,10 @@ def _on_its_scale(name: str, formula: Formula, parameter: Parameter, run: Run) -
 
 
 @np.errstate(all="ignore")
-def standard_error(formula: Formula, run: Run) -> Value:
-    """That of a function of the estimates, by the delta method. It is 0 if no estimated parameter moves the function."""
-    free = [parameter for parameter in run.parameters if not parameter.fixed]
-    vectors = {name: np.repeat(value, 2 * len(free) + 1) for name, value in _vector(run).items()}
+def standard_error(formula: Formula, used: Sequence[Parameter], run: Run) -> Value:
+    """That of a function of some estimates, by the delta method. It is 0 if no estimated parameter moves the function."""
+    free = [parameter for parameter in used if not parameter.fixed]
+    vectors = vector_of(used, 2 * len(free) + 1)
     for i, parameter in enumerate(free):
         vectors[parameter.name][2 * i : 2 * i + 2] += np.array([-STEP, STEP]) * (parameter.se or 1)
     *moved, value = formula(vectors)

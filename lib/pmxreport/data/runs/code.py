@@ -209,6 +209,7 @@ class Code:
         """
         formulas: dict[str, str] = {}
         branches: dict[str, list[str]] = {}
+        uses: dict[str, set[str]] = {}
         parameters: set[str] = set()
 
         def expanded(text: str) -> str:
@@ -226,8 +227,9 @@ class Code:
                 )
             else:
                 formulas[line.name] = f"({expanded(line.text)})"
+            uses[line.name] = line.names.union(*(uses.get(name, ()) for name in line.names))
             if any("ETA_" in name for name in line.names):
-                parameters = parameters - line.names | {line.name}
+                parameters = parameters - uses[line.name] | {line.name}
         found = {}
         for name in dict.fromkeys(line.name for line in self._lines if line.name in parameters):
             formula = ast.unparse(_parsed(re.sub(r"\bETA_\w+", "0", formulas.get(name, name))))
