@@ -25,7 +25,7 @@ def run() -> NoReturn:
 def main(arguments: list[str]) -> int:
     options = _parser().parse_args(arguments)
     try:
-        return int(options.command(options))
+        return _run(options)
     except Fault as fault:
         print(fault, file=sys.stderr)
         return fault.exit_status
@@ -44,10 +44,9 @@ def _parser() -> argparse.ArgumentParser:
         epilog="Exit status: 0 done; 1 a difference was found or the run failed; 2 parameters or data were refused.",
     )
     parser.add_argument("--version", action="version", version=f"pmxreport {__version__}")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     build = commands.add_parser("build", help="build a report from each parameter file")
-    build.set_defaults(command=_build)
     build.add_argument(
         "params", nargs="+", type=Path, metavar="PARAMS", help="a chapter's or a study's YAML file"
     )
@@ -68,32 +67,27 @@ def _parser() -> argparse.ArgumentParser:
     where.add_argument("--scheduler", metavar="ADDRESS", help="build on the workers of this Dask scheduler")
 
     init = commands.add_parser("init", help="write a study folder: the example, or a draft for your data")
-    init.set_defaults(command=_init)
     init.add_argument("folder", type=Path, metavar="DIR")
     init.add_argument(
         "--from", dest="data", nargs="+", type=Path, default=[], metavar="DATA", help="your runs or tables"
     )
 
     check = commands.add_parser("check", help="show what would be read and evaluated, and write nothing")
-    check.set_defaults(command=_check)
     check.add_argument("params", nargs="+", type=Path, metavar="PARAMS")
 
     verify = commands.add_parser("verify", help="check a report against its manifest and a rebuild")
-    verify.set_defaults(command=_verify)
     verify.add_argument("report", type=Path, metavar="REPORT_DIR")
     verify.add_argument(
         "--params", type=Path, metavar="FILE", help="its parameter file, if the two were moved apart"
     )
 
     diff = commands.add_parser("diff", help="show what changed between two reports")
-    diff.set_defaults(command=_diff)
     diff.add_argument("old", type=Path, metavar="OLD_DIR")
     diff.add_argument("new", type=Path, metavar="NEW_DIR")
     diff.add_argument("--all", action="store_true", help="do not cut long lists short")
     diff.add_argument("--html", type=Path, metavar="FILE", help="also write every change as a page")
 
     fill = commands.add_parser("fill", help="put a report's exhibits and numbers into your own Word file")
-    fill.set_defaults(command=_fill)
     fill.add_argument(
         "document", type=Path, metavar="DOCUMENT", help="a .docx file with marks such as {{name}}"
     )
@@ -105,13 +99,11 @@ def _parser() -> argparse.ArgumentParser:
     fill.add_argument("--all", action="store_true", help="do not cut long lists short")
 
     marks = commands.add_parser("marks", help="list the marks that fill knows, each with what it becomes")
-    marks.set_defaults(command=_marks)
     marks.add_argument("report", type=Path, metavar="REPORT_DIR")
     marks.add_argument("exhibits", nargs="*", metavar="EXHIBIT", help="default: all")
     marks.add_argument("--out", type=Path, metavar="FILE", help="write the list to a .txt file")
 
     refresh = commands.add_parser("refresh", help="run notebooks and store the outputs that nbval compares")
-    refresh.set_defaults(command=_refresh)
     refresh.add_argument("notebooks", nargs="+", type=Path, metavar="NOTEBOOK")
 
     for command in (build, verify, refresh):
@@ -122,6 +114,48 @@ def _parser() -> argparse.ArgumentParser:
             help="end a cell that takes longer; default: no limit",
         )
     return parser
+
+
+def _run(options: argparse.Namespace) -> int:
+    match options.command:
+        case "build":
+            return _build(options)
+        case "check":
+            from pmxreport.build.batch import check
+
+            return check(options.params)
+        case "verify":
+            from pmxreport.build.verify import verify
+
+            return verify(options.report, options.params, options.timeout)
+        case "diff":
+            from pmxreport.compare.diff import diff
+
+            return diff(options.old, options.new, options.html, options.all)
+        case "fill":
+            from pmxreport.fill.command import fill
+
+            return fill(
+                options.document, options.report, options.out, options.check, options.overwrite, options.all
+            )
+        case "marks":
+            from pmxreport.fill.command import list_marks
+
+            list_marks(options.report, options.exhibits, options.out)
+        case "init":
+            from pmxreport.start.folder import init
+
+            print(init(options.folder, options.data))
+        case "refresh":
+            from pmxreport.build.kernel.process import prepare
+
+            prepare()
+            from pmxreport.build.execute import refresh
+
+            for path in options.notebooks:
+                refresh(path, options.timeout)
+                print(f"Refreshed {path}")
+    return 0
 
 
 def _build(options: argparse.Namespace) -> int:
@@ -141,56 +175,6 @@ def _build(options: argparse.Namespace) -> int:
 
         return watch(options.params[0], how, options.only)
     return build(options.params, how, options.only, options.scheduler)
-
-
-def _init(options: argparse.Namespace) -> int:
-    from pmxreport.start.folder import init
-
-    print(init(options.folder, options.data))
-    return 0
-
-
-def _check(options: argparse.Namespace) -> int:
-    from pmxreport.build.batch import check
-
-    return check(options.params)
-
-
-def _verify(options: argparse.Namespace) -> int:
-    from pmxreport.compare.verify import verify
-
-    return verify(options.report, options.params, options.timeout)
-
-
-def _diff(options: argparse.Namespace) -> int:
-    from pmxreport.compare.diff import diff
-
-    return diff(options.old, options.new, options.html, options.all)
-
-
-def _fill(options: argparse.Namespace) -> int:
-    from pmxreport.fill.command import FillOptions, fill
-
-    how = FillOptions(options.out, options.check, options.overwrite, options.all)
-    return fill(options.document, options.report, how)
-
-
-def _marks(options: argparse.Namespace) -> int:
-    from pmxreport.fill.command import list_marks
-
-    return list_marks(options.report, options.exhibits, options.out)
-
-
-def _refresh(options: argparse.Namespace) -> int:
-    from pmxreport.build.kernel.process import prepare
-
-    prepare()
-    from pmxreport.build.execute import refresh
-
-    for path in options.notebooks:
-        refresh(path, options.timeout)
-        print(f"Refreshed {path}")
-    return 0
 
 
 def _formats(text: str) -> list[str]:

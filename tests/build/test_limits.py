@@ -8,7 +8,7 @@ import types
 import nbformat
 import pytest
 
-from pmxreport.build.kernel import kernels
+from pmxreport.build import execute
 from support import command, own_notebook, write
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs resource limits or signals")
@@ -77,7 +77,7 @@ def test_a_script_that_a_cell_starts_imports_its_neighbours(tmp_path, route):
 @pytest.mark.parametrize("route", ROUTES)
 def test_a_long_cell_is_named_while_it_runs_and_ended_by_the_timeout(tmp_path, route):
     own_notebook(tmp_path, "import time", "print('so far')\ntime.sleep(600)")
-    setup = "from pmxreport.build.kernel import kernels; kernels.PATIENCE = 0.5"
+    setup = "from pmxreport.build import execute; execute.PATIENCE = 0.5"
     done = patched(setup, "build", "own.yml", "--timeout=2", cwd=tmp_path, env={"PMXREPORT_KERNEL": route})
     assert done.returncode == 1 and not (tmp_path / "reports/own").exists()
     assert " s: own, own.ipynb, cell 3: print('so far') time.sleep(600)" in done.stderr
@@ -87,12 +87,12 @@ def test_a_long_cell_is_named_while_it_runs_and_ended_by_the_timeout(tmp_path, r
 
 def test_a_step_is_named_after_15_seconds_and_a_start_gets_300(monkeypatch, capsys):
     def overdue_at(seconds):
-        monkeypatch.setattr(kernels, "time", types.SimpleNamespace(monotonic=lambda: seconds))
+        monkeypatch.setattr(execute, "time", types.SimpleNamespace(monotonic=lambda: seconds))
         return clock.overdue()
 
-    clock = kernels.Clock(lambda: "the start", timeout=1)
+    clock = execute.Clock()
     overdue_at(0)
-    clock.starting()
+    clock.begin("the start", execute.LEAST_FOR_START)
     assert not overdue_at(14.9) and capsys.readouterr().err == ""
     assert not overdue_at(15.1) and capsys.readouterr().err == "Still running after 15 s: the start\n"
     assert not overdue_at(299) and overdue_at(301)
@@ -115,8 +115,8 @@ def test_a_kernel_may_take_minutes_to_start(tmp_path):
     )
     setup = """
 import time, types
-from pmxreport.build.kernel import kernels
-kernels.time = types.SimpleNamespace(monotonic=lambda: 100 * time.monotonic(), sleep=time.sleep)
+from pmxreport.build import execute
+execute.time = types.SimpleNamespace(monotonic=lambda: 100 * time.monotonic(), sleep=time.sleep)
 """
     environment = {"PMXREPORT_KERNEL": "ordinary", "PYTHONPATH": str(tmp_path / "path")}
     done = patched(setup, "build", own_notebook(tmp_path), "--formats=none", cwd=tmp_path, env=environment)
@@ -137,9 +137,9 @@ threading.Thread(target=press, daemon=True).start()
     "the writing of documents": """
 import _thread, threading
 from pmxreport.build import report
-from pmxreport.build.kernel import kernels
-write, stop, stopped = report.report_files, kernels.Kernels._stop, threading.Event()
-kernels.Kernels._stop = lambda self: (stop(self), stopped.set())
+from pmxreport.build import execute
+write, stop, stopped = report.report_files, execute.Kernels.__exit__, threading.Event()
+execute.Kernels.__exit__ = lambda self, *error: (stop(self, *error), stopped.set())[0]
 report.report_files = lambda *arguments: (_thread.interrupt_main(), stopped.wait(20), write(*arguments))[-1]
 """,
 }

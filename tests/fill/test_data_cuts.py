@@ -281,11 +281,11 @@ def test_a_report_is_refused_once_a_file_that_it_was_built_from_has_changed(tmp_
         content = source.read_bytes()
         source.write_bytes(content + b"\n")
         assert (fill(document, report, "--check"), fill(document, report)) == (2, 2)
-        assert f"{source.name} has changed since it was built" in capsys.readouterr().err
+        assert f"{source.name} (changed)" in capsys.readouterr().err
         assert (
             fill(document, shutil.copytree(report, tmp_path / f"kept/copies/{source.name}"), "--check") == 0
         )
         source.write_bytes(content)
     sources[0].unlink()
     assert fill(document, report, "--check") == 0
-    assert capsys.readouterr().out.endswith("not compared with what the report was built from: pk.csv.\n")
+    assert capsys.readouterr().out.endswith("not compared with the report's sources: pk.csv.\n")

@@ -133,9 +133,9 @@ def test_a_document_without_marks_does_not_pass_a_check(tmp_path, study, capsys)
 def test_a_report_that_was_altered_is_refused(document, study, capsys):
     notebook = study / "notebooks/os.ipynb"
     notebook.write_bytes(notebook.read_bytes().replace(b"28.5", b"28.4"))
-    assert_refused(document, study, capsys, "notebooks/os.ipynb was changed")
+    assert_refused(document, study, capsys, "os.ipynb (changed)")
     notebook.unlink()
-    assert_refused(document, study, capsys, "notebooks/os.ipynb is missing")
+    assert_refused(document, study, capsys, "os.ipynb (missing)")
 
 
 def test_no_file_of_the_report_is_written_over(document, study, capsys):
@@ -150,7 +150,7 @@ def test_figures_are_drawn_with_the_studys_font_while_that_is_unchanged(tmp_path
     document = written(tmp_path / "a.docx", capsys.readouterr().out.split()[0])
     assert fill(document, folder, "--out", tmp_path / "b.docx") == 0
     write_font(font, "体重年")
-    assert_refused(document, folder, capsys, "extra.ttf has changed")
+    assert_refused(document, folder, capsys, "extra.ttf (changed)")
     font.unlink()
     assert_refused(document, folder, capsys, "characters that its fonts lack")
 

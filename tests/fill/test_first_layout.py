@@ -50,9 +50,8 @@ def test_its_table_or_picture_is_noticed_when_it_is_copied_alone(document, tmp_p
     assert "no caption and source line" in capsys.readouterr().err
 
 
-def test_its_section_break_leaves_the_source_line_when_anything_is_filled(document, tmp_path):
+def test_its_section_break_leaves_the_source_line_when_the_table_is_filled_again(document, tmp_path):
     in_source_line = "w:p[contains(., 'Source')]//w:sectPr"
     assert find(body(document), in_source_line)
-    edit(document, lambda opened: opened.add_paragraph("{{os-risks: n}}"))
-    assert (fill(document, tmp_path / "first"), fill(document, tmp_path / "first", "--check")) == (0, 0)
+    assert fill(document, tmp_path / "second") == 0
     assert not find(body(document), in_source_line) and turned(document) == [False, True, False]

@@ -10,7 +10,7 @@ from pmxreport.cli import main
 from pmxreport.document.numbers import percent, significant
 from pmxreport.exhibits.table import Show, group_table, with_interval
 from pmxreport.exhibits.view import ExhibitText
-from pmxreport.fill.command import Report
+from pmxreport.fill.command import read_report
 from pmxreport.results.groups import GroupResult
 from pmxreport.stats.values import NotEstimable
 from support import ROOT
@@ -81,7 +81,7 @@ def test_a_mark_becomes_the_number_as_its_table_prints_it(study, tmp_path, mark,
     [
         ("{{os-risk}}", "no exhibit os-risk. Did you mean os-risks?"),
         ("{{oss_risks: n}}", "Did you mean os-risks?"),
-        ("{{os-risks: rsk}}", "The nearest is risk. It has n, risk and brier."),
+        ("{{os-risks: rsk}}", "no statistic rsk. It has n, risk and brier."),
         ("{{os-risks: risk; Sex = Fe}}", "Did you mean Sex = F?"),
         ("{{os-risks: risk; horizon 3}}", "Did you mean horizon 2?"),
         ("{{os-risks: risk; F; M}}", "no such number for F; M"),
@@ -94,7 +94,7 @@ def test_a_mark_becomes_the_number_as_its_table_prints_it(study, tmp_path, mark,
         ("{{os-tests: p}}", "Write {{os-tests: p; Arm = 1; reference 0}}"),
         ("{{os-gaps: p; Arm = 1; 2 decimals}}", "os-gaps does not print p, but os-tests does"),
         ("{{os-risks: brier}}", "0.125 in results.csv. Say how to round it"),
-        ("{{os-risks: risk; 1 decimal}}", "prints this number as 48.5, and a sentence must agree"),
+        ("{{os-risks: risk; 1 decimal}}", "prints this number as 48.5. Remove 1 decimal"),
         ("{{os-risks: n with interval}}", "no interval of n"),
         ("{{os-square: n}}", "has no numbers"),
         ("See {{os-risks}}.", "needs a paragraph of its own"),
@@ -193,7 +193,7 @@ def test_a_statistic_in_percent_is_not_multiplied_again(tmp_path):
         {"n": 4, "mape": 0.8}, keys={"analysis": "errors", "subgroup": "Overall", "level": "All"}
     )
     table = group_table(ExhibitText("errors", "Errors", "", []), [row], [Show("n", "n")])
-    marks = Report.of(report(tmp_path, table)).marks
+    marks = read_report(report(tmp_path, table))[1]
     assert marks.text("os-errors: mape; 1 decimal") == "0.8"
     with pytest.raises(pmx.Refusal, match="in percent already"):
         marks.text("os-errors: mape; percent, 1 decimal")

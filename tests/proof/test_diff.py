@@ -12,7 +12,6 @@ import pandas as pd
 import pytest
 
 import pmxreport as pmx
-from pmxreport.build.execute import as_bytes
 from pmxreport.build.plan import plan
 from pmxreport.cli import main
 from pmxreport.compare.changes import Change, Changes, compare
@@ -48,7 +47,7 @@ def files(folder, params=PARAMS, data=DATA, cells=(), name="pk", data_file="data
     document = Document("Report", StudyFacts(planned.front), [chapter], parts, [])
     made = {
         "results.csv": results_csv(document),
-        f"notebooks/{name}.ipynb": as_bytes(executed(exhibits, *cells)),
+        f"notebooks/{name}.ipynb": nbformat.writes(executed(exhibits, *cells)).encode(),
     }
     return made | {
         "manifest.json": manifest.encode(manifest.manifest_of(planned, document, made, folder / "report", ()))

@@ -66,7 +66,7 @@ def test_records_are_in_the_workbook_and_nowhere_else(built):
     report = files_of(built / "reports")
     with zipfile.ZipFile(built / "reports" / "study-60" / "qc.xlsx") as archive:
         assert b"Alpha-17" in archive.read("xl/sharedStrings.xml")
-    assert [name for name, content in report.items() if re.search(b"Alpha-17|hand_over|pmxqc", content)] == []
+    assert [name for name, content in report.items() if re.search(b"Alpha-17|records_among", content)] == []
     assert [name for name, content in report.items() if built.name.encode() + b"/" in content] == []
     assert files_of(built / "temporary") == {}
 

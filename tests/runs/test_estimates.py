@@ -323,10 +323,8 @@ def test_diff_shows_which_estimates_moved_from_one_run_to_the_next(run):
     write(run.path, "new.yml", "notebook: model\nruns: {second: other/1.lst}")
     assert command("build", "old.yml", "new.yml", "--formats=none", cwd=run.path).returncode == 0
     changes = compare(*(Stored.of(run.path / "reports" / name) for name in ("old", "new")))
-    moved = {change.what: (change.old, change.new) for change in changes.numbers + changes.printed}
-    assert moved["THETA1, estimate"] == ("4", "4.5")
+    moved = {change.what: (change.old, change.new) for change in changes.printed}
     assert moved["Structural model, Clearance (L/h): Estimate"] == ("4.00", "4.50")
-    assert all(change.what.startswith("THETA1") for change in changes.numbers)
 
 
 def test_without_comments_a_parameter_is_known_by_its_line_of_code(two):

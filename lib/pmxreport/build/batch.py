@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import threading
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager, suppress
@@ -11,6 +12,8 @@ from html import escape
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
+
+from tqdm import tqdm
 
 from pmxreport import __version__
 from pmxreport.build.kernel.process import jobs_allowed, prepare
@@ -21,6 +24,7 @@ from pmxreport.folder.staging import recover
 from pmxreport.wording import listed
 
 INDEX = "index.html"
+_BAR = "Building {bar:30} {percentage:3.0f}% {elapsed}"
 _HEAD = """<!DOCTYPE html>
 <html lang="en"><meta charset="utf-8"><meta name="generator" content="pmxreport"><title>Reports</title>
 """
@@ -28,6 +32,7 @@ _STYLE = """<style>body { font: 15px/1.4 Arial, sans-serif; margin: 2em auto; ma
 table { border-collapse: collapse; width: 100% } p { color: #a11; margin: .3em 0 0 }
 th, td { text-align: left; vertical-align: top; padding: .5em; border-bottom: 1px solid #ccc }</style>
 """
+tqdm.set_lock(threading.RLock())  # its own is for several processes, and can outlast a killed command
 
 
 @dataclass(frozen=True)
@@ -44,41 +49,14 @@ class Outcome:
 
     @classmethod
     def failure(cls, name: str, error: Exception) -> "Outcome":
-        return cls(
-            name, getattr(error, "exit_status", 1), warned=f"The report {name} was not built.\n{error}"
-        )
+        status = getattr(error, "exit_status", 1)
+        return cls(name, status, warned=f"The report {name} was not built.\n{error}")
 
-
-class Progress:
-    """A bar on a terminal; elsewhere, only the lines that are told."""
-
-    def __init__(self) -> None:
-        self.outcomes: list[Outcome] = []
-        self._bar: Any = None
-
-    def start(self, steps: int) -> None:
-        if sys.stderr.isatty():
-            from tqdm import tqdm
-
-            self._bar = tqdm(
-                total=steps, leave=False, bar_format="Building {bar:30} {percentage:3.0f}% {elapsed}"
-            )
-
-    def step(self) -> None:
-        if self._bar is not None:
-            self._bar.update()
-
-    def tell(self, outcome: Outcome) -> None:
-        self.outcomes.append(outcome)
-        write = getattr(self._bar, "write", print)
-        for text, stream in ((outcome.warned, sys.stderr), (outcome.printed, sys.stdout)):
+    def tell(self) -> None:
+        for text, stream in ((self.warned, sys.stderr), (self.printed, sys.stdout)):
             if text.strip():
-                write(text.rstrip(), file=stream)
+                tqdm.write(text.rstrip(), file=stream)  # above any bar
                 stream.flush()
-
-    def close(self) -> None:
-        if self._bar is not None:
-            self._bar.close()
 
 
 def conclude(outcomes: list[Outcome], out: Path) -> int:
@@ -96,36 +74,38 @@ def conclude(outcomes: list[Outcome], out: Path) -> int:
 def build(paths: list[Path], options: BuildOptions, only: list[str] | None, scheduler: str | None) -> int:
     """Build the reports of these files, and return the exit status. A file that is refused does not stop the others."""
     reports: list[Plan] = []
-    progress = Progress()
+    outcomes: list[Outcome] = []
     for path in paths:
         try:
             reports += plans(path)
         except Refusal as refusal:
             recover(options.out / path.stem)  # a refusal leaves the earlier report in its place
-            progress.tell(Outcome.failure(path.stem, refusal))
+            outcomes.append(Outcome.failure(path.stem, refusal))
+            outcomes[-1].tell()
     refuse_shared_folders(reports)
     names = [report.name for report in reports]
     for name in only or ():
         if names and name not in names:
             raise Refusal(f"--only: there is no report {name}. {suggestion(name, names)}")
     if reports := [report for report in reports if only is None or report.name in only]:
-        if scheduler:
-            progress.start(len(reports))
-            outcomes = build_on_cluster(reports, scheduler, options, progress.step)
-        else:
-            prepare([c.notebook.has_own_code for report in reports for c in report.chapters], options.jobs)
-            progress.start(sum(map(_steps, reports)))
-            outcomes = build_here(reports, options, progress.step)
-        with closing(progress), closing(outcomes):
-            for outcome in outcomes:
-                progress.tell(outcome)
-    return conclude(progress.outcomes, options.out)
+        steps = len(reports) if scheduler else sum(map(_steps, reports))
+        with tqdm(total=steps, leave=False, bar_format=_BAR, disable=None) as bar:  # on a terminal alone
+            if scheduler:
+                building = build_on_cluster(reports, scheduler, options, bar.update)
+            else:
+                building = build_here(reports, options, bar.update)
+            with closing(building):
+                for outcome in building:
+                    outcome.tell()
+                    outcomes.append(outcome)
+    return conclude(outcomes, options.out)
 
 
-def build_here(plans: list[Plan], options: BuildOptions, step: Callable[[], None]) -> Generator[Outcome]:
+def build_here(plans: list[Plan], options: BuildOptions, step: Callable[[], object]) -> Generator[Outcome]:
     """How each report ended, as it ends. One report's failure does not stop the others."""
+    prepare([chapter.notebook.has_own_code for plan in plans for chapter in plan.chapters], options.jobs)
     # `prepare` has imported these in its own way.
-    from pmxreport.build.kernel.kernels import TICK, Kernels
+    from pmxreport.build.execute import TICK, Kernels
     from pmxreport.build.report import build_report
 
     jobs = jobs_allowed(options.jobs)
@@ -156,7 +136,7 @@ def _steps(plan: Plan) -> int:
 
 
 def build_on_cluster(
-    plans: list[Plan], address: str, options: BuildOptions, step: Callable[[], None]
+    plans: list[Plan], address: str, options: BuildOptions, step: Callable[[], object]
 ) -> Generator[Outcome]:
     """How each report ended, as it ends. Dask gives the report of a worker that dies to another."""
     try:
@@ -174,9 +154,8 @@ def build_on_cluster(
             print(f"Waiting for workers to join {address}.", file=sys.stderr)
         tasks = {}
         for plan in plans:
-            arguments = [*options.arguments(), f"--only={plan.name}", "--", str(plan.file.path)]
-            task = client.submit(_build_on_worker, plan.name, arguments, Path.cwd(), __version__, pure=False)
-            tasks[task] = plan
+            arguments = plan.name, plan.file.path, options, Path.cwd(), __version__
+            tasks[client.submit(_build_on_worker, *arguments, pure=False)] = plan
         for task in as_completed(tasks):
             step()
             try:
@@ -185,14 +164,19 @@ def build_on_cluster(
                 yield Outcome.failure(tasks[task].name, error)
 
 
-def _build_on_worker(name: str, arguments: list[str], folder: Path, version: str) -> Outcome:
+def _build_on_worker(name: str, file: Path, options: BuildOptions, folder: Path, version: str) -> Outcome:
     """Run the command, since a worker's own process may have no children of the kind that kernels are."""
     if version != __version__:
         raise Fault(
             f"A worker has pmxreport {__version__}, and the command has {version}. Use one environment."
         )
+    arguments = [f"--only={name}", f"--out={options.out}", f"--formats={','.join(options.formats) or 'none'}"]
+    if options.qc:
+        arguments.append("--qc")
+    if options.timeout:
+        arguments.append(f"--timeout={options.timeout}")
     done = subprocess.run(
-        [sys.executable, "-P", "-m", "pmxreport", "build", "--jobs=1", *arguments],
+        [sys.executable, "-P", "-m", "pmxreport", "build", "--jobs=1", *arguments, "--", str(file)],
         cwd=folder,
         env=os.environ | {"PYTHONIOENCODING": "utf-8"},
         stdin=subprocess.DEVNULL,

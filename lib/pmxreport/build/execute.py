@@ -1,40 +1,56 @@
-"""Run a notebook through papermill, and store it with only what is to be kept."""
+"""Run a notebook through papermill, in a fresh kernel of this interpreter, whatever else Jupyter has been told about."""
 
-import json
+import contextlib
 import logging
+import os
+import queue
 import re
+import signal
 import sys
 import tempfile
 import textwrap
 import threading
+import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from multiprocessing import connection
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-import msgspec
 import nbformat
 import papermill
+from jupyter_client.asynchronous.client import AsyncKernelClient
+from jupyter_client.connect import KernelConnectionInfo
+from jupyter_client.kernelspec import KernelSpec
+from jupyter_client.manager import AsyncKernelManager
+from jupyter_client.provisioning.local_provisioner import LocalProvisioner
+from jupyter_core.utils import run_sync
 from nbclient.exceptions import DeadKernelError
 from nbconvert.filters import strip_ansi
 from papermill.engines import NBClientEngine, papermill_engines
+from tqdm import tqdm
 
-from pmxreport import faults
-from pmxreport.build.kernel.kernels import Clock, KernelDidNotStart, Kernels
-from pmxreport.build.kernel.reads import Stamps
+from pmxreport.build.kernel.life import Orders
+from pmxreport.build.kernel.process import take_spare
+from pmxreport.build.kernel.reads import Reads, Stamps, lines_of
 from pmxreport.build.plan import Notebook, read_notebook
-from pmxreport.compare.stored import visible_html
-from pmxreport.document import blocks
 from pmxreport.document.blocks import InputFile
-from pmxreport.export.cells import NotebookCell, cells_of, own_cells, shown_kind
-from pmxreport.export.parts import ChapterSource
+from pmxreport.export.cells import own_cells
+from pmxreport.faults import Fault, Refusal
 
+TICK = 0.1
+"""Seconds. On Windows, Ctrl+C does not end a wait for another thread, so no wait of the command is longer."""
+PATIENCE = 15  # seconds before the first notice; each later one comes after twice as long
+LEAST_FOR_START = 300  # a limit that is meant for cells must not end a start from a slow network drive
 # It would warn of each parameter that it cannot see in the cell, and keys are checked before it runs.
 logging.getLogger("papermill").setLevel(logging.CRITICAL)
 _READING = threading.Lock()
 """nbformat compiles its schema at the first notebook, and would do so in each thread."""
-_FRAME = re.compile(r"Cell In\s?\[\d+\], line \d+|File .+?:\d+")
 _TEXTS = ("text/plain", "text/markdown", "text/latex")
+_SHOW_RECORDS = """import IPython.display, msgspec, pmxreport.exhibits.analysis as module
+IPython.display.display_pretty(msgspec.json.encode(module.records_among(globals())).decode(), raw=True)"""
+"""A last cell for `--qc`. The records come as its output, so that no file holds them even if the build is killed."""
 
 
 class _Engine(NBClientEngine):  # type: ignore[misc]
@@ -49,7 +65,11 @@ class _Engine(NBClientEngine):  # type: ignore[misc]
 papermill_engines.register("pmxreport", _Engine)
 
 
-class CellFailed(faults.Fault):
+class KernelDidNotStart(RuntimeError):
+    """A kernel ended before it could run a cell."""
+
+
+class CellFailed(Fault):
     """A cell of a notebook raised an error, or ran out of time."""
 
     def __init__(self, notebook: Any, *lines: str) -> None:
@@ -67,8 +87,189 @@ class Run:
     """The user's own that it imported, by their full paths."""
     reads: Stamps
     """The files that it read, if the kernels note them."""
-    records: bytes = b""
+    records: str
     """Its evaluated records, if they were asked for."""
+
+
+class Clock:
+    """Says what a running notebook is doing when it takes long, and when it has taken too long."""
+
+    _step: tuple[str, float, int | None] | None = None
+    """Its place, when it began, and its limit."""
+    exceeded = False
+
+    def begin(self, place: str, limit: int | None) -> None:
+        self._next_notice, self._step = PATIENCE, (place, time.monotonic(), limit)
+
+    def overdue(self) -> bool:
+        """Called several times a second. A notebook that waits for its turn is not timed."""
+        if self._step and not self.exceeded:
+            place, since, limit = self._step
+            seconds = time.monotonic() - since
+            if limit and seconds > limit:
+                self.exceeded = True
+            elif seconds > self._next_notice:
+                self._next_notice *= 2
+                tqdm.write(f"Still running after {seconds:.0f} s: {place}", file=sys.stderr)  # above any bar
+        return self.exceeded
+
+
+class _Provisioner(LocalProvisioner):
+    """Gives jupyter_client a kernel whose imports are done: a fork of the server, or a process that started ahead."""
+
+    process: Any = None
+    orders: Orders
+
+    async def launch_kernel(self, cmd: list[str], **kwargs: Any) -> KernelConnectionInfo:
+        spare = take_spare()
+        self.process, self.pid = spare.process, spare.process.pid
+        # The line closes when the kernel listens, or has died. Connecting sooner would make ZeroMQ wait to retry.
+        with spare.line, contextlib.suppress(OSError):
+            spare.line.send(self.orders)
+            connection.wait([spare.line, spare.process.sentinel])
+        return self.connection_info
+
+    async def poll(self) -> int | None:
+        if self.process is None:
+            return 0
+        return self.process.exitcode
+
+    async def wait(self) -> int | None:
+        if self.process is not None:
+            self.process.join()
+        status = await self.poll()
+        self.process = None
+        return status
+
+    async def send_signal(self, signum: int) -> None:
+        self.signal_group(signum)
+
+    def signal_group(self, signum: int) -> None:
+        """Signal the kernel and the programs that its cells have started, from any thread. Windows can only end it."""
+        if process := self.process:
+            with contextlib.suppress(OSError):
+                if sys.platform == "win32":
+                    process.kill()
+                else:
+                    os.killpg(process.pid, signum)
+
+
+class _Client(AsyncKernelClient):
+    async def wait_for_ready(self, timeout: float | None = None) -> None:
+        """Ready at one reply and one broadcast. The stock client then waits 0.2 s for silence.
+
+        It waits as long as the kernel lives, since a first start from a network drive can take minutes.
+        """
+        while await self.is_alive():
+            self.kernel_info()
+            with contextlib.suppress(queue.Empty):
+                await self.get_shell_msg(timeout=1)
+                await self.get_iopub_msg(timeout=0.2)
+                return
+        raise KernelDidNotStart
+
+
+class _Manager(AsyncKernelManager):
+    """The manager of one kernel. It reads no kernelspec: a `python3` of the user's could be another environment."""
+
+    kernel_spec = KernelSpec(argv=["python"], language="python")
+    provisioner: _Provisioner
+    last_client: AsyncKernelClient | None = None
+
+    def __init__(self, orders: Orders) -> None:
+        super().__init__(client_factory=_Client, connection_file=str(orders.private / "kernel.json"))
+        # TCP ports can collide in parallel runs. A socket's path may have only about 100 characters.
+        if os.name == "posix" and len(os.fsencode(orders.private)) < 90:
+            self.transport, self.ip, self.cache_ports = "ipc", str(orders.private / "k"), False
+        self.provisioner = _Provisioner(kernel_spec=self.kernel_spec, parent=self)
+        self.provisioner.orders = orders
+
+    def client(self, **options: Any) -> AsyncKernelClient:  # type: ignore[override]
+        self.last_client = super().client(**options)
+        return self.last_client
+
+    def kill(self) -> None:
+        self.provisioner.signal_group(getattr(signal, "SIGKILL", signal.SIGTERM))
+
+    async def end(self) -> None:
+        """Shut the kernel down, which papermill leaves to the manager's owner. The stock way would first interrupt it."""
+        if await self.is_alive():
+            await self.request_shutdown()
+            await self.finish_shutdown(pollinterval=0.01)
+        await self.cleanup_resources()
+        if self.last_client and self.last_client.channels_running:
+            self.last_client.stop_channels()
+
+
+class Kernels:
+    """The running kernels of a build: at most `most` at a time, which can all be stopped at once."""
+
+    def __init__(self, most: int, timeout: int | None = None, notes_reads: bool = False) -> None:
+        self.timeout = timeout
+        """The seconds that a cell may take."""
+        self.reads: Stamps = {}
+        """With `notes_reads`: the user's files that any of them read, even if its notebook failed."""
+        self._notes_reads = notes_reads
+        self._turns = threading.Semaphore(most)
+        self._pool = ThreadPoolExecutor(most + 1)
+        """One more than the turns, so that the next kernel need not wait for the last to shut down."""
+        self._running: set[_Manager] = set()
+        self._stopped = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: object, *_: object) -> None:
+        """Wait for the kernels to end, or end them if the command is giving up."""
+        self._stopped = bool(error)
+        while error and (running := list(self._running)):  # one that is starting has no process yet
+            for manager in running:
+                manager.kill()
+            time.sleep(TICK)
+        self._pool.shutdown()
+
+    def use(
+        self, run: Callable[[_Manager], object], folders: list[Path], clock: Clock, has_own_code: bool
+    ) -> tuple[list[InputFile], Stamps]:
+        """Call `run` with the manager of a kernel that finds the user's modules in `folders`, and runs in the first.
+
+        This returns the modules that it imported and the files that it read as soon as `run` has ended, and
+        the kernel shuts down while the caller goes on.
+        """
+        temporary = tempfile.TemporaryDirectory(prefix="pmx", ignore_cleanup_errors=True)
+        private, reads = Path(temporary.name), Reads()
+        manager = _Manager(Orders([*map(Path.resolve, folders)], private, has_own_code, self._notes_reads))
+        done: Future[list[InputFile]] = Future()
+
+        def work() -> None:
+            with contextlib.ExitStack() as ending, self._turns:
+                self._running.add(manager)
+                ending.callback(self._running.remove, manager)
+                ending.callback(temporary.cleanup)
+                ending.callback(run_sync(manager.end))
+                try:
+                    self.require_running()
+                    try:
+                        run(manager)
+                    finally:
+                        for line in lines_of(private / "reads"):
+                            reads.note(*line)
+                        self.reads.update(reads)
+                    done.set_result([InputFile(*line) for line in lines_of(private / "modules")])
+                except BaseException as error:
+                    done.set_exception(error)
+
+        self._pool.submit(work)
+        while not wait([done], TICK).done:
+            if clock.overdue():
+                manager.kill()
+        self.require_running()
+        return done.result(), dict(reads)
+
+    def require_running(self) -> None:
+        """Pass a Ctrl+C, which reaches only the main thread, on to the calling one."""
+        if self._stopped:
+            raise KeyboardInterrupt
 
 
 def execute(
@@ -78,32 +279,31 @@ def execute(
     kernels: Kernels,
     on_cell: Callable[[], object] = lambda: None,
     name: str = "",
+    with_records: bool = False,
 ) -> Run:
     """The notebook executed in `folder`, with nothing in it that differs from run to run.
 
     `name` tells it from other runs of the same notebook, should it take long.
     """
-    path, begun = source.path, threading.Event()
+    path, timeout, clock = source.path, kernels.timeout, Clock()
+    where = f"{name}, {path}" if name else path
     started: list[Any] = []
 
-    def place() -> str:
-        where = f"{name}, {path}" if name else str(path)
-        if not begun.is_set():
-            return f"{where}: the start of its Python kernel"
+    def begin_cell(**_: Any) -> None:
         number, cell = _last_started(started[0])
-        return f"{where}, cell {number}: {textwrap.shorten(cell.source, 80, placeholder=' ...')}"
+        code = textwrap.shorten(cell.source, 80, placeholder=" ...")
+        clock.begin(f"{where}, cell {number}: {code}", timeout)
 
-    def begin(**_: Any) -> None:
-        begun.set()
-        clock.next_cell()
-
-    clock = Clock(place, kernels.timeout)
-
-    def run(manager: object) -> None:
+    def run(manager: _Manager) -> None:
+        clock.begin(f"{where}: the start of its Python kernel", timeout and max(timeout, LEAST_FOR_START))
         with _READING:
             notebook = nbformat.reads(source.content.decode(), as_version=4)
         for cell in notebook.cells:  # papermill copies the notebook several times before it clears them
             cell.get("outputs", []).clear()
+        if with_records:
+            notebook.cells.append(nbformat.v4.new_code_cell(_SHOW_RECORDS))
+            if "id" not in notebook.cells[0]:  # as in older versions of the format
+                del notebook.cells[-1]["id"]
         papermill.execute_notebook(
             notebook,
             None,
@@ -116,50 +316,27 @@ def execute(
             record_timing=False,
             on_notebook_start=lambda notebook: started.append(notebook),
             iopub_timeout=600,  # the stock 4 s for a finished cell's outputs are too few on a busy machine
-            on_cell_execute=begin,
+            on_cell_execute=begin_cell,
             on_cell_executed=lambda **_: on_cell(),
         )
 
-    for last_attempt in (False, True):  # over TCP, another program can take a port before the kernel does
+    for _ in range(2):  # over TCP, another program can take a port before the kernel does
         try:
             modules, reads = kernels.use(run, [folder, path.parent], clock, source.has_own_code)
         except KernelDidNotStart:
             if clock.exceeded:
-                raise faults.Fault(
-                    f"{path}: the Python kernel did not start in {clock.exceeded} s."
-                ) from None
-            if not last_attempt:
-                continue
-            raise faults.Fault(f"{path}: the Python kernel did not start.") from None
+                break
         except DeadKernelError:
             cause = "the kernel died. It may have run out of memory."
             if clock.exceeded:
-                cause = f"it was ended after {clock.exceeded} s. Give it longer with --timeout."
+                cause = f"it was ended after {timeout} s. Give it longer with --timeout."
             raise CellFailed(started[0], f"{path}, cell {_last_started(started[0])[0]}: {cause}") from None
-        break
-    _require_success(started[0], str(path))
-    return Run(_steady(started[0]), modules, reads)
-
-
-def execute_with_records(source: Notebook, *arguments: Any) -> Run:
-    """Execute a notebook with one more cell, which writes its records to a side file and is then taken out again.
-
-    Only its owner can read that file. Windows deletes it when the last process closes it; elsewhere the kernel
-    takes its name away before it writes. So not even a killed build leaves records behind.
-    """
-    with tempfile.NamedTemporaryFile(prefix="pmxqc", delete=sys.platform == "win32") as side:
-        notebook = json.loads(source.content)
-        code = f"from pmxreport.build.kernel.life import hand_over\nhand_over({side.name!a}, globals())"
-        notebook["cells"].append(cell := nbformat.v4.new_code_cell(code))
-        if "id" not in notebook["cells"][0]:  # as in older versions of the format
-            del cell["id"]
-        try:
-            executed = execute(replace(source, content=json.dumps(notebook).encode()), *arguments)
-        finally:
-            if sys.platform != "win32":
-                Path(side.name).unlink(missing_ok=True)
-        del executed.notebook.cells[-1]
-        return replace(executed, records=side.read())
+        else:
+            _require_success(started[0], path)
+            outputs = started[0].cells.pop().outputs if with_records else []
+            records = "".join(output.data["text/plain"] for output in outputs if "data" in output)
+            return Run(_steady(started[0]), modules, reads, records)
+    raise Fault(f"{path}: the Python kernel did not start.")
 
 
 def _last_started(notebook: Any) -> tuple[int, Any]:
@@ -167,7 +344,7 @@ def _last_started(notebook: Any) -> tuple[int, Any]:
     return [(number, cell) for number, cell in numbered if cell.metadata.papermill.start_time][-1]
 
 
-def _require_success(notebook: Any, path: str) -> None:
+def _require_success(notebook: Any, path: Path) -> None:
     """Name the cell that failed. That may be one that called sys.exit(0), which papermill takes for success."""
     if all(cell.metadata.papermill.status == "completed" for cell in own_cells(notebook)):
         return
@@ -176,12 +353,10 @@ def _require_success(notebook: Any, path: str) -> None:
     if not errors:
         raise CellFailed(notebook, f"{path}, cell {number}: the cell failed.")
     error = errors[-1]
-    if error.ename == faults.Refusal.__name__:
-        raise faults.Refusal(error.evalue)
-    place, code = f"{path}, cell {number}", []
-    if found := re.search(
-        rf"In\s?\[{cell.execution_count}\], line (\d+)", strip_ansi("\n".join(error.traceback))
-    ):
+    if error.ename == Refusal.__name__:
+        raise Refusal(error.evalue)
+    place, code, traceback = f"{path}, cell {number}", [], strip_ansi("\n".join(error.traceback))
+    if found := re.search(rf"In\s?\[{cell.execution_count}\], line (\d+)", traceback):
         line = int(found[1])
         place += f", line {line}"
         code = [f"    {text.strip()}" for text in cell.source.splitlines()[line - 1 : line]]
@@ -214,33 +389,3 @@ def refresh(path: Path, timeout: int | None = None) -> None:
     staged = path.with_name(f".{path.name}.new")
     staged.write_bytes(f"{nbformat.writes(stored)}\n".encode())
     staged.replace(path)
-
-
-def as_bytes(notebook: Any) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(notebook, order="sorted"), indent=1) + b"\n"
-
-
-def keep_only_what_is_shown(chapter: ChapterSource, notebook: Any) -> None:
-    notebook.metadata.pop("widgets", None)
-    for cell in cells_of(chapter, notebook):
-        if cell.hidden:
-            cell.node.pop("attachments", None)
-        if "outputs" in cell.node:
-            cell.node.outputs = [output for output in cell.node.outputs if _trim(output, cell)]
-
-
-def _trim(output: Any, cell: NotebookCell) -> bool:
-    """Cut an output down to what the report shows, and return whether anything is left."""
-    if output.output_type == "error":  # its words may quote records, so only the places stay
-        frames = (_FRAME.match(strip_ansi(entry)) for entry in output.traceback)
-        output.evalue, output.traceback = "", [*(frame[0] for frame in frames if frame), output.ename]
-        return True
-    kind = shown_kind(output.get("data", {}))
-    if cell.hidden or not kind:
-        return False
-    output.metadata = {name: size for name, size in output.metadata.items() if name == kind}
-    if kind == "text/html":
-        output.data = {kind: visible_html(output.data[kind])}
-    elif kind != blocks.MIME_TYPE:  # each form of an exhibit is made from its block
-        output.data = {kind: output.data[kind]}
-    return True

@@ -4,7 +4,6 @@ import ast
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,14 +15,13 @@ from pmxreport.chapters import CHAPTERS, Entry
 from pmxreport.faults import Refusal, suggestion
 from pmxreport.folder.manifest import relative, sha256_of
 from pmxreport.hashes import sha256
-from pmxreport.params import cell_rules
 from pmxreport.params.chapter import Chapter
 from pmxreport.params.model import plain
 from pmxreport.params.records import Parameters
+from pmxreport.params.setup_cell import literals, reconcile, refuse_near_misses
 from pmxreport.params.shared import KEY as SHARED_KEY
 from pmxreport.params.shared import Shared, clashes, texts_in
 from pmxreport.params.study import FrontMatter, Study, combinations
-from pmxreport.params.variables import literals
 from pmxreport.params.yaml_file import FOR_EACH, filled, read_yaml
 from pmxreport.wording import listed
 
@@ -41,16 +39,15 @@ class Notebook:
 
     path: Path
     content: bytes
+    chapter: Entry | None
+    """The shipped chapter whose parameters it takes."""
     model: type[Chapter] | None
     """The type that it hands its parameters to, if it does."""
+    cells: list[dict[str, Any]]
     defaults: dict[str, Any]
     """The variables of its `parameters` cell."""
     code: str
     """That of its other cells."""
-
-    def uses(self, name: str) -> bool:
-        """Whether a variable is named outside the `parameters` cell. An attribute of that name does not count."""
-        return re.search(rf"(?<![\w.]){name}\b", self.code) is not None
 
     @cached_property
     def has_own_code(self) -> bool:
@@ -67,19 +64,8 @@ class Notebook:
             return True
 
     @property
-    def chapter(self) -> Entry | None:
-        """The shipped chapter whose parameters it takes."""
-        if self.model is None:
-            return None
-        return next((entry for entry in CHAPTERS.values() if entry.params == self.model.__name__), None)
-
-    @property
     def shipped(self) -> bool:
         return self.path.resolve().parent == TEMPLATE / "notebooks" and self.path.stem in CHAPTERS
-
-    @cached_property
-    def cells(self) -> list[dict[str, Any]]:
-        return json.loads(self.content)["cells"]
 
     @property
     def added_cells(self) -> list[int]:
@@ -116,7 +102,7 @@ def find_notebook(name: Any, parameter_file: Path) -> Notebook:
         )
     path = notebook_in_use(f"{kind}.ipynb", folder)
     notebook = read_notebook(path)
-    if notebook.model is not CHAPTERS[kind].params_class:
+    if notebook.chapter is not CHAPTERS[kind]:
         raise Refusal(
             f"{path} stands in for the notebook {kind}, but does not call {CHAPTERS[kind].params}.from_notebook.",
             "Rename it, or give its path as notebook.",
@@ -133,8 +119,9 @@ def notebook_in_use(name: str, folder: Path) -> Path:
 def read_notebook(path: Path) -> Notebook:
     try:
         content = path.read_bytes()
-        cells = [cell for cell in json.loads(content)["cells"] if cell["cell_type"] == "code"]
-        sources = [("".join(cell["source"]), cell["metadata"].get("tags", ())) for cell in cells]
+        cells = json.loads(content)["cells"]
+        code_cells = [cell for cell in cells if cell["cell_type"] == "code"]
+        sources = [("".join(cell["source"]), cell["metadata"].get("tags", ())) for cell in code_cells]
     except OSError as error:
         raise Refusal(
             f"{path}: the notebook cannot be read ({error.strerror}). Check the key notebook."
@@ -146,35 +133,25 @@ def read_notebook(path: Path) -> Notebook:
         raise Refusal(f"{path}: exactly one code cell must have the tag parameters, and {len(tagged)} have.")
     code = "\n".join(source for source, tags in sources if "parameters" not in tags)
     called = re.findall(r"(?m)^[^#\n]*?(\w+)\.from_notebook\(", code)
-    shipped = (entry.params_class for entry in CHAPTERS.values() if entry.params in called)
-    model = next(shipped, None)
-    if model is None and Parameters.__name__ in called:
-        model = Parameters
-    return Notebook(path, content, model, _literals(tagged[0], path), code)
+    chapter = next((entry for entry in CHAPTERS.values() if entry.params in called), None)
+    model: type[Chapter] | None = Parameters if Parameters.__name__ in called else None
+    # Other values are injected after the cell, so a calculation in it would keep its default.
+    if (defaults := literals(tagged[0])) is None:
+        raise Refusal(
+            f"{path}: the parameters cell may hold only lines of the form `name = literal value`.",
+            "Move imports and calculations to a later cell.",
+        )
+    return Notebook(path, content, chapter, chapter.params_class if chapter else model, cells, defaults, code)
 
 
 def _names_used(code: str) -> Iterator[str]:
     """The modules that code imports, the functions that it calls and the attributes that it looks up."""
     for node in ast.walk(ast.parse(code)):
         match node:
-            case (
-                ast.alias(name)
-                | ast.ImportFrom(str(name))
-                | ast.Attribute(_, name)
-                | ast.Call(ast.Name(name))
-            ):
+            case ast.alias(name) | ast.ImportFrom(str(name)):
                 yield name
-
-
-def _literals(source: str, path: Path) -> dict[str, Any]:
-    """The values of a `parameters` cell. Others are injected after it, so a calculation would keep its default."""
-    with suppress(SyntaxError, ValueError):
-        if (defaults := literals(ast.parse(source).body)) is not None:
-            return defaults
-    raise Refusal(
-        f"{path}: the parameters cell may hold only lines of the form `name = literal value`.",
-        "Move imports and calculations to a later cell.",
-    )
+            case ast.Attribute(_, name) | ast.Call(ast.Name(name)):
+                yield name
 
 
 @dataclass(frozen=True)
@@ -188,15 +165,6 @@ class BuildOptions:
     qc: bool = False
     timeout: int | None = None
     """The seconds that a cell may take; by default, any number."""
-
-    def arguments(self) -> list[str]:
-        """The arguments that make another command write the same files."""
-        arguments = [f"--out={self.out}", f"--formats={','.join(self.formats) or 'none'}"]
-        if self.qc:
-            arguments.append("--qc")
-        if self.timeout:
-            arguments.append(f"--timeout={self.timeout}")
-        return arguments
 
 
 @dataclass(frozen=True)
@@ -260,16 +228,13 @@ class Plan:
     chapters: list[ChapterPlan]
     each: dict[str, str]
     """The values of `for_each` that this report is for."""
-
-    @property
-    def front(self) -> FrontMatter:
-        return FrontMatter.among(self.file.values, str(self.file.path))
+    front: FrontMatter
 
 
 def plans(path: Path) -> list[Plan]:
     """The reports of a parameter file: one, unless it has `for_each`."""
     file = ParameterFile.read(path)
-    made = [_plan(file.with_values(each), each) for each in combinations(file.values, str(path))]
+    made = [_plan(file, each) for each in combinations(file.values, str(path))]
     for name in made[0].each:
         # Reports that differ in this value alone must differ in more than their titles.
         alike = [report for report in made if report.each | {name: ""} == made[0].each | {name: ""}]
@@ -280,11 +245,6 @@ def plans(path: Path) -> list[Plan]:
                 f"Write it where the values belong, as in `data: sdtab{{{name}}}`.",
             )
     return made
-
-
-def plan(path: Path, each: dict[str, str] | None = None) -> Plan:
-    """The report of a parameter file for some values of its `for_each`."""
-    return _plan(ParameterFile.read(path).with_values(each or {}), each or {})
 
 
 def refuse_shared_folders(reports: list[Plan]) -> None:
@@ -298,12 +258,18 @@ def refuse_shared_folders(reports: list[Plan]) -> None:
             )
 
 
+def plan(path: Path, each: dict[str, str] | None = None) -> Plan:
+    """The report of a parameter file for some values of its `for_each`."""
+    return _plan(ParameterFile.read(path), each or {})
+
+
 def _plan(file: ParameterFile, each: dict[str, str]) -> Plan:
-    path = file.path
-    FrontMatter.among(file.values, str(path)).files(path.parent)
+    path, file = file.path, file.with_values(each)
+    front = FrontMatter.among(file.values, str(path))
+    front.files(path.parent)
     name = "-".join([path.stem, *(re.sub(r"[^\w.-]+", "_", value).strip("._") for value in each.values())])
     if file.get("chapters") is None:
-        return Plan(name, file, None, [_chapter(file, each, {})], each)
+        return Plan(name, file, None, [_chapter(file, each, {})], each, front)
     study, chapters, faults = None, [], []
     try:
         study = Study.convert(file.values, str(path))
@@ -331,7 +297,7 @@ def _plan(file: ParameterFile, each: dict[str, str]) -> Plan:
     grouped = {c.file.path.name: c.params for c in chapters if isinstance(c.params, Parameters)}
     if faults := list(dict.fromkeys([*faults, *(f"{path}: {clash}" for clash in clashes(grouped))])):
         raise Refusal(*faults)
-    return Plan(name, file, study, chapters, each)
+    return Plan(name, file, study, chapters, each, front)
 
 
 def _sharing(file: ParameterFile, study: Path) -> dict[str, str]:
@@ -355,20 +321,16 @@ def _chapter(file: ParameterFile, each: dict[str, str], sharing: dict[str, str])
     rest = FrontMatter.without(file.values, [*keys, *own], str(file.path))
     rest = {name: value for name, value in rest.items() if name not in own}
     if notebook.model is None:
-        if unknown := [name for name in rest if name.lower() not in ("notebook", "title")]:
-            raise Refusal(
-                *(
-                    f"{file.path}: {name} is not in the parameters cell. {suggestion(name, own)}"
-                    for name in unknown
-                )
-            )
-        return ChapterPlan(
-            file, notebook, None, own | {name.lower(): str(value) for name, value in rest.items()}
-        )
-    cell_rules.refuse_overridden(notebook.model, notebook.defaults, rest, str(file.path))
+        unknown = [name for name in rest if name.lower() not in ("notebook", "title")]
+        if faults := [f"{name} is not in the parameters cell. {suggestion(name, own)}" for name in unknown]:
+            raise Refusal(*(f"{file.path}: {fault}" for fault in faults))
+        named = {name.lower(): str(value) for name, value in rest.items()}
+        return ChapterPlan(file, notebook, None, own | named)
+    reconcile(notebook.model, notebook.defaults, rest, str(file.path))
     given = [name.lower() for name, value in (notebook.defaults | rest).items() if value is not None]
-    unused = {name: value for name, value in own.items() if not notebook.uses(name)}
-    cell_rules.refuse_near_misses(notebook.model, unused, given, f"{notebook.path}, parameters cell: ")
+    used = re.findall(r"(?<![\w.])\w+", notebook.code)  # an attribute of the same name does not count
+    unused = {name: value for name, value in own.items() if name not in used}
+    refuse_near_misses(notebook.model, unused, given, f"{notebook.path}, parameters cell: ")
     params = notebook.model.with_defaults(notebook.defaults, rest | sharing, file.path, each)
     own.pop("parameter_file", None)
     return ChapterPlan(file, notebook, params, msgspec.json.decode(msgspec.json.encode(params)) | own)

@@ -1,30 +1,25 @@
 """Build one report: run its chapters, write its files, and put the folder in place."""
 
 import contextlib
+import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import msgspec
+from nbconvert.filters import strip_ansi
 
-from pmxreport.build.execute import (
-    CellFailed,
-    Run,
-    as_bytes,
-    execute,
-    execute_with_records,
-    keep_only_what_is_shown,
-)
-from pmxreport.build.kernel.kernels import Kernels
+from pmxreport.build.execute import CellFailed, Kernels, Run, execute
 from pmxreport.build.kernel.reads import Stamps, stamp
 from pmxreport.build.plan import BuildOptions, ChapterPlan, Plan
 from pmxreport.compare.diff import since_last_build
-from pmxreport.compare.stored import notebook_path
-from pmxreport.document.blocks import InputFile, RecordSets, Table
+from pmxreport.compare.stored import notebook_path, visible_html
+from pmxreport.document.blocks import MIME_TYPE, InputFile, RecordSets, Table
 from pmxreport.export import pandoc, results
 from pmxreport.export.appendices import METHODS, method_parts
-from pmxreport.export.cells import Cleaner, cells_of
+from pmxreport.export.cells import Cleaner, NotebookCell, cells_of, shown_kind
 from pmxreport.export.compose import compose
 from pmxreport.export.exporter import ReportExporter, refuse_boxes_in_plots
 from pmxreport.export.html import HTMLReport, table_page
@@ -37,6 +32,7 @@ from pmxreport.params.shared import texts_in
 from pmxreport.wording import listed
 
 _SYNTAXES = {"html": "html", "pdf": "typst"}
+_FRAME = re.compile(r"Cell In\s?\[\d+\], line \d+|File .+?:\d+")
 
 
 def build_report(
@@ -57,11 +53,9 @@ def build_report(
 
     def run(chapter: ChapterPlan) -> Run:
         name = f"{plan.name}, {chapter.name}" if plan.study else plan.name
-        arguments = (chapter.injected, chapter.file.path.parent, kernels, on_cell, name)
+        home = chapter.file.path.parent
         try:
-            if options.qc:
-                return execute_with_records(chapter.notebook, *arguments)
-            return execute(chapter.notebook, *arguments)
+            return execute(chapter.notebook, chapter.injected, home, kernels, on_cell, name, options.qc)
         except CellFailed as failure:
             kept = options.out / f"{plan.name}.{chapter.name}.failed.ipynb"
             raise _explained(failure, _chapter(plan, chapter, []), kept) from None
@@ -74,10 +68,7 @@ def build_report(
         running = pool.map(lambda chapter: recall(chapter, run), plan.chapters)
         # The command would be idle until the kernels are done.
         manifest.versions()
-        rehearse(
-            tuple(text for chapter in plan.chapters for text in chapter.notebook.markdown),
-            (*options.formats,),
-        )
+        rehearse(tuple(text for c in plan.chapters for text in c.notebook.markdown), tuple(options.formats))
         runs = list(running)
     chapters = [
         (_chapter(plan, chapter, ran.modules), ran.notebook)
@@ -90,8 +81,7 @@ def build_report(
     preview(document)
     files = report_files(document, options.formats)
     for chapter, notebook in chapters:
-        keep_only_what_is_shown(chapter, notebook)
-        files[notebook_path(chapter.name)] = as_bytes(notebook)
+        files[notebook_path(chapter.name)] = as_stored(chapter, notebook)
     if options.qc:
         files["qc.xlsx"] = _workbook(document, runs, files)
     made = manifest.manifest_of(plan, document, files, folder, [path for path in stamps if stamps[path]])
@@ -115,9 +105,8 @@ def _chapter(plan: Plan, chapter: ChapterPlan, modules: list[InputFile]) -> Chap
 def _explained(failure: CellFailed, chapter: ChapterSource, kept: Path) -> Fault:
     """The failure with what the notebook printed, once the notebook is written to `kept`."""
     printed = [text for cell in cells_of(chapter, failure.notebook) for text in cell.printed()]
-    keep_only_what_is_shown(chapter, failure.notebook)
     kept.parent.mkdir(parents=True, exist_ok=True)
-    kept.write_bytes(as_bytes(failure.notebook))
+    kept.write_bytes(as_stored(chapter, failure.notebook))
     return Fault(*printed, str(failure), f"The notebook, as far as it ran, is kept as {kept}.")
 
 
@@ -171,10 +160,15 @@ def _require_unchanged(plan: Plan, made: manifest.Manifest, stamps: Stamps) -> N
 
 def report_files(document: Document, formats: list[str]) -> dict[str, bytes]:
     """The files by their paths in the folder. Exporters run side by side, since pandoc and Typst leave Python free."""
+    exporters: dict[str, Callable[[], ReportExporter]] = {"html": HTMLReport, "pdf": PDFReport}
+    if "docx" in formats:  # only then is python-docx imported
+        from pmxreport.export.word.report import WordReport
+
+        exporters["docx"] = WordReport
     if formats:
         refuse_boxes_in_plots(document)
     with ThreadPoolExecutor() as pool:
-        writing = [pool.submit(exporter(name)().files, document) for name in sorted(formats, reverse=True)]
+        writing = [pool.submit(exporters[name]().files, document) for name in sorted(formats, reverse=True)]
         files: dict[str, str | bytes] = {results.NAME: results.results_csv(document)}
         for placed in document.exhibits:
             if isinstance(placed.exhibit, Table):
@@ -188,15 +182,6 @@ def report_files(document: Document, formats: list[str]) -> dict[str, bytes]:
     }
 
 
-def exporter(name: str) -> Callable[[], ReportExporter]:
-    """The exporter of a format. Only a build that asks for Word imports python-docx."""
-    if name == "docx":
-        from pmxreport.export.word.report import WordReport
-
-        return WordReport
-    return {"html": HTMLReport, "pdf": PDFReport}[name]
-
-
 @cache
 def rehearse(markdown: tuple[str, ...], formats: tuple[str, ...]) -> None:
     """Have pandoc convert the fixed prose while the notebooks run. A fault is left for the pass that knows its cell."""
@@ -208,3 +193,31 @@ def rehearse(markdown: tuple[str, ...], formats: tuple[str, ...]) -> None:
         parts += method_parts(list(METHODS))
         for syntax in filter(None, map(_SYNTAXES.get, formats)):
             pandoc.write_all([part.blocks for part in parts if isinstance(part, Prose)], syntax)
+
+
+def as_stored(chapter: ChapterSource, notebook: Any) -> bytes:
+    """The file of an executed notebook, which is cut down to what the report shows."""
+    notebook.metadata.pop("widgets", None)
+    for cell in cells_of(chapter, notebook):
+        if cell.hidden:
+            cell.node.pop("attachments", None)
+        if "outputs" in cell.node:
+            cell.node.outputs = [output for output in cell.node.outputs if _trim(output, cell)]
+    return msgspec.json.format(msgspec.json.encode(notebook, order="sorted"), indent=1) + b"\n"
+
+
+def _trim(output: Any, cell: NotebookCell) -> bool:
+    """Cut an output down to what the report shows, and return whether anything is left."""
+    if output.output_type == "error":  # its words may quote records, so only the places stay
+        frames = (_FRAME.match(strip_ansi(entry)) for entry in output.traceback)
+        output.evalue, output.traceback = "", [*(frame[0] for frame in frames if frame), output.ename]
+        return True
+    kind = shown_kind(output.get("data", {}))
+    if cell.hidden or not kind:
+        return False
+    output.metadata = {name: size for name, size in output.metadata.items() if name == kind}
+    if kind == "text/html":
+        output.data = {kind: visible_html(output.data[kind])}
+    elif kind != MIME_TYPE:  # each form of an exhibit is made from its block
+        output.data = {kind: output.data[kind]}
+    return True

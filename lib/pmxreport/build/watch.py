@@ -1,6 +1,5 @@
 """`pmxreport build --watch`: build, show the page, wait until a file of the report is saved, and build again."""
 
-import asyncio
 import html
 import math
 import os
@@ -13,27 +12,24 @@ import threading
 import time
 import webbrowser
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import dataclass
-from datetime import timedelta
+from http.server import BaseHTTPRequestHandler
 from itertools import chain
 from pathlib import Path
-from typing import Any, Self
+from socketserver import ThreadingTCPServer
+from typing import Any
+from urllib.parse import quote
 
 import watchfiles
-from tornado.httpserver import HTTPServer
-from tornado.locks import Condition
-from tornado.netutil import bind_sockets
-from tornado.web import Application, HTTPError, RequestHandler
 
-from pmxreport.build.batch import Outcome, Progress, conclude
-from pmxreport.build.execute import Run
-from pmxreport.build.kernel.kernels import Kernels
+from pmxreport.build.batch import Outcome, conclude
+from pmxreport.build.execute import Kernels, Run
 from pmxreport.build.kernel.process import jobs_allowed, keep_ready
 from pmxreport.build.kernel.reads import Reads, Stamps, changed, note_reads, stamp
 from pmxreport.build.plan import BuildOptions, ChapterPlan, Plan, plans
-from pmxreport.build.report import build_report, exporter, named_files
+from pmxreport.build.report import build_report, named_files
+from pmxreport.export.html import HTMLReport
 from pmxreport.export.parts import Document
 from pmxreport.faults import Fault, Refusal
 from pmxreport.wording import listed
@@ -51,94 +47,75 @@ _MESSAGE = f"""<!DOCTYPE html>
 
 def watch(path: Path, options: BuildOptions, only: list[str] | None) -> int:
     """Build one report at each save, until Ctrl+C."""
-    with Preview() as preview:
-        print(
-            f"The report is at {preview.url}\nIt is built again whenever a file is saved. Stop with Ctrl+C.",
-            flush=True,
-        )
-        if sys.stdout.isatty():
-            webbrowser.open(preview.url)
-        session = _Session(path, options, only, preview)
-        while True:
-            saved = session.build_and_wait()
-            preview.mark_as_building()
-            print(f"\nSaved: {listed((Path(name).name for name in saved), most=4)}.", flush=True)
+    preview = Preview()
+    print(f"The report is at {preview.url}")
+    print("It is built again whenever a file is saved. Stop with Ctrl+C.", flush=True)
+    if sys.stdout.isatty():
+        webbrowser.open(preview.url)
+    session = _Session(path, options, only, preview)
+    while True:
+        saved = session.build_and_wait()
+        preview.tell("building")
+        print(f"\nSaved: {listed((Path(name).name for name in saved), most=4)}.", flush=True)
 
 
-class Preview:
-    """The page. Its address has a secret, since other users of the machine can reach the port."""
+class Preview(ThreadingTCPServer):
+    """Serves the page until the command ends. Its address has a secret, since other users can reach the port."""
+
+    daemon_threads = True
 
     def __init__(self) -> None:
-        self._secret, self._page, self._version, self._state = secrets.token_urlsafe(16), "", 0, ""
-        self._sockets = bind_sockets(0, ADDRESS)
-        self._host = f"{ADDRESS}:{self._sockets[0].getsockname()[1]}"
-        self._script = Path(__file__).with_name("preview.js").read_text(encoding="utf-8")
-        self.url = f"http://{self._host}/{self._secret}/"
-
-    def __enter__(self) -> Self:
-        started: Future[asyncio.AbstractEventLoop] = Future()
-        threading.Thread(target=lambda: asyncio.run(self._serve(started)), daemon=True).start()
-        self._loop = started.result()
+        super().__init__((ADDRESS, 0), _Handler)
+        self.url = f"http://{ADDRESS}:{self.server_address[1]}/{secrets.token_urlsafe(16)}/"
+        self.version, self.changed = 0, threading.Condition()
         self.show_message("The report is being built", "")
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._loop.call_soon_threadsafe(self._server.stop)
+        threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def show(self, page: str) -> None:
         """Serve this page from now on, with the one script that it may run."""
         nonce = secrets.token_urlsafe(16)
+        script = Path(__file__).with_name("preview.js").read_text(encoding="utf-8")
         page = page.replace(_POLICY, f"{_POLICY} script-src 'nonce-{nonce}'; connect-src 'self';", 1)
-
-        def change() -> None:
-            self._version += 1
-            self._page = (
-                f'{page}<script nonce="{nonce}" data-version="{self._version}">{self._script}</script>'
-            )
-            self._tell("built")
-
-        self._loop.call_soon_threadsafe(change)
+        self.version += 1
+        self.page = f'{page}<script nonce="{nonce}" data-version="{self.version}">{script}</script>'
+        self.tell("built")
 
     def show_message(self, title: str, text: str) -> None:
         self.show(_MESSAGE.format(title=html.escape(title), text=html.escape(text)))
 
-    def mark_as_building(self) -> None:
-        self._loop.call_soon_threadsafe(self._tell, "building")
+    def tell(self, activity: str) -> None:
+        with self.changed:
+            self.state = f"{self.version} {activity}"
+            self.changed.notify_all()
 
-    def _tell(self, activity: str) -> None:
-        self._state = f"{self._version} {activity}"
-        self._changed.notify_all()
+    def handle_error(self, *_: Any) -> None:
+        """A browser may leave before it has its answer."""
 
-    async def _serve(self, started: "Future[asyncio.AbstractEventLoop]") -> None:
-        preview = self
 
-        class Handler(RequestHandler):
-            async def get(self, path: str) -> None:
-                secret, _, rest = path.partition("/")
-                # Another site's name may have been pointed at this address.
-                if self.request.host != preview._host or not secrets.compare_digest(
-                    secret.encode(), preview._secret.encode()
-                ):
-                    raise HTTPError(404)
-                self.set_header("Cache-Control", "no-store")
-                self.set_header("Referrer-Policy", "no-referrer")
-                if rest == "state":
-                    if self.get_argument("known", "") == preview._state:
-                        await preview._changed.wait(timedelta(seconds=30))
-                    self.write(preview._state)
-                elif not rest:
-                    self.write(preview._page)
-                else:
-                    raise HTTPError(404)
+class _Handler(BaseHTTPRequestHandler):
+    server: Preview
 
-            def log_exception(self, *_: Any) -> None:
-                """The terminal is for the build."""
+    def do_GET(self) -> None:
+        # The host counts too, since another site's name may have been pointed at this address.
+        preview, (path, _, query) = self.server, self.path.partition("?")
+        folder, _, name = f"http://{self.headers['Host']}{path}".rpartition("/")
+        if not secrets.compare_digest(f"{folder}/".encode(), preview.url.encode()) or name not in (
+            "",
+            "state",
+        ):
+            return self.send_error(404)
+        if name == "state":
+            with preview.changed:
+                preview.changed.wait_for(lambda: query != f"known={quote(preview.state)}", timeout=30)
+        self.send_response(200)
+        self.send_header("Content-Type", "text/html; charset=utf-8")
+        self.send_header("Cache-Control", "no-store")
+        self.send_header("Referrer-Policy", "no-referrer")
+        self.end_headers()
+        self.wfile.write((preview.state if name else preview.page).encode())
 
-        self._changed = Condition()
-        self._server = HTTPServer(Application([(r"/(.*)", Handler)], log_function=lambda _: None))
-        self._server.add_sockets(self._sockets)
-        started.set_result(asyncio.get_running_loop())
-        await asyncio.Event().wait()
+    def log_message(self, *_: Any) -> None:
+        """The terminal is for the build."""
 
 
 @dataclass(frozen=True)
@@ -181,7 +158,7 @@ class _Session:
         self.folders = folders_of(watched)
         before = {folder: known.get(folder, names_in(folder, start)) for folder in self.folders}
         conclude([outcome], self.options.out)
-        Progress().tell(outcome)
+        outcome.tell()
         keep_ready(min(len({*self.kept, *self.ran}), self.jobs), thorough=True)
         return _wait(watched, before, failed=outcome.status != 0)
 
@@ -212,12 +189,7 @@ class _Session:
 
         That holds only for the shipped code, which opens each of its files through Python.
         """
-        definition = (
-            chapter.file.path,
-            chapter.notebook.path,
-            chapter.notebook.content,
-            repr(chapter.injected),
-        )
+        definition = chapter.file.path, chapter.notebook, repr(chapter.injected)
         kept = self.kept.get(chapter.name)
         if kept and kept.is_current(definition):
             self.reads.update(kept.reads)
@@ -239,7 +211,7 @@ class _Session:
         return reports[0]
 
     def _show(self, document: Document) -> None:
-        self.preview.show(str(exporter("html")().write(document)))
+        self.preview.show(str(HTMLReport().write(document)))  # type: ignore[no-untyped-call]
 
 
 def _named_files(plan: Plan) -> Stamps:

@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
+from numbers import Real
 from typing import Any
 
 from pmxreport.compare.stored import Executed, Stored, drawn_alike, unused
@@ -57,7 +58,6 @@ class Changes:
     """This and `redrawn` explain differences, and are none by themselves."""
     redrawn: list[str] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
-    all_printed_compared: bool = True
     compared: int = 0
     """How many rows of results either report has."""
 
@@ -67,25 +67,24 @@ class Changes:
 
 def compare(old: Stored, new: Stored) -> Changes:
     changes, before, after = Changes(), old.manifest, new.manifest
-    upgraded = before.versions.get("pmxreport") != after.versions.get("pmxreport")
     names = {}
     for was, now in _paired(before.chapters, after.chapters):
         if was and now:
             names[was.name] = now.name
-            _compare_chapter(
-                was, now, old.notebooks.get(was.name), new.notebooks.get(now.name), upgraded, changes
-            )
+            _compare_chapter(was, now, old, new, changes)
         else:
             changes.definitions.append(Change("", "chapter", *(c.name if c else ABSENT for c in (was, now))))
     renamed = {(names.get(key[0], key[0]), *key[1:]): v for key, v in old.values.items()}
-    _compare_values(_with_runs_paired(renamed, new.values), new.values, changes)
+    _compare_values(_unlabelled(renamed), _unlabelled(new.values), changes)
     orders = [names[c.name] for c in before.chapters if c.name in names], list(names.values())
     fronts = [
         {**report.front_matter, "title": report.title, "order of chapters": order}
         for report, order in zip((before, after), orders, strict=True)
     ]
     changes.wording[:0] = [Change("", *change) for change in changed_parameters(*fronts)]
-    changes.inputs += _changed_files("", *({file_name(f.path): f for f in m.inputs} for m in (before, after)))
+    changes.inputs += _changed(
+        "", *({file_name(f.path): _file(f) for f in m.inputs} for m in (before, after))
+    )
     changes.software = _changed("", *(m.versions | {"platform": m.platform} for m in (before, after)))
     explained = changes.definitions or changes.inputs or changes.software
     if (changes.counts or changes.numbers) and not explained:
@@ -96,16 +95,12 @@ def compare(old: Stored, new: Stored) -> Changes:
 
 
 def _compare_chapter(
-    was: ChapterRecord,
-    now: ChapterRecord,
-    old: Executed | None,
-    new: Executed | None,
-    upgraded: bool,
-    changes: Changes,
+    was: ChapterRecord, now: ChapterRecord, before: Stored, after: Stored, changes: Changes
 ) -> None:
+    old, new = before.notebooks.get(was.name), after.notebooks.get(now.name)
+    upgraded = before.manifest.versions.get("pmxreport") != after.manifest.versions.get("pmxreport")
     new_rules, new_data = _compare_parameters(was, now, changes)
     if old is None or new is None:
-        changes.all_printed_compared = False
         changes.cautions.append(
             f"An executed notebook of {now.name} is missing or unreadable, so its code, captions and "
             "printed numbers are not compared."
@@ -116,9 +111,7 @@ def _compare_chapter(
     new_rules = new_rules or old.code != new.code
     _compare_notebooks(now.name, old, new, changes)
     if not new_rules:  # the data can change a rule too, as when they lose the column MDV
-        changes.definitions += changed_lines(
-            now.name, "steps of the ledger", _ledger_steps(old), _ledger_steps(new)
-        )
+        changes.definitions += changed_lines(now.name, "steps of the ledger", old.steps, new.steps)
     for change in _changed_captions(now.name, old, new):
         if (new_rules or new_data) and same_but_for_numbers(change.old, change.new):
             changes.printed.append(change)
@@ -152,16 +145,16 @@ def _compare_parameters(old: ChapterRecord, new: ChapterRecord, changes: Changes
         else:
             changes.definitions.append(Change(new.name, what, *values))
     if old.modules is not None and new.modules is not None:
-        modules = ({f"module {file.path}": file for file in files} for files in (old.modules, new.modules))
-        changes.definitions += _changed_files(new.name, *modules)
-    changes.inputs += (files := list(_changed_files(new.name, old_files, new_files)))
+        modules = ({f"module {f.path}": _file(f) for f in files} for files in (old.modules, new.modules))
+        changes.definitions += _changed(new.name, *modules)
+    changes.inputs += (files := _changed(new.name, old_files, new_files))
     return len(changes.definitions) > defined, bool(files)
 
 
-def _set_apart(chapter: ChapterRecord) -> tuple[dict[str, Any], dict[str, File]]:
+def _set_apart(chapter: ChapterRecord) -> tuple[dict[str, Any], dict[str, str]]:
     """The definitions, and the input files by their roles. The name of a new data cut is no new definition."""
-    files = {file.path: file for file in chapter.inputs}
-    roles: dict[str, File] = {}
+    files = {file.path: _file(file) for file in chapter.inputs}
+    roles: dict[str, str] = {}
 
     def without_files(value: Any, role: str) -> Any:
         if isinstance(value, dict):
@@ -174,8 +167,8 @@ def _set_apart(chapter: ChapterRecord) -> tuple[dict[str, Any], dict[str, File]]
         return value
 
     definitions = without_files(chapter.parameters, "")
-    for file in [file for file in files.values() if file not in roles.values()]:
-        roles[unused(file_name(file.path), roles)] = file
+    for path in [path for path, file in files.items() if file not in roles.values()]:
+        roles[unused(file_name(path), roles)] = files[path]
     return definitions, roles
 
 
@@ -185,15 +178,8 @@ def _changed(place: str, old: dict[str, str], new: dict[str, str]) -> list[Chang
     return [Change(place, name, was, now) for name, (was, now) in pairs.items() if was != now]
 
 
-def _changed_files(place: str, old: dict[str, File], new: dict[str, File]) -> Iterator[Change]:
-    for role in old | new:
-        was, now = old.get(role), new.get(role)
-        if not (was and now and was.sha256 == now.sha256 and _file(was) == _file(now)):
-            yield Change(place, role, _file(was), _file(now))
-
-
-def _file(file: File | None) -> str:
-    return f"{file_name(file.path)} (SHA-256 {file.sha256[:8]})" if file else ABSENT
+def _file(file: File) -> str:
+    return f"{file_name(file.path)} (SHA-256 {file.sha256[:12]})"
 
 
 def _compare_notebooks(chapter: str, old: Executed, new: Executed, changes: Changes) -> None:
@@ -202,20 +188,13 @@ def _compare_notebooks(chapter: str, old: Executed, new: Executed, changes: Chan
     for name in old.exhibits | new.exhibits:
         was, now = old.exhibits.get(name), new.exhibits.get(name)
         if was is None or now is None:
-            changes.printed.append(
-                Change(chapter, name, *(getattr(side, "title", ABSENT) for side in (was, now)))
-            )
+            titles = (getattr(side, "title", ABSENT) for side in (was, now))
+            changes.printed.append(Change(chapter, name, *titles))
         elif isinstance(was, Table) and isinstance(now, Table):
             changes.printed += changed_cells(f"{chapter}: {now.title}", _rows(was), _rows(now))
         elif isinstance(was, Figure) and isinstance(now, Figure) and not drawn_alike(was.svg, now.svg):
             changes.redrawn.append(f"{chapter}: {now.title}")
     changes.printed += changed_lines(chapter, "text or output", old.generated, new.generated)
-
-
-def _ledger_steps(notebook: Executed) -> list[str]:
-    """Their labels state the rules that select records, and the landmarks and horizons."""
-    ledger = notebook.exhibits.get("table ledger")
-    return [row.cells[0] for row in ledger.rows] if isinstance(ledger, Table) else []
 
 
 def _changed_captions(chapter: str, old: Executed, new: Executed) -> Iterator[Change]:
@@ -265,20 +244,6 @@ def changed_cells(
                     yield replace(change, what=f"{row}: {change.what}")
 
 
-def _with_runs_paired(old: results.Values, new: results.Values) -> results.Values:
-    """A run that a chapter no longer has takes the label of one that is new to it, from the last run back."""
-    i = results.COLUMNS.index("run")
-    before, after = (list(dict.fromkeys((key[0], key[i]) for key in side if key[i])) for side in (old, new))
-    added, labels = [run for run in after if run not in before], {}
-    for chapter, label in reversed([run for run in before if run not in after]):
-        if successors := [run for run in added if run[0] == chapter]:
-            added.remove(successors[-1])
-            labels[chapter, label] = successors[-1][1]
-    return {
-        (*key[:i], labels.get((key[0], key[i]), key[i]), *key[i + 1 :]): value for key, value in old.items()
-    }
-
-
 def _unlabelled(values: results.Values) -> results.Values:
     """A parameter's estimate is the same number under another label."""
     parameter, label = map(results.COLUMNS.index, ("parameter", "variable"))
@@ -286,22 +251,16 @@ def _unlabelled(values: results.Values) -> results.Values:
 
 
 def _compare_values(old: results.Values, new: results.Values, changes: Changes) -> None:
-    old, new = _unlabelled(old), _unlabelled(new)
     changes.compared = len(keys := old | new)
     for key in keys:
         was, now = old.get(key), new.get(key)
         if was == now:
             continue
-        if (
-            isinstance(was, int | float)
-            and isinstance(now, int | float)
-            and math.isclose(was, now, rel_tol=TOLERANCE)
-        ):
+        if isinstance(was, Real) and isinstance(now, Real) and math.isclose(was, now, rel_tol=TOLERANCE):
             continue
         row = dict(zip(results.COLUMNS, key, strict=False))
-        change = Change(
-            f"{row['chapter']}: {_named(row, _PLACE)}", _named(row, _WHAT), _value(was), _value(now)
-        )
+        place = f"{row['chapter']}: {_named(row, _PLACE)}"
+        change = Change(place, _named(row, _WHAT), _value(was), _value(now))
         if row["analysis"].startswith("cut_points"):
             changes.definitions.append(change)
         elif row["analysis"] == "ledger" or row["statistic"] in COUNTS:

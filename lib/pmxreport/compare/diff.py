@@ -6,6 +6,8 @@ from difflib import SequenceMatcher
 from itertools import groupby
 from pathlib import Path
 
+import msgspec
+
 from pmxreport.compare.changes import Change, Changes, compare
 from pmxreport.compare.stored import Stored
 from pmxreport.document.numbers import MINUS
@@ -55,47 +57,34 @@ def since_last_build(folder: Path, files: dict[str, bytes]) -> list[str]:
     if not (folder / manifest.NAME).is_file():
         return []
     try:
-        old, new = Stored.of(folder), Stored.of(folder, files)
+        old = Stored.of(folder)
+        new = Stored(folder, msgspec.json.decode(files[manifest.NAME], type=manifest.Manifest), files)
         changes = Changes() if old.manifest == new.manifest else compare(old, new)
     except Refusal:
         return [f"{folder}: the earlier report could not be read, so this one is not compared with it."]
-    return [
-        " ".join([f"{folder}, against the report that it replaces:", summary(changes), *changes.cautions])
-    ]
+    return [f"{folder}, against the report that it replaces: {summary(changes)}", *changes.cautions]
 
 
 def summary(changes: Changes) -> str:
-    lines = ["No definition changed."]
-    if changes.definitions:
-        names = listed(
-            dict.fromkeys(change.what.partition(" of ")[0] for change in changes.definitions), most=3
-        )
-        lines = [f"{counted(len(changes.definitions), 'DEFINITION', 'DEFINITIONS')} CHANGED ({names})."]
+    defined, numbers = "No definition changed.", "No number changed."
+    if names := dict.fromkeys(change.what.partition(" of ")[0] for change in changes.definitions):
+        count = counted(len(changes.definitions), "DEFINITION", "DEFINITIONS")
+        defined = f"{count} CHANGED ({listed(names, most=3)})."
+    if moved := len(changes.counts) + len(changes.numbers):
+        numbers = f"{moved:,} of {counted(changes.compared, 'number')} changed."
+    lines = [defined]
     if changes.inputs:
         lines.append(f"{counted(len(changes.inputs), 'input')} changed.")
     if changes.captions:
         lines.append(f"{counted(len(changes.captions), 'caption')} changed with the data.")
-    lines.append(_numbers_moved(changes))
+    lines.append(numbers)
+    if changes.printed:
+        lines.append(f"The printed report differs in {counted(len(changes.printed), 'place')}.")
     if changes.wording:
         lines.append("Titles or prose changed.")
     if changes.software:
         lines.append("The software differs.")
     return " ".join(lines)
-
-
-def _numbers_moved(changes: Changes) -> str:
-    moved = len(changes.counts) + len(changes.numbers)
-    numbers = f"{moved:,} of {counted(changes.compared, 'number')} changed"
-    printed = f"the printed report differs in {counted(len(changes.printed), 'place')}"
-    if not moved:
-        return (
-            f"No number changed in results.csv, but {printed}." if changes.printed else "No number changed."
-        )
-    if changes.printed:
-        return f"{numbers}, and {printed}."
-    if changes.all_printed_compared and not changes.definitions:
-        return f"{numbers}, none at the printed precision."
-    return f"{numbers}."
 
 
 def as_lines(changes: Changes, most: int | None) -> Iterator[str]:

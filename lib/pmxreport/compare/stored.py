@@ -6,7 +6,7 @@ import json
 import math
 import os
 import re
-from collections.abc import Callable, Container
+from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -44,6 +44,12 @@ class Executed:
     generated: list[str] = field(default_factory=list)
     """The lines of the other outputs that are in the report, such as a summary or a user's DataFrame."""
 
+    @property
+    def steps(self) -> list[str]:
+        """The ledger's labels, which state the rules that select records, and the landmarks and horizons."""
+        ledger = self.exhibits.get("table ledger")
+        return [row.cells[0] for row in ledger.rows] if isinstance(ledger, blocks.Table) else []
+
 
 @dataclass
 class Stored:
@@ -51,28 +57,24 @@ class Stored:
 
     folder: Path
     manifest: manifest.Manifest
-    read: Callable[[str], bytes | None]
-    """A file's content, by its path in the folder."""
+    files: dict[str, bytes] | None = None
+    """Those of a report that is not yet in its folder."""
 
     @classmethod
-    def of(cls, folder: Path, files: dict[str, bytes] | None = None) -> "Stored":
-        """The report in a folder, or the one that `files` would make of it."""
+    def of(cls, folder: Path) -> "Stored":
+        if found := manifest.read_manifest(folder):
+            return cls(folder, found)
+        if (path := folder / manifest.NAME).is_file():
+            raise Refusal(f"{path}: this is damaged, or not from pmxreport. Restore it from a copy.")
+        inside = min(folder.glob(f"[!.]*/{manifest.NAME}"), default=folder.parent / manifest.NAME)
+        raise Refusal(
+            f"{folder} is not a report's folder: there is no {manifest.NAME} in it.",
+            f"Did you mean {inside.parent}?" if inside.is_file() else "Give one such as reports/study.",
+        )
 
-        def read(name: str) -> bytes | None:
-            return content_of(folder / name) if files is None else files.get(name)
-
-        path = folder / manifest.NAME
-        if (content := read(manifest.NAME)) is None:
-            inside = next(iter(sorted(folder.glob(f"[!.]*/{manifest.NAME}"))), folder.parent / manifest.NAME)
-            raise Refusal(
-                f"{folder} is not a report's folder: there is no {manifest.NAME} in it.",
-                f"Did you mean {inside.parent}?" if inside.is_file() else "Give one such as reports/study.",
-            )
-        if (found := manifest.decode(content, path)) is None:
-            raise Refusal(
-                f"{path}: this is damaged, or not from pmxreport. Restore it from a copy of the report."
-            )
-        return cls(folder, found, read)
+    def read(self, name: str) -> bytes | None:
+        """A file's content, by its path in the folder."""
+        return self.files.get(name) if self.files else manifest.content_of(self.folder / name)
 
     @property
     def parameter_file(self) -> Path:
@@ -129,14 +131,6 @@ class Stored:
         return results.read_results(content, str(self.folder / results.NAME))
 
 
-def content_of(path: Path) -> bytes | None:
-    """A file's content, or None if there is no such file."""
-    try:
-        return path.read_bytes() if path.is_file() else None
-    except OSError as error:
-        raise Refusal(f"{path} cannot be read ({error.strerror}). Close it, if it is open.") from None
-
-
 def notebook_path(chapter: str) -> str:
     return f"notebooks/{chapter}.ipynb"
 
@@ -151,12 +145,12 @@ def _executed(chapter: ChapterSource, notebook: Any) -> Executed:
     executed = Executed()
     for cell in cells_of(chapter, notebook):
         lines = [f"(a cell with the tag {tag})" for tag in sorted(cell.tags)] + _lines(cell.node.source)
-        if cell.node.cell_type != "code":
+        if cell.node.cell_type == "code":
+            executed.code += lines
+            for bundle in cell.shown():
+                _add(bundle, executed)
+        else:
             executed.prose += lines
-            continue
-        executed.code += lines
-        for bundle in cell.shown():
-            _add(bundle, executed)
     return executed
 
 

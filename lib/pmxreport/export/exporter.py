@@ -1,8 +1,6 @@
 """What our nbconvert exporters share: the document of one notebook that ran in Jupyter or under stock papermill."""
 
-import ast
 import re
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +13,10 @@ from pmxreport.export.compose import compose
 from pmxreport.export.parts import ChapterSource, Document, StudyFacts
 from pmxreport.faults import Fault, Refusal
 from pmxreport.params.chapter import first_report
-from pmxreport.params.setup_cell import KERNEL
+from pmxreport.params.setup_cell import KERNEL, SOURCES, literals
 from pmxreport.params.shared import KEY as SHARED_KEY
 from pmxreport.params.shared import texts_in
 from pmxreport.params.study import FrontMatter
-from pmxreport.params.variables import SOURCES, literals
 from pmxreport.wording import listed
 
 
@@ -85,8 +82,7 @@ def compose_one(notebook: Any, resources: dict[str, Any]) -> Document:
 def _typed_parameter_file(cells: list[NotebookCell]) -> str:
     for cell in cells:
         if "parameters" in cell.tags:
-            with suppress(SyntaxError):
-                return (literals(ast.parse(cell.node.source).body) or {}).get("parameter_file") or ""
+            return (literals(cell.node.source) or {}).get("parameter_file") or ""
     return ""
 
 

@@ -11,18 +11,18 @@ from pathlib import Path
 
 from pmxreport.compare.changes import changed_cells, changed_lines, sentences
 from pmxreport.compare.diff import aligned
-from pmxreport.compare.stored import Stored, content_of, unused
+from pmxreport.compare.stored import Stored, unused
 from pmxreport.document.blocks import Figure
 from pmxreport.document.numbers import MINUS
 from pmxreport.export.compose import compose
-from pmxreport.export.parts import Placed, StudyFacts
+from pmxreport.export.parts import StudyFacts
 from pmxreport.export.word.exhibits import Drawn, drawn
 from pmxreport.export.word.markup import Element
 from pmxreport.faults import Refusal
 from pmxreport.fill.layout import PARAGRAPH, TABLE, Paragraph, labelled_rows, text_of
-from pmxreport.fill.marks import Exhibit, Marks, braced
+from pmxreport.fill.marks import Marks, braced
 from pmxreport.fill.package import Package, require_writable, save
-from pmxreport.fill.placing import Placer, free_breaks, place_numbers
+from pmxreport.fill.placing import Placer, place_numbers
 from pmxreport.fill.survey import ExhibitSlot, NumberSlot, Slot, Survey, pictures_of, title_of
 from pmxreport.folder import manifest
 from pmxreport.params.study import FrontMatter
@@ -30,137 +30,94 @@ from pmxreport.wording import counted, listed
 
 MOST_SHOWN = 12
 """This many changes to one exhibit are listed."""
-_FAULTS = {"changed": "was changed", "missing": "is missing"}
-_UPDATE_FIELDS = (
-    "In Word, press Ctrl+A and then F9, to renumber captions and update cross-references and contents."
-)
+_UPDATE_FIELDS = "In Word, press Ctrl+A and then F9, to update captions, cross-references and contents."
 
 
-@dataclass(frozen=True)
-class FillOptions:
-    """The command's options."""
-
-    out: Path | None = None
-    check: bool = False
-    overwrite: bool = False
-    everything: bool = False
-
-
-@dataclass(frozen=True)
-class Report:
-    """A report's folder whose files are as they were built."""
-
-    stored: Stored
-    exhibits: dict[str, Exhibit]
-
-    @classmethod
-    def of(cls, folder: Path) -> "Report":
-        stored = Stored.of(folder)
-        faults = [
-            f"{path.relative_to(folder).as_posix()} {_FAULTS.get(how, how)}"
-            for path, how in manifest.differences(stored.outputs).items()
-            if how != "missing" or path.suffix == ".ipynb"
-        ]
-        if faults:
-            raise Refusal(
-                f"{folder} is not as it was built: {listed(faults, most=5)}.",
-                "Move any work of your own out of it. Then build the report again, or restore it from a copy.",
-            )
-        chapters = list(map(stored.chapter, stored.manifest.chapters))
-        exhibits: dict[str, Exhibit] = {}
-        for placed in compose(chapters, None, StudyFacts()).exhibits:
-            first = placed
-            while first.continues:
-                first = first.continues
-            exhibits.setdefault(first.anchor, []).append(placed)
-        return cls(stored, exhibits)
-
-    def require_no_part(self, file: Path) -> None:
-        folder, names = self.stored.folder, [manifest.NAME, *self.stored.manifest.outputs]
-        if file.resolve() in {(folder / name).resolve() for name in names}:
-            raise Refusal(
-                f"{file} is part of the report, which the next build replaces. Work on a copy outside {folder}."
-            )
-
-    def require_unchanged_sources(self) -> list[str]:
-        """Refuse a report that its study has moved on from. Returns the names of the files that are not there."""
-        differing = manifest.differences(manifest.sources(self.stored.manifest, self.stored.parameter_file))
-        for path, how in differing.items():
-            if how == "changed":
-                raise Refusal(
-                    f"{self.stored.folder} is out of date: {path} has changed since it was built.",
-                    "Build the report again, or put the earlier file back.",
-                )
-            if how != "missing":
-                raise Refusal(f"{path} {how}. Close it, and try again.")
-        return [path.name for path in differing]
-
-    def pictures(self, pieces: list[Placed]) -> Drawn:
-        """The figures among these, drawn with the study's own font if that is still where it was."""
-        study, font = self.stored.parameter_file.parent, self.stored.manifest.front_matter.get("font")
-        if font and not manifest.place(study, font).is_file():
-            font = None
-        facts = StudyFacts(FrontMatter(font=font), study)
-        figures = [piece for piece in pieces if isinstance(piece.exhibit, Figure)]
-        threads = min(os.cpu_count() or 1, 4)
-        with ThreadPoolExecutor(threads) as pool:  # Typst leaves Python free
-            shares = pool.map(lambda i: drawn(figures[i::threads], facts), range(threads))
-            return {svg: png for share in shares for svg, png in share.items()}
-
-    @property
-    def marks(self) -> Marks:
-        return Marks(self.exhibits, [chapter.name for chapter in self.stored.manifest.chapters])
+def read_report(folder: Path) -> tuple[Stored, Marks]:
+    """A report whose files are as they were built, and its marks."""
+    report = Stored.of(folder)
+    differing = manifest.differences(report.outputs).items()
+    if faults := [
+        f"{path} ({how})" for path, how in differing if how != "missing" or path.suffix == ".ipynb"
+    ]:
+        raise Refusal(
+            f"{folder} is not as it was built: {listed(faults, most=5)}.",
+            "Move any work of your own out of it. Then build the report again, or restore it from a copy.",
+        )
+    return report, Marks(compose(list(map(report.chapter, report.manifest.chapters)), None, StudyFacts()))
 
 
-def fill(document: Path, folder: Path, options: FillOptions) -> int:
+def _missing_sources(report: Stored) -> list[str]:
+    """The names of the study's files that are not there. A report that its study has moved on from is refused."""
+    differing = manifest.differences(manifest.sources(report.manifest, report.parameter_file))
+    if faults := [f"{path} ({how})" for path, how in differing.items() if how != "missing"]:
+        raise Refusal(
+            f"{report.folder} may be out of date: {listed(faults, most=5)}.",
+            "Build the report again, or restore what it was built from.",
+        )
+    return [path.name for path in differing]
+
+
+def _pictures(report: Stored, slots: list[ExhibitSlot]) -> Drawn:
+    """The figures for these places, drawn with the study's own font if that is still where it was."""
+    study, font = report.parameter_file.parent, report.manifest.front_matter.get("font")
+    if font and not manifest.place(study, font).is_file():
+        font = None
+    facts = StudyFacts(FrontMatter(font=font), study)
+    figures = [piece for slot in slots for piece in slot.new if isinstance(piece.exhibit, Figure)]
+    threads = min(os.cpu_count() or 1, 4)
+    with ThreadPoolExecutor(threads) as pool:  # Typst leaves Python free
+        shares = pool.map(lambda i: drawn(figures[i::threads], facts), range(threads))
+        return {svg: png for share in shares for svg, png in share.items()}
+
+
+def fill(
+    document: Path, folder: Path, out: Path | None, check: bool, overwrite: bool, everything: bool
+) -> int:
     """Fill a document from a report. The exit status is 1 if it is not up to date afterwards."""
-    package, target = Package(document), options.out or document
-    was = package.original if target.resolve() == document.resolve() else content_of(target)
-    report = Report.of(folder)
-    missing = report.require_unchanged_sources()
-    if not options.check:
-        report.require_no_part(target)
+    package, target = Package(document), out or document
+    was = package.original if target.resolve() == document.resolve() else manifest.content_of(target)
+    report, marks = read_report(folder)
+    missing = _missing_sources(report)
+    if not check:
+        if target.resolve() in {
+            (folder / name).resolve() for name in [manifest.NAME, *report.manifest.outputs]
+        }:
+            raise Refusal(
+                f"{target} is part of the report, which a build replaces. Work on a copy elsewhere."
+            )
         require_writable(target)
-    survey = Survey(package, report.marks)
+    survey = Survey(package, marks)
     slots: list[Slot] = [*survey.exhibits, *survey.numbers]
     if not slots:
-        raise Refusal(
-            f"{document} has no marks and no filled parts.",
-            f"Type some into it: pmxreport marks {folder} lists them.",
-        )
-    held = [slot for slot in slots if slot.edited and not options.overwrite]
-    due = [slot for slot in slots if not slot.current and (options.overwrite or not slot.edited)]
+        raise Refusal(f"{document} has no marks and no filled parts. For a list: pmxreport marks {folder}")
+    held = [slot for slot in slots if slot.edited and not overwrite]
+    due = [slot for slot in slots if not slot.current and (overwrite or not slot.edited)]
     lines = [
-        *_fill(survey, report, due, options),
+        *_fill(survey, report, due, everything),
         *_section("Edited by hand, and not overwritten", [_edit(slot) for slot in held]),
         *_section("Left alone, as they name nothing in the report", sorted(survey.foreign)),
     ]
-    kept = None
-    if not options.check:
-        kept = save(package.saved(), target, was, like=document)
-    if due and not options.check:
-        lines.append(f"Filled {_parts(due)} in {target}.")
+    kept = None if check else save(package.saved(), target, was, like=document)
+    if due and not check:  # the contents and cross-references may repeat a number too
+        lines += [f"Filled {_parts(due)} in {target}.", _UPDATE_FIELDS]
     elif due or held:
         lines.append(f"{target} differs from the report in {_parts(due + held)}.")
     else:
         lines.append(f"{target} is up to date: {_parts(slots)}.")
     if kept:
         lines.append(f"Its previous version is {kept}.")
-    if due and not options.check:  # the contents and cross-references may repeat a number too
-        lines.append(_UPDATE_FIELDS)
     if missing:
-        lines.append(
-            f"Not found, so not compared with what the report was built from: {listed(missing, most=5)}."
-        )
+        lines.append(f"Not found, so not compared with the report's sources: {listed(missing, most=5)}.")
     if held:
         lines.append("To replace what was edited by hand with the report's own, use --overwrite.")
     print("\n".join(lines).replace(MINUS, "-"))
-    if held or (due and options.check):
+    if held or (due and check):
         return 1
     return 0
 
 
-def _fill(survey: Survey, report: Report, due: list[Slot], options: FillOptions) -> list[str]:
+def _fill(survey: Survey, report: Stored, due: list[Slot], everything: bool) -> list[str]:
     """Change the document in memory, and say how."""
     numbers = [slot for slot in due if isinstance(slot, NumberSlot)]
     exhibits = [slot for slot in due if isinstance(slot, ExhibitSlot)]
@@ -173,22 +130,17 @@ def _fill(survey: Survey, report: Report, due: list[Slot], options: FillOptions)
         if slot.current and slot.record and (slot.record.mark, slot.record.filled) != (slot.mark, slot.new)
     ]
     place_numbers(numbers + behind)
-    placer = Placer(survey, report.pictures([piece for slot in exhibits for piece in slot.new]))
+    placer = Placer(survey, _pictures(report, exhibits))
     placed, changed = [], []
     for slot in exhibits:
-        old = slot.old and Content.of(slot.old.blocks, survey.package)
+        old = slot.record and Content.of(slot.blocks, survey.package)
         blocks, remarks = placer.place(slot)
         if old:
-            changed += [
-                text_of(blocks[:1]),
-                *exhibit_lines(old, Content.of(blocks, survey.package), options.everything),
-                *remarks,
-            ]
+            new = Content.of(blocks, survey.package)
+            changed += [text_of(blocks[:1]), *exhibit_lines(old, new, everything), *remarks]
         else:
             placed.append(f"  {braced(slot.mark)}  ->  {text_of(blocks[:1])}")
     survey.package.drop(placer.replaced)
-    if due:
-        free_breaks(survey.exhibits)
     return [
         *_section("New marks", placed + added),
         *_section("Tables and figures that changed", changed),
@@ -198,7 +150,7 @@ def _fill(survey: Survey, report: Report, due: list[Slot], options: FillOptions)
 
 def _edit(slot: Slot) -> str:
     if isinstance(slot, ExhibitSlot):
-        return text_of([slot.paragraph])
+        return text_of(slot.blocks[:1])
     return f'{slot.place}, {braced(slot.mark)} reads "{slot.old}", and the report has {slot.new}'
 
 
@@ -212,24 +164,21 @@ def _parts(slots: list[Slot]) -> str:
     return listed(counted(n, noun) for noun, n in Counter(slot.noun for slot in slots).items())
 
 
-def list_marks(folder: Path, names: list[str], out: Path | None) -> int:
+def list_marks(folder: Path, names: list[str], out: Path | None) -> None:
     """List the marks of these exhibits, or of all, each with what it becomes."""
-    report = Report.of(folder)
-    marks, lines = report.marks, []
-    for name in map(marks.name, names or report.exhibits):
-        exhibit = report.exhibits[name][0].exhibit
+    marks, lines = read_report(folder)[1], []
+    for name in map(marks.name, names or marks.exhibits):
+        exhibit = marks.exhibits[name][0].exhibit
         lines.append(f"{braced(name)}\t{type(exhibit).__name__}: {exhibit.title}")
         lines += [f"  {braced(mark)}\t{text}" for mark, text in marks.offered(name)]
     if out is None:
         print("\n".join(lines))
-        return 0
-    if out.suffix.lower() != ".txt":
+    elif out.suffix.lower() != ".txt":
         raise Refusal(f"{out}: the list is plain text. Give --out a name that ends in .txt.")
-    kept = save("\n".join([*lines, ""]).encode("utf-8-sig"), out, content_of(out))
-    print(f"Wrote {out}.")
-    if kept:
-        print(f"Its previous version is {kept}.")
-    return 0
+    elif kept := save("\n".join([*lines, ""]).encode("utf-8-sig"), out, manifest.content_of(out)):
+        print(f"Wrote {out}. Its previous version is {kept}.")
+    else:
+        print(f"Wrote {out}.")
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from docx.oxml.ns import qn
 
@@ -29,6 +30,7 @@ _TRACKED = [
 _TRACKED += [qn(f"w:{owner}PrChange") for owner in ("r", "p", "tc", "tr", "tbl")]
 _TYPE, _KIND, _INSTRUCTION = qn("w:type"), qn("w:fldCharType"), qn("w:instr")
 _LEVEL = "w:pPr/w:outlineLvl/@w:val"
+_STYLE = "string(w:pPr/w:pStyle/@w:val)"
 _HEADING_LEVELS = {str(level - 1): level for level in range(1, 10)}
 SEQUENCES = {
     "Table": "table tabelle tableau tabla tabella tabela tabel tabell taulukko таблица 表 표",
@@ -60,15 +62,6 @@ class Field:
     @property
     def code(self) -> str:
         return "".join(each.get(_INSTRUCTION) or each.text or "" for each in self.codes).strip()
-
-    def set_code(self, code: str) -> None:
-        first, *others = self.codes
-        if first.tag == _SIMPLE:
-            first.set(_INSTRUCTION, f" {code} ")
-        else:
-            _set_text(first, f" {code} ")
-        for each in others:
-            _remove(each)
 
 
 class Paragraph:
@@ -138,16 +131,23 @@ def replace_text(element: Element, start: int, end: int, xml: str, formatted: bo
         _remove(node)
 
 
-def set_result(element: Element, field: Field, text: str) -> None:
-    """Change what a field shows. `field` must be of the paragraph as it now stands."""
+def rewrite(element: Element, field: Field, code: str, text: str) -> None:
+    """Change a field's code, and what it shows. `field` must be of the paragraph as it now stands."""
+    first, *others = field.codes
+    if first.tag == _SIMPLE:
+        first.set(_INSTRUCTION, f" {code} ")
+    else:
+        _set_text(first, f" {code} ")
+    for each in others:
+        _remove(each)
     assert field.end is not None
     if field.end > field.start:
-        replace_text(element, field.start, field.end, markup.run(text))
+        replace_text(element, field.start, field.end, run(text))
     elif field.last.tag == _SIMPLE:
-        field.last.extend(markup.elements(markup.run(text)))
+        field.last.extend(markup.elements(run(text)))
     else:
         end = run_of(field.last)
-        end.addprevious(_formatted(markup.elements(markup.run(text))[0], end))
+        end.addprevious(_formatted(markup.elements(run(text))[0], end))
 
 
 def text_of(paragraphs: Iterable[Element]) -> str:
@@ -236,59 +236,34 @@ def _remove(node: Element) -> None:
         _remove(parent)
 
 
-@dataclass
-class _Place:
-    position: int
-    chapter: int
-    heading: Element
-    section: Element = None
-
-
 class Outline:
-    """The body's paragraphs as they stood when this was made."""
+    """Where each of the body's paragraphs stood when this was made."""
 
     def __init__(self, body: Element, styles: Styles) -> None:
-        self._styles = styles
-        self._levels: dict[str, str | None] = {}
-        self._places: dict[Element, _Place] = {}
-        chapter, heading = 0, None
-        in_section: list[_Place] = []
+        self._level_of_style = cache(lambda style: styles.setting(style, _LEVEL))
+        self.position: dict[Element, int] = {}
+        self.chapter: dict[Element, int] = {}
+        self.section: dict[Element, Element] = {}
+        self.place: dict[Element, str] = {}
+        """In words, for a message."""
+        chapter, place = 0, "Before the first heading"
+        in_section: list[Element] = []
         for position, element in enumerate(body.iter(PARAGRAPH, SECTION)):
             if element.tag == SECTION:  # a section's settings stand at its end
-                while in_section:
-                    in_section.pop().section = element
+                self.section |= dict.fromkeys(in_section, element)
+                in_section.clear()
                 continue
-            level = self.level(element)
-            if level:
-                heading = element
+            if level := self.level(element):
+                place = f'Under "{text_of([element])}"'
             if level == 1:
                 chapter += 1
-            self._places[element] = _Place(position, chapter, heading)
-            in_section.append(self._places[element])
+            self.position[element], self.chapter[element], self.place[element] = position, chapter, place
+            in_section.append(element)
 
     def level(self, paragraph: Element) -> int | None:
         """A heading's level, from 1. Other paragraphs have none."""
-        style = find(paragraph, "string(w:pPr/w:pStyle/@w:val)")
-        if style not in self._levels:
-            self._levels[style] = self._styles.setting(style, _LEVEL)
-        level = find(paragraph, f"string({_LEVEL})") or self._levels[style]
+        level = find(paragraph, f"string({_LEVEL})") or self._level_of_style(find(paragraph, _STYLE))
         return _HEADING_LEVELS.get(level or "")
-
-    def position(self, paragraph: Element) -> int:
-        return self._places[paragraph].position
-
-    def chapter(self, paragraph: Element) -> int:
-        return self._places[paragraph].chapter
-
-    def section(self, paragraph: Element) -> Element:
-        return self._places[paragraph].section
-
-    def place(self, paragraph: Element) -> str:
-        """Where the paragraph stands, in words for a message."""
-        heading = self._places[paragraph].heading
-        if heading is None:
-            return "Before the first heading"
-        return f'Under "{text_of([heading])}"'
 
 
 def number_field(paragraph: Paragraph) -> Field | None:
@@ -300,72 +275,51 @@ def number_field(paragraph: Paragraph) -> Field | None:
     return None
 
 
-@dataclass(frozen=True)
-class Label:
-    """How a new caption starts."""
-
-    xml: str
-    separator: str
-    style: str
-
-
-@dataclass(frozen=True)
-class _Caption:
-    paragraph: Paragraph
-    number: Field
-
-    @property
-    def is_model(self) -> bool:
-        """A caption is no model if it restarts or hides the number, or stands in the middle of a sentence."""
-        return self.number.start <= _LONGEST_LABEL and not re.search(r"\\[rh]\b", self.number.code)
-
-    def label(self, number: int, chapters_later: int) -> Label:
-        """This caption's label, with another number and for a later chapter."""
-        paragraph, xml, place = self.paragraph, "", 0
-        for each in paragraph.fields[: paragraph.fields.index(self.number) + 1]:
-            is_numbering = each.code.upper().startswith(("SEQ", "STYLEREF"))
-            if each.start < place or each.end is None or not is_numbering:
-                continue
-            shown = paragraph.result(each)
-            if each is self.number:
-                shown = str(number)
-            elif shown.isdecimal():  # the chapter's number
-                shown = str(int(shown) + chapters_later)
-            xml += run(paragraph.text[place : each.start]) + field(quoted(each.code), shown)
-            place = each.end
-        separator = re.match(r"[\s.:：–—-]+", paragraph.text[place:])
-        style = find(paragraph.element, "string(w:pPr/w:pStyle/@w:val)")
-        return Label(xml, separator[0] if separator else ". ", style)
-
-
 class Captions:
     """The captions of one kind that a document had before it was filled, and those added from the top down."""
 
     def __init__(self, kind: str, body: Element, outline: Outline) -> None:
         self._kind, self._outline = kind, outline
-        self._paragraphs: list[Element] = []
-        self._models: list[_Caption] = []
+        self._positions: list[int] = []
+        self._chapters: list[int] = []
+        self._models: list[tuple[Paragraph, Field]] = []
         path = ".//w:p[.//w:instrText or .//w:fldSimple][not(ancestor::*[local-name() = 'Fallback'])]"
         for paragraph in map(Paragraph, find(body, path)):
             number = number_field(paragraph)
             if number and number.code.split()[1].casefold() in SEQUENCES[kind].split():
-                self._paragraphs.append(paragraph.element)
-                if (caption := _Caption(paragraph, number)).is_model:
-                    self._models.append(caption)
+                self._positions.append(outline.position[paragraph.element])
+                self._chapters.append(outline.chapter[paragraph.element])
+                # It is no model if it stands in the middle of a sentence, or restarts or hides the number.
+                if number.start <= _LONGEST_LABEL and not re.search(r"\\[rh]\b", number.code):
+                    self._models.append((paragraph, number))
 
-    def add(self, element: Element) -> Label:
-        """The label of a caption in this paragraph, modelled on the nearest one above, or else below."""
-        outline, position = self._outline, self._outline.position(element)
-        before = bisect_left(self._paragraphs, position, key=outline.position)
-        self._paragraphs.insert(before, element)
+    def add(self, element: Element) -> tuple[str, str, str]:
+        """The label, separator and style of a caption here, modelled on the nearest one above, or else below."""
+        outline = self._outline
+        position, chapter = outline.position[element], outline.chapter[element]
+        before = bisect_left(self._positions, position)
+        self._positions.insert(before, position)
+        self._chapters.insert(before, chapter)
         if not self._models:
-            kind, number = self._kind, str(before + 1)
-            return Label(run(f"{kind} ") + field(rf"SEQ {kind} \* ARABIC", number), ". ", "")
-        above = bisect_left(self._models, position, key=lambda each: outline.position(each.paragraph.element))
-        model = self._models[max(above - 1, 0)]
-        if r"\s" in model.number.code:  # the numbers start again in each chapter
-            before -= bisect_left(self._paragraphs, outline.chapter(element), key=outline.chapter)
-        return model.label(before + 1, outline.chapter(element) - outline.chapter(model.paragraph.element))
+            return run(f"{self._kind} ") + field(rf"SEQ {self._kind} \* ARABIC", str(before + 1)), ". ", ""
+        above = bisect_left(self._models, position, key=lambda model: outline.position[model[0].element])
+        model, number = self._models[max(above - 1, 0)]
+        if r"\s" in number.code:  # the numbers start again in each chapter
+            before -= bisect_left(self._chapters, chapter)
+        xml, place = "", 0
+        for each in model.fields[: model.fields.index(number) + 1]:
+            is_numbering = each.code.upper().startswith(("SEQ", "STYLEREF"))
+            if each.start < place or each.end is None or not is_numbering:
+                continue
+            shown = model.result(each)
+            if each is number:
+                shown = str(before + 1)
+            elif shown.isdecimal():  # the chapter's number
+                shown = str(int(shown) + chapter - outline.chapter[model.element])
+            xml += run(model.text[place : each.start]) + field(quoted(each.code), shown)
+            place = each.end
+        separator = re.match(r"[\s.:：–—-]+", model.text[place:])
+        return xml, separator[0] if separator else ". ", find(model.element, _STYLE)
 
 
 def room_at(paragraph: Element, section: Element, turned: bool = False) -> tuple[float, float]:

@@ -9,7 +9,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from itertools import chain
 
 import msgspec
@@ -18,7 +18,7 @@ from msgspec.structs import astuple
 from pmxreport.document.blocks import Result, Table
 from pmxreport.document.layout import slug
 from pmxreport.document.numbers import fixed, percent
-from pmxreport.export.parts import Placed
+from pmxreport.export.parts import Document, Placed
 from pmxreport.faults import Refusal, nearest, suggestion
 from pmxreport.hashes import sha256
 from pmxreport.wording import listed, number_text
@@ -62,19 +62,24 @@ class _Number:
 class Marks:
     """What the marks stand for in one report. A mark is given without its braces."""
 
-    def __init__(self, exhibits: dict[str, Exhibit], chapters: list[str]) -> None:
-        self._exhibits = exhibits
-        self._prefixes = tuple(f"{slug(chapter)}-" for chapter in chapters)
-        self.titles = {piece.exhibit.title for exhibit in exhibits.values() for piece in exhibit}
+    def __init__(self, report: Document) -> None:
+        self.exhibits: dict[str, Exhibit] = {}
+        for placed in report.exhibits:
+            first = placed
+            while first.continues:
+                first = first.continues
+            self.exhibits.setdefault(first.anchor, []).append(placed)
+        self._prefixes = tuple(f"{slug(chapter.name)}-" for chapter in report.chapters)
+        self.titles = {placed.exhibit.title for placed in report.exhibits}
         self._numbers = cache(self._numbers_of)
-        self._names = {pieces[0].former_anchor: name for name, pieces in exhibits.items()}
-        self._names |= {name: name for name in exhibits}
+        self._names = {pieces[0].former_anchor: name for name, pieces in self.exhibits.items()}
+        self._names |= {name: name for name in self.exhibits}
 
     def name(self, mark: str) -> str:
         """The name of the exhibit that a mark is about."""
         name = _name(mark)
         if name not in self._names:
-            raise Refusal(f"The report has no exhibit {name}. {suggestion(name, self._exhibits)}")
+            raise Refusal(f"The report has no exhibit {name}. {suggestion(name, self.exhibits)}")
         return self._names[name]
 
     def renamed(self, mark: str) -> str:
@@ -89,13 +94,13 @@ class Marks:
 
     def is_ours(self, mark: str) -> bool:
         """Whether text in double braces starts with a chapter's name, or nearly names an exhibit."""
-        name, exhibits = _name(mark), self._exhibits
+        name, exhibits = _name(mark), self.exhibits
         if name in exhibits or name.startswith(self._prefixes):
             return True
         return nearest(name, exhibits, cutoff=0.8) is not None
 
     def exhibit(self, mark: str) -> Exhibit:
-        return self._exhibits[self.name(mark)]
+        return self.exhibits[self.name(mark)]
 
     def text(self, mark: str, is_new: bool = False) -> str:
         """What the mark of a number becomes. A new mark must give a parameter's label."""
@@ -155,7 +160,7 @@ class Marks:
     def _numbers_of(self, name: str) -> dict[str, dict[Keys, _Number]]:
         """An exhibit's numbers, by statistic and row."""
         numbers: dict[str, dict[Keys, _Number]] = {}
-        for piece in self._exhibits[name]:
+        for piece in self.exhibits[name]:
             table, printed = None, {}
             if isinstance(piece.exhibit, Table):
                 table, printed = piece.exhibit, piece.exhibit.printed or {}
@@ -175,7 +180,7 @@ class Marks:
         if _spellings(term, [known for each in candidates for known in _terms(each.result)]):
             return [term]
         subgroup, _, label = term.casefold().rpartition(" = ")
-        tables = [piece.exhibit for piece in self._exhibits[name] if isinstance(piece.exhibit, Table)]
+        tables = [piece.exhibit for piece in self.exhibits[name] if isinstance(piece.exhibit, Table)]
         rows = [row for table in tables for row in table.rows if _plain(row.cells[0]).casefold() == label]
         groups = set()
         for printed in self._printed(name).values():
@@ -188,16 +193,6 @@ class Marks:
             return list(groups.pop())
         return [term]
 
-    @cached_property
-    def _printers(self) -> dict[tuple[str, str, Keys], str]:
-        """The name of the first table that prints a number, by chapter, statistic and keys."""
-        printers: dict[tuple[str, str, Keys], str] = {}
-        for name, exhibit in self._exhibits.items():
-            for row, printed in self._printed(name).items():
-                for statistic in printed:
-                    printers.setdefault((exhibit[0].chapter.name, statistic, row), name)
-        return printers
-
     def _statistic(self, name: str, words: str) -> tuple[str, str]:
         """The statistic that the words name, and what they say of its interval."""
         known = self._numbers(name)
@@ -209,28 +204,22 @@ class Marks:
             if len(alike := _spellings(statistic, known)) == 1:
                 return alike[0], form
         usual = [each for each in known if not each.endswith(("_lower", "_upper", "_se"))]
-        # The nearest name alone could mislead: that of ME is mpe, another statistic.
-        lines = [f"{name} has no statistic {found[1]}.", f"It has {listed(usual, most=40)}."]
-        if close := nearest(found[1], usual):
-            lines.insert(1, f"The nearest is {close}.")
-        raise Refusal(" ".join(lines))
+        # The nearest name would mislead: that of ME is mpe, another statistic.
+        raise Refusal(f"{name} has no statistic {found[1]}. It has {listed(usual, most=40)}.")
 
     def _rounded(self, name: str, number: _Number, rounding: re.Match[str] | None) -> str:
         result = number.result
         if number.printed is not None:
             if rounding:
-                raise Refusal(
-                    f"{name} prints this number as {number.printed}, and a sentence must agree. Remove {rounding[0]}."
-                )
+                raise Refusal(f"{name} prints this number as {number.printed}. Remove {rounding[0]}.")
             return number.printed
         if number.table and number.table.printed is None:
-            raise Refusal(
-                "The report was built by an earlier release, which did not record how its tables print each number. "
-                "Build it again. Tables and figures can be filled from it as it is."
-            )
-        chapter = self._exhibits[name][0].chapter.name
-        if other := self._printers.get((chapter, _plain(result.statistic), number.row)):
-            raise Refusal(f"{name} does not print {result.statistic}, but {other} does. Name that table.")
+            raise Refusal("An earlier release built the report, which gives only exhibits. Build it again.")
+        chapter = self.exhibits[name][0].chapter.name
+        for other, [first, *_] in self.exhibits.items():
+            same = self._numbers(other).get(_plain(result.statistic), {}).get(number.row)
+            if same and same.printed is not None and first.chapter.name == chapter:
+                raise Refusal(f"{name} does not print {result.statistic}, but {other} does. Name that table.")
         if not rounding:
             value = "empty" if result.value is None else f"{result.value:.6g}"
             raise Refusal(
@@ -359,9 +348,7 @@ def _require_label(result: Result, terms: list[str]) -> None:
         labels = {term.casefold() for term, keys in _terms(result).items() if "variable" in keys}
         if labels.isdisjoint(term.casefold() for term in terms):
             label = _keys(result)["variable"]
-            raise Refusal(
-                f"{result.parameter} may be another parameter in the next run. Add its label: {label}."
-            )
+            raise Refusal(f"{result.parameter} may be another in the next run. Add its label: {label}.")
 
 
 def _choices(numbers: list[_Number], name: str, first: str) -> str:

@@ -17,10 +17,10 @@ from docx.oxml.ns import qn
 from docx.oxml.parser import element_class_lookup
 from lxml import etree
 
-from pmxreport.compare.stored import content_of
 from pmxreport.export.word.file import zipped
 from pmxreport.export.word.markup import Element, find
 from pmxreport.faults import Fault, Refusal
+from pmxreport.folder.manifest import content_of
 from pmxreport.folder.staging import copy_access
 from pmxreport.hashes import sha256
 
@@ -44,13 +44,11 @@ class Package:
             self.original = path.read_bytes()
         except OSError as error:
             raise Refusal(
-                f"{path} cannot be read ({error.strerror}). Check its name, and close it in Word."
+                f"{path} cannot be read ({error.strerror}). Check its name, and close it."
             ) from None
         self._parts = self._unpacked()
         if any(name.startswith("_xmlsignatures/") for name in self._parts):
-            raise Refusal(
-                f"{path} is digitally signed, and any change would void that. Fill an unsigned copy."
-            )
+            raise Refusal(f"{path} is digitally signed, which a change would void. Fill an unsigned copy.")
         self._main = next(iter(self._related("", "officeDocument")), "")
         styles = self._related(self._main, "styles")
         if not styles or (body := self._tree(self._main).find(qn("w:body"))) is None:
@@ -58,9 +56,11 @@ class Package:
         self.body: Element = body
         self.styles: Element = self._tree(styles[0])
         self.stories = [
-            (kind, self._tree(name)) for kind in _STORIES for name in self._related(self._main, kind)
+            (f"In the {kind.removesuffix('Data')}", self._tree(name))
+            for kind in _STORIES
+            for name in self._related(self._main, kind)
         ]
-        """The text outside the body, each with its kind."""
+        """The text outside the body, each with its place in words."""
         self._links = self._targets(self._main)
 
     def picture(self, relationship: str) -> bytes:
@@ -235,8 +235,6 @@ def save(content: bytes, path: Path, was: bytes | None, like: Path | None = None
     finally:
         for file in made:
             file.unlink(missing_ok=True)
-    if kept and real.parent == path.parent.resolve():
-        return path.with_name(kept.name)
     return kept
 
 

@@ -16,6 +16,7 @@ from pmxreport.fill.layout import (
     SEQUENCES,
     TABLE,
     Captions,
+    Field,
     Paragraph,
     add_break,
     breaks_in,
@@ -23,14 +24,15 @@ from pmxreport.fill.layout import (
     must_turn,
     number_field,
     replace_text,
+    rewrite,
     room_at,
     run_of,
-    set_result,
     text_of,
     turn,
 )
 from pmxreport.fill.marks import digest
 from pmxreport.fill.survey import (
+    BOOKMARK_NAMES,
     LABEL,
     ExhibitSlot,
     NumberSlot,
@@ -61,16 +63,7 @@ def place_numbers(slots: list[NumberSlot]) -> None:
             replace_text(slot.paragraph, slot.start, slot.end, field(quoted(code), slot.new))
         else:
             filled = Paragraph(slot.paragraph).fields[slot.field]
-            filled.set_code(code)
-            if slot.old != slot.new:
-                set_result(slot.paragraph, filled, slot.new)
-
-
-def free_breaks(slots: list[ExhibitSlot]) -> None:
-    """Take section breaks out of source lines, where documents of the first layout have them."""
-    for source_line in (slot.old.blocks[-1] for slot in slots if slot.old):
-        for section in breaks_in(source_line):
-            add_break(source_line, section)
+            rewrite(slot.paragraph, filled, code, slot.new)
 
 
 class Placer:
@@ -85,19 +78,13 @@ class Placer:
         self._numbers = count(100_000)
 
     def place(self, slot: ExhibitSlot) -> tuple[list[Element], list[str]]:
-        """Write an exhibit, and return its blocks with any remarks. The slot's paragraph stays, as the caption."""
-        caption, title, scale = slot.paragraph, slot.new[0].exhibit.title, self._styles.scale
-        if slot.old:
-            old, separator = slot.old.blocks[1:], slot.old.record.separator
-            titles = {
-                title_of(each).removeprefix(separator) for each in slot.old.blocks if each.tag == PARAGRAPH
-            }
-            _retitle(caption, separator, title)
-        else:
-            old, titles = [], set()
-            separator = self._entitle(slot, title)
-        breaks = [each for block in [caption, *old] for each in breaks_in(block)]
-        section = breaks[-1] if breaks else self._outline.section(caption)
+        """Write an exhibit, and return its blocks with any remarks. The slot's first paragraph stays, as the caption."""
+        (caption, *old), title, scale = slot.blocks, slot.new[0].exhibit.title, self._styles.scale
+        separator = slot.record.separator if slot.record else self._entitle(slot, title)
+        titles = {title_of(each).removeprefix(separator) for each in slot.blocks if each.tag == PARAGRAPH}
+        _retitle(caption, separator, title)
+        breaks = [each for block in slot.blocks for each in breaks_in(block)]
+        section = breaks[-1] if breaks else self._outline.section.get(caption)
         turned = must_turn(slot.new, caption, section, scale)
         setting = Setting(room_at(caption, section, turned), scale, self._pngs, self._package.embed)
         new = self._insert(caption, self._xml(slot, separator, setting))
@@ -131,47 +118,44 @@ class Placer:
 
     def _entitle(self, slot: ExhibitSlot, title: str) -> str:
         """Make the mark's paragraph a caption. Returns what stands between its number and its title."""
-        element, placed = slot.paragraph, slot.new[0]
-        label = self._captions[type(placed.exhibit).__name__].add(element)
+        element = slot.blocks[0]
+        label, separator, style = self._captions[type(slot.new[0].exhibit).__name__].add(element)
         [made] = markup.elements(paragraph("Caption", "", KEEP))
-        if label.style:
-            made.style = label.style
+        if style:
+            made.style = style
         else:
             self._styles.applied(made)
         made.pPr.extend(find(element, "w:pPr/w:pageBreakBefore | w:pPr/w:sectPr"))
         element[:] = [made.pPr, *(each for each in element if each.tag != qn("w:pPr"))]
-        xml = label.xml + run(label.separator) + run(title)
+        xml = label + run(separator) + run(title)
         replace_text(element, 0, len(Paragraph(element).text), xml, formatted=False)
-        return label.separator
+        return separator
 
     def _xml(self, slot: ExhibitSlot, separator: str, setting: Setting) -> str:
         """The XML of all that stands below the caption. A continuation refers to the caption's number."""
-        self._bookmark(slot.paragraph, bookmark_stem(slot.mark), around=False)
-        caption = Paragraph(slot.paragraph)
-        number = number_field(caption)
-        assert number
+        caption = slot.blocks[0]
+        self._bookmark(caption, bookmark_stem(slot.mark), around=False)
+        text, number = _numbered(caption)
         xml = ""
         for piece in slot.new:
             title = piece.exhibit.title
             if xml:
-                target = self._bookmark(slot.paragraph, LABEL, around=True)
-                label = field(rf"REF {target} \h", caption.text[: number.end])
+                target = self._bookmark(caption, LABEL, around=True)
+                label = field(rf"REF {target} \h", text.text[: number.end])
                 xml += paragraph("Caption", label + run(separator + title), KEEP)
             xml += exhibit_xml(piece.in_report, title, setting)
         return xml
 
     def _bookmark(self, caption: Element, stem: str, around: bool) -> str:
         """The name of the caption's bookmark that starts so. A new one is around its label, or just after that."""
-        for name in find(caption, ".//w:bookmarkStart/@w:name"):
+        for name in find(caption, BOOKMARK_NAMES):
             if re.fullmatch(rf"{stem}\d+", name):  # LibreOffice adds words to a copy's name
                 return str(name)
         n = next(n for n in self._numbers if f"{stem}{n}" not in self._taken and str(n) not in self._taken)
         start, end = markup.elements(
             f'<w:bookmarkStart w:id="{n}" w:name="{stem}{n}"/><w:bookmarkEnd w:id="{n}"/>'
         )
-        text = Paragraph(caption)
-        number = number_field(text)
-        assert number
+        text, number = _numbered(caption)
         run_of(number.last).addnext(end)
         end.addprevious(start)
         if around:
@@ -181,15 +165,20 @@ class Placer:
     @cached_property
     def _taken(self) -> set[str]:
         roots = [self._package.body, *(root for _, root in self._package.stories)]
-        paths = ".//@w:id", ".//w:bookmarkStart/@w:name"  # their union would take quadratic time
+        paths = ".//@w:id", BOOKMARK_NAMES  # their union would take quadratic time
         return {each for root in roots for path in paths for each in find(root, path)}
+
+
+def _numbered(caption: Element) -> tuple[Paragraph, Field]:
+    number = number_field(text := Paragraph(caption))
+    assert number
+    return text, number
 
 
 def _retitle(caption: Element, separator: str, title: str) -> None:
     """Change a caption's title. Its label and bookmarks stay, so that cross-references keep their target."""
-    text = Paragraph(caption)
-    number = number_field(text)
-    assert number and number.end is not None
+    text, number = _numbered(caption)
+    assert number.end is not None
     old, start, new = text.text[number.end :], number.end, separator + title
     if old.startswith(separator) and old != separator:
         old, start, new = old[len(separator) :], start + len(separator), title

@@ -9,7 +9,7 @@ line, which is the result of its field.
 import re
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain
 
@@ -40,6 +40,7 @@ from pmxreport.wording import counted
 CODE = "ADDIN pmxreport "
 BOOKMARK, LABEL = "_PmxExhibit", "_PmxLabel"
 """Hidden bookmarks' names start so: one tells a caption as ours, and a continuation refers to the other."""
+BOOKMARK_NAMES = ".//w:bookmarkStart/@w:name"
 _ON = "[not(@w:val = '0' or @w:val = 'false' or @w:val = 'none' or @w:val = 'auto' or @w:val = '000000')]"
 _EMPHASISED = (
     f".//w:r[w:rPr/*[self::w:b or self::w:i or self::w:u or self::w:strike or self::w:highlight or self::w:color]{_ON}]"
@@ -49,14 +50,6 @@ _OBJECTS = "count(.//w:drawing | .//w:pict | .//w:object | .//w:sym | .//m:oMath
 _FIELDS_AND_BREAKS = "count(.//w:fldChar[@w:fldCharType = 'begin'] | .//w:fldSimple | .//w:sectPr)"
 MOST_FAULTS = 20
 _MARK = re.compile(r"\{\{((?:(?!\{\{|\}\}).){0,500})(\}\})?", re.DOTALL)
-_STORIES = {
-    "header": "In a header",
-    "footer": "In a footer",
-    "footnotes": "In a footnote",
-    "endnotes": "In an endnote",
-    "chart": "In a chart",
-    "diagramData": "In a SmartArt diagram",
-}
 _CANDIDATES = ".//w:p[.//w:instrText or .//w:fldSimple or contains(., '{')]"
 _IN_PLAIN_CONTROL = (
     "ancestor::w:sdt/w:sdtPr[w:text or w:dataBinding or w:date or w:comboBox or w:dropDownList]"
@@ -100,14 +93,10 @@ def record_of(field: Field) -> Record | None:
     """The record in a field's code, or None for a field that is not ours."""
     if not field.code.startswith(CODE):
         return None
-    try:
-        if field.end is not None:
+    if field.end is not None:
+        with suppress(msgspec.DecodeError):
             return msgspec.json.decode(field.code.removeprefix(CODE), type=Record)
-    except msgspec.DecodeError:
-        pass
-    raise Refusal(
-        "A filled part was split by a new paragraph, or its field code was changed. Delete it, and type its mark again."
-    )
+    raise Refusal("A filled part was split by a new paragraph, or its code was changed. Type its mark again.")
 
 
 def exhibit_record(paragraph: Paragraph) -> Record | None:
@@ -121,37 +110,24 @@ def bookmark_stem(name: str) -> str:
     return f"{BOOKMARK}{zlib.crc32(name.encode()):08x}_"
 
 
-@dataclass(eq=False)
-class FilledExhibit:
-    """An exhibit in the document."""
+def _is_edited(blocks: list[Element], record: Record, package: Package) -> bool:
+    now = drawings_of(blocks, package)
+    same_pictures = len(now) == len(record.drawings) and all(map(Drawing.is_still, record.drawings, now))
+    if same_pictures and fingerprint(blocks) == record.filled:
+        return any(map(has_tracked_changes, _without_captions(blocks)))
+    # Without the bookmark this may be an earlier caption, and what lies between the writer's own.
+    if not any(name.startswith(bookmark_stem(record.mark)) for name in find(blocks[0], BOOKMARK_NAMES)):
+        raise Refusal(
+            "The caption that belongs to this source line cannot be found. Undo that edit, or delete what is "
+            f"left of the exhibit and type {braced(record.mark)} again."
+        )
+    return True
 
-    record: Record
-    blocks: list[Element]
-    """Its paragraphs and tables, from the caption to the source line."""
-    edited: bool
 
-    @property
-    def refers_elsewhere(self) -> bool:
-        """Whether a continuation repeats the number of another caption, as in a copy of the exhibit."""
-        bookmarks = find(self.blocks[0], ".//w:bookmarkStart/@w:name")
-        references = filter(None, map(_label_reference, self.blocks[1:]))
-        return any(set(each.code.split()).isdisjoint(bookmarks) for each in references)
-
-    @classmethod
-    def ending_with(cls, source_line: Element, record: Record, package: Package) -> "FilledExhibit":
-        blocks = _from_caption(source_line)
-        now = drawings_of(blocks, package)
-        same_pictures = len(now) == len(record.drawings) and all(map(Drawing.is_still, record.drawings, now))
-        intact = same_pictures and fingerprint(blocks) == record.filled
-        # Without the bookmark this may be an earlier caption, and what lies between the writer's own.
-        bookmarks = find(blocks[0], ".//w:bookmarkStart/@w:name")
-        if not intact and not any(name.startswith(bookmark_stem(record.mark)) for name in bookmarks):
-            raise Refusal(
-                "The caption that belongs to this source line cannot be found. Undo that edit, or delete what is "
-                f"left of the exhibit and type {braced(record.mark)} again."
-            )
-        tracked = any(map(has_tracked_changes, _without_captions(blocks)))
-        return cls(record, blocks, edited=tracked or not intact)
+def _refers_elsewhere(blocks: list[Element]) -> bool:
+    """Whether a continuation repeats the number of another caption, as in a copy of the exhibit."""
+    references = filter(None, map(_label_reference, blocks[1:]))
+    return any(set(each.code.split()).isdisjoint(find(blocks[0], BOOKMARK_NAMES)) for each in references)
 
 
 def _from_caption(source_line: Element) -> list[Element]:
@@ -245,22 +221,13 @@ class ExhibitSlot:
 
     noun = "exhibit"
     mark: str
-    paragraph: Element
-    """The caption, or the mark's paragraph that becomes it."""
+    blocks: list[Element]
+    """Its paragraphs and tables, from the caption to the source line; or the mark's paragraph, which becomes the caption."""
     new: Exhibit
-    old: FilledExhibit | None = None
-    too_wide: bool = False
-    """Whether it was laid out for a landscape page, and now stands on an upright one."""
-
-    @property
-    def edited(self) -> bool:
-        return self.old is not None and self.old.edited
-
-    @property
-    def current(self) -> bool:
-        if self.old is None or self.old.edited or self.old.refers_elsewhere or self.too_wide:
-            return False
-        return self.old.record.source == digest(self.new)
+    record: Record | None = None
+    """That of its source line, if it was filled before."""
+    edited: bool = False
+    current: bool = False
 
 
 Slot = NumberSlot | ExhibitSlot
@@ -279,10 +246,9 @@ class Survey:
         """The text in double braces that is no mark, such as another tool's."""
         self._faults: list[str] = []
         self._in_exhibits: set[Element] = set()
-        self._search(package.body, None)
-        for kind, root in package.stories:
-            self._search(root, _STORIES[kind])
-        self.exhibits.sort(key=lambda slot: self.outline.position(slot.paragraph))
+        for story, root in [(None, package.body), *package.stories]:
+            self._search(root, story)
+        self.exhibits.sort(key=lambda slot: self.outline.position[slot.blocks[0]])
         if faults := list(dict.fromkeys(self._faults)):
             lines = faults[:MOST_FAULTS]
             if len(faults) > MOST_FAULTS:
@@ -295,10 +261,11 @@ class Survey:
 
     def _search(self, root: Element, story: str | None) -> None:
         """Find the filled exhibits first, so that their text is not taken for marks."""
-        places = {Paragraph(each): story or self.outline.place(each) for each in find(root, _CANDIDATES)}
+        places = {Paragraph(each): story or self.outline.place[each] for each in find(root, _CANDIDATES)}
         for paragraph, place in places.items():
             with self._noting(place, _quote(paragraph.text)):
-                self._filled_exhibit(paragraph, story)
+                if record := exhibit_record(paragraph):
+                    self._filled_exhibit(paragraph.element, record, story)
         for paragraph, place in places.items():
             if paragraph.element not in self._in_exhibits:
                 with self._noting(place, _quote(paragraph.text)):
@@ -308,25 +275,22 @@ class Survey:
         self._note_strays(root, story)
         self._note_marks_out_of_reach(root, story)
 
-    def _filled_exhibit(self, paragraph: Paragraph, story: str | None) -> None:
-        if record := exhibit_record(paragraph):
-            old = FilledExhibit.ending_with(paragraph.element, record, self.package)
-            self._in_exhibits.update(each for block in old.blocks for each in block.iter(PARAGRAPH))
-            _require_room_for_an_exhibit(paragraph.element, story)
-            new = self.marks.exhibit(record.mark)
-            self.exhibits.append(
-                ExhibitSlot(
-                    self.marks.renamed(record.mark), old.blocks[0], new, old, self._too_wide(old, new)
-                )
-            )
+    def _filled_exhibit(self, source_line: Element, record: Record, story: str | None) -> None:
+        blocks = _from_caption(source_line)
+        edited = _is_edited(blocks, record, self.package)
+        self._in_exhibits.update(each for block in blocks for each in block.iter(PARAGRAPH))
+        _require_room_for_an_exhibit(source_line, story)
+        new = self.marks.exhibit(record.mark)
+        behind = record.source != digest(new) or _refers_elsewhere(blocks) or self._too_wide(blocks, new)
+        mark = self.marks.renamed(record.mark)
+        self.exhibits.append(ExhibitSlot(mark, blocks, new, record, edited, current=not (edited or behind)))
 
-    def _too_wide(self, old: FilledExhibit, new: Exhibit) -> bool:
-        caption = old.blocks[0]
-        section = self.outline.section(caption)
-        widest = max(find(block, "sum(w:tblGrid/w:gridCol/@w:w) div 20") for block in old.blocks)
-        if widest <= room_at(caption, section)[0] + 1:
-            return False
-        return must_turn(new, caption, section, self.styles.scale)
+    def _too_wide(self, blocks: list[Element], new: Exhibit) -> bool:
+        """Whether an exhibit was laid out for a landscape page, and now stands on an upright one."""
+        caption, section = blocks[0], self.outline.section.get(blocks[0])
+        widest = max(find(block, "sum(w:tblGrid/w:gridCol/@w:w) div 20") for block in blocks)
+        sticks_out = widest > room_at(caption, section)[0] + 1
+        return sticks_out and must_turn(new, caption, section, self.styles.scale)
 
     def _note_strays(self, root: Element, story: str | None) -> None:
         """Refuse our tables and figures that are in no exhibit, since nothing would keep them up to date."""
@@ -335,7 +299,7 @@ class Survey:
             if paragraph is None or paragraph in self._in_exhibits or not self._is_made_here(element):
                 continue
             words = element.get("descr") or text_of(element.iter(PARAGRAPH))
-            with self._noting(story or self.outline.place(paragraph), _quote(words)):
+            with self._noting(story or self.outline.place[paragraph], _quote(words)):
                 raise Refusal(
                     "This table or figure has no caption and source line to keep it up to date. Delete it, and type "
                     "its mark. To keep it as your own, give a table another style and other alt text, or insert a "
@@ -368,18 +332,9 @@ class Survey:
             if record and not record.source:
                 with self._noting(place, braced(record.mark)):
                     old, new = paragraph.result(field), self.marks.text(record.mark)
-                    span = field.start, field.start + len(old)
+                    mark, span = self.marks.renamed(record.mark), (field.start, field.start + len(old))
                     self.numbers.append(
-                        NumberSlot(
-                            self.marks.renamed(record.mark),
-                            place,
-                            paragraph.element,
-                            *span,
-                            new,
-                            old,
-                            record,
-                            i,
-                        )
+                        NumberSlot(mark, place, paragraph.element, *span, new, old, record, i)
                     )
 
     def _new_marks(self, paragraph: Paragraph, place: str, story: str | None) -> None:
@@ -393,25 +348,18 @@ class Survey:
                 if not found[2]:
                     raise Refusal("This mark does not end. Close it with }}.")
                 if find(paragraph.node_at(found.start()), _IN_PLAIN_CONTROL):
-                    raise Refusal(
-                        "It stands in a content control that takes only plain text. Move it out of that."
-                    )
+                    raise Refusal("Its content control takes only plain text. Move it out of that.")
                 if ":" in mark:
-                    new = self.marks.text(mark, is_new=True)
-                    self.numbers.append(
-                        NumberSlot(self.marks.renamed(mark), place, element, *found.span(), new)
-                    )
+                    new, renamed = self.marks.text(mark, is_new=True), self.marks.renamed(mark)
+                    self.numbers.append(NumberSlot(renamed, place, element, *found.span(), new))
                     continue
                 name = self.marks.name(mark)
                 if paragraph.text.strip() != found[0]:
-                    raise Refusal(
-                        "A table or figure needs a paragraph of its own. To refer to one, fill it first, and use "
-                        "Word's Cross-reference."
-                    )
+                    raise Refusal("An exhibit needs a paragraph of its own. Cite it with Cross-reference.")
                 _require_room_for_an_exhibit(element, story)
                 if has_tracked_changes(element):
                     raise Refusal("This paragraph is a tracked change. Accept it first.")
-                self.exhibits.append(ExhibitSlot(name, element, self.marks.exhibit(name)))
+                self.exhibits.append(ExhibitSlot(name, [element], self.marks.exhibit(name)))
 
     @contextmanager
     def _noting(self, place: str, what: str) -> Iterator[None]:

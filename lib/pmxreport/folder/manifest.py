@@ -87,6 +87,14 @@ def versions() -> dict[str, str]:
     return own | {name: metadata.version(name) for name in PACKAGES}
 
 
+def content_of(path: Path) -> bytes | None:
+    """A file's content, or None if there is no such file."""
+    try:
+        return path.read_bytes() if path.is_file() else None
+    except OSError as error:
+        raise Refusal(f"{path} cannot be read ({error.strerror}). Close it, if it is open.") from None
+
+
 def sha256_of(path: Path) -> str | None:
     """A file's hash, or None if there is no such file."""
     return sha256_of_file(path) if path.is_file() else None
@@ -184,22 +192,17 @@ def relative(file: Path, folder: Path) -> str:
     return Path(os.path.relpath(file, folder) if file.drive == folder.drive else file).as_posix()
 
 
-def decode(content: bytes, origin: Path) -> Manifest | None:
-    """The manifest in a file, or None if it holds none. One of a later format is refused."""
+def read_manifest(folder: Path) -> Manifest | None:
+    """The manifest of a report folder, or None if it has none that is sound. One of a later format is refused."""
+    content = content_of(folder / NAME) or b""
     try:
         version = msgspec.json.decode(content, type=_Version).format_version
         if version > FORMAT_VERSION:
             raise Refusal(
-                f"{origin}: this report has format version {version}, and pmxreport {__version__} reads "
+                f"{folder / NAME}: this report has format version {version}, and pmxreport {__version__} reads "
                 f"reports up to version {FORMAT_VERSION}.",
                 "Upgrade pmxreport. The report was left as it is.",
             )
         return msgspec.json.decode(content, type=Manifest)
     except (msgspec.DecodeError, UnicodeDecodeError):
         return None
-
-
-def read_manifest(folder: Path) -> Manifest | None:
-    """The manifest of a report folder, if it has one that can be read."""
-    path = folder / NAME
-    return decode(path.read_bytes(), path) if path.is_file() else None

@@ -15,7 +15,7 @@ import stat
 import struct
 import sys
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from itertools import chain, count
 from pathlib import Path, PurePosixPath
 
@@ -42,9 +42,7 @@ def make_ready(folder: Path, sources: Iterable[Path]) -> list[str]:
     messages = recover(folder)
     real = folder.resolve()
     if real.exists() and not real.is_dir():
-        raise Refusal(
-            f"{folder} is a file, and the report's folder needs that name. Rename it, or use --out."
-        )
+        raise Refusal(f"{folder} is a file, and the report needs that name. Rename it, or use --out.")
     for source in sources:
         if source.parent.resolve().is_relative_to(real):
             raise Refusal(
@@ -167,14 +165,6 @@ def _tidy(folder: Path) -> list[str]:
     return messages
 
 
-def entries(folder: Path) -> Iterator[str]:
-    """Everything in a folder by its path there, each folder before its content. Links are not followed."""
-    for path in sorted(folder.iterdir()):
-        yield path.name
-        if is_folder(path):
-            yield from (f"{path.name}/{name}" for name in entries(path))
-
-
 def is_folder(path: Path) -> bool:
     return path.is_dir() and not path.is_symlink()
 
@@ -191,42 +181,34 @@ class OwnFiles:
             self._outputs = {**last.outputs, manifest.NAME: manifest.sha256_of(folder / manifest.NAME)}
         self._output_folders = {str(PurePosixPath(name).parent) for name in self._outputs}
         self._seen: set[tuple[object, ...]] = set()
-        self._places: dict[str, str] = {}
-        """Where each folder has gone."""
+        self._renamed: dict[str, str] = {}
+        """The new names of folders."""
         self._said: list[str] = []
         self._dropped: list[str] = []
 
-    def carry(self, old: Path, new: Path) -> None:
-        """Put into `new` all that no build wrote as it now is in `old`, which stays whole.
+    def carry(self, old: Path, new: Path, inside: str = "") -> None:
+        """Put into `new` all that no build wrote as it now is in `old`, which stays whole. Links are not followed.
 
-        A second call takes only what has changed since the first.
+        A second call takes only what has changed since the first. `inside` is the path of `old` in the report.
         """
-        if not old.exists():
-            return
-        folders = []
-        for name in entries(old):
-            source, (parent, _, base) = old / name, name.rpartition("/")
-            target = new / self._places.get(parent, parent) / base
+        for source in sorted(old.iterdir()) if old.exists() else ():
+            name, target = inside + source.name, new / source.name
             if is_folder(source):
-                if name not in self._places:
-                    if not is_folder(target):
-                        target = self._free(name, source, target)
-                    self._places[name] = target.relative_to(new).as_posix()
-                    if name not in self._output_folders:
-                        target.mkdir(parents=True, exist_ok=True)
-                    folders.append((source, target))
+                if name not in self._renamed and not is_folder(target):
+                    self._renamed[name] = self._free(name, source, target).name
+                target = new / self._renamed.get(name, source.name)
+                if name not in self._output_folders:
+                    target.mkdir(parents=True, exist_ok=True)
+                self.carry(source, target, f"{name}/")
+                if target.exists():
+                    copy_access(source, target)
             elif self._is_new(name, source) and self._is_own(name, source, target):
-                target.parent.mkdir(parents=True, exist_ok=True)
+                new.mkdir(parents=True, exist_ok=True)
                 _link(source, self._free(name, source, target))
-        for source, target in folders:
-            if target.exists():
-                copy_access(source, target)
 
     def messages(self, written: Collection[str]) -> list[str]:
         if gone := [name for name in self._dropped if name in DOCUMENTS and name not in written]:
-            self._said.append(
-                f"{self._folder}: removed the earlier {listed(gone)}, which this build did not ask for."
-            )
+            self._said.append(f"{self._folder}: removed the earlier {listed(gone)}, not asked for again.")
         return self._said
 
     def _is_new(self, name: str, source: Path) -> bool:

@@ -8,13 +8,11 @@ from typing import Annotated, Any, ClassVar, Self
 import msgspec
 
 from pmxreport.faults import Refusal, suggestion
-from pmxreport.params import cell_rules
 from pmxreport.params.model import Faults, Model, about, plain
 from pmxreport.params.options import ExhibitDeclaration, Options
-from pmxreport.params.setup_cell import SETUP
+from pmxreport.params.setup_cell import SETUP, SOURCES, above_setup, reconcile, refuse_near_misses
 from pmxreport.params.shared import with_shared
 from pmxreport.params.study import FrontMatter, combinations
-from pmxreport.params.variables import SOURCES, Variables, above_setup
 from pmxreport.params.yaml_file import filled, read_yaml
 from pmxreport.vocabulary import usual_name
 from pmxreport.wording import listed, number_text
@@ -118,17 +116,12 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
         'errors, where: WT > 70'
         """
         if self.context.given is not None:
-            unsupplied: Self = self.context.given
-            return unsupplied.replace(**changes)
+            return self.context.given.replace(**changes)
         dropped = {key: None for key in _OF_THE_MAIN_ANALYSIS if key in self.fields()}
         given = {key.lower(): value for key, value in changes.items()}
         changed = self.within(self.context, msgspec.structs.asdict(self) | dropped | given)
-        keys = [
-            key
-            for key in self.fields()
-            if key not in _ONLY_SHOW and getattr(changed, key) != getattr(self, key)
-        ]
-        replaced = self.context.replaced | {key: getattr(changed, key) for key in keys}
+        new = {key: getattr(changed, key) for key in self.fields() if key not in _ONLY_SHOW}
+        replaced = self.context.replaced | {key: new[key] for key in new if new[key] != getattr(self, key)}
         return changed._in(replace(changed.context, replaced=replaced))
 
     @classmethod
@@ -170,33 +163,26 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
         keys for the notebook's own use are set as variables. Cells below this one play no part, whenever they ran.
         """
         SETUP.attach(variables.get("get_ipython", lambda: None)())
-        SETUP.params = params = cls._from_variables(above_setup(variables, cls.fields()), variables)
+        SETUP.params = params = cls._from_variables(variables)
         return params
 
     @classmethod
-    def _from_variables(cls, found: Variables, variables: dict[str, Any]) -> Self:
+    def _from_variables(cls, variables: dict[str, Any]) -> Self:
+        found = above_setup(variables, cls.fields())
         given = {key: found.values[key] for key in cls.fields() if found.values.get(key) is not None}
         own = {*found.computed, *variables.get("_own_parameters", ())}
-        cell_rules.refuse_near_misses(cls, {k: v for k, v in found.values.items() if k not in own}, given)
+        refuse_near_misses(cls, {k: v for k, v in found.values.items() if k not in own}, given)
         file, sources = found.values.get("parameter_file"), SOURCES & given.keys()
         if file is None or (sources and (sources & found.injected or not Path(file).exists())):
             origin = str(variables.get("_parameter_origin", "the notebook's parameters"))
-            cell_rules.refuse_overridden(
-                cls, found.typed, {key: given.get(key) for key in found.injected}, origin
-            )
+            reconcile(cls, found.typed, {key: given.get(key) for key in found.injected}, origin)
             return cls.within(Context(origin, complete="_parameter_origin" in variables), given)
         path = Path(file)
         values = first_report(path)
         mine = [key for key in values if key.lower() not in cls.fields() and key in found.values]
         variables.update({str(key): plain(values.pop(key)) for key in mine})
         values = FrontMatter.without(values, cls.fields(), str(path))
-        binding = given
-        if cell_rules.runs_own_notebook(values):  # whose typed values are only defaults
-            binding = {
-                key: value for key, value in given.items() if key in {*found.injected, *found.computed}
-            }
-        cell_rules.refuse_differing(cls, binding, values, str(path))
-        if overridden := cell_rules.differing(cls, given, values):
+        if overridden := reconcile(cls, given, values, str(path), found.injected | found.computed):
             print(f"{path} sets {listed(overridden)}, in place of the parameters cell's default.")
         return cls.with_defaults(given, values, path)
 
@@ -222,8 +208,7 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
 
     @property
     def context(self) -> Context:
-        context: Context = self.__dict__.get("context", Context())
-        return context
+        return self.__dict__.get("context", Context())
 
     @property
     def origin(self) -> str:
@@ -298,7 +283,6 @@ class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing
             raise Refusal(f"{self.origin}: {what} need {listed(lacking)}. Name those columns.")
 
     def faults(self) -> Faults:
-        yield from super().faults()
         for name, options in self._listed:
             if name not in self.EXHIBITS:
                 others = "Your notebook's calls choose its own."

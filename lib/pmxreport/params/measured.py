@@ -146,7 +146,4 @@ class Scored(Measured, frozen=True, kw_only=True):
         yield from super().faults()
         emptied = not self.metrics and self.fields()["metrics"].default
         if emptied or len(set(self.metrics)) < len(self.metrics):
-            yield (
-                "metrics",
-                "list at least one metric, and each only once, as in `metrics: [mean_error, rmse]`.",
-            )
+            yield "metrics", "list at least one metric, and each only once, as in [mean_error, rmse]."

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from pmxreport.params.model import Faults, Model, about
-from pmxreport.wording import counted, number_text
+from pmxreport.wording import number_text
 
 MOST_LEVELS = 200
 MOST_CROSSED = 4
@@ -74,11 +74,8 @@ class Subgroup(Model, frozen=True, kw_only=True, dict=True):
         """
         cuts = [number_text(cut).replace("-", "−") for cut in self.cuts]
         first, inner, last = _INTERVAL_WORDS[self.closed]
-        words = [
-            first.format(cuts[0]),
-            *(inner.format(*ends) for ends in pairwise(cuts)),
-            last.format(cuts[-1]),
-        ]
+        between = [inner.format(*ends) for ends in pairwise(cuts)]
+        words = [first.format(cuts[0]), *between, last.format(cuts[-1])]
         return [f"{text} {self.unit}" if self.unit else text for text in words]
 
     def faults(self) -> Faults:
@@ -93,33 +90,20 @@ class Subgroup(Model, frozen=True, kw_only=True, dict=True):
             return
         needed = self.quantiles or len(self.cuts) + 1
         if max(needed, len(self.labels or ())) > MOST_LEVELS:
-            yield (
-                "cuts",
-                f"{self.column} has too many cuts or labels: a subgroup may have {MOST_LEVELS} levels.",
-            )
+            yield "cuts", f"{self.column} has too many: a subgroup may have {MOST_LEVELS} levels."
         if any(low >= high for low, high in pairwise(self.cuts)):
             cuts = ", ".join(map(number_text, self.cuts))
             yield "cuts", f"the cuts of {self.column} ({cuts}) do not increase. List them in ascending order."
         if self.is_cut and self.labels is not None:
             if isinstance(self.labels, dict) or len(set(self.labels)) != needed or len(self.labels) != needed:
-                made = counted(needed - 1, "cut makes", "cuts make")
-                yield (
-                    "labels",
-                    f"for {self.column}, {made} {needed} intervals. List {needed} different labels.",
-                )
+                yield "labels", f"{self.column} has {needed} intervals. List {needed} different labels."
         elif isinstance(self.labels, tuple):
-            yield (
-                "labels",
-                f"{self.column} has no cuts, so its labels must be a map, as in {{0: Male, 1: Female}}.",
-            )
+            yield "labels", f"{self.column} has no cuts, so give a map, as in {{0: Male, 1: Female}}."
 
     def _crossing_faults(self) -> Faults:
         if self != Subgroup(cross=self.cross, name=self.name, reference=self.reference):
-            yield (
-                "cross",
-                f"{self.title} is crossed, so it takes only name and reference. "
-                "Give cuts and labels in entries of their own, and cross their names.",
-            )
+            remedy = "Give cuts and labels in entries of their own, and cross their names."
+            yield "cross", f"{self.title} is crossed, so it takes only name and reference. {remedy}"
         repeats = len(set(map(str.casefold, self.cross))) < len(self.cross)
         if repeats or not 2 <= len(self.cross) <= MOST_CROSSED:
             yield "cross", f"cross takes 2 to {MOST_CROSSED} different columns or names, as in [SEX, DOSE]."

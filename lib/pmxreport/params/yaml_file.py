@@ -47,20 +47,14 @@ class Typed(str):
 def read_yaml(path: Path) -> dict[str, Any]:
     """The file's keys and values: maps, lists, `Typed` text and None."""
     if not path.is_file():
-        near = [
-            *path.glob("params/*.yml"),
-            *path.glob("*.yml"),
-            *path.parent.glob("*.y*ml"),
-            *Path().glob("params/*.yml"),
-        ]
+        folders = path / "params", path, path.parent, Path("params")
+        near = [file for folder in folders for file in folder.glob("*.y*ml")]
         meant = nearest(str(path / "study.yml" if path.is_dir() else path), map(str, near))
         hint = f"Did you mean {meant}?" if meant else "Check the path."
         raise Refusal(f"{path}: there is no such parameter file. {hint}")
     try:
         if path.stat().st_size > MOST_BYTES:
-            raise Refusal(
-                f"{path}: a parameter file may have at most {MOST_BYTES:,} bytes. Is this the data?"
-            )
+            raise Refusal(f"{path}: a parameter file has at most {MOST_BYTES:,} bytes. Is this the data?")
         encoding = encoding_of(path.read_bytes())
         text = path.read_text(encoding).removeprefix("\ufeff")
         if encoding == "cp1252":
@@ -83,9 +77,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
             "or starts with % ` * @ [ or {.",
         ) from None
     except (yaml.YAMLError, ValueError, OverflowError):
-        raise Refusal(
-            f"{path}: this is not plain text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
-        ) from None
+        raise Refusal(f"{path}: this cannot be read as plain text. Save it as UTF-8.") from None
     except RecursionError:
         raise Refusal(f"{path}: values are nested more than {MOST_DEPTH} deep.") from None
     if not isinstance(root, yaml.MappingNode):

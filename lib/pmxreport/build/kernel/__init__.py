@@ -1,1 +1,1 @@
-"""The kernels that run notebooks: starting, forking, watching and ending them."""
+"""The processes that become kernels: starting and forking them, and noting what they read."""

@@ -18,7 +18,6 @@ from importlib import import_module
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Any
 
 from pmxreport.build.kernel.process import COMMAND, collect_again, without
 from pmxreport.build.kernel.reads import OwnModules, append_line, note_reads
@@ -114,22 +113,6 @@ def _die_with(command: BaseProcess) -> None:
     if sys.platform != "win32":
         os.killpg(0, signal.SIGKILL)
     os._exit(1)
-
-
-def hand_over(path: str, variables: dict[str, Any]) -> None:
-    """Write a notebook's evaluated records to the empty file that the command holds open, and that ends with it."""
-    import msgspec
-
-    from pmxreport.exhibits.analysis import records_among
-
-    content = msgspec.json.encode(records_among(variables))
-    if sys.platform == "win32":
-        descriptor = os.open(path, os.O_WRONLY | os.O_BINARY | os.O_TEMPORARY)
-    else:
-        descriptor = os.open(path, os.O_WRONLY)
-        Path(path).unlink()
-    with os.fdopen(descriptor, "wb") as file:
-        file.write(content)
 
 
 def load(thorough: bool) -> None:

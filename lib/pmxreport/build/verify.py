@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pmxreport.build.batch import build_here
-from pmxreport.build.kernel.process import prepare
 from pmxreport.build.plan import BuildOptions, notebook_in_use, plan
 from pmxreport.compare.changes import compare
 from pmxreport.compare.diff import MOST_SHOWN, as_lines, summary
 from pmxreport.compare.stored import Stored
 from pmxreport.faults import Fault, Refusal
 from pmxreport.folder import manifest
-from pmxreport.folder.staging import entries, is_folder, recover
+from pmxreport.folder.staging import is_folder, recover
 from pmxreport.wording import counted, listed
 
 
@@ -28,8 +27,8 @@ def verify(folder: Path, parameter_file: Path | None, timeout: int | None = None
         )
     parameter_file = parameter_file or report.parameter_file
     same = _check("Outputs", report.outputs)
-    built = {*recorded.outputs, manifest.NAME}
-    if others := [name for name in entries(folder) if name not in built and not is_folder(folder / name)]:
+    found = {path.relative_to(folder).as_posix() for path in folder.rglob("*") if not is_folder(path)}
+    if others := sorted(found - {*recorded.outputs, manifest.NAME}):
         print(f"  Also in the folder, and no part of the report: {listed(others, most=10)}")
     if not parameter_file.is_file():
         print(f"Not verified: the parameter file is no longer at {parameter_file}.")
@@ -79,7 +78,6 @@ def _rebuilds_alike(report: Stored, parameter_file: Path, timeout: int | None) -
     with tempfile.TemporaryDirectory(prefix="pmxverify") as aside:
         try:
             planned = plan(parameter_file, report.manifest.for_each)
-            prepare([chapter.notebook.has_own_code for chapter in planned.chapters])
             formats = [name.removeprefix("report.") for name in documents]
             options = BuildOptions(Path(aside), formats, timeout=timeout)
             [outcome] = build_here([planned], options, lambda: None)
@@ -94,16 +92,10 @@ def _rebuilds_alike(report: Stored, parameter_file: Path, timeout: int | None) -
     print(f"Rebuild, against the report: {summary(changes)}", *as_lines(changes, MOST_SHOWN), sep="\n")
     if changes:
         return False
-    other = [
-        name for name in documents if rebuilt.manifest.outputs.get(name) != report.manifest.outputs[name]
-    ]
-    if other and same_software:
-        print(
-            f"  Rebuilt to other bytes: {listed(other)}. Has an image or other file that a notebook uses changed?"
-        )
-        return False
-    if other:
-        print(f"  Rebuilt to other bytes: {listed(other)}. The software differs.")
+    then, now = report.manifest.outputs, rebuilt.manifest.outputs
+    if other := [name for name in documents if then[name] != now.get(name)]:
+        cause = "Has a file that a notebook uses changed?" if same_software else "The software differs."
+        print(f"  Rebuilt to other bytes: {listed(other)}. {cause}")
     elif documents:
         print(f"  Rebuilt to the same bytes: {listed(documents)}")
-    return True
+    return not (other and same_software)
