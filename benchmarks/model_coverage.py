@@ -13,8 +13,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit, ndtr
 
 from pmxreport.stats import censoring
-from pmxreport.stats.between_levels import between_levels
-from pmxreport.stats.calibration_contrasts import contrast
+from pmxreport.stats.calibration_contrasts import between_levels, contrast
 from pmxreport.stats.discrimination import compare
 from pmxreport.stats.incidence import Outcomes
 from pmxreport.stats.recalibration import Curve, Recalibration, too_few
@@ -146,7 +145,7 @@ def scores(samples: int, rng: np.random.Generator) -> float:
                 for name in ("auc", "brier", "ipa"):
                     tally.interval(f"{scenario}, model {i + 1}", row, name, truths[i][name])
             for i in (0, 1):
-                row = compare(groups[2].scored, groups[i].scored, groups[i].risk - groups[2].risk)
+                row = compare(groups[2].scored, groups[i].scored, groups[i].predicted - groups[2].predicted)
                 for name in ("auc", "brier", ""):
                     truth = truths[2][name] - truths[i][name]
                     tally.interval(f"{scenario}, 3 less {i + 1}", row, f"{name}_contrast".lstrip("_"), truth)
@@ -258,7 +257,7 @@ def centres(samples: int, rng: np.random.Generator) -> float:
                 RiskGroup(followed(rng, np.full(n, -np.log1p(-risk)), 0.3), np.full(n, 0.3))
                 for n, risk in zip(sizes, risks, strict=True)
             ]
-            row = between_levels([(group.risk.size, group.difference) for group in groups])
+            row = between_levels([(group.predicted.size, group.difference) for group in groups])
             tally.interval(scenario, row, "between_sd", sd)
             tally.interval(scenario, row, "new_level", rng.normal(0, sd))
     return tally.report("Variation between centres")

@@ -82,7 +82,7 @@ def test_a_slope_is_biased_at_a_shared_p_of_0_025_and_half_a_standard_error(
     group = group_of(data.time, data.status, data.risk.clip(upper=0.99))
     fit = group.recalibration.statistics
     # Stand-ins that lie on a line have its slope.
-    outcomes = expit((fit["recal_slope"] + shift * fit["recal_slope_se"]) * logit(group.risk))
+    outcomes = expit((fit["recal_slope"] + shift * fit["recal_slope_se"]) * logit(group.predicted))
     vars(group)["weighted"] = replace(group.weighted, observed=Estimate(0, outcomes, 1), p=p)
     assert group.slope_is_biased(groups) == biased
 

@@ -55,7 +55,7 @@ def test_each_model_has_its_own_subjects_and_holm_family(analyse, simulate):
         pd.testing.assert_frame_equal(together.iloc[:, :-1], everything(alone, TABLES).numbers.iloc[:, :-1])
     p = both.contrasts().numbers.query("prediction == 'half'").groupby("statistic").value.min()
     assert p["p_holm"] == pytest.approx(min(6 * p["p"], 1))
-    assert "6 comparisons of each model" in both.contrasts()[0].block.caption
+    assert "6 comparisons per model" in both.contrasts()[0].block.caption
     assert "evaluated on different subjects" in said(both)
     titles = [panel.get_title("left") for figure in both.forest().figures for panel in figure.axes]
     assert titles == ["0 to 2 years", "1 to 3 years"]

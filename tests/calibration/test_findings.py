@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import optimize, special, stats
+from scipy import optimize, stats
 from statsmodels.stats.multitest import multipletests
 
 import pmxreport as pmx
@@ -52,23 +52,6 @@ def test_each_model_has_its_own_finding(analyse, simulate):
     summary = analyse(data, predictions=["risk", "off"], subgroups=["arm"]).summary()
     assert [summary.value("differs", prediction=name) for name in ("risk", "off")] == [0, 1]
     assert summary[1].block.rows[-1].cells[0].endswith("B, under-predicted relative to the rest")
-
-
-@pytest.mark.parametrize(
-    ("end", "above", "below"),
-    [
-        ("upper", "inconclusive", "too extreme"),
-        ("lower", "vary too little", "inconclusive"),
-    ],
-)
-def test_a_slope_is_called_off_only_if_its_interval_leaves_out_1(analyse, simulate, end, above, below):
-    data = simulate(1000)
-    bound = analyse(data).performance().value(f"recal_slope_{end}")
-    for target, words in ((1.01, above), (0.99, below)):
-        # Multiplying the log odds divides the slope and its limits by that.
-        analysis = analyse(data.assign(risk=special.expit(special.logit(data.risk) * bound / target)))
-        assert analysis.performance().value(f"recal_slope_{end}") == pytest.approx(target, abs=0.005)
-        assert words in analysis.summary()[0].block.paragraphs[1]
 
 
 @pytest.mark.parametrize(("upper", "reversed_"), [(-0.02, True), (0.02, False)])

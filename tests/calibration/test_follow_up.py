@@ -75,7 +75,7 @@ def test_follow_up_that_is_counted_from_the_landmark_is_refused(analyse, visits)
         ({}, {"window": 0}, "above 0"),
         ({}, {"horizon": 3}, "exactly one of horizon"),
         ({}, {"landmark": "vsit"}, "no column vsit. Did you mean visit"),
-        ({}, {"event_codes": [0]}, "code 0 is also in censored_codes"),
+        ({}, {"event_codes": [0]}, "code 0 has two meanings"),
         ({}, {"competing_codes": ["1.0"]}, "code 1 has two meanings"),
         ({}, {"competing_outcome": "transplant"}, "competing_codes"),
         ({}, {"subgroups": [{"column": "TIME", "cuts": [2]}]}, "subgroups: TIME is part of the outcome"),

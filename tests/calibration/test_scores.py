@@ -4,8 +4,8 @@ import pytest
 from scipy.special import expit, logit
 
 from calibration.report import said
-from pmxreport.stats.between_levels import between_levels
 from pmxreport.stats.calibration import Difference
+from pmxreport.stats.calibration_contrasts import between_levels
 from support import values
 
 
@@ -94,7 +94,7 @@ def test_models_are_compared_on_the_subjects_that_both_predict(analyse, simulate
         scores.value("auc", prediction="risk") - scores.value("auc", prediction="noise")
     )
     assert [found["contrast"], found["contrast_se"]] == pytest.approx([shift.mean(), shift.sem()])
-    assert "“True” less “Guess” is 0." in said(analysis) and "more is better, and −0." in said(analysis)
+    assert "True less the first model, Guess," in analysis.comparisons().caption
 
 
 def test_counts_and_observed_risk_are_printed_once_for_all_models(analyse):

@@ -5,9 +5,8 @@ import pandas as pd
 import pytest
 
 import pmxreport as pmx
-from pmxreport.stats.between_levels import between_levels
 from pmxreport.stats.calibration import Difference
-from pmxreport.stats.calibration_contrasts import heterogeneity
+from pmxreport.stats.calibration_contrasts import between_levels, heterogeneity
 from pmxreport.stats.censoring import Weighted, matters
 from support import values
 

@@ -7,13 +7,15 @@ from typing import Literal, Protocol
 import numpy as np
 from scipy.special import betaincinv
 
-from pmxreport.stats.incidence import Incidence
+from pmxreport.stats.incidence import Incidence, Outcomes
 from pmxreport.stats.values import Floats, NotEstimable, Statistics, Value, Z, estimate_names, missing, number
 
 Method = Literal["mover", "wald"]
 TAIL = 0.025
 OBSERVED, DIFFERENCE = estimate_names("observed"), estimate_names("difference")
 RATIO = ("oe", "oe_lower", "oe_upper")
+DOMINANCE = ("top_share", "top_shift")
+BOUNDS = ("observed_min", "observed_max", "difference_min", "difference_max")
 
 
 class ObservedRisk(Protocol):
@@ -133,3 +135,20 @@ def _exact_limits(incidence: ObservedRisk, most: float = math.inf) -> tuple[floa
     lower = betaincinv(events, size - events + 1, TAIL) if risk > 0 else 0
     upper = betaincinv(events + 1, size - events, 1 - TAIL) if risk < 1 else 1
     return float(lower), float(upper)
+
+
+def dominance(incidence: Incidence, risk: Floats, difference: Difference) -> Statistics:
+    """The largest subject's share of the difference's variance, and the most that omitting one moves it."""
+    squares = (incidence.influence - (risk - risk.mean())) ** 2
+    share = difference.se if isinstance(difference.se, NotEstimable) else float(squares.max() / squares.sum())
+    if isinstance(left_out := incidence.without_each, NotEstimable):
+        return {"top_share": share, "top_shift": left_out}
+    differences = left_out - (risk.sum() - risk) / (risk.size - 1)
+    return {"top_share": share, "top_shift": float(np.abs(differences - difference.estimate).max())}
+
+
+def bounds(outcomes: Outcomes, risk: Floats) -> Statistics:
+    """The risk if none, and if all, of the censored had the event by the horizon."""
+    least, most = float(outcomes.event.mean()), float((outcomes.event | outcomes.censored).mean())
+    predicted = float(risk.mean())
+    return dict(zip(BOUNDS, (least, most, least - predicted, most - predicted), strict=True))

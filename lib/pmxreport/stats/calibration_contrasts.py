@@ -1,16 +1,21 @@
-"""Whether observed minus predicted risk differs between groups."""
+"""Whether observed minus predicted risk differs between groups, and by how much between many."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, chdtri, stdtrit
 
 from pmxreport.stats.calibration import Difference
-from pmxreport.stats.values import NotEstimable, Statistics, Z, missing
+from pmxreport.stats.values import Floats, NotEstimable, Statistics, Z, missing
 
 CONTRAST = ("contrast", "contrast_se", "contrast_lower", "contrast_upper", "p")
 HETEROGENEITY = ("heterogeneity_q", "heterogeneity_df", "heterogeneity_p")
+BETWEEN = (
+    "between_levels",
+    *(f"{name}{end}" for name in ("between_sd", "new_level") for end in ("", "_lower", "_upper")),
+)
+FEWEST_LEVELS = 5
 NARROWEST = 1e-9  # an interval can end at its estimate, as at a risk of 0 with constant predictions
 
 
@@ -67,3 +72,39 @@ def heterogeneity(levels: Sequence[Difference | NotEstimable]) -> Statistics:
         low, high = (middle, high) if sum(gap / side**2 for gap, side in gaps(middle)) > 0 else (low, middle)
     q, df = sum((Z * gap / side) ** 2 for gap, side in gaps(low)), len(parts) - 1
     return dict(zip(HETEROGENEITY, (q, df, float(chdtrc(df, q))), strict=True))
+
+
+def between_levels(levels: Sequence[tuple[int, Difference | NotEstimable]]) -> Statistics:
+    """A normal random-effects model of each level's size and difference: their SD, and the 95% range for a new one."""
+    parts = [
+        (n, level.estimate, level.se)
+        for n, level in levels
+        if isinstance(level, Difference) and not isinstance(level.se, NotEstimable)
+    ]
+    if len(parts) < FEWEST_LEVELS:
+        return missing(f"fewer than {FEWEST_LEVELS} levels have a standard error", *BETWEEN)
+    sizes, estimates, errors = np.array(parts).T
+    # A small level's own variance is smallest where it had few events by chance, which would bias the weights.
+    variances, df = np.average(sizes * errors**2, weights=sizes) / sizes, len(parts) - 1
+    between, least, most = (
+        _variance_at(target, estimates, variances) for target in (df, chdtri(df, 0.025), chdtri(df, 0.975))
+    )
+    weights = 1 / (variances + between)
+    mean = float(np.average(estimates, weights=weights))
+    # With few levels the SD is often estimated as 0. The variance at the lower quartile of Q allows for that.
+    allowed = _variance_at(chdtri(df, 0.75), estimates, variances)
+    reach = float(stdtrit(df - 1, 0.975)) * math.sqrt(allowed + 1 / np.sum(1 / (variances + allowed)))
+    sds = map(math.sqrt, (between, least, most))
+    return dict(
+        zip(BETWEEN, (len(parts), *sds, mean, max(mean - reach, -1), min(mean + reach, 1)), strict=True)
+    )
+
+
+def _variance_at(target: float, estimates: Floats, variances: Floats) -> float:
+    """The variance between levels at which the generalised Q, which falls with it, is the target."""
+    low, high = 0.0, 1.0
+    for _ in range(60):
+        weights = 1 / (variances + (middle := (low + high) / 2))
+        q = weights @ (estimates - np.average(estimates, weights=weights)) ** 2
+        low, high = (middle, high) if q > target else (low, middle)
+    return low

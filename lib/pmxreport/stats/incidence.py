@@ -69,8 +69,9 @@ class Incidence:
         self.survival, self.curve = self._curves(self.followed)
         self.uncensored = _product(1 - _ratio(self.censored, self.followed - self.failures))
         """Like `survival` and `curve`, it starts before the first time: entry j is just before time j."""
-        everyone = np.all(outcomes.event | outcomes.censored) and not self.censored[-1]
-        self.risk = 1.0 if everyone else float(self.curve[-1])  # the sum can miss 1 by a rounding error
+        # If every known outcome is the event, the risk is 1, which the curve's sum can miss by a rounding error.
+        only_events = np.all(outcomes.event | outcomes.censored) and not self.censored[-1]
+        self.risk = 1.0 if only_events else float(self.curve[-1])
 
     def _curves(self, followed: Ints) -> tuple[Floats, Floats]:
         survival = _product(1 - _ratio(self.failures, followed))

@@ -7,13 +7,21 @@ from typing import TypeVar
 
 import numpy as np
 
-from pmxreport.stats import calibration, censoring, hazards, recalibration, sensitivity
-from pmxreport.stats.calibration import DIFFERENCE, OBSERVED, RATIO, Difference, Estimate, Method
+from pmxreport.stats import calibration, censoring, hazards, recalibration
+from pmxreport.stats.calibration import (
+    BOUNDS,
+    DIFFERENCE,
+    DOMINANCE,
+    OBSERVED,
+    RATIO,
+    Difference,
+    Estimate,
+    Method,
+)
 from pmxreport.stats.censoring import WEIGHTED, Weighted
 from pmxreport.stats.discrimination import SCORES, Scores
 from pmxreport.stats.incidence import Incidence, Outcomes
 from pmxreport.stats.recalibration import FEW_EVENTS, Recalibration
-from pmxreport.stats.sensitivity import BOUNDS, DOMINANCE
 from pmxreport.stats.values import Floats, Ints, Mask, NotEstimable, Statistics, missing, number
 
 T = TypeVar("T")
@@ -25,12 +33,14 @@ class RiskGroup:
     """The predicted risks and the outcomes of one group, from which its statistics are computed."""
 
     outcomes: Outcomes
-    risk: Floats
+    predicted: Floats
     method: Method = "mover"
     covariates: Floats | None = None
     """What censoring is modelled on, with a column for each subject. Without them, it is the prediction."""
     subjects: Ints | None = None
     """Their numbers, where they may recur at other landmarks."""
+    rows: Ints | None = None
+    """Their places in the chapter's data."""
 
     @property
     def incidence(self) -> Incidence | NotEstimable:
@@ -38,21 +48,30 @@ class RiskGroup:
 
     def take(self, rows: Ints | Mask) -> "RiskGroup":
         covariates = None if self.covariates is None else self.covariates[:, rows]
-        return RiskGroup(self.outcomes.take(rows), self.risk[rows], self.method, covariates)
+        subjects, places = (None if each is None else each[rows] for each in (self.subjects, self.rows))
+        return RiskGroup(
+            self.outcomes.take(rows), self.predicted[rows], self.method, covariates, subjects, places
+        )
+
+    def among(self, chosen: Mask) -> "RiskGroup":
+        """The group of those of its rows that are chosen among all the chapter's."""
+        return self.take(chosen[self.rows])
 
     def _found(self, estimate: Callable[[Incidence, Floats], T]) -> T | NotEstimable:
         incidence = self.incidence
-        return incidence if isinstance(incidence, NotEstimable) else estimate(incidence, self.risk)
+        return incidence if isinstance(incidence, NotEstimable) else estimate(incidence, self.predicted)
 
     @cached_property
     def difference(self) -> Difference | NotEstimable:
-        return self._found(lambda incidence, risk: calibration.difference(incidence, risk, self.method))
+        return self._found(partial(calibration.difference, method=self.method))
 
     @cached_property
     def row(self) -> Statistics:
         """The counts, the mean predicted and the observed risk, their difference and their ratio."""
         row = self.outcomes.counts()
-        row["predicted"] = float(self.risk.mean()) if self.risk.size else NotEstimable("no subjects")
+        row["predicted"] = (
+            float(self.predicted.mean()) if self.predicted.size else NotEstimable("no subjects")
+        )
         if isinstance(self.incidence, NotEstimable):
             return row | missing(self.incidence.reason, *OBSERVED, *DIFFERENCE, *RATIO)
         assert isinstance(self.difference, Difference)
@@ -61,17 +80,21 @@ class RiskGroup:
 
     @property
     def sizes(self) -> Statistics:
-        return {"n": self.risk.size, "subjects": self.risk.size, "events": int(self.outcomes.event.sum())}
+        return {
+            "n": self.predicted.size,
+            "subjects": self.predicted.size,
+            "events": int(self.outcomes.event.sum()),
+        }
 
     @property
     def sparse(self) -> bool:
-        return self.risk.size > 0 and bool(
+        return self.predicted.size > 0 and bool(
             min(self.outcomes.event.sum(), self.outcomes.at_risk.sum()) < FEW_EVENTS
         )
 
     @cached_property
     def weighted(self) -> Weighted | NotEstimable:
-        covariates = censoring.covariates_of(self.risk) if self.covariates is None else self.covariates
+        covariates = censoring.covariates_of(self.predicted) if self.covariates is None else self.covariates
         return self._found(partial(censoring.weighted, covariates=covariates, method=self.method))
 
     @property
@@ -87,33 +110,30 @@ class RiskGroup:
         plain = Estimate.of(self.incidence)
         if not weighted:
             return plain
-        bounds = sensitivity.bounds(self.outcomes, self.risk)
-        return replace(
-            plain,
-            margins=(
-                plain.risk - number(bounds, "observed_min"),
-                number(bounds, "observed_max") - plain.risk,
-            ),
-        )
+        bounds = calibration.bounds(self.outcomes, self.predicted)
+        least, most = number(bounds, "observed_min"), number(bounds, "observed_max")
+        return replace(plain, margins=(plain.risk - least, most - plain.risk))
 
     @cached_property
     def guarded(self) -> Difference | NotEstimable:
         """The difference that allows for censoring that depends on the covariates."""
-        return self._found(lambda _, risk: self.estimate(weighted=True).difference(risk, self.method))
+        return self._found(
+            lambda _, predicted: self.estimate(weighted=True).difference(predicted, self.method)
+        )
 
     @property
     def certain(self) -> Mask:
         """Predictions of exactly 0 or 1 have no log odds, and are left out of the fits."""
-        return (self.risk == 0) | (self.risk == 1)
+        return (self.predicted == 0) | (self.predicted == 1)
 
     def _to_fit(self) -> tuple[Incidence | NotEstimable, Floats]:
         group = self.take(~self.certain) if self.certain.any() else self
-        return recalibration.withheld(group.outcomes, group.risk) or group.incidence, group.risk
+        return recalibration.withheld(group.outcomes, group.predicted) or group.incidence, group.predicted
 
     @cached_property
     def recalibration(self) -> Recalibration:
-        incidence, risk = self._to_fit()
-        return recalibration.recalibrate(recalibration.pseudo_values(incidence), risk)
+        incidence, predicted = self._to_fit()
+        return recalibration.recalibrate(recalibration.pseudo_values(incidence), predicted)
 
     def slope_is_biased(self, groups: int) -> bool:
         """Whether censoring clearly depends on the covariates, and weights move the slope by half a standard error."""
@@ -122,7 +142,9 @@ class RiskGroup:
         plain, found, fitted = self.recalibration.statistics, self.weighted.observed, ~self.certain
         if isinstance(plain["recal_slope"], NotEstimable):
             return False
-        moved = recalibration.recalibrate(found.risk + found.influence[fitted], self.risk[fitted]).statistics
+        moved = recalibration.recalibrate(
+            found.risk + found.influence[fitted], self.predicted[fitted]
+        ).statistics
         return abs(number(moved, "recal_slope") - plain["recal_slope"]) > number(plain, "recal_slope_se") / 2
 
     @cached_property
@@ -131,7 +153,7 @@ class RiskGroup:
 
     @cached_property
     def bins(self) -> list[Statistics]:
-        return [self.take(rows).row for rows in recalibration.risk_bins(self.outcomes, self.risk)]
+        return [self.take(rows).row for rows in recalibration.risk_bins(self.outcomes, self.predicted)]
 
     @cached_property
     def scored(self) -> Scores | NotEstimable:
@@ -142,18 +164,16 @@ class RiskGroup:
         return missing(found.reason, *SCORES) if isinstance(found, NotEstimable) else found.statistics()
 
     def sensitivity(self) -> Statistics:
-        bounds = (
-            sensitivity.bounds(self.outcomes, self.risk)
-            if self.risk.size
-            else missing("no subjects", *BOUNDS)
-        )
+        bounds = missing("no subjects", *BOUNDS)
+        if self.predicted.size:
+            bounds = calibration.bounds(self.outcomes, self.predicted)
         return bounds | self.weighted_row | self.dominance()
 
     def dominance(self) -> Statistics:
         if isinstance(difference := self.difference, NotEstimable):
             return missing(difference.reason, *DOMINANCE)
         assert isinstance(self.incidence, Incidence)
-        return sensitivity.dominance(self.incidence, self.risk, difference)
+        return calibration.dominance(self.incidence, self.predicted, difference)
 
 
 @dataclass(frozen=True)
@@ -161,6 +181,9 @@ class Together:
     """One level at several landmarks. Those where its risk is estimable are averaged, each weighted by its subjects."""
 
     groups: list[RiskGroup]
+
+    def among(self, chosen: Mask) -> "Together":
+        return Together([group.among(chosen) for group in self.groups])
 
     @cached_property
     def used(self) -> list[RiskGroup]:
@@ -188,29 +211,27 @@ class Together:
 
     def _averaged(self, weighted: bool) -> tuple[float, float, Difference]:
         """The predicted risk, the observed one and their difference. A subject's influences are summed."""
-        estimates, sizes = (
-            [group.estimate(weighted) for group in self.used],
-            [group.risk.size for group in self.used],
-        )
+        estimates = [group.estimate(weighted) for group in self.used]
+        sizes = [group.predicted.size for group in self.used]
         subjects = np.concatenate([np.asarray(group.subjects) for group in self.used])
-        risk = np.concatenate([group.risk for group in self.used])
-        predicted, observed = (
-            float(risk.mean()),
-            float(np.average([each.risk for each in estimates], weights=sizes)),
-        )
+        predictions = np.concatenate([group.predicted for group in self.used])
+        predicted = float(predictions.mean())
+        observed = float(np.average([each.risk for each in estimates], weights=sizes))
         present = np.flatnonzero(np.bincount(subjects))
         on_observed, on_predicted = (
-            np.bincount(subjects, values) * present.size / risk.size
+            np.bincount(subjects, values) * present.size / predictions.size
             for values in (
                 np.concatenate([each.influence + (each.risk - observed) for each in estimates]),
-                risk - predicted,
+                predictions - predicted,
             )
         )
         below, above = np.average([each.margins for each in estimates], axis=0, weights=sizes)
         whole = Estimate(
             observed, on_observed[present], max(each.known for each in estimates), (below, above)
         )
-        found = whole.difference(predicted + on_predicted[present], self.used[0].method, most=risk.size)
+        found = whole.difference(
+            predicted + on_predicted[present], self.used[0].method, most=predictions.size
+        )
         return predicted, observed, replace(found, influence=on_observed - on_predicted)
 
     @cached_property

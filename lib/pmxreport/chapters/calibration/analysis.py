@@ -19,9 +19,9 @@ from pmxreport.results.qc import Evaluated
 from pmxreport.wording import listed
 
 if TYPE_CHECKING:
-    from pmxreport.chapters.calibration import curves, forest
+    from pmxreport.chapters.calibration import figures
 else:
-    curves, forest = Lazy(f"{__package__}.curves"), Lazy(f"{__package__}.forest")
+    figures = Lazy(f"{__package__}.figures")
 
 
 class RiskCalibration(Analysis):
@@ -88,7 +88,7 @@ class RiskCalibration(Analysis):
         >>> analysis.forest(by="Sex", xlim=[-20, 20]).numbers.level.unique().tolist()
         ['All', 'Female', 'Male']
         """
-        return forest.forest(view)
+        return figures.forest(view)
 
     @shipped_exhibit("predictions")
     def performance(self, view: RiskView) -> Made:
@@ -136,17 +136,17 @@ class RiskCalibration(Analysis):
         """The decision curve of all subjects, and a table of each group's net benefit, if `thresholds` are given."""
         if not self.params.thresholds:
             return []
-        return [*curves.decision_curves(view, pooled=True), tables.net_benefit(view)]
+        return [*figures.decision_curves(view, pooled=True), tables.net_benefit(view)]
 
     @shipped_exhibit("by", "predictions")
     def decision_curves(self, view: RiskView) -> Made:
         """The decision curves of the subgroups, if `thresholds` are given."""
-        return curves.decision_curves(view, pooled=False) if self.params.thresholds else ()
+        return figures.decision_curves(view, pooled=False) if self.params.thresholds else ()
 
     @shipped_exhibit("ylim", "by", "predictions")
     def landmarks(self, view: RiskView) -> Made:
         """A figure of the differences, AUC and Brier score over the landmarks or horizons, where there are several."""
-        return forest.landmarks(view)
+        return figures.landmarks(view)
 
     @shipped_exhibit("predictions", "xlim")
     def curve(self, view: RiskView) -> Made:
@@ -155,12 +155,12 @@ class RiskCalibration(Analysis):
         >>> analysis.curve(xlim=[0, 60]).figures[0].axes[0].get_xlim() == (0, 60)
         True
         """
-        return curves.curves(view, pooled=True)
+        return figures.curves(view, pooled=True)
 
     @shipped_exhibit("xlim", "by", "predictions")
     def subgroup_curves(self, view: RiskView) -> Made:
         """The calibration curves of the subgroups. Their numbers have each one's ICI, E50 and E90."""
-        return curves.curves(view, pooled=False)
+        return figures.curves(view, pooled=False)
 
     @shipped_exhibit("by", "predictions")
     def recalibration(self, view: RiskView) -> Made:
@@ -175,7 +175,7 @@ class RiskCalibration(Analysis):
     @shipped_exhibit("by")
     def follow_up(self, view: RiskView) -> Made:
         """A figure of incidence and any censoring over time, with the numbers at risk."""
-        return curves.follow_up(view) if self.params.time else ()
+        return figures.follow_up(view) if self.params.time else ()
 
     @shipped_exhibit("by", "predictions")
     def sensitivity(self, view: RiskView) -> Made:

@@ -1,5 +1,6 @@
 """The words that define the calibration chapter's exhibits, made from its parameters and data."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -107,13 +108,13 @@ class RiskView(View[Calibration]):
         return min(max(decimals_for(100 * typical, 2), 1), 4)
 
     @property
-    def percent(self) -> Format:
-        """The format of differences of risks."""
+    def points(self) -> Format:
+        """The format of differences of risks, in percentage points."""
         return partial(percent, decimals=self._decimals)
 
     @property
-    def risk(self) -> Format:
-        """The format of risks."""
+    def risk_format(self) -> Format:
+        """The format of risks, in percent."""
         return partial(fraction_as_share, decimals=self._decimals)
 
     @cached_property
@@ -142,11 +143,9 @@ class RiskView(View[Calibration]):
         """A result's period, where there are several to tell apart."""
         if len(self.periods) == 1:
             return ""
-        return (
-            f"each landmark, for {self.when(row.keys['horizon'])}"
-            if is_together(row)
-            else self.span(*span_of(row))
-        )
+        if is_together(row):
+            return f"each landmark, for {self.when(row.keys['horizon'])}"
+        return self.span(*span_of(row))
 
     @property
     def target(self) -> str:
@@ -155,30 +154,25 @@ class RiskView(View[Calibration]):
         windows, (landmark, horizon) = np.ravel(np.diff(periods)), periods[-1]
         if not self.params.time:
             return risk
+        if len(periods) == 1 and landmark:
+            return f"{risk} from {self.span(landmark, horizon)}"
         if len(periods) == 1:
-            return (
-                f"{risk} from {self.span(landmark, horizon)}"
-                if landmark
-                else f"{risk} by {self.when(horizon)}"
-            )
-        if self.params.time_unit and np.allclose(windows, windows[0]):
+            return f"{risk} by {self.when(horizon)}"
+        if np.allclose(windows, windows[0]):
             return f"{risk} within {self.when(windows[0])} of each landmark"
-        if landmark:
-            return f"{risk} from each landmark to its horizon"
-        return f"{risk} by each horizon"
-
-    def validation(self, model: str) -> str:
-        kind, repeats = self.results.data.validations[model], self.results.data.repeats
-        if kind == "cross-validation" and repeats > 1:
-            return f"cross-validation averaged over {repeats:,} repeats, which can flatter"
-        return _VALIDATION[kind]
+        return f"{risk} in each period"
 
     @property
     def predicted(self) -> str:
         """The models with their columns, and how these subjects relate to each one's fit."""
-        kinds: dict[str, list[str]] = {}
+        data, kinds = self.results.data, defaultdict(list)
         for model in self.models:
-            kinds.setdefault(self.validation(model), []).append(self._with_columns(model))
+            kind = _VALIDATION[data.validations[model]]
+            if kind == "cross-validation" and data.repeats > 1:
+                kind += f" averaged over {data.repeats:,} repeats, which can flatter"
+            columns = [name for name in self.predictions if data.models[name] == model]
+            named = columns == [model] or self.params.model_column
+            kinds[kind].append(model if named else f"{model} ({', '.join(columns)})")
         return "; ".join(f"{listed(models)}, {kind}" for kind, models in kinds.items())
 
     @property
@@ -195,21 +189,12 @@ class RiskView(View[Calibration]):
         return None
 
     @property
-    def basis(self) -> list[str]:
-        """The methods of the observed risk."""
-        return (
-            ["calibration-risk", "calibration-censoring"] if self.results.censored else ["calibration-risk"]
-        )
-
-    @property
     def methods(self) -> list[str]:
         """Those of the differences."""
-        interval = {"mover": "calibration-difference", "wald": "calibration-wald"}[self.params.interval]
-        used = {
-            "calibration-sensitivity": self.results.informative,
-            "calibration-together": bool(self.averaging),
-        }
-        return [interval, *(name for name in used if used[name])]
+        methods = ["calibration-wald" if self.wald else "calibration-difference"]
+        if self.results.informative:
+            methods.append("calibration-sensitivity")
+        return [*methods, "calibration-together"] if self.averaging else methods
 
     @property
     def averaging(self) -> str | None:
@@ -236,13 +221,14 @@ class RiskView(View[Calibration]):
 
     @property
     def weighted(self) -> str | None:
+        """How differences are weighted, where findings rest on that."""
         return self.weighting if self.results.informative else None
 
     @property
     def guarded(self) -> str | None:
-        if not self.results.informative:
-            return None
-        return "A group without weights has its interval widened to any outcome of the censored."
+        """The same, for an exhibit that has an interval for groups without weights too."""
+        widened = "A group without weights has its interval widened to any outcome of the censored."
+        return self.weighted and f"{self.weighted} {widened}"
 
     @property
     def unweighted(self) -> str | None:
@@ -284,11 +270,12 @@ class RiskView(View[Calibration]):
         said = *self._definitions(), *caption, *groups
         return self.text(stem, title, *said, methods=[*self.basis, *methods], **rest)
 
-    def _with_columns(self, model: str) -> str:
-        columns = [name for name in self.predictions if self.results.data.models[name] == model]
-        if columns == [model] or self.params.model_column:
-            return model
-        return f"{model} ({', '.join(columns)})"
+    @property
+    def basis(self) -> list[str]:
+        """The methods of the observed risk."""
+        if self.results.censored:
+            return ["calibration-risk", "calibration-censoring"]
+        return ["calibration-risk"]
 
     @property
     def estimator(self) -> str:

@@ -1,7 +1,6 @@
 """The parameters of the calibration chapter."""
 
 import re
-from itertools import combinations
 from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
 from msgspec.structs import replace
@@ -206,10 +205,6 @@ class Calibration(Parameters, frozen=True, kw_only=True):
             )
         if not self.event_codes:
             yield "event_codes", "list at least one status code."
-        for (key, codes), (other, others) in combinations(self.codes.items(), 2):
-            for code in sorted(set(codes) & set(others)):
-                default = " (which is [0] unless given)" if other == "censored_codes" else ""
-                yield key, f"the code {code} is also in {other}{default}. Give each code one meaning."
         if self.competing_outcome and not self.competing_codes:
             yield "competing_outcome", "list its status codes as competing_codes."
 

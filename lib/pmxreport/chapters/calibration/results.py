@@ -2,11 +2,11 @@
 
 import math
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -19,9 +19,8 @@ from pmxreport.results.findings import Finding, Rule, with_comparisons
 from pmxreport.results.groups import AnyResult, GroupResult, by_group, by_variable, levels_of
 from pmxreport.results.qc import Evaluated
 from pmxreport.stats import censoring
-from pmxreport.stats.between_levels import between_levels
 from pmxreport.stats.calibration import DIFFERENCE, Difference
-from pmxreport.stats.calibration_contrasts import CONTRAST, contrast, heterogeneity
+from pmxreport.stats.calibration_contrasts import CONTRAST, between_levels, contrast, heterogeneity
 from pmxreport.stats.discrimination import compare, net_benefit
 from pmxreport.stats.incidence import COUNTS, Incidence, Outcomes
 from pmxreport.stats.multiplicity import with_holm
@@ -44,21 +43,6 @@ Risk = GroupResult[RiskGroup]
 Evaluation = list[Risk]
 """One prediction from one landmark to one horizon: all subjects pooled, and then each level."""
 Group = RiskGroup | Together
-
-
-class _Target(NamedTuple):
-    """A prediction in one period, with the rows that are evaluated."""
-
-    prediction: str
-    period: Period
-    rows: Ints
-
-
-class _Unit(NamedTuple):
-    """The results of one target, or of several landmarks together."""
-
-    rows: list[AnyResult]
-    targets: list[_Target]
 
 
 def weighted_name(statistic: str) -> str:
@@ -93,14 +77,6 @@ class RiskResults:
     def __init__(self, params: Calibration) -> None:
         self.params, self.data = params, read_follow_up(params)
 
-    @cached_property
-    def _targets(self) -> list[_Target]:
-        return [
-            _Target(name, period, self.evaluated(period, name))
-            for period in self.data.periods
-            for name in period.predictions
-        ]
-
     def evaluated(self, period: Period, *predictions: str) -> Ints:
         """The rows of a period that have all these predictions, in the order of their times."""
         have = np.all([self.data.evaluated(name)[period.rows] for name in predictions], axis=0)
@@ -108,24 +84,10 @@ class RiskResults:
         return rows[np.argsort(self.data.time[rows], kind="stable")]
 
     def _evaluate(self, prediction: str, period: Period, rows: Ints, jointly: bool = False) -> Evaluation:
-        """The counts and risks of some rows, pooled and in each level."""
+        """The counts and risks of some rows, pooled and in each level.
 
-        def summarise(members: Ints) -> Risk:
-            group = self._group(prediction, period, rows[members], jointly)
-            return GroupResult(group.row, _flags(group), group)
-
-        groupings = [grouping.take(rows) for grouping in (self.data.pooled, *self.data.groupings)]
-        return _checked(
-            by_group(groupings, summarise, analysis="calibration", **self.keys(prediction, period))
-        )
-
-    def keys(self, prediction: str, period: Period) -> dict[str, Any]:
-        if not self.params.time:
-            return {"prediction": prediction, "landmark": None, "horizon": None}
-        return {"prediction": prediction, "landmark": period.landmark, "horizon": period.horizon}
-
-    def _group(self, prediction: str, period: Period, rows: Ints, jointly: bool) -> RiskGroup:
-        """Censoring is modelled on the named covariates, or else on the prediction, or `jointly` on all the period's."""
+        Censoring is modelled on the named covariates, or else on the prediction, or `jointly` on all the period's.
+        """
         data, covariates = self.data, None
         if data.covariates is not None:
             covariates = data.covariates[:, rows]
@@ -133,67 +95,56 @@ class RiskResults:
             covariates = censoring.covariates_of(*(data.risks[name][rows] for name in period.predictions))
         outcomes = Outcomes.at(period.horizon, data.time[rows], data.event[rows], data.competing[rows])
         subjects = None if data.subjects is None else data.subjects[rows]
-        return RiskGroup(outcomes, data.risks[prediction][rows], self.params.interval, covariates, subjects)
+        whole = RiskGroup(
+            outcomes, data.risks[prediction][rows], self.params.interval, covariates, subjects, rows
+        )
+
+        def summarise(members: Ints) -> Risk:
+            group = whole.take(members)
+            return GroupResult(group.row, _flags(group), group)
+
+        groupings = [grouping.take(rows) for grouping in (data.pooled, *data.groupings)]
+        keys = self.keys(prediction, period)
+        return _checked(by_group(groupings, summarise, analysis="calibration", **keys))
+
+    def keys(self, prediction: str, period: Period) -> dict[str, Any]:
+        if not self.params.time:
+            return {"prediction": prediction, "landmark": None, "horizon": None}
+        return {"prediction": prediction, "landmark": period.landmark, "horizon": period.horizon}
+
+    def _evaluate_all(self, jointly: bool) -> list[Evaluation]:
+        return [
+            self._evaluate(name, period, self.evaluated(period, name), jointly)
+            for period in self.data.periods
+            for name in period.predictions
+        ]
 
     @cached_property
     def _separately(self) -> list[Evaluation]:
-        return [self._evaluate(*target) for target in self._targets]
+        return self._evaluate_all(jointly=False)
 
     @cached_property
     def evaluations(self) -> list[Evaluation]:
         """Each prediction of each period. `weighted_alike` changes only their weighted estimates."""
-        if not self.weighted_alike:
-            return self._separately
-        return [self._evaluate(*target, jointly=True) for target in self._targets]
+        return self._evaluate_all(jointly=True) if self.weighted_alike else self._separately
 
     @cached_property
-    def _units(self) -> list[_Unit]:
+    def together(self) -> list[list[AnyResult]]:
         """What findings rest on: a prediction's landmarks together where they share a window, and any other alone."""
-        alike: dict[object, list[tuple[Evaluation, _Target]]] = {}
-        for rows, target in zip(self.evaluations, self._targets, strict=True):
-            key = _window(target.period) if self.params.subject else span_of(rows[0])
-            alike.setdefault((target.prediction, key), []).append((rows, target))
-        return [self._joined(some) for some in alike.values()]
-
-    def _joined(self, some: list[tuple[Evaluation, _Target]]) -> _Unit:
-        evaluations, targets = [rows for rows, _ in some], [target for _, target in some]
-        if len(some) == 1:
-            return _Unit(evaluations[0], targets)
-        keys, rows = (
-            {"analysis": "calibration_pooled", "landmark": None, "horizon": _window(targets[0].period)},
-            [],
-        )
-        for levels in zip(*evaluations, strict=True):
-            group = Together([row.detail for row in levels])
-            lacking = [
-                number_text(row.keys["landmark"]) for row in levels if row["n"] and not row.has("observed")
-            ]
-            flags = _flags(group)
-            if lacking and group.used:
-                flags.append(f"{LEFT_OUT}: {listed(lacking)}.")
-            rows.append(GroupResult(group.row, flags, group, levels[0].keys | keys, levels[0].grouping))
-        return _Unit(rows, targets)
-
-    @property
-    def together(self) -> list[Evaluation]:
-        return [unit.rows for unit in self._units]
-
-    def _among(self, unit: _Unit, chosen: Mask) -> Group:
-        """The group of those of a unit's rows that are chosen."""
-        groups = [
-            self._group(name, period, rows[chosen[rows]], self.weighted_alike)
-            for name, period, rows in unit.targets
-        ]
-        return Together(groups) if groups[1:] else groups[0]
+        alike: dict[object, list[Evaluation]] = {}
+        for rows in self.evaluations:
+            key = _window(rows[0]) if self.params.subject else span_of(rows[0])
+            alike.setdefault((rows[0].prediction, key), []).append(rows)
+        return [list(map(_joined, zip(*some, strict=True))) for some in alike.values()]
 
     @cached_property
     def same_subjects(self) -> bool:
         """Whether the models of each period are evaluated on the same rows."""
-        evaluated = self.data.evaluated
-        return all(
-            np.array_equal(evaluated(name)[period.rows], evaluated(period.predictions[0])[period.rows])
-            for name, period, _ in self._targets
-        )
+        for period in self.data.periods:
+            first, *others = (self.data.evaluated(name)[period.rows] for name in period.predictions)
+            if any((first != other).any() for other in others):
+                return False
+        return True
 
     @cached_property
     def censored(self) -> bool:
@@ -244,14 +195,13 @@ class RiskResults:
     @cached_property
     def contrasts(self) -> list[AnyResult]:
         """Each level against its reference, with a Holm family for each model, across its periods."""
-        units = zip(self.evaluations, self._targets, strict=True)
-        return self._contrasts([_Unit(rows, [target]) for rows, target in units], "contrasts")
+        return self._contrasts(self.evaluations, "contrasts")
 
     @cached_property
     def contrasts_together(self) -> list[AnyResult]:
-        return self._contrasts([unit for unit in self._units if unit.targets[1:]], "contrasts_pooled")
+        return self._contrasts([rows for rows in self.together if is_together(rows[0])], "contrasts_pooled")
 
-    def _contrasts(self, units: list[_Unit], analysis: str) -> list[AnyResult]:
+    def _contrasts(self, evaluations: list[Evaluation], analysis: str) -> list[AnyResult]:
         pairs = [
             GroupResult(
                 {},
@@ -260,9 +210,9 @@ class RiskResults:
                 level.keys | {"analysis": analysis, "reference": name},
                 grouping,
             )
-            for unit in units
+            for rows in evaluations
             for grouping in self.data.groupings
-            for level, other, name in self._pairs(unit, grouping)
+            for level, other, name in _pairs(rows, grouping)
         ]
         for weighted, model in product(self._weightings, set(self.data.models.values())):
             family = [row for row in pairs if self.data.models[row.prediction] == model]
@@ -276,18 +226,6 @@ class RiskResults:
         """Differences are found without censoring weights, and also with them where censoring is informative."""
         return [False, True] if self.informative else [False]
 
-    def _pairs(self, unit: _Unit, grouping: Grouping) -> Iterator[tuple[AnyResult, Group, str]]:
-        """Each level with its reference and that one's name. Among many of which none is named, it is all the others."""
-        levels = levels_of(unit.rows, grouping)
-        if not has_many_levels(grouping) or (grouping.variable and grouping.variable.reference):
-            for i in grouping.compared():
-                yield levels[i], levels[grouping.reference].detail, grouping.levels[grouping.reference]
-            return
-        named = [i for i, level in enumerate(grouping.levels) if level != MISSING]
-        known = np.isin(grouping.codes, named)
-        for i in named:
-            yield levels[i], self._among(unit, known & (grouping.codes != i)), REST
-
     @cached_property
     def rule(self) -> Rule:
         """The findings rest on the weighted differences, where censoring calls for those."""
@@ -299,18 +237,18 @@ class RiskResults:
 
     def findings(self, model: str) -> list[Finding]:
         """A finding on each subgroup variable, from the comparisons of each of its levels with the others."""
-        units = [unit for unit in self._units if self.data.models[unit.rows[0].prediction] == model]
+        own = [rows for rows in self.together if self.data.models[rows[0].prediction] == model]
         variables = [
-            [level for unit in units for level in self._against_others(unit, grouping)]
+            [level for rows in own for level in self._against_others(rows, grouping)]
             for grouping in self.data.groupings
         ]
         return self.rule.findings(variables)
 
-    def _against_others(self, unit: _Unit, grouping: Grouping) -> list[AnyResult]:
-        levels = levels_of(unit.rows, grouping)
+    def _against_others(self, rows: Evaluation, grouping: Grouping) -> list[AnyResult]:
+        levels = levels_of(rows, grouping)
 
         def compare(i: int) -> Statistics:
-            groups = levels[i].detail, self._among(unit, grouping.codes != i)
+            groups = levels[i].detail, rows[0].detail.among(grouping.codes != i)
             if min(number(group.sizes, "subjects") for group in groups) < FEWEST_TESTED:
                 return missing(TOO_FEW, *CONTRAST)
             return contrast(*(_difference(group, self.informative) for group in groups))
@@ -344,7 +282,7 @@ class RiskResults:
                 rows, statistics = levels_of(evaluation, grouping), Statistics()
                 groups = [row.detail for row in rows if row.level != MISSING]
                 for weighted in self._weightings:
-                    levels = [(group.risk.size, _difference(group, weighted)) for group in groups]
+                    levels = [(group.predicted.size, _difference(group, weighted)) for group in groups]
                     statistics |= _named(heterogeneity([level for _, level in levels]), weighted)
                     if has_many_levels(grouping):
                         statistics |= _named(between_levels(levels), weighted)
@@ -368,21 +306,48 @@ class RiskResults:
 
     def net_benefits(self, row: Risk) -> list[Risk]:
         """A group's at each threshold, beside that of treating everyone."""
-        outcomes, risk = row.detail.outcomes, row.detail.risk
+        outcomes, predicted = row.detail.outcomes, row.detail.predicted
         return [
             replace(
                 row.with_keys(analysis="net_benefit", threshold=threshold),
                 statistics={
-                    "net_benefit": net_benefit(outcomes, risk, threshold),
-                    "net_benefit_all": net_benefit(outcomes, np.ones_like(risk), threshold),
+                    "net_benefit": net_benefit(outcomes, predicted, threshold),
+                    "net_benefit_all": net_benefit(outcomes, np.ones_like(predicted), threshold),
                 },
             )
             for threshold in sorted(set(self.params.thresholds))
         ]
 
 
-def _window(period: Period) -> float:
-    return float(f"{period.horizon - period.landmark:.9g}")
+def _window(row: Risk) -> float:
+    landmark, horizon = span_of(row)
+    return float(f"{horizon - landmark:.9g}")
+
+
+def _joined(landmarks: Sequence[Risk]) -> AnyResult:
+    """One level's results at the landmarks that share a window, as one."""
+    first, group = landmarks[0], Together([row.detail for row in landmarks])
+    if len(landmarks) == 1:
+        return first
+    flags = _flags(group)
+    lacking = [number_text(row.keys["landmark"]) for row in landmarks if row["n"] and not row.has("observed")]
+    if lacking and group.used:
+        flags.append(f"{LEFT_OUT}: {listed(lacking)}.")
+    keys = {"analysis": "calibration_pooled", "landmark": None, "horizon": _window(first)}
+    return GroupResult(group.row, flags, group, first.keys | keys, first.grouping)
+
+
+def _pairs(rows: Evaluation, grouping: Grouping) -> Iterator[tuple[Risk, Group, str]]:
+    """Each level with its reference and that one's name. Among many of which none is named, it is all the others."""
+    levels = levels_of(rows, grouping)
+    if not has_many_levels(grouping) or (grouping.variable and grouping.variable.reference):
+        for i in grouping.compared():
+            yield levels[i], levels[grouping.reference].detail, grouping.levels[grouping.reference]
+        return
+    named = [i for i, level in enumerate(grouping.levels) if level != MISSING]
+    known = np.isin(grouping.codes, named)
+    for i in named:
+        yield levels[i], rows[0].detail.among(known & (grouping.codes != i)), REST
 
 
 def _flags(*groups: Group) -> list[str]:
@@ -401,7 +366,9 @@ def _named(statistics: Statistics, weighted: bool) -> Statistics:
 
 def _compared(later: Risk, first: Risk) -> Risk:
     statistics = {name: later[name] for name in ("n", "events")}
-    statistics |= compare(later.detail.scored, first.detail.scored, first.detail.risk - later.detail.risk)
+    statistics |= compare(
+        later.detail.scored, first.detail.scored, first.detail.predicted - later.detail.predicted
+    )
     return replace(later.with_keys(analysis="comparisons", reference=first.prediction), statistics=statistics)
 
 

@@ -9,7 +9,7 @@ from pmxreport.chapters.calibration.results import REST, Risk, has_many_levels, 
 from pmxreport.document.blocks import Column
 from pmxreport.document.numbers import fixed, fraction_as_share, p_value, percent
 from pmxreport.exhibits.exhibit import Exhibit
-from pmxreport.exhibits.table import Cell, Format, Show, Step, TableBuilder, ledger, limits, with_interval
+from pmxreport.exhibits.table import Format, Show, Step, TableBuilder, ledger, limits, with_interval
 from pmxreport.exhibits.view import ExhibitText, pages
 from pmxreport.glossary import spelled
 from pmxreport.results.groups import AnyResult, levels_of
@@ -39,10 +39,7 @@ def record_ledger(view: RiskView) -> Exhibit:
             steps.append(Step(label, counts, view.results.keys(prediction, period)))
     caption, reasons = "A row is one subject.", ["No prediction"]
     if params.time:
-        caption, reasons = (
-            "A row is one subject in one period.",
-            ["Ended by the landmark", *reasons],
-        )
+        caption, reasons = "A row is one subject in one period.", ["Ended by the landmark", *reasons]
     if not params.subject:
         caption += " Without a subject column, a repeated row counts twice."
     notes = [*data.table.remarks, view.selection]
@@ -60,7 +57,7 @@ def calibration(view: RiskView) -> Exhibit:
         counts |= {"censored": "Cens.", "at_risk": "At risk"}
         note += "Cens., censored; At risk, event-free at the horizon."
     shared = [Show(name, header, spanner="Subjects") for name, header in counts.items()]
-    shared += with_interval("observed", "Est.", view.risk, "Observed (%)")
+    shared += with_interval("observed", "Est.", view.risk_format, "Observed (%)")
     if view.results.informative:
         shared.pop()  # the interval of the observed risk makes room for the weighted difference
     title = f"Observed and predicted {view.target}"
@@ -71,10 +68,10 @@ def calibration(view: RiskView) -> Exhibit:
 
 
 def _differences(view: RiskView, text: ExhibitText, rows: list[Risk], shared: list[Show]) -> Exhibit:
-    columns = [Show("predicted", "Pred. (%)", view.risk)]
-    columns += with_interval("difference", "Est.", view.percent, "Difference (points)")
+    columns = [Show("predicted", "Pred. (%)", view.risk_format)]
+    columns += with_interval("difference", "Est.", view.points, "Difference (points)")
     if view.results.informative:
-        columns += with_interval("difference_weighted", "Est.", view.percent, "Weighted difference")
+        columns += with_interval("difference_weighted", "Est.", view.points, "Weighted difference")
         rows = list(map(view.results.with_weighted, rows))
     return lined_table(view, text, rows, columns, shared=shared)
 
@@ -84,8 +81,8 @@ def landmarks_together(view: RiskView) -> Iterator[Exhibit]:
     if not (rows := list(filter(is_together, view.rows))):
         return
     shared = [Show("subjects", "All", spanner="Subjects"), Show("events", "Event", spanner="Subjects")]
-    shared.append(Show("observed", "Observed (%)", view.risk))
-    caption = SIGN, view.averaging, view.wald, view.weighted, view.guarded
+    shared.append(Show("observed", "Observed (%)", view.risk_format))
+    caption = SIGN, view.averaging, view.wald, view.guarded
     text = view.about(
         "landmarks-together", f"Landmarks together: {view.target}", *caption, methods=view.methods
     )
@@ -113,9 +110,9 @@ def _contrasts(
     if not (pairs := _chosen(view, family)):
         return
     named, spanner = view.supported, "p"
-    columns = with_interval("contrast", "Estimate", view.percent, "Contrast (points)")
+    columns = with_interval("contrast", "Estimate", view.points, "Contrast (points)")
     if view.results.informative:
-        columns += with_interval(named("contrast"), "Estimate", view.percent, "Weighted contrast")
+        columns += with_interval(named("contrast"), "Estimate", view.points, "Weighted contrast")
         spanner = "Weighted p"
     columns += [Show(named("p"), "Raw", p_value, spanner), Show(named("p_holm"), "Holm", p_value, spanner)]
     # With two levels the test of heterogeneity is the contrast's own, and is not printed again.
@@ -126,17 +123,13 @@ def _contrasts(
         if row.grouping and len(row.grouping.compared()) > 1 and not has_many_levels(row.grouping)
     ]
     adjusted = [view.model(row) for row in family if row.has(named("p"))]
-    *others, last = dict.fromkeys(map(adjusted.count, view.models))
-    size = listed([*(f"{size:,}" for size in others), counted(last, "comparison")], "or")
-    if view.several_models:
-        size += " of each model"
+    sizes = listed(dict.fromkeys(counted(adjusted.count(model), "comparison") for model in view.models), "or")
     text = view.about(
         stem,
         f"{title}: {view.target}",
         "A vs B: observed − predicted in A less that in B; negative is towards over-prediction in A.",
-        f"Holm: {size}.",
+        f"Holm: {sizes} per model.",
         view.wald,
-        view.weighted,
         view.guarded,
         notes=["Any difference: Cochran's test across all levels."] if tested else [],
         methods=[*view.methods, "calibration-contrasts"],
@@ -156,9 +149,9 @@ def _between_levels(view: RiskView, rows: list[AnyResult]) -> Iterator[Exhibit]:
     named = view.supported
     columns = [
         Show(named("between_levels"), "Levels"),
-        *with_interval(named("between_sd"), "Estimate", view.percent, "SD between levels"),
-        Show(named("new_level"), "Mean", view.percent, "Difference in a new level"),
-        Show(limits(named("new_level")), "95% range", view.percent, "Difference in a new level"),
+        *with_interval(named("between_sd"), "Estimate", view.points, "SD between levels"),
+        Show(named("new_level"), "Mean", view.points, "Difference in a new level"),
+        Show(limits(named("new_level")), "95% range", view.points, "Difference in a new level"),
         Show(named("heterogeneity_p"), "p", p_value),
     ]
     text = view.about(
@@ -174,7 +167,7 @@ def _between_levels(view: RiskView, rows: list[AnyResult]) -> Iterator[Exhibit]:
 
 
 def sensitivity(view: RiskView) -> Exhibit:
-    points = partial(Show, format=view.percent, spanner="Difference (points)")
+    points = partial(Show, format=view.points, spanner="Difference (points)")
     largest = partial(Show, spanner="Largest of one subject")
     columns, caption, methods = [points("difference", "Estimate")], [SIGN], view.methods
     if view.results.censored:
@@ -188,7 +181,7 @@ def sensitivity(view: RiskView) -> Exhibit:
         methods = [*methods, "calibration-sensitivity"]
     columns += [
         largest("top_share", "Share (%)", fraction_as_share),
-        largest("top_shift", "Shift", view.percent),
+        largest("top_shift", "Shift", view.points),
     ]
     text = view.about(
         "sensitivity",
@@ -214,10 +207,9 @@ def lined_table(
     shared: Sequence[Show] = (),
     results: Sequence[AnyResult] | None = None,
     name: Callable[[AnyResult], str] = lambda row: row.label,
-    models: bool = True,
 ) -> Exhibit:
-    """The `shared` columns are printed once for the models that agree on them. Without `models`, no line names one."""
-    models = models and len(set(map(view.model, rows))) > 1
+    """The `shared` columns are printed once for the models that agree on them."""
+    models = len(set(map(view.model, rows))) > 1
     headers = [Column(show.header, spanner=show.spanner) for show in (*shared, *columns)]
     if models:
         headers.insert(len(shared), Column("Model", numeric=False))
@@ -264,11 +256,6 @@ _FITS = "O/E under 1 and intercept (log odds) under 0 are over-prediction; slope
 Measures = dict[str, tuple[str, Format]]
 
 
-def brier_format(view: RiskView) -> Format:
-    """Brier scores are as small as the risks, and have their digits."""
-    return partial(fixed, decimals=len(view.percent(0)))
-
-
 def _of_calibration(view: RiskView) -> Measures:
     """The measures of calibration in the large, and the slopes."""
     labels = {"oe": "O/E", "recal_intercept": "Intercept", "recal_slope": "Logistic slope"}
@@ -282,7 +269,11 @@ def _fit_methods(view: RiskView) -> list[str]:
 
 
 def _scores(view: RiskView) -> Measures:
-    return {"auc": ("AUC", three_decimals), "brier": ("Brier score", brier_format(view))}
+    """Brier scores are as small as the risks, and have their digits."""
+    return {
+        "auc": ("AUC", three_decimals),
+        "brier": ("Brier score", partial(fixed, decimals=len(view.points(0)))),
+    }
 
 
 def _columns(measures: Measures) -> list[Show]:
@@ -298,7 +289,7 @@ def _controls(view: RiskView) -> str | None:
 
 
 def performance(view: RiskView) -> Iterator[Exhibit]:
-    """A column for each model, in a block for each period; or for one model, a column for each period."""
+    """A column for each model in each period."""
     text = view.about(
         "performance",
         f"Performance in all subjects: {view.target}",
@@ -315,37 +306,24 @@ def performance(view: RiskView) -> Iterator[Exhibit]:
         [row.with_statistics(view.results.fits(row.detail) | row.detail.scores()) for row in rows]
         for rows in view.evaluations
     ]
-    across = view.model if view.several_models else view.period
-    for heads in pages(list(dict.fromkeys(across(rows[0]) for rows in found)), 3):
-        shown = [rows for rows in found if across(rows[0]) in heads]
-        columns = [Column(header, spanner=head) for head in heads for header in ("Estimate", "95% CI")]
-        table = TableBuilder([Column("Measure", numeric=False), *columns])
-        blocks: dict[str, dict[str, Risk]] = {}
-        for first, *_ in shown:
-            period = view.period(first) if view.several_models else ""
-            blocks.setdefault(period, {})[across(first)] = view.printable(first)
-        for period, block in blocks.items():
-            _add_block(view, table, period, [block.get(head) for head in heads])
-        yield table.finish(text, [row for rows in shown for row in rows])
-
-
-def _add_block(view: RiskView, table: TableBuilder, period: str, rows: Sequence[Risk | None]) -> None:
-    def line(label: str, shows: Sequence[Show]) -> None:
-        cells: list[Cell] = [table.show(show, row) if row else "" for row in rows for show in shows]
-        table.row(label, cells)
-
-    if period:
-        table.heading(f"From {period}")
-    for label, name in (("Subjects", "n"), ("Events", "events")):
-        line(label, [Show(name, ""), Show("", "")])
-    for kind, measures in (
-        ("Calibration", _of_calibration(view) | {"ici": ("ICI (points)", view.percent)}),
-        ("Discrimination and accuracy", _scores(view) | {"ipa": ("IPA (%)", percent)}),
-    ):
-        if not period:
+    measures = {
+        "Calibration": _of_calibration(view) | {"ici": ("ICI (points)", view.points)},
+        "Discrimination and accuracy": _scores(view) | {"ipa": ("IPA (%)", percent)},
+    }
+    for some in pages(found, 2 if len(view.models) in (2, 4) else 3):
+        pooled, columns = [view.printable(rows[0]) for rows in some], [Column("Measure", numeric=False)]
+        for row in pooled:
+            head = ", ".join(filter(None, [view.model(row) if view.several_models else "", view.period(row)]))
+            columns += [Column("Estimate", spanner=head), Column("95% CI", spanner=head)]
+        table = TableBuilder(columns)
+        for label, name in (("Subjects", "n"), ("Events", "events")):
+            table.row(label, [cell for row in pooled for cell in (table.show(Show(name, ""), row), "")])
+        for kind, of_kind in measures.items():
             table.heading(kind)
-        for name, (label, format) in measures.items():
-            line(label, with_interval(name, "", format, ""))
+            for name, (label, format) in of_kind.items():
+                shows = with_interval(name, "", format, "")
+                table.row(label, [table.show(show, row) for row in pooled for show in shows])
+        yield table.finish(text, [row for rows in some for row in rows])
 
 
 def recalibration(view: RiskView) -> Exhibit:
@@ -382,28 +360,24 @@ def comparisons(view: RiskView) -> Iterator[Exhibit]:
     if not (rows := [row for rows in view.chosen(view.results.comparisons) for row in rows]):
         return
     labels = view.results.data.models
-    first, *others = dict.fromkeys(labels[row.keys["reference"]] for row in rows)
-    later, *more = dict.fromkeys(map(view.model, rows))
-    columns = _columns(
-        {
-            "auc_contrast": ("AUC", three_decimals),
-            "brier_contrast": ("Brier score", partial(fixed, decimals=len(view.percent(0)) + 1)),
-            "contrast": ("Difference (points)", view.percent),
-        }
-    )
+    first = listed(dict.fromkeys(labels[row.keys["reference"]] for row in rows), "or")
+    later = listed(dict.fromkeys(map(view.model, rows)), "or")
+    measures: Measures = {
+        "auc_contrast": ("AUC", three_decimals),
+        "brier_contrast": ("Brier score", partial(fixed, decimals=len(view.points(0)) + 1)),
+        "contrast": ("Difference (points)", view.points),
+    }
     text = view.about(
         "comparisons",
         f"Model against model: {view.target}",
-        f"Each entry is {'the model named' if more else later} less {'the first of its period' if others else first}, "
-        "on the subjects that both predict.",
+        f"Each entry is {later} less the first model, {first}, on the subjects that both predict.",
         "Higher AUC and lower Brier score are better. Difference: observed − predicted risk. CIs are paired and unadjusted.",
         view.unweighted,
         notes=[spelled("AUC")],
         methods=["calibration-scores", "calibration-comparisons"],
     )
-    yield lined_table(
-        view, text, list(map(view.printable, rows)), columns, shared=[Show("n", "Subjects")], results=rows
-    )
+    lines, shared = list(map(view.printable, rows)), [Show("n", "Subjects")]
+    yield lined_table(view, text, lines, _columns(measures), shared=shared, results=rows)
 
 
 NET_BENEFIT = "Net benefit of treating from the threshold up: true positives − false positives × its odds, per 100 subjects."
@@ -411,30 +385,16 @@ TREAT_ALL = "Treat all"
 
 
 def net_benefit(view: RiskView) -> Exhibit:
-    """A line for each group. Treating all has a column for each model only where their subjects differ."""
-    lines, results, shared = list[AnyResult](), list[AnyResult](), view.results.same_subjects
-    for evaluations in view.by_period:
-        for levels in zip(*evaluations, strict=True):
-            line = replace(levels[0], flags=max((list(row.flags) for row in levels), key=len))
-            for row in levels:
-                for found in view.results.net_benefits(row):
-                    results.append(found)
-                    for model in (view.model(row), ""):
-                        line = line.beside(found, f"{found.keys['threshold']} {model} ")
-            lines.append(line)
-    columns = []
+    lines, results, columns = [], [], []
+    for line in view.rows:
+        for found in view.results.net_benefits(line):
+            results.append(found)
+            line = line.beside(found, f"{found.keys['threshold']} ")
+        lines.append(line)
     for threshold in sorted(set(view.params.thresholds)):
-        show = partial(
-            Show, format=view.percent, spanner=f"Threshold {number_text(round(100 * threshold, 10))}%"
-        )
-        if shared:
-            columns.append(show(f"{threshold}  net_benefit_all", TREAT_ALL))
-        for model in view.models:
-            columns.append(
-                show(f"{threshold} {model} net_benefit", model if view.several_models else "Model")
-            )
-            if not shared:
-                columns.append(show(f"{threshold} {model} net_benefit_all", "All its subjects"))
+        spanner = f"Threshold {number_text(round(100 * threshold, 10))}%"
+        columns.append(Show(f"{threshold} net_benefit_all", TREAT_ALL, view.points, spanner))
+        columns.append(Show(f"{threshold} net_benefit", "By the model", view.points, spanner))
     text = view.about(
         "net-benefit",
         f"Net benefit: {view.target}",
@@ -443,4 +403,4 @@ def net_benefit(view: RiskView) -> Exhibit:
         view.unweighted,
         methods=["calibration-benefit"],
     )
-    return lined_table(view, text, lines, columns, results=results, models=False)
+    return lined_table(view, text, lines, columns, results=results)

@@ -249,16 +249,11 @@ def refuse_empty_bins(visuals: list[Visual]) -> None:
     if keys.name:
         origin += ", views"
     times = np.concatenate([visual.time[visual.outside_bins] for visual in visuals])
-    if times.size == 0 and keys.dose:
-        raise Refusal(
-            f"{origin}, dose_normalisation: no observation has a {keys.dose} above 0.",
-            "Name a column that has the dose on the rows of the observations.",
-        )
     if times.size == 0:
-        raise Refusal(
-            f"{origin}, prediction_correction: no observation has a {keys.correction} above 0.",
-            "If the columns hold logarithms, say so with scale.",
-        )
+        key, remedy = "prediction_correction", "If the columns hold logarithms, say so with scale."
+        if keys.dose:
+            key, remedy = "dose_normalisation", "Name a column that has the dose on the observations' rows."
+        raise Refusal(f"{origin}, {key}: no observation has a {keys.divisor} above 0.", remedy)
     if not (known := times[np.isfinite(times)]).size:
         raise Refusal(f"{origin}, time: no observation has a value of {keys.time}. Name another column.")
     raise Refusal(
