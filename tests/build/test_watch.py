@@ -116,6 +116,16 @@ def test_a_save_runs_only_what_it_affects_and_gives_a_cold_builds_bytes(start, t
     assert all(child.status() == psutil.STATUS_ZOMBIE for child in psutil.wait_procs(children, timeout=2)[1])
 
 
+def test_a_bibliography_is_watched(start, tmp_path):
+    watching = start()
+    write(tmp_path, "refs.bib", "@book{li, author = {Li, Wei}, year = 2018}")
+    watching.save("note.txt", "[@li]")
+    watching.save("errors.yml", f"{ERRORS}bibliography: refs.bib")
+    assert "(Li 2018)" in watching.page()
+    assert "Saved: refs.bib" in watching.save("refs.bib", "@book{li, author = {Li, Wei}, year = 2019}")
+    assert "(Li 2019)" in watching.page()
+
+
 def test_a_new_file_that_is_named_like_one_that_was_read_counts_as_saved(start):
     """A run's .cov file is written after its listing, even while a chapter that has looked for it is running."""
     watching = start()

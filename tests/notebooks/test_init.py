@@ -99,7 +99,7 @@ def test_replicates_beside_their_data_make_a_predictive_check(tmp_path, doses):
     records = ["1,0"] * doses + ["1,1", "1,2", "2,1"]
     rows = "".join(f"{record},{i + j}\n" for i in range(20) for j, record in enumerate(records))
     found = drafted(tmp_path, sim="ID,xsim,ysim\n" + rows, obs=OBSERVED, cov="ID,SEX\n1,F\n2,M\n")
-    assert found["study"]["chapters"] == ["diagnostics.yml", "predictive_check.yml"]
+    assert found["study"]["chapters"][1:-1] == ["diagnostics.yml", "predictive_check.yml"]
     path = fill(tmp_path / "study/params/predictive_check.yml", unit="mg/L", time_unit="h")
     params = pmx.PredictiveCheck.from_file(path)
     assert (params.simulated, params.simulated_time, params.subgroups) == ("ysim", "xsim", ("SEX",))
@@ -117,7 +117,7 @@ def test_replicates_beside_their_data_make_a_predictive_check(tmp_path, doses):
 )
 def test_a_table_that_is_merely_twice_as_long_is_no_simulation(tmp_path, longer):
     found = drafted(tmp_path, obs=OBSERVED, longer=longer)
-    assert found["study"]["chapters"] == ["diagnostics.yml", "diagnostics-2.yml"]
+    assert found["study"]["chapters"][1:-1] == ["diagnostics.yml", "diagnostics-2.yml"]
     assert found["diagnostics"]["title"] == found["diagnostics-2"]["title"] == "FILL_IN"
 
 

@@ -30,7 +30,7 @@ def drafted_errors(run, *sources):
 
 def test_a_run_builds_with_only_its_units_filled_in(run):
     _, files = drafted(run.path, "run")
-    assert files["study"]["chapters"] == ["model.yml", "diagnostics.yml"]
+    assert files["study"]["chapters"][1:-1] == ["model.yml", "diagnostics.yml"]
     assert [key for key, value in files["diagnostics"].items() if value == "FILL_IN"] == ["unit", "time_unit"]
     declared = files["model"]["parameters"]
     assert declared["THETA1"] == {"label": "Clearance", "unit": "L/h", "group": "structural"}
@@ -104,7 +104,7 @@ def test_a_run_without_time_has_its_errors(run):
 @pytest.mark.parametrize("option", ["LAPLACE LIKELIHOOD", "LAPLACE -2LL"])
 def test_a_likelihood_model_has_estimates_and_no_prediction_errors(run, option):
     run.change("run/1.lst", "METHOD=1 INTER", f"METHOD=1 {option}")
-    assert drafted(run.path, "run")[1]["study"]["chapters"] == ["model.yml"]
+    assert drafted(run.path, "run")[1]["study"]["chapters"][1:-1] == ["model.yml"]
     with pytest.raises(pmx.Refusal, match=r"PRED is no prediction(?s:.*)event or categorical"):
         run.errors()
 
@@ -120,7 +120,7 @@ def test_a_likelihood_run_that_simulated_its_own_rows_is_asked_what_its_outcome_
     )
     files = drafted(run.path, "run/1.lst")[1]
     keys = files["predictive_check"]
-    assert files["study"]["chapters"] == ["model.yml", "predictive_check.yml"]
+    assert files["study"]["chapters"][1:-1] == ["model.yml", "predictive_check.yml"]
     assert [key for key, value in keys.items() if value == "FILL_IN"] == ["categorical", "time_unit"]
     shares = pmx.SimulationChecks(
         filled(run, pmx.PredictiveCheck, keys, categorical=True, bins=1)
@@ -174,7 +174,7 @@ def ignoring(run):
 def test_a_run_that_ignored_samples_below_the_limit_gets_a_check_that_has_them(ignoring):
     write(ignoring.path, "sim.tab", simulated(WITH_IGNORED))
     _, files = drafted(ignoring.path, "run", "sim.tab")
-    assert files["study"]["chapters"] == ["model.yml", "diagnostics.yml", "predictive_check.yml"]
+    assert files["study"]["chapters"][1:-1] == ["model.yml", "diagnostics.yml", "predictive_check.yml"]
     assert files["predictive_check"]["lloq"] == "FILL_IN"
     params = filled(ignoring, pmx.PredictiveCheck, files["predictive_check"], lloq=1.5, bins=[0, 5, 9])
     check = pmx.SimulationChecks(params)
@@ -208,7 +208,7 @@ def test_a_runs_own_simulation_is_drafted_unless_it_lacks_samples_below_the_limi
         run.change("pk.csv", "61,2,1", "61,2,0")
     write(run.path, "run/simtab", simulated(RECORDS))
     said, files = drafted(run.path, "run/1.lst")
-    assert len(files["study"]["chapters"]) == chapters
+    assert len(files["study"]["chapters"][1:-1]) == chapters
     assert ("not ignored, and with MDV 0" in said) == (chapters == 2)
 
 

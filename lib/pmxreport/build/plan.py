@@ -297,7 +297,16 @@ def _plan(file: ParameterFile, each: dict[str, str]) -> Plan:
     grouped = {c.file.path.name: c.params for c in chapters if isinstance(c.params, Parameters)}
     if faults := list(dict.fromkeys([*faults, *(f"{path}: {clash}" for clash in clashes(grouped))])):
         raise Refusal(*faults)
-    return Plan(name, file, study, chapters, each, front)
+    return Plan(name, file, study, chapters, each, _with_bibliographies(front, path.parent, chapters))
+
+
+def _with_bibliographies(front: FrontMatter, folder: Path, chapters: list[ChapterPlan]) -> FrontMatter:
+    """A study's front matter, with its chapters' bibliographies after its own."""
+    names = list(front.bibliography)
+    for file in (chapter.file for chapter in chapters):
+        own = FrontMatter.convert({"bibliography": file.get("bibliography")}, str(file.path))
+        names += [relative(path, folder) for path in own.files(file.path.parent).values()]
+    return msgspec.structs.replace(front, bibliography=tuple(dict.fromkeys(names)))
 
 
 def _sharing(file: ParameterFile, study: Path) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""The appendices that are generated: methods, abbreviations and provenance."""
+"""The appendices that are generated: references, methods, abbreviations and provenance."""
 
 import re
 from collections.abc import Iterator
@@ -9,8 +9,8 @@ from pmxreport.document import layout
 from pmxreport.document.blocks import Column, Figure, Row, Table, Text
 from pmxreport.document.numbers import ROUNDING_RULE
 from pmxreport.export import pandoc
-from pmxreport.export.cells import with_listings
-from pmxreport.export.pandoc import plain, text_of, words
+from pmxreport.export.cells import Cleaner, with_listings
+from pmxreport.export.pandoc import Node, plain, text_of, words
 from pmxreport.export.parts import ChapterSource, Heading, Listing, Part, Placed, Prose, StudyFacts
 from pmxreport.faults import Fault
 from pmxreport.glossary import ABBREVIATIONS, AMBIGUOUS
@@ -28,13 +28,15 @@ _SOFTWARE = {
 """The software that the numbers depend on."""
 
 
-def generated(parts: list[Part], chapters: list[ChapterSource], study: StudyFacts) -> list[Part]:
+def generated(
+    parts: list[Part], cited: list[Node], chapters: list[ChapterSource], study: StudyFacts
+) -> list[Part]:
     """The appendices for a report of these parts."""
     exhibits = [
         part for chapter in chapters for part in parts if isinstance(part, Placed) and part.chapter is chapter
     ]
     methods = with_listings(list(_methods(exhibits)))
-    return [*methods, *_abbreviations(parts + methods), *_provenance(chapters, study)]
+    return [*_references(cited), *methods, *_abbreviations(parts + methods), *_provenance(chapters, study)]
 
 
 def _heading(text: str, level: int = 1) -> Heading:
@@ -43,6 +45,12 @@ def _heading(text: str, level: int = 1) -> Heading:
 
 def _listing(headers: list[str], rows: list[Row]) -> Listing:
     return Listing(Table(name="", title="", columns=[Column(header, False) for header in headers], rows=rows))
+
+
+def _references(cited: list[Node]) -> Iterator[Part]:
+    if cited:
+        yield _heading("References")
+        yield from Cleaner("the bibliography").parts(cited)
 
 
 def _methods(exhibits: list[Placed]) -> Iterator[Part]:
@@ -97,7 +105,7 @@ def _provenance(chapters: list[ChapterSource], study: StudyFacts) -> Iterator[Pa
         "Parameters": study.parameter_files,
         "Notebooks": study.notebooks,
         "Images": study.images,
-        "Layout": study.inputs,
+        "Layout and references": study.inputs,
         "Modules": [file for chapter in chapters for file in chapter.modules],
     }
     rows = []

@@ -19,7 +19,7 @@ from pmxreport.document.layout import TEXT_WIDTH
 from pmxreport.export import pandoc
 from pmxreport.export.pandoc import Node, nodes, plain, text_of, words
 from pmxreport.export.parts import ChapterSource, Finding, Heading, Listing, Part, Picture, Placed, Prose
-from pmxreport.faults import Fault
+from pmxreport.faults import Fault, Refusal
 from pmxreport.hashes import sha256
 
 HIDE = "hide"
@@ -39,7 +39,7 @@ _TAGS = {
     "em": "Emph",
     "u": "Underline",
 }
-_PLAIN = {"Plain", "Str", "Space", "SoftBreak"}
+_PLAIN = {"Plain", *pandoc.TEXT}
 _NUMBER = re.compile(r"[-+−<>]?[\d,]*\.?\d+([eE][-+]?\d+)?%?|-?inf|NaN|<NA>|None|NE|\.\.\.|")
 SVG = "image/svg+xml"
 PROSE_TYPES = ("text/markdown", "text/latex")
@@ -217,6 +217,10 @@ class Cleaner:
         kind, content = node["t"], node.get("c")
         if not isinstance(content, list):
             return [node]
+        if kind == "Header" and pandoc.footnotes(content):  # the contents would repeat it
+            raise Refusal(f"{self.origin}: a heading cannot have a footnote. Move it to the text below.")
+        if kind == "Cite":
+            return self._list(content[1])
         if kind == "Image":
             self._add_picture(content[2][0], text_of(content[1]))
             return []

@@ -17,6 +17,7 @@ from pmxreport.document.layout import letters, slug
 from pmxreport.export import pandoc
 from pmxreport.export.appendices import generated
 from pmxreport.export.cells import VACANT, NotebookCell, cells_of, is_shipped_title, with_listings
+from pmxreport.export.citations import cite
 from pmxreport.export.pandoc import Node, link, nodes, paragraph, plain, text_of, words
 from pmxreport.export.parts import (
     ChapterSource,
@@ -56,9 +57,17 @@ def compose(notebooks: list[tuple[ChapterSource, Any]], title: str | None, study
     """The document of executed notebooks. A chapter's title takes the place of its first heading."""
     sources = [(source, cells_of(source, notebook)) for source, notebook in notebooks]
     messages = [text for _, cells in sources for cell in cells for text in cell.printed()]
-    texts = [text for _, cells in sources for cell in cells for text in cell.markdown()]
-    parsed = iter(pandoc.read_each(texts))
-    chapters = [_chapter(source, cells, parsed, messages) for source, cells in sources]
+    texts = [(cell.origin, text) for _, cells in sources for cell in cells for text in cell.markdown()]
+    parsed, references = pandoc.read_each([text for _, text in texts]), []
+    if study.front.bibliography:
+        references = cite(texts, parsed, study)
+    else:
+        uncited = (origin for origin, text in texts if "[@" in text)
+        messages += [
+            f"{origin}: citations are printed as typed, as no bibliography is given." for origin in uncited
+        ]
+    in_turn = iter(parsed)
+    chapters = [_chapter(source, cells, in_turn, messages) for source, cells in sources]
     findings = [part for chapter in chapters for part in chapter.findings]
     body = [part for chapter in chapters for part in chapter.body]
     appendices = [part for chapter in chapters for part in chapter.appendix]
@@ -66,7 +75,7 @@ def compose(notebooks: list[tuple[ChapterSource, Any]], title: str | None, study
     study.images[:] = dict.fromkeys(p.file for p in written if isinstance(p, Picture) and p.file)
     exhibits = [part for part in written if isinstance(part, Placed)]
     _number_exhibits(exhibits)
-    closing = generated(written, [chapter.source for chapter in chapters], study)
+    closing = generated(written, references, [chapter.source for chapter in chapters], study)
     _number_headings(body, appendix=False)
     _number_headings(appendices + closing, appendix=True)
     for chapter in chapters:

@@ -1,7 +1,11 @@
 """The report as one HTML file that needs no network."""
 
 import re
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import replace
 from functools import cache
+from itertools import count
 from pathlib import Path
 
 import jinja2
@@ -10,6 +14,7 @@ from markupsafe import Markup
 from pmxreport import __version__
 from pmxreport.document.layout import TEXT_WIDTH
 from pmxreport.document.render import exhibit_html, image_html, listing_html, style
+from pmxreport.export import pandoc
 from pmxreport.export.exporter import ReportExporter
 from pmxreport.export.parts import Document, Heading, Listing, Part, Picture, Placed, Prose, sheets
 
@@ -22,6 +27,7 @@ class HTMLReport(ReportExporter):
     export_from_notebook = "Study report (HTML)"
 
     def write(self, document: Document) -> str:
+        document = replace(document, parts=list(_with_footnotes_below(document.parts)))
         written = document.written("html")
         runs = sheets(document.parts, 72 * TEXT_WIDTH)
         return _template().render(
@@ -43,6 +49,19 @@ def table_page(placed: Placed) -> str:
         f'<!DOCTYPE html>\n<html lang="en"><meta charset="utf-8"><title>{placed.label}</title>\n'
         f"<style>{style()}</style>\n{_exhibit(placed)}</html>\n"
     )
+
+
+def _with_footnotes_below(parts: list[Part]) -> Iterator[Part]:
+    """A screen has no foot, so each footnote follows its paragraph. They are numbered as in the other formats."""
+    numbers = count(1)
+    for part in parts:
+        if isinstance(part, Prose) and pandoc.footnotes(part.blocks):
+            part = deepcopy(part)
+            for note, number in zip(pandoc.footnotes(part.blocks), numbers, strict=False):
+                item = {"t": "OrderedList", "c": [[number, {"t": "Decimal"}, {"t": "Period"}], [note["c"]]]}
+                part.blocks.append({"t": "Div", "c": [["", ["footnote"], []], [item]]})
+                note.update(t="Superscript", c=pandoc.words(str(number)))
+        yield part
 
 
 def _html(part: Part, written: dict[int, str]) -> str | None:

@@ -4,20 +4,24 @@ import importlib.util
 import json
 import re
 import subprocess
+import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from pmxreport.faults import Fault
+from pmxreport.faults import Fault, Refusal
 
 Node = dict[str, Any]
 """An element of pandoc's syntax tree: its type under "t" and its content under "c"."""
 
 NO_ATTRIBUTES: list[Any] = ["", [], []]
-MARKDOWN = "commonmark+tex_math_dollars+pipe_tables+strikeout"
+MARKDOWN = "commonmark+tex_math_dollars+pipe_tables+strikeout+footnotes"
+TEXT = ("Str", "Space", "SoftBreak")
 _API_VERSION = [1, 23, 1]
 _SEPARATOR = "pmxreport6f1c0dseparator"
+_FOOTNOTE = re.compile(r"(?m)^[ >*+-]*(\[\^[^\]\s]+\]):((?:.|\n(?!\s*\[\^\S+\]:|\s*\n\S))*)")
+"""A footnote's mark and text, which ends at the next footnote or at a paragraph that is not indented."""
 _CONVERTED: defaultdict[str, dict[str, str]] = defaultdict(dict)
 BETWEEN: Node = {"t": "Para", "c": [{"t": "Str", "c": _SEPARATOR}]}
 
@@ -43,11 +47,15 @@ def nodes(tree: Any) -> Iterator[Node]:
     """Every element in a tree, in reading order."""
     waiting = [tree]
     while waiting:
-        if isinstance(branch := waiting.pop(), dict):
+        if isinstance(branch := waiting.pop(), dict) and "t" in branch:  # a citation's details have no type
             yield branch
             branch = branch.get("c")
         if isinstance(branch, list):
             waiting += reversed(branch)
+
+
+def footnotes(tree: Any) -> list[Node]:
+    return [node for node in nodes(tree) if node["t"] == "Note"]
 
 
 def text_of(tree: Any) -> str:
@@ -57,7 +65,7 @@ def text_of(tree: Any) -> str:
             texts.append(node["c"])
         elif node["t"] in ("Code", "Math"):
             texts.append(node["c"][1])
-        elif node["t"] in ("Space", "SoftBreak"):
+        elif node["t"] in ("Space", "SoftBreak", "Note"):
             texts.append(" ")
     return "".join(texts)
 
@@ -86,20 +94,35 @@ def read_each(texts: Sequence[str]) -> list[list[Node]]:
 
 
 def _read_all(texts: list[str]) -> list[str]:
+    # The definition of a link or a footnote would reach other texts.
+    together = [text for text in texts if "]:" not in text]
     parts: list[list[Node]] = [[]]
-    for block in read(f"\n\n{_SEPARATOR}\n\n".join(texts)):
+    for block in read(f"\n\n{_SEPARATOR}\n\n".join(together)):
         if block == BETWEEN:
             parts.append([])
         else:
             parts[-1].append(block)
-    # An unclosed code fence or comment swallows the separators, and a link's definition would reach other texts.
-    if len(parts) != len(texts) or any("]:" in text for text in texts):
-        parts = [read(text) for text in texts]
-    return list(map(json.dumps, parts))
+    known = {}
+    if len(parts) == len(together):  # or an unclosed code fence or comment has swallowed separators
+        known = dict(zip(together, parts, strict=True))
+    return [json.dumps(known[text] if text in known else _read_alone(text)) for text in texts]
 
 
-def convert(blocks: Sequence[Node], *arguments: str) -> bytes:
-    tree = {"pandoc-api-version": _API_VERSION, "meta": {}, "blocks": blocks}
+def _read_alone(text: str) -> list[Node]:
+    """Pandoc drops a footnote that is unmarked, repeated or within another, and never ends if it is within itself."""
+    notes = _FOOTNOTE.findall(text)
+    marks = [mark for mark, _ in notes]
+    for mark, note in notes:
+        if text.count(mark) == 1 or marks.count(mark) > 1 or any(mark in other for _, other in notes):
+            raise Refusal(
+                f'The footnote "{mark}: {textwrap.shorten(note, 60)}" would be lost.',
+                f"Define it once, in the cell whose text has {mark}. A footnote cannot have footnotes.",
+            )
+    return read(text)
+
+
+def convert(blocks: Sequence[Node], *arguments: str, **meta: Node) -> bytes:
+    tree = {"pandoc-api-version": _API_VERSION, "meta": meta, "blocks": blocks}
     return call(json.dumps(tree), "--from=json", "--wrap=none", "--syntax-highlighting=none", *arguments)
 
 

@@ -37,15 +37,13 @@ class StudyFacts:
 
     @cached_property
     def attached(self) -> dict[str, bytes]:
-        """The content of the Word template and the font, by key. It is read once: what is hashed is used."""
-        return {key: path.read_bytes() for key, path in self.front.files(self.folder).items()}
+        """The content of each file that the front matter names. It is read once: what is hashed is used."""
+        return {name: path.read_bytes() for name, path in self.front.files(self.folder).items()}
 
     @property
     def inputs(self) -> list[InputFile]:
         """Those files, with their paths from `folder`."""
-        return [
-            InputFile(getattr(self.front, key), sha256(content)) for key, content in self.attached.items()
-        ]
+        return [InputFile(name, sha256(content)) for name, content in self.attached.items()]
 
 
 @dataclass(frozen=True)

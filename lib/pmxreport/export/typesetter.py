@@ -63,9 +63,9 @@ class Typesetter:
 def typesetter(template: str, study: StudyFacts) -> Iterator[Typesetter]:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         families, fonts = [], _shipped_fonts()
-        if "font" in study.attached:
+        if study.front.font:
             # Typst takes folders, and the font's neighbours must not count.
-            Path(folder, "font.ttf").write_bytes(study.attached["font"])
+            Path(folder, "font.ttf").write_bytes(study.attached[study.front.font])
             families = sorted(typst.Fonts(False, False, [folder]).families())
             if not families:
                 raise Refusal(

@@ -10,12 +10,24 @@ from typing import Annotated, Any, Literal
 
 from pmxreport.faults import Refusal, nearest
 from pmxreport.params.model import Faults, Model, about
-from pmxreport.params.shared import Formulas, Names, Shared, Subgroups
+from pmxreport.params.shared import Formulas, Names, Shared, Subgroups, texts_in
 from pmxreport.params.yaml_file import FOR_EACH
 from pmxreport.wording import listed
 
 MOST_REPORTS = 1000
-_SUFFIXES = {"word_template": (".docx", ".dotx"), "font": (".ttf", ".otf", ".ttc", ".otc")}
+BIBLIOGRAPHIES = {
+    ".bib": "biblatex",
+    ".json": "csljson",
+    ".ris": "ris",
+    ".yaml": "markdown",
+    ".yml": "markdown",
+}
+"""Pandoc's reader for each suffix."""
+_SUFFIXES = {
+    "word_template": (".docx", ".dotx"),
+    "font": (".ttf", ".otf", ".ttc", ".otc"),
+    "bibliography": tuple(BIBLIOGRAPHIES),
+}
 
 
 class Signature(Model, frozen=True, kw_only=True):
@@ -39,6 +51,7 @@ class FrontMatter(Model, frozen=True, kw_only=True):
         str | None, about("A .docx or .dotx file whose styles, page, headers and footers Word files take.")
     ] = None
     font: Annotated[str | None, about("A font file for scripts such as Chinese and Japanese.")] = None
+    bibliography: Annotated[tuple[str, ...], about("Files of references, for citations such as [@key].")] = ()
 
     @classmethod
     def without(cls, values: Mapping[str, Any], known: Collection[str], origin: str) -> dict[str, Any]:
@@ -64,20 +77,28 @@ class FrontMatter(Model, frozen=True, kw_only=True):
         """Noon in UTC, which is on the report's date nearly everywhere."""
         return datetime.datetime.fromisoformat(f"{self.date}T12:00Z") if self.date else None
 
+    @property
+    def _named(self) -> list[tuple[str, str]]:
+        """Each key that names a file, with that name."""
+        return [(key, name) for key in _SUFFIXES for name in texts_in(getattr(self, key)) if name]
+
     def files(self, folder: Path) -> dict[str, Path]:
-        """The files that the keys name, by key."""
-        paths = {key: folder / name.replace("\\", "/") for key in _SUFFIXES if (name := getattr(self, key))}
-        for key, path in paths.items():
-            if not path.is_file():
-                raise Refusal(f"{key}: there is no file {path}. Give its path from the parameter file.")
+        """The files that the keys name, by the name as typed."""
+        paths = {}
+        for key, name in self._named:
+            paths[name] = folder / name.replace("\\", "/")
+            if not paths[name].is_file():
+                raise Refusal(
+                    f"{key}: there is no file {paths[name]}. Give its path from the parameter file."
+                )
         return paths
 
     def faults(self) -> Faults:
         if self.date and not _is_date(self.date):
             yield "date", f"expected year-month-day, such as 2026-03-31, found {self.date}."
-        for key, suffixes in _SUFFIXES.items():
-            if (name := getattr(self, key)) and not name.lower().endswith(suffixes):
-                yield key, f"expected the path of a {listed(suffixes, 'or')} file, found {name}."
+        for key, name in self._named:
+            if Path(name).suffix.lower() not in _SUFFIXES[key]:
+                yield key, f"expected the path of a {listed(_SUFFIXES[key], 'or')} file, found {name}."
 
 
 def _is_date(text: str) -> bool:

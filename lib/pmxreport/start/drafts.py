@@ -50,7 +50,7 @@ def drafts(paths: list[Path], folder: Path) -> tuple[dict[str, str], list[str]]:
             lines.append("# prespecified: true  # were the subgroups fixed before the results were seen?")
         before = kinds[:i].count(kind)
         texts[f"{kind}-{before + 1}" if before else kind] = _HEAD + "\n".join(lines) + "\n"
-    entries = "".join(f"  - {name}.yml\n" for name in texts)
+    entries = "".join(f"  - {name}.yml\n" for name in ("opening", *texts, "closing"))
     run = next((files.runs[-1] for _, files in chapters if files.runs), None)
     title = as_yaml(f"Evaluation of {run.name}") if run else f"{FILL_IN}  # the report's title"
     return texts | {"study": f"title: {title}\nchapters:\n{entries}"}, advice

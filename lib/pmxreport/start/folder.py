@@ -4,8 +4,11 @@ import json
 import re
 from pathlib import Path
 
+from nbformat import v4
+
 from pmxreport.build.plan import TEMPLATE
 from pmxreport.chapters import CHAPTERS
+from pmxreport.export.cells import HIDE, PLACEHOLDER
 from pmxreport.faults import Refusal
 from pmxreport.params.model import FILL_IN
 from pmxreport.start import schema
@@ -19,6 +22,12 @@ addopts = --nbval --nbval-current-env
 _ATTRIBUTES = b"""# Reports hold the hashes of these files, so Git must not change their line ends.
 * -text
 """
+_PLACES = {
+    "opening": ("Synopsis", "Objectives", "Data", "Methods"),
+    "closing": ("Discussion", "Conclusions"),
+}
+"""The notebooks for the author's words, which stand before and after a drafted study's results."""
+_GUIDE = "> Write in the empty cell under a heading. Until you do, that section is left out of the report."
 
 
 def init(folder: Path, data: list[Path]) -> str:
@@ -80,10 +89,25 @@ def _drafted(folder: Path, data: list[Path]) -> tuple[dict[str, bytes], list[str
     from pmxreport.start.drafts import drafts
 
     texts, remarks = drafts(data, folder / "params")
-    files = {f"params/{name}.yml": f"{schema.MODELINE}\n{text}".encode() for name, text in texts.items()}
-    return files | {
-        f"notebooks/{kind}.ipynb": _without_outputs(kind) for kind in CHAPTERS if kind in texts
-    }, remarks
+    files = {f"notebooks/{kind}.ipynb": _without_outputs(kind) for kind in CHAPTERS if kind in texts}
+    for name, headings in _PLACES.items():
+        texts[name] = f"notebook: ../notebooks/{name}.ipynb\n"
+        files[f"notebooks/{name}.ipynb"] = _places(headings)
+    files |= {f"params/{name}.yml": f"{schema.MODELINE}\n{text}".encode() for name, text in texts.items()}
+    return files, remarks
+
+
+def _places(headings: tuple[str, ...]) -> bytes:
+    """A notebook with a place to write under each heading."""
+    cells = [
+        v4.new_markdown_cell(_GUIDE, id="guide", metadata={"tags": [HIDE]}),
+        v4.new_code_cell(id="parameters", metadata={"tags": ["parameters"]}),
+    ]
+    for heading in headings:
+        cells.append(v4.new_markdown_cell(f"# {heading}", id=heading))
+        cells.append(v4.new_markdown_cell(id=f"{heading}-text", metadata={"tags": [PLACEHOLDER]}))
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    return f"{v4.writes(v4.new_notebook(cells=cells, metadata={'kernelspec': kernel}))}\n".encode()
 
 
 def _without_outputs(kind: str) -> bytes:

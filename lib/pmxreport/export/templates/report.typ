@@ -45,6 +45,8 @@
 #show link: it => { show regex("^(Table|Figure) \d+$"): box; it }
 #show raw: set text(font: ("DejaVu Sans Mono", ..sans), size: 9.5pt)
 #show math.equation.where(block: false): set text(top-edge: "bounds", bottom-edge: "bounds")
+#set footnote.entry(indent: 0pt)
+#show footnote.entry: set text(size: 10pt)
 #set figure(numbering: none)
 #show figure: set block(breakable: true)
 
@@ -216,6 +218,8 @@
 
 #if measuring {
   show link: it => it.body
+  // A footnote takes its room, and that of the rule above it, on the page of its paragraph.
+  show footnote: it => block(inset: (top: 8pt), text(size: 10pt, [00 #it.body]))
   let height(body, room) = measure(block(width: room, body)).height.pt()
   context [#metadata(report.measure.map(((part, room)) => (
     height(draw(part, room * 1pt), room * 1pt),

@@ -11,11 +11,12 @@ import docx
 from docx.enum.section import WD_ORIENTATION
 from docx.opc.constants import CONTENT_TYPE, RELATIONSHIP_TYPE
 from docx.opc.packuri import PackURI
+from docx.opc.part import Part
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls, qn
 from docx.parts.numbering import NumberingPart
 from docx.shared import Pt
-from lxml.etree import XMLSyntaxError
+from lxml.etree import XMLSyntaxError, tostring
 
 from pmxreport.document.layout import MARGIN, PAPERS, TEXT_WIDTH
 from pmxreport.export.parts import StudyFacts
@@ -98,6 +99,15 @@ class WordFile:
             own.insert_element_before(self.styles.applied(element), *later, "w:numIdMacAtCleanup")
         return offset
 
+    def set_footnotes(self, footnotes: Element) -> None:
+        """Put a part of footnotes in place of the template's."""
+        part, content = self.document.part, tostring(self.styles.applied(footnotes))
+        for key in [key for key, each in part.rels.items() if each.reltype == RELATIONSHIP_TYPE.FOOTNOTES]:
+            del part.rels[key]
+        new = Part(PackURI("/word/footnotes.xml"), CONTENT_TYPE.WML_FOOTNOTES, content, part.package)
+        part.relate_to(new, RELATIONSHIP_TYPE.FOOTNOTES)
+        markup.remove(self.document.settings.element, "w:footnotePr/w:footnote")  # the template's separators
+
     def saved(self, title: str) -> bytes:
         """The file, with no clock time or user name in it."""
         front, properties = self.study.front, self.document.core_properties
@@ -126,7 +136,7 @@ class WordFile:
         section[:0] = references.values()
         self.body[:] = [section]
         page = self.document.sections[0]
-        if "word_template" not in self.study.attached or None in (page.page_width, page.left_margin):
+        if not self.study.front.word_template or None in (page.page_width, page.left_margin):
             width, height = PAPERS[self.study.front.paper]
             page.page_width, page.page_height = Pt(width), Pt(height)
             page.left_margin = page.right_margin = Pt((width - 72 * TEXT_WIDTH) / 2)
@@ -148,10 +158,10 @@ def _keep_only(relations: Any, kinds: set[str]) -> None:
 
 
 def _opened(study: StudyFacts) -> Any:
-    if "word_template" not in study.attached:
+    if not study.front.word_template:
         return docx.Document(io.BytesIO(_blank()))
     try:
-        parts = unzipped(study.attached["word_template"])
+        parts = unzipped(study.attached[study.front.word_template])
         types = parts["[Content_Types].xml"].replace(_TEMPLATE_TYPE, CONTENT_TYPE.WML_DOCUMENT_MAIN.encode())
         return docx.Document(io.BytesIO(zipped(parts | {"[Content_Types].xml": types})))
     except (zipfile.BadZipFile, KeyError, ValueError, XMLSyntaxError):

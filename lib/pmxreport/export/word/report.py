@@ -232,11 +232,15 @@ def converted(document: Document, file: WordFile) -> list[list[Element]]:
         document.written("html")  # which names the cell
         raise
     body = parse_xml(package.read("word/document.xml")).find(qn("w:body"))
-    _restyle(body)
-    _mend_formulas(body)
+    notes = parse_xml(package.read("word/footnotes.xml"))
     offset = file.add_lists(parse_xml(package.read("word/numbering.xml")))
-    for number in body.iter(qn("w:numId")):
-        number.set(qn("w:val"), str(int(number.get(qn("w:val"))) + offset))
+    for story in (body, notes):
+        _restyle(story)
+        _mend_formulas(story)
+        for number in story.iter(qn("w:numId")):
+            number.set(qn("w:val"), str(int(number.get(qn("w:val"))) + offset))
+    if find(body, ".//w:footnoteReference"):
+        file.set_footnotes(notes)
     pieces: list[list[Element]] = [[]]
     for element in body.xpath("w:p | w:tbl"):
         if element.text == text_of(pandoc.BETWEEN):
@@ -268,11 +272,11 @@ def _blue(inlines: list[Node]) -> Node:
     return {"t": "Span", "c": [["", [], [["custom-style", "Hyperlink"]]], inlines]}
 
 
-def _restyle(body: Element) -> None:
+def _restyle(story: Element) -> None:
     """Pandoc's styles become ours."""
-    for style in body.xpath(".//w:pStyle[@w:val='FirstParagraph']"):
+    for style in find(story, ".//w:pStyle[@w:val='FirstParagraph']"):
         style.val = "BodyText"
-    for table in body.xpath(".//w:tbl"):
+    for table in find(story, ".//w:tbl"):
         table.tblPr.style = "ReportTable"
         for text in table.xpath(".//w:p"):
             text.style = "TableText"
@@ -280,9 +284,9 @@ def _restyle(body: Element) -> None:
             text.style = "TableHeading"
 
 
-def _mend_formulas(body: Element) -> None:
+def _mend_formulas(story: Element) -> None:
     """LibreOffice takes a bracket or bar that is not marked as literal for its own syntax, and misdraws a mean."""
-    for properties in body.xpath(".//m:r[contains('()[]{}|*#', m:t)]/m:rPr[not(m:nor)]"):
+    for properties in find(story, ".//m:r[contains('()[]{}|*#', m:t)]/m:rPr[not(m:nor)]"):
         properties.insert(0, OxmlElement("m:lit"))
-    for accent in body.xpath(".//m:accPr/m:chr[@m:val = '\u203e']"):
+    for accent in find(story, ".//m:accPr/m:chr[@m:val = '\u203e']"):
         accent.set(qn("m:val"), "\u0305")
