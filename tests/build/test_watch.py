@@ -129,7 +129,8 @@ def test_a_bibliography_is_watched(start, tmp_path):
 def test_a_new_file_that_is_named_like_one_that_was_read_counts_as_saved(start):
     """A run's .cov file is written after its listing, even while a chapter that has looked for it is running."""
     watching = start()
-    assert "Saved: note.cov" in watching.save("note.cov", "late")
+    said = watching.save("data/pk.cov", "late")
+    assert "Saved: pk.cov" in said and "errors" in ran(said)
     looks = "import pathlib, time\nlate = pathlib.Path('note.cor')\nWORD = f'Found {late.exists()}'\n"
     watching.save("helper.py", f"{looks}time.sleep(0.05)\nlate.write_text('')")
     assert "Saved: note.cor" in watching.said() and "Found True" in watching.page()

@@ -11,9 +11,8 @@ import tempfile
 import threading
 import time
 import webbrowser
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler
 from itertools import chain
 from pathlib import Path
@@ -118,34 +117,20 @@ class _Handler(BaseHTTPRequestHandler):
         """The terminal is for the build."""
 
 
-@dataclass(frozen=True)
-class _Kept:
-    """An executed chapter, with all that it was made from."""
-
-    definition: object
-    reads: Stamps
-    neighbours: dict[Path, set[str]]
-    """A run's tables are looked for, so the files that are not there matter too."""
-    run: bytes
-    """Pickled, since a build goes on to change the notebook."""
-
-    def is_current(self, definition: object) -> bool:
-        unchanged = self.definition == definition and not changed(self.reads)
-        return unchanged and all(names_in(folder) == names for folder, names in self.neighbours.items())
-
-
 class _Session:
     """What outlasts one build: the executed chapters, the files that are watched, and the page."""
 
     def __init__(self, path: Path, options: BuildOptions, only: list[str] | None, preview: Preview) -> None:
         self.path, self.options, self.only, self.preview = path, options, only, preview
         self.jobs = jobs_allowed(options.jobs)
-        self.kept: dict[str, _Kept] = {}
+        self.kept: dict[str, tuple[object, bytes]] = {}
+        """Each chapter's definition, and its run: pickled, since a build goes on to change the notebook."""
         self.ran: list[str] = []
         """The chapters that this build has run."""
         self.reads = Reads()
         """The files that it has read itself, and those that its other chapters read when they last ran."""
-        self.folders: set[Path] = set()
+        self.names: dict[Path, set[str]] = {}
+        """What the folders of those files held when the last build began."""
         self.rewritten: set[str] = set()
         """The named files that changed during the last build."""
         note_reads(lambda *seen: self.reads.note(*seen))
@@ -153,10 +138,14 @@ class _Session:
     def build_and_wait(self) -> list[str]:
         """Build the report, and return the files that are saved next."""
         start = time.time_ns()
-        known = {folder: names_in(folder) for folder in self.folders}
+        earlier, self.names = self.names, {folder: names_in(folder) for folder in self.names}
+        if (
+            self.names != earlier
+        ):  # a run's tables are looked for, so the files that were not there matter too
+            self.kept.clear()
         watched, outcome = self._build()
-        self.folders = folders_of(watched)
-        before = {folder: known.get(folder, names_in(folder, start)) for folder in self.folders}
+        folders = {Path(file).parent for file in watched if os.path.isdir(Path(file).parent)}  # noqa: PTH112
+        before = {folder: self.names.setdefault(folder, names_in(folder, start)) for folder in folders}
         conclude([outcome], self.options.out)
         outcome.tell()
         keep_ready(min(len({*self.kept, *self.ran}), self.jobs), thorough=True)
@@ -169,7 +158,12 @@ class _Session:
         named: Stamps = {}
         try:
             with (kernels := Kernels(self.jobs, self.options.timeout, notes_reads=True)):
-                plan = self._plan()
+                reports = [each for each in plans(self.path) if not self.only or each.name in self.only]
+                if len(reports) != 1:
+                    raise Refusal(
+                        f"{self.path} gives {len(reports)} reports. Name one to watch, with --only."
+                    )
+                [plan] = reports
                 name, named = plan.name, _named_files(plan)
                 messages = build_report(plan, self.options, kernels, lambda: None, self._recall, self._show)
             ran = f"ran {listed(self.ran)}" if self.ran else "no chapter had to run"
@@ -190,25 +184,15 @@ class _Session:
         That holds only for the shipped code, which opens each of its files through Python.
         """
         definition = chapter.file.path, chapter.notebook, repr(chapter.injected)
-        kept = self.kept.get(chapter.name)
-        if kept and kept.is_current(definition):
-            self.reads.update(kept.reads)
-            return pickle.loads(kept.run)
+        was, stored = self.kept.get(chapter.name, (None, b""))
+        if was == definition and not changed((run := pickle.loads(stored)).reads):
+            self.reads.update(run.reads)
+            return run
         self.ran.append(chapter.name)
-        start = time.time_ns()
         run = execute(chapter)
         if not chapter.notebook.has_own_code:
-            neighbours = {folder: names_in(folder, start) for folder in folders_of(run.reads)}
-            self.kept[chapter.name] = _Kept(definition, run.reads, neighbours, pickle.dumps(run))
+            self.kept[chapter.name] = definition, pickle.dumps(run)
         return run
-
-    def _plan(self) -> Plan:
-        reports = [report for report in plans(self.path) if not self.only or report.name in self.only]
-        if len(reports) != 1:
-            raise Refusal(
-                f"--watch is for one report, and {self.path} gives {len(reports)}. Name one with --only."
-            )
-        return reports[0]
 
     def _show(self, document: Document) -> None:
         self.preview.show(str(HTMLReport().write(document)))  # type: ignore[no-untyped-call]
@@ -260,10 +244,6 @@ def _wait(read: Stamps, before: dict[Path, set[str]], failed: bool) -> list[str]
             if saved := changed(read) + new:
                 return saved
     raise KeyboardInterrupt
-
-
-def folders_of(files: Iterable[str]) -> set[Path]:
-    return {Path(file).parent for file in files if os.path.isdir(Path(file).parent)}  # noqa: PTH112
 
 
 def names_in(folder: Path, before: float = math.inf) -> set[str]:

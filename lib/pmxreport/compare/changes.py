@@ -28,6 +28,7 @@ _WHAT = ("parameter", "variable", "subgroup", "level", "reference", "bin", "thre
 _PREFIXES = {name: f"{name} " for name in ("run", "endpoint", "landmark", "horizon", "bin", "threshold")}
 _PREFIXES["reference"] = "against "
 """The columns of results.csv whose values do not say what they are."""
+_ONLY_WORDS = ("title", "notebook", "definitions_from")
 ABSENT = "(none)"
 
 
@@ -77,14 +78,13 @@ def compare(old: Stored, new: Stored) -> Changes:
     renamed = {(names.get(key[0], key[0]), *key[1:]): v for key, v in old.values.items()}
     _compare_values(_unlabelled(renamed), _unlabelled(new.values), changes)
     orders = [names[c.name] for c in before.chapters if c.name in names], list(names.values())
-    fronts = [
+    was_front, front = (
         {**report.front_matter, "title": report.title, "order of chapters": order}
         for report, order in zip((before, after), orders, strict=True)
-    ]
-    changes.wording[:0] = [Change("", *change) for change in changed_parameters(*fronts)]
-    changes.inputs += _changed(
-        "", *({file_name(f.path): _file(f) for f in m.inputs} for m in (before, after))
     )
+    changes.wording[:0] = changed_parameters("", was_front, front)
+    files = ({file_name(file.path): _file(file) for file in report.inputs} for report in (before, after))
+    changes.inputs += _changed("", *files)
     changes.software = _changed("", *(m.versions | {"platform": m.platform} for m in (before, after)))
     explained = changes.definitions or changes.inputs or changes.software
     if (changes.counts or changes.numbers) and not explained:
@@ -99,7 +99,16 @@ def _compare_chapter(
 ) -> None:
     old, new = before.notebooks.get(was.name), after.notebooks.get(now.name)
     upgraded = before.manifest.versions.get("pmxreport") != after.manifest.versions.get("pmxreport")
-    new_rules, new_data = _compare_parameters(was, now, changes)
+    (old_keys, old_files), (new_keys, new_files) = _set_apart(was), _set_apart(now)
+    keys = list(changed_parameters(now.name, old_keys, new_keys))
+    changes.wording += [change for change in keys if change.what in _ONLY_WORDS]
+    rules = [change for change in keys if change.what not in _ONLY_WORDS]
+    if was.modules is not None and now.modules is not None:
+        modules = ({f"module {f.path}": _file(f) for f in files} for files in (was.modules, now.modules))
+        rules += _changed(now.name, *modules)
+    new_data = _changed(now.name, old_files, new_files)
+    changes.definitions += rules
+    changes.inputs += new_data
     if old is None or new is None:
         changes.cautions.append(
             f"An executed notebook of {now.name} is missing or unreadable, so its code, captions and "
@@ -108,7 +117,7 @@ def _compare_chapter(
         if was.notebook.sha256 != now.notebook.sha256:
             changes.definitions.append(Change(now.name, "notebook", _file(was.notebook), _file(now.notebook)))
         return
-    new_rules = new_rules or old.code != new.code
+    new_rules = rules or old.code != new.code
     _compare_notebooks(now.name, old, new, changes)
     if not new_rules:  # the data can change a rule too, as when they lose the column MDV
         changes.definitions += changed_lines(now.name, "steps of the ledger", old.steps, new.steps)
@@ -133,22 +142,6 @@ def _paired(
         spare = [chapter for chapter in spare if chapter is not was]
         yield was, now
     yield from ((was, None) for was in spare)
-
-
-def _compare_parameters(old: ChapterRecord, new: ChapterRecord, changes: Changes) -> tuple[bool, bool]:
-    """Note the changes, and return whether the chapter's definitions differ, and whether its inputs do."""
-    defined = len(changes.definitions)
-    (before, old_files), (after, new_files) = _set_apart(old), _set_apart(new)
-    for what, *values in changed_parameters(before, after):
-        if what in ("title", "notebook", "definitions_from"):
-            changes.wording.append(Change(new.name, what, *values))
-        else:
-            changes.definitions.append(Change(new.name, what, *values))
-    if old.modules is not None and new.modules is not None:
-        modules = ({f"module {f.path}": _file(f) for f in files} for files in (old.modules, new.modules))
-        changes.definitions += _changed(new.name, *modules)
-    changes.inputs += (files := _changed(new.name, old_files, new_files))
-    return len(changes.definitions) > defined, bool(files)
 
 
 def _set_apart(chapter: ChapterRecord) -> tuple[dict[str, Any], dict[str, str]]:
@@ -279,34 +272,27 @@ def _value(value: float | str | None) -> str:
     return ABSENT if value is None else number_text(value)
 
 
-def changed_parameters(old: dict[str, Any], new: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
-    """The path, the old value and the new one. Order counts: the first prediction and level are references.
-
-    >>> before = {"subgroups": [{"column": "WT", "cuts": [60.0, 90.0]}], "where": None}
-    >>> list(changed_parameters(before, {"subgroups": [{"column": "WT", "cuts": [65.0, 90.0]}]}))
-    [('subgroups, WT, cuts', '[60, 90]', '[65, 90]')]
-    """
+def changed_parameters(
+    place: str, old: dict[str, Any], new: dict[str, Any], path: str = ""
+) -> Iterator[Change]:
+    """A change for each key, or for each key of a list's entries, such as `subgroups, WT, cuts`."""
     for key in old | new:
-        before, after = _entries(old.get(key)), _entries(new.get(key))
+        what, was, now = path + key, old.get(key), new.get(key)
+        before, after = _entries(was), _entries(now)
         if before and after:
-            yield from ((f"{key}, {path}", was, now) for path, was, now in _changed_entries(before, after))
-        elif (key not in old or key not in new) and old.get(key, new.get(key)) in (None, [], {}):
+            both = [name for name in before if name in after]
+            # Order counts: the first prediction and level are references.
+            if both != (order := [name for name in after if name in before]):
+                yield Change(place, f"{what}, order", shown(both), shown(order))
+            for name in before | after:
+                if name in both:
+                    yield from changed_parameters(place, before[name], after[name], f"{what}, {name}, ")
+                else:
+                    yield Change(place, f"{what}, {name}", shown(before.get(name)), shown(after.get(name)))
+        elif (key not in old or key not in new) and old.get(key, now) in (None, [], {}):
             continue  # a key that only one release has is no change while it is unset
-        elif shown(old.get(key)) != shown(new.get(key)):
-            yield key, shown(old.get(key)), shown(new.get(key))
-
-
-def _changed_entries(old: dict[str, Any], new: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
-    before, after = [name for name in old if name in new], [name for name in new if name in old]
-    if before != after:
-        yield "order", shown(before), shown(after)
-    for name in old | new:
-        if name in before:
-            yield from (
-                (f"{name}, {key}", was, now) for key, was, now in changed_parameters(old[name], new[name])
-            )
-        else:
-            yield name, shown(old.get(name)), shown(new.get(name))
+        elif shown(was) != shown(now):
+            yield Change(place, what, shown(was), shown(now))
 
 
 def _entries(value: Any) -> dict[str, Any]:
