@@ -188,10 +188,8 @@ def random_effects(columns: Iterable[str]) -> list[str]:
         found = _MONOLIX_ESTIMATE.fullmatch(name)
         effect, kind = (found[1], found[2].lower()) if found else (name, "mode")
         estimates.setdefault(effect, {})[kind] = name
-    best = (
-        [kinds[kind] for kind in ("mode", "mean", "saem") if kind in kinds] for kinds in estimates.values()
-    )
-    return [names[0] for names in best if names]
+    best = (kinds.get("mode") or kinds.get("mean") or kinds.get("saem") for kinds in estimates.values())
+    return list(filter(None, best))
 
 
 def monolix_observation(columns: list[str]) -> str | None:

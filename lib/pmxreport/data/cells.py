@@ -186,14 +186,12 @@ class Cells:
         hours = None if self.hours is None else np.where(rows < 0, np.nan, self.hours[rows])
         return replace(self, cells=cells, lines=np.where(rows < 0, 0, self.lines[rows]), hours=hours)
 
-    def without(self, codes: tuple[str, ...]) -> tuple["Cells", int]:
-        """The column with the cells that hold one of the codes emptied, and their number."""
+    def holding(self, codes: tuple[str, ...]) -> Mask:
+        """Which cells hold one of the codes, as a number or as text."""
         coded = np.isin(self.numbers, [float(code) for code in codes if NUMBER.fullmatch(code)])
         if self.written:
             coded |= as_array(pc.is_in(pc.utf8_trim_whitespace(self.cells), pa.array(codes, TEXT)))
-        if not coded.any():
-            return self, 0
-        return self.emptied(coded), int(coded.sum())
+        return coded
 
     def emptied(self, cells: Mask) -> "Cells":
         if self.written:

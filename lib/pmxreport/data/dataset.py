@@ -97,7 +97,7 @@ class Dataset:
             hint = f"Some of its names cannot be read. {REMEDY}"
         raise Refusal(f"{files}: there is no column {name}. {suggestion(name, self.header)}", hint)
 
-    def require(self, *names: str | None) -> None:
+    def require(self, *names: str | None, remedy: str = "") -> None:
         """Refuse all the names that find no column at once."""
         faults = []
         for name in dict.fromkeys(filter(None, names)):
@@ -106,7 +106,7 @@ class Dataset:
             except Refusal as refusal:
                 faults.append(str(refusal))
         if faults:
-            raise Refusal(*faults)
+            raise Refusal(*faults, remedy)
 
     def column(self, name: str) -> Cells:
         if (found := self.resolve(name)) not in self.columns:

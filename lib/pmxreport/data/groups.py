@@ -100,16 +100,12 @@ def intervals_of(variable: Subgroup, values: Floats) -> Ints:
 
 def require_shared(table: Dataset, params: Parameters) -> None:
     """A study's subgroup is never dropped for want of its column: the chapter must say that it does without."""
-    if not params.definitions_from:
-        return
-    try:
-        table.require(*params.subgroup_columns)
-    except Refusal as refusal:
-        raise Refusal(
-            str(refusal),
-            f"{params.origin} takes subgroups from {params.definitions_from}. Join the column, or list under the "
-            "chapter's own subgroups the names of those that it has ([] for none).",
-        ) from None
+    if params.definitions_from:
+        table.require(
+            *params.subgroup_columns,
+            remedy=f"{params.origin} takes subgroups from {params.definitions_from}. Join the column, or list under "
+            "the chapter's own subgroups the names of those that it has ([] for none).",
+        )
 
 
 def group(table: Dataset, variable: Subgroup, kept: Mask, params: Parameters) -> Grouping:
@@ -154,14 +150,7 @@ def _at_cuts(values: Floats, variable: Subgroup) -> Grouping:
     else:
         definition = f"{_named(variable)} is cut at {_cuts_in_words(variable)}."
         words = dict(zip(intervals, printed, strict=True))
-    return Grouping(
-        variable.title,
-        list(variable.labels or intervals),
-        intervals_of(variable, values),
-        definition=definition,
-        words=words,
-        aliases={name: i for names in (intervals, printed) for i, name in enumerate(names)},
-    )
+    return _of_intervals(values, variable, [intervals, printed], definition, words)
 
 
 def _at_quantiles(values: Floats, subjects: Ints | None, variable: Subgroup, place: str) -> Grouping:
@@ -189,14 +178,17 @@ def _at_quantiles(values: Floats, subjects: Ints | None, variable: Subgroup, pla
     words = dict(zip(levels, printed, strict=True))
     if count > 2 or variable.labels:  # another set of records has another Q1
         words = {level: f"{level} ({interval})" for level, interval in words.items()}
+    return _of_intervals(values, variable, [numbered, printed], definition, words)
+
+
+def _of_intervals(
+    values: Floats, variable: Subgroup, names: list[list[str]], definition: str, words: dict[str, str]
+) -> Grouping:
+    """`names` are the ways of naming the intervals. The first serves where they have no labels."""
+    levels, codes = list(variable.labels or names[0]), intervals_of(variable, values)
+    aliases = {name: i for way in names for i, name in enumerate(way)}
     return Grouping(
-        variable.title,
-        levels,
-        intervals_of(variable, values),
-        definition=definition,
-        words=words,
-        variable=variable,
-        aliases={name: i for names in (numbered, printed) for i, name in enumerate(names)},
+        variable.title, levels, codes, definition=definition, words=words, variable=variable, aliases=aliases
     )
 
 
@@ -233,16 +225,14 @@ def _crossed(parts: list[Grouping], variable: Subgroup, place: str) -> Grouping:
                 f"{place}: two levels of {variable.title} read {level}. Give labels without commas."
             )
         words[level] = label
-    definitions = [part.definition for part in parts]
-    if variable.name:
-        definitions.insert(
-            0, f"{variable.name} crosses {listed(part.heading for part in parts)}, in that order."
-        )
+    crosses = (
+        variable.name and f"{variable.name} crosses {listed(part.heading for part in parts)}, in that order."
+    )
     return Grouping(
         variable.title,
         list(words),
         np.where(known, np.searchsorted(present, cells), -1),
-        definition=sentences(*definitions),
+        definition=sentences(crosses, *(part.definition for part in parts)),
         words=words,
         parts=tuple(replace(part, codes=part.codes[:0]) for part in parts),
     )

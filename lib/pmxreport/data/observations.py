@@ -119,11 +119,8 @@ def nonmem_residuals(table: Dataset, params: Measured) -> list[str]:
     another form shows itself by the columns that NONMEM appends, or by its doses: records that are observed as 0,
     have a prediction, and yet no residual.
     """
-    names = [
-        name
-        for name in table.present(vocabulary.NONMEM_RESIDUAL)
-        if (np.abs(table.column(name).numbers) > 0).any()
-    ]
+    names = table.present(vocabulary.NONMEM_RESIDUAL)
+    names = [name for name in names if (np.abs(table.column(name).numbers) > 0).any()]
     if table.nonmem or vocabulary.has_appended_columns(table.header):
         return names
     names = [name for name in names if has_fractions(table.column(name).numbers)]

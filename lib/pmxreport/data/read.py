@@ -168,9 +168,11 @@ def _without_occasions(table: Dataset) -> Dataset:
 
 
 def without_codes(table: Dataset, codes: tuple[str, ...] | None) -> Dataset:
-    if codes:
-        emptied = {name: column.without(codes) for name, column in table.columns.items()}
-        table = replace(table, columns={name: column for name, (column, _) in emptied.items()})
-        if counts := [f"{name} ({counted(n, 'record')})" for name, (_, n) in emptied.items() if n]:
-            table.remark(f"{listed(codes, 'or')} stands for no value in {listed(counts)}.")
-    return replace(table, missing=codes)
+    columns, counts = dict(table.columns), []
+    for name, column in table.columns.items():
+        if codes and (coded := column.holding(codes)).any():
+            columns[name] = column.emptied(coded)
+            counts.append(f"{name} ({counted(coded.sum(), 'record')})")
+    if codes and counts:
+        table.remark(f"{listed(codes, 'or')} stands for no value in {listed(counts)}.")
+    return replace(table, columns=columns, missing=codes)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -53,25 +54,23 @@ class _Row:
         return width == len(names.cells) + 1 or (self.filled <= len(names.cells) and width >= names.filled)
 
 
-@dataclass(frozen=True)
-class Form:
-    """How a file writes its records."""
+class _Form:
+    """How a file writes its records, judged by the first of them. `lines` are the first ones, from the names on."""
 
-    name: str
-    separator: str
-    header: list[str]
-    spare: int
-    """How many separators its first records all end in, beyond those between the names."""
-    usual: int
-    """The column up to which most of its first records have values."""
-    plain_cells: bool
-    """Whether none of their values holds a space."""
-    from_r: bool
-    """Whether all its text is in quotes, so that a bare NA is no label."""
-
-    @property
-    def width(self) -> int:
-        return len(self.header) + self.spare
+    def __init__(
+        self, name: str, separator: str, header: list[str], records: list[_Row], lines: list[str]
+    ) -> None:
+        self.name, self.separator, self.header = name, separator, header
+        self.width = max(len(header), min((len(row.cells) for row in records), default=0))
+        """With the separators that its records all end in, beyond those between the names."""
+        ends = sorted(row.filled for row in records if len(row.cells) == self.width) or [len(header)]
+        self.usual = min(ends[len(ends) // 2], len(header))
+        """The column up to which most of its records have values."""
+        cells = (cell for row in records if len(row.cells) >= len(header) for cell in row.cells)
+        self.plain_cells = not any(" " in cell.strip() for cell in cells)
+        unquoted = _QUOTED.sub("", "\n".join(lines))
+        self.from_r = any('"' in line for line in lines[1:]) and not _BARE_WORD.search(unquoted)
+        """Whether all its text is in quotes, so that a bare NA is no label."""
 
     def mended(self, text: str, width: int) -> str | None:
         """A line of another `width` as the others are written, if nothing can have moved in it."""
@@ -86,7 +85,7 @@ class Form:
         return None
 
 
-def read_delimited(head: list[str], pieces: Iterable[bytes], request: Request) -> Dataset:
+def read_delimited(head: list[str], pieces: Iterator[bytes], request: Request) -> Dataset:
     """`head` is the first lines of the first of the `pieces`."""
     separator, rows = _layout(head, request)
     found = names_of(rows[0].cells, request)
@@ -98,18 +97,18 @@ def read_delimited(head: list[str], pieces: Iterable[bytes], request: Request) -
         if rows[0].filled <= len(request.part.columns) < width:
             width = len(request.part.columns)
     header = _with_row_names(request.header(found, width), below, head)
-    body = _after(pieces, skipped)
+    body: Iterable[bytes] = chain(next(pieces).split(b"\n", skipped)[skipped:], pieces)
     if separator == " " and not any('"' in line for line in head[skipped:]):
         batches = _spaced(body, skipped + 1, header, request.name)
     else:
         records = [row for row in below if not is_comment(head[row.start], header)]
         if separator == " " and all(len(row.cells) >= len(header) for row in records):
             body = map(_single_spaced, body)  # a run of spaces hides no empty value
-        form = _form(request.name, separator, header, records, head[rows[0].start :])
-        batches = separated(body, skipped + 1, form)
+        form = _Form(request.name, separator, header, records, head[rows[0].start :])
+        batches = _separated(body, skipped + 1, form)
     cells = [cell for row in below for cell in row.cells]
     table = collect(batches, header, request, f"{request.name}, line", has_decimal_commas(cells))
-    return doubting_thousands(table, cells, separator)
+    return _doubting_thousands(table, cells, separator)
 
 
 def _layout(head: list[str], request: Request) -> tuple[str, list[_Row]]:
@@ -163,36 +162,11 @@ def _with_row_names(header: list[str], rows: list[_Row], head: list[str]) -> lis
     return header
 
 
-def _form(name: str, separator: str, header: list[str], records: list[_Row], lines: list[str]) -> Form:
-    """`lines` are the first ones, from the names on."""
-    spare = max(0, min((len(row.cells) for row in records), default=0) - len(header))
-    ends = sorted(row.filled for row in records if len(row.cells) == len(header) + spare) or [len(header)]
-    return Form(
-        name,
-        separator,
-        header,
-        spare,
-        usual=min(ends[len(ends) // 2], len(header)),
-        plain_cells=not any(
-            " " in cell.strip() for row in records if len(row.cells) >= len(header) for cell in row.cells
-        ),
-        from_r=any('"' in line for line in lines[1:])
-        and not _BARE_WORD.search(_QUOTED.sub("", "\n".join(lines))),
-    )
-
-
 def _single_spaced(piece: bytes) -> bytes:
     piece = piece.replace(b"\t", b" ")
     while b"  " in piece:
         piece = piece.replace(b"  ", b" ")
     return piece.replace(b"\n ", b"\n").replace(b" \n", b"\n").strip(b" ")
-
-
-def _after(pieces: Iterable[bytes], lines: int) -> Iterator[bytes]:
-    """The pieces, without so many lines of the first."""
-    rest = iter(pieces)
-    yield b"".join(next(rest).split(b"\n", lines)[lines:])
-    yield from rest
 
 
 def _spaced(pieces: Iterable[bytes], line: int, header: list[str], name: str) -> Iterator[Batch]:
@@ -211,7 +185,7 @@ def is_comment(text: str, header: list[str]) -> bool:
     return text.lstrip().startswith(("#", "@", "C") if header[0].upper() == "C" else ("#", "@"))
 
 
-def separated(pieces: Iterable[bytes], line: int, form: Form) -> Iterator[Batch]:
+def _separated(pieces: Iterable[bytes], line: int, form: _Form) -> Iterator[Batch]:
     for piece in _between_quotes(pieces):
         lines = np.arange(line, line + piece.count(b"\n"))
         if b'"' in piece:
@@ -233,7 +207,7 @@ def _between_quotes(pieces: Iterable[bytes]) -> Iterator[bytes]:
         yield held + b"\n"
 
 
-def _parsed(piece: bytes, form: Form) -> tuple[Any, list[Any]]:
+def _parsed(piece: bytes, form: _Form) -> tuple[Any, list[Any]]:
     """An Arrow table of the rows that have the form's width, and the others."""
     from pyarrow import csv as arrow_csv
 
@@ -264,7 +238,7 @@ def _parsed(piece: bytes, form: Form) -> tuple[Any, list[Any]]:
     return table, odd
 
 
-def _batch(piece: bytes, lines: np.ndarray, form: Form) -> Batch:
+def _batch(piece: bytes, lines: np.ndarray, form: _Form) -> Batch:
     # The last line is a probe: it comes back as a row of its own unless a quote is still open.
     table, odd = _parsed(piece + b"\n", form)
     fits = np.ones(table.num_rows + len(odd), dtype=bool)
@@ -282,9 +256,8 @@ def _batch(piece: bytes, lines: np.ndarray, form: Form) -> Batch:
     for row in (row for row in odd if row.text.strip(f" \t\x1a{form.separator}")):
         # A line that starts like a comment is one, unless it has a cell for each column.
         comment = is_comment(row.text, form.header)
-        if (text := form.mended(row.text, row.actual_columns)) and (
-            not comment or row.actual_columns >= len(form.header)
-        ):
+        is_record = not comment or row.actual_columns >= len(form.header)
+        if is_record and (text := form.mended(row.text, row.actual_columns)):
             mended[row.number - 1] = text
         elif comment:
             comments += 1
@@ -297,12 +270,8 @@ def _batch(piece: bytes, lines: np.ndarray, form: Form) -> Batch:
         order = np.argsort(rows := np.concatenate([rows, list(mended)]))
         table, rows = pa.concat_tables([table, more]).take(order), rows[order]
     columns = table.columns
-    batch = Batch(
-        cache(lambda i: _cells(columns[i])[:-1]),  # without the probe
-        form.width,
-        starts[rows][:-1],
-        comments,
-    )
+    # The last row is the probe.
+    batch = Batch(cache(lambda i: _cells(columns[i])[:-1]), form.width, starts[rows][:-1], comments)
     for position in range(len(form.header), form.width):
         for i in np.flatnonzero(as_array(pc.not_equal(pc.utf8_trim_whitespace(batch.column(position)), ""))):
             if not is_comment(text := form.separator.join(batch.row(int(i))), form.header):
@@ -315,8 +284,8 @@ def _cells(column: Any) -> Texts:
     return column.combine_chunks().fill_null(".")
 
 
-def doubting_thousands(table: Dataset, first_cells: list[str], separator: str) -> Dataset:
-    """The table, with such columns read as if they had decimal commas, so that 9.512 is no number.
+def _doubting_thousands(table: Dataset, first_cells: list[str], separator: str) -> Dataset:
+    """The table, in which 9.512 is no number where its dot may stand between thousands.
 
     One value such as 0.907 or 12.5, in the first rows or in a column that was read, shows decimal points.
     """

@@ -116,11 +116,8 @@ def content_of(path: Path, name: str) -> Iterator[Content]:
 
 def _only_member(path: Path, name: str) -> zipfile.ZipInfo | None:
     with zipfile.ZipFile(path) as archive:
-        members = [
-            member
-            for member in archive.infolist()
-            if not member.is_dir() and "__MACOSX" not in member.filename
-        ]
+        members = [member for member in archive.infolist() if not member.is_dir()]
+    members = [member for member in members if "__MACOSX" not in member.filename]
     if any(member.filename in ("[Content_Types].xml", "mimetype") for member in members):
         return None
     remedy = "Unpack it, and name the table itself."

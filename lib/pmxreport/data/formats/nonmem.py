@@ -99,11 +99,9 @@ class _Run:
         self.records = 0
 
     def add(self, fields: Fields, rows: Ints) -> None:
-        if (odd := rows[fields.widths[rows] != len(self.header)]).size:
-            i = odd[0]
-            raise ragged(
-                self.request.name, fields.numbers[i], fields.widths[i], len(self.header), fields.line(i)
-            )
+        width = len(self.header)
+        for i in rows[fields.widths[rows] != width]:
+            raise ragged(self.request.name, fields.numbers[i], fields.widths[i], width, fields.line(i))
         for position, values in self.values.items():
             values.add(fields.column(rows, position), self.records)
         self._count(fields.numbers[rows])

@@ -37,11 +37,9 @@ def read_parquet(content: bytes, request: Request) -> Dataset:
     from pyarrow import parquet
 
     file = parquet.ParquetFile(pa.BufferReader(content))
-    request.limit(file.metadata.num_rows)
-    names = file.schema_arrow.names
-    return _table(
-        names, lambda i: file.read([names[i]]).column(0).combine_chunks(), file.metadata.num_rows, request
-    )
+    names, records = file.schema_arrow.names, file.metadata.num_rows
+    request.limit(records)
+    return _table(names, lambda i: file.read([names[i]]).column(0).combine_chunks(), records, request)
 
 
 def read_sas(content: bytes, request: Request, transport: bool) -> Dataset:
