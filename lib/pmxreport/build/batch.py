@@ -167,7 +167,9 @@ def build_on_cluster(
 def _build_on_worker(name: str, file: Path, options: BuildOptions, folder: Path, version: str) -> Outcome:
     """Run the command, since a worker's own process may have no children of the kind that kernels are."""
     if version != __version__:
-        raise Fault(f"A worker has pmxreport {__version__}, and not {version}. Use one environment.")
+        raise Fault(
+            f"A worker has pmxreport {__version__}, and the command has {version}. Use one environment."
+        )
     arguments = [f"--only={name}", f"--out={options.out}", f"--formats={','.join(options.formats) or 'none'}"]
     if options.qc:
         arguments.append("--qc")

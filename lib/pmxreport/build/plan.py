@@ -13,7 +13,7 @@ import msgspec
 
 from pmxreport.chapters import CHAPTERS, Entry
 from pmxreport.faults import Refusal, suggestion
-from pmxreport.folder.manifest import place, relative, sha256_of
+from pmxreport.folder.manifest import relative, sha256_of
 from pmxreport.hashes import sha256
 from pmxreport.params.chapter import Chapter
 from pmxreport.params.model import plain
@@ -90,11 +90,16 @@ def find_notebook(name: Any, parameter_file: Path) -> Notebook:
     folder = parameter_file.parent
     choices = f"{listed(CHAPTERS, 'or')}, or the path of your own .ipynb file"
     if not isinstance(name, str):
-        raise Refusal(f"{parameter_file}: notebook is required, or a study's chapters. Give {choices}.")
+        raise Refusal(
+            f"{parameter_file}: notebook is required. Give {choices}. A study file has chapters instead."
+        )
     if name.lower().endswith(".ipynb"):
         return read_notebook(folder / name)
     if (kind := name.strip().lower()) not in CHAPTERS:
-        raise Refusal(f"{parameter_file}, notebook: {name} is not known. Give {choices}.")
+        raise Refusal(
+            f"{parameter_file}, notebook: {name} is not known. {suggestion(name, CHAPTERS)}",
+            f"Give {choices}.",
+        )
     path = notebook_in_use(f"{kind}.ipynb", folder)
     notebook = read_notebook(path)
     if notebook.chapter is not CHAPTERS[kind]:
@@ -118,7 +123,9 @@ def read_notebook(path: Path) -> Notebook:
         code_cells = [cell for cell in cells if cell["cell_type"] == "code"]
         sources = [("".join(cell["source"]), cell["metadata"].get("tags", ())) for cell in code_cells]
     except OSError as error:
-        raise Refusal(f"{path} cannot be read ({error.strerror}). Check the key notebook.") from None
+        raise Refusal(
+            f"{path}: the notebook cannot be read ({error.strerror}). Check the key notebook."
+        ) from None
     except (ValueError, KeyError, TypeError):
         raise Refusal(f"{path}: this is not a Jupyter notebook. Open and save it in JupyterLab.") from None
     tagged = [source for source, tags in sources if "parameters" in tags]
@@ -273,7 +280,9 @@ def _plan(file: ParameterFile, each: dict[str, str]) -> Plan:
         try:
             chapter = ParameterFile.read(path.parent / entry)
             if chapter.get(FOR_EACH) is not None:
-                raise Refusal(f"{chapter.path}: a chapter cannot have {FOR_EACH}. Move it to {path.name}.")
+                raise Refusal(
+                    f"{chapter.path}: a chapter of a study cannot have {FOR_EACH}. Move it to {path.name}."
+                )
             chapter, sharing = chapter.with_values(each), {}
             if study and study.shared != Shared():
                 sharing = _sharing(chapter, path)
@@ -282,7 +291,9 @@ def _plan(file: ParameterFile, each: dict[str, str]) -> Plan:
             faults.append(str(refusal))
     names = [chapter.name.casefold() for chapter in chapters]
     if twice := next((name for name in names if names.count(name) > 1), None):
-        faults.append(f"{path}, chapters: two files are called {twice}. Rename one.")
+        faults.append(
+            f"{path}, chapters: two files are called {twice}. Rename one, since results go by that name."
+        )
     grouped = {c.file.path.name: c.params for c in chapters if isinstance(c.params, Parameters)}
     if faults := list(dict.fromkeys([*faults, *(f"{path}: {clash}" for clash in clashes(grouped))])):
         raise Refusal(*faults)
@@ -302,7 +313,7 @@ def _sharing(file: ParameterFile, study: Path) -> dict[str, str]:
     """The key by which a chapter takes its study's definitions, unless it has that already."""
     if (named := file.get(SHARED_KEY)) is None:
         return {SHARED_KEY: relative(study, file.path.parent)}
-    if place(file.path.parent, str(named)).resolve() != study.resolve():
+    if (file.path.parent / str(named).replace("\\", "/")).resolve() != study.resolve():
         raise Refusal(
             f"{file.path}, {SHARED_KEY}: it names {named}, but {study.name} has definitions for it too.",
             "Keep them in one of the two files.",

@@ -22,7 +22,9 @@ def verify(folder: Path, parameter_file: Path | None, timeout: int | None = None
     report = Stored.of(folder)
     recorded = report.manifest
     if parameter_file and not parameter_file.is_file():
-        raise Refusal(f"--params: there is no file {parameter_file}. Give the study's parameter file.")
+        raise Refusal(
+            f"{parameter_file}: there is no such file. Give the study's parameter file as --params."
+        )
     parameter_file = parameter_file or report.parameter_file
     same = _check("Outputs", report.outputs)
     found = {path.relative_to(folder).as_posix() for path in folder.rglob("*") if not is_folder(path)}

@@ -139,9 +139,8 @@ class _Session:
         """Build the report, and return the files that are saved next."""
         start = time.time_ns()
         earlier, self.names = self.names, {folder: names_in(folder) for folder in self.names}
-        if (
-            self.names != earlier
-        ):  # a run's tables are looked for, so the files that were not there matter too
+        # A run's tables are looked for, so the files that were not there matter too.
+        if self.names != earlier:
             self.kept.clear()
         watched, outcome = self._build()
         folders = {Path(file).parent for file in watched if os.path.isdir(Path(file).parent)}  # noqa: PTH112

@@ -36,8 +36,10 @@ _UPDATE_FIELDS = "In Word, press Ctrl+A and then F9, to update captions, cross-r
 def read_report(folder: Path) -> tuple[Stored, Marks]:
     """A report whose files are as they were built, and its marks."""
     report = Stored.of(folder)
-    needed = [(path, digest) for path, digest in report.outputs if path.suffix == ".ipynb" or path.exists()]
-    if faults := [f"{path} ({how})" for path, how in manifest.differences(needed).items()]:
+    differing = manifest.differences(report.outputs).items()
+    if faults := [
+        f"{path} ({how})" for path, how in differing if how != "missing" or path.suffix == ".ipynb"
+    ]:
         raise Refusal(
             f"{folder} is not as it was built: {listed(faults, most=5)}.",
             "Move any work of your own out of it. Then build the report again, or restore it from a copy.",
@@ -78,9 +80,12 @@ def fill(
     report, marks = read_report(folder)
     missing = _missing_sources(report)
     if not check:
-        built = [folder / name for name in [manifest.NAME, *report.manifest.outputs]]
-        if target.resolve() in map(Path.resolve, built):
-            raise Refusal(f"{target} is part of the report, which a build replaces. Work on a copy.")
+        if target.resolve() in {
+            (folder / name).resolve() for name in [manifest.NAME, *report.manifest.outputs]
+        }:
+            raise Refusal(
+                f"{target} is part of the report, which a build replaces. Work on a copy elsewhere."
+            )
         require_writable(target)
     survey = Survey(package, marks)
     slots: list[Slot] = [*survey.exhibits, *survey.numbers]

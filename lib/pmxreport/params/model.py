@@ -44,8 +44,7 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         model = msgspec.convert(stand_ins | given, cls)
         typed_keys = {str(key).lower(): key for key in values}
         for key, message in model.faults():
-            # It may only follow from a fault that is already named.
-            if coercion.spoiled.isdisjoint([key, *re.findall(r"\w+", message)]):
+            if coercion.sound(key, message):
                 coercion.fault(key, message, typed_keys.get(key))
         if coercion.faults:
             raise Refusal(*coercion.faults)
@@ -54,7 +53,9 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     @classmethod
     def among(cls, values: Mapping[str, Any], origin: str) -> Self:
         """This group, from `values` that have other keys too."""
-        return cls.convert({key: values[key] for key in values if key.lower() in cls.fields()}, origin)
+        return cls.convert(
+            {key: value for key, value in values.items() if key.lower() in cls.fields()}, origin
+        )
 
     @classmethod
     def fields(cls) -> dict[str, mi.Field]:
@@ -116,6 +117,10 @@ class Coercion:
                     self.fault(key, f"{name} is required. {help_of(entry.type)}")
                 self.spoiled.add(name)
         return {name: value for name, value in given.items() if value is not None}
+
+    def sound(self, key: str, message: str) -> bool:
+        """Whether a fault across keys stands by itself, and does not follow from one that is already named."""
+        return not self.spoiled.intersection([key, *re.findall(r"\w+", message)])
 
     def value(self, value: Any, kind: mi.Type, key: str) -> Any:
         """`value` as `kind`, or None if it has a fault."""
@@ -219,7 +224,9 @@ def _squeezed(choice: str) -> str:
 
 def _mismatch(value: Any, kind: mi.Type) -> str:
     if isinstance(value, bool) and isinstance(kind, mi.StrType):
-        return f"expected text, found {value}. YAML reads words such as NO that way: put them in quotes."
+        return (
+            f"expected text, found {value}. YAML reads words such as NO and on that way: put them in quotes."
+        )
     if isinstance(kind, mi.LiteralType):
         expected = listed(map(str, kind.values), "or")
     else:
