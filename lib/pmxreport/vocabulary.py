@@ -105,7 +105,7 @@ RESIDUAL = Role(pattern=r"(n|c|e|ec|pc|c?i)?w?resi?([_.\d].*)?|iwre|(ind|pop|mea
 RANDOM_EFFECT = Role("nCl nV nKa nV2 nCl2", r"eta?\d+|eta[(._].+|eta[a-z]\w*")
 RANDOM_EFFECT_COLUMNS = ("ET*", *RANDOM_EFFECT)
 """What to read, so that all random effects are among the columns."""
-_PARAMETER = Role(
+PARAMETER = Role(
     pattern=r"i?(cl[rm]?|v[1-4cpdm]?|vss|q[1-4]?|ka?|kel?|k\d\d|mat|mtt|alag\d|tlag|[fd]\d|[ei]max|[ei]c50|kin|kout"
     r"|auc\w*|c(max|min|avg|trough)\w*)([_/]?f)?i?"
 )
@@ -217,7 +217,7 @@ def is_estimate(name: str, columns: Collection[str]) -> bool:
     """
     spellings = (name, name.rpartition(".")[2])  # as in final.CL, of one of several runs
     if any(
-        role.matches(n) for role in (FITTED, RESIDUAL, RANDOM_EFFECT, _PARAMETER, _IMPUTED) for n in spellings
+        role.matches(n) for role in (FITTED, RESIDUAL, RANDOM_EFFECT, PARAMETER, _IMPUTED) for n in spellings
     ):
         return True
     relatives = [f"{prefix}{name}" for prefix in ("TV", "ETA", "ETA_", "ETA.")]

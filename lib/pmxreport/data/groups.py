@@ -15,7 +15,7 @@ from pmxreport.params.records import Parameters
 from pmxreport.params.subgroup import MOST_LEVELS, Subgroup
 from pmxreport.wording import counted, listed, number_text, sentences
 
-OVERALL, ALL, MISSING = "Overall", "All", "Missing"
+OVERALL, ALL, MISSING, PLACEBO = "Overall", "All", "Missing", "Placebo"
 _QUANTILES = {2: "median", 3: "tertiles", 4: "quartiles", 5: "quintiles", 10: "deciles"}
 _LIKE_MISSING = (*NO_NUMBER, "n.a.", "missing", "(missing)")  # never the reference, unless it is named
 
@@ -115,7 +115,10 @@ def group(table: Dataset, variable: Subgroup, kept: Mask, params: Parameters) ->
         found = _crossed([group(table, part, kept, params) for part in variable.parts], variable, place)
     elif variable.quantiles:
         subjects = subject_codes(table, params, kept)[kept] if params.subject else None
-        found = _at_quantiles(table.numbers(variable.column, kept)[kept], subjects, variable, place)
+        values = table.numbers(variable.column, kept)
+        if variable.placebo:
+            table.refuse(variable.column, kept & (values < 0), "{} is below placebo's 0", "Remove placebo.")
+        found = _at_quantiles(values[kept], subjects, variable, place)
     elif variable.cuts:
         found = _at_cuts(table.numbers(variable.column, kept)[kept], variable)
     else:
@@ -155,7 +158,8 @@ def _at_cuts(values: Floats, variable: Subgroup) -> Grouping:
 
 def _at_quantiles(values: Floats, subjects: Ints | None, variable: Subgroup, place: str) -> Grouping:
     """A level for each interval between the quantiles of the values."""
-    count, distinct = variable.quantiles or 0, np.unique(values[np.isfinite(values)])
+    treated = np.where(values > 0, values, np.nan) if variable.placebo else values
+    count, distinct = variable.quantiles or 0, np.unique(treated[np.isfinite(treated)])
     too_few = Refusal(
         f"{place}: {variable.column} has {counted(distinct.size, 'different value')} in the records that count, "
         f"which are too few or too often the same for {count} groups by quantiles: one would be empty.",
@@ -163,7 +167,7 @@ def _at_quantiles(values: Floats, subjects: Ints | None, variable: Subgroup, pla
     )
     if distinct.size < count:
         raise too_few
-    cuts, over = quantile_cuts(values, subjects, count)
+    cuts, over = quantile_cuts(treated, subjects, count)
     variable = changed(variable, cuts=tuple(cuts.tolist()))
     if np.unique(intervals_of(variable, distinct)).size < count:
         raise too_few
@@ -178,7 +182,20 @@ def _at_quantiles(values: Floats, subjects: Ints | None, variable: Subgroup, pla
     words = dict(zip(levels, printed, strict=True))
     if count > 2 or variable.labels:  # another set of records has another Q1
         words = {level: f"{level} ({interval})" for level, interval in words.items()}
-    return _of_intervals(values, variable, [numbered, printed], definition, words)
+    found = _of_intervals(values, variable, [numbered, printed], definition, words)
+    if not variable.placebo:
+        return found
+    # Placebo is an interval of its own, so that all that reads the cuts finds the same groups.
+    lowest = float(distinct[0]) if variable.closed == "left" else 0
+    variable = changed(variable, cuts=(lowest, *variable.cuts))
+    return replace(
+        found,
+        levels=[PLACEBO, *found.levels],
+        codes=intervals_of(variable, values),
+        definition=f"{definition} {PLACEBO}: {variable.column} is 0, which counts in no quantile.",
+        variable=variable,
+        aliases={name: code + 1 for name, code in found.aliases.items()},
+    )
 
 
 def _of_intervals(

@@ -341,12 +341,14 @@ def column_of(rows: Sequence[AnyResult], statistic: str) -> Floats:
     return np.array([row.number(statistic) if statistic in row.statistics else np.nan for row in rows])
 
 
-def boxes(groupings: Sequence[Grouping], values: Floats, subjects: Ints | None = None) -> list[AnyResult]:
-    """The percentiles, mean and counts of each level's values. The groupings have a code for each value."""
+def boxes(
+    groupings: Sequence[Grouping], values: Floats, subjects: Ints | None = None, fewest: int = 1
+) -> list[AnyResult]:
+    """The percentiles, mean and counts of each level that has the `fewest` values. The groupings have a code for each."""
 
     def summarise(members: Ints) -> GroupResult[str]:
-        if not members.size:
-            return GroupResult({}, detail="0")
+        if members.size < fewest:
+            return GroupResult({}, detail=str(members.size))
         chosen, counts = values[members], f"{members.size:,}"
         if subjects is not None:
             counts += f" ({np.count_nonzero(np.bincount(subjects[members])):,})"
@@ -357,11 +359,13 @@ def boxes(groupings: Sequence[Grouping], values: Floats, subjects: Ints | None =
     return list(by_group(groupings, summarise))
 
 
-def box_panel(rows: Sequence[AnyResult], label: str, title: str = "") -> RowPanel:
-    """A panel of `boxes` with their counts at the right, and with the interval of the mean where they have one."""
-    x = Scale.around(label, np.zeros(1), *(column_of(rows, name) for name in _BOX_AND_INTERVAL))
+def box_panel(
+    rows: Sequence[AnyResult], label: str, title: str = "", lines: Sequence[float] = (0,)
+) -> RowPanel:
+    """A panel of `boxes` and reference `lines`, with counts at the right, and with any interval of the mean."""
+    x = Scale.around(label, np.array(lines), *(column_of(rows, name) for name in _BOX_AND_INTERVAL))
     counts = max((width_of(row.detail) for row in rows), default=0)
-    return RowPanel(rows, _draw_boxes, x, title, aside=counts + PAD)
+    return RowPanel(rows, partial(_draw_boxes, lines), x, title, aside=counts + PAD)
 
 
 def box_figures(
@@ -373,14 +377,15 @@ def box_figures(
                 yield text.figure(figure, results)
 
 
-def _draw_boxes(axes: Axes, y: Floats, rows: Sequence[AnyResult]) -> None:
+def _draw_boxes(lines: Sequence[float], axes: Axes, y: Floats, rows: Sequence[AnyResult]) -> None:
     low, first, median, third, high, mean, lower, upper = (column_of(rows, n) for n in _BOX_AND_INTERVAL)
     axes.hlines(y, low, high, color=BLUE, linewidth=0.6)
     axes.hlines(y, first, third, color="#b9d9ec", linewidth=9)
     axes.plot(median, y, "|", color=BLUE, markersize=9, markeredgewidth=1.2)
     axes.hlines(y, lower, upper, color="black", linewidth=1.3)
     axes.plot(mean, y, "D", color="black", markersize=3)
-    axes.axvline(0, **REFERENCE)
+    for line in lines:
+        axes.axvline(line, **REFERENCE)
     write_aside(axes, y, [row.detail for row in rows])
 
 

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from pmxreport import vocabulary
-from pmxreport.data.groups import Grouping, group
+from pmxreport.data.groups import Grouping
 from pmxreport.document.numbers import decimals_for, fixed, share
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.table import POOLED, ByRow, Format, Show, group_table
-from pmxreport.exhibits.view import EndpointView, Selection, View
+from pmxreport.exhibits.view import EndpointView, Selection, View, with_filter
 from pmxreport.glossary import spelled
 from pmxreport.params.records import Parameters
 from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.results.population import BelowLimit, Population
-from pmxreport.wording import counted, listed, with_unit
+from pmxreport.wording import counted, listed
 
 
 def population_tables(
@@ -28,7 +28,7 @@ def population_tables(
     """
     if not parts:
         return
-    columns = _covariates(params, view)
+    columns = covariates(params, view)
     table = view.dataset_with(columns)
     rows = np.unique(np.concatenate([part.rows for part in parts]))
     everyone = Population(params, table, rows, order)
@@ -39,16 +39,19 @@ def population_tables(
         further = [own.category(name) for name in categories if name.casefold() not in grouped]
         yield from _counts(view, part, own, further)
     if numeric := [name for name in columns if name not in categories]:
-        groupings = parts[0].groupings
-        if len(parts) > 1:
-            groupings = [group(table, variable, table.mask(rows), params) for variable in params.variables]
+        groupings = parts[0].groupings if len(parts) == 1 else everyone.groupings(params.variables)
         yield _covariate_table(view, everyone, numeric, groupings, first)
 
 
-def _covariates(params: Parameters, view: View[Any]) -> list[str]:
-    """By default the subgroups' columns, but for times and what a model computed."""
-    if params.covariates is not None:
-        return list(params.covariates)
+def covariates(params: Parameters, view: View[Any]) -> list[str]:
+    """Those of the keys `covariates` and `continuous`."""
+    columns = _of_subgroups(params, view) if params.covariates is None else params.covariates
+    known = [name.casefold() for name in columns]
+    return [*columns, *(name for name in params.continuous if name.casefold() not in known)]
+
+
+def _of_subgroups(params: Parameters, view: View[Any]) -> list[str]:
+    """The subgroups' columns, but for times and what a model computed."""
     named = [getattr(params, key, None) for key in ("time", "time_after_dose", "observation", "landmark")]
     others = {name.casefold() for name in (*named, *params.predictions) if isinstance(name, str)}
     header = view.dataset_with([]).header
@@ -109,8 +112,7 @@ def _covariate_table(
     rows = [row for own in results.values() for row in [*levels_of(own, *chosen), own[-1]]]
 
     def name_of(row: AnyResult) -> str:
-        column = row.keys["variable"]
-        return with_unit(view.params.name_of(column), view.unit_of(column))
+        return view.label_of(row.keys["variable"])
 
     def label(row: AnyResult) -> str:
         if not chosen:
@@ -139,9 +141,7 @@ def _covariate_table(
     if any(row["missing"] for row in rows):
         shown.append(Show("missing", "Missing"))
     params = view.params
-    when = f"first {first or 'record'}"
-    if params.where:
-        when += f" with {params.where}"
+    when = with_filter(f"first {first or 'record'}", params)
     title = f"Covariates at each subject's {when}" if first or params.where else "Covariates at baseline"
     caption = f"Values of {listed(columns)} at each subject's {when}."
     notes = [*(grouping.definition for grouping in chosen), spelled("SD")]

@@ -2,16 +2,19 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.colors import Colormap, LinearSegmentedColormap
 from scipy.special import ndtr, ndtri
 
 from pmxreport.data.groups import MISSING, Grouping, group
 from pmxreport.document.layout import letters
+from pmxreport.document.numbers import fixed
 from pmxreport.exhibits.drawing import BLUE, GREY, RED, REFERENCE, SERIES, Scale, has_place
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.panels import FULL_HEIGHT, SQUARE, Panel, Style, draw_panels
@@ -21,7 +24,7 @@ from pmxreport.params.subgroup import Subgroup
 from pmxreport.results.groups import AnyResult
 from pmxreport.stats.smooth import FEWEST, smooth
 from pmxreport.stats.values import Floats, Ints, Mask
-from pmxreport.wording import counted, in_sentence, listed, sentences, with_unit
+from pmxreport.wording import counted, in_sentence, listed, sentences
 
 MOST_POINTS, CELLS, AT_ONCE = 5000, 120, 50_000
 SMOOTH = "Solid line: smooth."
@@ -74,6 +77,12 @@ def trend_line(
     line = x_scale.inverted().transform(along), y_scale.inverted().transform(trend)
     axes.plot(*line, color="white", linewidth=2.8, zorder=zorder)  # an edge that sets it off in grey print
     axes.plot(*line, color=color, linewidth=1.6, linestyle=dashes, zorder=zorder)
+
+
+def _joined(axes: Axes, x: Floats, y: Floats, curves: Ints, color: Any) -> None:
+    """Draw a line through each run of points that are on the same curve, as pixels like the points."""
+    lines = np.split(np.column_stack([x, y]), np.flatnonzero(np.diff(curves)) + 1)
+    axes.add_collection(LineCollection(lines, colors=[color], linewidths=0.6, alpha=0.6, rasterized=True))
 
 
 def scatter_legend(count: int, point: str = "record", coloured: bool = False) -> str:
@@ -153,6 +162,10 @@ class Plot:
     """The column on the x axis, where the caption is to name it."""
     of_logarithms: bool = False
     """Whether the x values are logarithms in the data, so that a log axis has nothing to add."""
+    from_zero: bool = True
+    """Whether a linear y axis holds 0."""
+    curves: Ints | None = None
+    """For each row of the data, the line that it is on, where coloured points are joined in their order and not smoothed."""
 
     def take(self, chosen: Mask) -> "Plot":
         return replace(self, x=self.x[chosen], y=self.y[chosen], rows=self.rows[chosen])
@@ -170,7 +183,7 @@ class Plot:
         x = Scale.around(self.x_label, self.x, log="x" in self.log)
         if self.categories:
             x = replace(x, ends=(-0.5, len(self.categories) - 0.5))
-        heights = [self.y, np.array([0, *self.lines])]
+        heights = [self.y, np.array([0, *self.lines] if self.from_zero else [])]
         if 0 in self.lines:
             heights.append(-self.y)
         return x, Scale.around(self.y_label, *heights, log="y" in self.log)
@@ -182,15 +195,17 @@ class Plot:
         def draw(axes: Axes) -> None:
             if colours:
                 for code, style in enumerate(colours.styles):
-                    chosen = colours.codes[self.rows] == code
-                    points(axes, self.x[chosen], self.y[chosen], count, **style)
+                    level = self.take(colours.codes[self.rows] == code)
+                    points(axes, level.x, level.y, count, **style)
+                    if self.curves is not None:
+                        _joined(axes, level.x, level.y, self.curves[level.rows], style["color"])
             elif count <= MOST_POINTS:
                 points(axes, self.x, self.y, count)
             else:
                 density(axes, self.x, self.y)
             if self.categories:
                 axes.set_xticks(range(len(self.categories)), self.categories)
-            else:
+            elif self.curves is None:
                 trend_line(axes, self.x, self.y, "black" if colours else RED)
             if self.identity:
                 axes.plot(x.ends, x.ends, **REFERENCE)
@@ -204,6 +219,29 @@ class Plot:
             return Panel(draw, x, y, self.title)
         styles = [style | {"linestyle": "none"} for style in colours.styles]
         return Panel(draw, x, y, self.title, list(zip(_level_names(colours.grouping), styles, strict=True)))
+
+
+def pair_panels(
+    values: dict[str, Floats], labels: dict[str, str], most: int, **style: Any
+) -> tuple[list[Panel], str]:
+    """Columns with a value for each subject against each other, the most correlated first; and their legend."""
+    pairs = [(_correlation(values[a], values[b]), a, b) for a, b in combinations(values, 2)]
+    panels, legend = [], ""
+    for r, a, b in sorted(pairs, key=lambda pair: -abs(np.nan_to_num(pair[0])))[:most]:
+        title, subjects = "" if np.isnan(r) else f"r = {fixed(r, 2)}", np.arange(values[a].size)
+        plot = Plot(values[a], values[b], subjects, labels[a], labels[b], title, **style).drawable()
+        panels.append(plot.panel(*plot.scales()))
+        legend = sentences("r, Pearson's correlation.", scatter_legend(subjects.size, "subject"))
+    if len(pairs) > most:
+        legend += f" Only the strongest {most} of {len(pairs)} pairs are shown."
+    return panels, legend
+
+
+def _correlation(a: Floats, b: Floats) -> float:
+    both = np.isfinite(a) & np.isfinite(b)
+    if both.sum() < 3 or np.ptp(a[both]) == 0 or np.ptp(b[both]) == 0:
+        return np.nan
+    return float(np.corrcoef(a[both], b[both])[0, 1])
 
 
 def against_columns(
@@ -235,10 +273,9 @@ def against_columns(
             kind: dict[str, Any] = {"categories": grouping.labels}
         else:
             x = table.numbers_at(variable.column, rows)
-            words = view.name_of(variable.column)
-            x_label = with_unit(words, view.unit_of(variable.column))
+            x_label = view.label_of(variable.column)
             kind = {"of_logarithms": view.holds_logarithms(variable.column)}
-            if words != variable.column:
+            if view.name_of(variable.column) != variable.column:
                 kind["column"] = variable.column
         plots.append(Plot(x, y, rows, x_label, label, **kind, **rest))
     return plots
@@ -264,7 +301,7 @@ def scatter_figures(
     scales = [_scales(view, plot, plots) for plot in plots]
     if beyond := sum(map(_count_beyond, plots, scales)):
         lie = counted(beyond, "point lies", "points lie")
-        said.append(f"{lie} beyond the axes; the smooth includes such points.")
+        said.append(f"{lie} beyond the axes; any smooth includes such points.")
     if any(plot.categories for plot in plots):
         plots, keys = zip(*map(_lettered, plots), strict=True)
         said += keys

@@ -99,6 +99,9 @@ class View(Generic[P]):
     def name_of(self, column: str) -> str:
         return self.params.name_of(column)
 
+    def label_of(self, column: str) -> str:
+        return with_unit(self.name_of(column), self.unit_of(column))
+
     def holds_logarithms(self, column: str) -> bool:
         return False
 
@@ -177,6 +180,11 @@ def pages(items: Sequence[T], most: int) -> list[Sequence[T]]:
     ['ab', 'c']
     """
     return [items[start : start + most] for start in range(0, len(items), most)]
+
+
+def with_filter(records: str, params: Parameters) -> str:
+    """Words for some records, followed by the condition of `where` if there is one."""
+    return f"{records} with {params.where}" if params.where else records
 
 
 def endpoint_name(params: Scored, value: str) -> str:
@@ -354,8 +362,7 @@ class EndpointView(View[S]):
         text = f"Observed: {params.observation}"
         if endpoint.value is not None:
             text += f" at {params.endpoint} {endpoint.value}"
-        if params.where:
-            text += f" with {params.where}"
+        text = with_filter(text, params)
         if left_out := listed(f"{counted(n, 'record')} {side}" for side, n in self.beyond.items() if n):
             text += f"; {left_out} left out"
         elif params.blq is False:

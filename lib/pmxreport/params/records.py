@@ -105,6 +105,9 @@ class Parameters(Chapter, frozen=True, kw_only=True):
         tuple[str, ...] | None,
         about("The columns that describe the subjects; by default those of subgroups."),
     ] = None
+    continuous: Annotated[
+        tuple[str, ...], about("Covariates that are numbers and no codes, however few values they have.")
+    ] = ()
     prespecified: Annotated[
         bool | None,
         about("Whether subgroups, cut points and horizon were fixed before the results were seen."),
@@ -133,6 +136,9 @@ class Parameters(Chapter, frozen=True, kw_only=True):
     @property
     def subgroup_columns(self) -> list[str]:
         return list(dict.fromkeys(name for variable in self.variables for name in variable.columns))
+
+    def is_continuous(self, column: str) -> bool:
+        return column.casefold() in map(str.casefold, self.continuous)
 
     def heading_of(self, variable: Subgroup) -> str:
         """What documents call a subgroup variable."""

@@ -150,7 +150,7 @@ def _difference(ours: "Parameters", one: Subgroup, theirs: "Parameters", other: 
     if formulas[0] != formulas[1] and (same_data or all(formulas)):
         return "formulas"
     other_end = one.is_cut and one.closed != other.closed
-    if one.cuts != other.cuts or one.quantiles != other.quantiles or other_end:
+    if (one.cuts, one.quantiles, one.placebo) != (other.cuts, other.quantiles, other.placebo) or other_end:
         # Without a name or labels, the groups go by their intervals, which tell them apart.
         named = one.name or other.name or (one.labels and other.labels)
         return "cut points" if named and (same_data or (one.is_cut and other.is_cut)) else None

@@ -21,6 +21,7 @@ class Subgroup(Model, frozen=True, kw_only=True, dict=True):
     column: Annotated[str, about("The column whose values make the groups.")] = ""
     cuts: Annotated[tuple[float, ...], about("Inner cut points; the outer intervals are open-ended.")] = ()
     quantiles: Annotated[int | None, about("In place of cuts: so many groups of about equal size.")] = None
+    placebo: Annotated[bool, about("With quantiles: whether the value 0 is a group apart, Placebo.")] = False
     cross: Annotated[
         tuple[str, ...], about("In place of column: the columns or other entries whose levels are combined.")
     ] = ()
@@ -88,6 +89,13 @@ class Subgroup(Model, frozen=True, kw_only=True, dict=True):
         if self.quantiles is not None and (self.cuts or self.quantiles < 2):
             yield "quantiles", f"give {self.column} either cuts, or quantiles of 2 or more (4 for quartiles)."
             return
+        if self.placebo and not self.quantiles:
+            yield "placebo", f"placebo goes with quantiles. With cuts, give {self.column} a cut just above 0."
+        if self.placebo and "Placebo" in (self.labels or ()):
+            yield (
+                "labels",
+                f"Placebo has its label already. List only those of the quantiles of {self.column}.",
+            )
         needed = self.quantiles or len(self.cuts) + 1
         if max(needed, len(self.labels or ())) > MOST_LEVELS:
             yield "cuts", f"{self.column} has too many: a subgroup may have {MOST_LEVELS} levels."

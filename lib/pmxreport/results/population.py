@@ -1,7 +1,7 @@
 """Who was studied: subjects and samples by group, and the subjects' covariates at baseline."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -45,6 +45,17 @@ def described(values: Floats) -> Statistics:
     }
 
 
+def geometric(values: Floats) -> Statistics:
+    """The geometric mean, and the CV in percent: 100 sqrt(exp(variance of the logarithms) − 1)."""
+    known = values[np.isfinite(values)]
+    if known.size < FEWEST_SHOWN:
+        return missing(WITHHELD if known.size else "no subject has a value", "geometric_mean", "geometric_cv")
+    if known.min() <= 0:
+        return missing("a value is 0 or less", "geometric_mean", "geometric_cv")
+    logs = np.log(known)
+    return {"geometric_mean": np.exp(logs.mean()), "geometric_cv": 100 * np.sqrt(np.expm1(logs.var(ddof=1)))}
+
+
 class Population:
     """The subjects who have some `rows` of a table. Without a subject column, each row is one.
 
@@ -86,7 +97,18 @@ class Population:
         found = self._first(early & (self.table.column(column).labels.codes >= 0))
         return np.where(found < 0, self.first, found)
 
+    def groupings(self, variables: Sequence[Subgroup]) -> list[Grouping]:
+        return [
+            group(self.table, variable, self.table.mask(self.rows), self.params) for variable in variables
+        ]
+
+    def groups_at(self, rows: Ints, groupings: Sequence[Grouping]) -> list[Grouping]:
+        """The levels of some of the rows, such as each subject's first."""
+        return [grouping.take(np.searchsorted(self.rows, rows)) for grouping in groupings]
+
     def is_category(self, column: str) -> bool:
+        if self.params.is_continuous(column):
+            return False
         for variable in self.params.variables:
             if variable.column.casefold() == column.casefold():
                 return not variable.is_cut
@@ -129,14 +151,27 @@ class Population:
         share = 100 * blq / samples if samples else NotEstimable("the group has no samples")
         return {"samples": samples, "blq": blq, "blq_percent": share}
 
+    def at_baseline(self, column: str) -> Floats:
+        return self.table.numbers_at(column, self.baseline(column))
+
     def numbers(self, column: str, groupings: Sequence[Grouping]) -> list[AnyResult]:
         """A covariate at baseline, pooled and in the groups of the subjects' first records."""
-        rows = self.baseline(column)
-        values, position = self.table.numbers_at(column, rows), np.searchsorted(self.rows, self.first)
-        of_subjects = [replace(grouping, codes=grouping.codes[position]) for grouping in groupings]
+        values = self.at_baseline(column)
         return by_group(
-            [*of_subjects, Grouping.pooled(self.size)],
+            [*self.groups_at(self.first, groupings), Grouping.pooled(self.size)],
             lambda members: GroupResult[Any](described(values[members])),
             analysis="population",
+            variable=column,
+        )
+
+    def exposures(self, column: str, groupings: Sequence[Grouping], observations: Mask) -> list[AnyResult]:
+        """A column at each subject's first row among the `observations`, pooled and in the groups of that row."""
+        first = self._first(observations)
+        first = first[first >= 0]
+        values = self.table.numbers_at(column, first)
+        return by_group(
+            [Grouping.pooled(first.size), *self.groups_at(first, groupings)],
+            lambda members: GroupResult[Any](described(values[members]) | geometric(values[members])),
+            analysis="exposures",
             variable=column,
         )

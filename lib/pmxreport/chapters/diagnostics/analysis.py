@@ -129,6 +129,26 @@ class PredictionErrors(Analysis):
         """
         return self._of_endpoints(figures.observations, view)
 
+    @shipped_exhibit("against", "facet", "color", "log", "xlim", "ylim", "size", on_request=True)
+    def profiles(self, view: Chosen) -> Made:
+        """Each subject's observations as a line against time, coloured by dose. Shown if the key `dose` is given."""
+        return self._of_endpoints(figures.profiles, view, normalised=False)
+
+    @shipped_exhibit("against", "facet", "color", "log", "xlim", "ylim", "size", on_request=True)
+    def normalised_profiles(self, view: Chosen) -> Made:
+        """The same lines divided by the dose. Shown if the key `dose` is given."""
+        return self._of_endpoints(figures.profiles, view, normalised=True)
+
+    @shipped_exhibit("against", "by", on_request=True)
+    def covariate_pairs(self, view: Chosen) -> Made:
+        """Continuous covariates against each other, and by subgroup. Shown if the key `continuous` is given."""
+        return by_subgroup.covariate_pairs(self._results, view)
+
+    @shipped_exhibit("by", on_request=True)
+    def exposures(self, view: Chosen) -> Made:
+        """A table by subgroup of each individual parameter or exposure that the key `exposures` lists."""
+        return tables.exposures(self._results, view)
+
     @shipped_exhibit("metrics", "by", "predictions")
     def errors(self, view: Chosen, own: Metric | Sequence[Metric] = ()) -> Made:
         """One table of counts and error metrics, pooled and by subgroup. `own` adds columns: see `Metric`.
@@ -254,7 +274,7 @@ class PredictionErrors(Analysis):
         """
         return by_subgroup.etas_by_covariate(self._with_effects(), view)
 
-    @shipped_exhibit("predictions", on_request=True)
+    @shipped_exhibit("predictions", "log", on_request=True)
     def individual_fits(self, view: Chosen) -> Made:
         """Single subjects' observations and predictions against time. Shown only on request."""
         return self._of_endpoints(figures.individual_fits, view)

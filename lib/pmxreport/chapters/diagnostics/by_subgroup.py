@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import combinations
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,7 +13,7 @@ from pmxreport.chapters.diagnostics.figures import METHODS, identity_plot
 from pmxreport.chapters.diagnostics.findings import rule_of
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.results import DiagnosticResults, effect_name
-from pmxreport.chapters.diagnostics.view import FitView, high_shrinkage
+from pmxreport.chapters.diagnostics.view import FitView, everyone, high_shrinkage
 from pmxreport.data.groups import Grouping, group
 from pmxreport.data.observations import depends_on_observation
 from pmxreport.document.numbers import fixed
@@ -35,19 +34,20 @@ from pmxreport.exhibits.panels import (
     draw_panels,
     row_figures,
 )
+from pmxreport.exhibits.population import covariates
 from pmxreport.exhibits.scatter import SMALL, Plot, against_columns, scatter_figures, scatter_legend
 from pmxreport.exhibits.table import POOLED, limits
-from pmxreport.exhibits.view import ExhibitText, View, pages
+from pmxreport.exhibits.view import ExhibitText, View, pages, with_filter
 from pmxreport.glossary import METRIC_LABELS, UNBIASED
 from pmxreport.params.acceptable import Acceptable
 from pmxreport.params.options import SCATTER
 from pmxreport.results.errors import FEW_SUBJECTS, MANY_BLQ, has_few
 from pmxreport.results.findings import Finding
-from pmxreport.results.groups import AnyResult, levels_of
+from pmxreport.results.groups import FEWEST_SHOWN, AnyResult, levels_of
 from pmxreport.stats.values import Floats, Ints
 from pmxreport.wording import counted, in_sentence, listed, with_unit
 
-FEWEST_SMOOTHED, MOST_PAIRS = 20, 9
+FEWEST_SMOOTHED, MOST_PAIRS, MOST_COVARIATE_PAIRS = 20, 9, 15
 MOST_LEVELS = 12
 """A variable with more is left out of the plot of fit, unless `by` names it."""
 WIDE_RANGE, FAR_ABOVE = 20, 5
@@ -238,9 +238,7 @@ def _effects_text(
     results: DiagnosticResults, view: View[Diagnostics], stem: str, title: str, *caption: str | None
 ) -> ExhibitText:
     effects = results.effects
-    subjects = counted(effects.first.size, "subject")
-    if view.params.where:
-        subjects += f" with {view.params.where}"
+    subjects = with_filter(counted(effects.first.size, "subject"), view.params)
     shrinkage = "Their shrinkage is not known, as no variances were given."
     if known := [row for row in effects.rows if not np.isnan(row.number("shrinkage"))]:
         values = listed(f"{fixed(row.number('shrinkage'), 1)}% for {row.prediction}" for row in known)
@@ -258,27 +256,41 @@ def etas(results: DiagnosticResults, view: View[Diagnostics]) -> Iterator[Exhibi
     for row in effects.rows:
         known = values[row.prediction][np.isfinite(values[row.prediction])]
         panels.append(scatter.histogram(known, row.number("model_sd"), names[row.prediction]))
-    pairs = [(_correlation(values[a], values[b]), a, b) for a, b in combinations(values, 2)]
-    for r, a, b in sorted(pairs, key=lambda pair: -abs(np.nan_to_num(pair[0])))[:MOST_PAIRS]:
-        title = "" if np.isnan(r) else f"r = {fixed(r, 2)}"
-        plot = Plot(values[a], values[b], effects.first, names[a], names[b], title).drawable()
-        panels.append(plot.panel(*plot.scales()))
-    caption = []
-    if view.params.variances:
-        caption.append("Dashed curve: the model's distribution.")
-    if pairs:
-        caption.append(f"r, correlation. {scatter_legend(effects.first.size, 'subject')}")
-    if len(pairs) > MOST_PAIRS:
-        caption.append(f"Only the strongest {MOST_PAIRS} of {len(pairs)} pairs are shown.")
-    text = _effects_text(results, view, "etas", "Distribution of the random effects", *caption)
-    yield from text.figures(draw_panels(panels, 3, SMALL, width=SQUARE))
+    pairs, legend = scatter.pair_panels(values, names, MOST_PAIRS)
+    curve = "Dashed curve: the model's distribution." if view.params.variances else None
+    text = _effects_text(results, view, "etas", "Distribution of the random effects", curve, legend)
+    yield from text.figures(draw_panels(panels + pairs, 3, SMALL, width=SQUARE))
 
 
-def _correlation(a: Floats, b: Floats) -> float:
-    both = np.isfinite(a) & np.isfinite(b)
-    if both.sum() < 3 or np.ptp(a[both]) == 0 or np.ptp(b[both]) == 0:
-        return np.nan
-    return float(np.corrcoef(a[both], b[both])[0, 1])
+def covariate_pairs(results: DiagnosticResults, view: View[Diagnostics]) -> Iterator[Exhibit]:
+    """The continuous covariates against each other, and then as boxes in the subgroups that are not cut."""
+    params = view.params
+    params.require("plots of covariates", "subject")
+    declared = view.options.against or params.continuous
+    names = declared or covariates(results.params, view)
+    subjects = everyone(results, view, names)
+    values = {
+        name: subjects.at_baseline(name) for name in names if declared or not subjects.is_category(name)
+    }
+    labels = {name: view.label_of(name) for name in values}
+    when = with_filter(f"at the first record of each of {counted(subjects.size, 'subject')}", params)
+    caption = f"Values of {listed(values)} {when}."
+
+    pairs, legend = scatter.pair_panels(values, labels, MOST_COVARIATE_PAIRS, lines=(), from_zero=False)
+    text = view.text("covariate-pairs", "Covariates against each other", caption, legend, methods=METHODS)
+    yield from text.figures(draw_panels(pairs, 3, SMALL, width=SQUARE))
+
+    uncut = subjects.groupings([variable for variable in params.variables if not variable.is_cut])
+    groupings = subjects.groups_at(subjects.first, uncut)
+    panels = []
+    for name, column in values.items():
+        known = np.isfinite(column)
+        rows = boxes([grouping.take(known) for grouping in groupings], column[known], fewest=FEWEST_SHOWN)
+        panels.append(box_panel(rows, labels[name], lines=()))
+    legend = f"{BOX_LEGEND} At the right: subjects, of whom a box needs {FEWEST_SHOWN}."
+    notes = [grouping.definition for grouping in groupings]
+    text = view.text("covariates-by-subgroup", "Covariates by subgroup", caption, legend, notes=notes)
+    yield from box_figures(text, panels, across=2 if len(panels) == 4 else 3)
 
 
 def etas_by_covariate(results: DiagnosticResults, view: View[Diagnostics]) -> Iterator[Exhibit]:
@@ -286,7 +298,7 @@ def etas_by_covariate(results: DiagnosticResults, view: View[Diagnostics]) -> It
     params, effects, table = view.params, results.effects, results.data.table
     if not effects.values:
         return
-    continuous, categories, changing = list(view.options.against or ()), [], []
+    continuous, categories, changing = list(view.options.against or params.continuous), [], []
     # Boxes lack the options of scatter plots.
     as_points = any(name in SCATTER for name in view.options.given())
     coded: list[str] = []
@@ -303,7 +315,7 @@ def etas_by_covariate(results: DiagnosticResults, view: View[Diagnostics]) -> It
         columns = variable.columns
         if not all(map(is_covariate, columns)):
             continue
-        if variable.is_cut:
+        if variable.is_cut or params.is_continuous(variable.column):
             if variable.column not in continuous:
                 continuous.append(variable.column)
         elif any(effects.changes(table.labels(name, effects.observations).codes).any() for name in columns):

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
+from pmxreport import vocabulary
 from pmxreport.chapters.diagnostics.results import IN_THE_UNIT, SCALE_FREE, is_positive
 from pmxreport.data.limits import flags_of
-from pmxreport.drafting import Files, Survey, list_key, measurement_keys
+from pmxreport.drafting import Files, Survey, as_yaml, list_key, measurement_keys
 
 
 def keys(files: Files) -> Iterator[str]:
     main = files.surveys[0]
-    lines = [list_key("predictions", main.predictions, main), _metrics_key(files)]
+    lines = [list_key("predictions", main.predictions, main), _metrics_key(files), *_exploring_keys(main)]
     return measurement_keys(files, lines, described=True)
 
 
@@ -20,6 +21,19 @@ def _metrics_key(files: Files) -> str:
     if logarithms or _is_positive(main):
         return f"metrics: [{', '.join(SCALE_FREE + IN_THE_UNIT)}]  # the findings rest on the first"
     return f"metrics: [{', '.join(IN_THE_UNIT)}]  # put mdpe and mdape first, if observations are above 0 or logarithms"
+
+
+def _exploring_keys(survey: Survey) -> Iterator[str]:
+    """Keys that add exhibits, as comments: only the user knows whether these columns are what their names suggest."""
+    if dose := survey.first(vocabulary.DOSE):
+        yield f"# dose: {as_yaml(dose)}  # for the subjects' profiles, also dose-normalised"
+    usual = [name for name in survey.covariates({dose}) if vocabulary.COVARIATE.matches(name)]
+    if numbers := [
+        name for name in usual if not (survey.is_category(name) or vocabulary.NO_COVARIATE.matches(name))
+    ]:
+        yield f"# continuous: [{', '.join(map(as_yaml, numbers))}]  # to plot these against each other"
+    if estimates := survey.all(vocabulary.PARAMETER) + survey.individual_parameters:
+        yield f"# exposures: [{', '.join(map(as_yaml, estimates))}]  # to summarise these by subgroup"
 
 
 def _is_positive(survey: Survey) -> bool:

@@ -9,12 +9,13 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from pmxreport import vocabulary
+from pmxreport.chapters.diagnostics.params import MOST_INDIVIDUALS
 from pmxreport.chapters.diagnostics.results import Residuals
 from pmxreport.chapters.diagnostics.view import FitView, high_shrinkage
 from pmxreport.data.groups import Grouping
 from pmxreport.data.subjects import rows_of_subjects, subject_names
 from pmxreport.document.numbers import fixed
-from pmxreport.exhibits.drawing import BLUE, GREY, RED, Scale
+from pmxreport.exhibits.drawing import BLUE, GREY, RED, Scale, has_place
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.panels import (
     BOX_LEGEND,
@@ -48,6 +49,7 @@ METHODS = ["goodness-of-fit"]
 MOST_PANELS, SUBJECTS_ON_A_PAGE = 9, 12
 WIDE = 50
 """Concentrations that span more than this factor get a logarithmic axis."""
+_ALL_SUBJECTS = "All subjects with an evaluated record are shown."
 _OBSERVED: Style = {"color": "black", "linestyle": "none", "marker": "o", "markersize": 3}
 _PREDICTED: list[Style] = [
     {"color": RED, "linestyle": "--", "marker": "x", "linewidth": 0.9},
@@ -66,7 +68,10 @@ def observations(view: FitView) -> Iterator[Exhibit]:
     if not (times and measured.any() and (asked or (unit and vocabulary.is_concentration(unit)))):
         return
     values = view.endpoint.numbers(params.observation)[measured]
-    view = replace(view, options=msgspec.structs.replace(view.options, **_defaults(view, values)))
+    fair = (g.name for g in view.groupings if len(g.levels) <= MOST_PANELS and not view.on_observation(g))
+    view = _by_default(
+        view, facet=None if view.options.color else next(fair, None), log=_usual_log(view, values)
+    )
     rows, label = view.endpoint.rows[measured], with_unit(view.observed_name, view.unit)
     plots = against_columns(view, times, values, rows, label, lines=())
     against = listed(in_sentence(view.name_of(name)) for name in times)
@@ -75,15 +80,65 @@ def observations(view: FitView) -> Iterator[Exhibit]:
     yield from scatter_figures(view, text, plots, 2, height=2)
 
 
-def _defaults(view: FitView, values: Floats) -> dict[str, object]:
-    """The options that the call leaves open: a panel for each level of the first subgroup, and a log axis."""
-    chosen: dict[str, object] = {}
-    fair = (g for g in view.groupings if len(g.levels) <= MOST_PANELS and not view.on_observation(g))
-    if not (view.options.facet or view.options.color) and (first := next(fair, None)):
-        chosen["facet"] = first.name
-    if view.options.log is None and not view.params.logarithms and 0 < WIDE * values.min() < values.max():
-        chosen["log"] = "y"
-    return chosen
+def _by_default(view: FitView, **defaults: object) -> FitView:
+    """The view with values for those options that the call leaves open."""
+    left_open = {key: value for key, value in defaults.items() if key not in view.options.given()}
+    return replace(view, options=msgspec.structs.replace(view.options, **left_open))
+
+
+def _usual_log(view: FitView, values: Floats) -> str | None:
+    return "y" if not view.params.logarithms and 0 < WIDE * values.min() < values.max() else None
+
+
+def profiles(view: FitView, normalised: bool) -> Iterator[Exhibit]:
+    """Each subject's observations against time, coloured by dose. Unless asked for, only concentrations are normalised."""
+    params, endpoint, dose = view.params, view.endpoint, str(view.params.dose)
+    params.require("profiles", "subject", "time", "dose")
+    records = np.flatnonzero(endpoint.evaluated(params.observation))
+    is_response = endpoint.unit and not vocabulary.is_concentration(endpoint.unit)
+    if not records.size or (normalised and is_response and not view.is_asked("normalised_profiles")):
+        return
+    subjects = np.asarray(endpoint.subjects)
+    if not endpoint.table.nonmem:  # whose records are in order, also where the time starts again
+        records = records[np.lexsort((endpoint.numbers(str(params.time))[records], subjects[records]))]
+    rows, values = endpoint.rows[records], endpoint.numbers(params.observation)[records]
+    stem, quantity, label = "profiles", view.quantity, with_unit(view.observed_name, view.unit)
+    caption: list[str] = []
+    if normalised:
+        values, caption = _per_dose(view, rows, values)
+        per = f"per {view.unit_of(dose) or 'unit'} of dose"
+        stem, quantity = "normalised-profiles", f"{view.values}, {per}"
+        label = f"{with_unit(view.observed_name, endpoint.unit)} {per}"
+    times = view.options.against or [view.fit.column("time_after_dose") or str(params.time)]
+    doses, plots = endpoint.table.column(dose).labels.codes[rows], []
+    for plot in against_columns(view, times, values, rows, label, lines=()):
+        goes_on = (np.diff(subjects[records]) == 0) & (np.diff(doses) == 0) & (np.diff(plot.x) > 0)
+        curves = np.zeros(len(endpoint.table), dtype=np.intp)
+        curves[rows[1:]] = np.cumsum(~goes_on)
+        plots.append(replace(plot, curves=curves))
+    caption.append("A line joins a subject's successive samples while the dose stays and the x value rises.")
+    text = view.text(stem, f"Individual profiles of {quantity}", view.population, *caption)
+    facet = dose if not normalised and np.unique(doses).size <= MOST_PANELS else None
+    view = _by_default(view, facet=facet, color=dose, log=_usual_log(view, values[np.isfinite(values)]))
+    yield from scatter_figures(view, text, plots, 2)
+
+
+def _per_dose(view: FitView, rows: Ints, values: Floats) -> tuple[Floats, list[str]]:
+    """The observations in their original unit over their dose, or NaN where that is not above 0; and their caption."""
+    params = view.params
+    doses = view.endpoint.table.numbers_at(str(params.dose), rows)
+    dosed, caption = doses > 0, [f"Each is divided by {params.dose}."]
+    if not dosed.any():
+        raise Refusal(
+            f"{params.origin}, dose: {params.dose} is 0 or missing at every sample{view.suffix}.",
+            "Name a column that has the dose on the samples' own records.",
+        )
+    if not dosed.all():
+        caption.append(f"Left out: {counted((~dosed).sum(), 'sample')} without a dose above 0.")
+    if params.logarithms:
+        values = np.exp(values * LOG_OF_BASE[params.stated_scale])
+        caption.append("The values are back-transformed.")
+    return values / np.where(dosed, doses, np.nan), caption
 
 
 def _records(view: FitView) -> str:
@@ -280,15 +335,31 @@ def individual_fits(view: FitView) -> Iterator[Exhibit]:
         return
     subjects = np.asarray(endpoint.subjects)
     chosen, selection = _spread(subjects, found[0])
-    if params.individuals:
+    if params.all_individuals:
+        chosen, selection = np.unique(subjects[found[0].evaluated]).tolist(), _ALL_SUBJECTS
+        if len(chosen) > MOST_INDIVIDUALS:
+            raise Refusal(
+                f"{params.origin}, individuals: all are {len(chosen):,} subjects, and {MOST_INDIVIDUALS} may be shown.",
+                "List some, or choose them with where.",
+            )
+    elif params.individuals:
         named = rows_of_subjects(endpoint.table, params, endpoint.rows, params.individuals)
         chosen = list(dict.fromkeys(code for rows in named.values() for code in np.unique(subjects[rows])))
         selection = "The subjects are those that the parameters list."
     caption = [selection, "Lines only join the predictions at the records."]
     if params.lloq is not None:
         caption.append("Dotted line: quantification limit.")
+    log = _by_default(view, log=_usual_log(view, found[0].observed)).options.log
+    if log == "x" or (log and params.logarithms):
+        raise Refusal(
+            "log: individual fits can have only a logarithmic y axis, of values that are no logarithms."
+        )
+    if log:
+        caption.append("The y axis is logarithmic, and omits any value of 0 or less.")
     text = view.about(view.drawable, "individual-fits", f"Individual fits{view.of_quantity}", *caption)
-    panels = [_subject_panel(view, found, np.flatnonzero(subjects == subject)) for subject in chosen]
+    panels = [
+        _subject_panel(view, found, np.flatnonzero(subjects == subject), bool(log)) for subject in chosen
+    ]
     yield from text.figures(draw_panels(panels, 3, 1.1))
 
 
@@ -297,7 +368,7 @@ def _spread(subjects: Ints, errors: Errors) -> tuple[list[int], str]:
     n, squares = (np.bincount(subjects[errors.evaluated], weights) for weights in (None, errors.error**2))
     present = np.flatnonzero(n)
     if present.size <= SUBJECTS_ON_A_PAGE:
-        return present.tolist(), "All subjects with an evaluated record are shown."
+        return present.tolist(), _ALL_SUBJECTS
     ranked = present[np.argsort(squares[present] / n[present], kind="stable")]
     steps = np.linspace(0, ranked.size - 1, SUBJECTS_ON_A_PAGE).round().astype(np.intp)
     return ranked[steps].tolist(), (
@@ -306,7 +377,7 @@ def _spread(subjects: Ints, errors: Errors) -> tuple[list[int], str]:
     )
 
 
-def _subject_panel(view: FitView, found: list[Errors], records: Ints) -> Panel:
+def _subject_panel(view: FitView, found: list[Errors], records: Ints, log: bool) -> Panel:
     params, table = view.params, view.endpoint.table
 
     def values(name: str | None, chosen: Ints) -> Floats:
@@ -325,15 +396,16 @@ def _subject_panel(view: FitView, found: list[Errors], records: Ints) -> Panel:
 
     def draw(axes: Axes) -> None:
         for x, y, (_, style) in zip(times, heights, key, strict=True):
-            axes.plot(x, y, **style)
+            axes.plot(x[has_place(y, log)], y[has_place(y, log)], **style)
         for limit in np.unique(limits[np.isfinite(limits)]):
             axes.axhline(limit, color=GREY, linestyle=":", linewidth=0.8)
 
     [name] = subject_names(table, params, view.endpoint.rows[records[:1]])
-    return Panel(
-        draw,
-        Scale.around(view.time_label, *times),
-        Scale.around(with_unit(view.observed_name, view.unit), *heights, limits),
-        f"{'/'.join(params.subject_columns)} {name}",
-        key,
-    )
+    title = f"{'/'.join(params.subject_columns)} {name}"
+    if params.dose:
+        doses = filter(
+            None, dict.fromkeys(table.column(params.dose).labels.texts(view.endpoint.rows[records]))
+        )
+        title += sentences(", dose", listed(doses, most=3) or "not known", view.unit_of(params.dose))
+    y = Scale.around(with_unit(view.observed_name, view.unit), *heights, limits, log=log)
+    return Panel(draw, Scale.around(view.time_label, *times), y, title, key)

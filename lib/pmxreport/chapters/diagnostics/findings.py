@@ -144,7 +144,7 @@ def screens(results: DiagnosticResults) -> Screens:
     covariates = params.subgroup_columns if params.covariates is None else params.covariates
     for fit in results.fits:
         endpoint = next(each for each in data.endpoints if each.value == fit.endpoint.value)
-        names = filter(None, [*covariates, params.time, fit.column("time_after_dose")])
+        names = filter(None, [*covariates, *params.continuous, params.time, fit.column("time_after_dose")])
         columns = list(dict.fromkeys(map(data.table.resolve, names)))
         own = params.narrowed(Options(metrics=params.metrics or fit.usual_metrics))
         for name in params.unfitted_predictions:
@@ -160,6 +160,8 @@ def _screened(params: Diagnostics, endpoint: Endpoint, column: str) -> Grouping:
     entries = [entry for entry in params.variables if entry.column.casefold() == column.casefold()]
     uncut = [entry for entry in entries if not entry.is_cut]
     is_category = uncut or is_text[rows].any() or vocabulary.CATEGORY.matches(column)
+    if params.is_continuous(column):
+        values, uncut, is_category = table.numbers(column, table.mask(rows)), [], False
     cuts, labels = () if is_category else _cuts(values[rows], endpoint), uncut[0].labels if uncut else None
     times = (params.time, params.time_after_dose, *vocabulary.TIME_AFTER_DOSE)
     unit = params.time_unit if column in times else next((entry.unit for entry in entries), None)

@@ -9,7 +9,14 @@ from pmxreport.params.model import Faults, about
 from pmxreport.params.options import MetricName, declared_beside
 from pmxreport.vocabulary import FITTED
 
-MOST_ETAS, MOST_INDIVIDUALS = 200, 240
+MOST_ETAS, MOST_INDIVIDUALS = 200, 600
+_SHOWN_BY = {
+    "profiles": "dose",
+    "normalised_profiles": "dose",
+    "covariate_pairs": "continuous",
+    "exposures": "exposures",
+}
+"""Exhibits that are shown only on request, each with the key that is such a request."""
 
 
 class Diagnostics(Scored, frozen=True, kw_only=True):
@@ -56,7 +63,11 @@ class Diagnostics(Scored, frozen=True, kw_only=True):
         ),
     ] = None
     individuals: Annotated[
-        tuple[str, ...], about("The subjects whose own observations and predictions are plotted.")
+        tuple[str, ...], about("The subjects whose own observations and predictions are plotted, or all.")
+    ] = ()
+    dose: Annotated[str | None, about("The column of each sample's dose, for the subjects' profiles.")] = None
+    exposures: Annotated[
+        tuple[str, ...], about("The columns of individual parameters or exposures to summarise by subgroup.")
     ] = ()
 
     @property
@@ -103,9 +114,15 @@ class Diagnostics(Scored, frozen=True, kw_only=True):
 
     @property
     def outcome_columns(self) -> list[str]:
-        return [*super().outcome_columns, *self.fitted_predictions, *(self.etas or ())]
+        return [*super().outcome_columns, *self.fitted_predictions, *(self.etas or ()), *self.exposures]
+
+    @property
+    def all_individuals(self) -> bool:
+        return self.individuals == ("all",)
 
     def shows(self, exhibit: str) -> bool:
+        if self.exhibits is None and exhibit in _SHOWN_BY:
+            return bool(getattr(self, _SHOWN_BY[exhibit]))
         return super().shows(exhibit) or (exhibit == "individual_fits" and bool(self.individuals))
 
     def faults(self) -> Faults:

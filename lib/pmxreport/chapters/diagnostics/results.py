@@ -301,15 +301,14 @@ class DiagnosticResults:
 
     def __init__(self, params: Diagnostics) -> None:
         named = [getattr(params, key) for key in _USUAL]
+        named += [params.dose, *params.exposures, *params.continuous, *(params.etas or ())]
         usual = [name for role in _USUAL.values() for name in role]
         if params.etas is None and any(map(params.shows, ("shrinkage", "etas", "etas_by_covariate"))):
             usual += vocabulary.RANDOM_EFFECT_COLUMNS
         self.params = params
-        self.data = read_measurements(
-            params, [*filter(None, named), *usual, *(params.etas or ())], forecast=bool(params.forecast)
-        )
-        self.data.table.require(*named, *(params.etas or ()))
-        if params.individuals:
+        self.data = read_measurements(params, [*filter(None, named), *usual], forecast=bool(params.forecast))
+        self.data.table.require(*named)
+        if params.individuals and not params.all_individuals:
             self._refuse_unknown_individuals()
         self.fits = [Fit(params, endpoint) for endpoint in self.data.endpoints]
         self.effects = RandomEffects(params, self.data, self.data.table)

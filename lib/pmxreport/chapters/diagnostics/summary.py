@@ -12,7 +12,7 @@ from pmxreport.exhibits.error_columns import formatter, header_of, headline, met
 from pmxreport.exhibits.exhibit import Exhibit, findings
 from pmxreport.exhibits.findings import differing, findings_table, quoted
 from pmxreport.exhibits.table import Show, with_interval
-from pmxreport.exhibits.view import prediction_phrase
+from pmxreport.exhibits.view import prediction_phrase, with_filter
 from pmxreport.glossary import METRIC_LABELS, spelled
 from pmxreport.results.findings import Finding
 from pmxreport.results.groups import AnyResult
@@ -88,8 +88,8 @@ def _table(view: FitView, stem: str, title: str, sections: Sections, notes: list
 def _pooled(view: FitView, row: AnyResult) -> str:
     params, rule = view.params, rule_of(view.params)
     records = counted(row.number("n"), "forecast sample" if params.forecast else "observation")
-    subjects = f" from {counted(row.number('subjects'), 'subject')}" if params.subject else ""
-    where = f" with {params.where}" if params.where else ""
+    if params.subject:
+        records += f" from {counted(row.number('subjects'), 'subject')}"
     metrics = dict.fromkeys([rule.estimate, *headline(params.metrics)])
     values = listed(
         f"the {METRIC_LABELS[name].meaning} is {_quoted(view, row, name, name)}" for name in metrics
@@ -98,7 +98,7 @@ def _pooled(view: FitView, row: AnyResult) -> str:
     if rule.estimate == "afe":
         over = "A fold error above 1"
     return sentences(
-        f"For {prediction_phrase(params, row.prediction)}{view.suffix}, over {records}{subjects}{where}, {values}.",
+        f"For {prediction_phrase(params, row.prediction)}{view.suffix}, over {with_filter(records, params)}, {values}.",
         f"{over} is over-prediction.",
         "It was fitted to these observations." if row.prediction in params.fitted_predictions else None,
         *row.flags,

@@ -8,10 +8,10 @@ from typing import Any
 
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.results import DiagnosticResults, Fit
-from pmxreport.chapters.diagnostics.view import FitView, high_shrinkage, selected, shrinkage_label
+from pmxreport.chapters.diagnostics.view import FitView, everyone, high_shrinkage, selected, shrinkage_label
 from pmxreport.data.measurements import Measurements
 from pmxreport.document.blocks import Column
-from pmxreport.document.numbers import fixed, p_value
+from pmxreport.document.numbers import fixed, p_value, significant
 from pmxreport.exhibits import error_columns as metric
 from pmxreport.exhibits.error_columns import headline
 from pmxreport.exhibits.exhibit import Exhibit
@@ -27,7 +27,7 @@ from pmxreport.exhibits.table import (
     opening_steps,
     with_interval,
 )
-from pmxreport.exhibits.view import View, endpoint_name, pages, prediction_phrase
+from pmxreport.exhibits.view import View, endpoint_name, pages, prediction_phrase, with_filter
 from pmxreport.faults import Refusal
 from pmxreport.glossary import METRIC_LABELS, UNBIASED, spelled
 from pmxreport.params.acceptable import Acceptable
@@ -37,10 +37,11 @@ from pmxreport.stats.errors import CONTRASTS, TESTS
 from pmxreport.stats.multiplicity import tested
 from pmxreport.stats.self_checks import require
 from pmxreport.stats.values import number
-from pmxreport.wording import capitalised, in_sentence, listed, sentences, with_unit
+from pmxreport.wording import capitalised, counted, in_sentence, listed, sentences, with_unit
 
 METRICS_ACROSS, INTERVALS_ACROSS = 5, 3  # as many as fit a portrait page
 OTHER_TEST = "The findings rest on another test, of each level against all the others."
+_GEOMETRIC_CV = "CV, coefficient of variation: 100 × √(exp(variance of the logarithms) − 1)."
 _SPANNERS = {"observation": "Error", "percent": "Relative error", "fold": "Fold error"}
 
 
@@ -219,6 +220,36 @@ def shrinkage(results: DiagnosticResults, view: View[Diagnostics]) -> Iterator[E
     text = view.text("shrinkage", "Shrinkage", *caption, notes=notes, methods=["goodness-of-fit"])
     label = partial(shrinkage_label, params)
     yield group_table(text, rows, columns, first="Estimate", heading=lambda row: None, label=label)
+
+
+def exposures(results: DiagnosticResults, view: View[Diagnostics]) -> Iterator[Exhibit]:
+    """A table for each individual parameter or exposure. A subject without an observation has no estimate."""
+    params, effects = view.params, results.effects
+    params.require("summaries of exposures", "subject", "exposures")
+    subjects = everyone(results, view, params.exposures)
+    groupings = subjects.groupings(params.variables)
+    columns = [
+        Show("n", "Subjects"),
+        Show("mean", "Mean", significant),
+        Show("sd", "SD", significant),
+        Show("geometric_mean", "Mean", significant, "Geometric"),
+        Show("geometric_cv", "CV (%)", partial(fixed, decimals=1), "Geometric"),
+        Show("median", "Median", significant),
+        Show(("min", "max"), "Range", significant),
+    ]
+    when = with_filter("at each subject's first observation", params)
+    for name in params.exposures:
+        rows = subjects.exposures(name, groupings, effects.observations)
+        title = f"Individual values of {in_sentence(view.label_of(name))}"
+        caption = [f"{name} and the groups are as {when}."]
+        if effects.changes(subjects.table.numbers(name, effects.observations)).any():
+            title += ", at the first observation"
+            caption.append(f"{name} changes within subjects, and its later values are left out.")
+        if lacking := rows[0].number("missing"):
+            caption.append(f"{counted(lacking, 'subject has', 'subjects have')} no value.")
+        caption += [grouping.definition for grouping in groupings]
+        notes = [spelled("SD"), _GEOMETRIC_CV, high_shrinkage(results)]
+        yield group_table(view.text("exposures", title, *caption, of=name, notes=notes), rows, columns)
 
 
 def compared_metrics(view: FitView) -> list[str]:

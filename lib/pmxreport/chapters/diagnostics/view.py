@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.results import DiagnosticResults, Fit, effect_name
 from pmxreport.data.observations import depends_on_observation
@@ -13,6 +15,7 @@ from pmxreport.exhibits.error_columns import sizes_of
 from pmxreport.exhibits.view import EndpointView, ExhibitText, View, endpoint_name
 from pmxreport.params.options import Options
 from pmxreport.results.groups import AnyResult
+from pmxreport.results.population import Population
 from pmxreport.stats.shrinkage import HIGH
 from pmxreport.wording import in_sentence, listed, sentences
 
@@ -70,6 +73,12 @@ class FitView(EndpointView[Diagnostics]):
         """The `text` of an exhibit of some predictions. It names them and the records, and says which were fitted."""
         caption = self.population, self.predicted(predictions), *caption
         return self.text(stem, title, *caption, notes=[*notes, self.fitted(predictions)], **rest)
+
+
+def everyone(results: DiagnosticResults, view: View[Diagnostics], columns: Sequence[str]) -> Population:
+    """The subjects of all endpoints, with these columns."""
+    rows = np.unique(np.concatenate([endpoint.rows for endpoint in results.data.endpoints]))
+    return Population(results.params, view.dataset_with(columns), rows, view.params.time)
 
 
 def endpoints(results: DiagnosticResults, view: View[Diagnostics]) -> Iterator[FitView]:
