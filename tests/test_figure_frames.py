@@ -111,6 +111,8 @@ def concentrations(long, factor):
 def diagnostics(long, factor):
     _, keys = concentrations(long, factor)
     keys |= {"predictions": ["PRED", "IPRED"], "exhibits": list(pmx.Diagnostics.EXHIBITS)}
+    keys |= {"derive": {"DOSE": "50 + 50 * (WT > 70)", "CL": "exp(ETA1)"}, "dose_column": "DOSE"}
+    keys |= {"exposures": ["CL"], "continuous": ["WT", "CL"]}
     analysis = pmx.PredictionErrors(pmx.Diagnostics.from_values(**keys))
     return analysis, [
         analysis.forest(predictions=["PRED", "IPRED"]),

@@ -281,7 +281,7 @@ def test_a_browser_follows_the_report_and_keeps_its_place(start, tmp_path_factor
         place = browser.until(top)
         watching.save("errors.yml", ERRORS.replace("[70]", "[65, 70, 80]"))  # the table above grows
         browser.until(shows("≥80"))
-        assert int(place) < -200 and browser.until(top) == place
+        assert int(place) < -200 and abs(int(browser.until(top)) - int(place)) <= 1  # rounding
         watching.save("errors.yml", ERRORS.replace("[70]", "[80, 70]"))
         browser.until(shows("do not increase"))
         watching.save("errors.yml", ERRORS)

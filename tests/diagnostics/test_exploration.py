@@ -31,8 +31,8 @@ def lines_by(data, keys, x="TIME"):
 @pytest.mark.parametrize(
     ("key", "exhibit"),
     [
-        ({"dose": "DOSE"}, "profiles"),
-        ({"dose": "DOSE"}, "normalised_profiles"),
+        ({"dose_column": "DOSE"}, "profiles"),
+        ({"dose_column": "DOSE"}, "normalised_profiles"),
         ({"continuous": ["WT", "AGE"]}, "covariate_pairs"),
         ({"exposures": ["CL"]}, "exposures"),
     ],
@@ -45,7 +45,7 @@ def test_a_key_adds_its_exhibit_unless_others_are_chosen(analyse, dosed, key, ex
 
 
 def test_each_subject_is_a_line_of_pixels_in_the_panel_of_its_dose(analyse, dosed):
-    profiles = analyse(dosed, **KEYS, dose="DOSE", lloq=4).profiles()
+    profiles = analyse(dosed, **KEYS, dose_column="DOSE", lloq=4).profiles()
     assert lines_of(profiles) == lines_by(dosed[dosed.DV >= 4], "ID")
     panels = profiles.figures[0].axes
     assert [axes.get_title("left") for axes in panels] == ["Dose 0", "Dose 50", "Dose 100"]
@@ -53,30 +53,32 @@ def test_each_subject_is_a_line_of_pixels_in_the_panel_of_its_dose(analyse, dose
 
 
 def test_a_line_ends_where_the_dose_changes_or_time_after_dose_starts_again(analyse, dosed):
-    crossover = analyse(dosed.assign(DOSE=dosed.OCC), **KEYS, dose="DOSE")
+    crossover = analyse(dosed.assign(DOSE=dosed.OCC), **KEYS, dose_column="DOSE")
     assert lines_of(crossover.profiles(facet="SEX")) == lines_by(dosed, ["ID", "OCC"])
     data = dosed.assign(TAD=dosed.TIME - 3 * (dosed.OCC - 1))
-    assert lines_of(analyse(data, **KEYS, dose="DOSE").profiles()) == lines_by(data, ["ID", "OCC"], "TAD")
+    assert lines_of(analyse(data, **KEYS, dose_column="DOSE").profiles()) == lines_by(
+        data, ["ID", "OCC"], "TAD"
+    )
 
 
 @pytest.mark.parametrize("scale", ["linear", "log"])
 def test_normalised_profiles_are_in_the_original_unit_and_count_placebo_as_left_out(analyse, dosed, scale):
     data = dosed if scale == "linear" else dosed.assign(DV=np.log(dosed.DV), PRED=np.log(dosed.PRED))
-    profiles = analyse(data, **KEYS, dose="DOSE", scale=scale).normalised_profiles()
+    profiles = analyse(data, **KEYS, dose_column="DOSE", scale=scale).normalised_profiles()
     assert lines_of(profiles) == lines_by(dosed[dosed.DOSE > 0].eval("DV = DV / DOSE"), "ID")
     assert "40 samples without a dose above 0" in profiles.caption
 
 
 def test_a_response_is_normalised_only_on_request_and_a_dose_of_0_throughout_is_refused(analyse, dosed):
-    response = analyse(dosed, **KEYS | {"unit": "mmHg"}, dose="DOSE")
+    response = analyse(dosed, **KEYS | {"unit": "mmHg"}, dose_column="DOSE")
     assert not response.normalised_profiles() and response.normalised_profiles(log=False)
     with pytest.raises(Refusal, match="DOSE is 0 or missing at every sample"):
-        analyse(dosed.assign(DOSE=0), **KEYS, dose="DOSE").normalised_profiles()
+        analyse(dosed.assign(DOSE=0), **KEYS, dose_column="DOSE").normalised_profiles()
 
 
 def test_all_individuals_with_their_dose_on_a_log_axis(analyse, dosed):
     dosed.loc[dosed.TIME == 1, "PRED"] = 0
-    fits = analyse(dosed, **KEYS, dose="DOSE", individuals="all").individual_fits(log=True)
+    fits = analyse(dosed, **KEYS, dose_column="DOSE", individuals="all").individual_fits(log=True)
     panels = {axes.get_title("left"): axes for figure in fits.figures for axes in figure.axes}
     assert set(panels) == {f"ID {row.ID}, dose {row.DOSE}" for row in dosed.itertuples()}
     panel, own = panels["ID 101, dose 100"], dosed[dosed.ID == 101].sort_values("TIME")

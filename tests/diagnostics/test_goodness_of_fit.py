@@ -208,6 +208,7 @@ def test_a_qq_plot_of_many_values_has_no_gap_and_keeps_the_extremes(analyse):
 def test_every_exhibit_survives_awkward_data(analyse, records):
     data = "\n".join(["ID,TIME,DVID,G,WT,DV,PRED,IPRED,CWRES,IWRES,ETA1,ETA2", *records])
     keys = {"subgroups": ["G", {"column": "WT", "cuts": [60]}], "etas": {"ETA1": 0.1, "ETA2": 0.1}}
+    keys |= {"dose_column": "ID", "exposures": ["ETA1"], "continuous": ["WT", "TIME"]}
     analysis = analyse(data, **FULL, **keys, endpoint="DVID", exhibits=list(Diagnostics.EXHIBITS))
     for name in Diagnostics.EXHIBITS:
         texts = [each._repr_mimebundle_()["text/plain"] for each in getattr(analysis, name)()]

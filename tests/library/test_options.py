@@ -155,8 +155,10 @@ def test_no_option_is_accepted_and_then_ignored(chapter):
     if chapter == "calibration":
         params = params.replace(derive={"half": "risk / 2"}, predictions=["risk", "half"], thresholds=[0.3])
     if chapter == "diagnostics":  # for a pair to compare
-        params = params.replace(derive={"NEW": "1.1 * PRED"}, predictions=["PRED", "IPRED", "NEW"])
-    fewer = {"high_correlation": 0.1} if chapter == "model" else {"subgroups": params.subgroups[:1]}
+        derive = {"NEW": "1.1 * PRED", "DOSE": "200 + 200 * (WT > 70)", "CL": "exp(ETA1)"}
+        params = params.replace(derive=derive, predictions=["PRED", "IPRED", "NEW"], dose_column="DOSE")
+        params = params.replace(exposures=["CL"], continuous=["WT", "CRCL"])
+    fewer = {"high_correlation": 0.1} if chapter == "model" else {"subgroups": params.subgroups[-1:]}
     analysis = entry.analysis_class(params.replace(exhibits=list(params.EXHIBITS), **fewer))
 
     def seen(exhibits):

@@ -67,7 +67,7 @@ def test_a_formula_has_no_value_where_its_columns_have_none_or_it_divides_by_zer
         ({"derive": {"wt": "DOSE * 2"}}, "already have a column WT"),
         ({"derive": {"A": "A + 1"}}, "made from itself"),
         ({"derive": {"A": "B + 1", "B": "WT"}}, "Put B first"),
-        ({"derive": {"A": "log(WT)"}}, "is not a formula"),
+        ({"derive": {"A": "sin(WT)"}}, "is not a formula"),
         ({"derive": {"A": "WGT * 2"}}, r"(?s)derive, A.*no column WGT"),
         ({"subgroups": [{"name": "A"}]}, "needs column"),
         ({"subgroups": [{"column": "WT", "quantiles": 2, "cuts": [60]}]}, "either cuts, or quantiles"),

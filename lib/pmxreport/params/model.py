@@ -238,6 +238,6 @@ def _mismatch(value: Any, kind: mi.Type) -> str:
         }
         expected = words.get(type(kind), "a map such as {key: value}")
     shapes: dict[type, str] = {dict: "a map (put text that has a colon in quotes)", list: "a list"}
-    if value in (None, ""):
+    if value is None or (isinstance(value, str) and not value):
         return f"expected {expected}, found nothing."
     return f"expected {expected}, found {shapes.get(type(value), value)}."

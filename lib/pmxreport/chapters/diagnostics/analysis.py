@@ -131,12 +131,12 @@ class PredictionErrors(Analysis):
 
     @shipped_exhibit("against", "facet", "color", "log", "xlim", "ylim", "size", on_request=True)
     def profiles(self, view: Chosen) -> Made:
-        """Each subject's observations as a line against time, coloured by dose. Shown if the key `dose` is given."""
+        """Each subject's observations as a line against time, coloured by dose. Shown if the key `dose_column` is given."""
         return self._of_endpoints(figures.profiles, view, normalised=False)
 
     @shipped_exhibit("against", "facet", "color", "log", "xlim", "ylim", "size", on_request=True)
     def normalised_profiles(self, view: Chosen) -> Made:
-        """The same lines divided by the dose. Shown if the key `dose` is given."""
+        """The same lines divided by the dose. Shown if the key `dose_column` is given."""
         return self._of_endpoints(figures.profiles, view, normalised=True)
 
     @shipped_exhibit("against", "by", on_request=True)

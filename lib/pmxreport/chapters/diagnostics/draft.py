@@ -26,7 +26,7 @@ def _metrics_key(files: Files) -> str:
 def _exploring_keys(survey: Survey) -> Iterator[str]:
     """Keys that add exhibits, as comments: only the user knows whether these columns are what their names suggest."""
     if dose := survey.first(vocabulary.DOSE):
-        yield f"# dose: {as_yaml(dose)}  # for the subjects' profiles, also dose-normalised"
+        yield f"# dose_column: {as_yaml(dose)}  # for the subjects' profiles, also dose-normalised"
     usual = [name for name in survey.covariates({dose}) if vocabulary.COVARIATE.matches(name)]
     if numbers := [
         name for name in usual if not (survey.is_category(name) or vocabulary.NO_COVARIATE.matches(name))

@@ -92,8 +92,8 @@ def _usual_log(view: FitView, values: Floats) -> str | None:
 
 def profiles(view: FitView, normalised: bool) -> Iterator[Exhibit]:
     """Each subject's observations against time, coloured by dose. Unless asked for, only concentrations are normalised."""
-    params, endpoint, dose = view.params, view.endpoint, str(view.params.dose)
-    params.require("profiles", "subject", "time", "dose")
+    params, endpoint, dose = view.params, view.endpoint, str(view.params.dose_column)
+    params.require("profiles", "subject", "time", "dose_column")
     records = np.flatnonzero(endpoint.evaluated(params.observation))
     is_response = endpoint.unit and not vocabulary.is_concentration(endpoint.unit)
     if not records.size or (normalised and is_response and not view.is_asked("normalised_profiles")):
@@ -126,11 +126,11 @@ def profiles(view: FitView, normalised: bool) -> Iterator[Exhibit]:
 def _per_dose(view: FitView, rows: Ints, values: Floats) -> tuple[Floats, list[str]]:
     """The observations in their original unit over their dose, or NaN where that is not above 0; and their caption."""
     params = view.params
-    doses = view.endpoint.table.numbers_at(str(params.dose), rows)
-    dosed, caption = doses > 0, [f"Each is divided by {params.dose}."]
+    doses = view.endpoint.table.numbers_at(str(params.dose_column), rows)
+    dosed, caption = doses > 0, [f"Each is divided by {params.dose_column}."]
     if not dosed.any():
         raise Refusal(
-            f"{params.origin}, dose: {params.dose} is 0 or missing at every sample{view.suffix}.",
+            f"{params.origin}, dose_column: {params.dose_column} is 0 or missing at every sample{view.suffix}.",
             "Name a column that has the dose on the samples' own records.",
         )
     if not dosed.all():
@@ -402,10 +402,10 @@ def _subject_panel(view: FitView, found: list[Errors], records: Ints, log: bool)
 
     [name] = subject_names(table, params, view.endpoint.rows[records[:1]])
     title = f"{'/'.join(params.subject_columns)} {name}"
-    if params.dose:
+    if params.dose_column:
         doses = filter(
-            None, dict.fromkeys(table.column(params.dose).labels.texts(view.endpoint.rows[records]))
+            None, dict.fromkeys(table.column(params.dose_column).labels.texts(view.endpoint.rows[records]))
         )
-        title += sentences(", dose", listed(doses, most=3) or "not known", view.unit_of(params.dose))
+        title += sentences(", dose", listed(doses, most=3) or "not known", view.unit_of(params.dose_column))
     y = Scale.around(with_unit(view.observed_name, view.unit), *heights, limits, log=log)
     return Panel(draw, Scale.around(view.time_label, *times), y, title, key)

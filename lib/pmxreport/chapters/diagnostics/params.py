@@ -11,8 +11,8 @@ from pmxreport.vocabulary import FITTED
 
 MOST_ETAS, MOST_INDIVIDUALS = 200, 600
 _SHOWN_BY = {
-    "profiles": "dose",
-    "normalised_profiles": "dose",
+    "profiles": "dose_column",
+    "normalised_profiles": "dose_column",
     "covariate_pairs": "continuous",
     "exposures": "exposures",
 }
@@ -65,7 +65,9 @@ class Diagnostics(Scored, frozen=True, kw_only=True):
     individuals: Annotated[
         tuple[str, ...], about("The subjects whose own observations and predictions are plotted, or all.")
     ] = ()
-    dose: Annotated[str | None, about("The column of each sample's dose, for the subjects' profiles.")] = None
+    dose_column: Annotated[
+        str | None, about("The column of each sample's dose, for the subjects' profiles.")
+    ] = None
     exposures: Annotated[
         tuple[str, ...], about("The columns of individual parameters or exposures to summarise by subgroup.")
     ] = ()

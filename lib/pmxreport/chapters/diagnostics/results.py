@@ -301,7 +301,7 @@ class DiagnosticResults:
 
     def __init__(self, params: Diagnostics) -> None:
         named = [getattr(params, key) for key in _USUAL]
-        named += [params.dose, *params.exposures, *params.continuous, *(params.etas or ())]
+        named += [params.dose_column, *params.exposures, *params.continuous, *(params.etas or ())]
         usual = [name for role in _USUAL.values() for name in role]
         if params.etas is None and any(map(params.shows, ("shrinkage", "etas", "etas_by_covariate"))):
             usual += vocabulary.RANDOM_EFFECT_COLUMNS
