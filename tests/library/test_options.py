@@ -158,7 +158,7 @@ def test_no_option_is_accepted_and_then_ignored(chapter):
         derive = {"NEW": "1.1 * PRED", "DOSE": "200 + 200 * (WT > 70)", "CL": "exp(ETA1)"}
         params = params.replace(derive=derive, predictions=["PRED", "IPRED", "NEW"], dose_column="DOSE")
         params = params.replace(exposures=["CL"], continuous=["WT", "CRCL"])
-    fewer = {"high_correlation": 0.1} if chapter == "model" else {"subgroups": params.subgroups[-1:]}
+    fewer = {"high_correlation": 0.1} if chapter == "model" else {"subgroups": params.subgroups[::2]}
     analysis = entry.analysis_class(params.replace(exhibits=list(params.EXHIBITS), **fewer))
 
     def seen(exhibits):
@@ -172,11 +172,9 @@ def test_no_option_is_accepted_and_then_ignored(chapter):
     for name, (options, _) in params.EXHIBITS.items():
         usual = seen(getattr(analysis, name)())
         for option in set(options) - {"predictions"}:
-            value = (
-                False
-                if option == "log" and "vpc" in name and usual == seen(getattr(analysis, name)(log=True))
-                else VALUES[option]
-            )
+            value = VALUES[option]
+            if option == "log" and usual == seen(getattr(analysis, name)(log=True)):  # its default
+                value = False
             assert seen(getattr(analysis, name)(**{option: value})) != usual, (name, option)
 
 
