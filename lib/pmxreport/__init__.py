@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from pmxreport.chapters import CHAPTERS
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:  # for editors that complete names without running the code
     from pmxreport.chapters.calibration.analysis import RiskCalibration as RiskCalibration

@@ -215,7 +215,7 @@ def test_a_stored_report_of_format_version_1_opens(old, tmp_path):
     assert stored.values[key_of(**pooled, statistic="mean_error")] == 1.5
     found = compare(stored, Stored.of(built(tmp_path / "new", data=DATA.replace(",14", ",18"))))
     assert Change("pk: errors, PRED", "Overall, All, mean_error", "1.5", "2.5") in found.numbers
-    assert found.cautions == []
+    assert found.cautions == ["pmxreport itself has changed between the two builds."]
     bare = shutil.copytree(VERSION_1, tmp_path / "bare", ignore=shutil.ignore_patterns("notebooks"))
     found = compare(Stored.of(bare), stored)
     assert not found

@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from pmxreport.cli import main
-from pmxreport.folder.manifest import sha256
+from pmxreport.hashes import sha256, sha256_of_source
 from support import ROOT, command, files_of, write
 
 DATA = "ID,WT,DV,PRED\nAlpha-17,50,10,11\nBeta-23,62,10,9\nGamma-5,70,10,12\nDelta-8,95,10,14\n"
@@ -87,6 +87,38 @@ def test_a_moved_study_verifies_with_other_versions_listed_and_nothing_is_writte
     ):
         assert words in said
     assert {path: path.stat().st_mtime_ns for path in study.rglob("*")} == before
+
+
+def test_another_library_of_the_same_version_number_is_named(study):
+    earlier = shutil.copytree(study / "reports" / "study-60", study / "reports" / "earlier")
+    recorded = json.loads((earlier / "manifest.json").read_bytes())
+    recorded["versions"]["pmxreport source"] = "0" * 64
+    write(earlier, "manifest.json", json.dumps(recorded))
+    for arguments in (["verify", earlier], ["diff", earlier, "reports/study-60"]):
+        done = command(*arguments, cwd=study)
+        assert done.returncode == 0
+        assert "pmxreport itself has changed" in done.stdout
+        assert "0" * 64 in done.stdout
+    assert "itself" not in command("diff", earlier, earlier, cwd=study).stdout
+
+
+def test_the_hash_of_the_source_follows_its_text_and_not_the_way_it_was_installed(tmp_path):
+    def hashed(name, files):
+        for path, content in files.items():
+            (tmp_path / name / path).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name / path).write_bytes(content)
+        return sha256_of_source(tmp_path / name)
+
+    source = {"a.py": b"x = 1\n", "templates/b.typ": b"one\ntwo\n"}
+    checkout = hashed("checkout", source)
+    windows = {path: content.replace(b"\n", b"\r\n") for path, content in source.items()}
+    extras = ["template/notebooks/conftest.py", "__pycache__/a.pyc", ".ipynb_checkpoints/a.py", "._a.py"]
+    assert hashed("wheel", windows | dict.fromkeys(extras, b"other")) == checkout
+    assert hashed("code", source | {"a.py": b"x = 2\n"}) != checkout
+    assert hashed("layout", source | {"templates/b.typ": b"one\n"}) != checkout
+    assert (
+        hashed("renamed", {"c.py": source["a.py"], "templates/b.typ": source["templates/b.typ"]}) != checkout
+    )
 
 
 def test_each_file_that_differs_is_named_and_the_numbers_are_compared(study):

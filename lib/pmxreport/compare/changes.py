@@ -17,7 +17,7 @@ from pmxreport.compare.stored import Executed, Stored, drawn_alike, unused
 from pmxreport.document.blocks import Figure, Table
 from pmxreport.document.layout import file_name
 from pmxreport.export import results
-from pmxreport.folder.manifest import ChapterRecord, File
+from pmxreport.folder.manifest import SOURCE, ChapterRecord, File, Manifest
 from pmxreport.wording import listed, number_text
 
 TOLERANCE = 1e-10  # relative: another order of summing, or another processor, moves the digits after this
@@ -86,6 +86,8 @@ def compare(old: Stored, new: Stored) -> Changes:
     files = ({file_name(file.path): _file(file) for file in report.inputs} for report in (before, after))
     changes.inputs += _changed("", *files)
     changes.software = _changed("", *(m.versions | {"platform": m.platform} for m in (before, after)))
+    if _library(before) != _library(after):
+        changes.cautions.append("pmxreport itself has changed between the two builds.")
     explained = changes.definitions or changes.inputs or changes.software
     if (changes.counts or changes.numbers) and not explained:
         changes.cautions.append(
@@ -94,11 +96,15 @@ def compare(old: Stored, new: Stored) -> Changes:
     return changes
 
 
+def _library(report: Manifest) -> tuple[str | None, str | None]:
+    return report.versions.get("pmxreport"), report.versions.get(SOURCE)
+
+
 def _compare_chapter(
     was: ChapterRecord, now: ChapterRecord, before: Stored, after: Stored, changes: Changes
 ) -> None:
     old, new = before.notebooks.get(was.name), after.notebooks.get(now.name)
-    upgraded = before.manifest.versions.get("pmxreport") != after.manifest.versions.get("pmxreport")
+    upgraded = _library(before.manifest) != _library(after.manifest)
     (old_keys, old_files), (new_keys, new_files) = _set_apart(was), _set_apart(now)
     keys = list(changed_parameters(now.name, old_keys, new_keys))
     changes.wording += [change for change in keys if change.what in _ONLY_WORDS]

@@ -16,7 +16,7 @@ import msgspec
 
 from pmxreport import __version__
 from pmxreport.faults import Refusal
-from pmxreport.hashes import sha256, sha256_of_file
+from pmxreport.hashes import sha256, sha256_of_file, sha256_of_source
 from pmxreport.params.records import Parameters
 
 if TYPE_CHECKING:
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 NAME = "manifest.json"
 FORMAT_VERSION = 1
+SOURCE = "pmxreport source"
+"""The entry of `versions` that tells two libraries of one version number apart. Reports of 0.1.0 lack it."""
 PACKAGES = (
     *("numpy", "scipy", "pandas", "matplotlib", "msgspec", "pyarrow", "pyreadstat", "python-calamine"),
     *("papermill", "ipykernel", "nbconvert", "pypandoc-binary", "typst", "python-docx", "xlsxwriter"),
@@ -83,7 +85,8 @@ class _Version(msgspec.Struct):
 def versions() -> dict[str, str]:
     from importlib import metadata
 
-    own = {"pmxreport": __version__, "python": platform.python_version()}
+    source = sha256_of_source(Path(__file__).parents[1])
+    own = {"pmxreport": __version__, SOURCE: source, "python": platform.python_version()}
     return own | {name: metadata.version(name) for name in PACKAGES}
 
 
