@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import Literal, Protocol
+from typing import Literal
 
 import numpy as np
 from scipy.special import betaincinv
@@ -18,28 +18,15 @@ DOMINANCE = ("top_share", "top_shift")
 BOUNDS = ("observed_min", "observed_max", "difference_min", "difference_max")
 
 
-class ObservedRisk(Protocol):
-    """An estimate of the risk by the horizon."""
-
-    @property
-    def risk(self) -> float: ...
-
-    @property
-    def influence(self) -> Floats:
-        """Each subject's. The variance is the sum of their squares over n²."""
-
-    @property
-    def known(self) -> float:
-        """The size of the sample for limits at a risk of 0 or 1, where there is no variance."""
-
-
 @dataclass(frozen=True)
 class Estimate:
-    """An `ObservedRisk` that is not read from one curve."""
+    """An observed risk by the horizon that is not read from one curve."""
 
     risk: float
     influence: Floats
+    """Each subject's. The variance is the sum of their squares over n²."""
     known: float
+    """The size of the sample for limits at a risk of 0 or 1, where there is no variance."""
     margins: tuple[float, float] = (0, 0)
     """What is added below and above the interval of its difference, for outcomes that were not seen."""
 
@@ -52,6 +39,9 @@ class Estimate:
         if isinstance(found.reach, NotEstimable):
             return found
         return replace(found, reach=(found.reach[0] + self.margins[0], found.reach[1] + self.margins[1]))
+
+
+ObservedRisk = Incidence | Estimate
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmxreport.stats.calibration import Difference, Estimate, Method
-from pmxreport.stats.hazards import NO_FIT, Hazards, RiskSets, cloglog
+from pmxreport.stats.hazards import NO_FIT, Hazards, cloglog
 from pmxreport.stats.incidence import Incidence
 from pmxreport.stats.recalibration import FEW_EVENTS
 from pmxreport.stats.values import Floats, NotEstimable, Statistics, estimate_names, number
@@ -49,8 +49,8 @@ def weighted(
     if not np.isfinite(covariates).all():
         return NotEstimable("a censoring covariate has missing values")
     # Each time is split in two, so that a subject with an event has left before the censorings at it.
-    sets = RiskSets(2 * incidence.step + censored, censored, efron=False)
-    if (model := Hazards.fit(sets, covariates)) is None:
+    model = Hazards.fit(2 * incidence.step + censored, censored, covariates, efron=False)
+    if model is None:
         return NO_FIT
     if (hazard := np.where(censored, -np.inf, model.cumulative)).max() > 200:
         return NotEstimable("a censoring weight is too large to compute")

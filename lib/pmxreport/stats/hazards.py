@@ -1,7 +1,6 @@
 """Cox's model, and the iteration that all the calibration fits use."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import chdtrc
@@ -48,40 +47,28 @@ def minimise(objective: Objective, start: Floats) -> Floats | None:
     return None
 
 
-@dataclass(frozen=True)
-class RiskSets:
-    """Who is at risk at each time.
-
-    Subjects are at risk up to and including their `step`, a place among the ordered times.
-    """
-
-    step: Ints
-    event: Mask
-    efron: bool
-    """How tied events are handled: by Efron's method, or else by Breslow's."""
-
-
 class Hazards:
     """A fitted model. Its partial likelihood has a term for each event.
 
-    All sums over risk sets are running sums, so nothing is quadratic.
+    Subjects are at risk up to and including their `step`, a place among the ordered times. Tied events are handled
+    by Efron's method, or else by Breslow's. All sums over risk sets are running sums, so nothing is quadratic.
     """
 
-    def __init__(self, sets: RiskSets, covariates: Floats) -> None:
-        self._sets, self._steps = sets, int(sets.step.max()) + 1
+    def __init__(self, step: Ints, event: Mask, covariates: Floats, efron: bool) -> None:
+        self._step, self._steps = step, int(step.max()) + 1
         centre, self._rotation = _independent(covariates)
         self._x = np.dot(self._rotation, covariates - centre)
-        rows = np.flatnonzero(sets.event)
-        self._rows = rows[np.argsort(sets.step[rows], kind="stable")]
-        self._term = sets.step[self._rows]
+        rows = np.flatnonzero(event)
+        self._rows = rows[np.argsort(step[rows], kind="stable")]
+        self._term = step[self._rows]
         rank = np.arange(rows.size) - np.searchsorted(self._term, self._term)
-        self._gone = rank / np.bincount(self._term)[self._term] if sets.efron and rank.any() else None
+        self._gone = rank / np.bincount(self._term)[self._term] if efron and rank.any() else None
         """The share of a term's tied events that Efron's method takes out of its risk set."""
 
     @classmethod
-    def fit(cls, sets: RiskSets, covariates: Floats) -> "Hazards | None":
+    def fit(cls, step: Ints, event: Mask, covariates: Floats, efron: bool) -> "Hazards | None":
         """The model of covariates with a row each, or None."""
-        model = cls(sets, covariates)
+        model = cls(step, event, covariates, efron)
         return None if minimise(model._objective, np.zeros(len(model._x))) is None else model
 
     @property
@@ -116,14 +103,14 @@ class Hazards:
 
     def _over_sets(self, values: Floats) -> Floats:
         """For each term, the sum of the subjects' values over its risk set."""
-        total = np.bincount(self._sets.step, values)[::-1].cumsum()[::-1]
+        total = np.bincount(self._step, values)[::-1].cumsum()[::-1]
         if self._gone is None:
             return total[self._term]
         return total[self._term] - self._gone * self._by_step(values[self._rows])[self._term]
 
     def _exposure(self, terms: Floats) -> Floats:
         """The transpose of `_over_sets`: for each subject, the sum over the risk sets that hold them."""
-        total = self._by_step(terms).cumsum()[self._sets.step]
+        total = self._by_step(terms).cumsum()[self._step]
         if self._gone is not None:
             total[self._rows] -= self._by_step(self._gone * terms)[self._term]
         return total
@@ -145,8 +132,8 @@ def cox_slope(incidence: Incidence | NotEstimable, risk: Floats) -> Statistics:
     """The coefficient of the predictions in a Cox model of follow-up to the horizon, with Efron's ties."""
     if isinstance(incidence, NotEstimable):
         return missing(incidence.reason, *estimate_names("cox_slope"))
-    sets = RiskSets(incidence.step, incidence.outcomes.event, efron=True)
-    if (model := Hazards.fit(sets, cloglog(risk)[None])) is None:
+    model = Hazards.fit(incidence.step, incidence.outcomes.event, cloglog(risk)[None], efron=True)
+    if model is None:
         return missing(NO_FIT.reason, *estimate_names("cox_slope"))
     [slope], [se] = model.coefficients
     return normal_estimate("cox_slope", float(slope), float(se))

@@ -65,26 +65,27 @@ class RiskGroup:
     def difference(self) -> Difference | NotEstimable:
         return self._found(partial(calibration.difference, method=self.method))
 
+    @property
+    def risks(self) -> Statistics:
+        """The counts, and the mean predicted and the observed risk."""
+        predicted = float(self.predicted.mean()) if self.predicted.size else NotEstimable("no subjects")
+        row = self.outcomes.counts() | {"predicted": predicted}
+        if isinstance(self.incidence, NotEstimable):
+            return row | missing(self.incidence.reason, *OBSERVED)
+        return row | calibration.observed(self.incidence)
+
     @cached_property
     def row(self) -> Statistics:
-        """The counts, the mean predicted and the observed risk, their difference and their ratio."""
-        row = self.outcomes.counts()
-        row["predicted"] = (
-            float(self.predicted.mean()) if self.predicted.size else NotEstimable("no subjects")
-        )
-        if isinstance(self.incidence, NotEstimable):
-            return row | missing(self.incidence.reason, *OBSERVED, *DIFFERENCE, *RATIO)
-        assert isinstance(self.difference, Difference)
-        row |= calibration.observed(self.incidence) | self.difference.statistics()
-        return row | calibration.ratio(row)
+        """The `risks`, with their difference and their ratio."""
+        risks = self.risks
+        if isinstance(self.difference, NotEstimable):
+            return risks | missing(self.difference.reason, *DIFFERENCE, *RATIO)
+        return risks | self.difference.statistics() | calibration.ratio(risks)
 
     @property
     def sizes(self) -> Statistics:
-        return {
-            "n": self.predicted.size,
-            "subjects": self.predicted.size,
-            "events": int(self.outcomes.event.sum()),
-        }
+        n = self.predicted.size
+        return {"n": n, "subjects": n, "events": int(self.outcomes.event.sum())}
 
     @property
     def sparse(self) -> bool:
@@ -153,7 +154,7 @@ class RiskGroup:
 
     @cached_property
     def bins(self) -> list[Statistics]:
-        return [self.take(rows).row for rows in recalibration.risk_bins(self.outcomes, self.predicted)]
+        return [self.take(rows).risks for rows in recalibration.risk_bins(self.outcomes, self.predicted)]
 
     @cached_property
     def scored(self) -> Scores | NotEstimable:
