@@ -122,7 +122,7 @@ def test_dropout_is_told_where_the_simulations_have_only_a_part_of_it(check, fou
 def test_the_summary_counts_misses_and_gives_no_verdict(check):
     text = said(check(DATA, SIMULATED, **EVENTS, bins=[0, 3, 6, 9], subgroups=["ARM"]))
     # At 6: pooled 0.3 against 0.6 and 0.8; a has 0 against 1/3 and 2/3; b has 1/2 against 1.
-    assert "misses 1 of 2 tabled times" in text and "By ARM, it misses 3 of 4" in text
+    assert "misses 1 of 2 tabled points" in text and "By ARM, the ranges miss 3 of 4" in text
     assert "no test" in text and "Inconclusive" not in text
 
 

@@ -189,10 +189,8 @@ def _logs(view: VisualView, strata: list[Stratum], room_for_both: bool) -> list[
 
 def _value_scale(view: VisualView, strata: list[Stratum], log: bool) -> Scale:
     """An axis that holds the lines, and the bands and dots as far as they leave the lines readable."""
-    lines, drawn = (
-        _values(strata, view.names, "observed_{}"),
-        _values(strata, view.names, *OBSERVED_AND_RANGE),
-    )
+    lines = _values(strata, view.names, "observed_{}")
+    drawn = _values(strata, view.names, *OBSERVED_AND_RANGE)
     low, high = Scale.around("", drawn).ends
     reach = Scale("", (2 * low - high, 2 * high - low))
     if log:
@@ -272,9 +270,8 @@ def _draw_statistic(level: Stratum, name: str, axes: Axes) -> None:
     values = np.array([column_of(filled, key.format(name)) for key in OBSERVED_AND_RANGE])
     if name in ("share", "blq"):
         values *= 100
-    if (
-        axes.get_yscale() == "log"
-    ):  # where a line to 0 or less leaves by the foot, at a slope that can be seen
+    if axes.get_yscale() == "log":
+        # A line to 0 or less leaves by the foot, at a slope that can be seen.
         values = np.maximum(values, axes.get_ylim()[0] / 1000)
     observed, lower, upper = values
     axes.fill_between(middles, lower, upper, linewidth=0, **band)

@@ -52,22 +52,18 @@ from pmxreport.wording import capitalised, counted, in_sentence, listed, sentenc
 
 METRICS_ACROSS = 3
 NPDE_READING = "The model implies mean 0 and variance 1; negative is over-prediction."
+_NO_TEST = "These counts are no test: the values share subjects, so misses come in runs."
 two_decimals = partial(fixed, decimals=2)
 
 
 def summary(results: CheckResults, chapter: View[PredictiveCheck], prespecified: str) -> list[Exhibit]:
     said: list[tuple[str | None, str]] = [(caution, "ledger") for caution in results.simulations.cautions]
     if chapter.params.discrete or chapter.params.shows("vpc"):
-        said += [_misses(view) for view in visuals(results, chapter) if view.levels(None)[0]["subjects"]]
+        said += [item for each in visuals(results, chapter) for item in _misses(each)]
     if results.events and results.events.lacks_dropout:
         said.append((NO_DROPOUT, ""))
     if chapter.params.discrete:
-        said.append(
-            (
-                f"These counts are no test: the values share subjects, so misses come in runs. {prespecified}",
-                "",
-            )
-        )
+        said.append((f"{_NO_TEST} {prespecified}", ""))
     columns = [Show("subjects", "Subjects"), Show("n", "Records")]
     columns += with_interval("mean", "Mean NPDE", two_decimals, "")
     tables: list[Exhibit] = []
@@ -83,22 +79,26 @@ def summary(results: CheckResults, chapter: View[PredictiveCheck], prespecified:
     return findings(said, tables)
 
 
-def _misses(view: AnyView) -> tuple[str, str]:
-    """Sentences on how often a visual check's ranges miss, and the name of its figure."""
-    beyond, known = _counted_outside(view.levels(None), view.names)
-    noun = {"share": "observed share", "survival": "tabled time"}.get(view.names[0], "observed percentile")
+def _misses(view: AnyView) -> Iterator[tuple[str, str]]:
+    """Sentences on how often a visual check's ranges miss, each with the name of its figure."""
+    pooled = view.levels(None)
+    if not pooled[0]["subjects"]:
+        return
+    beyond, known = _counted_outside(pooled, view.names)
     said = (
         f"In the {view.kind}, the 95% range of {count(view.replicates)} simulations misses {beyond} of "
-        f"{counted(known, noun)}, where chance gives {fixed(known * share_outside(view.replicates), 1)}."
+        f"{counted(known, *view.compared)}, where chance gives {fixed(known * share_outside(view.replicates), 1)}."
     )
-    if view.params.discrete:  # which has no table of findings
-        for by in view.strata:
-            beyond, known = _counted_outside(view.levels(by), view.names)
-            said += f" By {in_sentence(by.heading)}, it misses {beyond} of {known}."
-    elif "observed_blq" in view.levels(None)[0].detail[0].statistics:
-        beyond, known = _counted_outside(view.levels(None), ["blq"])
+    if "observed_blq" in pooled[0].detail[0].statistics:
+        beyond, known = _counted_outside(pooled, ["blq"])
         said += f" It misses the share below the limit in {beyond} of {counted(known, 'bin')}."
-    return said, view.about("vpc", None).name
+    yield said, view.about("vpc", None).name
+    for by in view.strata if view.params.discrete else ():  # which has no table of findings
+        beyond, known = _counted_outside(view.levels(by), view.names)
+        yield (
+            f"By {in_sentence(by.heading)}, the ranges miss {beyond} of {known}.",
+            view.about("vpc", by).name,
+        )
 
 
 def _counted_outside(strata: list[Stratum], names: Sequence[str]) -> tuple[int, int]:
@@ -208,17 +208,13 @@ def vpc(view: AnyView, by: Grouping | None = None) -> Iterator[Exhibit]:
 def _vpc_columns(view: AnyView) -> tuple[str, list[list[Show]]]:
     """How to read a check's table, and its columns. Percentiles that do not fit go on in a further table."""
     if isinstance(view, EventView):
-        columns = [
-            Show("at_risk", "At risk"),
-            *_shares("survival", "Event-free (%)"),
-            Show("replicates", "Simulations"),
-        ]
+        columns = [Show("at_risk", "At risk"), *_shares("survival", "Event-free (%)")]
+        columns.append(Show("replicates", "Simulations"))
         return "Range: middle 95% of the simulations that still have a curve.", [columns]
     binned, n = f"Bins of {view.visual.keys.time}.", Show("n", "n")
     if isinstance(view, CategoryView):
-        return f"{binned} n: records in all categories. Range: middle 95%.", [
-            [n, *_shares("share", "Share (%)")]
-        ]
+        columns = [n, *_shares("share", "Share (%)")]
+        return f"{binned} n: records in all categories. Range: middle 95%.", [columns]
     statistics: list[tuple[str, Format, str]] = [
         (name, significant, "Median" if percent == 50 else f"{ordinal(percent)} percentile")
         for name, percent in zip(view.names, view.visual.keys.percents, strict=True)
@@ -253,7 +249,7 @@ def npde(view: CheckView) -> Exhibit:
     title = f"NPDE of {view.observed}{view.suffix}"
     if view.strata:
         title += ", by subgroup"
-    caption = view.npde_caption(f"{NPDE_READING} {BY_SUBJECT}", tabled=True)
+    caption = view.npde_caption(f"{NPDE_READING} {BY_SUBJECT}")
     groups = [grouping.definition for grouping in view.strata]
     text = view.text("npde", title, *caption, *groups, notes=[spelled("NPDE", "CI")], methods=["npde"])
     return group_table(text, rows, columns)

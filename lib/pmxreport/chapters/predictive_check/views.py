@@ -73,7 +73,7 @@ class CheckView(SimulatedView):
             return f"{words} ({number_text(params.lloq)})"
         return f"{words} (flagged in {params.blq})" if params.blq else words
 
-    def npde_caption(self, reading: str, tabled: bool = False) -> Iterator[str | None]:
+    def npde_caption(self, reading: str) -> Iterator[str | None]:
         pooled = self.check.npde_rows[0]
         yield self.against_simulations(pooled.number("n"))
         yield reading
@@ -88,8 +88,7 @@ class CheckView(SimulatedView):
         if n := int(pooled.number("left_out")):
             why = "the simulated values do not vary, or the subject's cannot be decorrelated"
             yield f"{counted(n, 'record has', 'records have')} no NPDE: {why}."
-        if tabled or self.few_replicates():
-            yield self.few_replicates("NPDE")
+        yield self.few_replicates("NPDE")
 
     def expected_rows(self, prediction: str) -> list[GroupResult[AnyResult]]:
         """The chosen levels, and then all records pooled."""
@@ -124,6 +123,7 @@ class VisualView(CheckView):
     """One visual check of an endpoint's percentiles."""
 
     visual: Visual
+    compared = "observed percentile", "observed percentiles"
 
     @property
     def names(self) -> list[str]:
@@ -259,6 +259,8 @@ class VisualView(CheckView):
 class CategoryView(VisualView):
     """One endpoint's categories. Its `visual` is that of the first."""
 
+    compared = "observed share", "observed shares"
+
     @property
     def names(self) -> list[str]:
         return ["share"]
@@ -283,6 +285,7 @@ class EventView(SimulatedView):
 
     check: EventCheck
     names = ("survival",)
+    compared = "tabled point of the observed curve", "tabled points of the observed curve"
 
     @property
     def strata(self) -> list[Grouping]:
@@ -310,6 +313,7 @@ class EventView(SimulatedView):
             f"{counted(event.sum(), 'first event')} ({params.observation} {codes}) in {whose}, against "
             f"{count(self.replicates)} simulations.",
             *caption,
+            None if params.time_unit else "Time unit not stated.",
             NO_DROPOUT if self.check.lacks_dropout else None,
             by.definition if by else None,
             self.few_replicates(),
