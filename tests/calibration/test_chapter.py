@@ -222,13 +222,38 @@ def test_any_awkward_study_gives_every_exhibit_without_nan_or_warning(analyse, r
     assert (exhibits.numbers.value.isna() == exhibits.numbers.reason.notna()).all()
 
 
-def test_the_groups_of_one_period_stand_together_unless_periods_are_many(analyse, simulate):
-    def lines(*visits):
-        table = analyse(at_visits(simulate(80), *visits), **DYNAMIC, subgroups=["arm"], time_from="origin")
-        return [row.cells[0] for row in table.calibration()[0].block.rows]
+def test_the_groups_of_one_period_stand_together(analyse, simulate):
+    analysis = analyse(at_visits(simulate(80), 0, 1), **DYNAMIC, subgroups=["arm"], time_from="origin")
+    lines = [row.cells[0] for row in analysis.calibration()[0].block.rows]
+    assert lines[:5] == ["From 0 to 2 years", "All subjects", "arm: A", "arm: B", "From 1 to 3 years"]
 
-    assert lines(0, 1)[:5] == ["From 0 to 2 years", "All subjects", "arm: A", "arm: B", "From 1 to 3 years"]
-    assert lines(0, 0.2, 0.4, 0.6, 1)[:3] == ["All subjects", "0 to 2 years", "0.2 to 2.2 years"]
+
+def test_periods_that_are_not_shown_keep_all_their_numbers(analyse, simulate):
+    data = at_visits(simulate(200), 0, 0.25, 0.5, 0.75, 1).assign(flat=lambda d: d.risk**0.5)
+    keys = DYNAMIC | {"predictions": ["risk", "flat"], "subgroups": ["arm"], "thresholds": [0.3]}
+    every, some = analyse(data, **keys), analyse(data, **keys, periods_shown=3)
+    for name in pmx.Calibration.EXHIBITS:
+        whole, short = getattr(every, name)(), getattr(some, name)()
+        assert set(short.numbers.to_csv(index=False).splitlines()) == set(
+            whole.numbers.to_csv(index=False).splitlines()
+        )
+        if name not in ("summary", "ledger", "population", "landmarks", "landmarks_together"):
+            titles = [axes.get_title("left") for figure in short.figures for axes in figure.axes]
+            text = " ".join([repr(short), *titles]).replace("\n", " ")
+            assert (
+                all(period in text for period in ("0 to 2", "0.5 to 2.5", "1 to 3"))
+                and "0.25 to 2.25" not in text
+            )
+            assert "3 of the 5 periods are shown" in short.caption and "are shown" not in whole.caption
+    line, symbols = some.landmarks().figures[0].axes[0].lines[:2]
+    assert (len(line.get_xdata()), len(symbols.get_xdata())) == (5, 3)
+
+
+def test_a_model_with_one_period_among_many_is_shown(analyse, simulate):
+    columns = {f"c{i}": {"label": "Cox", "horizon": i} for i in (1, 2, 3)} | {"risk": {"horizon": 2}}
+    data = simulate(60).assign(c1=0.2, c2=0.3, c3=0.4)
+    analysis = analyse(data, predictions=columns, horizon=None, periods_shown=2)
+    assert "0 to 2 years" in repr(analysis.comparisons())
 
 
 def test_a_tiny_groups_interval_ends_in_an_arrow_and_leaves_the_axis_alone(analyse, simulate):

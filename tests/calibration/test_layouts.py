@@ -28,7 +28,7 @@ def test_a_column_for_each_horizon_is_one_model(analyse, data):
     pd.testing.assert_series_equal(
         *(each.value.sort_values(ignore_index=True) for each in (numbers(wide), expected))
     )
-    assert "The model predicts" in said(wide) and "Cox (short, risk)" in wide.forest().caption
+    assert "The model is assessed" in said(wide) and "Cox (short, risk)" in wide.forest().caption
     assert set(wide.calibration(predictions="short").numbers.horizon) == {1}
     assert len(wide.landmarks().figures[0].axes[0].lines[0].get_xdata()) == 2
 

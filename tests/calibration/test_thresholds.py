@@ -92,13 +92,11 @@ def test_a_time_in_a_columns_name_may_be_off_by_a_tenth(analyse, columns, unit):
 
 
 @pytest.mark.parametrize(
-    ("periods", "plotted", "by_period"),
-    [(2, False, True), (3, True, True), (4, True, True), (5, True, False)],
+    ("periods", "plotted", "thinned"),
+    [(2, False, False), (3, True, False), (12, True, False), (13, True, True)],
 )
-def test_3_periods_get_a_figure_and_5_stand_together_in_tables(
-    analyse, simulate, periods, plotted, by_period
-):
+def test_3_periods_get_a_figure_and_12_are_shown(analyse, simulate, periods, plotted, thinned):
     data = pd.concat(simulate(40).assign(end=1 + i / 10) for i in range(periods))
-    analysis = analyse(data, horizon="end", subgroups=["arm"])
+    analysis = analyse(data, horizon="end")
     assert bool(analysis.if_needed("landmarks")) == plotted
-    assert ("From 0 to 1 year" in repr(analysis.calibration())) == by_period
+    assert ("12 of the 13 periods are shown" in analysis.calibration().caption) == thinned

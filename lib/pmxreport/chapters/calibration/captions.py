@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 
@@ -25,11 +24,11 @@ from pmxreport.exhibits.view import ExhibitText, View
 from pmxreport.faults import Refusal, suggestion
 from pmxreport.results.groups import AnyResult, levels_of
 from pmxreport.stats.recalibration import FITTED, Curve, too_few
-from pmxreport.stats.values import NotEstimable, missing
+from pmxreport.stats.values import Ints, NotEstimable, missing
 from pmxreport.wording import counted, listed, number_text
 
 EVERYONE = "All subjects"
-SIGN = "Difference: observed − predicted percentage points; negative is over-prediction."
+SIGN = "Difference: observed − predicted, in percentage points; negative is over-prediction."
 _NO_FIT = NotEstimable("censoring that depends on risk would bias the fit")
 _VALIDATION = {
     "external": "external validation",
@@ -52,7 +51,7 @@ class RiskView(View[Calibration]):
     together: bool = False
     """Whether landmarks that share a window are one evaluation, as for the findings."""
 
-    @property
+    @cached_property
     def groupings(self) -> list[Grouping]:
         return self.shown(self.results.data.groupings)
 
@@ -67,7 +66,7 @@ class RiskView(View[Calibration]):
             chosen += [name] if name in labels else alike
         return list(dict.fromkeys(chosen))
 
-    @property
+    @cached_property
     def models(self) -> list[str]:
         return list(dict.fromkeys(map(self.results.data.models.__getitem__, self.predictions)))
 
@@ -99,6 +98,32 @@ class RiskView(View[Calibration]):
     @cached_property
     def periods(self) -> list[tuple[float, float]]:
         return [span_of(some[0][0]) for some in self.by_period]
+
+    def spread(self, count: int) -> Ints:
+        """Which of so many periods are shown: at most `periods_shown`, at even steps from the first to the last."""
+        return np.linspace(0, count - 1, min(count, self.params.periods_shown)).round().astype(int)
+
+    @cached_property
+    def _shown_periods(self) -> set[tuple[float, float]]:
+        """Each model's own are spread, so that no model is left out."""
+        shown: set[tuple[float, float]] = set()
+        for model in self.models:
+            own = [span_of(rows[0]) for rows in self.evaluations if self.model(rows[0]) == model]
+            shown.update(own[i] for i in self.spread(len(own)))
+        return shown
+
+    def shows(self, row: AnyResult) -> bool:
+        """Whether a result's period is printed or drawn. The others go into `results.csv` alone."""
+        return self.together or span_of(row) in self._shown_periods
+
+    @property
+    def thinned(self) -> str | None:
+        if self.together or len(self._shown_periods) == len(self.periods):
+            return None
+        return (
+            f"{len(self._shown_periods)} of the {len(self.periods)} periods are shown, evenly spread "
+            "(periods_shown); results.csv has all."
+        )
 
     @cached_property
     def _decimals(self) -> int:
@@ -171,8 +196,12 @@ class RiskView(View[Calibration]):
             if kind == "cross-validation" and data.repeats > 1:
                 kind += f" averaged over {data.repeats:,} repeats, which can flatter"
             columns = [name for name in self.predictions if data.models[name] == model]
-            named = columns == [model] or self.params.model_column
-            kinds[kind].append(model if named else f"{model} ({', '.join(columns)})")
+            if self.params.model_column:
+                kinds[kind].append(model)
+            elif columns == [model]:
+                kinds[kind].append(f"column {model}")
+            else:
+                kinds[kind].append(f"{model} ({', '.join(columns)})")
         return "; ".join(f"{listed(models)}, {kind}" for kind, models in kinds.items())
 
     @property
@@ -262,13 +291,17 @@ class RiskView(View[Calibration]):
         title: str,
         *caption: str | None,
         grouped: bool = True,
+        by_period: bool = True,
+        notes: Sequence[str | None] = (),
         methods: Sequence[str] = (),
-        **rest: Any,
     ) -> ExhibitText:
-        """An exhibit's own sentences, between those on subjects and estimator and those on the groups."""
-        groups = [grouping.definition for grouping in self.groupings if grouped]
-        said = *self._definitions(), *caption, *groups
-        return self.text(stem, title, *said, methods=[*self.basis, *methods], **rest)
+        """An exhibit's own sentences, between those on subjects and estimator and those on groups and periods."""
+        said = [*self._definitions(), *caption]
+        if grouped:
+            said += [grouping.definition for grouping in self.groupings]
+        if by_period:
+            said.append(self.thinned)
+        return self.text(stem, title, *said, notes=notes, methods=[*self.basis, *methods])
 
     @property
     def basis(self) -> list[str]:
@@ -276,10 +309,6 @@ class RiskView(View[Calibration]):
         if self.results.censored:
             return ["calibration-risk", "calibration-censoring"]
         return ["calibration-risk"]
-
-    @property
-    def estimator(self) -> str:
-        return "Aalen-Johansen" if self.params.competing_codes else "Kaplan-Meier"
 
     def _definitions(self) -> Iterator[str]:
         """The sentences on whose risk is predicted and observed, and how."""
@@ -289,7 +318,7 @@ class RiskView(View[Calibration]):
             yield "Risk is 1 − survival."
         observed = f"Observed: {params.event} = {listed(params.event_codes, 'or')}"
         if self.results.censored:
-            observed += f", {self.estimator}"
+            observed += ", Aalen-Johansen" if params.competing_codes else ", Kaplan-Meier"
         competing = f"{params.event} = {listed(params.competing_codes, 'or')}"
         if params.competing_outcome:
             observed += f"; {params.competing_outcome} ({competing}) competes"

@@ -1,9 +1,8 @@
 """The chapter's figures: differences by group and over time, calibration curves, net benefit, and follow-up."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import product
 
 import numpy as np
@@ -12,9 +11,17 @@ from matplotlib.transforms import offset_copy
 
 from pmxreport.chapters.calibration.captions import EVERYONE, SIGN, RiskView, group_name
 from pmxreport.chapters.calibration.follow_up import tidy
-from pmxreport.chapters.calibration.results import SPARSE, Evaluation, Risk, has_many_levels, span_of
-from pmxreport.chapters.calibration.tables import NET_BENEFIT, TREAT_ALL
+from pmxreport.chapters.calibration.results import (
+    SPARSE,
+    Evaluation,
+    Risk,
+    has_many_levels,
+    span_of,
+    window_of,
+)
+from pmxreport.chapters.calibration.tables import NET_BENEFIT, TREAT_ALL, across
 from pmxreport.data.groups import Grouping
+from pmxreport.document.layout import TEXT_WIDTH
 from pmxreport.document.numbers import count
 from pmxreport.exhibits.drawing import GREY, LINE, REFERENCE, SERIES, Limits, Scale, width_of, wrapped
 from pmxreport.exhibits.exhibit import Exhibit, paragraph
@@ -31,7 +38,7 @@ from pmxreport.exhibits.panels import (
     row_figures,
 )
 from pmxreport.exhibits.table import limits
-from pmxreport.exhibits.view import pages
+from pmxreport.exhibits.view import ExhibitText, pages
 from pmxreport.faults import Refusal
 from pmxreport.results.groups import AnyResult, GroupResult, levels_of
 from pmxreport.stats.discrimination import net_benefit
@@ -84,23 +91,21 @@ def series_style(number: int) -> Style:
 
 def overlays(
     view: RiskView, evaluations: Sequence[Evaluation], grouping: Grouping, of_models: bool
-) -> list[Overlay]:
+) -> Iterator[Overlay]:
     """A panel of the models for each level, or else panels of the levels of one model."""
     levels = [list(rows) for rows in zip(*(levels_of(rows, grouping) for rows in evaluations), strict=True)]
     if of_models:
-        return [Overlay(group_name(rows[0]), list(_by_model(view, rows))) for rows in levels]
-    if levels and levels[0][0].pooled:
-        return [Overlay(EVERYONE, [("", series_style(0), levels[0])])]
-    return [
-        Overlay(grouping.heading, [(rows[0].label, series_style(i), rows) for i, rows in enumerate(some)])
-        for some in pages(levels, len(SERIES))
-    ]
-
-
-def _by_model(view: RiskView, rows: list[Risk]) -> Iterator[tuple[str, Style, list[Risk]]]:
-    for i, model in enumerate(view.models):
-        if own := [row for row in rows if view.model(row) == model]:
-            yield model, series_style(i), own
+        for rows in levels:
+            own = {model: [row for row in rows if view.model(row) == model] for model in view.models}
+            series = [(model, series_style(i), own[model]) for i, model in enumerate(own) if own[model]]
+            yield Overlay(group_name(rows[0]), series)
+    elif grouping is view.results.data.pooled:
+        yield Overlay(EVERYONE, [("", series_style(0), levels[0])])
+    else:
+        for some in pages(levels, len(SERIES)):
+            yield Overlay(
+                grouping.heading, [(rows[0].label, series_style(i), rows) for i, rows in enumerate(some)]
+            )
 
 
 @dataclass(frozen=True)
@@ -111,7 +116,7 @@ class _Series:
     statistic: str
     style: Style
 
-    @property
+    @cached_property
     def results(self) -> list[Risk]:
         rows = self.rows
         if self.statistic == _WEIGHTED:
@@ -120,11 +125,12 @@ class _Series:
             rows = [row.with_statistics(row.detail.scores()) for row in rows]
         return [row.only(estimate_names(self.statistic)) for row in rows]
 
-    @property
+    @cached_property
     def points(self) -> Floats:
         """The estimates, their lower limits and their upper limits. Differences are in points."""
-        results = self.results
-        found = np.array([column_of(results, name) for name in (self.statistic, *limits(self.statistic))])
+        found = np.array(
+            [column_of(self.results, name) for name in (self.statistic, *limits(self.statistic))]
+        )
         if self.statistic not in _SCORES:
             return 100 * found
         return np.where([bool(too_few(row.detail.outcomes)) for row in self.rows], np.nan, found)
@@ -181,15 +187,18 @@ def forest(view: RiskView) -> Iterator[Exhibit]:
             kinds.append((f"{model}, weighted", model, _WEIGHTED, style))
         else:
             kinds.append((model, model, _PLAIN, style))
-    periods = [
-        [
+    periods, hidden = [], []
+    for evaluations in view.by_period:
+        series = [
             _Series(rows, statistic, style)
             for _, model, statistic, style in kinds
             for rows in evaluations
             if view.model(rows[0]) == model
         ]
-        for evaluations in view.by_period
-    ]
+        if view.shows(evaluations[0][0]):
+            periods.append(series)
+        else:
+            hidden += [row for each in series for row in each.results]
     ends, notes = _axis([each for series in periods for each in series], view.options.xlim)
     title = f"Observed minus predicted {view.target}"
     shading = view.params.limits and f"Shading: the stated limits, {view.params.limits}."
@@ -200,7 +209,7 @@ def forest(view: RiskView) -> Iterator[Exhibit]:
     label = f"Difference (points)\n{both_ways('Over', 'Under')}"
     if len(periods) == 1:
         label = f"Observed − predicted (percentage points)\n{both_ways('Over-predicted', 'Under-predicted')}"
-    for some in pages(periods, math.ceil(len(periods) / math.ceil(len(periods) / 3))):
+    for some in pages(periods, across(len(periods))):
         panels = []
         for series in some:
             draw, rows = partial(_draw_forest, series, ends, view.params.limits), series[0].rows
@@ -208,7 +217,8 @@ def forest(view: RiskView) -> Iterator[Exhibit]:
         for figure, drawn in row_figures(panels, EVERYONE, max(0.21, STEP * (len(kinds) + 1)), key):
             shown = {(row.subgroup, row.level) for row in drawn}
             results = (row for series in some for each in series for row in each.results)
-            yield text.figure(figure, [row for row in results if (row.subgroup, row.level) in shown])
+            yield text.figure(figure, [row for row in results if (row.subgroup, row.level) in shown] + hidden)
+            hidden = []
 
 
 def _draw_forest(
@@ -221,7 +231,7 @@ def _draw_forest(
 ) -> None:
     start, drawn = series[0].rows.index(rows[0]), np.zeros(y.size, dtype=bool)
     for i, whole in enumerate(series):
-        each = _Series(whole.rows[start : start + y.size], whole.statistic, whole.style)
+        each = replace(whole, rows=whole.rows[start : start + y.size])
         each.draw(panel, y + STEP * (i - (len(series) - 1) / 2), ends)
         drawn |= np.isfinite(each.points[0])
     for at in y[~drawn]:
@@ -245,23 +255,27 @@ def landmarks(view: RiskView) -> Iterator[Exhibit]:
     ends, notes = _axis(
         [each for overlay in found for each in _series(overlay, difference)], view.options.ylim
     )
-    label, panels = with_unit(axis.capitalize(), view.params.time_unit), []
+    panels = []
     for overlay in found:
         scales = {difference: Scale("Difference (points)", ends)}
         for score in _SCORES if overlay.rows[0].pooled else ():
             points = np.hstack([each.points for each in _series(overlay, score)])
             if np.isfinite(points).any():
                 scales[score] = Scale.around(_SCORES[score], points)
-        panels += [_trend_panel(overlay, statistic, axis, label, y) for statistic, y in scales.items()]
+        panels += [_trend_panel(view, overlay, statistic, axis, y) for statistic, y in scales.items()]
+    periods = f"Periods: {listed(view.span(*period) for period in view.periods)}."
+    if view.thinned:
+        periods = f"Lines join all {len(view.periods)} periods; at most {view.params.periods_shown} on each have a symbol."
     text = view.about(
         "landmarks",
         f"Performance across {axis}s: {view.target}",
-        f"Periods: {listed((view.span(*period) for period in view.periods), most=8)}.",
+        periods,
         SIGN,
         _BARS,
         view.wald,
         view.weighted and f"Only the differences are weighted. {view.weighted}",
         "Points share subjects.",
+        by_period=False,
         notes=notes,
         methods=[*view.methods, "calibration-scores"],
     )
@@ -273,11 +287,10 @@ def _series(overlay: Overlay, statistic: str) -> list[_Series]:
 
 
 def _runs(view: RiskView) -> tuple[str, dict[str, list[Evaluation]]]:
-    """What is on the time axis, and the evaluations that belong in each panel, by what they share."""
+    """What is on the time axis, and the evaluations of each panel by what they share: the way with the fewest panels."""
     periods = [span_of(rows[0]) for rows in view.evaluations]
-    windows = [f"window {view.when(float(f'{horizon - landmark:.10g}'))}" for landmark, horizon in periods]
     ways = [
-        ("landmark", windows),
+        ("landmark", [f"window {view.when(window_of(rows[0]))}" for rows in view.evaluations]),
         ("landmark", [f"horizon {view.when(horizon)}" for _, horizon in periods]),
         ("horizon", [f"landmark {view.when(landmark)}" for landmark, _ in periods]),
     ]
@@ -292,39 +305,41 @@ def _runs(view: RiskView) -> tuple[str, dict[str, list[Evaluation]]]:
     return axis, runs
 
 
-def _trend_panel(overlay: Overlay, statistic: str, axis: str, label: str, y: Scale) -> Panel:
+def _trend_panel(view: RiskView, overlay: Overlay, statistic: str, axis: str, y: Scale) -> Panel:
     """A panel of a statistic against the `axis`, which is the landmark or the horizon."""
     series = _series(overlay, statistic)
-    times = np.unique([row.keys[axis] for each in series for row in each.rows])
-    spread = float(np.ptp(times)) or 1.0
+    times = np.unique([row.keys[axis] for row in overlay.rows])
+    length = float(np.ptp(times)) or 1.0
+    # Series stand side by side, and never as far off as the next time.
+    shift = length * min(0.04, 0.8 / (times.size * len(series)))
 
     def draw(axes: Axes) -> None:
         for i, each in enumerate(series):
-            x = np.array([row.keys[axis] for row in each.rows]) + (i - (len(series) - 1) / 2) * 0.04 * spread
+            x = np.array([row.keys[axis] for row in each.rows]) + (i - (len(series) - 1) / 2) * shift
             color, dashes = each.style["color"], each.style["linestyle"]
             axes.plot(x, each.points[0], color=color, linestyle=dashes, linewidth=0.8)
-            each.draw(axes, x, y.ends, upright=True)
+            marked = view.spread(x.size)
+            replace(each, rows=[each.rows[at] for at in marked]).draw(axes, x[marked], y.ends, upright=True)
         if statistic not in _SCORES:
             axes.axhline(0, **REFERENCE)
         if times.size <= 5:
             mark_times(axes, times)
 
-    x = Scale(label, (times.min() - 0.15 * spread, times.max() + 0.15 * spread))
-    return Panel(
-        draw, x, y, overlay.title, overlay.key, results=[row for each in series for row in each.results]
-    )
+    ends = times.min() - 0.15 * length, times.max() + 0.15 * length
+    x = Scale(with_unit(axis.capitalize(), view.params.time_unit), ends)
+    results = [row for each in series for row in each.results]
+    return Panel(draw, x, y, overlay.title, overlay.key, results=results)
 
 
 def _groupings(view: RiskView, pooled: bool) -> tuple[list[Grouping], str | None]:
     """The variables to draw, and a sentence on any with too many levels, which are drawn only where `by` names them."""
     if pooled:
         return [view.results.data.pooled], None
-    many = [each for each in view.groupings if has_many_levels(each) and not view.options.by]
-    drawn = [each for each in view.groupings if view.options.by or not has_many_levels(each)]
-    return (
-        drawn,
-        f"Not drawn, for their many levels: {listed(each.heading for each in many)}." if many else None,
-    )
+    many = listed(each.heading for each in view.groupings if has_many_levels(each))
+    if view.options.by or not many:
+        return view.groupings, None
+    drawn = [each for each in view.groupings if not has_many_levels(each)]
+    return drawn, f"Not drawn, for their many levels: {many}."
 
 
 def _by_period(view: RiskView, groupings: Sequence[Grouping], of_models: bool) -> list[Overlay]:
@@ -368,7 +383,7 @@ def curves(view: RiskView, pooled: bool) -> Iterator[Exhibit]:
         caption += ["Lines: logistic splines, pointwise 95% CI.", view.certain]
     if binned:
         caption.append("Points: bins, 95% CI.")
-    caption += ["Histograms: predictions.", view.unweighted]
+    caption += ["Diagonal: perfect calibration. Histograms: predictions.", view.unweighted]
     if view.options.xlim:
         caption.append("Both axes show only a part of the range of risks.")
     note = f"No curve: {reasons}." if reasons else None
@@ -389,18 +404,31 @@ def curves(view: RiskView, pooled: bool) -> Iterator[Exhibit]:
     panels = [
         Panel(partial(draw, each), x, y, each.title, each.key, results=_curve_results(each)) for each in drawn
     ]
-    columns = _columns(view, panels, pooled)
-    height = {1: 3.3, 2: SQUARE, 3: 1.55}[columns]  # three rows of three fit a page
-    yield from text.figures(draw_panels(panels, columns, height, width=3.3))
+    heights = 3.3, SQUARE, 1.55  # three rows of three fit a page
+    yield from _figures(view, text, drawn, panels, heights, pooled, width=3.3)
 
 
-def _columns(view: RiskView, panels: Sequence[Panel], pooled: bool) -> int:
-    """The panels in a row: a variable's periods where they fit. Curves of all subjects are larger, if they fit a page."""
-    if pooled and len(panels) <= 4:
-        return min(2, len(panels))
-    if len(view.periods) in (2, 3):
-        return min(len(view.periods), len(panels))
-    return 2 if len(panels) == 4 else min(3, len(panels))
+def _figures(
+    view: RiskView,
+    text: ExhibitText,
+    drawn: Sequence[Overlay],
+    panels: Sequence[Panel],
+    heights: Sequence[float],
+    pooled: bool,
+    width: float = TEXT_WIDTH,
+) -> Iterator[Exhibit]:
+    """The panels of the periods that are shown, with `heights` for rows of one, two and three.
+
+    A row holds a variable's periods where they fit. Panels of all subjects are larger, if they fit a page.
+    """
+    pairs = list(zip(drawn, panels, strict=True))
+    shown = [panel for overlay, panel in pairs if view.shows(overlay.rows[0])] or panels[:1]
+    hidden = [row for overlay, panel in pairs if not view.shows(overlay.rows[0]) for row in panel.results]
+    columns = across(len(view.periods) if len(view.periods) in (2, 3) else len(shown))
+    columns = min(2 if pooled and len(shown) <= 4 else columns, len(shown))
+    for figure, results in draw_panels(shown, columns, heights[columns - 1], width):
+        yield text.figure(figure, results + hidden)
+        hidden = []
 
 
 def _highest(row: Risk, curve: Curve | NotEstimable) -> float:
@@ -494,9 +522,7 @@ def decision_curves(view: RiskView, pooled: bool) -> Iterator[Exhibit]:
     panels = [
         Panel(partial(draw, overlay), x, y, overlay.title, [*overlay.key, *policies]) for overlay in drawn
     ]
-    columns = _columns(view, panels, pooled)
-    height = {1: 2.6, 2: 2.2, 3: 1.4}[columns]
-    yield from replace(text, variant="curves").figures(draw_panels(panels, columns, height))
+    yield from _figures(view, replace(text, variant="curves"), drawn, panels, (2.6, 2.2, 1.4), pooled)
 
 
 def _draw_benefit(thresholds: Floats, marked: list[int], overlay: Overlay, axes: Axes) -> None:
@@ -551,7 +577,7 @@ def follow_up(view: RiskView) -> Iterator[Exhibit]:
         "Numbers: at risk, in the key's order.",
         notes=[left_out],
     )
-    yield from text.figures(draw_panels(panels, _columns(view, panels, pooled=False), 0.7))
+    yield from _figures(view, text, drawn, panels, (0.7, 0.7, 0.7), pooled=False)
 
 
 def _steps(row: Risk) -> Steps:

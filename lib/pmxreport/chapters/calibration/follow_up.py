@@ -72,17 +72,15 @@ def read_follow_up(params: Calibration) -> FollowUp:
     table = _load(params)
     kept = passed = filtered(table, params.where, params.origin)
     _refuse_use_of_outcome(table, params)
-    time, landmark = (
-        _follow_up_times(table, params, kept),
-        _times_in(table, params.landmark, kept, "landmark"),
-    )
+    time = _follow_up_times(table, params, kept)
+    landmark = _times_in(table, params.landmark, kept, "landmark")
     if params.time_from == "landmark":
         time = tidy(landmark + time)
     given = {column: _predicted(table, column, params, kept) for column in params.predictions}
     horizons = {column: _horizons(table, params, column, kept, landmark) for column in given}
     event, competing = _statuses(table, params, kept)
     horizon, models, repeats = np.max([*horizons.values()], axis=0), params.prediction_labels, 1
-    if any(params.stacking) and kept.any():
+    if params.stacking and kept.any():
         kept, given, repeats = _unstack(table, params, kept, landmark, horizon, given)
         if params.model_column:
             horizons, models = dict.fromkeys(given, horizon), {name: params.label_of(name) for name in given}
@@ -141,10 +139,8 @@ def read_follow_up(params: Calibration) -> FollowUp:
 
 def _load(params: Calibration) -> Dataset:
     optional = (params.time, params.event, params.landmark, params.horizon, params.window, params.entry_date)
-    named = [
-        *(given for given in (*optional, *params.stacking) if isinstance(given, str)),
-        *params.censoring_covariates,
-    ]
+    named = [given for given in optional if isinstance(given, str)]
+    named += [*params.stacking, *params.censoring_covariates]
     table = load(params, named)
     require_shared(table, params)
     table.require(*named, *params.subject_columns)
@@ -225,7 +221,7 @@ def _horizons(table: Dataset, params: Calibration, prediction: str, kept: Mask, 
     """The time that each row's prediction is for. A column with a horizon of its own needs it only where it has values."""
     if not params.time:
         return np.ones(len(table))
-    target, needed = params.targets[prediction], kept
+    target, needed = params.target_of(prediction), kept
     if params.own_horizons:
         needed = kept & ~np.isnan(table.numbers(prediction, kept))
     if target.horizon is None:
@@ -289,7 +285,7 @@ def _unstack(
             f"and a chapter may compare {MOST_MODELS} models. Pick some with where."
         )
     once = np.unique((together * len(models) + model) * len(repeats) + repeat, return_index=True)[1]
-    stacking = listed(filter(None, (params.model_column, params.repeat_column)))
+    stacking = listed(params.stacking)
     table.refuse(
         params.subject_columns[-1],
         kept & ~table.mask(rows[once]),

@@ -1,7 +1,7 @@
 """The parameters of the calibration chapter."""
 
 import re
-from typing import Annotated, ClassVar, Literal, NamedTuple, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from msgspec.structs import replace
 
@@ -40,13 +40,6 @@ class RiskColumn(Model, frozen=True, kw_only=True):
     label: Annotated[str | None, about("The model's name. Columns with one label are one model.")] = None
     horizon: Annotated[float | None, about("The time that this column is for, on the time axis.")] = None
     window: Annotated[float | None, about("That time less the landmark, in place of horizon.")] = None
-
-
-class Target(NamedTuple):
-    """When a column's predictions are for. One of the two is given, as a number or a column."""
-
-    horizon: float | str | None
-    window: float | str | None
 
 
 class Calibration(Parameters, frozen=True, kw_only=True):
@@ -121,7 +114,9 @@ class Calibration(Parameters, frozen=True, kw_only=True):
     thresholds: Annotated[
         tuple[float, ...], about("The risks at which to give net benefit, as fractions, such as [0.1, 0.2].")
     ] = ()
-
+    periods_shown: Annotated[
+        int, about("The most periods that an exhibit shows, evenly spread. results.csv has them all.")
+    ] = 12
     acceptable: Annotated[
         dict[Literal["difference"], tuple[float, ...]] | None,
         about(
@@ -155,20 +150,17 @@ class Calibration(Parameters, frozen=True, kw_only=True):
 
     @property
     def own_horizons(self) -> bool:
-        return any(entry.horizon is not None or entry.window is not None for entry in self._columns.values())
+        return any(self.target_of(column) is not self for column in self._columns)
+
+    def target_of(self, column: str) -> "RiskColumn | Calibration":
+        """What gives a prediction column its `horizon` or `window`: its own entry, or else the chapter."""
+        entry = self._columns[column]
+        return self if entry.horizon is None and entry.window is None else entry
 
     @property
-    def targets(self) -> dict[str, Target]:
-        """For each prediction column, its own horizon or window, or else the chapter's."""
-        targets = dict.fromkeys(self._columns, Target(self.horizon, self.window))
-        for column, entry in self._columns.items():
-            if entry.horizon is not None or entry.window is not None:
-                targets[column] = Target(entry.horizon, entry.window)
-        return targets
-
-    @property
-    def stacking(self) -> tuple[str | None, str | None]:
-        return self.model_column, self.repeat_column
+    def stacking(self) -> list[str]:
+        """The columns that tell apart the rows of one subject, landmark and horizon."""
+        return [column for column in (self.model_column, self.repeat_column) if column]
 
     def narrowed(self, options: Options) -> Self:
         """The predictions are chosen once the data are read, since those may name the models."""
@@ -203,6 +195,8 @@ class Calibration(Parameters, frozen=True, kw_only=True):
                 "acceptable",
                 "give difference one limit above 0, or two in ascending order, in percentage points under 100.",
             )
+        if self.periods_shown < 2:
+            yield "periods_shown", "give 2 or more, for the first period and the last."
         if not self.event_codes:
             yield "event_codes", "list at least one status code."
         if self.competing_outcome and not self.competing_codes:
@@ -221,7 +215,8 @@ class Calibration(Parameters, frozen=True, kw_only=True):
     def _time_faults(self) -> Faults:
         if not isinstance(self.landmark, str) and self.landmark < 0:
             yield "landmark", "it cannot be negative."
-        for horizon, window in self.targets.values() or [(self.horizon, self.window)]:
+        for target in list(map(self.target_of, self._columns)) or [self]:
+            horizon, window = target.horizon, target.window
             if (horizon is None) == (window is None):
                 yield (
                     "horizon",
@@ -256,8 +251,8 @@ class Calibration(Parameters, frozen=True, kw_only=True):
         """The columns such as `risk_1y` whose names gainsay each other, or the chapter's horizon."""
         days = {
             column: float(found[1]) * (days_in(found[2]) or 1)
-            for column, entry in self._columns.items()
-            if entry.horizon is None and entry.window is None and (found := _TIME_IN_NAME.search(column))
+            for column in self._columns
+            if self.target_of(column) is self and (found := _TIME_IN_NAME.search(column))
         }
         end, unit = self.window or self.horizon, days_in(self.time_unit)
         if days and max(days.values()) > 1.1 * min(days.values()):

@@ -63,6 +63,11 @@ def span_of(row: AnyResult) -> tuple[float, float]:
     return row.keys["landmark"] or 0, row.keys["horizon"] or 0
 
 
+def window_of(row: Risk) -> float:
+    landmark, horizon = span_of(row)
+    return float(f"{horizon - landmark:.9g}")
+
+
 def is_together(row: AnyResult) -> bool:
     """Whether a result is of several landmarks. Its horizon is then their window."""
     return row.keys["landmark"] is None and row.keys["horizon"] is not None
@@ -133,7 +138,7 @@ class RiskResults:
         """What findings rest on: a prediction's landmarks together where they share a window, and any other alone."""
         alike: dict[object, list[Evaluation]] = {}
         for rows in self.evaluations:
-            key = _window(rows[0]) if self.params.subject else span_of(rows[0])
+            key = window_of(rows[0]) if self.params.subject else span_of(rows[0])
             alike.setdefault((rows[0].prediction, key), []).append(rows)
         return [list(map(_joined, zip(*some, strict=True))) for some in alike.values()]
 
@@ -319,11 +324,6 @@ class RiskResults:
         ]
 
 
-def _window(row: Risk) -> float:
-    landmark, horizon = span_of(row)
-    return float(f"{horizon - landmark:.9g}")
-
-
 def _joined(landmarks: Sequence[Risk]) -> AnyResult:
     """One level's results at the landmarks that share a window, as one."""
     first, group = landmarks[0], Together([row.detail for row in landmarks])
@@ -333,7 +333,7 @@ def _joined(landmarks: Sequence[Risk]) -> AnyResult:
     lacking = [number_text(row.keys["landmark"]) for row in landmarks if row["n"] and not row.has("observed")]
     if lacking and group.used:
         flags.append(f"{LEFT_OUT}: {listed(lacking)}.")
-    keys = {"analysis": "calibration_pooled", "landmark": None, "horizon": _window(first)}
+    keys = {"analysis": "calibration_pooled", "landmark": None, "horizon": window_of(first)}
     return GroupResult(group.row, flags, group, first.keys | keys, first.grouping)
 
 

@@ -56,7 +56,9 @@ def _pooled(view: RiskView, model: str) -> list[AnyResult]:
 
 def _worst(view: RiskView, row: AnyResult) -> str:
     """The words that say which of several periods a number is from."""
-    return f" at worst, from {view.period(row)}" if view.period(row) else ""
+    return (
+        f" in the worst of {len(view.periods)} periods, from {view.period(row)}" if view.period(row) else ""
+    )
 
 
 def _difference(view: RiskView, model: str) -> str:
@@ -68,7 +70,7 @@ def _difference(view: RiskView, model: str) -> str:
     predicted = row.number("predicted")
     observed = round(predicted + row.number(rule.estimate), 12)
     said = [
-        f"{name} predicts the {view.target}. Over all subjects, observed less predicted risk is "
+        f"{name} is assessed on the {view.target}. Over all subjects, observed less predicted risk is "
         f"{quoted(row, rule.estimate, view.points, '{} percentage points'.format)}{_worst(view, row)}: "
         f"{view.risk_format(observed)}% observed against {view.risk_format(predicted)}% predicted, "
         f"in {counted(row.number('subjects'), 'subject')} with {counted(row.number('events'), 'event')}.",

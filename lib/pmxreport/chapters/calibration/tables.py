@@ -23,7 +23,7 @@ def record_ledger(view: RiskView) -> Exhibit:
     folded = len(data.table) - data.filtered - data.time.size
     steps: list[Step | str] = [Step("Read", {"read": len(data.table)}), Step.filtered(params, data.filtered)]
     if folded:
-        stacking = listed(filter(None, params.stacking), "or")
+        stacking = listed(params.stacking, "or")
         steps.append(Step(f"Joined to the subject's row for another {stacking}", {"joined": folded}))
     for prediction in view.predictions:
         evaluated = data.evaluated(prediction)
@@ -34,7 +34,7 @@ def record_ledger(view: RiskView) -> Exhibit:
             label = f"{data.models[prediction]}," if view.several_models else "From"
             label += f" {view.span(period.landmark, period.horizon)}"
             if not params.time:
-                label = data.models[prediction]
+                label = f"Predicted by {data.models[prediction]}"
                 del counts["not_at_risk"]
             steps.append(Step(label, counts, view.results.keys(prediction, period)))
     caption, reasons = "A row is one subject.", ["No prediction"]
@@ -131,7 +131,7 @@ def _contrasts(
         f"Holm: {sizes} per model.",
         view.wald,
         view.guarded,
-        notes=["Any difference: Cochran's test across all levels."] if tested else [],
+        notes=["Any difference: Cochran's test across all levels, unadjusted."] if tested else [],
         methods=[*view.methods, "calibration-contrasts"],
     )
 
@@ -171,7 +171,7 @@ def sensitivity(view: RiskView) -> Exhibit:
     largest = partial(Show, spanner="Largest of one subject")
     columns, caption, methods = [points("difference", "Estimate")], [SIGN], view.methods
     if view.results.censored:
-        columns = [
+        columns += [
             points("difference_weighted", "Weighted"),
             points(limits("difference_weighted"), "95% CI"),
             points(("difference_min", "difference_max"), "Bounds"),
@@ -187,15 +187,11 @@ def sensitivity(view: RiskView) -> Exhibit:
         "sensitivity",
         f"Sensitivity of the differences: {view.target}",
         *caption,
-        notes=["Share, of the difference's variance; Shift, on leaving the subject out."],
+        notes=["Share, of the difference's variance; Shift, in points, on leaving the subject out."],
         methods=methods,
     )
     rows = [row.with_statistics(view.results.sensitivity(row.detail)) for row in view.rows]
     return lined_table(view, text, rows, columns)
-
-
-FEW_PERIODS = 4
-"""Up to so many, the groups of one period stand together. With more, the periods of one group do."""
 
 
 def lined_table(
@@ -231,24 +227,22 @@ def lined_table(
 
 
 def _in_order(view: RiskView, rows: Sequence[AnyResult]) -> list[AnyResult]:
+    """The rows that are shown, by period, variable and level."""
     variables = {grouping.name: i for i, grouping in enumerate(view.groupings)}
     levels = {level: i for i, level in enumerate(dict.fromkeys((row.subgroup, row.level) for row in rows))}
-
-    def key(row: AnyResult) -> tuple[tuple[float, float], ...]:
-        group = variables.get(row.subgroup, -1), levels[row.subgroup, row.level]
-        return (span_of(row), group) if len(view.periods) <= FEW_PERIODS else (group, span_of(row))
-
-    return sorted(rows, key=key)
+    return sorted(
+        filter(view.shows, rows),
+        key=lambda row: (span_of(row), variables.get(row.subgroup, -1), levels[row.subgroup, row.level]),
+    )
 
 
 def _place(view: RiskView, row: AnyResult, name: Callable[[AnyResult], str]) -> tuple[str, str]:
     """The heading that a line stands under, and its label."""
     if len(view.periods) == 1:
         return ("", EVERYONE) if row.pooled else (row.heading, name(row))
-    group = EVERYONE if row.pooled else f"{row.heading}: {name(row)}"
-    if len(view.periods) <= FEW_PERIODS and view.groupings:
-        return f"From {view.period(row)}", group
-    return group, view.period(row)
+    if not view.groupings:
+        return EVERYONE, view.period(row)
+    return f"From {view.period(row)}", EVERYONE if row.pooled else f"{row.heading}: {name(row)}"
 
 
 two_decimals, three_decimals = partial(fixed, decimals=2), partial(fixed, decimals=3)
@@ -310,7 +304,8 @@ def performance(view: RiskView) -> Iterator[Exhibit]:
         "Calibration": _of_calibration(view) | {"ici": ("ICI (points)", view.points)},
         "Discrimination and accuracy": _scores(view) | {"ipa": ("IPA (%)", percent)},
     }
-    for some in pages(found, 2 if len(view.models) in (2, 4) else 3):
+    hidden = [row for rows in found for row in rows if not view.shows(row)]
+    for some in pages([rows for rows in found if view.shows(rows[0])], across(len(view.models))):
         pooled, columns = [view.printable(rows[0]) for rows in some], [Column("Measure", numeric=False)]
         for row in pooled:
             head = ", ".join(filter(None, [view.model(row) if view.several_models else "", view.period(row)]))
@@ -323,7 +318,13 @@ def performance(view: RiskView) -> Iterator[Exhibit]:
             for name, (label, format) in of_kind.items():
                 shows = with_interval(name, "", format, "")
                 table.row(label, [table.show(show, row) for row in pooled for show in shows])
-        yield table.finish(text, [row for rows in some for row in rows])
+        yield table.finish(text, [row for rows in some for row in rows] + hidden)
+        hidden = []
+
+
+def across(count: int) -> int:
+    """How many of some panels or columns stand side by side: three, but two and four make rows of two."""
+    return 2 if count in (2, 4) else 3
 
 
 def recalibration(view: RiskView) -> Exhibit:
