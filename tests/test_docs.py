@@ -53,7 +53,11 @@ def follow(page, folder):
 
 def test_the_tutorial(tmp_path):
     follow("tutorial.md", tmp_path)
-    assert (tmp_path / "mystudy/reports/study/report.docx").exists()
+    report = tmp_path / "mystudy/reports/study"
+    assert (report / "report.docx").exists()
+    results = (report / "results.csv").read_text(encoding="utf-8-sig")
+    for part in (",delta_ofv,", ",sample_median,", ",effects,", ",screen,", ",vpc,"):
+        assert part in results
 
 
 def test_the_page_on_batches(tmp_path):
