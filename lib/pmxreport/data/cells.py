@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
@@ -38,6 +39,12 @@ def clean(text: str) -> str:
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFC", text.translate(_CONTROLS))
     return " ".join(text.split())
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell holds a number or stands for a missing one."""
+    cell = cell.strip()
+    return bool(NUMBER.fullmatch(cell.replace(",", "."))) or cell.lower() in NO_VALUE[1:] + NO_NUMBER
 
 
 def as_array(values: Any) -> NDArray[Any]:
@@ -89,6 +96,10 @@ class Labels:
     def texts(self, rows: Ints) -> list[str]:
         """The labels of some rows, with empty text for a missing one."""
         return [self.text(code) if code >= 0 else "" for code in self.codes[rows].tolist()]
+
+    def spread(self, entries: Iterable[Any], missing: Any) -> NDArray[Any]:
+        """For each record, the one of the `entries` that belongs to its label, or else `missing`."""
+        return np.array([*entries, missing])[self.codes]
 
     def code_of(self, text: str) -> int | None:
         """The code of a value that is written in the parameters; `1.0` finds the number 1."""

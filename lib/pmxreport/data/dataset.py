@@ -196,10 +196,11 @@ class Dataset:
 
         if not self.column(name).written:
             return pd.Series(self.numbers_at(name, rows))
-        labels, (_, is_text) = self.labels(name, self.mask(rows)).take(rows), self.column(name).parsed
+        labels = self.labels(name, self.mask(rows)).take(rows)
+        _, is_text = self.column(name).parsed
         if labels.numeric or (is_text.any() and not is_text[rows].any()):
             return pd.Series(self.numbers_at(name, rows))
-        return pd.Series(np.array([*labels.values, None])[labels.codes], dtype="str")
+        return pd.Series(labels.spread(labels.values, None), dtype="str")
 
     def labels(self, name: str, needed: Mask | None = None) -> Labels:
         """A column as categories. They are numbers only if all are, and none has a leading zero."""
@@ -207,7 +208,7 @@ class Dataset:
         if labels.numeric:
             self.numbers(name, needed)
         elif UNREADABLE in "".join(labels.values):
-            garbled = np.array([*(UNREADABLE in value for value in labels.values), False])[labels.codes]
+            garbled = labels.spread((UNREADABLE in value for value in labels.values), False)
             self.refuse(name, garbled, '"{}" has characters that cannot be read', REMEDY)
         return labels
 
@@ -217,8 +218,8 @@ class Dataset:
             labels = self.labels(name)
             truths = [TRUTHS.get(value.lower()) for value in labels.values]
             if None not in truths:
-                return np.array([*truths, False])[labels.codes]
-        return np.asarray(((values := self.numbers(name, needed)) > 0) | (values < 0))
+                return labels.spread(truths, False)
+        return np.abs(self.numbers(name, needed)) > 0
 
 
 def _remedy(text: str) -> str:

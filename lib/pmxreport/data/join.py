@@ -142,7 +142,7 @@ def common_codes(ours: Cells, theirs: Cells) -> Ints:
     a, b = ours.labels, theirs.labels
     codes = np.unique(np.concatenate([a.values, b.values]), return_inverse=True)[1]
     own, others = np.split(codes, [len(a.values)])
-    return np.concatenate([np.append(own, -1)[a.codes], np.append(others, -1)[b.codes]])
+    return np.concatenate([a.spread(own, -1), b.spread(others, -1)])
 
 
 def _key_at(table: Dataset, names: Collection[str], row: int) -> str:

@@ -89,7 +89,7 @@ def _meanings(table: Dataset, name: str, *dictionaries: dict[int, str]) -> np.nd
     column, meanings = table.column(name), np.full(len(table), _MEASURED, dtype=np.int8)
     if (rows := np.flatnonzero(column.parsed[1])).size:
         words = column.take(rows).spellings
-        meanings[rows] = np.array([*map(meaning, words.values), _MEASURED])[words.codes]
+        meanings[rows] = words.spread(map(meaning, words.values), _MEASURED)
     return meanings
 
 

@@ -109,7 +109,7 @@ def outcomes(table: Dataset, name: str, kept: Mask) -> Labels:
         return labels
     code_of = {labels.values[code]: code for code in labels.take(kept).present()}
     merged = [code_of.get(abs(value), code) for code, value in enumerate(labels.values)]
-    return Labels(np.array([*merged, -1])[labels.codes], labels.values)
+    return Labels(labels.spread(merged, -1), labels.values)
 
 
 def nonmem_residuals(table: Dataset, params: Measured) -> list[str]:

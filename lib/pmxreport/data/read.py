@@ -17,10 +17,9 @@ import pyarrow.compute as pc
 from pmxreport.data.cells import clean
 from pmxreport.data.dataset import Dataset, Input
 from pmxreport.data.dates import read_clocks
-from pmxreport.data.formats.delimited import read_delimited
+from pmxreport.data.formats.delimited import HEAD, read_delimited
 from pmxreport.data.formats.files import Content, Request, content_of
 from pmxreport.data.formats.nonmem import is_nonmem, read_nonmem
-from pmxreport.data.formats.rows import HEAD
 from pmxreport.data.formats.typed import frame_digest, read_frame, read_parquet, read_sas, read_workbook
 from pmxreport.faults import Refusal, nearest
 from pmxreport.hashes import sha256_of_file
@@ -99,11 +98,12 @@ def read_hashed(path: Path, name: str, place: str, read: Callable[[Content], T])
             if near := nearest(path.name, neighbours):
                 hint = f"Did you mean {near}?"
             raise Refusal(f"{place}: there is no file {name}. {hint}")
-        before = _stamp(path)
+        before = path.stat()
         with content_of(path, name) as content, ThreadPoolExecutor(1) as pool:
             digest = pool.submit(sha256_of_file, path)
             found = read(content)
-        if _stamp(path) != before:
+        after = path.stat()
+        if (after.st_size, after.st_mtime_ns) != (before.st_size, before.st_mtime_ns):
             raise Refusal(f"{name}: it changed while it was read. Let the run that writes it finish.")
         return found, Input(name, digest.result())
     except UNREADABLE as error:
@@ -111,11 +111,6 @@ def read_hashed(path: Path, name: str, place: str, read: Callable[[Content], T])
         raise Refusal(
             f"{place}: cannot read {name} ({cause}).", "Check that it is whole, and not open elsewhere."
         ) from None
-
-
-def _stamp(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns
 
 
 def _read_content(content: Content, request: Request) -> Dataset:

@@ -1,10 +1,13 @@
-"""Read text whose values are separated by commas, semicolons, tabs, bars or spaces."""
+"""Read text whose values are separated by commas, semicolons, tabs, bars or spaces, as people save it.
+
+The names are found among the first rows, and records are told from other rows. Workbooks share those rules.
+"""
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from itertools import chain
 from typing import Any
 
@@ -12,28 +15,36 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pmxreport.data.cells import TEXT, Cells, Texts, as_array, matches
-from pmxreport.data.dataset import Dataset
+from pmxreport.data.cells import TEXT, THOUSANDS, Cells, Texts, as_array, clean, is_value, matches, parse
+from pmxreport.data.dataset import Dataset, Ints, Mask
 from pmxreport.data.formats.files import Request
-from pmxreport.data.formats.rows import (
-    HEAD,
-    Batch,
-    Fields,
-    collect,
-    has_decimal_commas,
-    names_of,
-    ragged,
-    words,
-)
 from pmxreport.faults import Refusal
+from pmxreport.params.model import NUMBER
+from pmxreport.wording import counted, listed
 
+HEAD = 200  # rows in which the layout is looked for
 SEPARATORS = "\t;,| "  # a file that two of them fit has the earlier one
 MOST_QUOTED = 20_000_000  # bytes that are read in search of a closing quote
 _GROUPED = r"\s*[-+−]?[1-9]\d{0,2}\.\d{3}\s*"
 _MILLIONS = r"\s*[-+−]?[1-9]\d{0,2}(\.\d{3}){2,}\s*"
 _POINT = r"\s*[-+−]?\d*\.\d+(e[-+]?\d+)?\s*"
+_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 _QUOTED = re.compile(r'"[^"]*"')
 _BARE_WORD = re.compile(r"\b(?!(NA|NaN|Inf|TRUE|FALSE)\b)[^\W\d]")  # which R would have put in quotes
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows that follow each other: their cells by column, and the line of each."""
+
+    column: Callable[[int], Texts]
+    width: int
+    lines: Ints
+    comments: int = 0
+    """Lines of comment that were among them."""
+
+    def row(self, i: int) -> list[str]:
+        return [self.column(position)[i].as_py().strip() for position in range(self.width)]
 
 
 @dataclass(frozen=True)
@@ -57,10 +68,8 @@ class _Row:
 class _Form:
     """How a file writes its records, judged by the first of them. `lines` are the first ones, from the names on."""
 
-    def __init__(
-        self, name: str, separator: str, header: list[str], records: list[_Row], lines: list[str]
-    ) -> None:
-        self.name, self.separator, self.header = name, separator, header
+    def __init__(self, separator: str, header: list[str], records: list[_Row], lines: list[str]) -> None:
+        self.separator, self.header = separator, header
         self.width = max(len(header), min((len(row.cells) for row in records), default=0))
         """With the separators that its records all end in, beyond those between the names."""
         ends = sorted(row.filled for row in records if len(row.cells) == self.width) or [len(header)]
@@ -98,14 +107,11 @@ def read_delimited(head: list[str], pieces: Iterator[bytes], request: Request) -
             width = len(request.part.columns)
     header = _with_row_names(request.header(found, width), below, head)
     body: Iterable[bytes] = chain(next(pieces).split(b"\n", skipped)[skipped:], pieces)
-    if separator == " " and not any('"' in line for line in head[skipped:]):
-        batches = _spaced(body, skipped + 1, header, request.name)
-    else:
-        records = [row for row in below if not is_comment(head[row.start], header)]
-        if separator == " " and all(len(row.cells) >= len(header) for row in records):
-            body = map(_single_spaced, body)  # a run of spaces hides no empty value
-        form = _Form(request.name, separator, header, records, head[rows[0].start :])
-        batches = _separated(body, skipped + 1, form)
+    records = [row for row in below if not _is_comment(head[row.start], header)]
+    quoted = any('"' in line for line in head[skipped:])
+    if separator == " " and (not quoted or all(len(row.cells) >= len(header) for row in records)):
+        body = map(_single_spaced, body)  # a run of spaces hides no empty value
+    batches = _batches(body, skipped + 1, _Form(separator, header, records, head[rows[0].start :]), request)
     cells = [cell for row in below for cell in row.cells]
     table = collect(batches, header, request, f"{request.name}, line", has_decimal_commas(cells))
     return _doubting_thousands(table, cells, separator)
@@ -169,28 +175,17 @@ def _single_spaced(piece: bytes) -> bytes:
     return piece.replace(b"\n ", b"\n").replace(b" \n", b"\n").strip(b" ")
 
 
-def _spaced(pieces: Iterable[bytes], line: int, header: list[str], name: str) -> Iterator[Batch]:
-    for piece in pieces:
-        fields = Fields(piece, line)
-        line, fits = fields.next_line, fields.widths == len(header)
-        for i in np.flatnonzero(~fits).tolist():
-            if not is_comment(fields.line(i), header):
-                raise ragged(name, fields.numbers[i], fields.widths[i], len(header), fields.line(i))
-        rows = np.flatnonzero(fits)
-        yield Batch(partial(fields.column, rows), len(header), fields.numbers[rows], int((~fits).sum()))
-
-
-def is_comment(text: str, header: list[str]) -> bool:
+def _is_comment(text: str, header: list[str]) -> bool:
     """Whether a line that does not fit the columns is a comment."""
     return text.lstrip().startswith(("#", "@", "C") if header[0].upper() == "C" else ("#", "@"))
 
 
-def _separated(pieces: Iterable[bytes], line: int, form: _Form) -> Iterator[Batch]:
+def _batches(pieces: Iterable[bytes], line: int, form: _Form, request: Request) -> Iterator[Batch]:
     for piece in _between_quotes(pieces):
         lines = np.arange(line, line + piece.count(b"\n"))
         if b'"' in piece:
             piece = piece.replace(f'{form.separator} "'.encode(), f'{form.separator}"'.encode())
-        yield _batch(piece, lines, form)
+        yield _batch(piece, lines, form, request)
         line += len(lines)
 
 
@@ -238,7 +233,7 @@ def _parsed(piece: bytes, form: _Form) -> tuple[Any, list[Any]]:
     return table, odd
 
 
-def _batch(piece: bytes, lines: np.ndarray, form: _Form) -> Batch:
+def _batch(piece: bytes, lines: Ints, form: _Form, request: Request) -> Batch:
     # The last line is a probe: it comes back as a row of its own unless a quote is still open.
     table, odd = _parsed(piece + b"\n", form)
     fits = np.ones(table.num_rows + len(odd), dtype=bool)
@@ -250,23 +245,25 @@ def _batch(piece: bytes, lines: np.ndarray, form: _Form) -> Batch:
     starts = lines[0] + np.cumsum(spans) - spans
     if starts[-1] <= lines[-1]:
         raise Refusal(
-            f"{form.name}, line {starts[-1]}: a quote is opened and never closed. Close it, or remove it."
+            f"{request.name}, line {starts[-1]}: a quote is opened and never closed. Close it, or remove it."
         )
     mended, comments, rows = {}, 0, np.flatnonzero(fits)
     for row in (row for row in odd if row.text.strip(f" \t\x1a{form.separator}")):
         # A line that starts like a comment is one, unless it has a cell for each column.
-        comment = is_comment(row.text, form.header)
+        comment = _is_comment(row.text, form.header)
         is_record = not comment or row.actual_columns >= len(form.header)
         if is_record and (text := form.mended(row.text, row.actual_columns)):
             mended[row.number - 1] = text
         elif comment:
             comments += 1
         else:
-            raise ragged(form.name, starts[row.number - 1], row.actual_columns, len(form.header), row.text)
+            raise request.ragged(starts[row.number - 1], row.actual_columns, len(form.header), row.text)
     if mended:
         more, odd = _parsed("\n".join([*mended.values(), ""]).encode(), form)
         if odd or more.num_rows != len(mended):
-            raise Refusal(f"{form.name}, from line {starts[min(mended)]}: quotes do not pair. Remove them.")
+            raise Refusal(
+                f"{request.name}, from line {starts[min(mended)]}: quotes do not pair. Remove them."
+            )
         order = np.argsort(rows := np.concatenate([rows, list(mended)]))
         table, rows = pa.concat_tables([table, more]).take(order), rows[order]
     columns = table.columns
@@ -274,8 +271,8 @@ def _batch(piece: bytes, lines: np.ndarray, form: _Form) -> Batch:
     batch = Batch(cache(lambda i: _cells(columns[i])[:-1]), form.width, starts[rows][:-1], comments)
     for position in range(len(form.header), form.width):
         for i in np.flatnonzero(as_array(pc.not_equal(pc.utf8_trim_whitespace(batch.column(position)), ""))):
-            if not is_comment(text := form.separator.join(batch.row(int(i))), form.header):
-                raise ragged(form.name, batch.lines[i], position + 1, len(form.header), text)
+            if not _is_comment(text := form.separator.join(batch.row(int(i))), form.header):
+                raise request.ragged(batch.lines[i], position + 1, len(form.header), text)
     return batch
 
 
@@ -312,3 +309,103 @@ def _is_doubtful(column: Cells, separator: str) -> bool:
     hundreds = (matches(cells, r"\s*[1-9]\d\d\s*") & ~matches(cells, r"\s*999\s*")).any()
     # A program that writes 2.150 would write 840.000.
     return bool(hundreds and (separator != "," or matches(cells, r".*\.\d\d0\s*").any()))
+
+
+def words(row: Sequence[str]) -> int:
+    """How many different names a row could be giving."""
+    return len({cell for cell in row if cell.strip() and not is_value(cell)})
+
+
+def names_of(row: Sequence[str], request: Request) -> list[str] | None:
+    """A row as column names, or None if it is a record. `@ID` and `#ID` hide a name from NONMEM."""
+    if not request.named(row) and (request.part.columns or words(row) <= sum(map(is_value, row))):
+        return None
+    names = [clean(cell) for cell in row]
+    return [names[0].lstrip("#@ ") or names[0], *names[1:]]
+
+
+def has_decimal_commas(cells: Iterable[str]) -> bool:
+    """Whether more cells show a decimal comma than a decimal point. 1,234 and 1.234 show neither."""
+    marks = [
+        found[1]
+        for cell in cells
+        if (found := re.fullmatch(r"\s*[-+−]?\d+([.,])\d+([eE][-+]?\d+)?\s*", cell))
+        and not re.fullmatch(THOUSANDS, cell.strip())
+    ]
+    return marks.count(",") > marks.count(".")
+
+
+def collect(
+    batches: Iterable[Batch], header: list[str], request: Request, where: str, decimal_comma: bool
+) -> Dataset:
+    """The records among the batches. Empty rows, repeats of the names and commented rows are none."""
+    parts: dict[int, list[Texts]] = {i: [] for i in (0, *request.positions(header))}
+    lines, records, comments, last = [], 0, 0, None
+    for batch in batches:
+        first = pc.utf8_trim_whitespace(batch.column(0))
+        commented = _commented(first, header[0].upper() == "C" and not request.named(["C"]))
+        repeats = _rows_like(batch, first, header)
+        keep = ~(commented | repeats | _rows_like(batch, first, [""] * len(header)))
+        comments += batch.comments + int((commented & ~repeats).sum())
+        if keep.any():
+            if last is None:
+                _refuse_units(batch, np.flatnonzero(keep)[:2], where)
+            for i, texts in parts.items():
+                texts.append(batch.column(i).filter(keep))
+            lines.append(batch.lines[keep])
+            request.limit(records := records + len(lines[-1]))
+            last = batch, int(np.flatnonzero(keep)[-1])
+    if last is None:
+        return request.table(header, {}, 0)
+    numbers = np.concatenate(lines)
+    columns = {i: Cells(pa.concat_arrays(parts.pop(i)), numbers, where, decimal_comma) for i in list(parts)}
+    _refuse_summary(last[0].row(last[1]), columns[0])
+    table = request.table(header, {i: columns[i] for i in request.positions(header)}, records)
+    if comments:
+        table.remark(f"{counted(comments, 'line is', 'lines are')} commented out, and not among the records.")
+    return table
+
+
+def _rows_like(batch: Batch, first: Texts, cells: list[str]) -> Mask:
+    like = as_array(pc.equal(first, cells[0])).copy()
+    for i in range(1, len(cells)):
+        if not (rows := np.flatnonzero(like)).size:
+            break
+        like[rows] = as_array(pc.equal(pc.utf8_trim_whitespace(batch.column(i).take(rows)), cells[i]))
+    return like
+
+
+def _commented(first: Texts, named_c: bool) -> Mask:
+    """NONMEM's marks: C in a first column named C that is not in use, and # before one of numbers."""
+    hashed = as_array(pc.starts_with(first, "#"))
+    if named_c:
+        return matches(first, "[C#].*")
+    if hashed.all() or not hashed.any() or parse(first.filter(~hashed))[1].any():
+        return np.zeros(len(first), dtype=bool)
+    return np.asarray(hashed & ~matches(first, r"#N/A|#[A-Z/0]+[!?]"))  # a spreadsheet's errors
+
+
+def _refuse_units(batch: Batch, rows: Ints, where: str) -> None:
+    """A first record with no number, and with words where the next has two numbers or more, is no record."""
+    first, second = (batch.row(int(i)) for i in rows[[0, -1]])
+    units = [a for a, b in zip(first, second, strict=True) if a and NUMBER.fullmatch(b.replace(",", "."))]
+    if len(units) > 1 and not any(map(is_value, first)):
+        raise Refusal(
+            f"{where} {batch.lines[rows[0]]}: this looks like a row of units or a second row of names "
+            f"({listed(units, most=3)}). Delete it."
+        )
+
+
+def _refuse_summary(row: list[str], first: Cells) -> None:
+    """A row of totals would pass for one more subject. A label of that spelling has company in its column."""
+    word = next(filter(None, row), "")
+    if not _SUMMARY.fullmatch(word) or matches(first.cells, rf"\s*{word}\s*").sum() > 1:
+        return
+    if row[0]:  # among numbers, among enough other labels, or in a row with gaps
+        is_summary = first.parsed[1].sum() == 1 or len(first.lines) > 3 or "" in row
+    else:  # every row above it has a first cell
+        is_summary = first.labels.codes[:-1].min(initial=0) >= 0
+    if is_summary:
+        raise Refusal(
+            f'{first.where} {first.lines[-1]}: "{word}" sums up the rows above it. Delete that row.'
+        )

@@ -185,6 +185,15 @@ class Request:
         if records > MOST_RECORDS:
             raise Refusal(f"{self.name}: a table may have {MOST_RECORDS:,} records. Write one with fewer.")
 
+    def ragged(self, line: int, found: int, expected: int, text: str) -> Refusal:
+        """A line with too few or too many values cannot be read, since nothing says which of them moved."""
+        shown = text if len(text) <= 50 else text[:50] + "..."
+        remedy = "Delete the line if it is a note. Otherwise complete it, with a dot for a missing value."
+        if found > expected:
+            remedy = "Put quotes around a value that holds the separator (a decimal comma too), or name every column."
+        fault = f'"{shown}" has {counted(found, "value")}, but the table has {expected} columns'
+        return Refusal(f"{self.name}, line {line}: {fault}.", remedy)
+
     def table(self, header: Sequence[str], columns: dict[int, Cells], records: int) -> Dataset:
         """The columns by name. Equal columns of one name are one column."""
         if not records:
@@ -192,14 +201,12 @@ class Request:
         kept: dict[str, Cells] = {}
         for i, column in columns.items():
             first = kept.setdefault(header[i], column)
-            if first is not column and self.names is not None and (rows := _differences(first, column)).size:
+            if first is column or self.names is None:
+                continue
+            ours, theirs = (cells.labels.spread(cells.labels.values, None) for cells in (first, column))
+            if (rows := np.flatnonzero(ours != theirs)).size:
                 raise Refusal(
                     f"{column.where} {column.lines[rows[0]]}: two columns are called {header[i]}, "
                     f"and they differ ({first.text(rows[0])} and {column.text(rows[0])}). Rename one of them."
                 )
         return Dataset(self.name, list(dict.fromkeys(filter(None, header))), kept, records)
-
-
-def _differences(one: Cells, other: Cells) -> np.ndarray:
-    a, b = (np.array([*side.labels.values, None])[side.labels.codes] for side in (one, other))
-    return np.flatnonzero(a != b)

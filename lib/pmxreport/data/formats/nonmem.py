@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from pmxreport.data.cells import SAMPLE, TEXT, Cells, Floats, Ints, Texts, as_array, clean, parse
 from pmxreport.data.dataset import Dataset
 from pmxreport.data.formats.files import Request
-from pmxreport.data.formats.rows import Fields, ragged
 from pmxreport.faults import Refusal
 from pmxreport.wording import counted
 
@@ -41,6 +40,43 @@ def is_nonmem(head: list[str]) -> bool:
 
 def _is_labels(line: str) -> bool:
     return not any(_VALUE.match(field) for field in _FIELD.findall(line))
+
+
+class _Fields:
+    """A piece's lines that are not blank, with their `numbers` in the file and their `widths` in fields.
+
+    The fields stand between runs of spaces, commas and quotes, and are found with no loop over lines or values.
+    """
+
+    def __init__(self, piece: bytes, first_line: int) -> None:
+        self.piece = piece
+        codes = np.frombuffer(piece, dtype=np.uint8)
+        inside = np.zeros(len(codes) + 2, dtype=bool)
+        np.greater(codes, ord(" "), out=inside[1:-1])
+        for separator in b',"':
+            if separator in piece:
+                inside[1:-1] &= codes != separator
+        # _Fields and the gaps between them take turns, so their edges are the offsets of an Arrow array.
+        self._edges = np.flatnonzero(inside[1:] != inside[:-1]).astype(np.int64, copy=False)
+        breaks = np.flatnonzero(codes == ord("\n"))
+        bounds = np.concatenate([[0], np.searchsorted(self._edges, breaks, "right"), [len(self._edges)]])
+        filled = np.flatnonzero(np.diff(bounds))
+        self._firsts = bounds[filled]
+        self.widths: Ints = np.diff(bounds)[filled] // 2
+        self.numbers: Ints = (filled + first_line).astype(np.int32)
+        self.initials = codes[self._edges[self._firsts]]
+        self.next_line = first_line + len(breaks)
+
+    def line(self, i: int) -> str:
+        first = self._firsts[i]
+        return self.piece[self._edges[first] : self._edges[first + 2 * self.widths[i] - 1]].decode()
+
+    def column(self, rows: Ints, position: int) -> Texts:
+        """One field of each of the lines, which must all have it."""
+        buffers = [None, pa.py_buffer(self._edges), pa.py_buffer(self.piece)]
+        return pa.Array.from_buffers(TEXT, len(self._edges) - 1, buffers).take(
+            self._firsts[rows] + 2 * position
+        )
 
 
 class _Values:
@@ -98,10 +134,11 @@ class _Run:
         self.lines: list[Ints] = []
         self.records = 0
 
-    def add(self, fields: Fields, rows: Ints) -> None:
+    def add(self, fields: _Fields, rows: Ints) -> None:
         width = len(self.header)
-        for i in rows[fields.widths[rows] != width]:
-            raise ragged(self.request.name, fields.numbers[i], fields.widths[i], width, fields.line(i))
+        if (odd := rows[fields.widths[rows] != width]).size:
+            i = odd[0]
+            raise self.request.ragged(fields.numbers[i], fields.widths[i], width, fields.line(i))
         for position, values in self.values.items():
             values.add(fields.column(rows, position), self.records)
         self._count(fields.numbers[rows])
@@ -179,7 +216,7 @@ class _Reader:
         self.titles: dict[int, str] = {}
         """By the line of each title or row of labels, the table's number there."""
 
-    def read(self, fields: Fields) -> None:
+    def read(self, fields: _Fields) -> None:
         record, start = fields.initials < ord("A"), 0
         for i in np.flatnonzero(~record).tolist():
             text = fields.line(i)
@@ -201,7 +238,7 @@ class _Reader:
                     "Let the run finish, or copy the file again.",
                 )
 
-    def _add(self, fields: Fields, rows: Ints) -> None:
+    def _add(self, fields: _Fields, rows: Ints) -> None:
         if rows.size:
             if self.relabelled:
                 self.runs.append(_Run(self.request, self.request.header(self.labels, fields.widths[rows[0]])))
@@ -215,7 +252,8 @@ def read_nonmem(pieces: Iterable[bytes], request: Request) -> Dataset:
         if not reader.relabelled and (added := reader.runs[-1].add_aligned(piece, line)):
             line += added
             continue
-        reader.read(fields := Fields(piece, line, also_between=b',"'))
+        fields = _Fields(piece, line)
+        reader.read(fields)
         line = fields.next_line
     blocks = []
     for run in reader.runs:

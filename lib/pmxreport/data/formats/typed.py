@@ -18,8 +18,8 @@ import pyarrow.compute as pc
 from pmxreport.data.cells import TEXT, Cells, Floats, Texts, as_array, clean
 from pmxreport.data.dataset import Dataset
 from pmxreport.data.dates import DAY
+from pmxreport.data.formats.delimited import HEAD, Batch, collect, has_decimal_commas, names_of, words
 from pmxreport.data.formats.files import Request
-from pmxreport.data.formats.rows import HEAD, Batch, collect, has_decimal_commas, names_of, words
 from pmxreport.faults import Refusal, suggestion
 from pmxreport.params.yaml_file import encoding_of, western_remark
 from pmxreport.wording import listed, number_text
