@@ -53,13 +53,8 @@ class Survey:
 
     def probabilities(self) -> list[str]:
         """The columns whose values lie in [0, 1] and are not just 0 and 1."""
-        return [
-            name
-            for name, labels in self.values.items()
-            if labels.numeric
-            and ((labels.values >= 0) & (labels.values <= 1)).all()
-            and (labels.values % 1).any()
-        ]
+        numbers = {name: labels.values for name, labels in self.values.items() if labels.numeric}
+        return [name for name, x in numbers.items() if ((x >= 0) & (x <= 1)).all() and (x % 1).any()]
 
     @cached_property
     def observed(self) -> np.ndarray:
@@ -93,14 +88,13 @@ class Survey:
         flags = self.all(vocabulary.LIMIT_FLAG)
         if observation:
             flags = [name for name in flags if not holds_lower_limit(table, name, observation, self.observed)]
-        return flags + [
-            name for name in self.all(vocabulary.RESULT_TEXT) if flags_of(table, name).beyond.any()
-        ]
+        results = [name for name in self.all(vocabulary.RESULT_TEXT) if flags_of(table, name).beyond.any()]
+        return flags + results
 
     def is_key(self, name: str) -> bool:
         return len(self.values[name].values) == len(self.table)
 
-    @property
+    @cached_property
     def observation(self) -> str | None:
         """The observed column. Monolix gives it the user's own name, and a place of its own."""
         names = [name for name in self.values if not vocabulary.is_estimate(name, self.values)]
@@ -109,9 +103,8 @@ class Survey:
     @property
     def has_replicates(self) -> bool:
         """Whether the table stacks several blocks of NONMEM's, or numbers its replicates."""
-        return self.table.blocks > 1 or any(
-            len(self.values[name].values) > 1 for name in self.all(vocabulary.REPLICATE)
-        )
+        numbered = any(len(self.values[name].values) > 1 for name in self.all(vocabulary.REPLICATE))
+        return numbered or self.table.blocks > 1
 
     def simulates(self, data: "Survey") -> bool:
         """Whether this is replicates of the data's records, or of its observations, with values of their own."""
@@ -124,16 +117,14 @@ class Survey:
 
         subject = self.first(vocabulary.SUBJECT, vocabulary.ROW_NUMBER)
         numbered = [len(self.values[name].values) for name in self.all(vocabulary.REPLICATE)]
-        return any(
-            0 < size < len(self.table)
-            and len(self.table) % size == 0
-            and (
-                len(self.table) // size in numbered
-                or (repeats(subject, size) if subject else self.table.blocks > 1)
-            )
-            and not (self.observation and repeats(self.observation, size))
-            for size in (len(data.table), int(data.observed.sum()))
-        )
+        for size in (len(data.table), int(data.observed.sum())):
+            if not 0 < size < len(self.table) or len(self.table) % size != 0:
+                continue
+            same_design = repeats(subject, size) if subject else self.table.blocks > 1
+            same_values = self.observation is not None and repeats(self.observation, size)
+            if (same_design or len(self.table) // size in numbered) and not same_values:
+                return True
+        return False
 
     @cached_property
     def individual_parameters(self) -> list[str]:
@@ -141,11 +132,10 @@ class Survey:
         if not (names := vocabulary.random_effects(self.values)):
             return []
         numbers = {name: self.table.column(name).numbers for name in self.values}
-        observation = self.observation
         return [
             name
             for name, values in numbers.items()
-            if name != observation
+            if name != self.observation
             and not (vocabulary.COVARIATE.matches(name) or vocabulary.is_estimate(name, self.table.header))
             and has_fractions(values)
             and any(_rank_alike(values, numbers[effect]) for effect in names)
@@ -304,7 +294,7 @@ def measurement_keys(files: Files, keys: list[str], described: bool = False) -> 
     elif not flag:
         yield "# lloq: 0.05  # the quantification limit"
     if estimated := [name for survey in surveys for name in survey.individual_parameters]:
-        yield f"individual_parameters: {_as_list(estimated)}  # each ranks the subjects as a random effect does"
+        yield f"individual_parameters: {as_list(estimated)}  # each ranks the subjects as a random effect does"
     used = {subject, time, observation, flag, *endpoints}
     yield from covariate_keys(files, used | main.computed, described)
 
@@ -323,11 +313,13 @@ def _where_keys(files: Files, endpoint: list[str], flag: str | None) -> Iterator
 
 
 def _scale_key(runs: list[Run]) -> str:
-    match [run.code.scale for run in runs[-1:]]:
-        case ["mixed"]:
-            return f"scale: {FILL_IN}  # log, log10 or linear: the model's code has a logarithm in some predictions"
-        case [str(scale)]:
-            return f"scale: {scale}  # the model's code has the observation as a logarithm"
+    scale = runs[-1].code.scale if runs else None
+    if scale == "mixed":
+        return (
+            f"scale: {FILL_IN}  # log, log10 or linear: the model's code has a logarithm in some predictions"
+        )
+    if scale:
+        return f"scale: {scale}  # the model's code has the observation as a logarithm"
     return "# scale: log  # if the observation and the predictions are logarithms"
 
 
@@ -343,7 +335,7 @@ def covariate_keys(files: Files, used: set[str | None], described: bool) -> Iter
     own = [name for name in found if name.upper() in in_code]
     if described and found:
         names = list(dict.fromkeys([*own, *found]))
-        yield f"covariates: {_as_list(names)}  # to describe the subjects, and to screen for misfit"
+        yield f"covariates: {as_list(names)}  # to describe the subjects, and to screen for misfit"
     wanted = [*vocabulary.STUDY.among(found)[:1], *vocabulary.DOSE.among(found), *own]
     chosen = [name for name in wanted if found[name].splits(name)]
     yield from subgroup_keys(files.surveys, used, chosen if described else chosen[:1])
@@ -386,9 +378,17 @@ def subject_key(surveys: list[Survey], subject: str | None) -> str:
             subjects = survey.values[subject].codes
             if shared_by_studies(subjects, survey.values[study].codes, subjects >= 0).any():
                 return (
-                    f"subject: {_as_list([study, subject])}  # the studies share values of {as_yaml(subject)}"
+                    f"subject: {as_list([study, subject])}  # the studies share values of {as_yaml(subject)}"
                 )
     return column_key("subject", subject, surveys[0])
+
+
+def event_keys(surveys: list[Survey], status: str | None) -> Iterator[str]:
+    """The column of an event, with its codes left to fill in."""
+    codes = [f"; {status} has {survey.describe(status)}" for survey in surveys if status in survey.values]
+    yield column_key("event", status, surveys[0])
+    yield f"event_codes: [{FILL_IN}]  # the codes of the event{next(iter(codes), '')}"
+    yield f"censored_codes: [{FILL_IN}]  # the codes that mean censored, or no event"
 
 
 def column_key(key: str, name: str | None, main: Survey) -> str:
@@ -396,10 +396,10 @@ def column_key(key: str, name: str | None, main: Survey) -> str:
 
 
 def list_key(key: str, names: list[str], main: Survey) -> str:
-    return f"{key}: {_as_list(names)}" if names else f"{key}: [{FILL_IN}]  # {_choices(main)}"
+    return f"{key}: {as_list(names)}" if names else f"{key}: [{FILL_IN}]  # {_choices(main)}"
 
 
-def _as_list(names: Collection[str]) -> str:
+def as_list(names: Collection[str]) -> str:
     return f"[{', '.join(map(as_yaml, names))}]"
 
 

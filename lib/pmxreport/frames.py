@@ -35,15 +35,12 @@ def _takes_keys_of(model: type[Chapter], only: Collection[str] = ()) -> Callable
 
     def decorate(function: F) -> F:
         signature = inspect.signature(function)
-        *own, _ = signature.parameters.values()
-        keys = [
-            inspect.Parameter(
-                name, inspect.Parameter.KEYWORD_ONLY, **({} if key.required else {"default": key.default})
-            )
-            for name, key in model.fields().items()
-            if name in (only or [name]) and name not in (*signature.parameters, *Chapter.fields())
-        ]
-        function.__dict__["__signature__"] = signature.replace(parameters=own + keys)
+        *shown, _ = signature.parameters.values()
+        for name, key in model.fields().items():
+            if name in (only or [name]) and name not in (*signature.parameters, *Chapter.fields()):
+                default = inspect.Parameter.empty if key.required else key.default
+                shown.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default))
+        function.__dict__["__signature__"] = signature.replace(parameters=shown)
         return function
 
     return decorate

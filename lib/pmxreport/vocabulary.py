@@ -215,10 +215,9 @@ def is_estimate(name: str, columns: Collection[str]) -> bool:
     >>> [is_estimate(name, ["TVBASE"]) for name in ("CL", "BASE", "V_mode", "EWRES", "CLCR", "WT")]
     [True, True, True, True, False, False]
     """
-    spellings = (name, name.rpartition(".")[2])  # as in final.CL, of one of several runs
-    if any(
-        role.matches(n) for role in (FITTED, RESIDUAL, RANDOM_EFFECT, PARAMETER, _IMPUTED) for n in spellings
-    ):
+    unlabelled = name.rpartition(".")[2]  # as in final.CL, of one of several runs
+    roles = FITTED, RESIDUAL, RANDOM_EFFECT, PARAMETER, _IMPUTED
+    if any(role.matches(name) or role.matches(unlabelled) for role in roles):
         return True
     relatives = [f"{prefix}{name}" for prefix in ("TV", "ETA", "ETA_", "ETA.")]
     if monolix := _MONOLIX_ESTIMATE.fullmatch(name):

@@ -48,18 +48,12 @@ def test_fortrans_numbers_and_its_last_record(run, old, new):
     assert mean_error(run) == 1
 
 
-def test_null_gives_empty_items_their_value(run):
-    run.change("run/1.lst", "IGNORE=C", "IGNORE=C NULL=9")
-    run.change("pk.csv", ",1,.,", ",1,0,", ",8,.,", ",8,0,", "100,.,", "100,0,", "5,75", "5,.")
-    assert run.errors().records("WT").WT.tolist()[-1] == 9
-    assert "(NULL)" in ledger(run)
-
-
 @pytest.mark.parametrize(
     ("old", "new", "name"),
     [
         ("$PK\n", "$INFN\nIF (TIME.GT.99) PRED_IGNORE_DATA = 1\n$PK\n", "PRED_IGNORE_DATA"),
         ("IGNORE=C", "IGNORE=C REPL=2", "REPL"),
+        ("IGNORE=C", "IGNORE=C NULL=9", "NULL"),
         ("../pk.csv", "../pk.csv (8F6.0)", "Fortran format"),
         ("(FLAG.EQ.2)", "(FLAG.EQ.2.AND.WT.GT.1)", "not understood"),
         ("../pk.csv", "gone.csv", "gone.csv is not there"),

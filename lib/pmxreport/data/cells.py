@@ -56,6 +56,14 @@ def has_fractions(values: Floats) -> bool:
     return bool((np.floor(values) < values).any())
 
 
+def combined(first: Ints, *others: Ints) -> Ints:
+    """One code for each combination of several columns' codes, in their order. A missing one, -1, counts as a value."""
+    for codes in others:
+        pairs = (first.astype(np.int64) + 1) * (codes.max() + 2) + codes + 1
+        first = np.unique(pairs, return_inverse=True)[1]
+    return first
+
+
 def matches(texts: Texts, pattern: str) -> Mask:
     """Which cells match the whole pattern, in any letter case."""
     return as_array(pc.match_substring_regex(texts, f"(?is)^(?:{pattern})$"))
@@ -160,9 +168,8 @@ class Cells:
             return False
         others = pc.filter(self.cells, self.parsed[1])
         length = as_array(pc.binary_length(self.cells))
-        odd = pc.filter(
-            self.cells, (length > MOST_DIGITS) | ((length > 1) & as_array(pc.less(self.cells, "1")))
-        )
+        leading_zero = (length > 1) & as_array(pc.less(self.cells, "1"))
+        odd = pc.filter(self.cells, leading_zero | (length > MOST_DIGITS))
         label = rf"\s*(0\d+|\d{{{MOST_DIGITS + 1},}})\s*"
         return bool(matches(others, OVERFLOW).all() and not matches(odd, label).any())
 

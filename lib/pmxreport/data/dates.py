@@ -18,10 +18,11 @@ DATES = ("DATE", "DAT1", "DAT2", "DAT3")
 MORNING = 5  # times that start later than this, and never reach 24, are taken for times of day
 _YEAR_FIRST = "year first, as in 2023-12-31"
 _MONTHS = "january|february|march|april|may|june|july|august|sept|september|october|november|december"
+_ZONE = r"(?P<zone>Z|UTC|(?P<sign>[-+])(?P<zone_hours>\d\d)(:?(?P<zone_minutes>\d\d))?)"
 _SHAPE = re.compile(
     r"(?P<date>\d{4}([-/.]\d\d?){2}|(?P<open>(\d\d?[-/.]){2}\d\d(\d\d)?)"
     r"|\d\d?\.?[-/ ]?[^\W\d]{3,9}\.?[-/ ]?\d\d(\d\d)?|[^\W\d]{3,9}\.?[- ]\d\d?,?[- ]\d{4})"
-    rf"((T|:|,? ){CLOCK} ?(?P<zone>Z|UTC|[-+]\d\d(:?\d\d)?)?)?"
+    rf"((T|:|,? ){CLOCK} ?{_ZONE}?)?"
     rf"|(({_MONTHS}|jan|feb|mar|apr|jun|jul|aug|sep|oct|nov|dec)[-/ ]?|\d\d/)?(19|20)\d\d(-\d\d)?",
     re.IGNORECASE,
 )
@@ -49,7 +50,7 @@ class Dates:
         return Dates(self.first[rows], self.last[rows], self.zone[rows], self.unread[rows], self.order)
 
 
-def _hours(clock: re.Match[str]) -> float:
+def hours_of(clock: re.Match[str]) -> float:
     """The hours in what `CLOCK` matched."""
     hour = int(clock["hour"])
     if clock["half"]:
@@ -127,12 +128,11 @@ def _time_of_day(shape: re.Match[str] | None) -> tuple[float, float, float]:
     if shape is None or not shape["hour"]:
         return 0, 0, np.nan
     zone = np.nan
-    if shape["zone"] and shape["zone"].isalpha():
-        zone = 0
-    elif shape["zone"]:
-        sign, digits = shape["zone"][0], shape["zone"][1:].replace(":", "").ljust(4, "0")
-        zone = 3600 * int(sign + digits[:2]) + 60 * int(sign + digits[2:])
-    return int(_hours(shape) * 3600 + 1e-6), 1 if shape["second"] else 60, zone
+    if shape["zone"]:
+        zone = 3600 * int(shape["zone_hours"] or 0) + 60 * int(shape["zone_minutes"] or 0)
+    if shape["sign"] == "-":
+        zone = -zone
+    return int(hours_of(shape) * 3600 + 1e-6), 1 if shape["second"] else 60, zone
 
 
 def _is_given(text: str) -> bool:
@@ -210,9 +210,8 @@ def _side(first: Any, last: Any, ours: Dates, theirs: Dates) -> Any:
 
 
 def _holds(ours: Dates, op: Comparison, theirs: Dates) -> Mask:
-    return np.asarray(
-        op(_side(ours.first, ours.last, ours, theirs), 0) & ~np.isnan(ours.first + theirs.first)
-    )
+    known = ~np.isnan(ours.first + theirs.first)
+    return known & op(_side(ours.first, ours.last, ours, theirs), 0)
 
 
 def clock_hours(text: str) -> float | None:
@@ -220,7 +219,7 @@ def clock_hours(text: str) -> float | None:
     >>> clock_hours("26:15"), clock_hours("1:30 PM"), clock_hours("1:5")
     (26.25, 13.5, None)
     """
-    return _hours(found) if (found := re.fullmatch(CLOCK, text, re.IGNORECASE)) else None
+    return hours_of(found) if (found := re.fullmatch(CLOCK, text, re.IGNORECASE)) else None
 
 
 def written_hours(column: Cells) -> Floats | None:

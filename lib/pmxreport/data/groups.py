@@ -242,9 +242,9 @@ def _crossed(parts: list[Grouping], variable: Subgroup, place: str) -> Grouping:
                 f"{place}: two levels of {variable.title} read {level}. Give labels without commas."
             )
         words[level] = label
-    crosses = (
-        variable.name and f"{variable.name} crosses {listed(part.heading for part in parts)}, in that order."
-    )
+    crosses = None
+    if variable.name:
+        crosses = f"{variable.name} crosses {listed(part.heading for part in parts)}, in that order."
     return Grouping(
         variable.title,
         list(words),

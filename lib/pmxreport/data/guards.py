@@ -93,7 +93,8 @@ def refuse_copies(
     if subjects is None or not rows.size:
         return
     _refuse_blocks(table, subjects[rows])
-    chosen = _some_subjects(subjects[rows])
+    # All the records of evenly spread subjects show a pattern of the whole table as well as all do.
+    chosen = (subjects[rows] - subjects[rows[0]]) % (rows.size // RECORDS_JUDGED + 1) == 0
     rows = rows[chosen]
     observed = table.column(params.observation).numbers[rows]
     time = [table.column(name).numbers[rows] for name in (params.time, "TIME") if name and table.find(name)]
@@ -140,12 +141,6 @@ def _refuse_blocks(table: Dataset, subjects: Ints) -> None:
         )
 
 
-def _some_subjects(subjects: Ints) -> Mask:
-    """All the records of evenly spread subjects, which show a pattern of the whole table as well as all do."""
-    step = subjects.size // RECORDS_JUDGED + 1
-    return np.asarray((subjects - subjects[0]) % step == 0)
-
-
 def _distinct(*columns: np.ndarray) -> int:
     """How many different rows the columns have."""
     if not columns[0].size:
@@ -170,11 +165,9 @@ def refuse_other_scale(table: Dataset, params: Measured, measured: Mask, unit: s
                     f"scale: {params.scale} says that the columns hold logarithms already. If they do not, remove it.",
                 )
     named_so = unit is not None and unit.casefold().startswith(("log", "ln"))
-    for run in params.context.runs:
-        if run.code.scale and params.scale is None and not named_so:
-            raise Refusal(
-                f"{params.origin}: the code of {run.path} has a logarithm for a prediction.", _SCALES
-            )
+    logged = [run.path for run in params.context.runs if run.code.scale]
+    if logged and params.scale is None and not named_so:
+        raise Refusal(f"{params.origin}: the code of {logged[0]} has a logarithm for a prediction.", _SCALES)
     if params.scale is not None or unit is None or not vocabulary.is_concentration(unit):
         return
     if vocabulary.LOGARITHM.matches(params.observation):
@@ -220,14 +213,12 @@ def refuse_doubtful_censoring(censoring: Censoring, passing: Mask) -> None:
 
 def _account_for_flagged(table: Dataset, params: Measured, name: str, flagged: Mask) -> None:
     if params.blq is not False:
+        fault = "the record is flagged as censored, so its value is no measurement"
         remedy = f"Write `blq: {name}` to leave such records out of the errors, {_OR_EVALUATE}"
-        table.refuse(
-            name, flagged, "the record is flagged as censored, so its value is no measurement", remedy
-        )
+        table.refuse(name, flagged, fault, remedy)
     elif flagged.any():
-        records = counted(
-            flagged.sum(), f"record flagged in {name} counts", f"records flagged in {name} count"
-        )
+        count = flagged.sum()
+        records = counted(count, f"record flagged in {name} counts", f"records flagged in {name} count")
         table.remark(f"{records} as measured (blq: false).")
 
 

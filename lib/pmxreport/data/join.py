@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pmxreport.data.cells import Cells, matches
+from pmxreport.data.cells import Cells, combined, matches
 from pmxreport.data.dataset import Dataset, Ints, Mask
 from pmxreport.faults import Refusal
 from pmxreport.params.records import Join
@@ -41,13 +41,8 @@ def joined(main: Dataset, other: Dataset, join: Join, roles: Roles) -> tuple[Dat
         for name in roles.compared
         if (ours := main.find(name)) and (theirs := other.find(name)) in offered and keys.get(ours) != theirs
     }
-    new = [
-        name
-        for name in offered
-        if name not in main.header
-        and name not in shared.values()
-        and (name in roles.spelt or not main.alike(name))
-    ]
+    others = [name for name in offered if name not in main.header and name not in shared.values()]
+    new = [name for name in others if name in roles.spelt or not main.alike(name)]
     brought = [name for name in new if name in other.columns]
     if keys:
         rows, unused = _by_key(main, other, keys, [*brought, *shared.values()])
@@ -101,16 +96,14 @@ def _by_key(main: Dataset, other: Dataset, keys: dict[str, str], taken: list[str
 
     A missing key finds nothing.
     """
-    codes = np.zeros(len(main) + len(other), dtype=np.intp)
-    for ours, theirs in keys.items():
-        for table, name in ((main, ours), (other, theirs)):
+    for table, names in ((main, keys), (other, keys.values())):
+        for name in names:
             purpose = "serve as a key, since its neighbours were rounded to it"
             refuse_rounded(table, name, np.ones(len(table), dtype=bool), purpose, "join row for row")
-        part = common_codes(main.column(ours), other.column(theirs))
-        combined = np.unique(codes * (part.max() + 1) + part, return_inverse=True)[1]
-        codes = np.where((codes < 0) | (part < 0), -1, combined)
+    parts = [common_codes(main.column(ours), other.column(theirs)) for ours, theirs in keys.items()]
+    codes = np.where(np.min(parts, axis=0) < 0, -1, combined(*parts))
     own, others = np.split(codes, [len(main)])
-    first = np.full(len(codes) + 1, -1)
+    first = np.full(codes.max() + 2, -1)  # the last entry serves a missing key
     distinct, positions = np.unique(others, return_index=True)
     first[distinct], first[-1] = positions, -1
     rows = first[own]

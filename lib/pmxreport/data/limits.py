@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from pmxreport import vocabulary
+from pmxreport.data.cells import combined
 from pmxreport.data.dataset import Dataset, Floats, Ints, Mask
 from pmxreport.data.join import common_codes
 from pmxreport.data.observations import RecordKinds, doses, nonmem_residuals, without_residuals
@@ -234,12 +235,12 @@ def ignored_below_limit(
     alike = dict.fromkeys(params.subject_columns, np.ones_like(records) if can_filter else records)
     outcomes = [params.endpoint, *table.present([*vocabulary.ENDPOINT, *vocabulary.SPECIMEN])]
     alike |= {name: records for name in outcomes if name and unjoined.has(name)}
-    subjects = np.zeros(len(table) + len(unjoined), dtype=np.intp)
+    codes = {name: common_codes(table.column(name), unjoined.column(name)) for name in alike}
     for name, among in alike.items():
-        codes = common_codes(table.column(name), unjoined.column(name))
-        below &= np.isin(codes[len(table) :], codes[: len(table)][among])
-        if name in params.subject_columns:
-            subjects = np.unique(subjects * (codes.max() + 2) + codes + 1, return_inverse=True)[1]
+        ours, theirs = np.split(codes[name], [len(table)])
+        below &= np.isin(theirs, ours[among])
+    everyone = np.zeros(len(table) + len(unjoined), dtype=np.intp)  # without a subject, all are of one
+    subjects = combined(everyone, *(codes[name] for name in params.subject_columns))
     position = np.full(subjects.max() + 1, -1)
     position[subjects[: len(table)][records]] = np.arange(records.sum())
     return np.flatnonzero(below), position[subjects[len(table) :][below]]
@@ -265,7 +266,6 @@ def with_ignored_samples(table: Dataset, ignored: Dataset, params: Measured) -> 
         else:
             columns[name] = column.take(np.where(order < len(table), order, -1))
     left_out = {"other filters": sum((table.left_out or {}).values()) - rows.size}
-    table.remark(
-        f"The records read include {counted(rows.size, 'sample')} below the limit that the run ignored."
-    )
+    samples = counted(rows.size, "sample")
+    table.remark(f"The records read include {samples} below the limit that the run ignored.")
     return replace(table, columns=columns, records=order.size, left_out=left_out, restored=rows.size)

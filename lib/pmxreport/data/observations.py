@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pmxreport import vocabulary
-from pmxreport.data.cells import has_fractions
+from pmxreport.data.cells import combined, has_fractions
 from pmxreport.data.dataset import Dataset, Floats, Ints, Labels, Mask
 from pmxreport.data.subjects import subjects_of
 from pmxreport.data.where import columns_in, passes
@@ -157,8 +157,8 @@ def next_samples(table: Dataset, params: Measured, kinds: RecordKinds) -> tuple[
     used = table.numbers(SAMPLES_USED, everything)
     table.refuse(SAMPLES_USED, ~np.isfinite(used), "the number of samples used is missing", _UNEDITED)
     subjects = subjects_of(table, params, everything)
-    copy = np.unique(np.c_[subjects, used], axis=0, return_inverse=True)[1].ravel()
-    record = np.unique(np.c_[subjects, _places(copy)], axis=0, return_inverse=True)[1].ravel()
+    copy = combined(subjects, np.unique(used, return_inverse=True)[1])
+    record = combined(subjects, _places(copy))
     order = np.lexsort((used, record))
     same = np.diff(record[order]) == 0
     earlier, later = order[:-1][same], order[1:][same]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from pmxreport import vocabulary
-from pmxreport.data.cells import has_fractions
+from pmxreport.data.cells import combined, has_fractions
 from pmxreport.data.dataset import Dataset, Floats, Ints, Mask
 from pmxreport.data.join import refuse_rounded
 from pmxreport.params.records import Parameters
@@ -29,13 +29,10 @@ def subjects_of(table: Dataset, params: Parameters, needed: Mask, time: Floats |
 
 def subject_codes(table: Dataset, params: Parameters, needed: Mask) -> Ints:
     """The same codes, for records that `subjects_of` has checked."""
-    first, *others = (_codes(table, column, needed) for column in params.subject_columns)
+    parts = [_codes(table, column, needed) for column in params.subject_columns]
     if table.find(vocabulary.ID_REPEAT) and "ID" in map(str.upper, params.subject_columns):
-        others.append(table.labels(vocabulary.ID_REPEAT, needed).codes)
-    for codes in others:
-        pairs = (first.astype(np.int64) + 1) * (codes.max() + 2) + codes + 1
-        first = np.unique(pairs, return_inverse=True)[1]
-    return first
+        parts.append(table.labels(vocabulary.ID_REPEAT, needed).codes)
+    return combined(*parts)
 
 
 def subject_names(table: Dataset, params: Parameters, rows: Ints) -> list[str]:
@@ -72,30 +69,20 @@ def shared_by_studies(subjects: Ints, studies: Ints, among: Mask, time: Floats |
         return shared
     rows = rows[np.lexsort((time[rows], subjects[rows]))]
     moves = (np.diff(subjects[rows]) == 0) & (np.diff(studies[rows]) != 0)
-    stays = np.unique(np.array([subjects[rows], studies[rows]]), axis=1).shape[1]
+    stays = combined(subjects[rows], studies[rows]).max() + 1
     in_turn = moves.sum() == stays - np.unique(subjects[rows]).size and (np.diff(time[rows])[moves] > 0).all()
     return np.zeros_like(shared) if in_turn else shared
 
 
 def _codes(table: Dataset, column: str, needed: Mask) -> Ints:
     """For NONMEM, a new individual starts wherever its ID changes. Elsewhere a subject is a distinct value."""
-    labels = table.labels(column, needed)
-    table.refuse(
-        column,
-        needed & (labels.codes < 0),
-        "the subject is missing",
-        "Fill it in, since subjects are counted.",
-    )
-    refuse_rounded(
-        table, column, needed, "tell one subject from the next", "join the data set, which has them"
-    )
-    if (
-        labels.numeric
-        and table.column(column).written
-        and not table.nonmem
-        and has_fractions(table.column(column).numbers)
-    ):
-        return table.column(column).spellings.codes  # 1.1 and 1.10 are two subjects of site 1
+    labels, cells = table.labels(column, needed), table.column(column)
+    missing = needed & (labels.codes < 0)
+    table.refuse(column, missing, "the subject is missing", "Fill it in, since subjects are counted.")
+    remedy = "join the data set, which has them"
+    refuse_rounded(table, column, needed, "tell one subject from the next", remedy)
+    if labels.numeric and cells.written and not table.nonmem and has_fractions(cells.numbers):
+        return cells.spellings.codes  # 1.1 and 1.10 are two subjects of site 1
     # A subject column beside ID is the modeller's own, and may well span several of NONMEM's individuals.
     if not (table.nonmem and table.inputs[0].on_disk) or (column.upper() != "ID" and table.find("ID")):
         return labels.codes

@@ -216,11 +216,8 @@ class _Evaluation:
     def is_text(self, node: ast.expr) -> bool:
         if isinstance(node, ast.Name):
             return bool(self.table.column(node.id).parsed[1].any()) and not self.table.column(node.id).numeric
-        return (
-            isinstance(node, ast.Constant)
-            and isinstance(node.value, str)
-            and not NUMBER.fullmatch(node.value)
-        )
+        text = getattr(node, "value", None)
+        return isinstance(text, str) and not NUMBER.fullmatch(text)
 
     def text(self, node: ast.expr) -> Any:
         if isinstance(node, ast.Name):

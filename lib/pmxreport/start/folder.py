@@ -54,16 +54,12 @@ def init(folder: Path, data: list[Path]) -> str:
         raise Refusal(
             f"{error.filename}: cannot be written ({error.strerror}). Choose another folder."
         ) from None
-    unfinished = [
-        name
-        for name, content in files.items()
-        if name.endswith(".yml") and re.search(rf"(?m)^[^#\n]*{FILL_IN}", content.decode())
-    ]
+    texts = {name: content.decode() for name, content in files.items() if name.endswith(".yml")}
+    unfinished = [name for name, text in texts.items() if re.search(rf"(?m)^[^#\n]*{FILL_IN}", text)]
     if unfinished:
         advice.append(f"Replace each {FILL_IN} in {listed(unfinished)}, and check the rest.")
-    return "\n".join(
-        [*remarks, f"Wrote {folder}. In that folder:", *advice, "pmxreport build params/study.yml"]
-    )
+    advice.append("pmxreport build params/study.yml")
+    return "\n".join([*remarks, f"Wrote {folder}. In that folder:", *advice])
 
 
 def _git_attributes(folder: Path) -> tuple[dict[str, bytes], list[str]]:
@@ -78,11 +74,9 @@ def _git_attributes(folder: Path) -> tuple[dict[str, bytes], list[str]]:
 
 def _example() -> dict[str, bytes]:
     names = [f"notebooks/{kind}.ipynb" for kind in CHAPTERS]
-    names += filter(
-        lambda name: (TEMPLATE / name).is_file(), (f"params/{stem}.yml" for stem in ("study", *CHAPTERS))
-    )
+    names += [f"params/{stem}.yml" for stem in ("study", *CHAPTERS)]
     names += [f"params/data/{path.name}" for path in (TEMPLATE / "params" / "data").glob("simulate*")]
-    return {name: (TEMPLATE / name).read_bytes() for name in names}
+    return {name: (TEMPLATE / name).read_bytes() for name in names if (TEMPLATE / name).is_file()}
 
 
 def _drafted(folder: Path, data: list[Path]) -> tuple[dict[str, bytes], list[str]]:

@@ -3,30 +3,32 @@
 from collections.abc import Iterator
 
 from pmxreport import vocabulary
-from pmxreport.drafting import Files, as_yaml, column_key, find, list_key, subgroup_keys, subject_key
+from pmxreport.drafting import (
+    Files,
+    as_yaml,
+    column_key,
+    event_keys,
+    find,
+    list_key,
+    subgroup_keys,
+    subject_key,
+)
 from pmxreport.params.model import FILL_IN
 from pmxreport.wording import listed
 
 
 def keys(files: Files) -> Iterator[str]:
     surveys, main = files.surveys, files.surveys[0]
-    subject, time, status = (
-        find(surveys, role) for role in (vocabulary.SUBJECT, vocabulary.FOLLOW_UP, vocabulary.STATUS)
-    )
+    subject, time = find(surveys, vocabulary.SUBJECT), find(surveys, vocabulary.FOLLOW_UP)
+    status = find(surveys, vocabulary.STATUS)
     predictions = [name for name in main.probabilities() if name != time]
-    codes = next(
-        (f"; {status} has {file.describe(status)}" for file in surveys if status and status in file.values),
-        "",
-    )
     yield subject_key(surveys, subject)
     if not time:
         yield "# For an outcome that is only yes or no, remove time, time_unit, landmark and horizon."
     yield column_key("time", time, main)
     yield f"time_unit: {FILL_IN}  # such as years"
     yield "# time_from: landmark  # if follow-up is not counted from the study's origin"
-    yield column_key("event", status, main)
-    yield f"event_codes: [{FILL_IN}]  # the codes of the event{codes}"
-    yield f"censored_codes: [{FILL_IN}]  # the codes that mean censored, or no event"
+    yield from event_keys(surveys, status)
     yield "# competing_codes: [2]  # the codes of events that rule the event out"
     yield f"outcome: {FILL_IN}  # the event in words, such as death"
     if len(predictions) > 1:  # some may be for another event or time, which no check could tell

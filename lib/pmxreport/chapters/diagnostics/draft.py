@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pmxreport import vocabulary
 from pmxreport.chapters.diagnostics.results import IN_THE_UNIT, SCALE_FREE, is_positive
 from pmxreport.data.limits import flags_of
-from pmxreport.drafting import Files, Survey, as_yaml, list_key, measurement_keys
+from pmxreport.drafting import Files, Survey, as_list, as_yaml, list_key, measurement_keys
 
 
 def keys(files: Files) -> Iterator[str]:
@@ -28,12 +28,11 @@ def _exploring_keys(survey: Survey) -> Iterator[str]:
     if dose := survey.first(vocabulary.DOSE):
         yield f"# dose_column: {as_yaml(dose)}  # for the subjects' profiles, also dose-normalised"
     usual = [name for name in survey.covariates({dose}) if vocabulary.COVARIATE.matches(name)]
-    if numbers := [
-        name for name in usual if not (survey.is_category(name) or vocabulary.NO_COVARIATE.matches(name))
-    ]:
-        yield f"# continuous: [{', '.join(map(as_yaml, numbers))}]  # to plot these against each other"
+    usual = [name for name in usual if not vocabulary.NO_COVARIATE.matches(name)]
+    if numbers := [name for name in usual if not survey.is_category(name)]:
+        yield f"# continuous: {as_list(numbers)}  # to plot these against each other"
     if estimates := survey.all(vocabulary.PARAMETER) + survey.individual_parameters:
-        yield f"# exposures: [{', '.join(map(as_yaml, estimates))}]  # to summarise these by subgroup"
+        yield f"# exposures: {as_list(estimates)}  # to summarise these by subgroup"
 
 
 def _is_positive(survey: Survey) -> bool:
@@ -42,7 +41,5 @@ def _is_positive(survey: Survey) -> bool:
     measured = survey.observed & ~survey.likelihoods
     for flag in survey.limit_flags[:1]:
         measured &= ~flags_of(survey.table, flag).beyond
-    observed, *predictions = (
-        survey.table.column(name).parsed[0][measured] for name in (survey.observation, *survey.predictions)
-    )
-    return is_positive(observed, predictions)
+    predictions = [survey.table.column(name).numbers[measured] for name in survey.predictions]
+    return is_positive(survey.table.column(survey.observation).numbers[measured], predictions)

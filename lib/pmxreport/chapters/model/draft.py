@@ -48,8 +48,8 @@ def _run_log(runs: list[Run]) -> Iterator[str]:
             parents[label], tags = parent, [tag for tag in tags if tag not in records[parent].tags]
         descriptions[label] = ": ".join(filter(None, [record.description, ", ".join(tags)]))
     if parents:
-        yield f"parents: {{{', '.join(f'{as_yaml(run)}: {as_yaml(parent)}' for run, parent in parents.items())}}}"
-    if runs[1:] and any(descriptions.values()):
+        yield f"parents: {_as_map({as_yaml(run): as_yaml(parent) for run, parent in parents.items()})}"
+    if len(runs) > 1 and any(descriptions.values()):
         yield "descriptions:"
         for label, text in descriptions.items():
             yield f"  {as_yaml(label)}: {as_yaml(text)}" if text else f"  # {as_yaml(label)}: {FILL_IN}"
@@ -92,21 +92,14 @@ def _effects(run: Run) -> Iterator[str]:
     items = {name for name in run.code.tested if not any(is_other(name) for is_other in others)}
     lines = []
     for name, texts in run.code.typical_formulas().items():
-        formula, *branches = (
-            re.sub(r"\b(EXP|LOG|SQRT)\(", lambda call: call[0].lower(), text) for text in texts
-        )
-        if covariates := list(
-            dict.fromkeys(word for word in re.findall(r"\w+", " ".join(texts)) if word in items)
-        ):
-            lines += [
-                f"  {as_yaml(name)}:",
-                f"    formula: {formula}",
-                *(f"    # {text}" for text in branches),
-            ]
-            lines.append(
-                f"    reference: {{{', '.join(f'{covariate}: {FILL_IN}' for covariate in covariates)}}}"
-            )
-            lines.append(f"    at: {{{', '.join(f'{covariate}: [{FILL_IN}]' for covariate in covariates)}}}")
+        text = re.sub(r"\b(EXP|LOG|SQRT)\(", lambda call: call[0].lower(), "\n".join(texts))
+        formula, *branches = text.split("\n")
+        covariates = dict.fromkeys(word for word in re.findall(r"\w+", text) if word in items)
+        if covariates:
+            lines += [f"  {as_yaml(name)}:", f"    formula: {formula}"]
+            lines += [f"    # {branch}" for branch in branches]
+            lines.append(f"    reference: {_as_map(dict.fromkeys(covariates, FILL_IN))}")
+            lines.append(f"    at: {_as_map(dict.fromkeys(covariates, f'[{FILL_IN}]'))}")
     if lines:
         yield "# effect_band: [0.8, 1.25]  # the ratios to shade"
         yield "# effects:  # for a forest plot, take the # from those that you want. Write an if as in THETA5 ** (SEX == 1)"
@@ -115,12 +108,16 @@ def _effects(run: Run) -> Iterator[str]:
 
 def _entry(name: str, parameter: Parameter, run: Run) -> str:
     keys = _declaration(parameter, transform_in_code(run, parameter))
-    entry = ", ".join(f"{key}: {as_yaml(value)}" for key, value in keys.items() if value)
+    entry = {key: as_yaml(value) for key, value in keys.items() if value}
     if not re.fullmatch(r"(OMEGA|SIGMA)\(\d+,\d+\)", name):
         name = as_yaml(name)
     if not entry:
         return f"  # {name}: {{label: {FILL_IN}}}"
-    return f"  {name}: {{{entry}}}"
+    return f"  {name}: {_as_map(entry)}"
+
+
+def _as_map(entries: dict[str, str]) -> str:
+    return "{" + ", ".join(f"{key}: {value}" for key, value in entries.items()) + "}"
 
 
 def _declaration(parameter: Parameter, transform: str | None) -> dict[str, str | None]:

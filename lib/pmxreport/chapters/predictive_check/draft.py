@@ -9,6 +9,7 @@ from pmxreport.drafting import (
     as_yaml,
     column_key,
     covariate_keys,
+    event_keys,
     find,
     measurement_keys,
     observation_in,
@@ -20,9 +21,9 @@ from pmxreport.params.model import FILL_IN
 def keys(files: Files) -> Iterator[str]:
     surveys, simulations = files.surveys, files.simulations
     time = find(surveys, vocabulary.TIME, vocabulary.TIME_AFTER_DOSE)
-    lines = (
-        list(_simulation_keys(files, simulations, time)) if simulations else []
-    )  # or else the run has them
+    lines: list[str] = []
+    if simulations:  # or else the run has them
+        lines += _simulation_keys(files, simulations, time)
     if files.runs and surveys[0].only_likelihoods:
         return iter([*lines, *_discrete_keys(files, time)])
     if population := find([*surveys, *filter(None, [simulations])], vocabulary.POPULATION_PREDICTION):
@@ -39,12 +40,7 @@ def keys(files: Files) -> Iterator[str]:
 def _discrete_keys(files: Files, time: str | None) -> Iterator[str]:
     """Only events can be simulated on other rows than the data's. Else the user says which the outcome is."""
     main, status = files.surveys[0], observation_in(files.surveys)
-    codes = f"; {status} has {main.describe(status)}" if status in main.values else ""
-    of_events = [
-        column_key("event", status, main),
-        f"event_codes: [{FILL_IN}]  # the codes of the event{codes}",
-        f"censored_codes: [{FILL_IN}]  # the codes that mean no event",
-    ]
+    of_events = event_keys(files.surveys, status)
     if files.simulations and not files.simulations.simulates(main):
         yield from of_events
     else:
@@ -59,9 +55,9 @@ def _discrete_keys(files: Files, time: str | None) -> Iterator[str]:
 
 def _simulation_keys(files: Files, simulations: Survey, time: str | None) -> Iterator[str]:
     yield f"simulations: {path_of(simulations, files.folder)}"
-    for key, name, other in (
-        ("simulated", observation_in(files.surveys), simulations.observation),
-        ("simulated_time", time, simulations.first(vocabulary.TIME, vocabulary.TIME_AFTER_DOSE)),
-    ):
-        if not (name and simulations.table.find(name)) and (other or (name and key == "simulated")):
-            yield column_key(key, other, simulations)
+    observation = observation_in(files.surveys)
+    if not simulations.table.find(observation or "") and (observation or simulations.observation):
+        yield column_key("simulated", simulations.observation, simulations)
+    own_time = simulations.first(vocabulary.TIME, vocabulary.TIME_AFTER_DOSE)
+    if own_time and not simulations.table.find(time or ""):
+        yield column_key("simulated_time", own_time, simulations)

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pmxreport import vocabulary
-from pmxreport.data.cells import NO_VALUE, TEXT, Cells, Floats, Ints, Mask, Texts, as_array, clean, matches
+from pmxreport.data.cells import TEXT, Cells, Floats, Ints, Mask, Texts, as_array, clean, matches
 from pmxreport.data.dataset import Dataset
 from pmxreport.data.formats.files import Content, Request
 from pmxreport.data.observations import HELD_OUT
@@ -37,6 +37,8 @@ _OF_NUMBERS: dict[str, Callable[[Any, Any], Any]] = {
     **{"GT": operator.gt, "GE": operator.ge, "LT": operator.lt, "LE": operator.le},
 }
 _LIMITED = re.compile(r"(?i)\bN?REC\w*\s*=")  # the option RECORDS
+_FORTRAN = r"^([-+]?[\d.]+)(?:[dD]([-+]?\d+)|([-+]\d+))$"
+_A_NUMBER = r'(^|[\s,;"])\d[\d.]*([eE][-+]?\d+)?($|[\s,;"])'
 _QUOTED = re.compile('"[^"]*"')
 _QUOTED_COMMA = "\x1f"  # stands in for a comma between quotes while a line is split
 
@@ -123,11 +125,13 @@ def _refuse_unfollowed(listing: Listing) -> None:
         "drops records in its code (PRED_IGNORE_DATA)": "PRED_IGNORE_DATA" in code,
         "repeats its subjects (REPL)": re.search(r"\bREPL\s*=", options) or "REPL_" in problem.items,
         "reads its data by a Fortran format": re.match(r"[\s,]*\(", options),
+        "gives empty items a value other than 0 (NULL)": re.search(r"\bNULL?\s*=?\s*[\"']?[1-9]", options),
         "reads on from where the problem before it stopped (NOREWIND)": reads_on,
         "simulates the observations that it fits": problem.all("SIMULATION"),
     }
-    for way in filter(ways.get, ways):
-        raise Refusal(f"{listing.path}: the run {way}, so its data set cannot be followed.", TABLES_ALONE)
+    for way, found in ways.items():
+        if found:
+            raise Refusal(f"{listing.path}: the run {way}, so its data set cannot be followed.", TABLES_ALONE)
 
 
 def find_data_set(listing: Listing, files: RunFiles, given: str | None = None) -> str:
@@ -136,7 +140,7 @@ def find_data_set(listing: Listing, files: RunFiles, given: str | None = None) -
     It is refused if the run read its data in a way that is not followed here.
     """
     _refuse_unfollowed(listing)
-    Filters(listing)
+    Filters(listing)  # which refuses a condition that is not understood
     if given:
         return given.replace("\\", "/")
     named = listing.problem.data_file
@@ -162,7 +166,8 @@ def read_data_set(
     reader = _Reader(Request(path, names, FilePart(encoding=encoding)), problem, filters)
     (table, commented), file = read_hashed(files.folder / path, path, files.place, reader.read)
     table = replace(table, inputs=[file], nonmem=True, missing=())
-    rules, kept, left_out = filters.rules(table, commented), np.ones(len(table), dtype=bool), {}
+    rules = filters.rules(table, commented)
+    kept, left_out = np.ones(len(table), dtype=bool), {}
     for rule, leaves in rules.items():  # a record counts under the first that leaves it out
         left_out[rule], kept = int((kept & leaves).sum()), kept & ~leaves
     if _LIMITED.search(problem.data_options):
@@ -177,16 +182,13 @@ def read_data_set(
     return checked_records(read, ignored, listing, _observations(read, problem))
 
 
-def checked_records(
-    read: Dataset, ignored: Dataset | None, listing: Listing, rules: Iterable[Mask]
-) -> DataSet:
+def checked_records(read: Dataset, ignored: Dataset | None, listing: Listing, rules: list[Mask]) -> DataSet:
     """The records with their observations and individuals, which must be as many as the listing counts.
 
     `rules` are the ways in which the observations may be marked. The listing's count shows which is right.
     """
     items = [name for name in listing.problem.items.values() if name in read.header]
-    masks = list(rules)
-    observed = next((mask for mask in masks if mask.sum() == listing.observations), masks[0])
+    observed = next((mask for mask in rules if mask.sum() == listing.count("observation")), rules[0])
     refuse_other_count(read.name, int(observed.sum()), "observation", listing)
     individuals = None
     if (subject := listing.problem.items.get("ID")) in items:
@@ -213,42 +215,30 @@ def item_values(table: Dataset, problem: Problem) -> dict[str, Floats]:
 
 
 def _as_numbers(table: Dataset, problem: Problem) -> Dataset:
-    """Respell what only Fortran reads as a number, such as 2.5D+00 and 2-1, and follow the option NULL."""
-    null = re.search(r"(?i)\bNULL?\s*=?\s*[\"']?([1-9])", problem.data_options)
+    """Respell what only Fortran reads as a number, such as 2.5D+00, 2-1, or a sign alone for 0."""
     columns = dict(table.columns)
-    for name in (name for name in problem.items.values() if name in columns):
-        cells = columns[name].cells
-        if columns[name].parsed[1].any():
-            cells = pc.replace_substring_regex(
-                cells, r"^([-+]?[\d.]+)(?:[dD]([-+]?\d+)|([-+]\d+))$", r"\1E\2\3"
-            )
-            cells = pc.replace_substring_regex(cells, r"^[-+]$", "0")
-        if null:
-            cells = pc.if_else(pc.is_in(cells, pa.array(NO_VALUE, TEXT)), null[1], cells)
-        if cells is not columns[name].cells:
-            columns[name] = replace(columns[name], cells=cells)
-    if null:
-        table.remark(f"The run read each empty data item as {null[1]} (NULL), and so does this report.")
+    for name in problem.items.values():
+        if name in columns and columns[name].parsed[1].any():
+            cells = pc.replace_substring_regex(columns[name].cells, _FORTRAN, r"\1E\2\3")
+            columns[name] = replace(columns[name], cells=pc.replace_substring_regex(cells, r"^[-+]$", "0"))
     return replace(table, columns=columns)
 
 
-def _observations(table: Dataset, problem: Problem) -> Iterator[Mask]:
+def _observations(table: Dataset, problem: Problem) -> list[Mask]:
     """The rules by which NONMEM may have told observations."""
     values = {name: np.zeros(len(table)) for name in RESERVED} | item_values(table, problem)
     if "MDV" in problem.items:
-        yield values["MDV"] == 0
-        yield np.isin(values["MDV"], (0, HELD_OUT))
-        yield (values["MDV"] == 0) & (values["EVID"] == 0)
-        return
+        unflagged = values["MDV"] == 0
+        return [unflagged, unflagged | (values["MDV"] == HELD_OUT), unflagged & (values["EVID"] == 0)]
     if problem.all("PRED"):  # which has no doses
         no_event = np.ones(len(table), dtype=bool)
     elif "EVID" in problem.items:
         no_event = values["EVID"] == 0
     else:
         no_event = np.all([values[name] == 0 for name in _DOSING], axis=0)
-    yield no_event
-    if "DV" in problem.items:
-        yield no_event & ~np.isnan(table.column(problem.items["DV"]).numbers)
+    if "DV" not in problem.items:
+        return [no_event]
+    return [no_event, no_event & ~np.isnan(table.column(problem.items["DV"]).numbers)]
 
 
 class _Reader:
@@ -293,9 +283,8 @@ class _Reader:
             self.request.limit(first := first + len(lines))
         if len(widths) > 1 and max(widths) > (len(self.header) or len(self.names)):
             # Text that holds the separator shifts what follows it, and NONMEM never looked that far.
-            named = [
-                (i, name) for i, name in named if i < self.items or name.casefold() in self.filters.columns
-            ]
+            tested = self.filters.columns
+            named = [(i, name) for i, name in named if i < self.items or name.casefold() in tested]
         lines_read, where = np.concatenate([np.zeros(0, np.int32), *numbers]), f"{self.request.name}, line"
         cells = {i: Cells(pa.concat_arrays(parts), lines_read, where) for i, parts in columns.items()}
         table = self.request.table([name for _, name in named], {}, lines_read.size)
@@ -313,9 +302,7 @@ class _Reader:
 
     def _begin(self, lines: Texts, uncommented: Mask) -> None:
         """Take the separator from the first record, and the header from the lines above it."""
-        has_number = as_array(
-            pc.match_substring_regex(lines, r'(^|[\s,;"])\d[\d.]*([eE][-+]?\d+)?($|[\s,;"])')
-        )
+        has_number = as_array(pc.match_substring_regex(lines, _A_NUMBER))
         start = int((uncommented & has_number).argmax()) if len(lines) else 0
         record = "".join(lines[start : start + 1].to_pylist())
         if record.count(";") > max(2, record.count(","), len(record.split())):

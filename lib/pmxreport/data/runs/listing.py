@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import count
 
+from pmxreport.data.cells import CLOCK
+from pmxreport.data.dates import hours_of
 from pmxreport.data.runs.control import Problem, problems_of
 from pmxreport.data.runs.run import number
 from pmxreport.faults import Refusal
@@ -27,6 +29,7 @@ _COUNTS = {
     "individual": "TOT. NO. OF INDIVIDUALS",
 }
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
+_INHERITED = ("INPUT", "DATA", "PK", "PRED", "ERROR", "THETAR")
 _RANDOM = ("Stochastic", "Importance", "Bayes", "Monte Carlo")
 
 
@@ -50,10 +53,6 @@ class Step:
     def random(self) -> bool:
         return any(word in self.method for word in _RANDOM)
 
-    @property
-    def finished(self) -> bool:
-        return "#OBJV:" in self.text
-
     @cached_property
     def _report(self) -> str:
         """From the end of the search to the objective value."""
@@ -68,14 +67,6 @@ class Step:
     def covariance(self) -> list[str]:
         """Its messages on the covariance step."""
         return _messages(self._report.partition("#TERE:")[2].partition("\n1")[0])
-
-    @property
-    def last_words(self) -> str:
-        """A sentence with the last message of a step that broke off."""
-        messages = re.findall(r"\n0([A-Z][^\n]*)", self.text[-20_000:])
-        if not messages or "ITERATION NO" in messages[-1]:
-            return ""
-        return f' Its last message is "{messages[-1].strip()}".'
 
     @property
     def has_errors(self) -> bool:
@@ -143,7 +134,6 @@ class Listing:
     """That problem's position, from 0."""
     text: str
     """Its output."""
-    started: datetime | None
     estimating: int
     """How many of the listing's problems have estimates."""
 
@@ -152,9 +142,7 @@ class Listing:
         """The problem's records. Where it has no data or code of its own, it has those of the problem before."""
         own = self.control[self.index]
         for earlier in reversed(self.control[: self.index]):
-            lacking = [
-                name for name in ("INPUT", "DATA", "PK", "PRED", "ERROR", "THETAR") if not own.all(name)
-            ]
+            lacking = [name for name in _INHERITED if not own.all(name)]
             own = Problem(own.records + [record for record in earlier.records if record.name in lacking])
         return own
 
@@ -164,10 +152,6 @@ class Listing:
         if not (found := re.search(rf"{re.escape(words)}: *(\d{{1,12}})", self.text)):
             raise Refusal(f'{self.path}: the line "{words}" is missing. Copy the listing again, whole.')
         return int(found[1])
-
-    @property
-    def observations(self) -> int:
-        return self.count("observation")
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -179,18 +163,15 @@ class Listing:
 def start_of(text: str) -> datetime | None:
     """When a run began, from the head of its listing. A date in figures alone could be day or month first."""
     stamp = text.partition("$")[0].upper()
-    clock = re.search(r"(\d\d?):(\d\d)(?::(\d\d))?(?: ([AP])M)?", stamp)
+    clock = re.search(CLOCK, stamp)
     date = re.search(r"Current Date: *(?P<day>\d+) (?P<month>\w{3}) (?P<year>\d{4})", text) or re.search(
         r"(?P<month>\w{3}) +(?P<day>\d+) [\d:]+ (\S+ )?(?P<year>\d{4})", stamp
     )
     if not (clock and date):
         return None
-    hour = int(clock[1])
-    if clock[4]:
-        hour = hour % 12 + {"A": 0, "P": 12}[clock[4]]
     with suppress(ValueError, OverflowError):
         month = _MONTHS.index(date["month"]) + 1
-        return datetime(int(date["year"]), month, int(date["day"]), hour, int(clock[2]), int(clock[3] or 0))
+        return datetime(int(date["year"]), month, int(date["day"])) + timedelta(hours=hours_of(clock))
     return None
 
 
@@ -229,20 +210,21 @@ def read_listing(text: str, path: str, chosen: int | None) -> Listing:
             f"{path}: problem {n} is estimated several times, on subproblems or in a loop.",
             "Name a run that estimates once.",
         )
-    listing = Listing(path, version, head, control, n - 1, output, start_of(head), len(numbers))
-    if not (last := listing.steps[-1]).finished:
-        raise Refusal(
-            f"{path}: the run did not finish, and printed no final estimates.{last.last_words}",
-            "Let it finish, or correct the model and run it again.",
-        )
+    listing = Listing(path, version, head, control, n - 1, output, len(numbers))
+    last = listing.steps[-1]
+    if "#OBJV:" not in last.text:
+        fault = f"{path}: the run did not finish, and printed no final estimates."
+        messages = re.findall(r"\n0([A-Z][^\n]*)", last.text[-20_000:])
+        if messages and "ITERATION NO" not in messages[-1]:
+            fault += f' Its last message is "{messages[-1].strip()}".'
+        raise Refusal(fault, "Let it finish, or correct the model and run it again.")
     if "OPTIMALITY" in last.method:
         raise Refusal(
             f"{path}: this run evaluates a design ($DESIGN). Its parameters are assumed, and it has no observations.",
             "Name the run that estimated the model.",
         )
-    asked = [
-        record for record in listing.problem.all("ESTIMATION") if not re.search(r"(?i)\bOMIT", record.code)
-    ]
+    records = listing.problem.all("ESTIMATION")
+    asked = [record for record in records if not re.search(r"(?i)\bOMIT", record.code)]
     if len(listing.steps) < len(asked):
         raise Refusal(
             f"{path}: the run did not finish. The listing ends after {len(listing.steps)} of its {len(asked)} "
@@ -262,12 +244,9 @@ def _never_started(head: str, path: str) -> str:
     return fault
 
 
-def _only_simulates(problem: Problem) -> bool:
-    return "ONLY" in problem.code("SIMULATION").upper()
-
-
 def _no_estimates(control: list[Problem], version: str, path: str) -> tuple[str, str]:
-    if not any(problem.all("ESTIMATION") and not _only_simulates(problem) for problem in control):
+    fitting = [problem for problem in control if "ONLY" not in problem.code("SIMULATION").upper()]
+    if not any(problem.all("ESTIMATION") for problem in fitting):
         does = "only simulates" if any(p.all("SIMULATION") for p in control) else "has no $ESTIMATION"
         return f"{path}: this run {does}, so it has no estimates.", "Name the run that estimated the model."
     if not re.match(r"[7-9]|\d\d", version):

@@ -154,10 +154,7 @@ def _refuse_other_summary(summary: str, parameters: list[Parameter], ofv: float 
 
 def _predictions(files: RunFiles, path: str, summary: str) -> Predictions:
     header, _, body = files.text(path).partition("\n")
-    names = [
-        clean(name).strip('"')
-        for name in re.split(r"[,;\t]" if re.search(r"[,;\t]", header) else " +", header)
-    ]
+    names = [clean(name).strip('"') for name in re.split(f"{_separator(header)}+", header)]
     if not (observation := vocabulary.monolix_observation(names)):
         raise Refusal(
             f"{path}: it lacks Monolix's columns id, time and popPred. Copy the folder again, whole."
@@ -173,10 +170,13 @@ def _predictions(files: RunFiles, path: str, summary: str) -> Predictions:
     return Predictions(path, names[: names.index(observation)], observation, subjects)
 
 
-def _rows(text: str, path: str) -> list[dict[str, str]]:
+def _separator(header: str) -> str:
     """Monolix can be set to write its results with commas, semicolons, tabs or spaces."""
-    header = text.partition("\n")[0]
-    separator = next((mark for mark in ",;\t" if mark in header), " ")
+    return next((mark for mark in ",;\t" if mark in header), " ")
+
+
+def _rows(text: str, path: str) -> list[dict[str, str]]:
+    separator = _separator(text.partition("\n")[0])
     try:  # the row of a fixed parameter ends before the standard errors
         rows = list(csv.DictReader(text.split("\n"), delimiter=separator, restval="", strict=True))
     except csv.Error:
@@ -218,14 +218,10 @@ def _in_words(name: str, structural: list[str]) -> str:
     for target in sorted(structural, key=len, reverse=True):
         if name.startswith(f"beta_{target}_"):
             return f"{name.removeprefix(f'beta_{target}_')} on {target}"
-    return next(
-        (
-            found.expand(words).strip()
-            for pattern, words in _WORDS.items()
-            if (found := re.fullmatch(pattern, name))
-        ),
-        "",
-    )
+    for pattern, words in _WORDS.items():
+        if found := re.fullmatch(pattern, name):
+            return found.expand(words).strip()
+    return ""
 
 
 def _has_lognormal_cv(row: dict[str, str], kind: Kind, value: float) -> bool:
@@ -245,10 +241,9 @@ def _likelihood(rows: list[dict[str, str]]) -> tuple[float | str, float, str]:
 def _converged(phases: list[str]) -> bool | str:
     if any(re.search("(?i)maximum|not been reached", phase) for phase in phases):
         return False
-    return (
-        all("Autostop" in phase for phase in phases or [""])
-        or "the run's summary tells of no test of convergence"
-    )
+    if phases and all("Autostop" in phase for phase in phases):
+        return True
+    return "the run's summary tells of no test of convergence"
 
 
 def _correlations(text: str) -> dict[tuple[str, str], float] | None:

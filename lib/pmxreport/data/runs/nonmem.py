@@ -1,22 +1,26 @@
-"""A NONMEM run, from its listing and its `.ext` file."""
+"""A NONMEM run, from its listing, its `.ext` file, and the matrices in `.cov` and `.cor`."""
 
 import math
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from itertools import combinations
 
-from pmxreport.data.runs import ext
 from pmxreport.data.runs.code import Code
 from pmxreport.data.runs.control import Declared
 from pmxreport.data.runs.listing import Listing, Step, read_listing
-from pmxreport.data.runs.run import Parameter, Part, Run, RunFiles, beside, count_estimated, positive
+from pmxreport.data.runs.run import Parameter, Part, Run, RunFiles, beside, count_estimated, number, positive
 from pmxreport.faults import Refusal
 from pmxreport.wording import listed
 
 NO_ERROR = 1e10  # what NONMEM writes for a standard error that it does not have
 NEAR = 3  # standard errors by which a random method, run again, may move an estimate
 FINAL, ERRORS = "FINAL PARAMETER ESTIMATE", "STANDARD ERROR OF ESTIMATE"
+FINAL_ROW, ERROR_ROW, CONDITION_ROW, FIXED_ROW = "0", "1", "3", "6"
+"""The last digit of the special rows of an `.ext` file, from iteration −1000000000 on."""
+_SPECIAL_ROW = re.compile(r"\n[ \t]*-100000000(\d)(?=[\s,;])(.*)")
+_FIELD = re.compile(r"(?:\(\d+,\d+\)|[^\s,;])+")
 _ELEMENT = re.compile(r"(OMEGA|SIGMA)\((\d{1,4}),(\d{1,4})\)")
 _ORDINARY = re.compile(r"MINIMIZATION SUCCESSFUL|.*(?<!NOT) COMPLETED|.*NOT TESTED.*")
 _DOUBT = "HOWEVER|BOUNDARY|PROBLEMS|ERROR"
@@ -31,13 +35,26 @@ class NonmemRun(Run):
     listing: Listing
 
 
+@dataclass(frozen=True)
+class _Estimates:
+    """What one step estimated, by the parameters' names."""
+
+    final: dict[str, float]
+    errors: dict[str, float]
+    fixed: dict[str, float]
+    """1 for a fixed parameter. It is empty where the files have no such flags."""
+    objective: float
+    condition_number: float
+
+
 def read_nonmem_run(files: RunFiles, path: str, text: str, label: str, problem: int | None) -> NonmemRun:
     listing = read_listing(text, path, problem)
     last = listing.steps[-1]
     searched = next((step for step in reversed(listing.steps) if step.estimates), last)
     ext_path = _ext_path(listing, files)
-    ext_text = ext_path and files.text(ext_path)
-    estimates, with_errors = _estimates(last, listing, ext_path, ext_text), last
+    ext_text = files.text(ext_path) if ext_path else ""
+    estimates = _estimates(last, listing, ext_path, ext_text)
+    with_errors = last
     if not last.has_errors and searched.has_errors:  # an evaluation leaves the estimates as they were
         errors = _estimates(searched, listing, ext_path, ext_text)
         estimates = replace(estimates, errors=errors.errors, condition_number=errors.condition_number)
@@ -63,7 +80,7 @@ def read_nonmem_run(files: RunFiles, path: str, text: str, label: str, problem: 
         ofv=_ofv(last, estimates.objective),
         ofv_method=_ofv_method(listing),
         condition_number=positive(estimates.condition_number),
-        observations=listing.observations,
+        observations=listing.count("observation"),
         subjects=listing.count("individual"),
         estimated=count_estimated(parameters),
         correlations=correlations,
@@ -81,15 +98,15 @@ def _ext_path(listing: Listing, files: RunFiles) -> str | None:
     return files.first(*named[-1:], f"{posixpath.splitext(listing.path)[0]}.ext")
 
 
-def _estimates(step: Step, listing: Listing, ext_path: str | None, ext_text: str | None) -> ext.Estimates:
+def _estimates(step: Step, listing: Listing, ext_path: str | None, ext_text: str) -> _Estimates:
     """A step's estimates: those of the `.ext` file, or without one those that the listing prints."""
     if ext_path:
-        estimates = ext.read_ext(ext_text or "", step.table, ext_path)
+        estimates = _read_ext(_table(ext_text, step.table), ext_path)
     else:
         eigenvalues, condition = step.eigenvalues, math.nan
         if min(eigenvalues, default=0) > 0:
             condition = max(eigenvalues) / min(eigenvalues)
-        estimates = ext.Estimates(step.printed(FINAL), step.printed(ERRORS), {}, step.printed_ofv, condition)
+        estimates = _Estimates(step.printed(FINAL), step.printed(ERRORS), {}, step.printed_ofv, condition)
         _refuse_cut_short(estimates, listing)
     path = ext_path or listing.path
     if step.has_errors and not estimates.errors:
@@ -101,16 +118,49 @@ def _estimates(step: Step, listing: Listing, ext_path: str | None, ext_text: str
     return estimates
 
 
-def _refuse_cut_short(estimates: ext.Estimates, listing: Listing) -> None:
+def _table(text: str, wanted: int | None) -> str:
+    """A file's table of that number, from its labels on. Without a number, the last."""
+    _, *tables = text.split("TABLE NO.")
+    titled = (table for table in reversed(tables) if wanted is None or re.match(rf" *{wanted}\b", table))
+    return next(titled, "").partition("\n")[2]
+
+
+def _read_ext(table: str, path: str) -> _Estimates:
+    first, *names = _FIELD.findall(table.partition("\n")[0]) or [""]
+    rows = {}
+    for row, text in _SPECIAL_ROW.findall(table):
+        values = _FIELD.findall(text)
+        if len(values) != len(names):
+            raise Refusal(f"{path}: a row of estimates is cut short or damaged. Copy the file again, whole.")
+        rows[row] = dict(zip(names, map(number, values), strict=True))
+    if first != "ITERATION" or FINAL_ROW not in rows or len(names) < 2:
+        raise Refusal(
+            f"{path}: it has no final estimates of the listing's last step.",
+            "Copy it from the same run. Or remove it, and the listing's three digits are used.",
+        )
+    objective = rows[FINAL_ROW].pop(names[-1])
+    condition = rows.get(CONDITION_ROW, {}).get(names[0], math.nan)
+    return _Estimates(rows[FINAL_ROW], rows.get(ERROR_ROW, {}), rows.get(FIXED_ROW, {}), objective, condition)
+
+
+def _elements(estimates: _Estimates, matrix: str) -> dict[tuple[int, int], str]:
+    """The names of the elements of OMEGA or SIGMA, by their row and column in the lower triangle."""
+    names = {}
+    for found in map(_ELEMENT.fullmatch, estimates.final):
+        if found and found[1] == matrix:
+            column, row = sorted([int(found[2]), int(found[3])])
+            names[row, column] = found[0]
+    return names
+
+
+def _refuse_cut_short(estimates: _Estimates, listing: Listing) -> None:
     """Refuse printed estimates that end in the middle of a matrix, or before one that the model has."""
     names = list(estimates.final)
     whole = bool(names) and (not estimates.errors or list(estimates.errors) == names)
     for matrix in ("OMEGA", "SIGMA"):
-        places = [
-            found.groups()[1:] for name in names if (found := _ELEMENT.match(name)) and found[1] == matrix
-        ]
-        if places:
-            whole &= places[-1][0] == places[-1][1]
+        if places := _elements(estimates, matrix):
+            row, column = max(places)
+            whole &= row == column
         elif listing.problem.all(matrix):
             whole = False
     if not whole:
@@ -150,7 +200,7 @@ def _ofv_method(listing: Listing) -> str:
     return method
 
 
-def _covariance(step: Step, estimates: ext.Estimates) -> str:
+def _covariance(step: Step, estimates: _Estimates) -> str:
     """How the covariance step ended. NONMEM skips it in silence after a failed search, or with NOCOV."""
     if estimates.errors:
         return "; ".join(["Completed", *step.covariance])
@@ -159,7 +209,7 @@ def _covariance(step: Step, estimates: ext.Estimates) -> str:
     return "Not run"
 
 
-def _parameters(estimates: ext.Estimates, listing: Listing) -> Iterator[Parameter]:
+def _parameters(estimates: _Estimates, listing: Listing) -> Iterator[Parameter]:
     """THETA, OMEGA and SIGMA in turn."""
     names = [name for name in estimates.final if name.startswith("THETA")]
     thetas = listing.problem.thetas()
@@ -172,7 +222,7 @@ def _parameters(estimates: ext.Estimates, listing: Listing) -> Iterator[Paramete
     yield from _matrix(estimates, listing, "SIGMA", "EPS", "residual")
 
 
-def _parameter(estimates: ext.Estimates, name: str, declared: Declared | None) -> Parameter:
+def _parameter(estimates: _Estimates, name: str, declared: Declared | None) -> Parameter:
     value, se = estimates.final[name], estimates.errors.get(name, 0)
     has_error = 0 < se < math.inf and se != NO_ERROR
     fixed = None
@@ -182,18 +232,15 @@ def _parameter(estimates: ext.Estimates, name: str, declared: Declared | None) -
         fixed = declared.fixed
     elif estimates.errors or not value:
         fixed = not has_error
-    comment = (declared or Declared()).comment
-    return Parameter(
-        name, "effect", value, se if has_error and not fixed else None, fixed=fixed, comment=comment
-    )
+    error = se if has_error and not fixed else None
+    return Parameter(name, "effect", value, error, fixed=fixed, comment=(declared or Declared()).comment)
 
 
 def _matrix(
-    estimates: ext.Estimates, listing: Listing, matrix: str, effect: str, part: Part
+    estimates: _Estimates, listing: Listing, matrix: str, effect: str, part: Part
 ) -> Iterator[Parameter]:
     """The elements of OMEGA or SIGMA, without those that the model lacks or that repeat a block."""
-    found = (match for name in estimates.final if (match := _ELEMENT.fullmatch(name)) and match[1] == matrix)
-    names = {(max(pair), min(pair)): m[0] for m in found for pair in [(int(m[2]), int(m[3]))]}
+    names = _elements(estimates, matrix)
     declared = listing.problem.matrix(matrix)
     if not all(place in declared for place in names if place[0] == place[1]):
         declared = _repeats({place: _parameter(estimates, name, None) for place, name in names.items()})
@@ -202,9 +249,8 @@ def _matrix(
         sharing.setdefault(declared.get(place, Declared()).same_as or place, []).append(place[0])
     shrinkages = listing.steps[-1].shrinkage(effect)
     for (i, j), rows in sorted(sharing.items()):
-        element = replace(
-            _parameter(estimates, names[i, j], declared.get((i, j))), part=part, shared_by=len(rows)
-        )
+        element = _parameter(estimates, names[i, j], declared.get((i, j)))
+        element = replace(element, part=part, shared_by=len(rows))
         if i == j:
             shrinkage = (row[k - 1] for row in shrinkages for k in rows if k <= len(row) and element.estimate)
             yield replace(
@@ -228,18 +274,18 @@ def _repeats(elements: dict[tuple[int, int], Parameter]) -> dict[tuple[int, int]
     }
 
 
-def _compared_with_listing(estimates: ext.Estimates, listing: Listing, path: str) -> list[str]:
+def _compared_with_listing(estimates: _Estimates, listing: Listing, path: str) -> list[str]:
     """Refuse the estimates of another run. Those of a random method, run again, may be near the listing's."""
     last, final = listing.steps[-1], estimates.final
     printed = last.printed(FINAL)
-    thetas = [{name for name in names if name.startswith("THETA")} for names in (final, printed)]
-    same_thetas = thetas[0] == thetas[1] or not thetas[1]
+    ours, theirs = ({name for name in names if name.startswith("THETA")} for names in (final, printed))
+    same_thetas = ours == theirs or not theirs
     moved = {n: value for n, value in printed.items() if abs(final.get(n, value) - value) > _rounding(value)}
     differences = [f"{name} is {final[name]:.4g} against {value:.3g}" for name, value in moved.items()][:1]
     if abs(estimates.objective - last.printed_ofv) > 0.001 + 1e-5 * abs(estimates.objective):
         differences.append(f"the objective value is {estimates.objective:.3f} against {last.printed_ofv:.3f}")
     if not same_thetas:
-        differences.append(f"it has {len(thetas[0])} THETAs against {len(thetas[1])}")
+        differences.append(f"it has {len(ours)} THETAs against {len(theirs)}")
     if not differences:
         return []
     near = all(
@@ -270,17 +316,29 @@ def _correlations(
     path = files.first(*(f"{stem}.{kind}" for kind in ("cov", "cor") for stem in stems))
     if not (path and errors):
         return None
-    whole = ext.read_matrix(files.text(path), step.table)
-    if ".cor" in path[-8:].lower():
-        whole = ext.covariances(whole)
-    matrix = {name: whole[name] for name in errors if name in whole}
-    alike = all(
-        name in matrix and math.isclose(matrix[name][name], se * se, rel_tol=0.02)
-        for name, se in errors.items()
-    )
-    if not (alike and all(abs(value) < 1.001 for value in ext.correlations(matrix).values())):
+    matrix = _read_matrix(_table(files.text(path), step.table), errors)
+    if ".cor" in path[-8:].lower():  # it has the standard errors on its diagonal
+        sd = {name: matrix[name][name] for name in matrix}
+        found = {(a, b): matrix[a][b] for a, b in combinations(matrix, 2)}
+    else:
+        sd = {name: math.sqrt(matrix[name][name]) for name in matrix}
+        found = {(a, b): matrix[a][b] / sd[a] / sd[b] for a, b in combinations(matrix, 2)}
+    alike = all(math.isclose(sd.get(name, 0), se, rel_tol=0.01) for name, se in errors.items())
+    if not (alike and all(abs(value) < 1.001 for value in found.values())):
         raise Refusal(
             f"{path}: it does not give the standard errors of the run.",
             "It is of another run, or damaged. Copy it from the same run, or delete it.",
         )
-    return ext.correlations(matrix)
+    return found
+
+
+def _read_matrix(table: str, wanted: Collection[str]) -> dict[str, dict[str, float]]:
+    """The `wanted` rows and columns, but for those without a variance. It is empty if the table is not whole."""
+    header, *lines = table.split("\n")
+    names = _FIELD.findall(header)[1:]
+    rows = [fields for fields in map(_FIELD.findall, lines) if fields]
+    if [row[0] for row in rows] != names or any(len(row) != len(names) + 1 for row in rows):
+        return {}
+    cells = {name: dict(zip(names, values, strict=True)) for name, *values in rows if name in wanted}
+    used = [name for name in wanted if name in cells and number(cells[name][name]) > 0]
+    return {a: {b: number(cells[a][b]) for b in used} for a in used}

@@ -58,9 +58,9 @@ def supplied_by_run(params: P) -> P:
     supplied["names"] = labels | names
     checked = params.within(replace(params.context, runs=runs, given=params), given | supplied)
     lacking = [key for key in supplied if getattr(checked, key) == FROM_RUN]
-    for key in (key for key in lacking if params.fields()[key].required):
+    if needed := [key for key in lacking if params.fields()[key].required]:
         raise Refusal(
-            f"{files.place}: {last.path} has no column for {key}, which this chapter needs. Name one."
+            f"{files.place}: {last.path} has no column for {needed[0]}, which this chapter needs. Name one."
         )
     # The other values stay the very objects that a notebook's calls pass, as in `by=params.subgroups`.
     values = {key: getattr(checked, key) for key in supplied} | dict.fromkeys(lacking)
@@ -72,7 +72,7 @@ def _columns(run: Run, files: RunFiles, params: Measured) -> dict[str, Any]:
     if isinstance(run, NonmemRun):
         items = run.listing.problem.items
         if params.data_set is False:
-            tabled = tabled_columns(run, files, rows=["all"])
+            tabled = tabled_columns(run, files, only_whole=True)
             items = {name: spelt for name, spelt in items.items() if name in tabled}
         return {"subject": items.get("ID"), "time": items.get("TIME"), "observation": items.get("DV", "DV")}
     assert isinstance(run, MonolixRun)
@@ -111,9 +111,8 @@ def _effect_label(comment: str) -> str:
     >>> [_effect_label(text) for text in ("iiv CL", "IIV of volume", "BSV.KA", "ETA_v", "IIV")]
     ['Random effect on CL', 'Random effect on volume', 'Random effect on KA', 'Random effect on v', 'IIV']
     """
-    return re.sub(
-        r"(?i)^(?:IIV|BSV|ETA)[ ._-]+(?:(?:of|on|in) )?(?=\w)", "Random effect on ", caption_of(comment)
-    )
+    of_variance = r"(?i)^(?:IIV|BSV|ETA)[ ._-]+(?:(?:of|on|in) )?(?=\w)"
+    return re.sub(of_variance, "Random effect on ", caption_of(comment))
 
 
 def simulation_table(run: Run, files: RunFiles) -> str | None:
@@ -159,7 +158,7 @@ def records_of_runs(params: Measured, names: Iterable[str | None]) -> tuple[Data
         for run, records in zip(runs, found, strict=True):
             _refuse_other_records(found[0].table, records.table, params)
             table = _beside(table, records, run.label)
-    ignored = [without_codes(rest, params.missing) for rest in [found[0].ignored] if rest]
+    ignored = [without_codes(found[0].ignored, params.missing)] if found[0].ignored else []
     return without_codes(table, params.missing), ignored
 
 

@@ -114,7 +114,7 @@ def _read_tables(run: NonmemRun, files: RunFiles, names: list[str]) -> Iterator[
     names = [*names, *effects, *synonyms, *RESERVED, *vocabulary.NONMEM_RESIDUAL]
     wanted = frozenset(map(str.casefold, names))
     for entry, file in found:
-        part = FilePart(columns=() if entry.labelled else tuple(columns_of(entry, run)))
+        part = FilePart(columns=() if entry.labelled else tuple(_columns_of(entry, run)))
         table = read_table(files.folder / file, Request(file, wanted, part), files.place)
         columns = dict(table.columns)
         for name in table.columns:
@@ -143,23 +143,21 @@ def _lacking(entry: Table, table: Dataset) -> list[str]:
     return [item for item in plain if item not in labels]
 
 
-def tabled_columns(
-    run: NonmemRun, files: RunFiles, rows: Collection[str] = ("all", "first", "last")
-) -> list[str]:
+def tabled_columns(run: NonmemRun, files: RunFiles, only_whole: bool = False) -> list[str]:
     """The names, in capitals, under which the run's tables have columns. Only their first lines are read."""
     names = []
     for entry, file in found_tables(run.listing, files):
-        if entry.rows not in rows:
+        if only_whole and entry.rows != "all":
             continue
         if entry.labelled:
             names += re.findall(r'[A-Z][^\s,;"]*', files.start(file).upper())
         else:
-            names += columns_of(entry, run)
+            names += _columns_of(entry, run)
     synonyms = _synonyms(run.listing.problem)
     return [other.upper() for name in dict.fromkeys(names) for other in synonyms.get(name, [name])]
 
 
-def columns_of(entry: Table, run: NonmemRun) -> Iterator[str]:
+def _columns_of(entry: Table, run: NonmemRun) -> Iterator[str]:
     """The names of a table's columns, as its `$TABLE` record gives them."""
     for item in entry.items:
         if not item.startswith("ETAS("):
@@ -189,10 +187,11 @@ def _from_tables(listing: Listing, tables: list[tuple[Table, Dataset]]) -> DataS
     unflagged, residuals = ~flagged_as_other(records), records.present(vocabulary.NONMEM_RESIDUAL)
     sampled = unflagged & ~doses(records)
     ways = unflagged, sampled, sampled & ~without_residuals(records, residuals)
-    marked = [mask for mask in ways if mask.sum() == listing.observations]
+    observations = listing.count("observation")
+    marked = [mask for mask in ways if mask.sum() == observations]
     if not marked:
         raise Refusal(
-            f"{records.name}: nothing in the run's tables marks the {counted(listing.observations, 'observation')} "
+            f"{records.name}: nothing in the run's tables marks the {counted(observations, 'observation')} "
             f"that {posixpath.basename(listing.path)} counts.",
             f"{NAME_IT} Or add MDV to $TABLE, and run it again.",
         )
@@ -304,12 +303,13 @@ def _refuse_overwritten(run: NonmemRun, entry: Table, table: Dataset, files: Run
         neighbour = RunFiles(own.parent, files.place)
         if name not in (head := neighbour.start(path.name).partition(BANNER)[0]):
             continue
-        tables = [
-            other for problem in problems_of(head) for other in problem.tables if other.file == entry.file
-        ]
-        if all(other.rows != entry.rows or _lacking(other, table) for other in tables):
+        tables = [other for problem in problems_of(head) for other in problem.tables]
+        if all(
+            (other.file, other.rows) != (entry.file, entry.rows) or _lacking(other, table) for other in tables
+        ):
             continue
-        if (started := start_of(head)) and listing.started and started < listing.started:
+        ours, theirs = start_of(listing.head), start_of(head)
+        if ours and theirs and theirs < ours:
             continue
         output = neighbour.text(path.name).partition(BANNER)[2]
         same_fit = re.findall("#OBJV.*", output)[-1:] == re.findall("#OBJV.*", listing.text)[-1:]
