@@ -184,3 +184,31 @@ def test_a_drafted_study_prints_the_places_that_are_filled_around_its_results(tm
     titles, page = chapters(Data_text="Three.", Conclusions_text="See [Section](#diagnostics-records).")
     assert titles == ["1 Data", "2 Prediction error by subgroup", "3 Conclusions"]
     assert "See Section 2.1." in page.text and "Write in the empty cell" not in page.text
+
+
+def test_a_full_stop_may_join_a_word_to_emphasis_or_to_a_footnote():
+    files = rendered("In *vivo*.See this[^a].Then.\n\n[^a]: A note.", formats=["pdf"])
+    assert "Invivo.Seethis1.Then." in squeezed(pages(files)[1])
+
+
+def test_marks_of_footnotes_do_not_run_into_each_other_or_into_a_power():
+    files = rendered("Two[^a][^b] mg/m<sup>2</sup>[^c]\n\n[^a]: A.\n[^b]: B.\n[^c]: C.", formats=["html"])
+    assert "Two1,2 mg/m2\xa0\xa03" in BeautifulSoup(files["report.html"], "html.parser").text
+
+
+def test_intervals_around_a_citation_keep_their_brackets(tmp_path):
+    typed = "Bins [0, 5) as in @li2018 and (5, 10] [see @{li2018}, part (a)]."
+    assert "Bins [0, 5) as in Li (2018) and (5, 10] (see Li 2018" in texts(cited(tmp_path, typed))["html"]
+
+
+def test_a_reference_has_its_title_as_typed_and_its_address_as_a_link(tmp_path):
+    title = "Xpose, an S-PLUS aid, and npde for R"
+    write(
+        tmp_path,
+        "a.bib",
+        f"@article{{\n a, title = {{{title}}}, journal = {{J}}, url = {{ https://a.org }}}}",
+    )
+    write(tmp_path, "b.ris", f"TY  - JOUR\nID  - b\nTI  - {title}\nER  - \n")
+    files = cited(tmp_path, "[@a; @b]", bibliography=["a.bib", "b.ris"])
+    assert texts(files)["html"].partition("References")[2].count(title) >= 2
+    assert b'href="https://a.org"' in files["report.html"]

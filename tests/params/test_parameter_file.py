@@ -50,7 +50,7 @@ def test_each_of_notepads_encodings_is_read(encoding, read):
     ],
 )
 def test_backslashes_in_every_path_are_slashes_and_elsewhere_stay(typed, path, tmp_path):
-    keys = ["data", "simulations", "Notebook", "font", "word_template"]
+    keys = ["data", "simulations", "Notebook", "font", "word_template", "bibliography", "samples"]
     text = "".join(f"{key}: {typed}\n" for key in keys) + f"chapters:\n- {typed}\n"
     text += f"join: [{typed}, {{file: {typed}, sheet: a\\b}}]\n" + r'title: "\"A\" \u00b5 \\"'
     (tmp_path / "p.yml").write_text(text, encoding="utf-8")

@@ -14,7 +14,7 @@ import pytest
 import pmxreport as pmx
 from pmxreport.build.plan import plan
 from pmxreport.cli import main
-from pmxreport.compare.changes import Change, Changes, compare
+from pmxreport.compare.changes import Change, Changes, changed_parameters, compare
 from pmxreport.compare.diff import since_last_build, summary
 from pmxreport.compare.stored import Stored
 from pmxreport.export.parts import ChapterSource, Document, Placed, StudyFacts
@@ -97,6 +97,11 @@ def test_a_default_is_a_definition(changes):
     )
     assert any(each.what.startswith("caption") for each in found.definitions)
     assert Change("pk: errors, PRED", "Overall, All, mean_error", "1.5", "-1.5") in found.numbers
+
+
+def test_a_key_that_a_later_release_added_is_no_change_while_it_is_off():
+    found = changed_parameters("pk", {"blq": True}, {"blq": False, "placebo": False, "lloq": 0})
+    assert [change.what for change in found] == ["blq", "lloq"]
 
 
 def test_a_new_data_cut_under_new_names_changes_no_definition(changes):

@@ -14,7 +14,7 @@ from numbers import Real
 from typing import Any
 
 from pmxreport.compare.stored import Executed, Stored, drawn_alike, unused
-from pmxreport.document.blocks import Figure, Table
+from pmxreport.document.blocks import SUB_ROW, Figure, Table
 from pmxreport.document.layout import file_name
 from pmxreport.export import results
 from pmxreport.folder.manifest import SOURCE, ChapterRecord, File, Manifest
@@ -217,13 +217,16 @@ def _rows(table: Table) -> dict[str, dict[str, str]]:
         headers.append(unused(", ".join(filter(None, [column.spanner, column.header])), headers))
     notes = {note.mark: note.text for note in table.notes if note.mark}
     rows: dict[str, dict[str, str]] = {}
-    heading = ""
+    heading = above = ""
     for row in table.rows:
         if row.kind == "heading":
             heading = f"{row.cells[0]}, "
         else:
-            cells = dict(zip(headers, row.cells[1:], strict=False))
-            rows[unused(heading + row.cells[0], rows)] = cells
+            if row.cells[0].startswith(SUB_ROW):
+                label = f"{above}, {row.cells[0].strip()}"
+            else:
+                label = above = heading + row.cells[0]
+            rows[unused(label, rows)] = cells = dict(zip(headers, row.cells[1:], strict=False))
             if row.marks:
                 cells["footnote"] = " ".join(sorted(notes.get(mark, mark) for mark in row.marks.split(",")))
     return rows
@@ -295,8 +298,8 @@ def changed_parameters(
                     yield from changed_parameters(place, before[name], after[name], f"{what}, {name}, ")
                 else:
                     yield Change(place, f"{what}, {name}", shown(before.get(name)), shown(after.get(name)))
-        elif (key not in old or key not in new) and old.get(key, now) in (None, [], {}):
-            continue  # a key that only one release has is no change while it is unset
+        elif (key not in old or key not in new) and shown(old.get(key, now)) in (ABSENT, "[]", "{}", "false"):
+            continue  # a key that only one release has is no change while it is unset or off
         elif shown(was) != shown(now):
             yield Change(place, what, shown(was), shown(now))
 

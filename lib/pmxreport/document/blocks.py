@@ -10,6 +10,8 @@ KEY = "key:"
 """Starts the title of a link that names its exhibit by `Captioned.key`."""
 FINDING = "<!-- finding -->\n\n"
 """Starts Markdown that belongs among its chapter's findings."""
+SUB_ROW = "\N{EM SPACE}"
+"""Starts the label of a row that says more of the one above it, such as a variance as a CV."""
 CONTINUED = " (continued)"
 """Ends the title of an exhibit that goes on from the one before it, and keeps that one's number."""
 

@@ -39,6 +39,8 @@ _TAGS = {
     "em": "Emph",
     "u": "Underline",
 }
+_BEFORE_A_MARK = {"Note": ",", "Superscript": "\xa0\xa0"}
+"""What parts a footnote's mark from a raised number before it. The marks 2 and 3 would read 23."""
 _PLAIN = {"Plain", *pandoc.TEXT}
 _NUMBER = re.compile(r"[-+−<>]?[\d,]*\.?\d+([eE][-+]?\d+)?%?|-?inf|NaN|<NA>|None|NE|\.\.\.|")
 SVG = "image/svg+xml"
@@ -206,6 +208,8 @@ class Cleaner:
         cleaned: list[Any] = []
         for item in _paired(items):
             if isinstance(item, dict):
+                if item.get("t") == "Note" and cleaned and cleaned[-1]["t"] in _BEFORE_A_MARK:
+                    cleaned.append({"t": "Superscript", "c": words(_BEFORE_A_MARK[cleaned[-1]["t"]])})
                 cleaned += self._node(item)
             elif isinstance(item, list):
                 cleaned.append(self._list(item))
@@ -215,6 +219,10 @@ class Cleaner:
 
     def _node(self, node: Node) -> list[Node]:
         kind, content = node["t"], node.get("c")
+        if kind == "Str" and node["c"].startswith(
+            "."
+        ):  # after emphasis or a link, Typst would run it as code
+            return words(node["c"])
         if not isinstance(content, list):
             return [node]
         if kind == "Header" and pandoc.footnotes(content):  # the contents would repeat it

@@ -17,9 +17,14 @@ from pmxreport.faults import Fault, Refusal, suggestion
 from pmxreport.params.study import BIBLIOGRAPHIES
 from pmxreport.params.yaml_file import encoding_of
 
-_KEY = r"(?<![\w\\/])@\w+(?:[-:./+&]\w+)*"
+_KEY = r"(?<![\w\\/])@(?:\w+(?:[-:./+&]\w+)*|\{[^{}\s]+\})"
 """Not in an e-mail or web address, nor after a backslash."""
-_CITATION = re.compile(rf"(\[[^\[\]]*?{_KEY}[^\[\]]*\]|(?!@\d){_KEY})")
+_WORDS = r"(?:[^\[\]()]|\([^\[\]()]*\))*"
+"""What a citation's bracket may hold. An unpaired parenthesis shows that the bracket is an interval's, as in [0, 5)."""
+_CITATION = re.compile(rf"(\[{_WORDS}?{_KEY}{_WORDS}\]|(?!@\d){_KEY})")
+_BIBTEX_ENTRY = re.compile(r"(?m)^\s*@\w+\s*\{\s*[^\s,={}]+\s*,")
+_NO_LANGUAGE = "und"
+"""Titles are printed as typed. Pandoc would change the capitals of English ones, as in s-PLUS and Npde."""
 
 
 def cite(texts: list[tuple[str, str]], parsed: list[list[Node]], study: StudyFacts) -> list[Node]:
@@ -85,6 +90,8 @@ def _entries(study: StudyFacts) -> dict[str, list[Node]]:
             text = content.decode(encoding_of(content)).removeprefix("\ufeff")
             if syntax == "markdown":  # pandoc reads YAML as the head of a Markdown file
                 text = f"---\n{text.removeprefix('---').strip()}\n---"
+            elif syntax == "biblatex":
+                text = _BIBTEX_ENTRY.sub(rf"\g<0> langid = {{{_NO_LANGUAGE}}},", text)
             meta = json.loads(pandoc.call(text, f"--from={syntax}", "--to=json"))["meta"]
         except (Fault, UnicodeDecodeError) as error:
             raise Refusal(f"bibliography: {name} cannot be read.", str(error)) from None
@@ -94,6 +101,10 @@ def _entries(study: StudyFacts) -> dict[str, list[Node]]:
         if not listed:
             raise Refusal(f"bibliography: {name} has no entries with keys.")
         for entry in listed:
-            key = entry["c"]["id"]
-            entries[text_of(key) or key["c"]].append(entry)
+            fields = entry["c"]
+            fields.setdefault("language", {"t": "MetaString", "c": _NO_LANGUAGE})
+            for address in (fields[name] for name in ("url", "doi") if name in fields):
+                if address["t"] == "MetaString":
+                    address["c"] = address["c"].strip()
+            entries[text_of(fields["id"]) or fields["id"]["c"]].append(entry)
     return entries

@@ -68,13 +68,11 @@ def compose(notebooks: list[tuple[ChapterSource, Any]], title: str | None, study
         ]
     in_turn = iter(parsed)
     chapters = [_chapter(source, cells, in_turn, messages) for source, cells in sources]
-    findings = [part for chapter in chapters for part in chapter.findings]
     body = [part for chapter in chapters for part in chapter.body]
     appendices = [part for chapter in chapters for part in chapter.appendix]
-    written = findings + body + appendices
+    written = _in_order(chapters)
     study.images[:] = dict.fromkeys(p.file for p in written if isinstance(p, Picture) and p.file)
-    exhibits = [part for part in written if isinstance(part, Placed)]
-    _number_exhibits(exhibits)
+    exhibits = _numbered_exhibits(written)
     closing = generated(written, references, [chapter.source for chapter in chapters], study)
     _number_headings(body, appendix=False)
     _number_headings(appendices + closing, appendix=True)
@@ -87,6 +85,22 @@ def compose(notebooks: list[tuple[ChapterSource, Any]], title: str | None, study
         list(map(_as_prose, [*_summary(chapters), Contents(), *body, *appendices, *closing])),
         messages,
     )
+
+
+def stored_exhibits(notebooks: list[tuple[ChapterSource, Any]]) -> list[Placed]:
+    """The exhibits of a stored report, named as in its documents. Its images and bibliography may be long gone."""
+    sources = [(source, cells_of(source, notebook)) for source, notebook in notebooks]
+    texts = [text for _, cells in sources for cell in cells for text in cell.markdown()]
+    parsed = iter(pandoc.read_each(texts))
+    return _numbered_exhibits(_in_order([_chapter(source, cells, parsed, []) for source, cells in sources]))
+
+
+def _in_order(chapters: list[_Chapter]) -> list[Part]:
+    return [
+        *(part for chapter in chapters for part in chapter.findings),
+        *(part for chapter in chapters for part in chapter.body),
+        *(part for chapter in chapters for part in chapter.appendix),
+    ]
 
 
 def _as_prose(part: Part) -> Part:
@@ -179,7 +193,9 @@ def _join_continued(parts: list[Part]) -> None:
         firsts[placed.kind, placed.exhibit.title + blocks.CONTINUED] = placed
 
 
-def _number_exhibits(exhibits: list[Placed]) -> None:
+def _numbered_exhibits(parts: list[Part]) -> list[Placed]:
+    """The exhibits among the parts, each given its number and its anchor."""
+    exhibits = [part for part in parts if isinstance(part, Placed)]
     counts: Counter[str] = Counter()
     for placed in exhibits:
         if placed.continues:
@@ -195,6 +211,7 @@ def _number_exhibits(exhibits: list[Placed]) -> None:
     anchors.clear()
     for placed in sorted(ordered, key=lambda placed: placed.continues is not None):
         placed.anchor = _new_anchor(placed, placed.exhibit.name, anchors)
+    return exhibits
 
 
 def _new_anchor(placed: Placed, name: str, taken: set[str]) -> str:

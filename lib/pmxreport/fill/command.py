@@ -14,7 +14,7 @@ from pmxreport.compare.diff import aligned
 from pmxreport.compare.stored import Stored, unused
 from pmxreport.document.blocks import Figure
 from pmxreport.document.numbers import MINUS
-from pmxreport.export.compose import compose
+from pmxreport.export.compose import stored_exhibits
 from pmxreport.export.parts import StudyFacts
 from pmxreport.export.word.exhibits import Drawn, drawn
 from pmxreport.export.word.markup import Element
@@ -44,7 +44,9 @@ def read_report(folder: Path) -> tuple[Stored, Marks]:
             f"{folder} is not as it was built: {listed(faults, most=5)}.",
             "Move any work of your own out of it. Then build the report again, or restore it from a copy.",
         )
-    return report, Marks(compose(list(map(report.chapter, report.manifest.chapters)), None, StudyFacts()))
+    chapters = report.manifest.chapters
+    exhibits = stored_exhibits(list(map(report.chapter, chapters)))
+    return report, Marks(exhibits, [chapter.name for chapter in chapters])
 
 
 def _missing_sources(report: Stored) -> list[str]:

@@ -14,7 +14,7 @@ from docx.oxml.ns import qn
 
 from pmxreport.compare.stored import unused
 from pmxreport.document import layout
-from pmxreport.document.blocks import Table
+from pmxreport.document.blocks import SUB_ROW, Table
 from pmxreport.export.parts import Placed
 from pmxreport.export.word import markup
 from pmxreport.export.word.markup import Element, Styles, field, find, quoted, run
@@ -169,7 +169,7 @@ class LabelledRow:
 
 def labelled_rows(table: Element) -> Iterator[LabelledRow]:
     headers: dict[int, str] = {}
-    heading = ""
+    heading = above = ""
     for row in find(table, "w:tr[w:tc]"):
         is_header = bool(find(row, "w:trPr/w:tblHeader"))
         cells: dict[str, Element] = {}
@@ -185,8 +185,10 @@ def labelled_rows(table: Element) -> Iterator[LabelledRow]:
         label = text_of(first.iter(PARAGRAPH)).removesuffix(marks)
         if first.grid_span > 1 and not is_header:
             heading = f"{label}, "
+        elif find(first, "string(.//w:t)").startswith(SUB_ROW):
+            label = f"{above}, {label}"
         else:
-            label = heading + label
+            label = above = heading + label
         yield LabelledRow(label, marks, cells, is_header)
 
 

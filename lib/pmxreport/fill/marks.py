@@ -18,7 +18,7 @@ from msgspec.structs import astuple
 from pmxreport.document.blocks import Result, Table
 from pmxreport.document.layout import slug
 from pmxreport.document.numbers import fixed, percent
-from pmxreport.export.parts import Document, Placed
+from pmxreport.export.parts import Placed
 from pmxreport.faults import Refusal, nearest, suggestion
 from pmxreport.hashes import sha256
 from pmxreport.wording import listed, number_text
@@ -33,7 +33,7 @@ _BARE = ("run", "parameter", "variable", "endpoint", "prediction", "subgroup", "
 _OF_A_GROUP = ("parameter", "variable", "subgroup", "level", "reference", "bin")
 _ROUNDING = re.compile(r"(percent,? )?(\d) decimals?")
 _IN_PERCENT = re.compile(
-    r"(md?a?pe|[nr]rmse|f\d+|rse|cv|shrinkage|\w+_percent)(_(contrast|min|max))?(_(lower|upper|se))?"
+    r"(md?a?pe|[nr]rmse|f\d+|(\w+_)?rse|cv(_sample(_median)?)?|shrinkage|\w+_percent)(_(contrast|min|max))?(_(lower|upper|se))?"
 )
 _FORM = re.compile(r"(.*?)( with interval| interval)?")
 _AUTOCORRECTED = str.maketrans("‘’“”–—−;{}", "''\"\"---,()")
@@ -62,15 +62,15 @@ class _Number:
 class Marks:
     """What the marks stand for in one report. A mark is given without its braces."""
 
-    def __init__(self, report: Document) -> None:
+    def __init__(self, exhibits: list[Placed], chapters: list[str]) -> None:
         self.exhibits: dict[str, Exhibit] = {}
-        for placed in report.exhibits:
+        for placed in exhibits:
             first = placed
             while first.continues:
                 first = first.continues
             self.exhibits.setdefault(first.anchor, []).append(placed)
-        self._prefixes = tuple(f"{slug(chapter.name)}-" for chapter in report.chapters)
-        self.titles = {placed.exhibit.title for placed in report.exhibits}
+        self._prefixes = tuple(f"{slug(chapter)}-" for chapter in chapters)
+        self.titles = {placed.exhibit.title for placed in exhibits}
         self._numbers = cache(self._numbers_of)
         self._names = {pieces[0].former_anchor: name for name, pieces in self.exhibits.items()}
         self._names |= {name: name for name in self.exhibits}
@@ -117,9 +117,14 @@ class Marks:
             _require_label(meant.result, terms)
         if not form:
             return self._rounded(name, meant, rounding)
-        ends = [numbers.get(f"{statistic}_{end}", {}).get(meant.row) for end in ("lower", "upper")]
+        ends = [numbers.get(limit, {}).get(meant.row) for limit in _limits(statistic)]
         if None in ends:
             raise Refusal(f"{name} has no interval of {statistic}. Remove the words{form}.")
+        if form == " with interval" and meant.printed and not all(end and end.printed for end in ends):
+            raise Refusal(
+                f"{name} prints {statistic} without its interval. For that, use a mark of its own with "
+                f'"{statistic} interval", or take the interval that the table does print.'
+            )
         limits = [self._rounded(name, end, rounding) for end in ends if end]
         interval = "NE" if "NE" in limits else " to ".join(limits)
         if form == " interval":
@@ -133,19 +138,15 @@ class Marks:
         """A mark for each number that the exhibit prints, with its text, row by row."""
         numbers = self._numbers(name)
         for row, printed in self._printed(name).items():
-            for statistic, number in printed.items():
-                stem = re.sub("_(lower|upper)$", "", statistic)
-                has_interval = f"{stem}_lower" in printed and f"{stem}_upper" in printed
-                if not has_interval or row not in numbers.get(stem, ()):
-                    forms = [statistic]
-                elif statistic == stem:
-                    forms = [stem, f"{stem} with interval"]
-                elif stem not in printed and statistic.endswith("_lower"):
-                    forms = [f"{stem} interval"]
-                else:
-                    continue
+            of_row = [statistic for statistic in numbers if row in numbers[statistic]]
+            with_interval = [each for each in of_row if printed.keys() >= set(_limits(each))]
+            alone = printed.keys() - chain.from_iterable(map(_limits, with_interval))
+            for statistic in of_row:
+                forms = [statistic] if statistic in alone else []
+                if statistic in with_interval:
+                    forms.append(f"{statistic} with interval" if forms else f"{statistic} interval")
                 for form in forms:
-                    mark = _mark(name, form, number, numbers[statistic].values())
+                    mark = _mark(name, form, numbers[statistic][row], numbers[statistic].values())
                     yield mark, self.text(mark)
 
     def _printed(self, name: str) -> dict[Keys, dict[str, _Number]]:
@@ -239,6 +240,12 @@ def braced(mark: str) -> str:
     return "{{" + mark + "}}"
 
 
+def _limits(statistic: str) -> tuple[str, str]:
+    """The statistics that hold its interval. Those of `sample_median` are the samples' percentiles."""
+    stem = statistic.replace("sample_median", "sample")
+    return f"{stem}_lower", f"{stem}_upper"
+
+
 def _spellings(word: str, known: Collection[str]) -> list[str]:
     """The word if it is known, or else those known words that differ from it only in letter case."""
     if word in known:
@@ -280,8 +287,9 @@ def _terms(result: Result) -> dict[str, set[str]]:
             spellings.append(value)
         for term in spellings:
             terms.setdefault(_plain(term), set()).add(key)
-    if "subgroup" in keys and "level" in keys:
-        terms[_plain(f"{keys['subgroup']} = {keys['level']}")] = {"subgroup", "level"}
+    for key in ("variable", "subgroup"):
+        if key in keys and "level" in keys:
+            terms[_plain(f"{keys[key]} = {keys['level']}")] = {key, "level"}
     return terms
 
 

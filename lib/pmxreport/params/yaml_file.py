@@ -26,7 +26,9 @@ MOST_DEPTH = 20
 _NUMBER_SIGN = re.compile(r" #\d")
 _NO_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]")
 _PATH_KEY = re.compile(
-    "data|data_set|runs?|join|file|simulations|chapters|notebook|font|word_template", re.IGNORECASE
+    "data|data_set|runs?|join|file|simulations|samples|chapters|notebook|definitions_from|"
+    "font|word_template|bibliography",
+    re.IGNORECASE,
 )
 _CODE = re.compile(r"\\([\\/\s]|x[89A-F][0-9A-F]|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})")  # as programs write YAML
 
