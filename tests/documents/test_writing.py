@@ -209,6 +209,8 @@ def test_a_reference_has_its_title_as_typed_and_its_address_as_a_link(tmp_path):
         f"@article{{\n a, title = {{{title}}}, journal = {{J}}, url = {{ https://a.org }}}}",
     )
     write(tmp_path, "b.ris", f"TY  - JOUR\nID  - b\nTI  - {title}\nER  - \n")
-    files = cited(tmp_path, "[@a; @b]", bibliography=["a.bib", "b.ris"])
+    write(tmp_path, "c.bib", r"@misc{c, title = {A guideline}, howpublished = {\url{https://c.org}}}")
+    files = cited(tmp_path, "[@a; @b; @c]", bibliography=["a.bib", "b.ris", "c.bib"])
+    assert "A guideline. n.d. https://c.org" in texts(files)["html"]
     assert texts(files)["html"].partition("References")[2].count(title) >= 2
     assert b'href="https://a.org"' in files["report.html"]

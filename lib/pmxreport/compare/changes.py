@@ -207,7 +207,9 @@ def _changed_captions(chapter: str, old: Executed, new: Executed) -> Iterator[Ch
 
 
 def _caption(exhibit: Table | Figure) -> list[str]:
-    return sentences(exhibit.title, exhibit.caption, *(note.text for note in exhibit.notes if not note.mark))
+    return split_sentences(
+        exhibit.title, exhibit.caption, *(note.text for note in exhibit.notes if not note.mark)
+    )
 
 
 def _rows(table: Table) -> dict[str, dict[str, str]]:
@@ -340,7 +342,7 @@ def changed_lines(place: str, what: str, old: list[str], new: list[str]) -> Iter
             yield Change(place, what, "\n".join(old[i:j]) or ABSENT, "\n".join(new[k:m]) or ABSENT)
 
 
-def sentences(*texts: str) -> list[str]:
+def split_sentences(*texts: str) -> list[str]:
     return [sentence for text in texts for sentence in re.split(r"(?<=\.) (?=[^a-z])", text) if sentence]
 
 

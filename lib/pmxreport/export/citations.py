@@ -58,6 +58,9 @@ def cite(texts: list[tuple[str, str]], parsed: list[list[Node]], study: StudyFac
     done = json.loads(pandoc.convert(typed, "--citeproc", "--to=json", references=references))["blocks"]
     for (_, place), paragraph in zip(places, done, strict=False):
         place["c"][1] = paragraph["c"]
+    for link in (node["c"] for node in nodes(done) if node["t"] == "Link"):
+        if text_of(link[1]).casefold() == link[2][0].casefold():  # the style would print Https
+            link[1] = words(link[2][0])
     return [entry for listing in done[len(places) :] for entry in listing["c"][1]]
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from pmxreport.compare.changes import changed_cells, changed_lines, sentences
+from pmxreport.compare.changes import changed_cells, changed_lines, split_sentences
 from pmxreport.compare.diff import aligned
 from pmxreport.compare.stored import Stored, unused
 from pmxreport.document.blocks import Figure
@@ -208,7 +208,7 @@ class Content:
                 if row.marks:
                     texts["footnote"] = row.marks
         lines = [" ".join(title_of(block).lstrip(".:").split()) for block in blocks if block.tag == PARAGRAPH]
-        return cls(cells, sentences(*lines), [package.picture(key) for key in pictures_of(blocks)])
+        return cls(cells, split_sentences(*lines), [package.picture(key) for key in pictures_of(blocks)])
 
 
 def exhibit_lines(old: Content, new: Content, everything: bool) -> Iterator[str]:

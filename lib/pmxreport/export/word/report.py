@@ -4,8 +4,6 @@ Pandoc writes the prose and the formulas as Word's own paragraphs and equations,
 """
 
 import copy
-import io
-import zipfile
 from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
@@ -23,7 +21,7 @@ from pmxreport.export.pandoc import Node, nodes, text_of
 from pmxreport.export.parts import Contents, Document, Heading, Listing, Picture, Placed, sheets
 from pmxreport.export.word import exhibits, markup
 from pmxreport.export.word.exhibits import SPACER, Drawn, Setting, drawn
-from pmxreport.export.word.file import WordFile
+from pmxreport.export.word.file import WordFile, unzipped
 from pmxreport.export.word.markup import BOLD, KEEP, NEW_PAGE, TAB, Element, field, find, paragraph, run
 from pmxreport.faults import Fault
 
@@ -227,13 +225,13 @@ def converted(document: Document, file: WordFile) -> list[list[Element]]:
     for link in [node for node in nodes(blocks) if node["t"] == "Link"]:
         link.update(t="Span", c=[pandoc.NO_ATTRIBUTES, _linked(link["c"][1], link["c"][2][0], labels)])
     try:
-        package = zipfile.ZipFile(io.BytesIO(pandoc.convert(blocks, "--to=docx", "--output=-")))
+        package = unzipped(pandoc.convert(blocks, "--to=docx", "--output=-"))
     except Fault:
         document.written("html")  # which names the cell
         raise
-    body = parse_xml(package.read("word/document.xml")).find(qn("w:body"))
-    notes = parse_xml(package.read("word/footnotes.xml"))
-    offset = file.add_lists(parse_xml(package.read("word/numbering.xml")))
+    body = parse_xml(package["word/document.xml"]).find(qn("w:body"))
+    notes = parse_xml(package["word/footnotes.xml"])
+    offset = file.add_lists(parse_xml(package["word/numbering.xml"]))
     for story in (body, notes):
         _restyle(story)
         _mend_formulas(story)
