@@ -14,13 +14,7 @@ from pmxreport.data.measurements import Endpoint
 from pmxreport.faults import Refusal
 from pmxreport.glossary import METRIC_LABELS
 from pmxreport.params.measured import Scored
-from pmxreport.results.groups import (
-    AnyResult,
-    GroupResult,
-    by_group,
-    by_variable,
-    levels_of,
-)
+from pmxreport.results.groups import AnyResult, GroupResult, by_group, by_variable, levels_of
 from pmxreport.stats import self_checks
 from pmxreport.stats.errors import FEW_SUBJECTS as FEW_SUBJECTS
 from pmxreport.stats.errors import TESTS, ErrorSample, GroupErrors, error_contrasts, error_metrics
@@ -87,9 +81,9 @@ class Errors:
         self._check(rows)
         return rows
 
-    def levels(self, groupings: Sequence[Grouping], metrics: list[str]) -> list[AnyResult]:
-        """The counts and some metrics in the levels of further groupings."""
-        return by_group(groupings, lambda own: replace(self._row(own, metrics), detail=None), **self._keys)
+    def levels(self, grouping: Grouping, metrics: list[str]) -> list[AnyResult]:
+        """The counts and some metrics in the levels of a further grouping."""
+        return by_group([grouping], lambda own: replace(self._row(own, metrics), detail=None), **self._keys)
 
     def _row(self, members: Ints, metrics: list[str]) -> AnyResult:
         """One group's counts and metrics, with the cautions on them."""
@@ -109,16 +103,18 @@ class Errors:
 
     def _of_group(self, members: Ints, chosen: Mask) -> GroupErrors:
         """The errors of those of a group's records that are `chosen`, in the order of their subjects."""
+        sample = self._records.take(members[chosen[members]])
+        if sample.subjects is not None and (sample.subjects[1:] < sample.subjects[:-1]).any():
+            sample = sample.take(np.argsort(sample.subjects, kind="stable"))
+        return GroupErrors(sample)
+
+    @cached_property
+    def _records(self) -> ErrorSample:
+        """All of the endpoint's records, in the order of the data."""
         params, endpoint = self.params, self.endpoint
-        records, subjects = members[chosen[members]], None
-        if endpoint.subjects is not None:
-            records = records[np.argsort(endpoint.subjects[records], kind="stable")]
-            subjects = endpoint.subjects[records]
-        rows = endpoint.rows[records]
-        observed = endpoint.table.column(params.observation).numbers[rows]
-        predicted = endpoint.table.column(self.prediction).numbers[rows]
-        return GroupErrors(
-            ErrorSample(Deviations.of(observed, predicted, params.sign, params.stated_scale), subjects)
+        observed, predicted = map(endpoint.numbers, (params.observation, self.prediction))
+        return ErrorSample(
+            Deviations.of(observed, predicted, params.sign, params.stated_scale), endpoint.subjects
         )
 
     @cached_property

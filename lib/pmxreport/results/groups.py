@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
+import numpy as np
+
 from pmxreport.data.groups import ALL, OVERALL, Grouping
 from pmxreport.document.blocks import Result
 from pmxreport.faults import SelfCheckFailed
@@ -16,8 +18,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Detail = TypeVar("Detail")
+Variable = TypeVar("Variable")
+Found = TypeVar("Found")
 MANY_RECORDS = 50_000
-"""With more, two groupings are summarised at a time: NumPy lets two threads run on long arrays."""
+"""With more, two variables are summarised at a time: NumPy lets two threads run on long arrays."""
 FEWEST_SHOWN = 3
 """Summaries of fewer subjects' values would be those values, which a report does not publish."""
 WITHHELD = f"it would show the values of fewer than {FEWEST_SHOWN} subjects"
@@ -111,15 +115,24 @@ def by_group(
 
     def of_levels(grouping: Grouping) -> list[GroupResult[Detail]]:
         results = []
-        for level, members in zip(grouping.levels, grouping.members(), strict=True):
+        for code, level in enumerate(grouping.levels):
+            members = np.flatnonzero(grouping.codes == code)
             row = summarise(members).with_keys(**keys, subgroup=grouping.name, level=level)
             results.append(replace(row, grouping=grouping))
         return results
 
-    if not groupings or groupings[0].codes.size <= MANY_RECORDS:
-        return [row for grouping in groupings for row in of_levels(grouping)]
+    records = groupings[0].codes.size if groupings else 0
+    return [row for rows in for_each(of_levels, groupings, records) for row in rows]
+
+
+def for_each(
+    compute: Callable[[Variable], Found], variables: Sequence[Variable], records: int
+) -> list[Found]:
+    """What is computed of each variable, in their order."""
+    if records <= MANY_RECORDS or len(variables) < 2:
+        return list(map(compute, variables))
     with ThreadPoolExecutor(2) as pool:
-        return [row for rows in pool.map(of_levels, groupings) for row in rows]
+        return list(pool.map(compute, variables))
 
 
 def levels_of(rows: Iterable[R], *groupings: Grouping) -> list[R]:

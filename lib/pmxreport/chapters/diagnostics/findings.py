@@ -18,11 +18,11 @@ from pmxreport.params.options import Options
 from pmxreport.params.subgroup import Subgroup
 from pmxreport.results.errors import MANY_BLQ, Errors
 from pmxreport.results.findings import SIGNIFICANT, Finding, Rule, with_comparisons
-from pmxreport.results.groups import AnyResult, levels_of
+from pmxreport.results.groups import AnyResult, for_each, levels_of
 from pmxreport.stats.errors import NO_SUBJECTS
 from pmxreport.stats.metrics import Deviations
 from pmxreport.stats.ranks import COMPARISON, RankedErrors
-from pmxreport.stats.values import Floats, Statistics, missing, number
+from pmxreport.stats.values import Floats, Mask, Statistics, missing, number
 
 MOST_VALUES = 8
 """The screen cuts a column of numbers that has more."""
@@ -67,8 +67,7 @@ class ErrorFindings:
         self.rule = rule_of(params)
         self._relative = self.rule.estimate != "mean_error"
         # A sample below the limit that the run ignored is in the groups of another record of its subject.
-        ignored = self.endpoint.ignored_records
-        self._records = np.append(np.arange(self.endpoint.rows.size), ignored[ignored >= 0])
+        self._ignored = self.endpoint.ignored_records[self.endpoint.ignored_records >= 0]
 
     def of_subgroups(self) -> list[Finding]:
         rows = self.errors.rows
@@ -81,13 +80,18 @@ class ErrorFindings:
         if not self._relative:
             least = (LEAST_FOLD - 1) * np.abs(self.errors.observed).mean()
         rule = replace(self.rule, is_large=lambda level: abs(level.number("median_gap")) >= least)
-        groupings = [_screened(self.params, self.endpoint, column) for column in columns]
-        rows = self.errors.levels(groupings, [rule.estimate, *rule.limits])
-        variables = [self._compared(grouping, rows, "screen") for grouping in groupings]
+        kept = self.endpoint.table.mask(self.endpoint.rows)
+
+        def screened(column: str) -> list[AnyResult]:
+            grouping = _screened(self.params, self.endpoint, kept, column)
+            return self._compared(
+                grouping, self.errors.levels(grouping, [rule.estimate, *rule.limits]), "screen"
+            )
 
         def clearest(finding: Finding) -> float:
             return min((level.number("p") for level in finding.detail if rule.differs(level)), default=1)
 
+        variables = for_each(screened, columns, self.endpoint.rows.size)
         return sorted(rule.findings([levels for levels in variables if levels[1:]]), key=clearest)
 
     def _compared(self, grouping: Grouping, rows: list[AnyResult], analysis: str) -> list[AnyResult]:
@@ -103,12 +107,13 @@ class ErrorFindings:
             )
         if (ranked := self._ranked) is None:
             return with_comparisons(levels, lambda _: missing(NO_SUBJECTS, *COMPARISON))
-        members = grouping.take(self._records).members()
+        codes = np.append(grouping.codes, grouping.codes[self._ignored])
 
-        def compare(i: int) -> Statistics:
-            found = ranked.against_others(members[i])
+        def compare(code: int) -> Statistics:
+            members = np.flatnonzero(codes == code)
+            found = ranked.against_others(members)
             if analysis == "screen" and number(found, "p") < SIGNIFICANT:
-                found["median_gap"] = ranked.median_gap(members[i])
+                found["median_gap"] = ranked.median_gap(members)
             return found
 
         return with_comparisons([replace(level, flags=_cautions(level)) for level in levels], compare)
@@ -126,8 +131,8 @@ class ErrorFindings:
         if self._relative and not params.logarithms:
             below = (below | (observed <= 0)) & ~(predicted <= 0)
         errors[below], errors[endpoint.alq] = np.inf, -np.inf
-        errors = np.append(errors, np.full(self._records.size - errors.size, np.inf))
-        return RankedErrors(errors, endpoint.subjects[self._records])
+        errors = np.append(errors, np.full(self._ignored.size, np.inf))
+        return RankedErrors(errors, np.append(endpoint.subjects, endpoint.subjects[self._ignored]))
 
 
 def _cautions(level: AnyResult) -> list[str]:
@@ -153,20 +158,23 @@ def screens(results: DiagnosticResults) -> Screens:
     return found
 
 
-def _screened(params: Diagnostics, endpoint: Endpoint, column: str) -> Grouping:
+def _screened(params: Diagnostics, endpoint: Endpoint, kept: Mask, column: str) -> Grouping:
     """The levels of a column in the screen: its values if they are few or are codes, or else intervals."""
-    table, rows = endpoint.table, endpoint.rows
+    table = endpoint.table
     values, is_text = table.column(column).parsed
     entries = [entry for entry in params.variables if entry.column.casefold() == column.casefold()]
     uncut = [entry for entry in entries if not entry.is_cut]
-    is_category = uncut or is_text[rows].any() or vocabulary.CATEGORY.matches(column)
+    is_category = uncut or is_text[kept].any() or vocabulary.CATEGORY.matches(column)
     if params.is_continuous(column):
-        values, uncut, is_category = table.numbers(column, table.mask(rows)), [], False
-    cuts, labels = () if is_category else _cuts(values[rows], endpoint), uncut[0].labels if uncut else None
+        values, uncut, is_category = table.numbers(column, kept), [], False
+    cuts, labels = (
+        () if is_category else _cuts(values.take(endpoint.rows), endpoint),
+        uncut[0].labels if uncut else None,
+    )
     times = (params.time, params.time_after_dose, *vocabulary.TIME_AFTER_DOSE)
     unit = params.time_unit if column in times else next((entry.unit for entry in entries), None)
     variable = Subgroup(column=column, cuts=cuts, labels=labels, unit=unit)
-    found = group(table, variable, table.mask(rows), params)
+    found = group(table, variable, kept, params)
     if unit and not cuts and not labels:
         return replace(found, words={level: f"{level} {unit}" for level in found.levels if level != MISSING})
     return found
@@ -178,10 +186,11 @@ def _cuts(values: Floats, endpoint: Endpoint) -> tuple[float, ...]:
     of_subjects = np.full(endpoint.subjects.max() + 1, np.nan)
     np.fmax.at(of_subjects, endpoint.subjects, values)
     quantiles: tuple[float, ...] = RECORD_QUANTILES
-    if ((values == of_subjects[endpoint.subjects]) | np.isnan(values)).all():
+    if not (values < of_subjects.take(endpoint.subjects)).any():
         values, quantiles = of_subjects, SUBJECT_QUANTILES
-    values = values[np.isfinite(values)]
-    if (distinct := np.unique(values)).size <= MOST_VALUES:
+    values = np.sort(values[np.isfinite(values)])
+    distinct = np.append(values[:1], values[1:][values[1:] > values[:-1]])
+    if distinct.size <= MOST_VALUES:
         return ()
     cuts = np.maximum(np.quantile(values, quantiles), distinct[1])  # so that the lowest interval has a value
     return tuple(sorted({as_printed(cut, distinct, "left") for cut in cuts}))
