@@ -133,6 +133,7 @@ def test_exposures_count_each_subject_that_has_an_observation_once(analyse, dose
     withheld = values(tables, variable="CL", level="A")
     assert {name for name, value in withheld.items() if not isinstance(value, str)} == {"n", "missing"}
     assert "first observation" not in tables.title
+    assert "Left out: 1 subject without an observation" in tables.caption
 
 
 def test_an_exposure_that_changes_is_the_first_in_time_and_its_title_says_so(analyse, dosed):
@@ -164,3 +165,17 @@ def test_placebo_is_a_group_apart_from_the_quantiles(analyse, dosed, closed):
 def test_placebo_is_refused_where_it_would_mislead(analyse, dosed, entry, words):
     with pytest.raises(Refusal, match=words):
         analyse(dosed, **KEYS, subgroups=[entry | {"placebo": True}])
+
+
+def test_a_line_against_time_after_dose_never_joins_samples_of_two_doses(analyse):
+    """Doses at 0.3, 24.3 and 48.3 h. The time after dose rises throughout, and the first sample is at a dose."""
+    data = pd.DataFrame({"TIME": [0.3, 0.9, 26.3, 28.3, 53.3], "TAD": [0, 0.6, 2, 4, 5], "DV": range(1, 6)})
+    analysis = analyse(data.assign(ID=1, DOSE=10, PRED=3), **KEYS, dose_column="DOSE")
+    assert lines_of(analysis.profiles()) == [[[0, 1], [0.6, 2]], [[2, 3], [4, 4]], [[5, 5]]]
+    assert len(lines_of(analysis.profiles(against="TIME"))) == 1
+
+
+def test_an_individual_fit_has_a_gap_where_time_starts_again(analyse):
+    table = "TABLE NO.  1\n ID TIME DV PRED MDV\n 1 1 5 6 0\n 1 4 3 2 0\n 1 2 7 8 0\n 1 3 6 5 0\n"
+    [panel] = analyse(table, **KEYS, individuals="all").individual_fits().figures[0].axes
+    assert panel.lines[1].get_ydata() == pytest.approx([6, 2, np.nan, 8, 5], nan_ok=True)

@@ -278,7 +278,8 @@ def covariate_pairs(results: DiagnosticResults, view: View[Diagnostics]) -> Iter
 
     pairs, legend = scatter.pair_panels(values, labels, MOST_COVARIATE_PAIRS, lines=(), from_zero=False)
     text = view.text("covariate-pairs", "Covariates against each other", caption, legend, methods=METHODS)
-    yield from text.figures(draw_panels(pairs, 3, SMALL, width=SQUARE))
+    across, height = (3, SMALL) if len(pairs) <= MOST_PAIRS else (4, 1)  # so that they fit one page
+    yield from text.figures(draw_panels(pairs, across, height, width=SQUARE))
 
     uncut = subjects.groupings([variable for variable in params.variables if not variable.is_cut])
     groupings = subjects.groups_at(subjects.first, uncut)

@@ -49,6 +49,8 @@ METHODS = ["goodness-of-fit"]
 MOST_PANELS, SUBJECTS_ON_A_PAGE = 9, 12
 WIDE = 50
 """Concentrations that span more than this factor get a logarithmic axis."""
+ROUNDED = 1.01
+"""The factor by which two times may differ through rounding."""
 _ALL_SUBJECTS = "All subjects with an evaluated record are shown."
 _OBSERVED: Style = {"color": "black", "linestyle": "none", "marker": "o", "markersize": 3}
 _PREDICTED: list[Style] = [
@@ -98,9 +100,7 @@ def profiles(view: FitView, normalised: bool) -> Iterator[Exhibit]:
     is_response = endpoint.unit and not vocabulary.is_concentration(endpoint.unit)
     if not records.size or (normalised and is_response and not view.is_asked("normalised_profiles")):
         return
-    subjects = np.asarray(endpoint.subjects)
-    if not endpoint.table.nonmem:  # whose records are in order, also where the time starts again
-        records = records[np.lexsort((endpoint.numbers(str(params.time))[records], subjects[records]))]
+    records = _in_order_of_time(view, records)
     rows, values = endpoint.rows[records], endpoint.numbers(params.observation)[records]
     stem, quantity, label = "profiles", view.quantity, with_unit(view.observed_name, view.unit)
     caption: list[str] = []
@@ -110,24 +110,47 @@ def profiles(view: FitView, normalised: bool) -> Iterator[Exhibit]:
         stem, quantity = "normalised-profiles", f"{view.values}, {per}"
         label = f"{with_unit(view.observed_name, endpoint.unit)} {per}"
     times = view.options.against or [view.fit.column("time_after_dose") or str(params.time)]
-    doses, plots = endpoint.table.column(dose).labels.codes[rows], []
-    for plot in against_columns(view, times, values, rows, label, lines=()):
-        goes_on = (np.diff(subjects[records]) == 0) & (np.diff(doses) == 0) & (np.diff(plot.x) > 0)
-        curves = np.zeros(len(endpoint.table), dtype=np.intp)
-        curves[rows[1:]] = np.cumsum(~goes_on)
-        plots.append(replace(plot, curves=curves))
-    caption.append("A line joins a subject's successive samples while the dose stays and the x value rises.")
+    plots = [
+        replace(plot, curves=_curves(view, records, name, plot.x))
+        for name, plot in zip(times, against_columns(view, times, values, rows, label, lines=()), strict=True)
+    ]
+    caption.append(
+        "A line joins a subject's successive samples, and ends where the dose changes or time starts again."
+    )
     text = view.text(stem, f"Individual profiles of {quantity}", view.population, *caption)
-    facet = dose if not normalised and np.unique(doses).size <= MOST_PANELS else None
+    doses = endpoint.table.column(dose).labels.take(rows).present()
+    facet = dose if not normalised and len(doses) <= MOST_PANELS else None
     view = _by_default(view, facet=facet, color=dose, log=_usual_log(view, values[np.isfinite(values)]))
     yield from scatter_figures(view, text, plots, 2)
+
+
+def _in_order_of_time(view: FitView, records: Ints) -> Ints:
+    """Some of the endpoint's records, by subject and time. NONMEM's are in order, also where the time starts again."""
+    endpoint = view.endpoint
+    if endpoint.table.nonmem:
+        return records
+    times = endpoint.numbers(str(view.params.time))
+    return records[np.lexsort((times[records], np.asarray(endpoint.subjects)[records]))]
+
+
+def _curves(view: FitView, records: Ints, column: str, x: Floats) -> Ints:
+    """For each row of the data, the line that it is on, where the `records` are at `x` of a column."""
+    params, table, rows = view.params, view.endpoint.table, view.endpoint.rows[records]
+    subjects, doses = np.asarray(view.endpoint.subjects), table.column(str(params.dose_column)).labels.codes
+    goes_on = (np.diff(subjects[records]) == 0) & (np.diff(doses[rows]) == 0) & (np.diff(x) > 0)
+    if column.casefold() == str(view.fit.column("time_after_dose")).casefold():
+        # A dose fell between two samples that are further apart than the later one's time after dose.
+        goes_on &= np.diff(table.numbers_at(str(params.time), rows)) <= ROUNDED * x[1:]
+    curves = np.zeros(len(table), dtype=np.intp)
+    curves[rows[1:]] = np.cumsum(~goes_on)
+    return curves
 
 
 def _per_dose(view: FitView, rows: Ints, values: Floats) -> tuple[Floats, list[str]]:
     """The observations in their original unit over their dose, or NaN where that is not above 0; and their caption."""
     params = view.params
     doses = view.endpoint.table.numbers_at(str(params.dose_column), rows)
-    dosed, caption = doses > 0, [f"Each is divided by {params.dose_column}."]
+    dosed, caption = doses > 0, [f"Each observation is divided by {params.dose_column}."]
     if not dosed.any():
         raise Refusal(
             f"{params.origin}, dose_column: {params.dose_column} is 0 or missing at every sample{view.suffix}.",
@@ -331,6 +354,7 @@ def residual_distribution(view: FitView) -> Iterator[Exhibit]:
 def individual_fits(view: FitView) -> Iterator[Exhibit]:
     params, endpoint = view.params, view.endpoint
     params.require("individual fits", "subject", "time")
+    endpoint.numbers(str(params.time))  # which refuses text
     if not (found := [view.fit.errors[name] for name in view.drawable]):
         return
     subjects = np.asarray(endpoint.subjects)
@@ -357,9 +381,8 @@ def individual_fits(view: FitView) -> Iterator[Exhibit]:
     if log:
         caption.append("The y axis is logarithmic, and omits any value of 0 or less.")
     text = view.about(view.drawable, "individual-fits", f"Individual fits{view.of_quantity}", *caption)
-    panels = [
-        _subject_panel(view, found, np.flatnonzero(subjects == subject), bool(log)) for subject in chosen
-    ]
+    ordered = _in_order_of_time(view, np.flatnonzero(np.isin(subjects, chosen)))
+    panels = [_subject_panel(view, found, ordered[subjects[ordered] == code], bool(log)) for code in chosen]
     yield from text.figures(draw_panels(panels, 3, 1.1))
 
 
@@ -378,34 +401,37 @@ def _spread(subjects: Ints, errors: Errors) -> tuple[list[int], str]:
 
 
 def _subject_panel(view: FitView, found: list[Errors], records: Ints, log: bool) -> Panel:
-    params, table = view.params, view.endpoint.table
+    params, table, rows = view.params, view.endpoint.table, view.endpoint.rows[records]
 
-    def values(name: str | None, chosen: Ints) -> Floats:
-        return table.numbers_at(str(name), view.endpoint.rows[chosen])
+    def line(column: str, shown: Mask) -> tuple[Floats, Floats]:
+        """A column against time, with a gap where the time starts again."""
+        x, y = (table.column(name).numbers[rows[shown]] for name in (str(params.time), column))
+        x, y = x[has_place(y, log)], y[has_place(y, log)]
+        restarts = np.flatnonzero(np.diff(x) < 0) + 1
+        return np.insert(x, restarts, np.nan), np.insert(y, restarts, np.nan)
 
-    records = records[np.argsort(values(params.time, records), kind="stable")]
-    measured = records[np.any([errors.evaluated[records] for errors in found], axis=0)]
     key = [("Observed", _OBSERVED)]
-    times, heights = [values(params.time, measured)], [values(params.observation, measured)]
+    lines = [line(params.observation, np.any([errors.evaluated[records] for errors in found], axis=0))]
     for errors, style in zip(found, cycle(_PREDICTED)):
-        shown = records[errors.evaluated[records]]
         key.append((view.name_of(errors.prediction), style))
-        times.append(values(params.time, shown))
-        heights.append(values(errors.prediction, shown))
-    limits = values(params.lloq, records) if isinstance(params.lloq, str) else np.array([params.lloq], float)
+        lines.append(line(errors.prediction, errors.evaluated[records]))
+    limits = (
+        table.column(params.lloq).numbers[rows]
+        if isinstance(params.lloq, str)
+        else np.array([params.lloq], float)
+    )
 
     def draw(axes: Axes) -> None:
-        for x, y, (_, style) in zip(times, heights, key, strict=True):
-            axes.plot(x[has_place(y, log)], y[has_place(y, log)], **style)
+        for (x, y), (_, style) in zip(lines, key, strict=True):
+            axes.plot(x, y, **style)
         for limit in np.unique(limits[np.isfinite(limits)]):
             axes.axhline(limit, color=GREY, linestyle=":", linewidth=0.8)
 
-    [name] = subject_names(table, params, view.endpoint.rows[records[:1]])
+    [name] = subject_names(table, params, rows[:1])
     title = f"{'/'.join(params.subject_columns)} {name}"
     if params.dose_column:
-        doses = filter(
-            None, dict.fromkeys(table.column(params.dose_column).labels.texts(view.endpoint.rows[records]))
-        )
+        doses = filter(None, dict.fromkeys(table.column(params.dose_column).labels.texts(rows)))
         title += sentences(", dose", listed(doses, most=3) or "not known", view.unit_of(params.dose_column))
+    times, heights = zip(*lines, strict=True)
     y = Scale.around(with_unit(view.observed_name, view.unit), *heights, limits, log=log)
     return Panel(draw, Scale.around(view.time_label, *times), y, title, key)

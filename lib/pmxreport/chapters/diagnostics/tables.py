@@ -245,8 +245,8 @@ def exposures(results: DiagnosticResults, view: View[Diagnostics]) -> Iterator[E
         if effects.changes(subjects.table.numbers(name, effects.observations)).any():
             title += ", at the first observation"
             caption.append(f"{name} changes within subjects, and its later values are left out.")
-        if lacking := rows[0].number("missing"):
-            caption.append(f"{counted(lacking, 'subject has', 'subjects have')} no value.")
+        if lacking := subjects.size - rows[0].number("n"):
+            caption.append(f"Left out: {counted(lacking, 'subject')} without an observation or a value.")
         caption += [grouping.definition for grouping in groupings]
         notes = [spelled("SD"), _GEOMETRIC_CV, high_shrinkage(results)]
         yield group_table(view.text("exposures", title, *caption, of=name, notes=notes), rows, columns)
