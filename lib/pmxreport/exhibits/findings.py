@@ -45,8 +45,9 @@ def findings_table(
     The `columns` are those of the level that is furthest off, and end with the interval of the rule's estimate.
     """
     span = Show(limits("span"), "Span of all levels' CIs", columns[-1].format)
-    headers = [Column(column.header, spanner=column.spanner) for column in (*columns, span)]
-    table = TableBuilder([Column("Variable: level furthest off", False), *headers, Column("Finding", False)])
+    table = TableBuilder(
+        [Column("Variable: level furthest off", False), *columns, span, Column("Finding", False)]
+    )
     results = []
     for heading, findings in sections:
         if heading and findings:

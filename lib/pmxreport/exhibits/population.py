@@ -88,12 +88,10 @@ def _counts(view: View[Any], part: Selection, own: Population, further: list[Gro
             )
     elif len(rows) == 1:
         return
-    moving = [
-        g.heading
-        for g in shown
-        if sum(row.number("subjects") for row in rows if row.grouping is g) > own.size
-    ]
-    if moving:
+    memberships = {
+        each.heading: sum(row.number("subjects") for row in levels_of(rows, each)) for each in shown
+    }
+    if moving := [heading for heading, n in memberships.items() if n > own.size]:
         said.append(f"A subject counts in each group by {listed(moving)} in which it has a record.")
     if further:
         said.append(f"Groups by {listed(g.heading for g in further)} are as at each subject's first record.")
@@ -120,10 +118,9 @@ def _covariate_table(
         return POOLED if row.pooled else f"{row.heading}: {row.label}"
 
     def format_of(row: AnyResult) -> Format:
-        size = np.nan_to_num(
-            np.abs([results[row.keys["variable"]][-1].number(name) for name in ("mean", "sd")])
-        ).max()
-        return partial(fixed, decimals=max(decimals_for(float(size)), 0))
+        pooled = results[row.keys["variable"]][-1]
+        size = max(abs(pooled.number("mean")), pooled.number("sd")) if pooled.has("mean") else 0
+        return partial(fixed, decimals=max(decimals_for(size), 0))
 
     def of_range(row: AnyResult) -> Format:
         if row.number("min") % 1 == row.number("max") % 1 == 0:

@@ -14,7 +14,7 @@ from pmxreport.document.numbers import count
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.view import ExhibitText
 from pmxreport.params.records import Parameters
-from pmxreport.results.groups import AnyResult, GroupResult
+from pmxreport.results.groups import AnyResult, GroupResult, result_of
 from pmxreport.stats.self_checks import require
 from pmxreport.stats.values import NotEstimable, missing
 
@@ -84,8 +84,7 @@ def group_table(
     All statistics of the `results`, which by default are the rows, go into `results.csv`, shown or not.
     """
     rows = [_without_nan(row) for row in rows]
-    headers = [blocks.Column(column.header, spanner=column.spanner) for column in columns]
-    table, current = TableBuilder([blocks.Column(first, numeric=False), *headers]), None
+    table, current = TableBuilder([Column(first, numeric=False), *columns]), None
     for row in rows:
         if (above := heading(row)) and above != current:
             table.heading(current := above)
@@ -105,8 +104,11 @@ def _without_nan(row: AnyResult) -> AnyResult:
 class TableBuilder:
     """Collects the lines of a table. Each flag, and each reason for a missing value, becomes a marked note."""
 
-    def __init__(self, columns: Sequence[blocks.Column]) -> None:
-        self._columns, self._rows = list(columns), list[blocks.Row]()
+    def __init__(self, columns: Sequence[Column | Show]) -> None:
+        self._columns = [
+            Column(each.header, spanner=each.spanner) if isinstance(each, Show) else each for each in columns
+        ]
+        self._rows: list[blocks.Row] = []
         self._marks: dict[str, str] = {}
         self._printed: dict[blocks.Result, str] = {}
 
@@ -119,11 +121,7 @@ class TableBuilder:
         if cell and len(texts) == len(names):
             for name, text in zip(names, texts, strict=True):
                 owner, own_name = row.borrowed.get(name, (row, name))
-                if isinstance(value := row[name], NotEstimable):
-                    result = blocks.Result(**owner.keys, statistic=own_name, reason=value.reason)
-                else:
-                    result = blocks.Result(**owner.keys, statistic=own_name, value=float(value))
-                self._printed.setdefault(result, text)
+                self._printed.setdefault(result_of(owner.keys, own_name, row[name]), text)
         return cell
 
     def heading(self, text: str) -> None:
@@ -149,9 +147,8 @@ class TableBuilder:
         fields = text.fields(results, [blocks.Note(note, mark) for note, mark in self._marks.items()])
         found = map(self._printed.get, fields["results"])
         fields["printed"] = {i: text for i, text in enumerate(found) if text}
-        return Exhibit(
-            blocks.Table(columns=self._columns, rows=self._rows, **fields), None, text.variant, text.in_series
-        )
+        table = blocks.Table(columns=self._columns, rows=self._rows, **fields)
+        return Exhibit(table, None, text.variant, text.in_series)
 
 
 @dataclass(frozen=True)

@@ -237,9 +237,8 @@ class Selection:
 
 def selections(params: Scored, data: Measurements) -> list[Selection]:
     """Each endpoint's records. Those count as evaluated that are so for some prediction."""
-    found = []
+    found, columns = [], list(params.predictions) or [params.observation]
     for each in data.endpoints:
-        columns = list(params.predictions) or [params.observation]
         evaluated = np.any([each.evaluated(params.observation, name) for name in columns], axis=0)
         found.append(Selection(each.rows, each.groupings, evaluated, each.subjects, each.value, each))
     return found
@@ -350,10 +349,8 @@ class EndpointView(View[S]):
     def beyond(self) -> dict[str, int]:
         """How many samples are beyond each limit."""
         below = int(self.endpoint.blq.sum()) + self.endpoint.ignored_blq
-        return {
-            "below the quantification limit": below,
-            "above the upper limit": int(self.endpoint.alq.sum()),
-        }
+        above = int(self.endpoint.alq.sum())
+        return {"below the quantification limit": below, "above the upper limit": above}
 
     @property
     def population(self) -> str:
@@ -373,9 +370,8 @@ class EndpointView(View[S]):
 
     @property
     def sign(self) -> str:
-        params = self.params
-        over = "positive" if params.sign > 0 else "negative"
-        return f"Error is {params.error.replace('-', '−')}: {over} is over-prediction."
+        over = "positive" if self.params.sign > 0 else "negative"
+        return f"Error is {self.params.error.replace('-', '−')}: {over} is over-prediction."
 
     @property
     def intervals(self) -> str:

@@ -154,16 +154,18 @@ def result_rows(groups: Iterable[AnyResult]) -> list[Result]:
     rows = []
     for group in groups:
         rows += _cut_points(group)
-        for name, value in group.statistics.items():
-            if isinstance(value, NotEstimable):
-                rows.append(Result(**group.keys, statistic=name, reason=value.reason))
-            elif math.isfinite(value):
-                rows.append(Result(**group.keys, statistic=name, value=float(value)))
-            else:
-                raise SelfCheckFailed(
-                    f"{name} came out as {value} for {group.keys}.", "Are there extreme values in the data?"
-                )
+        rows += [result_of(group.keys, name, value) for name, value in group.statistics.items()]
     return rows
+
+
+def result_of(keys: dict[str, Any], name: str, value: Value) -> Result:
+    if isinstance(value, NotEstimable):
+        return Result(**keys, statistic=name, reason=value.reason)
+    if not math.isfinite(value):
+        raise SelfCheckFailed(
+            f"{name} came out as {value} for {keys}.", "Are there extreme values in the data?"
+        )
+    return Result(**keys, statistic=name, value=float(value))
 
 
 def _cut_points(group: AnyResult) -> list[Result]:

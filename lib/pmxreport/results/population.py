@@ -98,9 +98,8 @@ class Population:
         return np.where(found < 0, self.first, found)
 
     def groupings(self, variables: Sequence[Subgroup]) -> list[Grouping]:
-        return [
-            group(self.table, variable, self.table.mask(self.rows), self.params) for variable in variables
-        ]
+        kept = self.table.mask(self.rows)
+        return [group(self.table, variable, kept, self.params) for variable in variables]
 
     def groups_at(self, rows: Ints, groupings: Sequence[Grouping]) -> list[Grouping]:
         """The levels of some of the rows, such as each subject's first."""

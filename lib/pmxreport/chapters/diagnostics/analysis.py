@@ -19,9 +19,9 @@ from pmxreport.results.errors import Metric
 from pmxreport.results.qc import Evaluated, error_records
 
 if TYPE_CHECKING:
-    from pmxreport.chapters.diagnostics import by_subgroup, figures
+    from pmxreport.chapters.diagnostics import figures
 else:
-    by_subgroup, figures = Lazy(f"{__package__}.by_subgroup"), Lazy(f"{__package__}.figures")
+    figures = Lazy(f"{__package__}.figures")
 
 Chosen = View[Diagnostics]
 
@@ -90,7 +90,7 @@ class PredictionErrors(Analysis):
         >>> analysis.forest().title
         'Bias and imprecision of the prediction of concentration (mg/L), by subgroup'
         """
-        return self._of_endpoints(by_subgroup.forest, view)
+        return self._of_endpoints(figures.forest, view)
 
     @shipped_exhibit("metrics", "predictions")
     def models(self, view: Chosen) -> Made:
@@ -142,7 +142,7 @@ class PredictionErrors(Analysis):
     @shipped_exhibit("against", "by", on_request=True)
     def covariate_pairs(self, view: Chosen) -> Made:
         """Continuous covariates against each other, and by subgroup. Shown if the key `continuous` is given."""
-        return by_subgroup.covariate_pairs(self._results, view)
+        return figures.covariate_pairs(self._results, view)
 
     @shipped_exhibit("by", on_request=True)
     def exposures(self, view: Chosen) -> Made:
@@ -218,7 +218,7 @@ class PredictionErrors(Analysis):
         >>> len(analysis.fit_by_subgroup(by="Sex", log=False).figures[0].axes)
         1
         """
-        return self._of_endpoints(by_subgroup.fit_by_subgroup, view)
+        return self._of_endpoints(figures.fit_by_subgroup, view)
 
     @shipped_exhibit("against", "facet", "color", "log", "xlim", "ylim", "size")
     def residuals(self, view: Chosen) -> Made:
@@ -263,7 +263,7 @@ class PredictionErrors(Analysis):
     @shipped_exhibit()
     def etas(self, view: Chosen) -> Made:
         """Histograms and pairs of the random effects."""
-        return by_subgroup.etas(self._with_effects(), view)
+        return figures.etas(self._with_effects(), view)
 
     @shipped_exhibit("against", "by", "facet", "color", "log", "xlim", "ylim", "size")
     def etas_by_covariate(self, view: Chosen) -> Made:
@@ -272,7 +272,7 @@ class PredictionErrors(Analysis):
         >>> analysis.etas_by_covariate(against="CRCL", color="Sex").title
         'Random effects against covariates'
         """
-        return by_subgroup.etas_by_covariate(self._with_effects(), view)
+        return figures.etas_by_covariate(self._with_effects(), view)
 
     @shipped_exhibit("predictions", "log", on_request=True)
     def individual_fits(self, view: Chosen) -> Made:

@@ -40,14 +40,10 @@ Screens = dict[tuple[str | None, str], list[Finding]]
 """By endpoint and prediction."""
 
 
-def bias_metric(metrics: Sequence[str]) -> str:
-    """The first measure of bias among the metrics, or else the one that is in the unit of the first."""
-    fallback = "mean_error" if METRIC_LABELS[metrics[0]].unit == "observation" else "mdpe"
-    return next((name for name in metrics if name in UNBIASED), fallback)
-
-
 def rule_of(params: Diagnostics) -> Rule:
-    metric = bias_metric(params.metrics)
+    """The rule rests on the first measure of bias among the metrics, or else on that in the unit of the first."""
+    fallback = "mean_error" if METRIC_LABELS[params.metrics[0]].unit == "observation" else "mdpe"
+    metric = next((name for name in params.metrics if name in UNBIASED), fallback)
     return Rule(metric, partial(_excess, metric, params.sign), params.limits, contrast_sign=1)
 
 
@@ -92,7 +88,7 @@ class ErrorFindings:
             return min((level.number("p") for level in finding.detail if rule.differs(level)), default=1)
 
         variables = for_each(screened, columns, self.endpoint.rows.size)
-        return sorted(rule.findings([levels for levels in variables if levels[1:]]), key=clearest)
+        return sorted(rule.findings([levels for levels in variables if len(levels) > 1]), key=clearest)
 
     def _compared(self, grouping: Grouping, rows: list[AnyResult], analysis: str) -> list[AnyResult]:
         """A variable's levels among the rows, each with what the findings show of it, and with its comparison."""
@@ -116,7 +112,7 @@ class ErrorFindings:
                 found["median_gap"] = ranked.median_gap(members)
             return found
 
-        return with_comparisons([replace(level, flags=_cautions(level)) for level in levels], compare)
+        return with_comparisons(list(map(_allowed_for, levels)), compare)
 
     @cached_property
     def _ranked(self) -> RankedErrors | None:
@@ -135,8 +131,8 @@ class ErrorFindings:
         return RankedErrors(errors, np.append(endpoint.subjects, endpoint.subjects[self._ignored]))
 
 
-def _cautions(level: AnyResult) -> list[str]:
-    return [ALLOWED_FOR if flag == MANY_BLQ else flag for flag in level.flags]
+def _allowed_for(level: AnyResult) -> AnyResult:
+    return replace(level, flags=[ALLOWED_FOR if flag == MANY_BLQ else flag for flag in level.flags])
 
 
 def screens(results: DiagnosticResults) -> Screens:
@@ -167,10 +163,8 @@ def _screened(params: Diagnostics, endpoint: Endpoint, kept: Mask, column: str) 
     is_category = uncut or is_text[kept].any() or vocabulary.CATEGORY.matches(column)
     if params.is_continuous(column):
         values, uncut, is_category = table.numbers(column, kept), [], False
-    cuts, labels = (
-        () if is_category else _cuts(values.take(endpoint.rows), endpoint),
-        uncut[0].labels if uncut else None,
-    )
+    cuts = () if is_category else _cuts(values.take(endpoint.rows), endpoint)
+    labels = uncut[0].labels if uncut else None
     times = (params.time, params.time_after_dose, *vocabulary.TIME_AFTER_DOSE)
     unit = params.time_unit if column in times else next((entry.unit for entry in entries), None)
     variable = Subgroup(column=column, cuts=cuts, labels=labels, unit=unit)

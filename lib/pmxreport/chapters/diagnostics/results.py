@@ -308,14 +308,16 @@ class DiagnosticResults:
         self.params = params
         self.data = read_measurements(params, [*filter(None, named), *usual], forecast=bool(params.forecast))
         self.data.table.require(*named)
+        self.rows = np.sort(np.concatenate([each.rows for each in self.data.endpoints]), kind="stable")
+        """Those of all endpoints."""
         if params.individuals and not params.all_individuals:
             self._refuse_unknown_individuals()
         self.fits = [Fit(params, endpoint) for endpoint in self.data.endpoints]
         self.effects = RandomEffects(params, self.data, self.data.table)
 
     def _refuse_unknown_individuals(self) -> None:
-        params, rows = self.params, np.concatenate([endpoint.rows for endpoint in self.data.endpoints])
-        found = rows_of_subjects(self.data.table, params, rows, params.individuals)
+        params = self.params
+        found = rows_of_subjects(self.data.table, params, self.rows, params.individuals)
         if unknown := [name for name, records in found.items() if not records.any()]:
             raise Refusal(
                 f"{params.origin}, individuals: no observation that passes the filters has "

@@ -38,7 +38,7 @@ def summary(views: Iterable[FitView], screens: Screens, prespecified: str) -> li
                 (differing("Its error", found), slug("findings", endpoint)),
                 (_screened(screened), slug("screen", endpoint)),
             ]
-            whose = f", {view.name_of(name)}" if view.predictions[1:] else ""
+            whose = f", {view.name_of(name)}" if len(view.predictions) > 1 else ""
             told = [finding.grouping.column for finding in found if finding.grouping and finding["differs"]]
             named = [row for row in screened if row["differs"] and row.keys["variable"] not in told]
             sections += [(f"Subgroups{whose}", found), (f"Exploratory screen{whose}", named[:MOST_SCREENED])]
@@ -52,7 +52,7 @@ def summary(views: Iterable[FitView], screens: Screens, prespecified: str) -> li
 
 def screen(view: FitView, screens: Screens) -> Iterator[Exhibit]:
     """A table of every variable, and the error against each that it names."""
-    from pmxreport.chapters.diagnostics.by_subgroup import screen_figures
+    from pmxreport.chapters.diagnostics.figures import screen_figures
 
     found = {name: screens.get((view.endpoint.value, name), []) for name in view.predictions}
     sections = [(view.name_of(name) if len(found) > 1 else "", found[name]) for name in found]

@@ -125,12 +125,13 @@ def _layout(view: FitView, several: bool, grouped: bool) -> dict[str, Any]:
     """The headings and labels of a table of one or `several` predictions, each pooled and then perhaps `grouped`."""
     if not grouped:
         return {"first": "Prediction", "label": lambda row: view.name_of(row.prediction)}
+    return {"heading": partial(_with_prediction, view)} if several else {}
 
-    def heading(row: AnyResult) -> str:
-        name = view.name_of(row.prediction)
-        return name if row.pooled else f"{name}, by {in_sentence(row.heading)}"
 
-    return {"heading": heading} if several else {}
+def _with_prediction(view: FitView, row: AnyResult) -> str:
+    """A row's heading in a table of several predictions."""
+    name = view.name_of(row.prediction)
+    return name if row.pooled else f"{name}, by {in_sentence(row.heading)}"
 
 
 def _of_groups(view: FitView, stem: str, title: str, own: Sequence[Metric], most: int) -> Iterator[Exhibit]:
@@ -178,8 +179,7 @@ def models(view: FitView) -> Iterator[Exhibit]:
         columns, note, methods = _error_columns(view, rows, names, view.sizes(*shown))
         given = {name: params.limits[name] for name in names if name in params.limits}
         text = view.about(shown, "models", title, view.sign, notes=[note], methods=methods)
-        headers = [Column(column.header, spanner=column.spanner) for column in columns]
-        table = TableBuilder([Column("Prediction", numeric=False), *headers])
+        table = TableBuilder([Column("Prediction", numeric=False), *columns])
         for row in rows:
             cells = [table.show(column, row) for column in columns]
             table.row(view.name_of(row.prediction), cells, [*row.flags, *_beyond(row, given)])
@@ -307,9 +307,9 @@ def _holm(view: FitView, bias: str) -> str | None:
 
 
 def _methods(view: FitView, names: list[str]) -> list[str]:
-    if not view.params.subject:
-        return metric.methods_of(names)
-    methods = [*metric.methods_of(names), *metric.interval_methods(names), "error-differences"]
+    methods = metric.methods_of(names)
+    if view.params.subject:
+        methods += [*metric.interval_methods(names), "error-differences"]
     if "size-intervals" in methods:
         methods.append("size-differences")
     return methods
@@ -324,7 +324,7 @@ def contrasts(view: FitView) -> Iterator[Exhibit]:
         return
 
     def heading(row: AnyResult) -> str:
-        name = f"{view.name_of(row.prediction)}, by {in_sentence(row.heading)}" if shown[1:] else row.heading
+        name = _with_prediction(view, row) if len(shown) > 1 else row.heading
         return f"{name}, against {row.reference_label}"
 
     title = f"Differences between subgroups in the prediction error{view.of_quantity}"

@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from pmxreport.chapters.diagnostics.params import Diagnostics
 from pmxreport.chapters.diagnostics.results import DiagnosticResults, Fit, effect_name
 from pmxreport.data.observations import depends_on_observation
@@ -77,8 +75,7 @@ class FitView(EndpointView[Diagnostics]):
 
 def everyone(results: DiagnosticResults, view: View[Diagnostics], columns: Sequence[str]) -> Population:
     """The subjects of all endpoints, with these columns."""
-    rows = np.unique(np.concatenate([endpoint.rows for endpoint in results.data.endpoints]))
-    return Population(results.params, view.dataset_with(columns), rows, view.params.time)
+    return Population(results.params, view.dataset_with(columns), results.rows, view.params.time)
 
 
 def endpoints(results: DiagnosticResults, view: View[Diagnostics]) -> Iterator[FitView]:
@@ -123,18 +120,16 @@ def selected(results: DiagnosticResults) -> str | None:
 
 def left_out(results: DiagnosticResults) -> str | None:
     """A sentence that names the columns which wanted plots need, and the data lack."""
-    params, endpoints_without = results.params, dict[str, list[str]]()
+    params, without = results.params, dict[str, list[str]]()
     if params.forecast:  # which have neither residuals nor random effects
         return None
     for fit in results.fits:
         for column, *exhibits in _lacks(results, fit):
             if any(map(params.shows, exhibits)):
-                endpoints_without.setdefault(column, []).append(
-                    endpoint_name(params, str(fit.endpoint.value))
-                )
+                without.setdefault(column, []).append(endpoint_name(params, str(fit.endpoint.value)))
     lacking = [
-        column if len(names) == len(results.fits) else f"{column} for {listed(names)}"
-        for column, names in endpoints_without.items()
+        column if len(endpoints) == len(results.fits) else f"{column} for {listed(endpoints)}"
+        for column, endpoints in without.items()
     ]
     return f"Some plots are left out, for want of: {'; '.join(lacking)}." if lacking else None
 
@@ -146,11 +141,8 @@ def _lacks(results: DiagnosticResults, fit: Fit) -> Iterator[tuple[str, ...]]:
         column = f"weighted residuals ({params.weighted_residual or 'CWRES or NPDE'})"
         yield column, "residuals", "residual_distribution", "residuals_by_subgroup"
     if not fit.individual:
-        yield (
-            f"individual residuals ({params.individual_residual or 'IWRES'})",
-            "individual_residuals",
-            "shrinkage",
-        )
+        column = f"individual residuals ({params.individual_residual or 'IWRES'})"
+        yield column, "individual_residuals", "shrinkage"
     if not params.time:
         yield "a time column", "residuals", "error_trends", "individual_residuals"
     if fit.weighted and not fit.column("time_after_dose"):
@@ -160,8 +152,5 @@ def _lacks(results: DiagnosticResults, fit: Fit) -> Iterator[tuple[str, ...]]:
     if not all(residuals.prediction for residuals in fit.individual):
         yield "the individual prediction", "individual_residuals"
     if params.etas != () and not results.effects.values:
-        yield (
-            f"random effects (no {'ETA' if params.subject else 'subject'} column)",
-            "etas",
-            "etas_by_covariate",
-        )
+        column = f"random effects (no {'ETA' if params.subject else 'subject'} column)"
+        yield column, "etas", "etas_by_covariate"

@@ -99,10 +99,8 @@ class Runs(Chapter, frozen=True, kw_only=True):
         if (band := self.effect_band) is not None and not (len(band) == 2 and 0 < band[0] < band[1]):
             yield "effect_band", "give two ratios in ascending order, such as [0.8, 1.25]."
         effects = self.effects or {}
-        if (
-            sum(len(values) for effect in effects.values() for values in effect.at.values())
-            > MOST_EFFECT_VALUES
-        ):
+        shown = [value for effect in effects.values() for values in effect.at.values() for value in values]
+        if len(shown) > MOST_EFFECT_VALUES:
             yield "effects", f"there may be {MOST_EFFECT_VALUES} values under at, in all."
         for name, effect in effects.items():
             try:

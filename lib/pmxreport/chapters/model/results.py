@@ -44,7 +44,6 @@ _BACK: dict[str | None, Callable[[Any], Any]] = {
 STEP = 1e-4
 """Of the delta method's differences, in standard errors."""
 _RANGES = {"variance": (0, math.inf), "sd": (0, math.inf), "correlation": (-1, 1)}
-_LIMITS = ("estimate_lower", "estimate_upper")
 SAMPLED = ("sample_median", "sample_lower", "sample_upper")
 
 
@@ -147,9 +146,12 @@ def _leaders(runs: list[Run]) -> Leaders:
     leaders: Leaders = {}
     later: list[_Known] = []
     for run in reversed(runs):
-        keys = _unique(run, lambda p: key_of(p.comment))
-        roles = _unique(run, lambda p, code=run.code: p.symbol and code.role(p.symbol))
-        own = [_Known((run.label, p.name), p, keys[p.name], roles[p.name]) for p in run.parameters]
+        keys = _unique(run, [key_of(p.comment) for p in run.parameters])
+        roles = _unique(run, [p.symbol and run.code.role(p.symbol) for p in run.parameters])
+        own = [
+            _Known((run.label, p.name), p, key, role)
+            for p, key, role in zip(run.parameters, keys, roles, strict=True)
+        ]
         for known in own:
             leader = _counterpart(known, own, later, leaders) or known
             leaders[known.place] = leader.place, leader.parameter.comment
@@ -178,11 +180,11 @@ def _counterpart(known: _Known, own: list[_Known], later: list[_Known], leaders:
     return other
 
 
-def _unique(run: Run, text_of: Callable[..., str]) -> dict[str, str]:
-    """Each parameter's text, where no other parameter of its kind has the same."""
-    texts = {p.name: (p.kind, text_of(p)) for p in run.parameters}
-    times = Counter(texts.values())
-    return dict.fromkeys(texts, "") | {name: text[1] for name, text in texts.items() if times[text] == 1}
+def _unique(run: Run, texts: list[str]) -> list[str]:
+    """A text for each of the run's parameters, emptied where another parameter of its kind has the same."""
+    pairs = [(parameter.kind, text) for parameter, text in zip(run.parameters, texts, strict=True)]
+    times = Counter(pairs)
+    return [text if times[kind, text] == 1 else "" for kind, text in pairs]
 
 
 def _named(parameter: Parameter, declaration: Declaration, comment: str, origin: str) -> Named:
@@ -316,9 +318,8 @@ def _estimate(named: Named, run: Run, samples: Samples | None) -> Estimate:
     parameter, back = named.parameter, _BACK.get(named.transform, np.asarray)
     value, se = parameter.estimate, parameter.se
     none = NotEstimable("the parameter is fixed" if parameter.fixed else "the run gives no standard error")
-    row: Statistics = {"estimate": _finite(back(value))} | dict.fromkeys(
-        ("estimate_se", *_LIMITS, "rse"), none
-    )
+    row: Statistics = {"estimate": _finite(back(value))}
+    row |= missing(none.reason, "estimate_se", "estimate_lower", "estimate_upper", "rse")
     if se:
         row["estimate_se"] = se
         row |= _interval("estimate", back(_limits(parameter)), parameter.kind)
@@ -366,9 +367,8 @@ def _rescaled(named: Named) -> dict[str, Formula]:
         return {"correlation": lambda vectors: vectors[own]}
 
     def correlation(vectors: Vectors) -> Floats:
-        return vectors[own] / np.sqrt(
-            math.prod(vectors.get(name, np.nan) for name in parameter.between or ())
-        )
+        variances = (vectors.get(name, np.nan) for name in parameter.between or ())
+        return vectors[own] / np.sqrt(math.prod(variances))
 
     def sd(vectors: Vectors) -> Floats:
         """An effect is an SD here: a residual one that is a THETA, or Monolix's b."""

@@ -75,7 +75,7 @@ def _correlated(results: ModelResults) -> str | None:
     if not (high := results.correlations):
         return None
     one, other = (named.title for named in high[0].detail)
-    others = f", and so {counted(len(high) - 1, 'other pair is', 'other pairs are')}" if high[1:] else ""
+    others = f", and so {counted(len(high) - 1, 'other pair is', 'other pairs are')}" if len(high) > 1 else ""
     return f"The estimates of {one} and {other} are highly correlated ({fixed(high[0].number('correlation'), 3)}){others}."
 
 

@@ -1,5 +1,6 @@
 """The chapter's tables: parameters, covariate effects, a run's record, correlated estimates, and the run log."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -107,7 +108,7 @@ def parameters(fitted: Fitted, last: bool) -> Exhibit:
     heads = [Column("Parameter", numeric=False)]
     if labelled:
         heads.append(Column("In the run", numeric=False))
-    table = TableBuilder(heads + [Column(column.header, spanner=column.spanner) for column in columns])
+    table = TableBuilder([*heads, *columns])
     for heading, part in _by_part(rows):
         table.heading(heading)
         for row in part:
@@ -118,10 +119,8 @@ def parameters(fitted: Fitted, last: bool) -> Exhibit:
             if scale := _other_scale(row):
                 cells = [table.show(_rescaled(column, scale), row) for column in columns]
                 table.row(f"\N{EM SPACE}{_RESCALED[scale][0]}", [""] * (len(heads) - 1) + cells)
-    printed = " ".join(
-        [*(column.header for column in columns), *(str(_other_scale(row)).upper() for row in rows)]
-    )
-    notes = [spelled(*(short for short in ("CI", "CV", "RSE", "SD") if short in printed))]
+    printed = " ".join([*(column.header for column in columns), *filter(None, map(_other_scale, rows))])
+    notes = [spelled(*(short for short in ("CI", "CV", "RSE", "SD") if short in printed.upper()))]
     if absent:
         notes.append(f"Fixed to 0, and not listed: {listed(row.detail.title for row in absent)}.")
     text = text_of(
@@ -141,10 +140,8 @@ def _inputs(fitted: Fitted) -> list[Input]:
 
 
 def _percentiles(samples: Samples) -> str:
-    interval = (
-        f"{samples.source}: the interval is from the 2.5th to the 97.5th percentile (type {samples.rule})"
-    )
-    return f"{interval}. {samples.account}"
+    ends = f"from the 2.5th to the 97.5th percentile (type {samples.rule})"
+    return f"{samples.source}: the interval is {ends}. {samples.account}"
 
 
 def _other_scale(row: Estimate) -> str | None:
@@ -159,7 +156,7 @@ def _rescaled(column: Show, scale: str) -> Show:
     """A column of the parameter table, as it is in the line of a CV, SD or correlation."""
     names = [f"{scale}_{name}".replace("_estimate", "") for name in column.names]
     format = one_decimal if column is _RSE else _RESCALED[scale][1]
-    return Show((names[0], names[1]) if names[1:] else names[0], column.header, format)
+    return Show((names[0], names[1]) if len(names) > 1 else names[0], column.header, format)
 
 
 def _transformed(row: Estimate) -> bool:
@@ -205,19 +202,16 @@ def _transform_note(row: Estimate) -> Iterator[str]:
 
 
 def _flags(row: Estimate) -> Iterator[str]:
-    named = row.detail
     yield from _transform_note(row)
-    said = []
-    if is_shared := named.parameter.shared_by > 1:
-        said.append(f"Shared by {named.parameter.shared_by} random effects (SAME).")
+    shared_by, ends = row.detail.parameter.shared_by, None
     if "shrinkage_min" in row.statistics:
         ends = " to ".join(one_decimal(row.number(f"shrinkage_{end}")) for end in ("min", "max"))
-        if is_shared:
-            said.append(f"Their shrinkage is {ends}%.")
-        else:
-            said.append(f"Shrinkage is {ends}% in the mixture's components.")
-    if said:
-        yield sentences(*said)
+    if shared_by > 1:
+        yield sentences(
+            f"Shared by {shared_by} random effects (SAME).", ends and f"Their shrinkage is {ends}%."
+        )
+    elif ends:
+        yield f"Shrinkage is {ends}% in the mixture's components."
 
 
 def _scales(rows: Iterable[Estimate]) -> str | None:
@@ -248,9 +242,9 @@ def _definitions(fitted: Fitted, rows: Sequence[Estimate]) -> Iterator[str | Non
         yield "The SE of a CV, SD or correlation is by the delta method."
         if not fitted.samples:
             yield "The limits of a CV or SD are those of the line above, transformed."
-    yield from (
-        text for transform, text in _DEFINED.items() if any(row.detail.transform == transform for row in rows)
-    )
+    for transform, definition in _DEFINED.items():
+        if any(row.detail.transform == transform for row in rows):
+            yield definition
     if any("shrinkage" in row.statistics for row in rows):
         yield "Shrinkage is the run's own, on the scale of the SD."
 
@@ -297,12 +291,9 @@ def equations(results: ModelResults, effects: Sequence[Effects]) -> Exhibit:
         Show(limits("typical"), "95% interval", significant, "Reference subject"),
     ]
     heads = [Column("Parameter", numeric=False), Column("Typical value", numeric=False)]
-    heads.append(Column("Covariates", numeric=False, spanner="Reference subject"))
-    table = TableBuilder(heads + [Column(column.header, spanner=column.spanner) for column in columns])
+    table = TableBuilder([*heads, Column("Covariates", numeric=False, spanner="Reference subject"), *columns])
     for each in effects:
-        formula = (
-            " ".join(each.effect.formula.split()).replace(" ** ", "^").replace("**", "^").replace("*", "·")
-        )
+        formula = re.sub(r" ?\*\* ?", "^", " ".join(each.effect.formula.split())).replace("*", "·")
         subject = ", ".join(f"{name} {value_text(value)}" for name, value in each.effect.reference.items())
         cells = [formula, subject, *(table.show(column, each.typical) for column in columns)]
         flags = [] if each.checked else ["As the analyst gave it: it was not compared with the model's code."]
@@ -355,10 +346,7 @@ def _side_by_side(runs: Sequence[Fitted]) -> Exhibit:
             ]
             table.row(title, cells, _transform_note(leader))
     rows = [row for fitted in runs for row in fitted.estimates]
-    caption, notes = (
-        ["Parameters are matched by label, or else by name.", _scales(rows)],
-        [],
-    )
+    caption, notes = ["Parameters are matched by label, or else by name.", _scales(rows)], []
     if any(map(_has_rse, runs)):
         caption.append("RSE is 100·SE/|estimate|.")
         notes.append(spelled("RSE"))
@@ -369,7 +357,7 @@ def _side_by_side(runs: Sequence[Fitted]) -> Exhibit:
 
 
 def _has_rse(fitted: Fitted) -> bool:
-    return any(not isinstance(row["rse"], NotEstimable) for row in fitted.estimates)
+    return any(row.has("rse") for row in fitted.estimates)
 
 
 def record(fitted: Fitted) -> Exhibit:
@@ -392,7 +380,7 @@ def record(fitted: Fitted) -> Exhibit:
         Show("observations", "Observations"),
     ]
     for column in numbers:
-        if (column.statistic == "ofv" and run.program) or not isinstance(row[column.names[0]], NotEstimable):
+        if (column.statistic == "ofv" and run.program) or row.has(column.names[0]):
             table.row(column.header, [table.show(column, row)])
     caption = list(run.remarks)
     if run.condition_number:
@@ -436,8 +424,7 @@ def development(results: ModelResults) -> Iterator[Exhibit]:
         words = {"Description": params.descriptions} | words
     if params.parents:
         words = {"Parent": {f.run.label: f.parent.label for f in results.runs if f.parent}} | words
-    heads = [Column(header, numeric=False) for header in ("Run", *words)]
-    table = TableBuilder(heads + [Column(column.header, spanner=column.spanner) for column in columns])
+    table = TableBuilder([*(Column(header, numeric=False) for header in ("Run", *words)), *columns])
     for fitted in results.runs:
         cells: list[Cell] = [texts.get(fitted.run.label, "") for texts in words.values()]
         cells += [table.show(column, fitted.record) for column in columns]
