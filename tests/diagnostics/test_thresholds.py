@@ -118,10 +118,15 @@ def test_the_fit_is_drawn_for_up_to_12_levels(analyse, levels, left_out):
     assert ("Left out, with over" in text_of(analysis.fit_by_subgroup())) == left_out
 
 
+@pytest.mark.parametrize(("span", "above", "log"), [(19.9, 4.9, False), (20.1, 4.9, True), (19.9, 5.1, True)])
+def test_the_fit_has_log_axes_beyond_a_20_fold_range_or_a_5_fold_outlier(analyse, span, above, log):
+    data = subjects(10, PRED=[1] * 5 + [span] * 5, DV=[1] * 9 + [above * span], ARM=list("ab") * 5)
+    assert ("logarithmic" in analyse(data, subgroups=["ARM"], blq=False).fit_by_subgroup().caption) == log
+
+
 @pytest.mark.parametrize(("span", "log"), [(49, False), (51, True)])
 def test_concentrations_have_a_log_axis_beyond_a_50_fold_range(analyse, span, log):
-    analysis = analyse(subjects(2, DV=[1, span], ARM=["a", "b"]), time="TIME", unit="mg/L", subgroups=["ARM"])
-    assert ("logarithmic" in analysis.fit_by_subgroup().caption) == log
+    analysis = analyse(subjects(2, DV=[1, span]), time="TIME", unit="mg/L")
     assert ("logarithmic" in analysis.observations().caption) == log
 
 

@@ -61,6 +61,9 @@ MOST_LEVELS = 12
 """A variable with more is left out of the plot of fit, unless `by` names it."""
 WIDE = 50
 """Concentrations that span more than this factor get a logarithmic axis."""
+WIDE_RANGE, FAR_ABOVE = 20, 5
+"""The plot of fit has log axes where the middle 80% of the predictions span more than the first factor, as over doses, or
+an observation is above them by the second. Either would crowd the points into a corner."""
 ROUNDED = 1.01
 """The factor by which two times may differ through rounding."""
 _ALL_SUBJECTS = "All subjects with an evaluated record are shown."
@@ -100,12 +103,8 @@ def _by_default(view: FitView, **defaults: object) -> FitView:
     return replace(view, options=msgspec.structs.replace(view.options, **left_open))
 
 
-def _is_wide(values: Floats) -> bool:
-    return bool(values.size and 0 < WIDE * values.min() < values.max())
-
-
 def _usual_log(view: FitView, values: Floats) -> str | None:
-    return "y" if _is_wide(values) and not view.params.logarithms else None
+    return "y" if not view.params.logarithms and 0 < WIDE * values.min() < values.max() else None
 
 
 def profiles(view: FitView, normalised: bool) -> Iterator[Exhibit]:
@@ -581,10 +580,9 @@ def fit_by_subgroup(view: FitView) -> Iterator[Exhibit]:
     chosen = [name for name in view.drawable if name in view.predictions]
     for name in chosen if view.options.predictions else chosen[:1]:
         errors = view.fit.errors[name]
-        log = view.options.log
-        if log is None:
-            log = view.fit.positive and _is_wide(identity_plot(view, errors, True).y)
-        plot = identity_plot(view, errors, bool(log))
+        plot = identity_plot(view, errors, False)
+        if view.options.log or (view.options.log is None and view.fit.positive and _is_crowded(plot)):
+            plot = identity_plot(view, errors, True)
         drawn, lost = np.searchsorted(view.endpoint.rows, plot.rows), errors.n - plot.x.size
         panels = [panel for grouping in shown for panel in _level_panels(plot, grouping.take(drawn))]
         caption = [f"Lines: smooths, of groups of {FEWEST_SMOOTHED} records or more."]
@@ -599,6 +597,11 @@ def fit_by_subgroup(view: FitView) -> Iterator[Exhibit]:
             [name], "fit-by-subgroup", title, *caption, view.cut_points, left_out, of=of, methods=METHODS
         )
         yield from text.figures(draw_panels(panels, 2, SQUARE, SQUARE))
+
+
+def _is_crowded(plot: Plot) -> bool:
+    low, high = np.quantile(plot.x, [0.1, 0.9])
+    return bool(high > WIDE_RANGE * low > 0 or 0 < FAR_ABOVE * high < plot.y.max())
 
 
 def _level_panels(plot: Plot, grouping: Grouping) -> Iterator[Panel]:
