@@ -149,12 +149,9 @@ def own_svg(figure: Figure) -> tuple[str, float, float]:
 
 
 def _saved(figure: Figure, **options: Any) -> str:
-    """A figure as SVG, with the same bytes on every run."""
-    file = io.StringIO()
-    undated = dict.fromkeys(["Date", "Creator", "Format", "Type"])
-    figure.savefig(file, format="svg", dpi=200, metadata=undated, **options)
-    with file:  # which the figure's texts would keep alive
-        return "<svg" + file.getvalue().partition("<svg")[2]
+    with io.BytesIO() as file:  # which the figure's texts would keep alive
+        figure.savefig(file, format="svg", dpi=200, backend="module://pmxreport.exhibits.svg", **options)
+        return "<svg" + file.getvalue().decode().partition("<svg")[2]
 
 
 @dataclass(frozen=True)
