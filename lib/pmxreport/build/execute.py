@@ -11,7 +11,7 @@ import tempfile
 import textwrap
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from multiprocessing import connection
@@ -36,7 +36,7 @@ from pmxreport.build.kernel.process import take_spare
 from pmxreport.build.kernel.reads import Reads, Stamps, lines_of
 from pmxreport.build.plan import Notebook, read_notebook
 from pmxreport.document.blocks import InputFile
-from pmxreport.export.cells import own_cells
+from pmxreport.export.cells import UNASKED, own_cells
 from pmxreport.faults import Fault, Refusal
 
 TICK = 0.1
@@ -280,10 +280,12 @@ def execute(
     on_cell: Callable[[], object] = lambda: None,
     name: str = "",
     with_records: bool = False,
+    unasked: Sequence[int] = (),
 ) -> Run:
     """The notebook executed in `folder`, with nothing in it that differs from run to run.
 
-    `name` tells it from other runs of the same notebook, should it take long.
+    `name` tells it from other runs of the same notebook, should it take long. The cells at the
+    positions `unasked` do not run.
     """
     path, timeout, clock = source.path, kernels.timeout, Clock()
     where = f"{name}, {path}" if name else path
@@ -300,6 +302,8 @@ def execute(
             notebook = nbformat.reads(source.content.decode(), as_version=4)
         for cell in notebook.cells:  # papermill copies the notebook several times before it clears them
             cell.get("outputs", []).clear()
+        for i in unasked:
+            notebook.cells[i].metadata.setdefault("tags", []).append(UNASKED)
         if with_records:
             notebook.cells.append(nbformat.v4.new_code_cell(_SHOW_RECORDS))
             if "id" not in notebook.cells[0]:  # as in older versions of the format
@@ -314,6 +318,7 @@ def execute(
             progress_bar=False,
             km=manager,
             record_timing=False,
+            skip_cells_with_tag=UNASKED,
             on_notebook_start=lambda notebook: started.append(notebook),
             iopub_timeout=600,  # the stock 4 s for a finished cell's outputs are too few on a busy machine
             on_cell_execute=begin_cell,

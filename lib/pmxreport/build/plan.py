@@ -67,14 +67,25 @@ class Notebook:
     def shipped(self) -> bool:
         return self.path.resolve().parent == TEMPLATE / "notebooks" and self.path.stem in CHAPTERS
 
+    @cached_property
+    def _shipped_cells(self) -> list[dict[str, Any]]:
+        if self.chapter is None:
+            return []
+        return json.loads((TEMPLATE / "notebooks" / f"{self.chapter.name}.ipynb").read_bytes())["cells"]
+
     @property
     def added_cells(self) -> list[int]:
         """The positions of the cells that did not come with a shipped notebook."""
-        shipped = []
-        if self.chapter:
-            cells = json.loads((TEMPLATE / "notebooks" / f"{self.chapter.name}.ipynb").read_bytes())["cells"]
-            shipped = [cell.get("id") for cell in cells]
+        shipped = [cell.get("id") for cell in self._shipped_cells]
         return [i for i, cell in enumerate(self.cells) if cell.get("id") not in shipped]
+
+    def unasked_cells(self, params: Chapter | None) -> list[int]:
+        """The positions of the cells that would show nothing, and need not run. Any edited code makes them all run."""
+        code = _code_by_position(self.cells)
+        if params is None or not set(code.values()) <= set(_code_by_position(self._shipped_cells).values()):
+            return []
+        calls = {i: re.match(r'analysis\.(?:if_needed\(")?(\w+)', source) for i, source in code.items()}
+        return [i for i, call in calls.items() if call and not params.shows(call[1])]
 
     @property
     def markdown(self) -> list[str]:
@@ -120,18 +131,21 @@ def read_notebook(path: Path) -> Notebook:
     try:
         content = path.read_bytes()
         cells = json.loads(content)["cells"]
-        code_cells = [cell for cell in cells if cell["cell_type"] == "code"]
-        sources = [("".join(cell["source"]), cell["metadata"].get("tags", ())) for cell in code_cells]
+        others = _code_by_position(cells)
+        tagged = [
+            "".join(cell["source"])
+            for i, cell in enumerate(cells)
+            if cell["cell_type"] == "code" and i not in others
+        ]
     except OSError as error:
         raise Refusal(
             f"{path}: the notebook cannot be read ({error.strerror}). Check the key notebook."
         ) from None
     except (ValueError, KeyError, TypeError):
         raise Refusal(f"{path}: this is not a Jupyter notebook. Open and save it in JupyterLab.") from None
-    tagged = [source for source, tags in sources if "parameters" in tags]
     if len(tagged) != 1:
         raise Refusal(f"{path}: exactly one code cell must have the tag parameters, and {len(tagged)} have.")
-    code = "\n".join(source for source, tags in sources if "parameters" not in tags)
+    code = "\n".join(others.values())
     called = re.findall(r"(?m)^[^#\n]*?(\w+)\.from_notebook\(", code)
     chapter = next((entry for entry in CHAPTERS.values() if entry.params in called), None)
     model: type[Chapter] | None = Parameters if Parameters.__name__ in called else None
@@ -142,6 +156,15 @@ def read_notebook(path: Path) -> Notebook:
             "Move imports and calculations to a later cell.",
         )
     return Notebook(path, content, chapter, chapter.params_class if chapter else model, cells, defaults, code)
+
+
+def _code_by_position(cells: list[dict[str, Any]]) -> dict[int, str]:
+    """The code of each cell but the `parameters` cell."""
+    return {
+        i: "".join(cell["source"])
+        for i, cell in enumerate(cells)
+        if cell["cell_type"] == "code" and "parameters" not in cell["metadata"].get("tags", ())
+    }
 
 
 def _names_used(code: str) -> Iterator[str]:
@@ -201,6 +224,10 @@ class ChapterPlan:
     @property
     def name(self) -> str:
         return self.file.path.stem
+
+    @property
+    def unasked(self) -> list[int]:
+        return self.notebook.unasked_cells(self.params)
 
     @property
     def injected(self) -> dict[str, Any]:

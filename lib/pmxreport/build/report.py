@@ -53,9 +53,9 @@ def build_report(
 
     def run(chapter: ChapterPlan) -> Run:
         name = f"{plan.name}, {chapter.name}" if plan.study else plan.name
-        home = chapter.file.path.parent
+        source, home, unasked = chapter.notebook, chapter.file.path.parent, chapter.unasked
         try:
-            return execute(chapter.notebook, chapter.injected, home, kernels, on_cell, name, options.qc)
+            return execute(source, chapter.injected, home, kernels, on_cell, name, options.qc, unasked)
         except CellFailed as failure:
             kept = options.out / f"{plan.name}.{chapter.name}.failed.ipynb"
             raise _explained(failure, _chapter(plan, chapter, []), kept) from None

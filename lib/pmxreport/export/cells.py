@@ -26,6 +26,8 @@ HIDE = "hide"
 HIDING = {HIDE, "remove-cell", "remove_cell"}
 PLACEHOLDER = "placeholder"
 """The tag of a shipped cell that marks a place for the author's words. It is left out until it is changed."""
+UNASKED = "not-asked-for"
+"""The tag that a build gives to a cell that it does not run, as the parameters leave its exhibit out."""
 VACANT = blocks.Omitted()
 """Stands for a placeholder that is unfilled, or a part that has moved. No heading stays for it alone."""
 DIGESTS = Path(__file__).with_name("shipped-prose.txt")
@@ -122,6 +124,8 @@ class NotebookCell:
             messages.append(f"{self.origin}: a raw cell is left out of the report. Make it a Markdown cell.")
         if self.unfilled:
             yield VACANT
+        if UNASKED in self.tags and not self.hidden and not self.bundles():
+            yield blocks.Omitted()
         cleaner = Cleaner(self.origin, self.chapter.folder, self.node.get("attachments", {}), messages)
         for bundle in self.shown():
             kind = shown_kind(bundle)

@@ -8,7 +8,7 @@ from msgspec import structs
 from nbconvert.exporters.exporter import Exporter
 from traitlets.config import Application
 
-from pmxreport.export.cells import NotebookCell, cells_of
+from pmxreport.export.cells import UNASKED, NotebookCell, cells_of
 from pmxreport.export.compose import compose
 from pmxreport.export.parts import ChapterSource, Document, StudyFacts
 from pmxreport.faults import Fault, Refusal
@@ -111,6 +111,8 @@ def _require_one_run(cells: list[NotebookCell]) -> None:
     for cell in cells:
         node = cell.node
         if node.cell_type != "code" or not node.source.strip():
+            continue
+        if UNASKED in cell.tags and node.execution_count is None:
             continue
         shown = [set(output.data) for output in cell.outputs("display_data")]
         only_text = {"text/plain"} in shown and "display" not in node.source  # as `refresh` stores it
