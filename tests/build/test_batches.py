@@ -161,3 +161,33 @@ def test_a_terminal_shows_progress(tmp_path):
     line = [sys.executable, "-m", "pmxreport", "build", str(file), "--formats=none"]
     subprocess.run(line, cwd=tmp_path, stderr=terminal, check=True)
     assert re.search(rb"Building.* [1-9]\d+%", os.read(reading, 10_000))
+
+
+COUNT_KERNELS = """
+    import sys
+
+    if "--multiprocessing-fork" in sys.orig_argv:
+        with open({!r}, "a") as file:
+            file.write("kernel ")
+"""
+
+
+def test_shipped_notebooks_share_a_kernel_and_nothing_else(tmp_path):
+    """The studies' files have the same names. One is refused, and one has a key that the others lack."""
+    keys = "notebook: diagnostics\ndata: data.csv\nobservation: DV\npredictions: [PRED]\nexhibits: [errors]\n"
+    files = []
+    for name, predicted, more in [("a", 3, "where: DV > 1\n"), ("b", "x", ""), ("c", 5, ""), ("d", 9, "")]:
+        write(tmp_path, f"{name}/data.csv", f"DV,PRED\n1,{predicted}\n2,{predicted}\n")
+        files.append(write(tmp_path, f"{name}/{name}.yml", keys + more))
+    files.insert(3, own_notebook(tmp_path, "assert 'params' not in globals()"))
+    write(tmp_path, "site/sitecustomize.py", COUNT_KERNELS.format(str(tmp_path / "count")))
+    paths = os.pathsep.join([str(tmp_path / "site"), *sys.path])
+    environment = {"PMXREPORT_KERNEL": "ordinary", "PYTHONPATH": paths}
+    done = command("build", *files, "--jobs=1", "--formats=html", cwd=tmp_path, env=environment)
+    assert "Not built: b." in done.stderr
+    assert (tmp_path / "count").read_text(encoding="utf-8") == "kernel kernel "
+    for name, error in {"a": "1", "c": "3.5", "d": "7.5"}.items():
+        rows = results(tmp_path / "reports" / name)
+        assert [row["value"] for row in rows if row["statistic"] == "mean_error"] == [error]
+    assert command("build", files[-1], "--out=alone", "--formats=html", cwd=tmp_path).returncode == 0
+    assert files_of(tmp_path / "alone/d") == files_of(tmp_path / "reports/d")

@@ -103,7 +103,8 @@ def build(paths: list[Path], options: BuildOptions, only: list[str] | None, sche
 
 def build_here(plans: list[Plan], options: BuildOptions, step: Callable[[], object]) -> Generator[Outcome]:
     """How each report ended, as it ends. One report's failure does not stop the others."""
-    prepare([chapter.notebook.has_own_code for plan in plans for chapter in plan.chapters], options.jobs)
+    have_own_code = [chapter.notebook.has_own_code for plan in plans for chapter in plan.chapters]
+    prepare(have_own_code, options.jobs)
     # `prepare` has imported these in its own way.
     from pmxreport.build.execute import TICK, Kernels
     from pmxreport.build.report import build_report
@@ -119,7 +120,8 @@ def build_here(plans: list[Plan], options: BuildOptions, step: Callable[[], obje
         return Outcome(plan.name, 0, f"Built {options.out / plan.name}", "\n".join(messages))
 
     # One more than there are kernels, so that rendering overlaps with running.
-    with ThreadPoolExecutor(jobs + 1) as pool, Kernels(jobs, options.timeout) as kernels:
+    kernels = Kernels(jobs, options.timeout, shipped=have_own_code.count(False))
+    with ThreadPoolExecutor(jobs + 1) as pool, kernels:
         try:
             building = {pool.submit(build, plan) for plan in plans}
             while building:

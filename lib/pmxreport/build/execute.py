@@ -1,4 +1,4 @@
-"""Run a notebook through papermill, in a fresh kernel of this interpreter, whatever else Jupyter has been told about."""
+"""Run a notebook through papermill, in a kernel of this interpreter, whatever else Jupyter has been told about."""
 
 import contextlib
 import logging
@@ -48,6 +48,7 @@ logging.getLogger("papermill").setLevel(logging.CRITICAL)
 _READING = threading.Lock()
 """nbformat compiles its schema at the first notebook, and would do so in each thread."""
 _TEXTS = ("text/plain", "text/markdown", "text/latex")
+_START_OVER = "import os; os.chdir({!r}); get_ipython().reset()"
 _SHOW_RECORDS = """import IPython.display, msgspec, pmxreport.exhibits.analysis as module
 IPython.display.display_pretty(msgspec.json.encode(module.records_among(globals())).decode(), raw=True)"""
 """A last cell for `--qc`. The records come as its output, so that no file holds them even if the build is killed."""
@@ -155,6 +156,10 @@ class _Provisioner(LocalProvisioner):
 
 
 class _Client(AsyncKernelClient):
+    def start_channels(self, *_: bool, **__: bool) -> None:
+        """A build gives no input, and watches the process itself. Without a heartbeat, this can be called twice."""
+        super().start_channels(stdin=False, hb=False, control=False)
+
     async def wait_for_ready(self, timeout: float | None = None) -> None:
         """Ready at one reply and one broadcast. The stock client then waits 0.2 s for silence.
 
@@ -176,20 +181,37 @@ class _Manager(AsyncKernelManager):
     provisioner: _Provisioner
     last_client: AsyncKernelClient | None = None
 
-    def __init__(self, orders: Orders) -> None:
-        super().__init__(client_factory=_Client, connection_file=str(orders.private / "kernel.json"))
+    def __init__(self, folders: list[Path], has_own_code: bool, notes_reads: bool) -> None:
+        self.temporary = tempfile.TemporaryDirectory(prefix="pmx", ignore_cleanup_errors=True)
+        self.private = private = Path(self.temporary.name)
+        super().__init__(client_factory=_Client, connection_file=str(private / "kernel.json"))
         # TCP ports can collide in parallel runs. A socket's path may have only about 100 characters.
-        if os.name == "posix" and len(os.fsencode(orders.private)) < 90:
-            self.transport, self.ip, self.cache_ports = "ipc", str(orders.private / "k"), False
+        if os.name == "posix" and len(os.fsencode(private)) < 90:
+            self.transport, self.ip, self.cache_ports = "ipc", str(private / "k"), False
         self.provisioner = _Provisioner(kernel_spec=self.kernel_spec, parent=self)
-        self.provisioner.orders = orders
+        self.provisioner.orders = Orders(folders, private, has_own_code, notes_reads)
 
     def client(self, **options: Any) -> AsyncKernelClient:  # type: ignore[override]
-        self.last_client = super().client(**options)
+        self.last_client = self.last_client or super().client(**options)
         return self.last_client
 
     def kill(self) -> None:
         self.provisioner.signal_group(getattr(signal, "SIGKILL", signal.SIGTERM))
+
+    async def start_over(self, folder: Path) -> None:
+        """Have a kernel that has run a notebook forget it, and move to another folder."""
+        client = self.client()
+        client.start_channels()
+        await client.wait_for_ready()
+        reply = await client.execute(_START_OVER.format(str(folder)), silent=True, reply=True)
+        if reply["content"]["status"] != "ok":
+            raise KernelDidNotStart
+
+    def disconnect(self) -> None:
+        """Close the client's sockets, which belong to the calling thread."""
+        if self.last_client:
+            self.last_client.stop_channels()
+        self.last_client = None
 
     async def end(self) -> None:
         """Shut the kernel down, which papermill leaves to the manager's owner. The stock way would first interrupt it."""
@@ -197,14 +219,19 @@ class _Manager(AsyncKernelManager):
             await self.request_shutdown()
             await self.finish_shutdown(pollinterval=0.01)
         await self.cleanup_resources()
-        if self.last_client and self.last_client.channels_running:
-            self.last_client.stop_channels()
+        self.temporary.cleanup()
 
 
 class Kernels:
-    """The running kernels of a build: at most `most` at a time, which can all be stopped at once."""
+    """The running kernels of a build: at most `most` at a time, which can all be stopped at once.
 
-    def __init__(self, most: int, timeout: int | None = None, notes_reads: bool = False) -> None:
+    A notebook with code of its own gets a fresh kernel. The shipped code keeps nothing outside a notebook's
+    variables, so up to `shipped` notebooks without other code take turns in the same kernels.
+    """
+
+    def __init__(
+        self, most: int, timeout: int | None = None, notes_reads: bool = False, shipped: int = 0
+    ) -> None:
         self.timeout = timeout
         """The seconds that a cell may take."""
         self.reads: Stamps = {}
@@ -214,6 +241,9 @@ class Kernels:
         self._pool = ThreadPoolExecutor(most + 1)
         """One more than the turns, so that the next kernel need not wait for the last to shut down."""
         self._running: set[_Manager] = set()
+        self._idle: list[_Manager] = []
+        self._shipped_to_come = shipped
+        self._choosing = threading.Lock()
         self._stopped = False
 
     def __enter__(self) -> Self:
@@ -227,6 +257,25 @@ class Kernels:
                 manager.kill()
             time.sleep(TICK)
         self._pool.shutdown()
+        for manager in self._idle:
+            run_sync(manager.end)()
+
+    def _take(self, folders: list[Path], has_own_code: bool) -> _Manager:
+        with self._choosing:
+            if not has_own_code:
+                self._shipped_to_come -= 1
+                if self._idle:
+                    return self._idle.pop()
+        return _Manager(folders, has_own_code, self._notes_reads)
+
+    def _keeps(self, manager: _Manager) -> bool:
+        """Keep a kernel if a later notebook can use it, and return whether it was kept."""
+        with self._choosing:
+            if manager.provisioner.orders.has_own_code or len(self._idle) >= self._shipped_to_come:
+                return False
+            self._running.remove(manager)
+            self._idle.append(manager)
+            return True
 
     def use(
         self, run: Callable[[_Manager], object], folders: list[Path], clock: Clock, has_own_code: bool
@@ -236,33 +285,42 @@ class Kernels:
         This returns the modules that it imported and the files that it read as soon as `run` has ended, and
         the kernel shuts down while the caller goes on.
         """
-        temporary = tempfile.TemporaryDirectory(prefix="pmx", ignore_cleanup_errors=True)
-        private, reads = Path(temporary.name), Reads()
-        manager = _Manager(Orders([*map(Path.resolve, folders)], private, has_own_code, self._notes_reads))
+        folders, reads = [folder.resolve() for folder in folders], Reads()
+        taken: list[_Manager] = []
         done: Future[list[InputFile]] = Future()
+
+        def use_kernel(manager: _Manager) -> list[InputFile]:
+            try:
+                self.require_running()
+                if manager.has_kernel:
+                    run_sync(manager.start_over)(folders[0])
+                run(manager)
+            finally:
+                manager.disconnect()
+                for line in lines_of(manager.private / "reads"):
+                    reads.note(*line)
+                self.reads.update(reads)
+            return [InputFile(*line) for line in lines_of(manager.private / "modules")]
 
         def work() -> None:
             with contextlib.ExitStack() as ending, self._turns:
-                self._running.add(manager)
-                ending.callback(self._running.remove, manager)
-                ending.callback(temporary.cleanup)
-                ending.callback(run_sync(manager.end))
                 try:
-                    self.require_running()
-                    try:
-                        run(manager)
-                    finally:
-                        for line in lines_of(private / "reads"):
-                            reads.note(*line)
-                        self.reads.update(reads)
-                    done.set_result([InputFile(*line) for line in lines_of(private / "modules")])
+                    manager = self._take(folders, has_own_code)
+                    taken.append(manager)
+                    self._running.add(manager)
+                    ending.callback(self._running.remove, manager)
+                    ending.callback(run_sync(manager.end))
+                    modules = use_kernel(manager)
+                    if not clock.exceeded and self._keeps(manager):
+                        ending.pop_all()
+                    done.set_result(modules)
                 except BaseException as error:
                     done.set_exception(error)
 
         self._pool.submit(work)
         while not wait([done], TICK).done:
-            if clock.overdue():
-                manager.kill()
+            if taken and clock.overdue():
+                taken[0].kill()
         self.require_running()
         return done.result(), dict(reads)
 

@@ -28,7 +28,14 @@ from pmxreport.wording import listed
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries them inside the package. In a checkout they are at the top, where users edit them.
 TEMPLATE = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parents[1]
-_BESIDE_EXHIBITS = {"pmxreport", "from_notebook", "globals", "prespecification", "left_out", "if_needed"}
+_BESIDE_EXHIBITS = {
+    "import pmxreport",
+    "from_notebook",
+    "globals",
+    "prespecification",
+    "left_out",
+    "if_needed",
+}
 _KEYS_IN_CALLS = {"subgroups", "predictions", "metrics", "title"}
 """The other names that the shipped notebooks import, call or look up."""
 
@@ -171,8 +178,10 @@ def _names_used(code: str) -> Iterator[str]:
     """The modules that code imports, the functions that it calls and the attributes that it looks up."""
     for node in ast.walk(ast.parse(code)):
         match node:
-            case ast.alias(name) | ast.ImportFrom(str(name)):
-                yield name
+            case ast.Import(aliases):
+                yield from (f"import {alias.name}" for alias in aliases)
+            case ast.ImportFrom(module, aliases):
+                yield from (f"import {module}", *(alias.name for alias in aliases))
             case ast.Attribute(_, name) | ast.Call(ast.Name(name)):
                 yield name
 

@@ -165,12 +165,8 @@ class Scale:
     @classmethod
     def around(cls, name: str, *arrays: Floats, log: bool = False) -> "Scale":
         """An axis that holds every value that it can show, with a margin."""
-        extremes = []
-        for values in arrays:
-            shown = values[has_place(values, log)]
-            if shown.size:
-                extremes += [float(shown.min()), float(shown.max())]
-        low, high = min(extremes, default=1), max(extremes, default=1)
+        ends = [float(end) for values in arrays for end in extremes(values, log)]
+        low, high = min(ends, default=1), max(ends, default=1)
         if log:
             factor = max(high / low, 1.1) ** MARGIN
             return cls(name, (low / factor, high * factor), log)
@@ -215,6 +211,15 @@ def has_place(values: Floats, log: bool) -> Mask:
     if log:
         return np.isfinite(values) & (values > 0)
     return np.isfinite(values)
+
+
+def extremes(values: Floats, log: bool = False) -> Floats:
+    """The least and the greatest value that an axis can show; or none."""
+    if not (shown := has_place(values, log)).all():
+        values = values[shown]
+    if not values.size:
+        return values
+    return np.array([values.min(), values.max()])
 
 
 @lru_cache(1000)

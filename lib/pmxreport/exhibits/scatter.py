@@ -15,7 +15,7 @@ from scipy.special import ndtr, ndtri
 from pmxreport.data.groups import MISSING, Grouping, group
 from pmxreport.document.layout import letters
 from pmxreport.document.numbers import fixed
-from pmxreport.exhibits.drawing import BLUE, GREY, RED, REFERENCE, SERIES, Scale, has_place
+from pmxreport.exhibits.drawing import BLUE, GREY, RED, REFERENCE, SERIES, Scale, extremes, has_place
 from pmxreport.exhibits.exhibit import Exhibit
 from pmxreport.exhibits.panels import FULL_HEIGHT, SQUARE, Panel, Style, draw_panels
 from pmxreport.exhibits.view import ExhibitText, View
@@ -168,6 +168,8 @@ class Plot:
     """For each row of the data, the line that it is on, where coloured points are joined in their order and not smoothed."""
 
     def take(self, chosen: Mask) -> "Plot":
+        if chosen.all():
+            return self
         return replace(self, x=self.x[chosen], y=self.y[chosen], rows=self.rows[chosen])
 
     def drawable(self) -> "Plot":
@@ -185,7 +187,7 @@ class Plot:
             x = replace(x, ends=(-0.5, len(self.categories) - 0.5))
         heights = [self.y, np.array([0, *self.lines] if self.from_zero else [])]
         if 0 in self.lines:
-            heights.append(-self.y)
+            heights.append(-extremes(self.y))
         return x, Scale.around(self.y_label, *heights, log="y" in self.log)
 
     def panel(self, x: Scale, y: Scale, colours: Colours | None = None, among: int = 0) -> Panel:

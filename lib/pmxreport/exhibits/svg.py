@@ -54,7 +54,7 @@ class FigureCanvas(FigureCanvasSVG):
         dpi, (width, height) = self.figure.dpi, self.figure.get_size_inches()
         self.figure.dpi = 72  # SVG is measured in points
         text = codecs.getwriter("utf-8")(filename)
-        vector = _Renderer(72 * width, 72 * height, text, image_dpi=dpi, metadata=_UNDATED)
+        vector = _Renderer(72 * width, 72 * height, text, image_dpi=dpi, metadata=_UNDATED)  # type: ignore[no-untyped-call]
         mixed: Any = MixedModeRenderer(self.figure, width, height, dpi, vector, None, bbox_inches_restore)
         self.figure.draw(mixed)
         vector.finalize()

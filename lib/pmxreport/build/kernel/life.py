@@ -1,4 +1,4 @@
-"""The life of a kernel's process: it loads what every kernel needs, waits for its orders, and runs one notebook.
+"""The life of a kernel's process: it loads what every kernel needs, waits for its orders, and becomes a kernel.
 
 The fork server imports this module, and so does that loading once for all its forks.
 """
@@ -100,8 +100,9 @@ def _run_kernel(orders: Orders, line: Connection, command: BaseProcess) -> None:
     # With a parent, it prints no banner.
     app = IPKernelApp.instance(parent_handle=command.sentinel if sys.platform == "win32" else os.getppid())
     app.initialize(sys.argv[1:])
-    sys.path.extend(map(str, orders.folders))  # last, so that they cannot stand in for installed packages
-    sys.meta_path.insert(0, OwnModules(orders.private / "modules"))
+    if orders.has_own_code:
+        sys.path.extend(map(str, orders.folders))  # last, so that they cannot stand in for installed packages
+        sys.meta_path.insert(0, OwnModules(orders.private / "modules"))
     if orders.notes_reads:
         note_reads(partial(append_line, orders.private / "reads"), apart=[orders.private])
     line.close()
