@@ -44,7 +44,7 @@ def test_a_stored_notebook_shows_which_cells_did_not_run_and_can_be_exported(tmp
     assert cells["analysis.forest"].execution_count is None
     assert cells["analysis.forest"].metadata.tags == ["not-asked-for"]
     page, _ = HTMLReport().from_notebook_node(notebook)
-    assert "Prediction error of" in page and "Model against model" not in page
+    assert "Errors by subgroup" in page and "Goodness of fit" not in page
 
 
 def test_a_module_named_like_an_exhibit_is_the_users_own_code(tmp_path):

@@ -15,11 +15,10 @@ from urllib.parse import quote
 
 from tqdm import tqdm
 
-from pmxreport import __version__
 from pmxreport.build.kernel.process import jobs_allowed, prepare
 from pmxreport.build.plan import BuildOptions, ChapterPlan, Plan, plans, refuse_shared_folders
 from pmxreport.faults import Fault, Refusal, suggestion
-from pmxreport.folder.manifest import read_manifest
+from pmxreport.folder.manifest import SOURCE, read_manifest, versions
 from pmxreport.folder.staging import recover
 from pmxreport.wording import listed
 
@@ -157,7 +156,7 @@ def build_on_cluster(
             print(f"Waiting for workers to join {address}.", file=sys.stderr)
         tasks = {}
         for plan in plans:
-            arguments = plan.name, plan.file.path, options, Path.cwd(), __version__
+            arguments = plan.name, plan.file.path, options, Path.cwd(), versions()[SOURCE]
             tasks[client.submit(_build_on_worker, *arguments, pure=False)] = plan
         for task in as_completed(tasks):
             step()
@@ -167,12 +166,10 @@ def build_on_cluster(
                 yield Outcome.failure(tasks[task].name, error)
 
 
-def _build_on_worker(name: str, file: Path, options: BuildOptions, folder: Path, version: str) -> Outcome:
+def _build_on_worker(name: str, file: Path, options: BuildOptions, folder: Path, source: str) -> Outcome:
     """Run the command, since a worker's own process may have no children of the kind that kernels are."""
-    if version != __version__:
-        raise Fault(
-            f"A worker has pmxreport {__version__}, and the command has {version}. Use one environment."
-        )
+    if source != versions()[SOURCE]:
+        raise Fault("A worker has another version of pmxreport than the command. Use one environment.")
     arguments = [f"--only={name}", f"--out={options.out}", f"--formats={','.join(options.formats) or 'none'}"]
     if options.qc:
         arguments.append("--qc")

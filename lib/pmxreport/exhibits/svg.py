@@ -3,6 +3,8 @@
 That takes a tenth of the time of full colour and half its bytes, and scatter plots are most of a report's figures.
 """
 
+# mypy: allow-untyped-calls
+
 import base64
 import codecs
 import io
@@ -54,7 +56,7 @@ class FigureCanvas(FigureCanvasSVG):
         dpi, (width, height) = self.figure.dpi, self.figure.get_size_inches()
         self.figure.dpi = 72  # SVG is measured in points
         text = codecs.getwriter("utf-8")(filename)
-        vector = _Renderer(72 * width, 72 * height, text, image_dpi=dpi, metadata=_UNDATED)  # type: ignore[no-untyped-call]
+        vector = _Renderer(72 * width, 72 * height, text, image_dpi=dpi, metadata=_UNDATED)
         mixed: Any = MixedModeRenderer(self.figure, width, height, dpi, vector, None, bbox_inches_restore)
         self.figure.draw(mixed)
         vector.finalize()
