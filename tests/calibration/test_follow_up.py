@@ -82,6 +82,7 @@ def test_follow_up_that_is_counted_from_the_landmark_is_refused(analyse, visits)
         ({}, {"subgroups": ["status"]}, "part of the outcome"),
         ({}, {"censoring_covariates": ["time"]}, "censoring_covariates: time is part of the outcome"),
         ({}, {"where": "risk > 2"}, "no subject can be evaluated"),
+        ({}, {"periods_shown": 1}, "give 2 or more"),
         ({}, {"interval": "exact"}, "mover or wald"),
     ],
 )

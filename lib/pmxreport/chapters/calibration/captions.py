@@ -101,7 +101,7 @@ class RiskView(View[Calibration]):
 
     def spread(self, count: int) -> Ints:
         """Which of so many periods are shown: at most `periods_shown`, at even steps from the first to the last."""
-        return np.linspace(0, count - 1, min(count, self.params.periods_shown)).round().astype(int)
+        return np.linspace(0, count - 1, min(count, self.params.most_periods_shown)).round().astype(int)
 
     @cached_property
     def _shown_periods(self) -> set[tuple[float, float]]:

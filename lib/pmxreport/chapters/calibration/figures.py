@@ -265,7 +265,7 @@ def landmarks(view: RiskView) -> Iterator[Exhibit]:
         panels += [_trend_panel(view, overlay, statistic, axis, y) for statistic, y in scales.items()]
     periods = f"Periods: {listed(view.span(*period) for period in view.periods)}."
     if view.thinned:
-        periods = f"Lines join all {len(view.periods)} periods; at most {view.params.periods_shown} on each have a symbol."
+        periods = f"Lines join all {len(view.periods)} periods; at most {view.params.most_periods_shown} on each have a symbol."
     text = view.about(
         "landmarks",
         f"Performance across {axis}s: {view.target}",

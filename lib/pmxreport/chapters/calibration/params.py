@@ -115,8 +115,9 @@ class Calibration(Parameters, frozen=True, kw_only=True):
         tuple[float, ...], about("The risks at which to give net benefit, as fractions, such as [0.1, 0.2].")
     ] = ()
     periods_shown: Annotated[
-        int, about("The most periods that an exhibit shows, evenly spread. results.csv has them all.")
-    ] = 12
+        int | None,
+        about("The most periods that an exhibit shows, evenly spread; by default 12. results.csv has all."),
+    ] = None
     acceptable: Annotated[
         dict[Literal["difference"], tuple[float, ...]] | None,
         about(
@@ -131,6 +132,10 @@ class Calibration(Parameters, frozen=True, kw_only=True):
         if len(given) == 1:
             return Acceptable(-given[0], given[0])
         return Acceptable(*given) if len(given) == 2 else None
+
+    @property
+    def most_periods_shown(self) -> int:
+        return self.periods_shown or 12
 
     @property
     def _columns(self) -> dict[str, RiskColumn]:
@@ -195,7 +200,7 @@ class Calibration(Parameters, frozen=True, kw_only=True):
                 "acceptable",
                 "give difference one limit above 0, or two in ascending order, in percentage points under 100.",
             )
-        if self.periods_shown < 2:
+        if self.periods_shown is not None and self.periods_shown < 2:
             yield "periods_shown", "give 2 or more, for the first period and the last."
         if not self.event_codes:
             yield "event_codes", "list at least one status code."

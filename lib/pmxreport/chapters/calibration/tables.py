@@ -173,7 +173,7 @@ def sensitivity(view: RiskView) -> Exhibit:
     if view.results.censored:
         columns += [
             points("difference_weighted", "Weighted"),
-            points(limits("difference_weighted"), "95% CI"),
+            points(limits("difference_weighted"), "Weighted 95% CI"),
             points(("difference_min", "difference_max"), "Bounds"),
             largest("max_weight", "Weight", partial(fixed, decimals=1)),
         ]
