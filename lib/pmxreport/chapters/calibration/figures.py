@@ -265,7 +265,8 @@ def landmarks(view: RiskView) -> Iterator[Exhibit]:
         panels += [_trend_panel(view, overlay, statistic, axis, y) for statistic, y in scales.items()]
     periods = f"Periods: {listed(view.span(*period) for period in view.periods)}."
     if view.thinned:
-        periods = f"Lines join all {len(view.periods)} periods; at most {view.params.most_periods_shown} on each have a symbol."
+        most = view.params.most_periods_shown
+        periods = f"Lines join all {len(view.periods)} periods; at most {most} on each have a symbol."
     text = view.about(
         "landmarks",
         f"Performance across {axis}s: {view.target}",
@@ -310,8 +311,8 @@ def _trend_panel(view: RiskView, overlay: Overlay, statistic: str, axis: str, y:
     series = _series(overlay, statistic)
     times = np.unique([row.keys[axis] for row in overlay.rows])
     length = float(np.ptp(times)) or 1.0
-    # Series stand side by side, and never as far off as the next time.
-    shift = length * min(0.04, 0.8 / (times.size * len(series)))
+    # Series stand side by side, and never as far off as the next symbol.
+    shift = length * min(0.04, 0.8 / (view.spread(times.size).size * len(series)))
 
     def draw(axes: Axes) -> None:
         for i, each in enumerate(series):
