@@ -1,6 +1,7 @@
 """Dates and clock times: read them, and compare them in filters."""
 
 import ast
+import operator
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ import numpy as np
 from pmxreport.data.cells import CLOCK, NO_NUMBER, SAMPLE, Cells, Floats, Ints, Mask, clean, matches
 from pmxreport.data.dataset import Dataset
 from pmxreport.faults import Refusal
+from pmxreport.params.model import NUMBER
 
 DAY = 86_400
 SAS_ORIGIN = -3653 * DAY  # 1960, in seconds from 1970
@@ -51,14 +53,14 @@ class Dates:
 
 
 def hours_of(clock: re.Match[str]) -> float:
-    """The hours in what `CLOCK` matched."""
+    """The hours in what `CLOCK` matched: 26:15 is 26.25, and 1:30 PM is 13.5."""
     hour = int(clock["hour"])
     if clock["half"]:
         hour = hour % 12 + {"A": 0, "P": 12}[clock["half"].upper()]
     return hour + int(clock["minute"]) / 60 + float((clock["second"] or "0").replace(",", ".")) / 3600
 
 
-def looks_like_date(text: str) -> bool:
+def _looks_like_date(text: str) -> bool:
     return not text.isdigit() and _SHAPE.fullmatch(text) is not None
 
 
@@ -140,7 +142,7 @@ def _is_given(text: str) -> bool:
 
 
 class DateComparison:
-    """A filter's comparison of dates.
+    """A filter's comparison of dates or of clock times.
 
     Dates are compared as finely as both are written, so `<= '2023-12-31'` takes in all of that day.
     """
@@ -150,7 +152,41 @@ class DateComparison:
         self.columns: dict[str, list[Dates]] = {}
         """The readings of each column that was compared."""
 
-    def compare(self, name: str, op: Comparison, other: ast.Name | ast.Constant) -> Mask:
+    def compare(self, left: ast.expr, op: Comparison, right: ast.expr) -> Mask | None:
+        """Which records pass, or None if these are neither dates nor clock times."""
+        match left, right:
+            case ast.Constant(), ast.Name():
+                return self.compare(right, lambda a, b: op(b, a), left)
+            case ast.Name(name), ast.Constant(str(text)) if clean(text):
+                return self._with_text(name, op, clean(text))
+            case ast.Name(name), ast.Name(other):
+                return self._with_column(name, op, other)
+        return None
+
+    def _with_text(self, name: str, op: Comparison, text: str) -> Mask | None:
+        column = self.table.column(name)
+        clock = re.fullmatch(CLOCK, text, re.IGNORECASE)
+        if clock and (hours := _written_hours(column)) is not None:
+            return op(hours, hours_of(clock))
+        if op is operator.eq:  # an ID such as 01-02-03 is found by its spelling
+            dated = holds_dates(column) and _looks_like_date(text) and not _is_code(column, text)
+        elif column.numeric:
+            dated = holds_dates(column) and not NUMBER.fullmatch(text)
+        else:
+            dated = holds_dates(column) or _looks_like_date(text)
+        return self._as_dates(name, op, ast.Constant(text)) if dated else None
+
+    def _with_column(self, name: str, op: Comparison, other: str) -> Mask | None:
+        columns = [self.table.column(name), self.table.column(other)]
+        in_words = any(column.written and holds_dates(column) for column in columns)
+        if all(map(holds_dates, columns)) or (in_words and op is not operator.eq):
+            return self._as_dates(name, op, ast.Name(other))
+        ours, theirs = map(_written_hours, columns)
+        if ours is None or theirs is None:
+            return None
+        return op(ours, theirs)
+
+    def _as_dates(self, name: str, op: Comparison, other: ast.Name | ast.Constant) -> Mask:
         """Where the order of day and month is open, every order must keep the same records."""
         results = []
         for ours in self._column(name):
@@ -160,7 +196,7 @@ class DateComparison:
                     self._refuse_coarse(other.id, theirs, lambda a, b: op(-a, b), ours, DAY)
                     results.append(_holds(ours, op, theirs))
             else:
-                for theirs in self._literal(clean(str(other.value)), name, ours.order):
+                for theirs in self._literal(str(other.value), name, ours.order):
                     self._refuse_coarse(name, ours, op, theirs, 0)
                     results.append(_holds(ours, op, theirs))
         if (differ := self.among & (np.any(results, axis=0) != np.all(results, axis=0))).any():
@@ -203,6 +239,12 @@ class DateComparison:
         )
 
 
+def _is_code(column: Cells, text: str) -> bool:
+    """Whether the text is no real date, or stands in its column among others that are none."""
+    among_codes = column.labels.code_of(text) is not None and readings_of(column)[0].unread.any()
+    return bool(among_codes or readings([text])[0].unread[0])
+
+
 def _side(first: Any, last: Any, ours: Dates, theirs: Dates) -> Any:
     """-1 before `theirs`, 1 after, and 0 if they overlap. Zones count only if both have one."""
     ahead = np.nan_to_num(ours.zone - theirs.zone)
@@ -214,21 +256,14 @@ def _holds(ours: Dates, op: Comparison, theirs: Dates) -> Mask:
     return known & op(_side(ours.first, ours.last, ours, theirs), 0)
 
 
-def clock_hours(text: str) -> float | None:
-    """
-    >>> clock_hours("26:15"), clock_hours("1:30 PM"), clock_hours("1:5")
-    (26.25, 13.5, None)
-    """
-    return hours_of(found) if (found := re.fullmatch(CLOCK, text, re.IGNORECASE)) else None
-
-
-def written_hours(column: Cells) -> Floats | None:
+def _written_hours(column: Cells) -> Floats | None:
     """The hours as they are written, if the column has clock times, and else only numbers."""
     if not column.written or not matches(column.cells[:SAMPLE], rf"\s*{CLOCK}\s*").any():
         return None
     values, text = column.parsed
     labels = column.spellings
-    hours = np.array([*map(clock_hours, labels.values), None], dtype=float)[labels.codes]
+    clocks = (re.fullmatch(CLOCK, value, re.IGNORECASE) for value in labels.values)
+    hours = labels.spread((hours_of(clock) if clock else np.nan for clock in clocks), np.nan)
     if np.isnan(hours[text]).any():
         return None
     return np.where(text, hours, values)
@@ -242,7 +277,8 @@ def read_clocks(
     Otherwise it stays text, which is refused where a number is needed. So do times of day in a file that is
     `joined` and has no doses: 8:00 must not find the record that the main table has at 8 hours.
     """
-    if (hours := written_hours(column := table.columns[name])) is None:
+    column = table.columns[name]
+    if (hours := _written_hours(column)) is None:
         return
     design = read([subject, "ID", "AMT", *DATES])
     named = design.find(subject) or design.find("ID")

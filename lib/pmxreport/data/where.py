@@ -15,16 +15,7 @@ import numpy as np
 
 from pmxreport.data.cells import Cells, clean
 from pmxreport.data.dataset import Dataset, Floats, Mask
-from pmxreport.data.dates import (
-    Comparison,
-    DateComparison,
-    clock_hours,
-    holds_dates,
-    looks_like_date,
-    readings,
-    readings_of,
-    written_hours,
-)
+from pmxreport.data.dates import DateComparison
 from pmxreport.faults import Refusal
 from pmxreport.params.filters import Filter
 from pmxreport.params.model import NUMBER
@@ -129,7 +120,7 @@ class _Evaluation:
 
     def compare(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Any:
         if type(op) in _ORDER:
-            if (kept := self.in_time(left, _ORDER[type(op)], right)) is not None:
+            if (kept := self.dates.compare(left, _ORDER[type(op)], right)) is not None:
                 return kept
             if self.is_text(left) and self.is_text(right):
                 a, b = self.text(left), self.text(right)
@@ -139,41 +130,10 @@ class _Evaluation:
         equal = reduce(np.logical_or, (self.equal(left, choice) for choice in choices), np.False_)
         return equal if isinstance(op, ast.Eq | ast.In) else np.logical_not(equal)
 
-    def in_time(self, left: ast.expr, op: Comparison, right: ast.expr) -> Mask | None:
-        """The comparison, if it is one of dates or of clock times."""
-        match left, right:
-            case ast.Constant(), ast.Name():
-                return self.in_time(right, lambda a, b: op(b, a), left)
-            case ast.Name(name), ast.Constant(str(text)) if clean(text):
-                column, text = self.table.column(name), clean(text)
-                if (hours := clock_hours(text)) is not None and (own := written_hours(column)) is not None:
-                    return np.asarray(op(own, hours))
-                dated = holds_dates(column) and not (column.numeric and NUMBER.fullmatch(text))
-                if op is operator.eq:  # an ID such as 01-02-03 is found by its spelling
-                    dated = dated and looks_like_date(text) and not self.is_code(name, text)
-                elif not column.numeric:
-                    dated = dated or looks_like_date(text)
-                return self.dates.compare(name, op, ast.Constant(text)) if dated else None
-            case ast.Name(name), ast.Name(other):
-                columns = [self.table.column(name), self.table.column(other)]
-                dated = all(map(holds_dates, columns))
-                if dated or (op is not operator.eq and any(c.written and holds_dates(c) for c in columns)):
-                    return self.dates.compare(name, op, ast.Name(other))
-                own, theirs = map(written_hours, columns)
-                if own is not None and theirs is not None:
-                    return np.asarray(op(own, theirs))
-        return None
-
-    def is_code(self, name: str, text: str) -> bool:
-        """Whether the text is no real date, or stands in its column among others that are none."""
-        column = self.table.column(name)
-        among_codes = column.labels.code_of(text) is not None and readings_of(column)[0].unread.any()
-        return bool(among_codes or readings([text])[0].unread[0])
-
     def equal(self, left: ast.expr, right: ast.expr) -> Any:
         if isinstance(right, ast.Name) and not isinstance(left, ast.Name):
             left, right = right, left
-        if (kept := self.in_time(left, operator.eq, right)) is not None:
+        if (kept := self.dates.compare(left, operator.eq, right)) is not None:
             return kept
         match left, right:
             case ast.Name(name), ast.Constant(bool(truth)):

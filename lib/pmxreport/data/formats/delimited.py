@@ -25,6 +25,7 @@ from pmxreport.wording import counted, listed
 HEAD = 200  # rows in which the layout is looked for
 SEPARATORS = "\t;,| "  # a file that two of them fit has the earlier one
 MOST_QUOTED = 20_000_000  # bytes that are read in search of a closing quote
+_AS_SPACES = bytes.maketrans(b"\0\t\v\f\x1a", b"     ")  # with page breaks, and DOS's end of a file
 _GROUPED = r"\s*[-+−]?[1-9]\d{0,2}\.\d{3}\s*"
 _MILLIONS = r"\s*[-+−]?[1-9]\d{0,2}(\.\d{3}){2,}\s*"
 _POINT = r"\s*[-+−]?\d*\.\d+(e[-+]?\d+)?\s*"
@@ -169,7 +170,7 @@ def _with_row_names(header: list[str], rows: list[_Row], head: list[str]) -> lis
 
 
 def _single_spaced(piece: bytes) -> bytes:
-    piece = piece.replace(b"\t", b" ")
+    piece = piece.translate(_AS_SPACES)
     while b"  " in piece:
         piece = piece.replace(b"  ", b" ")
     return piece.replace(b"\n ", b"\n").replace(b" \n", b"\n").strip(b" ")
