@@ -184,6 +184,35 @@ def test_a_run_that_ignored_samples_below_the_limit_gets_a_check_that_has_them(i
     assert "Read by the run" not in repr(check.ledger())  # which read one record fewer
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"derive": {"LIGHT": "WT < 70"}},
+        {"derive": {"LIGHT": "WT < 70", "LIMIT": "WT * 0 + 1.5"}, "lloq": "LIMIT"},
+        {"join": [{"file": "subjects.csv", "by": "ID"}]},
+        {"join": [{"file": "notes.csv"}, {"file": "subjects.csv", "by": "ID"}]},
+    ],
+)
+def test_an_ignored_sample_has_its_value_of_a_derived_or_joined_column(ignoring, keys):
+    write(ignoring.path, "sim.tab", simulated(WITH_IGNORED))
+    write(ignoring.path, "subjects.csv", "ID,LIGHT\n7,1\n9,0\n3,0\n")
+    write(ignoring.path, "notes.csv", "NOTE\n" + "none\n" * len(RECORDS))
+    keys = {"run": "run/1.lst", "simulations": "sim.tab", "simulated": "DV", "blq": "BLQ", "lloq": 1.5} | keys
+    params = in_folder(pmx.PredictiveCheck, ignoring.path, keys | {"where": "LIGHT == 1", "bins": 1})
+    table = pmx.SimulationChecks(params).vpc_table()
+    # Subject 7 has 10, 4 and one sample below the limit.
+    assert (table.value("n", bin=1), table.value("observed_blq", bin=1)) == (3, 1 / 3)
+
+
+def test_samples_that_only_a_joined_file_has_do_not_stop_the_screen(ignoring):
+    rows = [f"{i},{t},{int((i, t) == (7, 4))},{y},{'AB'[i == 9]}" for i, t, y, _ in [*RECORDS, (7, 4, 1, 0)]]
+    write(ignoring.path, "all.csv", "\n".join(["ID,TIME,BLQ,DV,ARM", *rows]))
+    join = [{"file": "all.csv", "by": ["ID", "TIME"]}]
+    analysis = ignoring.errors(data_set=False, join=join, blq="BLQ", covariates=["ARM"])
+    assert analysis.ledger().value("blq_ignored") == 1
+    assert analysis.screen().value("n", variable="ARM", level="A") == 3
+
+
 def test_an_ignored_sample_in_the_doses_compartment_does_not_stop_the_screen(ignoring):
     header, *lines = (ignoring.path / "pk.csv").read_text().splitlines()[1:]
     rows = [line + (",1" if ",100," in line or line.startswith(".,7,4,") else ",2") for line in lines]

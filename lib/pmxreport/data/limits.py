@@ -117,6 +117,7 @@ class Censoring:
 
     They are sought among the observations and the other records that are no doses, since a fit that leaves them
     out codes them as no observations. Results in words, such as `<1.5`, are emptied in the table.
+    The rows that a run ignored may lack a column of limits, such as a derived one. Their flags still count.
     """
 
     def __init__(self, table: Dataset, params: Measured, kinds: RecordKinds) -> None:
@@ -179,7 +180,7 @@ class Censoring:
 
     def _add_limit(self, beyond: Beyond, limit: float | str | None, side: int) -> None:
         """`side` is 1 for the lower limit and -1 for the upper one, which is the lower one of the negatives."""
-        if limit is None:
+        if limit is None or (isinstance(limit, str) and not self.table.has(limit)):
             return
         kinds, name = self.kinds, self.params.observation
         if isinstance(limit, str):
@@ -224,8 +225,8 @@ def ignored_below_limit(
     the data set lacks a column of that filter, they must be of a subject who has one of the `records`.
     With them comes, for each, the position among those records of one that is of its subject, or −1.
     """
-    limits = [name for name in (params.lloq, params.uloq, params.blq) if isinstance(name, str)]
-    if not unjoined.has(params.observation, *params.subject_columns, *limits):
+    flag = [params.blq] if isinstance(params.blq, str) else []
+    if not unjoined.has(params.observation, *params.subject_columns, *flag):
         return np.arange(0), np.arange(0)
     samples = ~doses(unjoined)
     kinds = RecordKinds(np.zeros_like(samples), "", samples, doses_known=not samples.all())

@@ -13,7 +13,7 @@ from pmxreport import vocabulary
 from pmxreport.data import guards
 from pmxreport.data.dataset import Dataset, Floats, Ints, Mask
 from pmxreport.data.groups import Grouping, group, require_shared
-from pmxreport.data.limits import Censoring, ignored_below_limit, with_ignored_samples
+from pmxreport.data.limits import Censoring, ignored_below_limit
 from pmxreport.data.load import load_with_unjoined
 from pmxreport.data.observations import SAMPLES_USED, marks, next_samples, outcomes, record_kinds
 from pmxreport.data.subjects import subjects_of
@@ -181,9 +181,8 @@ def _load(
     keys = params.endpoint, params.lloq, params.uloq, params.blq
     named = [name for name in keys if isinstance(name, str)]
     named += params.individual_parameters or ()
-    table, unjoined = load_with_unjoined(params, [*named, *vocabulary.OF_RECORDS, *also], marks(params))
-    if restore and params.run and unjoined:
-        table, unjoined = with_ignored_samples(table, unjoined[0], params), unjoined[1:]
+    columns = [*named, *vocabulary.OF_RECORDS, *also]
+    table, unjoined = load_with_unjoined(params, columns, marks(params), restore)
     require_shared(table, params)
     table.require(
         *(params.observation, *params.subject_columns, params.time, *named, *predictions),
