@@ -204,6 +204,28 @@ def test_an_ignored_sample_has_its_value_of_a_derived_or_joined_column(ignoring,
     assert (table.value("n", bin=1), table.value("observed_blq", bin=1)) == (3, 1 / 3)
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"time": "TAD"},
+        {"views": [{"name": "After dose", "time": "TAD"}]},
+        {"where": "TAD < 9"},
+        {"derive": {"LATE": "TAD > 2"}, "subgroups": ["LATE"]},
+    ],
+)
+def test_a_check_does_not_lose_ignored_samples_to_a_column_that_only_the_tables_have(ignoring, keys):
+    ignoring.change("run/1.lst", "TIME IPRED NOPRINT", "TIME IPRED TAD NOPRINT")
+    rows = [(i, t, y, t, y, p, y - p, 0.5 * bool(y)) for i, t, y, p in RECORDS]
+    write(ignoring.path, "run/sdtab", table("ID TIME IPRED TAD CONC PRED RES WRES", rows))
+    write(ignoring.path, "sim.tab", simulated(WITH_IGNORED))
+    keys = {"run": "run/1.lst", "simulations": "sim.tab", "simulated": "DV", "blq": "BLQ", "lloq": 1.5} | keys
+    with pytest.raises(pmx.Refusal, match=r"(?s)ignored 1 sample.*no TAD there.*derive one"):
+        pmx.SimulationChecks(in_folder(pmx.PredictiveCheck, ignoring.path, keys))
+    keys |= {"time": "TAD2", "derive": {"TAD2": "TIME % 24"}, "views": [], "where": None, "subgroups": []}
+    check = pmx.SimulationChecks(in_folder(pmx.PredictiveCheck, ignoring.path, keys | {"bins": 1}))
+    assert check.vpc_table().value("observed_blq", bin=1) == 1 / 6
+
+
 def test_samples_that_only_a_joined_file_has_do_not_stop_the_screen(ignoring):
     rows = [f"{i},{t},{int((i, t) == (7, 4))},{y},{'AB'[i == 9]}" for i, t, y, _ in [*RECORDS, (7, 4, 1, 0)]]
     write(ignoring.path, "all.csv", "\n".join(["ID,TIME,BLQ,DV,ARM", *rows]))

@@ -62,6 +62,8 @@ class Dataset:
     """For a run's records: the observations that its listing counts."""
     restored: int = 0
     """For a run's records: how many samples that it ignored were put back."""
+    blank_in_restored: tuple[str, ...] = ()
+    """The columns in which those have no value, since only the run's tables have them."""
     switches: list[str] = field(default_factory=list)
     """For a run's records: the columns by which its code chooses between outcomes."""
 

@@ -51,6 +51,24 @@ def refuse_derived(table: Dataset, params: Measured, kept: Mask) -> None:
         )
 
 
+def refuse_unplaced(table: Dataset, params: Measured) -> None:
+    """A predictive check must not lose the samples that a run ignored, for want of a time, a group or a filter's value.
+
+    Their predictions come from the simulations.
+    """
+    of_views = [name for view in getattr(params, "all_views", ()) for name in (view.time, view.dose)]
+    placing = params.sources(*filter(None, [params.time, *of_views, *params.subgroup_columns]))
+    predictions = table.present(getattr(params, "population_predictions", ()))
+    needed = [name for name in table.present(placing) if name not in predictions]
+    needed += table.present(params.sources(*columns_in(params.where)))
+    if blank := [name for name in table.blank_in_restored if name in needed]:
+        raise Refusal(
+            f"{table.name}: the run ignored {counted(table.restored, 'sample')} below the limit, so its tables have "
+            f"no {listed(blank, 'or')} there. Leaving such samples out would bias the check.",
+            "Use a column of the data set, derive one from those, or join one by a key under another name.",
+        )
+
+
 def refuse_pooling(table: Dataset, params: Measured, records: Mask, endpoint: str | None) -> None:
     """Refuse different outcomes or specimens among the `records` of one value of the key `endpoint`.
 

@@ -257,7 +257,7 @@ def with_ignored_samples(table: Dataset, ignored: Dataset, params: Measured) -> 
         return table
     lines = [part.column(params.observation).lines for part in (table, ignored)]
     order = np.argsort(np.concatenate([lines[0], lines[1][rows]]))
-    columns = {}
+    columns, blank = {}, []
     for name, column in table.columns.items():
         other = ignored.columns.get(name)
         if other and other.where == column.where and column.written:
@@ -266,7 +266,9 @@ def with_ignored_samples(table: Dataset, ignored: Dataset, params: Measured) -> 
             columns[name] = replace(column, cells=both[0], lines=both[1]).take(order)
         else:
             columns[name] = column.take(np.where(order < len(table), order, -1))
+            blank.append(name)
     left_out = {"other filters": sum((table.left_out or {}).values()) - rows.size}
     samples = counted(rows.size, "sample")
     table.remark(f"The records read include {samples} below the limit that the run ignored.")
-    return replace(table, columns=columns, records=order.size, left_out=left_out, restored=rows.size)
+    table = replace(table, columns=columns, records=order.size, left_out=left_out)
+    return replace(table, restored=rows.size, blank_in_restored=tuple(blank))

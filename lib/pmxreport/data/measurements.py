@@ -183,6 +183,8 @@ def _load(
     named += params.individual_parameters or ()
     columns = [*named, *vocabulary.OF_RECORDS, *also]
     table, unjoined = load_with_unjoined(params, columns, marks(params), restore)
+    if restore and not predictions:
+        guards.refuse_unplaced(table, params)
     require_shared(table, params)
     table.require(
         *(params.observation, *params.subject_columns, params.time, *named, *predictions),
