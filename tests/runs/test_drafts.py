@@ -226,6 +226,13 @@ def test_a_check_does_not_lose_ignored_samples_to_a_column_that_only_the_tables_
     assert check.vpc_table().value("observed_blq", bin=1) == 1 / 6
 
 
+@pytest.mark.parametrize(("hour", "ignored"), [(3, 0), (5, 1)])
+def test_a_filter_on_a_derived_column_applies_to_the_ignored_samples_too(ignoring, hour, ignored):
+    derive = {"ERROR": "PRED - DV", "MINUTES": "TIME * 60"}
+    ledger = ignoring.errors(blq="BLQ", derive=derive, where=f"MINUTES < {60 * hour}").ledger()
+    assert ledger.numbers.query("statistic == 'blq_ignored'").value.sum() == ignored
+
+
 def test_samples_that_only_a_joined_file_has_do_not_stop_the_screen(ignoring):
     rows = [f"{i},{t},{int((i, t) == (7, 4))},{y},{'AB'[i == 9]}" for i, t, y, _ in [*RECORDS, (7, 4, 1, 0)]]
     write(ignoring.path, "all.csv", "\n".join(["ID,TIME,BLQ,DV,ARM", *rows]))

@@ -11,7 +11,7 @@ from pmxreport.data.cells import combined
 from pmxreport.data.dataset import Dataset, Floats, Ints, Mask
 from pmxreport.data.join import common_codes
 from pmxreport.data.observations import RecordKinds, doses, nonmem_residuals, without_residuals
-from pmxreport.data.where import columns_in, filtered
+from pmxreport.data.where import columns_in, filtered, with_derived
 from pmxreport.params.measured import Measured
 from pmxreport.wording import counted, listed, number_text
 
@@ -222,7 +222,7 @@ def ignored_below_limit(
     """The `unjoined` rows of a data set that are samples below the limit, which a run ignored.
 
     They count if they are of the table's subjects and of the endpoint of its `records`, and pass `where`. Where
-    the data set lacks a column of that filter, they must be of a subject who has one of the `records`.
+    the data set lacks what that filter needs, they must be of a subject who has one of the `records`.
     With them comes, for each, the position among those records of one that is of its subject, or −1.
     """
     flag = [params.blq] if isinstance(params.blq, str) else []
@@ -231,8 +231,10 @@ def ignored_below_limit(
     samples = ~doses(unjoined)
     kinds = RecordKinds(np.zeros_like(samples), "", samples, doses_known=not samples.all())
     below = Censoring(unjoined, params, kinds).below.records
-    if can_filter := unjoined.has(*columns_in(where)):
-        below &= filtered(unjoined, where, params.origin, below)
+    needed = params.sources(*columns_in(where))
+    can_filter = unjoined.has(*(name for name in needed if not params.formula_of(name)))
+    if can_filter and below.any():
+        below &= filtered(with_derived(unjoined, params, only=needed), where, params.origin, below)
     alike = dict.fromkeys(params.subject_columns, np.ones_like(records) if can_filter else records)
     outcomes = [params.endpoint, *table.present([*vocabulary.ENDPOINT, *vocabulary.SPECIMEN])]
     alike |= {name: records for name in outcomes if name and unjoined.has(name)}

@@ -210,24 +210,27 @@ class _Evaluation:
         )
 
 
-def with_derived(table: Dataset, params: Parameters) -> Dataset:
-    """The table with its derived columns, none of which may hide one of its own."""
-    if not params.derive:
-        return table
-    for name in params.derive:
-        if alike := table.alike(clean(name)):
+def with_derived(table: Dataset, params: Parameters, only: list[str] | None = None) -> Dataset:
+    """The table with its derived columns, or `only` those among these. None may hide one of its own."""
+    names = [clean(name) for name in params.derive or ()]
+    if only is not None:
+        names = [name for name in names if name.casefold() in map(str.casefold, only)]
+    for name in names:
+        if alike := table.alike(name):
             raise Refusal(
                 f"{params.origin}, derive: the data already have a column {alike[0]}. "
                 "Give the derived one another name."
             )
-    table = replace(table, header=[*table.header, *map(clean, params.derive)], columns=dict(table.columns))
+    table = replace(table, header=[*table.header, *names], columns=dict(table.columns))
     compute(table, params)
     return table
 
 
 def compute(table: Dataset, params: Parameters) -> None:
-    """Fill in the derived columns in their order, from the present values of the others."""
+    """Fill in the derived columns of the table's header in their order, from the present values of the others."""
     for name, expression in (params.derive or {}).items():
+        if clean(name) not in table.header:
+            continue
         place, used = f"{params.origin}, derive, {name}", columns_in(expression)
         try:
             table.require(*used)
