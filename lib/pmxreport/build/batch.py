@@ -131,10 +131,9 @@ def build_here(plans: list[Plan], options: BuildOptions, step: Callable[[], obje
 
 
 def _steps(plan: Plan) -> int:
-    """A step for each code cell that runs, the injected ones included, and one for the documents."""
+    """A step for each code cell, and one for the documents."""
     kinds = [cell["cell_type"] for chapter in plan.chapters for cell in chapter.notebook.cells]
-    unasked = sum(len(chapter.unasked) for chapter in plan.chapters)
-    return kinds.count("code") - unasked + len(plan.chapters) + 1
+    return kinds.count("code") + 1
 
 
 def build_on_cluster(

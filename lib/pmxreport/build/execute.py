@@ -11,7 +11,7 @@ import tempfile
 import textwrap
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from multiprocessing import connection
@@ -237,7 +237,7 @@ class Kernels:
         self.reads: Stamps = {}
         """With `notes_reads`: the user's files that any of them read, even if its notebook failed."""
         self._notes_reads = notes_reads
-        self._turns = threading.Semaphore(most)
+        self._most, self._turns = most, threading.Semaphore(most)
         self._pool = ThreadPoolExecutor(most + 1)
         """One more than the turns, so that the next kernel need not wait for the last to shut down."""
         self._running: set[_Manager] = set()
@@ -259,6 +259,10 @@ class Kernels:
         self._pool.shutdown()
         for manager in self._idle:
             run_sync(manager.end)()
+
+    def has_room(self) -> bool:
+        """Whether a core is free, and no notebook is still to come for it."""
+        return self._shipped_to_come <= 0 and len(self._running) < self._most
 
     def _take(self, folders: list[Path], has_own_code: bool) -> _Manager:
         with self._choosing:
@@ -335,22 +339,26 @@ def execute(
     parameters: dict[str, Any],
     folder: Path,
     kernels: Kernels,
-    on_cell: Callable[[], object] = lambda: None,
+    runs: Callable[[int], bool] = lambda position: True,
     name: str = "",
     with_records: bool = False,
-    unasked: Sequence[int] = (),
 ) -> Run:
     """The notebook executed in `folder`, with nothing in it that differs from run to run.
 
-    `name` tells it from other runs of the same notebook, should it take long. The cells at the
-    positions `unasked` do not run.
+    `runs` is asked before each code cell, with its position. `name` tells it from other runs of the same
+    notebook, should it take long.
     """
     path, timeout, clock = source.path, kernels.timeout, Clock()
     where = f"{name}, {path}" if name else path
     started: list[Any] = []
 
-    def begin_cell(**_: Any) -> None:
-        number, cell = _last_started(started[0])
+    def begin_cell(cell: Any, **_: Any) -> None:
+        numbers = [n for n, own in enumerate(own_cells(started[0]), 1) if own is cell]
+        if cell.cell_type != "code" or not numbers:
+            return
+        [number] = numbers
+        if not runs(number - 1):
+            cell.metadata.tags = [*cell.metadata.tags, UNASKED]
         code = textwrap.shorten(cell.source, 80, placeholder=" ...")
         clock.begin(f"{where}, cell {number}: {code}", timeout)
 
@@ -360,8 +368,6 @@ def execute(
             notebook = nbformat.reads(source.content.decode(), as_version=4)
         for cell in notebook.cells:  # papermill copies the notebook several times before it clears them
             cell.get("outputs", []).clear()
-        for i in unasked:
-            notebook.cells[i].metadata.setdefault("tags", []).append(UNASKED)
         if with_records:
             notebook.cells.append(nbformat.v4.new_code_cell(_SHOW_RECORDS))
             if "id" not in notebook.cells[0]:  # as in older versions of the format
@@ -379,8 +385,7 @@ def execute(
             skip_cells_with_tag=UNASKED,
             on_notebook_start=lambda notebook: started.append(notebook),
             iopub_timeout=600,  # the stock 4 s for a finished cell's outputs are too few on a busy machine
-            on_cell_execute=begin_cell,
-            on_cell_executed=lambda **_: on_cell(),
+            on_cell_start=begin_cell,
         )
 
     for _ in range(2):  # over TCP, another program can take a port before the kernel does

@@ -63,7 +63,7 @@ class Notebook:
         The code is judged, and not the file, since the shipped notebooks of a checkout can be edited too.
         """
         if self.chapter is None:
-            return True
+            return bool(self.code.strip())
         known = {self.chapter.params, self.chapter.analysis, *self.chapter.params_class.EXHIBITS}
         try:
             return not set(_names_used(self.code)) <= known | _BESIDE_EXHIBITS | _KEYS_IN_CALLS
@@ -86,13 +86,14 @@ class Notebook:
         shipped = [cell.get("id") for cell in self._shipped_cells]
         return [i for i, cell in enumerate(self.cells) if cell.get("id") not in shipped]
 
-    def unasked_cells(self, params: Chapter | None) -> list[int]:
-        """The positions of the cells that would show nothing, and need not run. Any edited code makes them all run."""
+    @property
+    def exhibit_calls(self) -> dict[int, str]:
+        """The exhibit that each cell shows, by its position, if all the code is as it was shipped."""
         code = _code_by_position(self.cells)
-        if params is None or not set(code.values()) <= set(_code_by_position(self._shipped_cells).values()):
-            return []
+        if not set(code.values()) <= set(_code_by_position(self._shipped_cells).values()):
+            return {}
         calls = {i: re.match(r'analysis\.(?:if_needed\(")?(\w+)', source) for i, source in code.items()}
-        return [i for i, call in calls.items() if call and not params.shows(call[1])]
+        return {i: call[1] for i, call in calls.items() if call}
 
     @property
     def markdown(self) -> list[str]:
@@ -235,8 +236,11 @@ class ChapterPlan:
         return self.file.path.stem
 
     @property
-    def unasked(self) -> list[int]:
-        return self.notebook.unasked_cells(self.params)
+    def asked_cells(self) -> dict[int, bool]:
+        """For each of the notebook's `exhibit_calls`, whether the parameters ask for it."""
+        if self.params is None:
+            return {}
+        return {i: self.params.shows(name) for i, name in self.notebook.exhibit_calls.items()}
 
     @property
     def injected(self) -> dict[str, Any]:

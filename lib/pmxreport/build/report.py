@@ -11,7 +11,8 @@ from typing import Any
 import msgspec
 from nbconvert.filters import strip_ansi
 
-from pmxreport.build.execute import CellFailed, Kernels, Run, execute
+from pmxreport.build.chapter import run_chapter
+from pmxreport.build.execute import CellFailed, Kernels, Run
 from pmxreport.build.kernel.reads import Stamps, stamp
 from pmxreport.build.plan import BuildOptions, ChapterPlan, Plan
 from pmxreport.compare.diff import since_last_build
@@ -53,9 +54,8 @@ def build_report(
 
     def run(chapter: ChapterPlan) -> Run:
         name = f"{plan.name}, {chapter.name}" if plan.study else plan.name
-        source, home, unasked = chapter.notebook, chapter.file.path.parent, chapter.unasked
         try:
-            return execute(source, chapter.injected, home, kernels, on_cell, name, options.qc, unasked)
+            return run_chapter(chapter, kernels, on_cell, name, options.qc)
         except CellFailed as failure:
             kept = options.out / f"{plan.name}.{chapter.name}.failed.ipynb"
             raise _explained(failure, _chapter(plan, chapter, []), kept) from None
