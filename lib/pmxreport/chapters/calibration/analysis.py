@@ -186,19 +186,19 @@ class RiskCalibration(Analysis):
         """An exhibit that often repeats others. Call its own method to show it always.
 
         Parameters:
-            name: `landmarks` is needed with three periods or more, `discrimination` where
-                there are subgroups, and `recalibration` where there are subgroups and only one period.
+            name: `landmarks` is needed with three periods or more. Where there are subgroups, `discrimination`
+                is needed with fewer than three, and `recalibration` with only one.
 
         Returns:
             The exhibit, if the key `exhibits` names it or if it is needed. Otherwise none.
 
         >>> len(analysis.if_needed("landmarks")), len(analysis.if_needed("discrimination"))
-        (1, 1)
+        (1, 0)
         """
         periods, grouped = len(self._results.data.periods), bool(self.params.subgroups)
         needed = {
             "landmarks": periods > 2,
-            "discrimination": grouped,
+            "discrimination": grouped and periods <= 2,
             "recalibration": grouped and periods == 1,
         }
         if name not in needed:

@@ -420,13 +420,13 @@ def _figures(
 ) -> Iterator[Exhibit]:
     """The panels of the periods that are shown, with `heights` for rows of one, two and three.
 
-    A row holds a variable's periods where they fit. Panels of all subjects are larger, if they fit a page.
+    A row holds a variable's periods where they fit. Four panels of all subjects stand in a square.
     """
     pairs = list(zip(drawn, panels, strict=True))
     shown = [panel for overlay, panel in pairs if view.shows(overlay.rows[0])] or panels[:1]
     hidden = [row for overlay, panel in pairs if not view.shows(overlay.rows[0]) for row in panel.results]
     columns = across(len(view.periods) if len(view.periods) in (2, 3) else len(shown))
-    columns = min(2 if pooled and len(shown) <= 4 else columns, len(shown))
+    columns = min(2 if pooled and len(shown) == 4 else columns, len(shown))
     for figure, results in draw_panels(shown, columns, heights[columns - 1], width):
         yield text.figure(figure, results + hidden)
         hidden = []
