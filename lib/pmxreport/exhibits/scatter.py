@@ -165,7 +165,7 @@ class Plot:
     from_zero: bool = True
     """Whether a linear y axis holds 0."""
     curves: Ints | None = None
-    """For each row of the data, the line that it is on, where coloured points are joined in their order and not smoothed."""
+    """For each row of the data, the line that it is on, where points are joined in their order and not smoothed."""
 
     def take(self, chosen: Mask) -> "Plot":
         if chosen.all():
@@ -201,6 +201,9 @@ class Plot:
                     points(axes, level.x, level.y, count, **style)
                     if self.curves is not None:
                         _joined(axes, level.x, level.y, self.curves[level.rows], style["color"])
+            elif self.curves is not None:
+                points(axes, self.x, self.y, count)
+                _joined(axes, self.x, self.y, self.curves[self.rows], BLUE)
             elif count <= MOST_POINTS:
                 points(axes, self.x, self.y, count)
             else:

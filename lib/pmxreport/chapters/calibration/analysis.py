@@ -187,7 +187,7 @@ class RiskCalibration(Analysis):
 
         Parameters:
             name: `landmarks` is needed with three periods or more. Where there are subgroups, `discrimination`
-                is needed with fewer than three, and `recalibration` with only one.
+                and `subgroup_curves` are needed with fewer than three, and `recalibration` with only one.
 
         Returns:
             The exhibit, if the key `exhibits` names it or if it is needed. Otherwise none.
@@ -199,6 +199,7 @@ class RiskCalibration(Analysis):
         needed = {
             "landmarks": periods > 2,
             "discrimination": grouped and periods <= 2,
+            "subgroup_curves": grouped and periods <= 2,
             "recalibration": grouped and periods == 1,
         }
         if name not in needed:

@@ -131,7 +131,7 @@ class PredictionErrors(Analysis):
 
     @shipped_exhibit("against", "facet", "color", "log", "xlim", "ylim", "size", on_request=True)
     def profiles(self, view: Chosen) -> Made:
-        """Each subject's observations as a line against time, coloured by dose. Shown if the key `dose_column` is given."""
+        """Each subject's observations as a line against time, by dose. Shown if the key `dose_column` is given."""
         return self._of_endpoints(figures.profiles, view, normalised=False)
 
     @shipped_exhibit("against", "facet", "color", "log", "xlim", "ylim", "size", on_request=True)
@@ -211,9 +211,9 @@ class PredictionErrors(Analysis):
         """The same as `observed_vs_predicted(log=True)`, under a name of its own in the key `exhibits`."""
         return self._of_endpoints(figures.observed_vs_predicted, view, log=True)
 
-    @shipped_exhibit("log", "by", "predictions")
+    @shipped_exhibit("log", "by", "predictions", on_request=True)
     def fit_by_subgroup(self, view: Chosen) -> Made:
-        """Observations against the population prediction, with a smooth for each group.
+        """Observations against the population prediction, with a smooth for each group. Shown only on request.
 
         >>> len(analysis.fit_by_subgroup(by="Sex", log=False).figures[0].axes)
         1
@@ -245,9 +245,9 @@ class PredictionErrors(Analysis):
         """A histogram and a Q-Q plot of the weighted residuals, against the standard normal distribution."""
         return self._of_endpoints(figures.residual_distribution, view)
 
-    @shipped_exhibit("by")
+    @shipped_exhibit("by", on_request=True)
     def residuals_by_subgroup(self, view: Chosen) -> Made:
-        """Box plots of the weighted residuals."""
+        """Box plots of the weighted residuals. Shown only on request."""
         return self._of_endpoints(figures.residuals_by_subgroup, view)
 
     @shipped_exhibit("against", "facet", "color", "log", "xlim", "ylim", "size")

@@ -26,7 +26,6 @@ from pmxreport.exhibits.drawing import BLUE, GREY, RED, REFERENCE, SERIES, Limit
 from pmxreport.exhibits.exhibit import Exhibit, paragraph
 from pmxreport.exhibits.panels import (
     BOX_LEGEND,
-    FULL_HEIGHT,
     SQUARE,
     Panel,
     RowPanel,
@@ -108,7 +107,7 @@ def _usual_log(view: FitView, values: Floats) -> str | None:
 
 
 def profiles(view: FitView, normalised: bool) -> Iterator[Exhibit]:
-    """Each subject's observations against time, coloured by dose. Unless asked for, only concentrations are normalised."""
+    """Each subject's observations against time, by dose. Unless asked for, only concentrations are normalised."""
     params, endpoint, dose = view.params, view.endpoint, str(view.params.dose_column)
     params.require("profiles", "subject", "time", "dose_column")
     records = np.flatnonzero(endpoint.evaluated(params.observation))
@@ -135,7 +134,8 @@ def profiles(view: FitView, normalised: bool) -> Iterator[Exhibit]:
     text = view.text(stem, f"Individual profiles of {quantity}", view.population, *caption)
     doses = endpoint.table.column(dose).labels.take(rows).present()
     facet = dose if not normalised and len(doses) <= MOST_PANELS else None
-    view = _by_default(view, facet=facet, color=dose, log=_usual_log(view, values[np.isfinite(values)]))
+    log = _usual_log(view, values[np.isfinite(values)])
+    view = _by_default(view, facet=facet, color=None if facet else dose, log=log)
     yield from scatter_figures(view, text, plots, 2)
 
 
@@ -357,7 +357,7 @@ def residuals_by_subgroup(view: FitView) -> Iterator[Exhibit]:
 
 def residual_distribution(view: FitView) -> Iterator[Exhibit]:
     for found in view.fit.weighted:
-        [(figure, _)] = draw_panels(scatter.against_normal(found.values, found.column), 2, FULL_HEIGHT)
+        [(figure, _)] = draw_panels(scatter.against_normal(found.values, found.column), 2, SMALL)
         row, moments = found.row, None
         if found.values.size > 1:
             moments = f"The mean is {fixed(row.number('mean'), 2)} and the variance {fixed(row.number('variance'), 2)}."

@@ -44,6 +44,7 @@ from pmxreport.exhibits.panels import (
 from pmxreport.exhibits.scatter import (
     BANDS,
     MOST_POINTS,
+    SMALL,
     Plot,
     against_columns,
     against_normal,
@@ -361,7 +362,7 @@ def npde_plots(view: CheckView) -> Iterator[Exhibit]:
     if not view.options.against:
         reading = "Dashed lines: standard normal."
         yield from text("distribution", reading).figures(
-            draw_panels(against_normal(values, "NPDE"), 2, FULL_HEIGHT)
+            draw_panels(against_normal(values, "NPDE"), 2, SMALL)
         )
         means, label = sample.simulated.mean(axis=0)[known], with_unit("Simulated mean", view.unit)
         plots.append(
