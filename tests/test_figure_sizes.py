@@ -22,7 +22,7 @@ def test_no_text_of_any_figure_is_below_9_points(example_report):
 )
 def test_goodness_of_fit_has_the_pages_width_and_real_height(name):
     analysis = pmx.PredictionErrors(pmx.Diagnostics.from_file(ROOT / "params/diagnostics.yml"))
-    [figure] = getattr(analysis, name)().figures
+    [figure] = getattr(analysis, name)(name="fit").figures
     boxes = [panel.bbox.transformed(figure.dpi_scale_trans.inverted()) for panel in figure.axes]
     assert min(min(box.size) for box in boxes) > 2.4 and max(box.x1 for box in boxes) > 6.3
     assert min(box.height for box in boxes) > 2.499

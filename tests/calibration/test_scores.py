@@ -147,7 +147,11 @@ def test_the_decision_curve_passes_through_the_tables_numbers(analyse, simulate)
 def test_the_summary_does_not_keep_quiet_about_a_slope(analyse, simulate):
     data = simulate(4000)
     text = said(analyse(data.assign(risk=expit(1.6 * logit(data.risk) + 0.2))))
-    assert "Its calibration slope is 0.6" in text
+    assert "Its calibration slope is 0.6" in text and "So the predictions are too extreme." in text
+    assert "So the predictions vary too little." in said(
+        analyse(data.assign(risk=expit(0.6 * logit(data.risk))))
+    )
+    assert "So the predictions" not in said(analyse(data))
 
 
 def test_the_sd_between_levels_is_metafors():

@@ -73,7 +73,7 @@ def test_the_forest_draws_the_tables_numbers_over_the_users_limits(analyse):
 
 def test_each_group_has_its_own_points_on_log_axes_where_doses_differ_widely(analyse):
     data = escalation()
-    panel = analyse(data, **DOSES).fit_by_subgroup().figures[0].axes[0]
+    panel = analyse(data, **DOSES).fit_by_subgroup(name="fit").figures[0].axes[0]
     assert panel.get_xscale() == panel.get_yscale() == "log"
     for line, (_, own) in zip(panel.lines[::3], data.groupby("DOSE"), strict=False):
         assert line.get_xydata() == pytest.approx(own[["PRED", "DV"]].to_numpy())

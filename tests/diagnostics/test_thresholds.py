@@ -107,7 +107,7 @@ def test_a_smooth_needs_10_points(n, drawn):
 def test_a_groups_smooth_needs_20_records(analyse):
     def lines(n):
         data = subjects(n + 5, ARM=["a"] * n + ["b"] * 5)
-        return len(analyse(data, subgroups=["ARM"]).fit_by_subgroup().figures[0].axes[0].lines)
+        return len(analyse(data, subgroups=["ARM"]).fit_by_subgroup(name="fit").figures[0].axes[0].lines)
 
     assert lines(18) == lines(19) < lines(20)
 
@@ -115,13 +115,15 @@ def test_a_groups_smooth_needs_20_records(analyse):
 @pytest.mark.parametrize(("levels", "left_out"), [(12, False), (13, True)])
 def test_the_fit_is_drawn_for_up_to_12_levels(analyse, levels, left_out):
     analysis = analyse(subjects(levels, SITE=[f"s{i}" for i in range(levels)]), subgroups=["SITE"])
-    assert ("Left out, with over" in text_of(analysis.fit_by_subgroup())) == left_out
+    assert ("Left out, with over" in text_of(analysis.fit_by_subgroup(name="fit"))) == left_out
 
 
 @pytest.mark.parametrize(("span", "above", "log"), [(19.9, 4.9, False), (20.1, 4.9, True), (19.9, 5.1, True)])
 def test_the_fit_has_log_axes_beyond_a_20_fold_range_or_a_5_fold_outlier(analyse, span, above, log):
     data = subjects(10, PRED=[1] * 5 + [span] * 5, DV=[1] * 9 + [above * span], ARM=list("ab") * 5)
-    assert ("logarithmic" in analyse(data, subgroups=["ARM"], blq=False).fit_by_subgroup().caption) == log
+    assert (
+        "logarithmic" in analyse(data, subgroups=["ARM"], blq=False).fit_by_subgroup(name="fit").caption
+    ) == log
 
 
 @pytest.mark.parametrize(("span", "log"), [(49, False), (51, True)])

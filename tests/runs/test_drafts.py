@@ -233,6 +233,14 @@ def test_a_filter_on_a_derived_column_applies_to_the_ignored_samples_too(ignorin
     assert ledger.numbers.query("statistic == 'blq_ignored'").value.sum() == ignored
 
 
+def test_a_correction_does_not_lose_ignored_samples_for_want_of_their_prediction(ignoring):
+    write(ignoring.path, "sim.tab", simulated(WITH_IGNORED))
+    keys = {"run": "run/1.lst", "simulations": "sim.tab", "simulated": "DV", "blq": "BLQ", "lloq": 1.5}
+    params = in_folder(pmx.PredictiveCheck, ignoring.path, keys | {"prediction_correction": "PRED"})
+    with pytest.raises(pmx.Refusal, match=r"(?s)sim.tab has no column PRED.*the 1 sample.*Add PRED"):
+        pmx.SimulationChecks(params)
+
+
 def test_samples_that_only_a_joined_file_has_do_not_stop_the_screen(ignoring):
     rows = [f"{i},{t},{int((i, t) == (7, 4))},{y},{'AB'[i == 9]}" for i, t, y, _ in [*RECORDS, (7, 4, 1, 0)]]
     write(ignoring.path, "all.csv", "\n".join(["ID,TIME,BLQ,DV,ARM", *rows]))

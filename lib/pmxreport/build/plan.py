@@ -90,7 +90,8 @@ class Notebook:
     def exhibit_calls(self) -> dict[int, str]:
         """The exhibit that each cell shows, by its position, if all the code is as it was shipped."""
         code = _code_by_position(self.cells)
-        if not set(code.values()) <= set(_code_by_position(self._shipped_cells).values()):
+        shipped = set(_code_by_position(self._shipped_cells).values())
+        if not shipped.issuperset(code.values()) or not code.keys().isdisjoint(self.added_cells):
             return {}
         calls = {i: re.match(r'analysis\.(?:if_needed\(")?(\w+)', source) for i, source in code.items()}
         return {i: call[1] for i, call in calls.items() if call}

@@ -13,8 +13,8 @@ from pmxreport.stats.ranks import FEWEST_TESTED
 from pmxreport.wording import in_sentence, listed, sentences
 
 RULE = (
-    "A variable differs if one of its levels differs from all the others (p < 0.05 after Holm's adjustment), and its "
-    "row is then of such a level. Inconclusive is not agreement: the span of its levels' intervals is not ruled out."
+    "Each row gives one level's own estimate. A variable differs if a level differs from its other levels (p < 0.05 "
+    "after Holm's adjustment). Inconclusive is no all-clear: a level may be off by any amount in the range of CIs."
 )
 
 
@@ -44,7 +44,7 @@ def findings_table(
 
     The `columns` are those of the level that is furthest off, and end with the interval of the rule's estimate.
     """
-    span = Show(limits("span"), "Span of all levels' CIs", columns[-1].format)
+    span = Show(limits("span"), "Range of all levels' CIs", columns[-1].format)
     table = TableBuilder(
         [Column("Variable: level furthest off", False), *columns, span, Column("Finding", False)]
     )
@@ -82,6 +82,6 @@ def _notes(
         label(row) for row in finding.detail if not (is_small(row) or row.has(f"{rule.estimate}_lower"))
     ]
     if unbounded and finding.has("span_lower"):
-        yield f"Not in the span, for want of an interval: {listed(unbounded, most=6)}."
+        yield f"Not in the range, for want of an interval: {listed(unbounded, most=6)}."
     if rule.is_beyond(level):
         yield "This level has an estimate beyond the stated limits."

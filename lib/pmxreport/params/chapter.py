@@ -55,7 +55,13 @@ class Context:
         return "".join(f", {key}: {_as_typed(value)}" for key, value in self.replaced.items())
 
 
-class Chapter(Model, frozen=True, kw_only=True, dict=True):
+class _Completing(msgspec.StructMeta):
+    def __dir__(cls) -> list[str]:
+        """What Tab offers after the name of a class of parameters."""
+        return ["from_file", "from_notebook", "from_values"]
+
+
+class Chapter(Model, frozen=True, kw_only=True, dict=True, metaclass=_Completing):
     """The base of all chapters' parameters. `Parameters` adds the keys of those that read records."""
 
     EXHIBITS: ClassVar[Mapping[str, ExhibitDeclaration]] = {}

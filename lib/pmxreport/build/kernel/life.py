@@ -107,6 +107,9 @@ def _run_kernel(orders: Orders, line: Connection, command: BaseProcess) -> None:
         note_reads(partial(append_line, orders.private / "reads"), apart=[orders.private])
     line.close()
     app.start()
+    # It may still be answering the request to shut down, on a socket that ipykernel closes at exit.
+    app.control_thread.stop()
+    app.control_thread.join()
 
 
 def _die_with(command: BaseProcess) -> None:

@@ -199,7 +199,7 @@ class RiskView(View[Calibration]):
             if self.params.model_column:
                 kinds[kind].append(model)
             elif columns == [model]:
-                kinds[kind].append(f"column {model}")
+                kinds[kind].append(f"the column {model}")
             else:
                 kinds[kind].append(f"{model} ({', '.join(columns)})")
         return "; ".join(f"{listed(models)}, {kind}" for kind, models in kinds.items())
@@ -230,7 +230,7 @@ class RiskView(View[Calibration]):
         if any(is_together(rows[0]) for rows in self.evaluations):
             return (
                 "Risks are means over the landmarks, weighted by each group's own numbers at risk. "
-                "Counts are of subjects at any landmark, so their ratio is no risk."
+                "Subjects and events are counted over all landmarks, so dividing them does not give the risk."
             )
         return None
 

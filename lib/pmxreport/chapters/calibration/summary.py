@@ -12,9 +12,6 @@ from pmxreport.exhibits.table import Show, with_interval
 from pmxreport.results.groups import AnyResult
 from pmxreport.wording import counted, listed, sentences
 
-_SLOPE = "Below the ideal of 1, predictions are too extreme; above it, they vary too little."
-_REVERSED = "The predictions run against the outcome: check whether they are risk or survival."
-
 
 def summary(view: RiskView, prespecified: str) -> list[Exhibit]:
     results, whole = view.results, replace(view, together=True)
@@ -56,9 +53,9 @@ def _pooled(view: RiskView, model: str) -> list[AnyResult]:
 
 def _worst(view: RiskView, row: AnyResult) -> str:
     """The words that say which of several periods a number is from."""
-    return (
-        f" in the worst of {len(view.periods)} periods, from {view.period(row)}" if view.period(row) else ""
-    )
+    if not view.period(row):
+        return ""
+    return f" from {view.period(row)}, the worst of {len(view.periods)} periods"
 
 
 def _difference(view: RiskView, model: str) -> str:
@@ -70,7 +67,7 @@ def _difference(view: RiskView, model: str) -> str:
     predicted = row.number("predicted")
     observed = round(predicted + row.number(rule.estimate), 12)
     said = [
-        f"{name} is assessed on the {view.target}. Over all subjects, observed less predicted risk is "
+        f"{name} is assessed on the {view.target}. Over all subjects, observed minus predicted risk is "
         f"{quoted(row, rule.estimate, view.points, '{} percentage points'.format)}{_worst(view, row)}: "
         f"{view.risk_format(observed)}% observed against {view.risk_format(predicted)}% predicted, "
         f"in {counted(row.number('subjects'), 'subject')} with {counted(row.number('events'), 'event')}.",
@@ -98,8 +95,16 @@ def _averaged(view: RiskView, row: AnyResult) -> str | None:
     alone = [each.estimate(view.results.informative).risk - each.predicted.mean() for each in row.detail.used]
     return (
         f"The risks are means over {counted(len(alone), 'landmark')}, whose differences run from "
-        f"{view.points(min(alone))} to {view.points(max(alone))}; the counts are of all together."
+        f"{view.points(min(alone))} to {view.points(max(alone))}."
     )
+
+
+def _meaning_of_slope(row: AnyResult) -> str | None:
+    if row.number("recal_slope_upper") < 0:
+        return "The predictions run against the outcome: check whether they are risk or survival."
+    if row.number("recal_slope_upper") < 1:
+        return "So the predictions are too extreme."
+    return "So the predictions vary too little." if row.number("recal_slope_lower") > 1 else None
 
 
 def _scores(view: RiskView, model: str) -> str:
@@ -112,13 +117,12 @@ def _scores(view: RiskView, model: str) -> str:
     if sloped := [row for row in rows if row.has("recal_slope")]:
         row = max(sloped, key=lambda row: abs(row.number("recal_slope") - 1))
         slope = quoted(row, "recal_slope", two_decimals) + _worst(view, row)
-        said += [
-            f"Its calibration slope is {slope}.",
-            _REVERSED if row.number("recal_slope_upper") < 0 else _SLOPE,
-        ]
+        said += [f"Its calibration slope is {slope}, where 1 is ideal.", _meaning_of_slope(row)]
     elif view.results.fits_are_biased:
         said.append("No calibration slope is given, as censoring would bias it.")
     if ranked := [row for row in rows if row.has("auc")]:
         row = min(ranked, key=lambda row: row.number("auc"))
-        said.append(f"Its AUC is {quoted(row, 'auc', three_decimals)}{_worst(view, row)}; 0.5 is chance.")
+        said.append(
+            f"Its AUC is {quoted(row, 'auc', three_decimals)}{_worst(view, row)}, where 0.5 is chance."
+        )
     return sentences(*said)

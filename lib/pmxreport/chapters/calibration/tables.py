@@ -172,9 +172,8 @@ def sensitivity(view: RiskView) -> Exhibit:
     columns, caption, methods = [points("difference", "Estimate")], [SIGN], view.methods
     if view.results.censored:
         columns += [
-            points("difference_weighted", "Weighted"),
-            points(limits("difference_weighted"), "Weighted 95% CI"),
             points(("difference_min", "difference_max"), "Bounds"),
+            *with_interval("difference_weighted", "Estimate", view.points, "Weighted difference"),
             largest("max_weight", "Weight", partial(fixed, decimals=1)),
         ]
         caption += [view.weighting, "Bounds: none, or all, of the censored have the event."]

@@ -41,7 +41,9 @@ def summary(views: Iterable[FitView], screens: Screens, prespecified: str) -> li
             whose = f", {view.name_of(name)}" if len(view.predictions) > 1 else ""
             told = [finding.grouping.column for finding in found if finding.grouping and finding["differs"]]
             named = [row for row in screened if row["differs"] and row.keys["variable"] not in told]
-            sections += [(f"Subgroups{whose}", found), (f"Exploratory screen{whose}", named[:MOST_SCREENED])]
+            some = f": the clearest {MOST_SCREENED} of {len(named)}" if named[MOST_SCREENED:] else ""
+            sections.append((f"Subgroups{whose}", found))
+            sections.append((f"Exploratory screen{whose}{some}", named[:MOST_SCREENED]))
         said.append((_comparison(view), slug("comparisons", endpoint)))
         said += [(_unpredicted(view), ""), (_left_out(view), "ledger")]
         notes = [prespecified] if view.groupings else []
@@ -112,7 +114,7 @@ def _screened(found: list[Finding]) -> str | None:
     screen = f"exploratory screen of {counted(len(found), 'variable')}"
     return (
         differing(f"In an {screen}, its error", found)
-        or f"An {screen} finds none by which its error differs, which is inconclusive."
+        or f"An {screen} finds none by which its error differs. It can miss a small misfit, or one in few subjects."
     )
 
 

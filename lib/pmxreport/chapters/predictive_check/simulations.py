@@ -80,6 +80,15 @@ class Simulations:
     """Signs that the simulations may not be comparable with the data."""
 
 
+def _require_simulated(prediction: str, table: Dataset, ignored: int) -> None:
+    if not table.find(prediction):
+        raise Refusal(
+            f"{table.name} has no column {prediction}, and the run has none for the {counted(ignored, 'sample')} "
+            "below the limit that it ignored. Leaving such samples out would bias the corrected check.",
+            f"Add {prediction} to the simulations' table, or remove prediction_correction.",
+        )
+
+
 def read_simulations(params: PredictiveCheck) -> Simulations:
     data = _read_data(params)
     predictions = params.population_predictions
@@ -98,6 +107,9 @@ def read_simulations(params: PredictiveCheck) -> Simulations:
         )
     stack = stack_of(data.table, [data.samples, data.observed], table, design)
     _refuse_unsimulated(params, data, stack, simulated)
+    for name in filter(None, (view.correction for view in params.all_views)):
+        if data.table.find(name) and data.table.resolve(name) in data.table.blank_in_restored:
+            _require_simulated(name, table, restored)
     cautions = [text for name in predictions for text in settle_prediction(name, data, stack)]
     compute(data.table, params)  # again, as the predictions may have changed
     samples = [_sample(params, endpoint, stack, simulated) for endpoint in data.endpoints]
