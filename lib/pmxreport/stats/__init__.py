@@ -1,1 +1,1 @@
-"""The estimators: pure functions on arrays. docs/methods.md has the formulas."""
+"""The estimators: pure functions on arrays. The `methods` folders have the formulas."""

@@ -114,7 +114,10 @@ class Code:
         return transforms
 
     def _error_transform(self, symbol: str) -> str | None:
-        """Compare the slope of Y in an EPS with Y itself, on the line that has both."""
+        """Compare the slope of Y in an EPS with Y itself, on the line that has both.
+
+        NONMEM estimates with that slope alone, so `Y = F * EXP(EPS(1))` is a proportional error too.
+        """
         same: dict[str, Any] = {}  # variables that only repeat another, as in W = IPRED
         for line in self._lines:
             if line.name == "Y" and symbol in line.names:
