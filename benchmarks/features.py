@@ -24,6 +24,7 @@ from studies import (
     write_parameters,
     write_run,
     write_study,
+    write_whole_report,
 )
 from timing import compare
 
@@ -107,6 +108,19 @@ def features(folder: Path, size: str, seed: int) -> dict[str, str]:
         "`init --from`": "rm -rf new; pmxreport init new --from sdtab risks.csv",
         "`check`, NONMEM table": "pmxreport check errors.yml",
     }
+    covariates = {f"C{i}": rng.lognormal(size=table.ID.max() + 1)[table.ID] for i in range(50)}
+    table.assign(**covariates).to_parquet(folder / "covariates.parquet")
+    screened = ERRORS | {"data": "covariates.parquet", "covariates": list(covariates)}
+    lines["the error table of a file with 50 covariates"] = variant(
+        "plain", screened | {"exhibits": ["errors"]}
+    )
+    lines["the same, and the screen of the 50 covariates"] = variant(
+        "screened", screened | {"exhibits": ["errors", "screen"]}
+    )
+    write_whole_report(folder / "whole", 500 if size == "small" else 5_000, seed)
+    lines["whole report of a run, with its screen and VPC (500 or 5,000 subjects)"] = (
+        "pmxreport build whole/whole.yml"
+    )
     if size == "small":
         lines |= {
             name: variant(f"many{i}", keys)

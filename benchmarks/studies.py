@@ -65,6 +65,26 @@ def write_run(folder: Path, records: int, seed: int) -> None:
     (folder / "long.ext").write_text(ext.replace(" OBJ\n", f" OBJ\n{iterations}"), encoding="ascii")
 
 
+def write_whole_report(folder: Path, subjects: int, seed: int) -> None:
+    """The file `whole.yml`: a run's parameters, its errors with the screen, and a VPC, each by three subgroups."""
+    folder.mkdir()
+    write_run(folder, subjects * SAMPLES, seed)
+    study = CONCENTRATIONS["Study"].drawn(np.random.default_rng(seed), subjects)
+    replicates = folder / "simulated-replicates.csv.gz"
+    CONCENTRATIONS["write_replicates"](study, ESTIMATES, np.random.default_rng([seed, 1]), replicates)
+    of_run = {"run": "run.lst", "unit": "mg/L", "time_unit": "h", "subgroups": ERRORS["subgroups"]}
+    chapters: dict[str, dict[str, object]] = {
+        "model": {"runs": ["run.lst"]},
+        "diagnostics": of_run | {"predictions": ["PRED", "IPRED"], "covariates": ["SEX", "WT", "CRCL"]},
+        "predictive_check": of_run | {"prediction_correction": "PRED"},
+    }
+    for name, keys in chapters.items():
+        write_parameters(folder / f"{name}.yml", keys | {"notebook": name})
+    write_parameters(
+        folder / "whole.yml", {"title": "Whole", "chapters": [f"{name}.yml" for name in chapters]}
+    )
+
+
 def risks(subjects: int, seed: int) -> pd.DataFrame:
     """A row for each subject at each of three landmarks."""
     return RISKS["risks"](np.random.default_rng(seed), subjects)

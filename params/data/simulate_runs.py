@@ -210,9 +210,9 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
 def write_replicates(study: Study, estimates: Floats, rng: np.random.Generator, path: Path) -> None:
     """The observations drawn again and again. To keep the file small it has no times, which a real one should."""
-    curves = study.curve(estimates, rng.normal(0, np.sqrt(estimates[6:]), (REPLICATES, SUBJECTS, 2)))
+    curves = study.curve(estimates, rng.normal(0, np.sqrt(estimates[6:]), (REPLICATES, len(study.weight), 2)))
     simulated = np.exp(curves + rng.normal(0, np.sqrt(estimates[5]), curves.shape))
-    ids = np.broadcast_to(np.arange(1, SUBJECTS + 1)[:, None], curves.shape)
+    ids = np.broadcast_to(np.arange(1, len(study.weight) + 1)[:, None], curves.shape)
     table = pd.DataFrame({"ID": ids.ravel(), "DV": simulated.ravel()})
     with gzip.GzipFile(path, "wb", mtime=0) as file:
         file.write(table.to_csv(index=False, float_format="%.3g", lineterminator="\n").encode("ascii"))
