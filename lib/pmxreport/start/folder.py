@@ -3,8 +3,7 @@
 import json
 import re
 from pathlib import Path
-
-from nbformat import v4
+from typing import Any
 
 from pmxreport.build.plan import TEMPLATE
 from pmxreport.chapters import CHAPTERS
@@ -28,6 +27,7 @@ _PLACES = {
 }
 """The notebooks for the author's words, which stand before and after a drafted study's results."""
 _GUIDE = "> Write in the empty cell under a heading. Until you do, that section is left out of the report."
+_NOT_RUN: dict[str, Any] = {"outputs": [], "execution_count": None}
 
 
 def init(folder: Path, data: list[Path]) -> str:
@@ -92,16 +92,20 @@ def _drafted(folder: Path, data: list[Path]) -> tuple[dict[str, bytes], list[str
 
 
 def _places(headings: tuple[str, ...]) -> bytes:
-    """A notebook with a place to write under each heading."""
+    """A notebook with a place to write under each heading. Importing nbformat would triple the time of `init`."""
+
+    def cell(kind: str, name: str, source: list[str], **metadata: list[str]) -> dict[str, Any]:
+        return {"cell_type": kind, "id": name, "metadata": metadata, "source": source}
+
     cells = [
-        v4.new_markdown_cell(_GUIDE, id="guide", metadata={"tags": [HIDE]}),
-        v4.new_code_cell(id="parameters", metadata={"tags": ["parameters"]}),
+        cell("markdown", "guide", [_GUIDE], tags=[HIDE]),
+        cell("code", "parameters", [], tags=["parameters"]) | _NOT_RUN,
     ]
     for heading in headings:
-        cells.append(v4.new_markdown_cell(f"# {heading}", id=heading))
-        cells.append(v4.new_markdown_cell(id=f"{heading}-text", metadata={"tags": [PLACEHOLDER]}))
+        cells.append(cell("markdown", heading, [f"# {heading}"]))
+        cells.append(cell("markdown", f"{heading}-text", [], tags=[PLACEHOLDER]))
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    return f"{v4.writes(v4.new_notebook(cells=cells, metadata={'kernelspec': kernel}))}\n".encode()
+    return _as_file({"cells": cells, "metadata": {"kernelspec": kernel}, "nbformat": 4, "nbformat_minor": 5})
 
 
 def _without_outputs(kind: str) -> bytes:
@@ -109,5 +113,9 @@ def _without_outputs(kind: str) -> bytes:
     notebook = json.loads((TEMPLATE / "notebooks" / f"{kind}.ipynb").read_bytes())
     for cell in notebook["cells"]:
         if cell["cell_type"] == "code":
-            cell.update(outputs=[], execution_count=None)
-    return f"{json.dumps(notebook, indent=1, ensure_ascii=False)}\n".encode()
+            cell.update(_NOT_RUN)
+    return _as_file(notebook)
+
+
+def _as_file(notebook: dict[str, Any]) -> bytes:
+    return f"{json.dumps(notebook, indent=1, sort_keys=True, ensure_ascii=False)}\n".encode()
