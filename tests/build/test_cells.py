@@ -83,3 +83,9 @@ def test_a_chapter_that_several_kernels_share_has_the_same_bytes(tmp_path):
         [sys.executable, "-c", WITH_HELP, *build, "--jobs=2", "--out=shared"], cwd=tmp_path, check=True
     )
     assert files_of(tmp_path / "shared/diagnostics") == files_of(tmp_path / "alone/diagnostics")
+
+
+def test_init_does_not_import_nbformat(tmp_path):
+    code = "import sys, pmxreport.cli as c; c.main(['init', 'new']); assert 'nbformat' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+    assert (tmp_path / "new/params/study.yml").is_file()

@@ -16,6 +16,8 @@ from pmxreport.export.cells import own_cells
 
 QUICK = 0.5
 """Seconds. Data that take longer to read are too large to hold twice, and exhibits that take less need no help."""
+MOST_BYTES = 5_000_000
+"""With larger files the time goes to statistics that exhibits share, which each helper would compute again."""
 MOST_HELPERS, FEWEST_LEFT = 3, 4
 
 
@@ -24,6 +26,7 @@ def run_chapter(
 ) -> Run:
     """The executed notebook, which is the same however many kernels have worked on it."""
     asked = chapter.asked_cells
+    is_small = sum(found.size for found in chapter.named_files().values() if found) < MOST_BYTES
     kernel_of: dict[int, int] = {}
     """By a cell's position. The first kernel is 0."""
     began: dict[str, float] = {}
@@ -43,7 +46,7 @@ def run_chapter(
         if position not in asked:
             return True
         began.setdefault("exhibits", now)
-        if kernel == 0 and needs_help(now):
+        if kernel == 0 and is_small and needs_help(now):
             helpers.append(pool.submit(run, len(helpers) + 1))
         return asked[position] and kernel_of.setdefault(position, kernel) == kernel
 

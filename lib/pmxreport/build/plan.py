@@ -11,9 +11,10 @@ from typing import Any
 
 import msgspec
 
+from pmxreport.build.kernel.reads import Stamps, stamp
 from pmxreport.chapters import CHAPTERS, Entry
 from pmxreport.faults import Refusal, suggestion
-from pmxreport.folder.manifest import relative, sha256_of
+from pmxreport.folder.manifest import place, relative, sha256_of
 from pmxreport.hashes import sha256
 from pmxreport.params.chapter import Chapter
 from pmxreport.params.model import plain
@@ -148,7 +149,8 @@ def read_notebook(path: Path) -> Notebook:
         ]
     except OSError as error:
         raise Refusal(
-            f"{path}: the notebook cannot be read ({error.strerror}). Check the key notebook."
+            f"{path}: the notebook cannot be read ({error.strerror}).",
+            "Check its path. For copies of the shipped notebooks, run `pmxreport init` in an empty folder.",
         ) from None
     except (ValueError, KeyError, TypeError):
         raise Refusal(f"{path}: this is not a Jupyter notebook. Open and save it in JupyterLab.") from None
@@ -242,6 +244,11 @@ class ChapterPlan:
         if self.params is None:
             return {}
         return {i: self.params.shows(name) for i, name in self.notebook.exhibit_calls.items()}
+
+    def named_files(self) -> Stamps:
+        """The stamp of every text among the parameters, as if it were a path."""
+        paths = [place(self.file.path.parent, text) for text in texts_in(list(self.parameters.values()))]
+        return {str(path): stamp(path) for path in paths}
 
     @property
     def injected(self) -> dict[str, Any]:

@@ -29,7 +29,6 @@ from pmxreport.export.pdf import PDFReport
 from pmxreport.faults import Fault, Refusal
 from pmxreport.folder import manifest
 from pmxreport.folder.staging import make_ready, publish
-from pmxreport.params.shared import texts_in
 from pmxreport.wording import listed
 
 _SYNTAXES = {"html": "html", "pdf": "typst"}
@@ -133,13 +132,7 @@ def _workbook(document: Document, runs: list[Run], files: dict[str, bytes]) -> b
 
 
 def named_files(plan: Plan) -> Stamps:
-    """The stamp of every text among the parameters, as if it were a path."""
-    paths = [
-        manifest.place(chapter.file.path.parent, text)
-        for chapter in plan.chapters
-        for text in texts_in(list(chapter.parameters.values()))
-    ]
-    return {str(path): stamp(path) for path in paths}
+    return {path: found for chapter in plan.chapters for path, found in chapter.named_files().items()}
 
 
 def _require_unchanged(plan: Plan, made: manifest.Manifest, stamps: Stamps) -> None:

@@ -97,7 +97,8 @@ def _logistic(outcome: Floats, offset: Floats, design: Floats) -> tuple[Floats, 
     def objective(beta: Floats) -> tuple[float, Floats, Floats]:
         score = offset + np.dot(beta, design)
         fitted = expit(score)
-        loss = float(np.sum(np.logaddexp(0, score) - outcome * score))
+        log_total = np.maximum(score, 0) + np.log1p(np.exp(-np.abs(score)))  # ln(1 + e^score), safely
+        loss = float(np.sum(log_total - outcome * score))
         return loss, design @ (outcome - fitted), (design * (fitted * (1 - fitted))) @ design.T
 
     if (beta := minimise(objective, np.zeros(len(design)))) is None:
@@ -119,7 +120,8 @@ def _smooth(outcome: Floats, risk: Floats) -> Recalibration | NotEstimable:
     factors = np.array([high - middle, low - high, middle - low]) / ((high - middle) * (high - low) ** 2)
 
     def basis(at: Floats) -> Floats:
-        return np.array([np.ones_like(at), at, factors @ np.maximum(at - knots[:, None], 0) ** 3])
+        beyond = np.maximum(at - knots[:, None], 0)
+        return np.array([np.ones_like(at), at, factors @ (beyond * beyond * beyond)])  # faster than a power
 
     if isinstance(fit := _logistic(outcome, x, basis(x)), NotEstimable):
         return fit
