@@ -168,6 +168,14 @@ def test_a_rebuild_says_in_one_line_what_changed(old):
     assert "\n" not in line
 
 
+def test_a_number_that_is_new_has_not_changed():
+    new, moved = Change("pk", "rmse", "(none)", "2"), Change("pk", "mae", "1", "2")
+    assert summary(Changes(numbers=[new], compared=5)).endswith("No number changed. 1 number is new.")
+    assert summary(Changes(numbers=[new, moved], compared=5)).endswith(
+        "1 of 4 numbers changed. 1 number is new."
+    )
+
+
 def test_a_results_file_that_a_spreadsheet_saved_is_named_and_its_digits_are_not_used(old, tmp_path, capsys):
     saved = shutil.copytree(old, tmp_path / "saved")
     pd.read_csv(old / "results.csv").round(2).to_csv(saved / "results.csv", sep=";", decimal=",", index=False)

@@ -266,7 +266,8 @@ def test_init_drafts_the_log_from_bbr_and_psn_and_offers_the_models_own_formula(
     assert keys["descriptions"] == {"1": "IIV", "2": "Base: weight", "3": "Weight by band"}
     offered = yaml.safe_load(text[text.index("# effects:") :].replace("\n# ", "\n")[2:])["effects"]
     assert list(offered) == ["CL"]
-    assert offered["CL"]["formula"] == "THETA1 * S" and "if (WT>70): S = exp(THETA2+THETA3)" in text
+    assert offered["CL"]["formula"] == "FILL_IN"
+    assert "# THETA1 * S, where" in text and "if (WT>70): S = exp(THETA2+THETA3)" in text
     effect = {
         "formula": "THETA1 * exp(THETA2 + THETA3) ** (WT > 70)",
         "reference": {"WT": 70},

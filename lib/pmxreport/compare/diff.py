@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from pmxreport.compare.changes import Change, Changes, compare
+from pmxreport.compare.changes import ABSENT, Change, Changes, compare
 from pmxreport.compare.stored import Stored
 from pmxreport.document.numbers import MINUS
 from pmxreport.faults import Refusal
@@ -70,8 +70,11 @@ def summary(changes: Changes) -> str:
     if names := dict.fromkeys(change.what.partition(" of ")[0] for change in changes.definitions):
         count = counted(len(changes.definitions), "DEFINITION", "DEFINITIONS")
         defined = f"{count} CHANGED ({listed(names, most=3)})."
-    if moved := len(changes.counts) + len(changes.numbers):
-        numbers = f"{moved:,} of {counted(changes.compared, 'number')} changed."
+    added = sum(change.old == ABSENT for change in changes.counts + changes.numbers)
+    if moved := len(changes.counts) + len(changes.numbers) - added:
+        numbers = f"{moved:,} of {counted(changes.compared - added, 'number')} changed."
+    if added:
+        numbers += f" {counted(added, 'number is', 'numbers are')} new."
     lines = [defined]
     if changes.inputs:
         lines.append(f"{counted(len(changes.inputs), 'input')} changed.")

@@ -310,7 +310,8 @@ def scatter_figures(
     if any(plot.categories for plot in plots):
         plots, keys = zip(*map(_lettered, plots), strict=True)
         said += keys
-    if named := dict.fromkeys(plot.column for plot in plots if plot.column):
+    if any(plot.column for plot in plots):
+        named = dict.fromkeys(plot.column or plot.x_label for plot in plots)
         said.append(f"X axis: {listed(named)}.")
 
     rows, colours = [plot.rows for plot in plots], None

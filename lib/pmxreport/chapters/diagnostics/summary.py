@@ -36,7 +36,7 @@ def summary(views: Iterable[FitView], screens: Screens, prespecified: str) -> li
             said += [
                 (_pooled(view, errors.pooled), slug("errors", endpoint)),
                 (differing("Its error", found), slug("findings", endpoint)),
-                (_screened(screened), slug("screen", endpoint)),
+                (_screened(screened, found), slug("screen", endpoint)),
             ]
             whose = f", {view.name_of(name)}" if len(view.predictions) > 1 else ""
             told = [finding.grouping.column for finding in found if finding.grouping and finding["differs"]]
@@ -108,14 +108,15 @@ def _pooled(view: FitView, row: AnyResult) -> str:
     )
 
 
-def _screened(found: list[Finding]) -> str | None:
+def _screened(found: list[Finding], of_subgroups: list[Finding]) -> str | None:
     if not found:
         return None
     screen = f"exploratory screen of {counted(len(found), 'variable')}"
-    return (
-        differing(f"In an {screen}, its error", found)
-        or f"An {screen} finds none by which its error differs. It can miss a small misfit, or one in few subjects."
-    )
+    if named := differing(f"In an {screen}, its error", found):
+        return named
+    if any(finding["differs"] for finding in of_subgroups):
+        return f"An {screen}, whose test is stricter, adds none to that."
+    return f"An {screen} finds none by which its error differs. It can miss a small misfit, or one in few subjects."
 
 
 def _quoted(view: FitView, row: AnyResult, statistic: str, metric: str) -> str:

@@ -81,7 +81,7 @@ def _steps(fit: Fit, data: Measurements) -> Iterator[Step | str]:
             Step(f"Evaluated for {listed(names)}", {"evaluated": n}, total=True),
         ]
         if endpoint.ignored_blq:
-            label = "Also below the limit: in the joined data set, but ignored by the run"
+            label = "Also below the limit: in the data set, but ignored by the run"
             steps.append(Step(label, {"blq_ignored": endpoint.ignored_blq}, shown=i == len(alike) - 1))
         for name in names:
             keys = {"endpoint": endpoint.value, "prediction": name}

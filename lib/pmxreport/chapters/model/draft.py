@@ -96,6 +96,8 @@ def _effects(run: Run) -> Iterator[str]:
         formula, *branches = text.split("\n")
         covariates = dict.fromkeys(word for word in re.findall(r"\w+", text) if word in items)
         if covariates:
+            if branches:
+                formula = f"{FILL_IN}  # {formula}, where"
             lines += [f"  {as_yaml(name)}:", f"    formula: {formula}"]
             lines += [f"    # {branch}" for branch in branches]
             lines.append(f"    reference: {_as_map(dict.fromkeys(covariates, FILL_IN))}")

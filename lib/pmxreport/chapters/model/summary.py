@@ -43,7 +43,7 @@ def _structural(fitted: Fitted) -> str | None:
     rows = [row for row in rows if not row.detail.parameter.fixed]
     if not 0 < len(rows) <= MOST_ESTIMATES:
         return None
-    estimates = (f"{row.detail.title} {significant(row.number('estimate'))}" for row in rows)
+    estimates = (f"{row.detail.title} = {significant(row.number('estimate'))}" for row in rows)
     return f"Estimates: {'; '.join(estimates)}."
 
 

@@ -38,8 +38,8 @@ _CONVERGED: dict[bool | str, str] = {True: "Yes", False: "No"}
 _CONDITION_NUMBER = "Condition number: largest over smallest eigenvalue of the correlation matrix."
 _KINDS = {"variance": "variances", "covariance": "covariances", "sd": "SDs", "correlation": "correlations"}
 _TRANSFORMED = {
-    "log": "Transformed back from the log scale, with its interval. RSE is 100·√(exp(SE²) − 1).",
-    "logit": "Transformed back from the logit scale, with its interval. RSE is 100·(1 − estimate)·SE.",
+    "log": "Transformed back from the log scale, as is any interval. RSE is 100·√(exp(SE²) − 1).",
+    "logit": "Transformed back from the logit scale, as is any interval. RSE is 100·(1 − estimate)·SE.",
 }
 _ESTIMATE, _RSE = Show("estimate", "Estimate", significant), Show("rse", "RSE (%)", one_decimal)
 _INTERVAL = Show(limits("estimate"), "95% CI", ByRow(lambda row: _limit_format(row)))
