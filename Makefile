@@ -2,12 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock --editable
 
-.PHONY: report test lint refresh lock
+.PHONY: report test test-all lint refresh lock
 
 report: .venv/installed
 	$(BIN)/pmxreport build params/study.yml
 
 test: lint
+	$(BIN)/pytest -n auto --dist loadscope -m "not slow"
+
+# Before a release, and after a change to the tutorial, --watch or clusters.
+test-all: lint
 	$(BIN)/pytest -n auto --dist loadscope
 
 lint: .venv/installed-dev

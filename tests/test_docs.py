@@ -51,6 +51,7 @@ def follow(page, folder):
             assert done.returncode == 0, (arguments, done.stdout, done.stderr)
 
 
+@pytest.mark.slow
 def test_the_tutorial(tmp_path):
     follow("tutorial.md", tmp_path)
     report = tmp_path / "mystudy/reports/study"
@@ -60,6 +61,7 @@ def test_the_tutorial(tmp_path):
         assert part in results
 
 
+@pytest.mark.slow
 def test_the_page_on_batches(tmp_path):
     init(tmp_path, [])
     follow("batches.md", tmp_path)
@@ -107,6 +109,7 @@ def test_the_cells_of_the_page_on_notebooks_run_twice_in_one_kernel(tmp_path):
     assert runs[0] == runs[1] and "the mean error is 0." in runs[1][-1]["text/markdown"]
 
 
+@pytest.mark.slow
 def test_the_cells_of_the_page_on_notebooks_reach_every_format(tmp_path):
     import docx
 

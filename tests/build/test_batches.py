@@ -56,6 +56,7 @@ def test_parallel_builds_give_the_same_bytes(study):
     assert reports_in(study / "parallel") == reports_in(study / "serial")
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_bytes_though_a_worker_is_killed(study):
     # The first try at this report holds its worker until that is killed.
     hold = "import pathlib, time\nif not pathlib.Path('held').exists():\n    pathlib.Path('held').touch(); time.sleep(600)"

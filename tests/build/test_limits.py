@@ -98,6 +98,7 @@ def test_a_step_is_named_after_15_seconds_and_a_start_gets_300(monkeypatch, caps
     assert not overdue_at(299) and overdue_at(301)
 
 
+@pytest.mark.slow
 def test_verify_and_refresh_take_the_timeout_too(tmp_path):
     own_notebook(tmp_path, "import os, time; time.sleep(int(os.environ['PAUSE']))")
     assert command("build", "own.yml", "--formats=none", cwd=tmp_path, env={"PAUSE": "0"}).returncode == 0

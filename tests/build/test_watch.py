@@ -96,6 +96,7 @@ def start(tmp_path):
 
 
 @pytest.mark.parametrize("route", ["default", "ordinary"])
+@pytest.mark.slow
 def test_a_save_runs_only_what_it_affects_and_gives_a_cold_builds_bytes(start, tmp_path, route):
     watching = start(route)
     said = watching.save("errors.yml", ERRORS.replace("70", "80"))
@@ -270,6 +271,7 @@ class Browser:
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+@pytest.mark.slow
 def test_a_browser_follows_the_report_and_keeps_its_place(start, tmp_path_factory):
     watching = start()
     browser = Browser(shutil.which("chromium"), watching.url, tmp_path_factory.mktemp("profile"))

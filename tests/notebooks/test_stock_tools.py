@@ -64,6 +64,7 @@ def test_nbval_fails_when_the_library_flips_the_sign_of_the_error(study):
     assert done.returncode == 1 and "1 failed" in done.stdout
 
 
+@pytest.mark.slow
 def test_nbval_fails_on_changed_data_or_an_unrun_cell_until_the_outputs_are_refreshed(study):
     path = study / "notebooks/calibration.ipynb"
     notebook = nbformat.read(path, as_version=4)
