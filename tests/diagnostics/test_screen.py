@@ -62,6 +62,7 @@ def test_a_small_difference_of_a_subgroup_is_not_denied_by_the_screen(analyse):
     data = cohort(noise=0.02).assign(PRED=lambda d: 10 + d.SEX)
     paragraphs = analyse(data, **KEYS, subgroups=["SEX"]).summary()[0].block.paragraphs
     assert paragraphs[1] == "Its error differs by sex." and "adds none to that" in paragraphs[2]
+    assert "It can miss a small misfit" in paragraphs[2]
 
 
 def test_a_true_model_is_inconclusive_and_holm_spans_the_screen(analyse):

@@ -114,9 +114,10 @@ def _screened(found: list[Finding], of_subgroups: list[Finding]) -> str | None:
     screen = f"exploratory screen of {counted(len(found), 'variable')}"
     if named := differing(f"In an {screen}, its error", found):
         return named
+    result = " finds none by which its error differs"
     if any(finding["differs"] for finding in of_subgroups):
-        return f"An {screen}, whose test is stricter, adds none to that."
-    return f"An {screen} finds none by which its error differs. It can miss a small misfit, or one in few subjects."
+        result = ", whose test is stricter, adds none to that"
+    return f"An {screen}{result}. It can miss a small misfit, or one in few subjects."
 
 
 def _quoted(view: FitView, row: AnyResult, statistic: str, metric: str) -> str:
