@@ -9,6 +9,7 @@ import nbformat
 import pytest
 
 from pmxreport.build import execute
+from pmxreport.build.kernel import pool
 from support import command, own_notebook, write
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs resource limits or signals")
@@ -77,7 +78,7 @@ def test_a_script_that_a_cell_starts_imports_its_neighbours(tmp_path, route):
 @pytest.mark.parametrize("route", ROUTES)
 def test_a_long_cell_is_named_while_it_runs_and_ended_by_the_timeout(tmp_path, route):
     own_notebook(tmp_path, "import time", "print('so far')\ntime.sleep(600)")
-    setup = "from pmxreport.build import execute; execute.PATIENCE = 0.5"
+    setup = "from pmxreport.build.kernel import pool; pool.PATIENCE = 0.5"
     done = patched(setup, "build", "own.yml", "--timeout=2", cwd=tmp_path, env={"PMXREPORT_KERNEL": route})
     assert done.returncode == 1 and not (tmp_path / "reports/own").exists()
     assert " s: own, own.ipynb, cell 3: print('so far') time.sleep(600)" in done.stderr
@@ -87,10 +88,10 @@ def test_a_long_cell_is_named_while_it_runs_and_ended_by_the_timeout(tmp_path, r
 
 def test_a_step_is_named_after_15_seconds_and_a_start_gets_300(monkeypatch, capsys):
     def overdue_at(seconds):
-        monkeypatch.setattr(execute, "time", types.SimpleNamespace(monotonic=lambda: seconds))
+        monkeypatch.setattr(pool, "time", types.SimpleNamespace(monotonic=lambda: seconds))
         return clock.overdue()
 
-    clock = execute.Clock()
+    clock = pool.Clock()
     overdue_at(0)
     clock.begin("the start", execute.LEAST_FOR_START)
     assert not overdue_at(14.9) and capsys.readouterr().err == ""
@@ -116,8 +117,8 @@ def test_a_kernel_may_take_minutes_to_start(tmp_path):
     )
     setup = """
 import time, types
-from pmxreport.build import execute
-execute.time = types.SimpleNamespace(monotonic=lambda: 100 * time.monotonic(), sleep=time.sleep)
+from pmxreport.build.kernel import pool
+pool.time = types.SimpleNamespace(monotonic=lambda: 100 * time.monotonic(), sleep=time.sleep)
 """
     environment = {"PMXREPORT_KERNEL": "ordinary", "PYTHONPATH": str(tmp_path / "path")}
     done = patched(setup, "build", own_notebook(tmp_path), "--formats=none", cwd=tmp_path, env=environment)
@@ -138,9 +139,9 @@ threading.Thread(target=press, daemon=True).start()
     "the writing of documents": """
 import _thread, threading
 from pmxreport.build import report
-from pmxreport.build import execute
-write, stop, stopped = report.report_files, execute.Kernels.__exit__, threading.Event()
-execute.Kernels.__exit__ = lambda self, *error: (stop(self, *error), stopped.set())[0]
+from pmxreport.build.kernel import pool
+write, stop, stopped = report.report_files, pool.Kernels.__exit__, threading.Event()
+pool.Kernels.__exit__ = lambda self, *error: (stop(self, *error), stopped.set())[0]
 report.report_files = lambda *arguments: (_thread.interrupt_main(), stopped.wait(20), write(*arguments))[-1]
 """,
 }

@@ -105,7 +105,7 @@ def build_here(plans: list[Plan], options: BuildOptions, step: Callable[[], obje
     have_own_code = [chapter.notebook.has_own_code for plan in plans for chapter in plan.chapters]
     prepare(have_own_code, options.jobs)
     # `prepare` has imported these in its own way.
-    from pmxreport.build.execute import TICK, Kernels
+    from pmxreport.build.kernel.pool import TICK, Kernels
     from pmxreport.build.report import build_report
 
     jobs = jobs_allowed(options.jobs)

@@ -10,7 +10,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
-from pmxreport.build.execute import Kernels, Run, execute
+from pmxreport.build.execute import Run, execute
+from pmxreport.build.kernel.pool import Kernels
 from pmxreport.build.plan import ChapterPlan
 from pmxreport.export.cells import own_cells
 

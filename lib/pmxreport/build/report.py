@@ -12,7 +12,8 @@ import msgspec
 from nbconvert.filters import strip_ansi
 
 from pmxreport.build.chapter import run_chapter
-from pmxreport.build.execute import CellFailed, Kernels, Run
+from pmxreport.build.execute import CellFailed, Run
+from pmxreport.build.kernel.pool import Kernels
 from pmxreport.build.kernel.reads import Stamps, stamp
 from pmxreport.build.plan import BuildOptions, ChapterPlan, Plan
 from pmxreport.compare.diff import since_last_build

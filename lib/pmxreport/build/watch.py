@@ -23,7 +23,8 @@ from urllib.parse import quote
 import watchfiles
 
 from pmxreport.build.batch import Outcome, conclude
-from pmxreport.build.execute import Kernels, Run
+from pmxreport.build.execute import Run
+from pmxreport.build.kernel.pool import Kernels
 from pmxreport.build.kernel.process import jobs_allowed, keep_ready
 from pmxreport.build.kernel.reads import Reads, Stamps, changed, note_reads, stamp
 from pmxreport.build.plan import BuildOptions, ChapterPlan, Plan, plans
